@@ -1,0 +1,1 @@
+//! File formats: bytes to types and back. Nothing here opens a file.

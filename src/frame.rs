@@ -1,0 +1,59 @@
+//! What leaves a simulation, and what a VDB file holds: named grids and numbers in physical units.
+
+use std::sync::Arc;
+
+use glam::{DAffine3, IVec3};
+
+use crate::grid::{Field, Mask, Topology};
+
+/// The state of the world at one frame's time.
+pub struct Frame {
+    pub gas: Vec<Grid>,
+    /// Columns of `stats.csv`.
+    pub stats: Vec<(String, f64)>,
+}
+
+/// A sparse scalar or vector volume.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grid {
+    pub name: String,
+    /// Integer indices are voxel centres; world space is in metres.
+    pub index_to_world: DAffine3,
+    pub topology: Arc<Topology>,
+    /// The active voxels of each block. A block with none is not written to a file.
+    pub active: Vec<Mask>,
+    /// One field for a scalar grid, three for a vector grid. Inactive voxels have values too.
+    pub channels: Vec<Field>,
+    /// The value outside all blocks and tiles, per channel.
+    pub background: [f32; 3],
+    /// Constant cubes, which only grids read from files have.
+    pub tiles: Vec<Tile>,
+    /// Written to a file beside the entries that the format itself needs.
+    pub metadata: Vec<(String, Metadata)>,
+}
+
+/// A cube of one value that overlaps no block.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tile {
+    /// The lowest voxel.
+    pub origin: IVec3,
+    /// In voxels: 8, 128 or 4096.
+    pub side: i32,
+    pub value: [f32; 3],
+    pub active: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Metadata {
+    Text(String),
+    Number(f64),
+}
+
+/// A rendered frame: linear Rec.709, premultiplied, row by row from the top left.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Image {
+    pub width: usize,
+    pub height: usize,
+    /// Red, green, blue and alpha.
+    pub pixels: Vec<[f32; 4]>,
+}

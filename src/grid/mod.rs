@@ -1,0 +1,9 @@
+//! The one grid: a sorted list of 8³ blocks, and fields as flat arrays over it.
+//!
+//! Voxels lie in VDB leaf order, `x * 64 + y * 8 + z`, so a row along z is one SIMD vector.
+
+mod block;
+mod topology;
+
+pub use block::{Block, Field, Mask, SIDE, VOXELS, voxel_index, voxel_offset};
+pub use topology::Topology;

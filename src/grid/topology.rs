@@ -1,0 +1,80 @@
+//! Which blocks exist, and who their neighbours are.
+
+use glam::IVec3;
+
+use crate::par;
+
+const MISSING: u32 = u32::MAX;
+
+/// Block coordinates (voxel coordinates over 8) sorted by x, then y, then z.
+#[derive(Debug, Default, PartialEq)]
+pub struct Topology {
+    coords: Vec<IVec3>,
+    /// The 3 × 3 × 3 blocks around each one.
+    neighbours: Vec<[u32; 27]>,
+    /// Blocks after which an axis repeats, or 0.
+    period: IVec3,
+}
+
+impl Topology {
+    /// Sorts the coordinates and drops repeats.
+    pub fn new(coords: Vec<IVec3>) -> Self {
+        Self::periodic(coords, IVec3::ZERO)
+    }
+
+    /// As [`Self::new`], with each axis whose `period` is not 0 wrapped into `0..period`.
+    pub fn periodic(mut coords: Vec<IVec3>, period: IVec3) -> Self {
+        for coord in &mut coords {
+            *coord = wrap(*coord, period);
+        }
+        coords.sort_unstable_by_key(IVec3::to_array);
+        coords.dedup();
+        let mut topology = Self { coords, neighbours: Vec::new(), period };
+        topology.neighbours = par::map(topology.len(), |block| {
+            std::array::from_fn(|slot| {
+                let slot = slot as i32;
+                let offset = IVec3::new(slot / 9, slot / 3 % 3, slot % 3) - 1;
+                topology.find(topology.coords[block] + offset).map_or(MISSING, |found| found as u32)
+            })
+        });
+        topology
+    }
+
+    pub fn len(&self) -> usize {
+        self.coords.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.coords.is_empty()
+    }
+
+    pub fn coords(&self) -> &[IVec3] {
+        &self.coords
+    }
+
+    pub fn period(&self) -> IVec3 {
+        self.period
+    }
+
+    /// The block at these block coordinates, by binary search: use it per block, not per voxel.
+    pub fn find(&self, coord: IVec3) -> Option<usize> {
+        self.coords.binary_search_by_key(&wrap(coord, self.period).to_array(), IVec3::to_array).ok()
+    }
+
+    /// The block `offset` blocks away from `block`. Adjacent ones come from a table.
+    #[inline(always)]
+    pub fn neighbour(&self, block: usize, offset: IVec3) -> Option<usize> {
+        if offset.abs().max_element() > 1 {
+            return self.find(self.coords[block] + offset);
+        }
+        let found = self.neighbours[block][(offset.x * 9 + offset.y * 3 + offset.z + 13) as usize];
+        (found != MISSING).then_some(found as usize)
+    }
+}
+
+fn wrap(coord: IVec3, period: IVec3) -> IVec3 {
+    if period == IVec3::ZERO {
+        return coord;
+    }
+    IVec3::select(period.cmpgt(IVec3::ZERO), coord.rem_euclid(period.max(IVec3::ONE)), coord)
+}

@@ -1,0 +1,4 @@
+//! Keyed random numbers, noise and keyframe curves.
+
+pub mod random;
+pub mod track;

@@ -1,0 +1,110 @@
+//! A value that may change with time.
+
+use std::ops::{Add, Mul};
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Interpolation {
+    #[default]
+    Linear,
+    /// Eases out of each key and into the next.
+    Smooth,
+    /// Keeps each key's value until the next.
+    Step,
+}
+
+/// Keyframes in rising time. The first and last values hold before and after them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Track<T> {
+    keys: Vec<(f64, T)>,
+    interpolation: Interpolation,
+}
+
+impl<T> Track<T> {
+    /// `None` unless there is a key and the times rise.
+    pub fn new(keys: Vec<(f64, T)>, interpolation: Interpolation) -> Option<Self> {
+        (!keys.is_empty() && keys.is_sorted_by(|a, b| a.0 < b.0))
+            .then_some(Self { keys, interpolation })
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.keys.iter().map(|(_, value)| value)
+    }
+
+    /// The times of the keys strictly between `from` and `to`.
+    pub fn times_within(&self, from: f64, to: f64) -> impl Iterator<Item = f64> {
+        self.keys.iter().map(|key| key.0).filter(move |&time| from < time && time < to)
+    }
+}
+
+impl<T> From<T> for Track<T> {
+    fn from(value: T) -> Self {
+        Self { keys: vec![(0.0, value)], interpolation: Interpolation::Linear }
+    }
+}
+
+impl<T: Default> Default for Track<T> {
+    fn default() -> Self {
+        T::default().into()
+    }
+}
+
+impl<T: Copy + Add<Output = T> + Mul<f64, Output = T>> Track<T> {
+    pub fn at(&self, time: f64) -> T {
+        let next = self.keys.partition_point(|key| key.0 <= time);
+        let (start, from) = self.keys[next.saturating_sub(1)];
+        let Some(&(end, to)) = self.keys.get(next).filter(|_| next > 0) else {
+            return from;
+        };
+        let along = (time - start) / (end - start);
+        let weight = match self.interpolation {
+            Interpolation::Linear => along,
+            Interpolation::Smooth => along * along * (3.0 - 2.0 * along),
+            Interpolation::Step => 0.0,
+        };
+        from * (1.0 - weight) + to * weight
+    }
+
+    /// The exact integral over time: two Gauss points between keys are exact for cubics.
+    pub fn integral(&self, from: f64, to: f64) -> T {
+        let mut total = self.at(from) * 0.0;
+        let mut start = from;
+        for end in self.times_within(from, to).chain([to]) {
+            let (middle, half) = ((start + end) / 2.0, (end - start) / 2.0);
+            let offset = half / 3f64.sqrt();
+            total = total + (self.at(middle - offset) + self.at(middle + offset)) * half;
+            start = end;
+        }
+        total
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ramp(interpolation: Interpolation) -> Track<f64> {
+        Track::new(vec![(1.0, 2.0), (3.0, 6.0)], interpolation).unwrap()
+    }
+
+    #[test]
+    fn values_hold_outside_the_keys_and_blend_between_them() {
+        let at = |interpolation| [0.0, 1.5, 3.0, 9.0].map(|time| ramp(interpolation).at(time));
+        assert_eq!(at(Interpolation::Linear), [2.0, 3.0, 6.0, 6.0]);
+        assert_eq!(at(Interpolation::Smooth), [2.0, 2.625, 6.0, 6.0]);
+        assert_eq!(at(Interpolation::Step), [2.0, 2.0, 6.0, 6.0]);
+    }
+
+    #[test]
+    fn integrals_are_exact_across_keys() {
+        for (interpolation, exact) in [
+            (Interpolation::Linear, 5.0),
+            (Interpolation::Smooth, 4.75),
+            (Interpolation::Step, 4.0),
+        ] {
+            assert!((ramp(interpolation).integral(0.0, 2.0) - exact).abs() < 1e-12);
+        }
+    }
+}

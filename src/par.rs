@@ -1,0 +1,13 @@
+//! Parallel maps and sums whose results do not depend on the number of threads.
+
+use rayon::prelude::*;
+
+/// `item(0)`, `item(1)`, ... in order.
+pub fn map<T: Send>(count: usize, item: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
+    (0..count).into_par_iter().map(item).collect()
+}
+
+/// Adds in index order, whichever thread made each term.
+pub fn sum(terms: impl IndexedParallelIterator<Item = f64>) -> f64 {
+    terms.collect::<Vec<f64>>().iter().sum()
+}

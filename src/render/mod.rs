@@ -1,0 +1,1 @@
+//! Pictures from volumes, surfaces and lights. Knows no solver.

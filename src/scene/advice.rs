@@ -1,0 +1,60 @@
+//! Turns the parser's complaints into words about scenes, each with a suggestion.
+
+pub fn for_syntax(in_edit: bool) -> &'static str {
+    if in_edit {
+        "write key.path=VALUE in TOML; text needs quotes that the shell keeps: --set 'render.method=\"march\"'"
+    } else {
+        "a scene is TOML: key = value, with text in straight quotes and a point for decimals"
+    }
+}
+
+pub fn for_value(message: &str) -> String {
+    // serde puts each name between backticks: first the one found, then those expected.
+    let names: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+    if message.contains("\n  help: ") {
+        message.into()
+    } else if let [found, known @ ..] = &names[..]
+        && message.starts_with("unknown ")
+    {
+        let kind = if message.starts_with("unknown field") { "key" } else { "choice" };
+        format!("unknown {kind} `{found}`\n  help: {}", suggest(found, known))
+    } else if let [key] = names[..]
+        && message.starts_with("missing field")
+    {
+        format!("`{key}` is missing\n  help: add {key} = ... here")
+    } else if let Some((found, expected)) = message.rsplit_once(", expected ") {
+        format!("{}\n  help: write {}", found.replace("sequence", "list"), in_scene_words(expected))
+    } else if message.contains("exactly 1 element") || message.contains("wanted string or table") {
+        "this takes exactly one choice\n  help: name one, such as shape.sphere = { radius = 1 } or method = \"path\"".into()
+    } else {
+        format!("{message}\n  help: docs/scene.md lists every key")
+    }
+}
+
+/// Names the nearest of `known`, if one is near, and lists them all.
+pub fn suggest(found: &str, known: &[&str]) -> String {
+    let likeness = |name: &str| strsim::jaro_winkler(&found.to_lowercase(), &name.to_lowercase());
+    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let all = known.join(", ");
+    match nearest {
+        Some(name) if likeness(name) > 0.75 => {
+            format!("did you mean `{name}`? The choices are {all}")
+        }
+        Some(_) => format!("the choices are {all}"),
+        None => "there is nothing to choose from here".into(),
+    }
+}
+
+fn in_scene_words(expected: &str) -> &str {
+    match expected {
+        "f64" => "a number, without quotes or units",
+        "a boolean" => "true or false",
+        "a string" | "path string" => "text in quotes",
+        "a sequence" => "a list in [brackets]",
+        "a tuple of size 2" => "a pair, [time, value]",
+        "an array of length 2" => "two numbers, [width, height]",
+        _ if expected.contains("3 f64") || expected.contains("DVec3") => "three numbers, [x, y, z]",
+        _ if expected.starts_with("struct ") || expected == "a map" => "a table of keys",
+        _ => expected,
+    }
+}

@@ -1,0 +1,17 @@
+//! The settings that turn an EXR into a display image.
+
+use serde::Deserialize;
+
+use super::value::range;
+use crate::math::track::Track;
+
+range!(stops, "stops from -40 to 40", |stops| stops.abs() <= 40.0);
+
+/// `[develop]`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Develop {
+    /// In stops.
+    #[serde(deserialize_with = "stops")]
+    pub exposure: Track<f64>,
+}

@@ -1,0 +1,148 @@
+//! A scene's text with its `--set` edits applied, and the place that each key came from.
+
+use std::ops::Range;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+use super::advice;
+use crate::error::{Error, Result};
+
+/// Solvers work in f32, where products of larger numbers overflow.
+const LARGEST_NUMBER: f64 = 1e15;
+
+/// Byte offsets count through the file and then through each edit, so one span names either.
+pub struct Document {
+    name: String,
+    text: String,
+    /// Each edit, behind as many spaces as there are bytes before it.
+    edits: Vec<String>,
+    /// Every key's path, with the spans of the key and of its value.
+    keys: Vec<(Vec<String>, Range<usize>, Range<usize>)>,
+}
+
+impl Document {
+    pub fn parse<T: DeserializeOwned>(
+        path: &Path,
+        text: &str,
+        edits: &[String],
+    ) -> Result<(T, Self)> {
+        let mut offset = text.len();
+        let padded: Vec<String> = edits
+            .iter()
+            .map(|edit| {
+                let padded = " ".repeat(offset + 1) + edit;
+                offset = padded.len();
+                padded
+            })
+            .collect();
+        let mut document = Self {
+            name: path.display().to_string(),
+            text: text.into(),
+            edits: padded.clone(),
+            keys: Vec::new(),
+        };
+
+        let mut root = DeTable::parse(text).map_err(|error| document.syntax_error(&error))?;
+        for edit in &padded {
+            let table = DeTable::parse(edit).map_err(|error| document.syntax_error(&error))?;
+            let table = table.into_inner();
+            if table.is_empty() {
+                return Err(Error::input("--set needs key.path=VALUE"));
+            }
+            merge(root.get_mut(), table, edit.find('=').unwrap_or(0));
+        }
+        document.index(root.get_ref(), &[])?;
+        let parsed = T::deserialize(Deserializer::from(root)).map_err(|error| {
+            document.error_at(error.span().unwrap_or_default(), &advice::for_value(error.message()))
+        })?;
+        Ok((parsed, document))
+    }
+
+    /// Where a key stands, or else the nearest table that holds it.
+    pub fn place(&self, key: &[&str]) -> String {
+        let found = (1..=key.len())
+            .rev()
+            .find_map(|length| self.keys.iter().find(|(path, ..)| path == &key[..length]));
+        let line = found.map_or(self.name.clone(), |(_, span, _)| self.line(span.start));
+        format!("{line}: {}", key.join("."))
+    }
+
+    pub fn error(&self, key: &[&str], problem: &str, help: &str) -> Error {
+        Error::input(format!("{problem}\n  help: {help}")).at(self.place(key))
+    }
+
+    fn line(&self, offset: usize) -> String {
+        match self.edits.iter().find(|edit| offset > self.text.len() && offset <= edit.len()) {
+            Some(edit) => format!("{}: --set {}", self.name, edit.trim_start()),
+            None => {
+                let breaks = self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+                format!("{}:{}", self.name, breaks + 1)
+            }
+        }
+    }
+
+    fn syntax_error(&self, error: &toml::de::Error) -> Error {
+        let offset = error.span().map_or(0, |span| span.start);
+        let help = advice::for_syntax(offset > self.text.len());
+        Error::input(format!("{}\n  help: {help}", error.message())).at(self.line(offset))
+    }
+
+    fn error_at(&self, span: Range<usize>, message: &str) -> Error {
+        let holds = |outer: &Range<usize>| outer.start <= span.start && span.end <= outer.end;
+        let owner = self.keys.iter().rev().find(|(_, key, value)| holds(key) || holds(value));
+        let error = Error::input(message);
+        match owner {
+            Some((path, ..)) => error.at(path.join(".")),
+            None => error,
+        }
+        .at(self.line(span.start))
+    }
+
+    /// Records where each key is, and refuses numbers that no setting can use.
+    fn index(&mut self, table: &DeTable, parent: &[String]) -> Result<()> {
+        for (key, value) in table {
+            let path = [parent, &[key.get_ref().to_string()]].concat();
+            self.keys.push((path.clone(), key.span(), value.span()));
+            self.index_value(value, &path)?;
+        }
+        Ok(())
+    }
+
+    fn index_value(&mut self, value: &Spanned<DeValue>, path: &[String]) -> Result<()> {
+        let number = match value.get_ref() {
+            DeValue::Table(table) => return self.index(table, path),
+            DeValue::Array(items) => {
+                return items.iter().try_for_each(|item| self.index_value(item, path));
+            }
+            DeValue::Float(number) => number.as_str(),
+            DeValue::Integer(number) if number.radix() == 10 => number.as_str(),
+            _ => return Ok(()),
+        };
+        if number.parse::<f64>().is_ok_and(|parsed| parsed.abs() <= LARGEST_NUMBER) {
+            return Ok(());
+        }
+        let message = format!(
+            "{number} is not a usable number\n  help: use a finite number within ±{LARGEST_NUMBER:e}"
+        );
+        Err(self.error_at(value.span(), &message))
+    }
+}
+
+/// Descends along the edit's dotted key, which ends at `equals`, and replaces what it names.
+fn merge<'a>(table: &mut DeTable<'a>, edit: DeTable<'a>, equals: usize) {
+    for (key, value) in edit {
+        let span = value.span();
+        match (table.get_mut(&key).map(Spanned::get_mut), value.into_inner()) {
+            (Some(DeValue::Table(old)), DeValue::Table(new)) if span.start < equals => {
+                merge(old, new, equals);
+            }
+            (_, value) => {
+                table.remove(&key);
+                table.insert(key, Spanned::new(span, value));
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Scene files: parsing, defaults and validation. The result keeps each stage's settings apart.
+
+pub mod advice;
+pub mod develop;
+mod document;
+pub mod object;
+pub mod picture;
+pub mod simulation;
+pub mod time;
+pub mod value;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::error::Result;
+use develop::Develop;
+pub use document::Document;
+use object::{Body, Ground, Object, ObjectKeys};
+use picture::{Camera, Picture, Render, Sky, Sun, Volume};
+use simulation::{Air, Export, Gas, Simulation, Source};
+use time::Time;
+use value::{Whole, range};
+
+pub struct Scene {
+    pub time: Time,
+    /// `None` when there is nothing to simulate.
+    pub simulation: Option<Simulation>,
+    /// `None` without a camera.
+    pub picture: Option<Picture>,
+    pub develop: Develop,
+    pub document: Document,
+}
+
+range!(known_format, "format = 1; a later format needs a later Flashpot", |format| format == 1.0);
+
+/// The file as it is written.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SceneKeys {
+    #[serde(rename = "format", default, deserialize_with = "known_format")]
+    _format: Option<f64>,
+    seed: Option<Whole<0, { u32::MAX }>>,
+    #[serde(default)]
+    time: Time,
+    #[serde(default)]
+    air: Air,
+    gas: Option<Gas>,
+    #[serde(default)]
+    source: BTreeMap<String, Source>,
+    #[serde(default)]
+    export: Export,
+    ground: Option<Ground>,
+    #[serde(default)]
+    object: BTreeMap<String, ObjectKeys>,
+    #[serde(default)]
+    volume: BTreeMap<String, Volume>,
+    camera: Option<Camera>,
+    sun: Option<Sun>,
+    sky: Option<Sky>,
+    #[serde(default)]
+    render: Render,
+    #[serde(default)]
+    develop: Develop,
+}
+
+impl Scene {
+    /// `path` names the file in messages. Each edit is `key.path=TOML_VALUE`.
+    pub fn parse(path: &Path, text: &str, edits: &[String]) -> Result<Self> {
+        let (keys, document): (SceneKeys, _) = Document::parse(path, text, edits)?;
+        let seed = keys.seed.map_or(0, |seed| seed.0.into());
+
+        let (mut objects, mut colliders) = (Vec::new(), Vec::new());
+        for ObjectKeys { shape, position, rotation, material, collides } in
+            keys.object.into_values()
+        {
+            let body = Body { shape, position, rotation };
+            if collides != Some(false) {
+                colliders.push(body.clone());
+            }
+            objects.push(Object { body, material });
+        }
+
+        let mut gas = keys.gas.or_else(|| (!keys.source.is_empty()).then(Gas::default));
+        let look = gas.as_mut().map(|gas| gas.look.take().unwrap_or_default());
+        let simulation = gas.map(|gas| Simulation {
+            seed,
+            air: keys.air,
+            gas,
+            sources: keys.source,
+            colliders,
+            ground: keys.ground.is_some(),
+            export: keys.export,
+        });
+        let picture = keys.camera.map(|camera| Picture {
+            seed,
+            camera,
+            render: keys.render,
+            sun: keys.sun,
+            sky: keys.sky,
+            ground: keys.ground,
+            objects,
+            volumes: keys.volume,
+            gas: look,
+        });
+        Ok(Self { time: keys.time, simulation, picture, develop: keys.develop, document })
+    }
+}

@@ -1,0 +1,76 @@
+//! Solid things, which both block the gas and show in the picture.
+
+use glam::DVec3;
+use serde::Deserialize;
+
+use super::value::{Colour, ShapeKeys, fraction};
+use crate::geom::{Pose, Shape};
+use crate::math::track::Track;
+
+/// `[object.NAME]`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ObjectKeys {
+    #[serde(with = "ShapeKeys")]
+    pub shape: Shape,
+    #[serde(default)]
+    pub position: Track<DVec3>,
+    #[serde(default)]
+    pub rotation: Track<DVec3>,
+    #[serde(default)]
+    pub material: Material,
+    pub collides: Option<bool>,
+}
+
+/// A shape and its motion.
+#[derive(Clone, Debug)]
+pub struct Body {
+    pub shape: Shape,
+    pub position: Track<DVec3>,
+    /// Degrees about x, then y, then z.
+    pub rotation: Track<DVec3>,
+}
+
+impl Body {
+    pub fn pose(&self, time: f64) -> Pose {
+        Pose::new(self.position.at(time), self.rotation.at(time))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub body: Body,
+    pub material: Material,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Material {
+    Diffuse(Diffuse),
+}
+
+impl Default for Material {
+    fn default() -> Self {
+        Self::Diffuse(Diffuse::default())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Diffuse {
+    #[serde(deserialize_with = "fraction")]
+    pub albedo: Colour,
+}
+
+impl Default for Diffuse {
+    fn default() -> Self {
+        Self { albedo: Colour::grey(0.5) }
+    }
+}
+
+/// `[ground]`: the plane z = 0.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ground {
+    pub material: Material,
+}

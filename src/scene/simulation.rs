@@ -1,0 +1,281 @@
+//! The settings that only the simulate stage sees.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use glam::DVec3;
+use serde::Deserialize;
+
+use super::object::Body;
+use super::picture::Look;
+use super::value::{ShapeKeys, Whole, fraction, non_negative, positive, range};
+use crate::geom::Shape;
+use crate::math::track::Track;
+
+/// Everything that decides the cache, apart from the clock and `gas.initial`'s bytes.
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    pub seed: u64,
+    pub air: Air,
+    pub gas: Gas,
+    pub sources: BTreeMap<String, Source>,
+    pub colliders: Vec<Body>,
+    pub ground: bool,
+    pub export: Export,
+}
+
+/// `[air]`: the still state that the gas departs from.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Air {
+    #[serde(deserialize_with = "positive")]
+    pub temperature: f64,
+    #[serde(deserialize_with = "positive")]
+    pub pressure: f64,
+    /// Downwards, in m/s².
+    #[serde(deserialize_with = "non_negative")]
+    pub gravity: f64,
+    pub wind: Track<DVec3>,
+}
+
+impl Default for Air {
+    fn default() -> Self {
+        Self { temperature: 288.15, pressure: 101_325.0, gravity: 9.80665, wind: Track::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Model {
+    VariableDensity,
+    Boussinesq,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Advection {
+    MacCormack,
+    Reflection,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Face {
+    #[serde(rename = "-x")]
+    LowX,
+    #[serde(rename = "+x")]
+    HighX,
+    #[serde(rename = "-y")]
+    LowY,
+    #[serde(rename = "+y")]
+    HighY,
+    #[serde(rename = "-z")]
+    LowZ,
+    #[serde(rename = "+z")]
+    HighZ,
+}
+
+impl Face {
+    pub fn axis(self) -> usize {
+        self as usize / 2
+    }
+
+    /// 0 for the low face of its axis, 1 for the high one.
+    pub fn side(self) -> usize {
+        self as usize % 2
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Axis {
+    X,
+    Y,
+    Z,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Bounds {
+    pub min: DVec3,
+    pub max: DVec3,
+}
+
+range!(cfl, "voxels a step from 0.05 to 16", |voxels| (0.05..=16.0).contains(&voxels));
+range!(tolerance, "a number from 1e-7 to 0.1", |error| (1e-7..=0.1).contains(&error));
+
+/// `[gas]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gas {
+    #[serde(deserialize_with = "positive")]
+    pub voxel_size: f64,
+    pub bounds: Option<Bounds>,
+    /// Free-slip faces.
+    pub walls: Vec<Face>,
+    pub no_slip: Vec<Face>,
+    /// No-slip faces that slide along themselves, in m/s.
+    pub moving: BTreeMap<Face, Track<DVec3>>,
+    pub periodic: Vec<Axis>,
+    pub sparse: bool,
+    pub initial: Option<PathBuf>,
+
+    pub model: Model,
+    pub advection: Advection,
+    pub steps_per_frame: Option<Whole<1, 100_000>>,
+    #[serde(deserialize_with = "cfl")]
+    pub cfl: f64,
+    /// Largest |divergence error| × step.
+    #[serde(deserialize_with = "tolerance")]
+    pub tolerance: f64,
+
+    /// Kinematic, in m²/s, as are the two diffusivities.
+    #[serde(deserialize_with = "non_negative")]
+    pub viscosity: f64,
+    #[serde(deserialize_with = "non_negative")]
+    pub heat_diffusion: f64,
+    #[serde(deserialize_with = "non_negative")]
+    pub smoke_diffusion: f64,
+    /// Per second, as is dissipation.
+    #[serde(deserialize_with = "non_negative")]
+    pub cooling: Track<f64>,
+    #[serde(deserialize_with = "non_negative")]
+    pub dissipation: Track<f64>,
+    /// Of smoke, in m²/kg.
+    #[serde(deserialize_with = "positive")]
+    pub extinction: f64,
+
+    /// Per second.
+    #[serde(deserialize_with = "non_negative")]
+    pub vorticity: Track<f64>,
+    #[serde(deserialize_with = "positive")]
+    pub vorticity_size: f64,
+    /// Root-mean-square acceleration in m/s².
+    #[serde(deserialize_with = "non_negative")]
+    pub turbulence: Track<f64>,
+    #[serde(deserialize_with = "positive")]
+    pub turbulence_size: f64,
+    #[serde(deserialize_with = "positive")]
+    pub turbulence_period: f64,
+
+    /// Moved to the picture's settings when the scene is loaded.
+    pub(super) look: Option<Look>,
+}
+
+impl Default for Gas {
+    fn default() -> Self {
+        Self {
+            voxel_size: 0.02,
+            bounds: None,
+            walls: Vec::new(),
+            no_slip: Vec::new(),
+            moving: BTreeMap::new(),
+            periodic: Vec::new(),
+            sparse: true,
+            initial: None,
+            model: Model::VariableDensity,
+            advection: Advection::Reflection,
+            steps_per_frame: None,
+            cfl: 3.0,
+            tolerance: 1e-4,
+            // Air at 15 °C. Smoke is given the diffusivity of a gas in air.
+            viscosity: 1.46e-5,
+            heat_diffusion: 2.06e-5,
+            smoke_diffusion: 2.0e-5,
+            cooling: Track::default(),
+            dissipation: Track::default(),
+            // Flame soot (Mulholland and Croarkin 2000).
+            extinction: 8700.0,
+            vorticity: Track::default(),
+            vorticity_size: 0.1,
+            turbulence: Track::default(),
+            turbulence_size: 0.3,
+            turbulence_period: 1.0,
+            look: None,
+        }
+    }
+}
+
+/// `[source.NAME]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    #[serde(with = "ShapeKeys")]
+    shape: Shape,
+    #[serde(default)]
+    position: Track<DVec3>,
+    #[serde(default)]
+    rotation: Track<DVec3>,
+    #[serde(default)]
+    pub hold: Hold,
+    #[serde(default)]
+    pub emit: Emit,
+    /// Of the air inside the shape, along the world's axes.
+    pub velocity: Option<Track<DVec3>>,
+    /// Seconds.
+    pub start: Option<f64>,
+    pub stop: Option<f64>,
+    #[serde(default, deserialize_with = "fraction")]
+    pub unevenness: Track<f64>,
+    /// Metres. Without it, the shape's largest half-width.
+    #[serde(default, deserialize_with = "positive")]
+    pub unevenness_size: Option<f64>,
+    /// Seconds.
+    #[serde(default = "default_unevenness_period", deserialize_with = "positive")]
+    pub unevenness_period: f64,
+}
+
+fn default_unevenness_period() -> f64 {
+    0.5
+}
+
+impl Source {
+    pub fn body(&self) -> Body {
+        Body { shape: self.shape, position: self.position.clone(), rotation: self.rotation.clone() }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hold {
+    /// Extinction per metre.
+    #[serde(deserialize_with = "non_negative")]
+    pub density: Option<Track<f64>>,
+    /// Kelvin.
+    #[serde(deserialize_with = "positive")]
+    pub temperature: Option<Track<f64>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Emit {
+    /// kg/s.
+    #[serde(deserialize_with = "non_negative")]
+    pub smoke: Track<f64>,
+    /// Watts.
+    #[serde(deserialize_with = "non_negative")]
+    pub heat: Track<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    #[default]
+    Float,
+    Half,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Compression {
+    #[default]
+    Blosc,
+    Zip,
+}
+
+/// `[export]`: how the cache is stored.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Export {
+    pub precision: Precision,
+    pub compression: Compression,
+}

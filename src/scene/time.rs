@@ -1,0 +1,39 @@
+//! The clock of a shot.
+
+use std::ops::RangeInclusive;
+
+use serde::Deserialize;
+
+use super::value::{Whole, positive};
+
+/// `[time]`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Time {
+    #[serde(deserialize_with = "positive")]
+    pub fps: f64,
+    frames: Whole<1, 1_000_000>,
+    first: Whole<0, 1_000_000>,
+    /// Seconds.
+    pub start: f64,
+    /// Simulated seconds per second of film.
+    #[serde(deserialize_with = "positive")]
+    pub speed: f64,
+}
+
+impl Default for Time {
+    fn default() -> Self {
+        Self { fps: 24.0, frames: Whole(1), first: Whole(1), start: 0.0, speed: 1.0 }
+    }
+}
+
+impl Time {
+    pub fn frames(&self) -> RangeInclusive<u32> {
+        self.first.0..=self.first.0 + self.frames.0 - 1
+    }
+
+    /// The time that a frame shows, in seconds.
+    pub fn of_frame(&self, frame: u32) -> f64 {
+        self.start + (f64::from(frame) - f64::from(self.first.0) + 1.0) * self.speed / self.fps
+    }
+}

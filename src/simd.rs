@@ -1,0 +1,43 @@
+//! Run-time choice of the instruction set.
+//!
+//! Rust never fuses or reorders float operations, so a kernel gives the same bits on every
+//! instruction set if it uses fixed widths and neither `mul_add` nor `approximate_recip`.
+
+use std::sync::LazyLock;
+
+use fearless_simd::Level;
+
+/// The best instruction set here. `FLASHPOT_SIMD=baseline` switches the wider ones off.
+pub fn level() -> Level {
+    static LEVEL: LazyLock<Level> = LazyLock::new(|| match std::env::var("FLASHPOT_SIMD") {
+        Ok(choice) if choice == "baseline" => Level::baseline(),
+        _ => Level::new(),
+    });
+    *LEVEL
+}
+
+/// Compiles an expression once per instruction set and runs the best copy.
+///
+/// Only code inlined into it is widened, so mark what it calls `#[inline(always)]`.
+/// `wide!(simd => ...)` also names the token that explicit vector types need.
+macro_rules! wide {
+    ($simd:ident => $body:expr) => {
+        fearless_simd::dispatch!($crate::simd::level(), $simd => $body)
+    };
+    ($body:expr) => {
+        fearless_simd::dispatch!($crate::simd::level(), _simd => $body)
+    };
+}
+pub(crate) use wide;
+
+/// The smaller value, as one instruction: `f32::min` costs three for its NaN rule.
+#[inline(always)]
+pub fn min(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+/// The larger value; `b` if either is NaN.
+#[inline(always)]
+pub fn max(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
+}
