@@ -31,6 +31,12 @@ impl Error {
             .at(path.display())
     }
 
+    pub(crate) fn unwritable(cause: impl fmt::Display) -> Self {
+        Self::failure(format!(
+            "cannot write: {cause}\n  help: check the folder's permissions and free space, or choose another with -o"
+        ))
+    }
+
     /// Whether a scene, a flag or an input file is at fault, rather than the run.
     pub fn is_bad_input(&self) -> bool {
         self.bad_input

@@ -1,1 +1,3 @@
 //! File formats: bytes to types and back. Nothing here opens a file.
+
+pub mod vdb;

@@ -1,0 +1,301 @@
+//! Writing version 224, the newest that Blender and Houdini read without a warning.
+
+use std::collections::BTreeMap;
+use std::io::{Seek, SeekFrom, Write};
+
+use glam::{DAffine3, DMat3, DMat4, DVec3, IVec3};
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+use rayon::prelude::*;
+
+use super::{ACTIVE_MASK, BLOSC, HALF_SUFFIX, LOWER, Level, MAGIC, Summary, UPPER, ZIP, blosc};
+use crate::error::{Error, Result};
+use crate::frame::{Grid, Metadata};
+use crate::grid::{Mask, SIDE, VOXELS};
+use crate::scene::simulation::{Compression, Export, Precision};
+
+const UUID_OFFSET: u64 = 21;
+
+/// Leaves that one thread encodes at a time, and leaves held in memory before they are written.
+const LEAVES_PER_TASK: usize = 16;
+const LEAVES_PER_BATCH: usize = 512;
+
+/// Writes the active voxels of `grids`. Every other voxel reads back as its grid's background.
+pub fn write(file: &mut (impl Write + Seek), grids: &[Grid], export: Export) -> Result<()> {
+    let mut sink = Sink { file, position: 0, hasher: blake3::Hasher::new() };
+    let mut header = MAGIC.to_le_bytes().to_vec();
+    // The file version, then the first OpenVDB that has all that we use.
+    header.extend([224u32, 8, 1].map(u32::to_le_bytes).as_flattened());
+    let has_offsets = 1;
+    header.push(has_offsets);
+    header.extend([0; 36]);
+    put_count(&mut header, 0);
+    put_count(&mut header, grids.len());
+    sink.append(&header)?;
+
+    for grid in grids {
+        write_grid(&mut sink, grid, export)?;
+    }
+    let hex = sink.hasher.finalize().to_hex();
+    let uuid = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..32]].join("-");
+    sink.patch(UUID_OFFSET, uuid.as_bytes())
+}
+
+struct Sink<'a, File> {
+    file: &'a mut File,
+    position: u64,
+    hasher: blake3::Hasher,
+}
+
+impl<File: Write + Seek> Sink<'_, File> {
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.hasher.update(bytes);
+        self.position += bytes.len() as u64;
+        self.file.write_all(bytes).map_err(Error::unwritable)
+    }
+
+    fn patch(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.file.seek(SeekFrom::Start(offset)).map_err(Error::unwritable)?;
+        self.file.write_all(bytes).map_err(Error::unwritable)?;
+        self.file.seek(SeekFrom::Start(self.position)).map_err(Error::unwritable)?;
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Leaf {
+    origin: IVec3,
+    block: usize,
+}
+
+fn write_grid(sink: &mut Sink<impl Write + Seek>, grid: &Grid, export: Export) -> Result<()> {
+    if !grid.tiles.is_empty() {
+        return Err(Error::failure(format!(
+            "grid `{}` has tiles, which are never written",
+            grid.name
+        )));
+    }
+    let background = &grid.background[..grid.channels.len()];
+    check_range(grid, background, export)?;
+    let value_type = if grid.channels.len() == 1 { "float" } else { "vec3s" };
+    let suffix = if export.precision == Precision::Half { HALF_SUFFIX } else { "" };
+    let mut descriptor = Vec::new();
+    for text in [&grid.name, &format!("Tree_{value_type}_5_4_3{suffix}"), ""] {
+        put_counted(&mut descriptor, text.as_bytes());
+    }
+    descriptor.extend([0; 24]);
+    sink.append(&descriptor)?;
+    let start = sink.position;
+
+    let mut leaves: Vec<Leaf> = (0..grid.topology.len())
+        .filter(|&block| grid.active[block] != Mask::default())
+        .map(|block| Leaf { origin: grid.topology.coords()[block] * SIDE, block })
+        .collect();
+    leaves.sort_by_cached_key(|leaf| {
+        (upper_origin(leaf).to_array(), UPPER.slot(leaf.origin), LOWER.slot(leaf.origin))
+    });
+
+    let codec = if export.compression == Compression::Blosc { BLOSC } else { ZIP };
+    let mut head = (codec | ACTIVE_MASK).to_le_bytes().to_vec();
+    put_metadata(&mut head, grid, export);
+    put_transform(&mut head, &grid.index_to_world);
+    let buffers = 1;
+    put_count(&mut head, buffers);
+    head.extend(background.iter().flat_map(|number| number.to_le_bytes()));
+    let uppers: Vec<&[Leaf]> = leaves.chunk_by(|a, b| upper_origin(a) == upper_origin(b)).collect();
+    put_count(&mut head, grid.tiles.len());
+    put_count(&mut head, uppers.len());
+    for upper in uppers {
+        head.extend(ivec3_bytes(upper_origin(&upper[0])));
+        put_node(&mut head, grid, UPPER, upper, export);
+    }
+    sink.append(&head)?;
+    let first_leaf = sink.position;
+
+    for batch in leaves.chunks(LEAVES_PER_BATCH) {
+        let encode = |leaves| encode_leaves(grid, leaves, export);
+        let pieces: Vec<_> = batch.par_chunks(LEAVES_PER_TASK).map(encode).collect();
+        pieces.into_iter().try_for_each(|piece| sink.append(&piece?))?;
+    }
+    sink.patch(start - 24, [start, first_leaf, sink.position].map(u64::to_le_bytes).as_flattened())
+}
+
+fn upper_origin(leaf: &Leaf) -> IVec3 {
+    leaf.origin & !(UPPER.side() - 1)
+}
+
+/// The shape of the node that holds `leaves`, and of all below it.
+fn put_node(out: &mut Vec<u8>, grid: &Grid, level: Level, leaves: &[Leaf], export: Export) {
+    // A mask of children, then a mask of active tiles, which stays empty.
+    let mut masks = vec![0u8; 2 * level.slots() / 8];
+    for slot in leaves.iter().map(|leaf| level.slot(leaf.origin)) {
+        masks[slot / 8] |= 1 << (slot % 8);
+    }
+    out.extend(masks);
+    put_values(out, &[], export);
+    for child in leaves.chunk_by(|a, b| level.slot(a.origin) == level.slot(b.origin)) {
+        if level == UPPER {
+            put_node(out, grid, LOWER, child, export);
+        } else {
+            put_mask(out, &grid.active[child[0].block]);
+        }
+    }
+}
+
+fn encode_leaves(grid: &Grid, leaves: &[Leaf], export: Export) -> Result<Vec<u8>> {
+    let channels = grid.channels.len();
+    let mut out = Vec::with_capacity(leaves.len() * (4 * channels * VOXELS + 128));
+    let mut numbers = Vec::with_capacity(channels * VOXELS);
+    for &Leaf { block, .. } in leaves {
+        let mask = &grid.active[block];
+        numbers.clear();
+        match &grid.channels[..] {
+            [x, y, z] => {
+                let (x, y, z) = (&x[block], &y[block], &z[block]);
+                gather(mask, &mut numbers, |voxel| [x[voxel], y[voxel], z[voxel]]);
+            }
+            scalar => gather(mask, &mut numbers, |voxel| [scalar[0][block][voxel]]),
+        }
+        check_range(grid, &numbers, export)?;
+        put_mask(&mut out, mask);
+        put_values(&mut out, &numbers, export);
+    }
+    Ok(out)
+}
+
+/// Appends the values of the active voxels.
+fn gather<const N: usize>(mask: &Mask, out: &mut Vec<f32>, value: impl Fn(usize) -> [f32; N]) {
+    for (x, mut word) in mask.0.into_iter().enumerate() {
+        if word == u64::MAX {
+            out.extend(std::array::from_fn::<_, 64, _>(|bit| value(x * 64 + bit)).as_flattened());
+            continue;
+        }
+        while word != 0 {
+            out.extend(value(x * 64 + word.trailing_zeros() as usize));
+            word &= word - 1;
+        }
+    }
+}
+
+/// One NaN, or one half that overflowed, makes a whole volume vanish in Blender.
+fn check_range(grid: &Grid, numbers: &[f32], export: Export) -> Result<()> {
+    let largest = if export.precision == Precision::Half { f16::MAX.into() } else { f32::MAX };
+    let fits = |number: f32| number.abs() <= largest;
+    // Without an early exit the scan vectorises.
+    if numbers.iter().fold(true, |all, &number| all & fits(number)) {
+        return Ok(());
+    }
+    let culprit = numbers.iter().copied().find(|&number| !fits(number)).unwrap_or(f32::NAN);
+    let help = if culprit.is_finite() {
+        "halves end at 65504: set export.precision = \"float\""
+    } else {
+        "lower gas.cfl, or weaken the sources and forces"
+    };
+    Err(Error::failure(format!(
+        "grid `{}` holds {culprit}, which cannot be stored\n  help: {help}",
+        grid.name
+    )))
+}
+
+fn put_values(out: &mut Vec<u8>, numbers: &[f32], export: Export) {
+    let inactive_are_background = 0;
+    out.push(inactive_are_background);
+    match export.precision {
+        Precision::Float => {
+            let floats: Vec<_> = numbers.iter().map(|number| number.to_le_bytes()).collect();
+            put_chunk(out, &floats, export.compression);
+        }
+        // Unlike floats, no halves take no chunk.
+        Precision::Half if numbers.is_empty() => {}
+        Precision::Half => {
+            let mut halves = vec![f16::ZERO; numbers.len()];
+            halves.convert_from_f32_slice(numbers);
+            let halves: Vec<_> = halves.into_iter().map(f16::to_le_bytes).collect();
+            put_chunk(out, &halves, export.compression);
+        }
+    }
+}
+
+/// Values after their length in bytes, which is negated if they are stored as they are.
+fn put_chunk<const WIDTH: usize>(out: &mut Vec<u8>, values: &[[u8; WIDTH]], codec: Compression) {
+    let plain = values.as_flattened();
+    out.extend([0; 8]);
+    let start = out.len();
+    match codec {
+        _ if plain.len() < blosc::SHORTEST => {}
+        Compression::Blosc => blosc::compress(values, out),
+        Compression::Zip => out.extend(miniz_oxide::deflate::compress_to_vec_zlib(plain, 1)),
+    }
+    let mut length = (out.len() - start) as i64;
+    if length == 0 || length >= plain.len() as i64 {
+        out.truncate(start);
+        out.extend(plain);
+        length = -(plain.len() as i64);
+    }
+    out[start - 8..start].copy_from_slice(&length.to_le_bytes());
+}
+
+fn put_metadata(out: &mut Vec<u8>, grid: &Grid, export: Export) {
+    let text = |text: &str| ("string", text.as_bytes().to_vec());
+    let mut entries = BTreeMap::new();
+    for (name, value) in &grid.metadata {
+        let value = match value {
+            Metadata::Text(value) => text(value),
+            Metadata::Number(value) => ("double", value.to_le_bytes().to_vec()),
+        };
+        entries.insert(name.as_str(), value);
+    }
+    match (grid.channels.len(), grid.name.as_str()) {
+        (1, _) => entries.insert("class", text("fog volume")),
+        // A velocity turns with its grid; a colour must not.
+        (_, "vel") => entries.insert("vector_type", text("contravariant relative")),
+        _ => entries.insert("vector_type", text("invariant")),
+    };
+    let Summary { active, bounds } = Summary::of(grid);
+    let [low, high] = bounds.unwrap_or([IVec3::MAX, IVec3::MIN]);
+    entries.extend([
+        ("name", text(&grid.name)),
+        ("is_saved_as_half_float", ("bool", vec![u8::from(export.precision == Precision::Half)])),
+        ("file_bbox_min", ("vec3i", ivec3_bytes(low))),
+        ("file_bbox_max", ("vec3i", ivec3_bytes(high))),
+        ("file_voxel_count", ("int64", active.to_le_bytes().to_vec())),
+    ]);
+
+    put_count(out, entries.len());
+    for (name, (kind, value)) in entries {
+        for bytes in [name.as_bytes(), kind.as_bytes(), &value] {
+            put_counted(out, bytes);
+        }
+    }
+}
+
+fn put_transform(out: &mut Vec<u8>, map: &DAffine3) {
+    let scale = DVec3::splat(map.matrix3.x_axis.x);
+    let (kind, numbers) = if map.matrix3 == DMat3::from_diagonal(scale) {
+        let inverse = scale.recip();
+        let vectors =
+            [map.translation, scale, scale.abs(), inverse, inverse * inverse, inverse / 2.0];
+        ("UniformScaleTranslateMap", vectors.map(|vector| vector.to_array()).concat())
+    } else {
+        ("AffineMap", DMat4::from(*map).to_cols_array().to_vec())
+    };
+    put_counted(out, kind.as_bytes());
+    out.extend(numbers.into_iter().flat_map(f64::to_le_bytes));
+}
+
+fn put_mask(out: &mut Vec<u8>, mask: &Mask) {
+    out.extend(mask.0.map(u64::to_le_bytes).as_flattened());
+}
+
+fn put_count(out: &mut Vec<u8>, count: usize) {
+    out.extend((count as u32).to_le_bytes());
+}
+
+fn put_counted(out: &mut Vec<u8>, bytes: &[u8]) {
+    put_count(out, bytes.len());
+    out.extend(bytes);
+}
+
+fn ivec3_bytes(vector: IVec3) -> Vec<u8> {
+    vector.to_array().map(i32::to_le_bytes).concat()
+}
