@@ -11,3 +11,8 @@ pub fn map<T: Send>(count: usize, item: impl Fn(usize) -> T + Sync + Send) -> Ve
 pub fn sum(terms: impl IndexedParallelIterator<Item = f64>) -> f64 {
     terms.collect::<Vec<f64>>().iter().sum()
 }
+
+/// The greatest of some magnitudes; NaN if any is.
+pub fn peak(magnitudes: impl ParallelIterator<Item = f32>) -> f32 {
+    f32::from_bits(magnitudes.map(|magnitude| magnitude.abs().to_bits()).max().unwrap_or(0))
+}

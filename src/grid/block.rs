@@ -5,6 +5,8 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::{Pod, Zeroable};
 use glam::IVec3;
 
+use crate::simd::{max, min};
+
 pub const SIDE: i32 = 8;
 pub const VOXELS: usize = 512;
 
@@ -29,6 +31,66 @@ impl Block {
             *slot = value(voxel);
         }
         block
+    }
+
+    /// The 64 rows along z, indexed `x * 8 + y`.
+    #[inline(always)]
+    pub fn rows(&self) -> &[[f32; 8]; 64] {
+        bytemuck::cast_ref(self)
+    }
+
+    #[inline(always)]
+    pub fn rows_mut(&mut self) -> &mut [[f32; 8]; 64] {
+        bytemuck::cast_mut(self)
+    }
+
+    /// Replaces each value by a function of its voxel and itself.
+    #[inline(always)]
+    pub fn update(&mut self, value: impl Fn(usize, f32) -> f32) {
+        for (voxel, slot) in self.iter_mut().enumerate() {
+            *slot = value(voxel, *slot);
+        }
+    }
+
+    /// NaN if any value is.
+    #[inline(always)]
+    pub fn sum(&self) -> f64 {
+        self.reduce(|a, b| a + b).into()
+    }
+
+    #[inline(always)]
+    pub fn dot(&self, other: &Self) -> f64 {
+        Self::from_fn(|voxel| self[voxel] * other[voxel]).sum()
+    }
+
+    /// The least and the greatest value.
+    #[inline(always)]
+    pub fn range(&self) -> [f32; 2] {
+        [self.reduce(min), self.reduce(max)]
+    }
+
+    /// The greatest magnitude; NaN if any value is, since the bits of magnitudes sort as integers.
+    #[inline(always)]
+    pub fn peak(&self) -> f32 {
+        f32::from_bits(self.iter().fold(0, |peak, value| peak.max(value.abs().to_bits())))
+    }
+
+    /// Combines in a fixed order that fills the lanes of any instruction set.
+    #[inline(always)]
+    fn reduce(&self, combine: impl Fn(f32, f32) -> f32) -> f32 {
+        let chunks = self.as_chunks::<32>().0;
+        let mut lanes = chunks[0];
+        for chunk in &chunks[1..] {
+            for (lane, &value) in lanes.iter_mut().zip(chunk) {
+                *lane = combine(*lane, value);
+            }
+        }
+        for width in [16, 8, 4, 2, 1] {
+            for lane in 0..width {
+                lanes[lane] = combine(lanes[lane], lanes[lane + width]);
+            }
+        }
+        lanes[0]
     }
 }
 
@@ -82,6 +144,29 @@ impl Mask {
     #[inline(always)]
     pub fn get(&self, voxel: usize) -> bool {
         self.0[voxel / 64] >> (voxel % 64) & 1 == 1
+    }
+
+    /// The voxels whose offsets lie from `low` to `high`, inclusive, which may reach past the block.
+    pub fn within(low: IVec3, high: IVec3) -> Self {
+        let inside = |axis: usize, at: usize| (low[axis]..=high[axis]).contains(&(at as i32));
+        let row = (0..8).fold(0u8, |bits, z| bits | u8::from(inside(2, z)) << z);
+        let plane = u64::from_le_bytes(std::array::from_fn(|y| if inside(1, y) { row } else { 0 }));
+        Self(std::array::from_fn(|x| if inside(0, x) { plane } else { 0 }))
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self(std::array::from_fn(|x| self.0[x] & other.0[x]))
+    }
+
+    /// Sets the values of the voxels that are off.
+    #[inline(always)]
+    pub fn fill_off(&self, block: &mut Block, value: f32) {
+        let words = self.0.iter().flat_map(|&word| [word as u32, (word >> 32) as u32]);
+        for (values, word) in block.as_chunks_mut::<32>().0.iter_mut().zip(words) {
+            for (bit, slot) in values.iter_mut().enumerate() {
+                *slot = if word & 1 << bit != 0 { *slot } else { value };
+            }
+        }
     }
 
     pub fn count(&self) -> usize {

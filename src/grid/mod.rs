@@ -2,8 +2,12 @@
 //!
 //! Voxels lie in VDB leaf order, `x * 64 + y * 8 + z`, so a row along z is one SIMD vector.
 
+mod adjacent;
 mod block;
 mod topology;
+mod window;
 
+pub use adjacent::Side;
 pub use block::{Block, Field, Mask, SIDE, VOXELS, voxel_index, voxel_offset};
-pub use topology::Topology;
+pub use topology::{Topology, coords_within};
+pub use window::{OFFSETS, Window};

@@ -72,6 +72,21 @@ impl Topology {
     }
 }
 
+/// Every coordinate from `low` to `high`, inclusive, in sorted order.
+#[inline(always)]
+pub fn coords_within(low: IVec3, high: IVec3) -> impl Iterator<Item = IVec3> {
+    let first = low.cmple(high).all().then_some(low);
+    std::iter::successors(first, move |&IVec3 { x, y, z }| {
+        if z < high.z {
+            Some(IVec3::new(x, y, z + 1))
+        } else if y < high.y {
+            Some(IVec3::new(x, y + 1, low.z))
+        } else {
+            (x < high.x).then_some(IVec3::new(x + 1, low.y, low.z))
+        }
+    })
+}
+
 fn wrap(coord: IVec3, period: IVec3) -> IVec3 {
     if period == IVec3::ZERO {
         return coord;

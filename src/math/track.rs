@@ -2,6 +2,7 @@
 
 use std::ops::{Add, Mul};
 
+use glam::DVec3;
 use serde::Deserialize;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
@@ -78,6 +79,14 @@ impl<T: Copy + Add<Output = T> + Mul<f64, Output = T>> Track<T> {
             start = end;
         }
         total
+    }
+}
+
+impl Track<DVec3> {
+    pub fn path_length(&self, from: f64, to: f64) -> f64 {
+        let mut last = self.at(from);
+        let corners = self.times_within(from, to).chain([to]).map(|time| self.at(time));
+        corners.map(|corner| corner.distance(std::mem::replace(&mut last, corner))).sum()
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod develop;
 mod document;
+pub mod gas_check;
 pub mod object;
 pub mod picture;
 pub mod simulation;
@@ -93,6 +94,9 @@ impl Scene {
             ground: keys.ground.is_some(),
             export: keys.export,
         });
+        if let Some(simulation) = &simulation {
+            gas_check::validate(simulation, &document)?;
+        }
         let picture = keys.camera.map(|camera| Picture {
             seed,
             camera,

@@ -35,6 +35,12 @@ impl Body {
     pub fn pose(&self, time: f64) -> Pose {
         Pose::new(self.position.at(time), self.rotation.at(time))
     }
+
+    /// A bound on how far any of its points moves in an interval, in metres.
+    pub fn travel(&self, [from, to]: [f64; 2]) -> f64 {
+        let turned = self.rotation.path_length(from, to).to_radians();
+        self.position.path_length(from, to) + turned * self.shape.half_size().length()
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -24,6 +24,29 @@ pub struct Simulation {
     pub export: Export,
 }
 
+impl Simulation {
+    /// The lowest corner of `gas.bounds` above the ground, and its size in whole voxels.
+    pub fn cell_box(&self) -> Option<(DVec3, DVec3)> {
+        let Bounds { mut min, max } = self.gas.bounds?;
+        if self.ground {
+            min.z = min.z.max(0.0);
+        }
+        Some((min, ((max - min) / self.gas.voxel_size).round()))
+    }
+
+    /// Whether the whole box is always active. Sparse blocks end in open air, which a sealed box
+    /// lacks, and a moving face stirs clear air.
+    pub fn is_dense(&self) -> bool {
+        let gas = &self.gas;
+        let mut closed = [false; 6];
+        closed[Face::LowZ as usize] =
+            self.ground && self.cell_box().is_none_or(|(min, _)| min.z == 0.0);
+        gas.walls.iter().chain(&gas.no_slip).for_each(|&face| closed[face as usize] = true);
+        gas.periodic.iter().for_each(|&axis| closed[2 * axis as usize..][..2].fill(true));
+        !gas.sparse || !gas.moving.is_empty() || closed == [true; 6]
+    }
+}
+
 /// `[air]`: the still state that the gas departs from.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -77,11 +100,6 @@ pub enum Face {
 impl Face {
     pub fn axis(self) -> usize {
         self as usize / 2
-    }
-
-    /// 0 for the low face of its axis, 1 for the high one.
-    pub fn side(self) -> usize {
-        self as usize % 2
     }
 }
 

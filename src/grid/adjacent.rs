@@ -1,0 +1,136 @@
+//! Stencils without per-voxel look-ups: a block is copied one voxel over, then combined in flat loops.
+
+use glam::IVec3;
+
+use super::{Block, Mask, Topology, VOXELS};
+
+/// One of the six directions along the axes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Side {
+    pub axis: usize,
+    pub high: bool,
+}
+
+impl Side {
+    /// In the order of [`Self::index`].
+    pub const ALL: [Self; 6] =
+        [Self::low(0), Self::high(0), Self::low(1), Self::high(1), Self::low(2), Self::high(2)];
+
+    pub const fn low(axis: usize) -> Self {
+        Self { axis, high: false }
+    }
+
+    pub const fn high(axis: usize) -> Self {
+        Self { axis, high: true }
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.axis * 2 + usize::from(self.high)
+    }
+
+    #[inline(always)]
+    pub fn offset(self) -> IVec3 {
+        IVec3::AXES[self.axis] * if self.high { 1 } else { -1 }
+    }
+}
+
+impl Topology {
+    #[inline(always)]
+    pub fn beside(&self, block: usize, side: Side) -> Option<usize> {
+        self.neighbour(block, side.offset())
+    }
+
+    /// For each voxel of `block`, the value next to it on `side`; `outside` where no block is.
+    #[inline(always)]
+    pub fn adjacent(&self, field: &[Block], block: usize, side: Side, outside: f32) -> Block {
+        let (own, next) = (&field[block], self.beside(block, side).map(|next| &field[next]));
+        match side.axis {
+            0 => shift::<64>(own, next, side.high, outside),
+            1 => shift::<8>(own, next, side.high, outside),
+            _ => shift::<1>(own, next, side.high, outside),
+        }
+    }
+
+    /// As [`Self::adjacent`] for flags, which are off where no block is.
+    pub fn adjacent_mask(&self, masks: &[Mask], block: usize, side: Side) -> Mask {
+        const LOW_Z: u64 = 0x0101_0101_0101_0101;
+        let own = masks[block].0;
+        let next = self.beside(block, side).map_or([0; 8], |next| masks[next].0);
+        Mask(std::array::from_fn(|x| match (side.axis, side.high) {
+            (0, false) => {
+                if x == 0 {
+                    next[7]
+                } else {
+                    own[x - 1]
+                }
+            }
+            (0, true) => {
+                if x == 7 {
+                    next[0]
+                } else {
+                    own[x + 1]
+                }
+            }
+            (1, false) => own[x] << 8 | next[x] >> 56,
+            (1, true) => own[x] >> 8 | next[x] << 56,
+            (_, false) => own[x] << 1 & !LOW_Z | next[x] >> 7 & LOW_Z,
+            (_, true) => own[x] >> 1 & !(LOW_Z << 7) | (next[x] & LOW_Z) << 7,
+        }))
+    }
+}
+
+#[inline(always)]
+fn shift<const STRIDE: usize>(
+    own: &Block,
+    next: Option<&Block>,
+    high: bool,
+    outside: f32,
+) -> Block {
+    let mut shifted = Block::ZERO;
+    let (to, from) = if high { (7 * STRIDE, 0) } else { (0, 7 * STRIDE) };
+    if high {
+        shifted[..VOXELS - STRIDE].copy_from_slice(&own[STRIDE..]);
+    } else {
+        shifted[STRIDE..].copy_from_slice(&own[..VOXELS - STRIDE]);
+    }
+    for line in 0..VOXELS / (8 * STRIDE) {
+        let start = line * 8 * STRIDE;
+        let edge = &mut shifted[start + to..][..STRIDE];
+        match next {
+            Some(next) => edge.copy_from_slice(&next[start + from..][..STRIDE]),
+            None => edge.fill(outside),
+        }
+    }
+    shifted
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::grid::{SIDE, voxel_index, voxel_offset};
+    use crate::math::random::Random;
+
+    #[test]
+    fn shifts_agree_with_looking_up_each_voxel() {
+        let mut random = Random::keyed(&[1]);
+        let mut coord = || (random.bits() % 3) as i32 - 1;
+        let coords = (0..16).map(|_| IVec3::new(coord(), coord(), coord())).collect();
+        let topology = Topology::periodic(coords, IVec3::new(0, 2, 0));
+        let field: Vec<Block> =
+            (0..topology.len()).map(|_| Block::from_fn(|_| random.unit())).collect();
+        let masks: Vec<Mask> =
+            field.iter().map(|block| Mask::from_fn(|voxel| block[voxel] > 0.5)).collect();
+        for (block, &coord) in topology.coords().iter().enumerate() {
+            for side in Side::ALL {
+                let expected = Block::from_fn(|voxel| {
+                    let at = coord * SIDE + voxel_offset(voxel) + side.offset();
+                    topology.find(at >> 3).map_or(-1.0, |found| field[found][voxel_index(at)])
+                });
+                assert_eq!(topology.adjacent(&field, block, side, -1.0), expected);
+                let flags = Mask::from_fn(|voxel| expected[voxel] > 0.5);
+                assert_eq!(topology.adjacent_mask(&masks, block, side), flags);
+            }
+        }
+    }
+}

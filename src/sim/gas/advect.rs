@@ -1,0 +1,296 @@
+//! Transport by the flow: clamped MacCormack (Selle et al. 2008) along midpoint-rule paths.
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::domain::{Boundary, Domain};
+use super::obstacles::Obstacles;
+use super::scratch::Scratch;
+use crate::grid::{Block, Field, OFFSETS, Side, Topology, Window};
+use crate::par;
+use crate::simd::{max, min, wide};
+
+/// Where the air at each cell centre came from and goes to in one step, in voxels.
+pub struct Paths<'a> {
+    domain: &'a Domain,
+    topology: &'a Topology,
+    wind: Vec3,
+    /// Voxels travelled at 1 m/s.
+    scale: f32,
+    back: [Field; 3],
+    ahead: [Field; 3],
+}
+
+/// An amount per volume that the air carries.
+pub struct Carried<'a> {
+    pub field: &'a mut Field,
+    /// Smaller magnitudes become zero, so that clear air stays clear and cheap.
+    pub floor: f32,
+    /// The logarithm of each cell's growth in volume, if that is yet to thin the field.
+    pub swelling: Option<&'a Field>,
+    /// What the sum over cells is to gain.
+    pub gain: f64,
+}
+
+impl<'a> Paths<'a> {
+    /// `velocity` is staggered, and `wind` blows where no block is.
+    pub fn trace(
+        domain: &'a Domain,
+        topology: &'a Topology,
+        velocity: &[Field; 3],
+        wind: Vec3,
+        step: f64,
+        scratch: &mut Scratch,
+    ) -> Self {
+        let scale = (step / domain.voxel_size) as f32;
+        let (mut back, mut ahead) = (scratch.take(topology.len()), scratch.take(topology.len()));
+        let outputs = by_block(&mut back).zip(by_block(&mut ahead)).enumerate();
+        outputs.for_each_init(Window::new, |window, (block, (back, ahead))| {
+            let mut halfway = [Block::ZERO; 3];
+            for axis in 0..3 {
+                halfway[axis] = centred(topology, velocity, block, axis, wind);
+                wide!(halfway[axis].update(|_, speed| -0.5 * scale * speed));
+            }
+            for axis in 0..3 {
+                let own = &halfway[axis];
+                let to_faces = wide!(Block::from_fn(|voxel| own[voxel] + 0.5));
+                let mut moves = halfway.each_ref();
+                moves[axis] = &to_faces;
+                window.aim(
+                    block,
+                    moves,
+                    domain.sampling_limits(topology.coords()[block], Some(axis)),
+                );
+                let speed = window.sample(topology, &velocity[axis], wind[axis]);
+                // To second order, the path ahead bends just as the path back does.
+                wide!({
+                    back[axis].update(|voxel, _| -scale * speed[voxel]);
+                    ahead[axis].update(|voxel, _| -scale * speed[voxel] - 4.0 * own[voxel]);
+                });
+            }
+        });
+        Self { domain, topology, wind, scale, back, ahead }
+    }
+
+    pub fn recycle(self, scratch: &mut Scratch) {
+        scratch.give(self.back.into_iter().chain(self.ahead));
+    }
+
+    pub fn carry_velocity(
+        &self,
+        velocity: &mut [Field; 3],
+        obstacles: &Obstacles,
+        scratch: &mut Scratch,
+    ) {
+        let topology = self.topology;
+        let mut rough = scratch.take(topology.len());
+        by_block(&mut rough).enumerate().for_each_init(Window::new, |window, (block, rough)| {
+            for axis in 0..3 {
+                self.aim(window, block, Some(axis), false);
+                *rough[axis] = window.sample(topology, &velocity[axis], self.wind[axis]);
+            }
+        });
+        let mut carried = scratch.take(topology.len());
+        by_block(&mut carried).enumerate().for_each_init(
+            Window::new,
+            |window, (block, carried)| {
+                for axis in 0..3 {
+                    self.aim(window, block, Some(axis), false);
+                    let extremes = window.extremes(topology, &velocity[axis], self.wind[axis]);
+                    self.aim(window, block, Some(axis), true);
+                    let returned = window.sample(topology, &rough[axis], f32::NAN);
+                    wide!({
+                        correct(
+                            &velocity[axis][block],
+                            &rough[axis][block],
+                            &returned,
+                            &extremes,
+                            carried[axis],
+                        );
+                        obstacles.impose(block, axis, carried[axis]);
+                    });
+                }
+            },
+        );
+        scratch.give(rough.into_iter().chain(std::mem::replace(velocity, carried)));
+    }
+
+    /// Carries a field and keeps its sum, less what leaves by open faces.
+    ///
+    /// Interpolation gains or loses a little. That goes back to the cells that lie between their
+    /// neighbours' extremes, which makes no new extreme (after Bermejo and Conde 2002).
+    pub fn carry(&self, carried: Carried, obstacles: &Obstacles, scratch: &mut Scratch) {
+        let Carried { field, floor, swelling, gain } = carried;
+        let topology = self.topology;
+        let occupied = par::map(topology.len(), |block| wide!(field[block].peak()) != 0.0);
+        if !occupied.contains(&true) {
+            return;
+        }
+        let reached = par::map(topology.len(), |block| self.may_reach(block, &occupied));
+        let [mut rough, mut new, mut room] = scratch.take(topology.len());
+
+        let staying = par::sum(rough.par_iter_mut().enumerate().map_init(
+            Window::new,
+            |window, (block, rough)| {
+                *rough = Block::ZERO;
+                if reached[block] {
+                    self.aim(window, block, None, false);
+                    *rough = window.sample(topology, field, 0.0);
+                }
+                if occupied[block] { self.staying(block, &field[block]) } else { 0.0 }
+            },
+        ));
+
+        let outputs = (&mut new, &mut room).into_par_iter().enumerate();
+        let sums: Vec<[f64; 3]> = outputs
+            .map_init(Window::new, |window, (block, (new, room))| {
+                if !reached[block] {
+                    *new = Block::ZERO;
+                    return [0.0; 3];
+                }
+                self.aim(window, block, None, false);
+                let extremes = window.extremes(topology, field, 0.0);
+                self.aim(window, block, None, true);
+                let returned = window.sample(topology, &rough, f32::NAN);
+                wide!({
+                    correct(&field[block], &rough[block], &returned, &extremes, new);
+                    let [least, greatest] = &extremes;
+                    room.update(|voxel, _| {
+                        let span = max(greatest[voxel] - least[voxel], f32::MIN_POSITIVE);
+                        (greatest[voxel] - new[voxel]) / span * (new[voxel] - least[voxel])
+                    });
+                    if let Some(swelling) = swelling {
+                        let thinning = Block::from_fn(|voxel| exp_of_minus(swelling[block][voxel]));
+                        new.update(|voxel, value| value * thinning[voxel]);
+                        room.update(|voxel, value| value * thinning[voxel]);
+                    }
+                    if let Some(cut) = obstacles.cut(block) {
+                        cut.fluid.fill_off(new, 0.0);
+                    }
+                    new.update(|_, value| if value.abs() < floor { 0.0 } else { value });
+                    room.update(|voxel, room| if new[voxel] == 0.0 { 0.0 } else { room });
+                    [new.sum(), room.sum(), Block::from_fn(|voxel| new[voxel].abs()).sum()]
+                })
+            })
+            .collect();
+
+        let [total, total_room, magnitude] =
+            [0, 1, 2].map(|part| sums.iter().map(|sums| sums[part]).sum::<f64>());
+        let missing = staying + gain - total;
+        let share = |amount: f64, of: f64, limit: f64| {
+            if of > 0.0 { (amount / of).clamp(-limit, limit) } else { 0.0 }
+        };
+        let filled = share(missing, total_room, 1.0);
+        let scaled = share(missing - filled * total_room, magnitude, 0.5) as f32;
+        (&mut new, &room, &reached).into_par_iter().filter(|block| *block.2).for_each(
+            |(new, room, _)| {
+                wide!(new.update(|voxel, value| value
+                    + filled as f32 * room[voxel]
+                    + scaled * value.abs()));
+            },
+        );
+        scratch.replace(field, new);
+        scratch.give([rough, room]);
+    }
+
+    /// Whether the air arriving in a block can come from an occupied one.
+    fn may_reach(&self, block: usize, occupied: &[bool]) -> bool {
+        occupied[block] || {
+            let ranges = wide!([
+                self.back[0][block].range(),
+                self.back[1][block].range(),
+                self.back[2][block].range()
+            ]);
+            let corner = |end: usize| {
+                Vec3::from(ranges.map(|range| range[end].clamp(-Window::REACH, Window::REACH)))
+            };
+            let (low, high) = (corner(0).floor().as_ivec3(), corner(1).ceil().as_ivec3() + 7);
+            crate::grid::coords_within(low >> 3, high >> 3).any(|offset| {
+                self.topology.neighbour(block, offset).is_some_and(|found| occupied[found])
+            })
+        }
+    }
+
+    /// Aims at where a block's samples came from, or go to. `staggered` is the axis of their faces.
+    fn aim(&self, window: &mut Window, block: usize, staggered: Option<usize>, ahead: bool) {
+        let (moves, sign) = if ahead { (&self.ahead, 1.0) } else { (&self.back, -1.0) };
+        let limits = self.domain.sampling_limits(self.topology.coords()[block], staggered);
+        let Some(face) = staggered else {
+            return window.aim(block, moves.each_ref().map(|field| &field[block]), limits);
+        };
+        let mut on_faces = [Block::ZERO; 3];
+        wide!(for axis in 0..3 {
+            let outside = sign * self.scale * self.wind[axis];
+            let (own, below) = (
+                &moves[axis][block],
+                self.topology.adjacent(&moves[axis], block, Side::low(face), outside),
+            );
+            on_faces[axis].update(|voxel, _| 0.5 * (own[voxel] + below[voxel]));
+        });
+        window.aim(block, on_faces.each_ref(), limits);
+    }
+
+    /// The sum of a block's values, less the share that the step carries out of an open face.
+    fn staying(&self, block: usize, values: &Block) -> f64 {
+        let cells = self.domain.cells_from(self.topology.coords()[block]);
+        let mut values = *values;
+        wide!({
+            for side in Side::ALL {
+                let edge = cells[usize::from(side.high)][side.axis] as f32;
+                if *self.domain.boundary(side) == Boundary::Open && edge.abs() < Window::REACH {
+                    let outwards = if side.high { 1.0 } else { -1.0 };
+                    let (start, ahead) = (&OFFSETS[side.axis], &self.ahead[side.axis][block]);
+                    values.update(|voxel, value| {
+                        let beyond = outwards * (start[voxel] + ahead[voxel] - edge);
+                        value * min(max(1.0 - beyond, 0.0), 1.0)
+                    });
+                }
+            }
+            values.sum()
+        })
+    }
+}
+
+/// One component of a staggered velocity at the cell centres of a block.
+pub fn centred(
+    topology: &Topology,
+    velocity: &[Field; 3],
+    block: usize,
+    axis: usize,
+    wind: Vec3,
+) -> Block {
+    wide!({
+        let mut speed = topology.adjacent(&velocity[axis], block, Side::high(axis), wind[axis]);
+        let low = &velocity[axis][block];
+        speed.update(|voxel, high| 0.5 * (low[voxel] + high));
+        speed
+    })
+}
+
+/// Three fields, block by block.
+pub fn by_block(fields: &mut [Field; 3]) -> impl IndexedParallelIterator<Item = [&mut Block; 3]> {
+    let [x, y, z] = fields;
+    (x, y, z).into_par_iter().map(|(x, y, z)| [x, y, z])
+}
+
+/// Takes off half the error of a round trip. One that left the blocks came back NaN, and is ignored.
+#[inline(always)]
+fn correct(
+    old: &Block,
+    rough: &Block,
+    returned: &Block,
+    [least, greatest]: &[Block; 2],
+    new: &mut Block,
+) {
+    new.update(|voxel, _| {
+        let error = if returned[voxel].is_nan() { 0.0 } else { returned[voxel] - old[voxel] };
+        min(max(rough[voxel] - 0.5 * error, least[voxel]), greatest[voxel])
+    });
+}
+
+/// e⁻ˣ to second order, positive for every x.
+#[inline(always)]
+fn exp_of_minus(x: f32) -> f32 {
+    let growth = 1.0 + x.abs() + 0.5 * x * x;
+    if x > 0.0 { 1.0 / growth } else { growth }
+}

@@ -1,0 +1,176 @@
+//! Viscosity, and diffusion of heat and smoke: explicit while that is safe, else backward Euler.
+
+use rayon::prelude::*;
+
+use super::Gas;
+use super::domain::Boundary;
+use super::obstacles::Obstacles;
+use super::poisson::{self, Level};
+use crate::grid::{Block, Field, Mask, OFFSETS, Side};
+use crate::par;
+use crate::simd::{max, wide};
+
+/// Diffusivity × step / voxel² up to which an explicit step makes no new extreme, beside
+/// no-slip walls too.
+const EXPLICIT_LIMIT: f64 = 1.0 / 12.0;
+/// Error left in an implicit step, over the field's peak.
+const TOLERANCE: f32 = 1e-5;
+
+/// Where a field's samples lie, which decides what walls do to it.
+#[derive(Clone, Copy)]
+enum Samples {
+    /// At cell centres. Nothing crosses a solid.
+    Cells,
+    /// On the faces across this axis. Solids drag the gas along.
+    Faces(usize),
+}
+
+impl Gas {
+    pub(super) fn diffuse(&mut self, obstacles: &Obstacles, [from, to]: [f64; 2]) {
+        let gas = &self.settings.gas;
+        let per_diffusivity = (to - from) / (gas.voxel_size * gas.voxel_size);
+        let [viscosity, heat, smoke] = [gas.viscosity, gas.heat_diffusion, gas.smoke_diffusion]
+            .map(|diffusivity| diffusivity * per_diffusivity);
+        let mut scratch = std::mem::take(&mut self.scratch);
+        let mut diffused = |gas: &Self, field: &Field, samples, number: f64| {
+            let [mut new] = scratch.take(field.len());
+            let problem = Problem { gas, obstacles, field, samples, time: to };
+            if number <= EXPLICIT_LIMIT {
+                problem.explicit(number as f32, &mut new);
+            } else {
+                problem.implicit(number as f32, &mut new, &mut scratch);
+            }
+            new
+        };
+        let mut spent = Vec::new();
+        if viscosity > 0.0 {
+            for axis in 0..3 {
+                let new =
+                    diffused(self, &self.state.velocity[axis], Samples::Faces(axis), viscosity);
+                spent.push(std::mem::replace(&mut self.state.velocity[axis], new));
+            }
+        }
+        if smoke > 0.0 {
+            let new = diffused(self, &self.state.smoke, Samples::Cells, smoke);
+            spent.push(std::mem::replace(&mut self.state.smoke, new));
+        }
+        if heat > 0.0 {
+            let new = diffused(self, &self.state.heat, Samples::Cells, heat);
+            let blocks = (&mut self.state.heat, &new, &mut self.state.swelling).into_par_iter();
+            blocks
+                .for_each(|(heat, new, swelling)| wide!(self.thermal.change(heat, new, swelling)));
+            spent.push(new);
+        }
+        scratch.give(spent);
+        self.scratch = scratch;
+    }
+}
+
+struct Problem<'a> {
+    gas: &'a Gas,
+    obstacles: &'a Obstacles,
+    field: &'a Field,
+    samples: Samples,
+    time: f64,
+}
+
+impl Problem<'_> {
+    fn explicit(&self, number: f32, new: &mut Field) {
+        new.par_iter_mut().enumerate().for_each(|(block, new)| {
+            let (old, gain) = (&self.field[block], self.gain(block));
+            wide!(new.update(|voxel, _| old[voxel] + number * gain[voxel]));
+        });
+    }
+
+    /// Solves (1/number − ∇²) change = ∇² field.
+    fn implicit(&self, number: f32, new: &mut Field, scratch: &mut super::scratch::Scratch) {
+        let topology = &self.gas.state.topology;
+        let unknown = par::map(topology.len(), |block| self.unknown(block));
+        let matrix = Level::finest(topology, &unknown, 1.0 / number, |block| {
+            self.obstacles.cut(block).map(|_| Side::ALL.map(|side| self.conductance(block, side)))
+        });
+        let [mut rhs] = scratch.take(topology.len());
+        let peak = par::peak((&mut rhs, &mut *new).into_par_iter().enumerate().map(
+            |(block, (rhs, change))| {
+                (*rhs, *change) = (self.gain(block), Block::ZERO);
+                wide!(self.field[block].peak())
+            },
+        ));
+        // A wall can drag gas that is still at rest, and then sets the scale itself.
+        let peak = max(peak, par::peak(rhs.par_iter().map(Block::peak)));
+        poisson::solve(&matrix, new, &mut rhs, TOLERANCE * peak / number, scratch);
+        scratch.give([rhs]);
+        new.par_iter_mut()
+            .zip(self.field)
+            .for_each(|(new, old)| wide!(new.update(|voxel, change| old[voxel] + change)));
+    }
+
+    /// The Laplacian times the voxel size squared.
+    fn gain(&self, block: usize) -> Block {
+        let state = &self.gas.state;
+        let outside = match self.samples {
+            Samples::Cells if !state.near_content(block) => return Block::ZERO,
+            Samples::Cells => 0.0,
+            Samples::Faces(axis) => state.wind[axis],
+        };
+        let (own, cut) = (&self.field[block], self.obstacles.cut(block).is_some());
+        let mut gain = Block::ZERO;
+        wide!({
+            for side in Side::ALL {
+                let mut beside = state.topology.adjacent(self.field, block, side, outside);
+                if !cut {
+                    gain.update(|voxel, sum| sum + (beside[voxel] - own[voxel]));
+                    continue;
+                }
+                if let Some((layer, Some(speed))) = self.wall(block, side) {
+                    beside.update(
+                        |voxel, value| {
+                            if OFFSETS[side.axis][voxel] == layer { speed } else { value }
+                        },
+                    );
+                }
+                let conductance = self.conductance(block, side);
+                gain.update(|voxel, sum| sum + conductance[voxel] * (beside[voxel] - own[voxel]));
+            }
+            if cut {
+                self.unknown(block).fill_off(&mut gain, 0.0);
+            }
+        });
+        gain
+    }
+
+    #[inline(always)]
+    fn unknown(&self, block: usize) -> Mask {
+        match (self.samples, self.obstacles.cut(block)) {
+            (Samples::Faces(axis), Some(cut)) => {
+                Mask::from_fn(|voxel| cut.open[2 * axis][voxel] > 0.0)
+            }
+            _ => self.obstacles.fluid(block),
+        }
+    }
+
+    #[inline(always)]
+    fn conductance(&self, block: usize, side: Side) -> Block {
+        if let (Samples::Cells, Some(cut)) = (self.samples, self.obstacles.cut(block)) {
+            return cut.open[side.index()];
+        }
+        let Some((layer, speed)) = self.wall(block, side) else { return Block::filled(1.0) };
+        // A wall is half a voxel from the samples beside it.
+        let grip = if speed.is_some() { 2.0 } else { 0.0 };
+        Block::from_fn(|voxel| if OFFSETS[side.axis][voxel] == layer { grip } else { 1.0 })
+    }
+
+    /// The layer of velocity samples that slide along a wall, and its speed unless they slip freely.
+    fn wall(&self, block: usize, side: Side) -> Option<(f32, Option<f32>)> {
+        let Samples::Faces(axis) = self.samples else { return None };
+        let domain = &self.gas.domain;
+        let layer = domain
+            .wall_layer(self.gas.state.topology.coords()[block], side)
+            .filter(|_| side.axis != axis)?;
+        let speed = match domain.boundary(side) {
+            Boundary::NoSlip(velocity) => Some(velocity.at(self.time)[axis] as f32),
+            _ => None,
+        };
+        Some((layer as f32, speed))
+    }
+}

@@ -1,0 +1,158 @@
+//! Keeps blocks active where there is smoke, heat or brisk air, and wherever those can get in a step.
+
+use std::sync::Arc;
+
+use glam::{IVec3, Vec3};
+use rayon::prelude::*;
+
+use super::{Gas, State};
+use crate::error::{Error, Result};
+use crate::grid::{Block, Field, Mask, SIDE, Topology, VOXELS, coords_within};
+use crate::par;
+use crate::scene::gas_check::MOST_VOXELS;
+use crate::simd::wide;
+
+/// Voxels of clear air that pressure gets beyond what matters.
+const MARGIN: i32 = 3;
+/// Air counts as brisk above this share of the top speed, both taken against the wind,
+/// and above this many m/s.
+const BRISK_SHARE: f32 = 0.2;
+const BRISK_FLOOR: f32 = 0.02;
+
+/// The extremes of the gas at the start of a step.
+#[derive(Default)]
+pub struct Survey {
+    /// For each block, the least and greatest velocity along each axis.
+    velocities: Vec<[Vec3; 2]>,
+    /// The largest component of the velocity; NaN if any value is.
+    pub speed: f32,
+    pub smoke: f32,
+    pub heat: f32,
+}
+
+impl Survey {
+    pub fn of(state: &State) -> Self {
+        let peak = |field: &Field| par::peak(field.par_iter().map(|block| wide!(block.peak())));
+        let (velocities, speeds): (Vec<_>, Vec<_>) = (0..state.topology.len())
+            .into_par_iter()
+            .map(|block| {
+                let (mut range, mut speed) = ([Vec3::ZERO; 2], 0);
+                wide!(for (axis, field) in state.velocity.iter().enumerate() {
+                    [range[0][axis], range[1][axis]] = field[block].range();
+                    speed = field[block].peak().to_bits().max(speed);
+                });
+                (range, f32::from_bits(speed))
+            })
+            .unzip();
+        Self {
+            velocities,
+            speed: par::peak(speeds.into_par_iter()),
+            smoke: peak(&state.smoke),
+            heat: peak(&state.heat),
+        }
+    }
+
+    /// The least extinction per metre that is worth following.
+    pub fn faint_smoke(&self) -> f32 {
+        (1e-3 * self.smoke).clamp(1e-9, 0.01)
+    }
+
+    /// The least heat that is worth following: at most half a kelvin.
+    pub fn faint_heat(&self) -> f32 {
+        (5e-3 * self.heat).clamp(1e-9, 0.5 / 288.0)
+    }
+}
+
+impl Gas {
+    /// `spurt` is the speed, in m/s, that gas may gain during the interval.
+    pub(super) fn follow(&mut self, survey: &Survey, interval: [f64; 2], spurt: f64) -> Result<()> {
+        if self.domain.dense {
+            return Ok(());
+        }
+        let voxels_per_speed = ((interval[1] - interval[0]) / self.domain.voxel_size) as f32;
+        let gas = &self.settings.gas;
+        let diffusivity = gas.viscosity.max(gas.heat_diffusion).max(gas.smoke_diffusion);
+        // An implicit step's tail falls to a thousandth within seven diffusion lengths.
+        let tail = 7.0 * (diffusivity * (interval[1] - interval[0])).sqrt() / gas.voxel_size;
+        let margin = MARGIN.max(tail.min(4096.0) as i32);
+        let grown = |[low, high]: [IVec3; 2], [slowest, fastest]: [Vec3; 2]| {
+            let travel = |velocity: Vec3| {
+                (velocity.max(Vec3::ZERO) * voxels_per_speed).ceil().as_ivec3() + margin
+            };
+            self.domain.blocks_over([low - travel(-slowest), high + travel(fastest)])
+        };
+
+        let State { topology, smoke, heat, velocity, wind, .. } = &self.state;
+        let against_wind =
+            |range: &[Vec3; 2]| (range[0] - wind).abs().max((range[1] - wind).abs()).max_element();
+        let brisk = survey.velocities.iter().map(against_wind).fold(0.0, f32::max) * BRISK_SHARE;
+        let (brisk, faint_smoke, faint_heat) =
+            (brisk.max(BRISK_FLOOR), survey.faint_smoke(), survey.faint_heat());
+        let mut boxes: Vec<[IVec3; 2]> = (0..topology.len())
+            .into_par_iter()
+            .filter_map(|block| {
+                let [u, v, w] = velocity.each_ref().map(|field| &field[block]);
+                let (smoke, heat) = (&smoke[block], &heat[block]);
+                let matters = wide!(Mask::from_fn(|voxel| {
+                    let [u, v, w] = [u[voxel] - wind.x, v[voxel] - wind.y, w[voxel] - wind.z];
+                    (smoke[voxel] > faint_smoke)
+                        | (heat[voxel].abs() > faint_heat)
+                        | (u * u + v * v + w * w > brisk * brisk)
+                }));
+                let cells =
+                    matters.bounds()?.map(|offset| topology.coords()[block] * SIDE + offset);
+                Some(grown(cells, survey.velocities[block]))
+            })
+            .collect();
+        for emitter in &self.emitters {
+            let jet = emitter
+                .settings
+                .velocity
+                .as_ref()
+                .map_or(*wind, |jet| jet.at(interval[1]).as_vec3());
+            let range = [wind.min(jet) - spurt as f32, wind.max(jet) + spurt as f32];
+            boxes.extend(
+                emitter.reach(&self.domain, interval).into_iter().map(|cells| grown(cells, range)),
+            );
+        }
+        self.activate(boxes)
+    }
+
+    /// Makes exactly the blocks in these inclusive boxes active. New ones hold clear air.
+    pub(super) fn activate(&mut self, mut boxes: Vec<[IVec3; 2]>) -> Result<()> {
+        boxes.dedup();
+        let most = MOST_VOXELS / VOXELS as f64;
+        let too_many = || {
+            Error::failure(format!(
+                "the gas has outgrown {MOST_VOXELS:e} voxels\n  help: raise gas.voxel_size, or set gas.bounds or gas.dissipation"
+            ))
+        };
+        if boxes.iter().any(|[low, high]| {
+            (high - low + 1).max(IVec3::ZERO).as_dvec3().element_product() > most
+        }) {
+            return Err(too_many());
+        }
+        let coords =
+            boxes.into_par_iter().flat_map_iter(|[low, high]| coords_within(low, high)).collect();
+        let topology = Topology::periodic(coords, self.domain.period());
+        if topology.len() as f64 > most {
+            return Err(too_many());
+        }
+        if topology.coords() == self.state.topology.coords() {
+            return Ok(());
+        }
+
+        let origins =
+            par::map(topology.len(), |block| self.state.topology.find(topology.coords()[block]));
+        for (field, clear) in self.state.lasting_fields() {
+            let [mut moved] = self.scratch.take(topology.len());
+            moved.par_iter_mut().zip(&origins).for_each(|(block, origin)| match origin {
+                Some(origin) => *block = field[*origin],
+                None => *block = Block::filled(clear),
+            });
+            self.scratch.replace(field, moved);
+        }
+        self.state.topology = Arc::new(topology);
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! Buoyancy, and the two artistic forces: turbulence and vorticity confinement.
+
+use glam::IVec3;
+use rayon::prelude::*;
+
+use super::Gas;
+use super::advect::{by_block, centred};
+use super::obstacles::Obstacles;
+use crate::grid::{Block, Field, SIDE, Side, Topology};
+use crate::simd::{max, wide};
+
+/// The extinction per metre, and the heat, at which the artistic forces reach half strength.
+/// They fade in clear air, which would otherwise be stirred without end.
+const HALF_SMOKE: f32 = 0.05;
+const HALF_HEAT: f32 = 0.02;
+
+impl Gas {
+    pub(super) fn accelerate(&mut self, obstacles: &Obstacles, [from, to]: [f64; 2]) {
+        let gas = &self.settings.gas;
+        let fall = (self.settings.air.gravity * (to - from)) as f32;
+        let stir = gas.turbulence.integral(from, to) as f32;
+        let confine = gas.vorticity.integral(from, to) as f32;
+        let confinement = (confine > 0.0).then(|| self.confinement());
+
+        let mut velocity = std::mem::take(&mut self.state.velocity);
+        let (state, expands) = (&self.state, self.thermal.expands);
+        let blocks =
+            by_block(&mut velocity).enumerate().filter(|(block, _)| state.near_content(*block));
+        blocks.for_each(|(block, mut velocity)| {
+            let excess = self.excess_on_faces(block, Side::low(2));
+            wide!(velocity[2].update(|voxel, speed| {
+                let inertia = if expands { 1.0 + excess[voxel] } else { 1.0 };
+                speed - fall * excess[voxel] / inertia
+            }));
+            if stir > 0.0 && state.content[block] {
+                let origin = self.domain.centre(state.topology.coords()[block] * SIDE);
+                let (noise, presence) =
+                    (self.turbulence.on_block(origin, to), self.presence(block));
+                wide!(for (velocity, noise) in velocity.iter_mut().zip(&noise) {
+                    velocity.update(|voxel, speed| speed + stir * presence[voxel] * noise[voxel]);
+                });
+            }
+            wide!(for (axis, velocity) in velocity.into_iter().enumerate() {
+                if let Some(force) = &confinement {
+                    let (own, below) = (
+                        &force[axis][block],
+                        state.topology.adjacent(&force[axis], block, Side::low(axis), 0.0),
+                    );
+                    velocity
+                        .update(|voxel, speed| speed + confine * 0.5 * (own[voxel] + below[voxel]));
+                }
+                obstacles.impose(block, axis, velocity);
+            });
+        });
+        self.state.velocity = velocity;
+        self.scratch.give(confinement.into_iter().flatten());
+    }
+
+    /// From 0 in clear air to 1 in smoke or hot gas.
+    fn presence(&self, block: usize) -> Block {
+        let (smoke, heat) = (&self.state.smoke[block], &self.state.heat[block]);
+        wide!(Block::from_fn(|voxel| {
+            let amount = smoke[voxel].abs() / HALF_SMOKE + heat[voxel].abs() / HALF_HEAT;
+            amount / (1.0 + amount)
+        }))
+    }
+
+    /// N × ω times half `vorticity_size`, in m/s at cell centres (Fedkiw, Stam and Jensen 2001).
+    /// Differences span that size, not one voxel, so a finer grid spins the same swirls as hard.
+    fn confinement(&mut self) -> [Field; 3] {
+        let (topology, wind) = (&*self.state.topology, self.state.wind);
+        let radius = self.settings.gas.vorticity_size / (2.0 * self.domain.voxel_size);
+        let reach = (radius.round() as i32).max(1);
+        let per_difference = (radius / f64::from(2 * reach)) as f32;
+
+        let mut centres = self.scratch.take(topology.len());
+        by_block(&mut centres).enumerate().for_each(|(block, centres)| {
+            for axis in 0..3 {
+                *centres[axis] = centred(topology, &self.state.velocity, block, axis, wind);
+            }
+        });
+        let mut curl = self.scratch.take(topology.len());
+        let [mut strength] = self.scratch.take(topology.len());
+        by_block(&mut curl).zip(&mut strength).enumerate().for_each(|(block, (curl, strength))| {
+            let slope = |of: usize, along| {
+                difference(topology, &centres[of], block, along, reach, wind[of])
+            };
+            for axis in 0..3 {
+                let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
+                let (forward, backward) = (slope(last, next), slope(next, last));
+                wide!(
+                    curl[axis]
+                        .update(|voxel, _| per_difference * (forward[voxel] - backward[voxel]))
+                );
+            }
+            wide!(strength.update(|voxel, _| length([
+                curl[0][voxel],
+                curl[1][voxel],
+                curl[2][voxel]
+            ])));
+        });
+
+        let mut force = centres;
+        by_block(&mut force).enumerate().for_each(|(block, force)| {
+            if !self.state.content[block] {
+                return force.into_iter().for_each(|force| *force = Block::ZERO);
+            }
+            let uphill =
+                [0, 1, 2].map(|axis| difference(topology, &strength, block, axis, reach, 0.0));
+            let mut weight = self.presence(block);
+            wide!({
+                weight.update(|voxel, presence| {
+                    presence
+                        / max(length([uphill[0][voxel], uphill[1][voxel], uphill[2][voxel]]), 1e-12)
+                });
+                for axis in 0..3 {
+                    let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
+                    let (curl_next, curl_last) = (&curl[next][block], &curl[last][block]);
+                    force[axis].update(|voxel, _| {
+                        weight[voxel]
+                            * (uphill[next][voxel] * curl_last[voxel]
+                                - uphill[last][voxel] * curl_next[voxel])
+                    });
+                }
+            });
+        });
+        self.scratch.give(curl.into_iter().chain([strength]));
+        force
+    }
+}
+
+#[inline(always)]
+fn length([x, y, z]: [f32; 3]) -> f32 {
+    (x * x + y * y + z * z).sqrt()
+}
+
+/// The value `reach` voxels up an axis less the value as far down it.
+fn difference(
+    topology: &Topology,
+    field: &Field,
+    block: usize,
+    axis: usize,
+    reach: i32,
+    outside: f32,
+) -> Block {
+    let missing = Block::filled(outside);
+    let run = 64 >> (3 * axis);
+    let shifted = |voxels: i32| {
+        let [near, far] = [0, 1].map(|step| {
+            let found =
+                topology.neighbour(block, IVec3::AXES[axis] * (voxels.div_euclid(SIDE) + step));
+            found.map_or(&missing, |found| &field[found])
+        });
+        // Laid end to end, each voxel's value is at a fixed distance in one block or the other.
+        let split = voxels.rem_euclid(SIDE) as usize;
+        let (mut from_near, mut from_far) = (Block::ZERO, Block::ZERO);
+        from_near[..512 - split * run].copy_from_slice(&near[split * run..]);
+        from_far[(8 - split) * run..].copy_from_slice(&far[..512 - (8 - split) * run]);
+        let (offsets, kept) = (&crate::grid::OFFSETS[axis], (8 - split) as f32);
+        wide!(from_near.update(|voxel, near| if offsets[voxel] < kept {
+            near
+        } else {
+            from_far[voxel]
+        }));
+        from_near
+    };
+    let (mut up, down) = (shifted(reach), shifted(-reach));
+    wide!(up.update(|voxel, up| up - down[voxel]));
+    up
+}

@@ -1,0 +1,111 @@
+//! How long a step may be, and when the gas has run away.
+
+use glam::DVec3;
+
+use super::Gas;
+use super::domain::Boundary;
+use super::follow::Survey;
+use crate::error::{Error, Result};
+use crate::grid::{Side, Window};
+
+/// In m/s. Far past the speed of sound, which this model does not know.
+const FASTEST: f64 = 1000.0;
+
+/// Bounds on the gas over the rest of a frame.
+pub struct Pace {
+    /// In m/s, of the gas now or of anything that drives it.
+    speed: f64,
+    /// In m/s².
+    pub acceleration: f64,
+    /// The longest step, in seconds, after which a source's puffs still touch.
+    unbroken: f64,
+}
+
+impl Gas {
+    pub(super) fn pace(&self, survey: &Survey, interval @ [from, to]: [f64; 2]) -> Result<Pace> {
+        let settings = &self.settings;
+        let fastest = |track: &crate::math::track::Track<DVec3>| {
+            let times = track.times_within(from, to).chain(interval);
+            times.map(|time| track.at(time).abs().max_element()).fold(0.0, f64::max)
+        };
+        let wind = fastest(&settings.air.wind);
+        let mut speed = f64::from(survey.speed).max(wind);
+        for side in Side::ALL {
+            if let Boundary::NoSlip(velocity) = self.domain.boundary(side) {
+                speed = speed.max(fastest(velocity));
+            }
+        }
+        for collider in &settings.colliders {
+            speed = speed.max(collider.travel(interval) / (to - from));
+        }
+
+        let (mut warmth, mut unbroken) = (self.thermal.warmth(survey.heat).abs(), f64::INFINITY);
+        let mut heating = 0.0;
+        for emitter in self.emitters.iter().filter(|emitter| emitter.running(interval).is_some()) {
+            let source = &emitter.settings;
+            let jet = source.velocity.as_ref().map_or(0.0, fastest);
+            unbroken = unbroken.min(emitter.thickness() / jet.max(wind));
+            speed = speed.max(jet);
+            if let Some(kelvin) = &source.hold.temperature {
+                warmth = warmth.max(self.thermal.warmth_at(kelvin.at(to) as f32).abs());
+            }
+            let outflow = source.emit.heat.integral(from, to) / (to - from) / self.thermal.enthalpy;
+            heating += outflow;
+            if self.thermal.expands {
+                speed = speed.max(outflow / emitter.surface());
+            }
+        }
+        // A light bubble has to shift the air around it, so it gains at most 2 g.
+        let buoyancy = f64::from(warmth.max(self.thermal.excess_density(0.0, survey.smoke)));
+        let buoyancy = if self.thermal.expands { buoyancy.min(2.0) } else { buoyancy };
+        let acceleration = settings.air.gravity * buoyancy + settings.gas.turbulence.at(to);
+
+        if !(survey.speed + survey.smoke + survey.heat).is_finite() {
+            return Err(self.diverged("its values are no longer numbers", heating > 0.0));
+        }
+        if speed.max((acceleration * self.domain.voxel_size).sqrt()) > FASTEST {
+            return Err(
+                self.diverged(&format!("it moves faster than {FASTEST} m/s"), heating > 0.0)
+            );
+        }
+        Ok(Pace { speed, acceleration, unbroken })
+    }
+
+    /// The longest step that keeps the CFL limit, allowing for the speed gained in it.
+    pub(super) fn longest_step(&self, pace: &Pace) -> f64 {
+        let distance = self.settings.gas.cfl * self.domain.voxel_size;
+        let root = (pace.speed * pace.speed + 4.0 * pace.acceleration * distance).sqrt();
+        (2.0 * distance / (pace.speed + root)).min(pace.unbroken)
+    }
+
+    /// Refuses a fixed step that carries the gas further than it can be traced.
+    pub(super) fn check_fixed_step(&self, pace: &Pace, step: f64) -> Result<()> {
+        let voxels = (pace.speed + pace.acceleration * step) * step / self.domain.voxel_size;
+        if voxels <= f64::from(Window::REACH) - 8.0 {
+            return Ok(());
+        }
+        Err(Error::failure(format!(
+            "the gas solver diverged: one step would cross {voxels:.0} voxels\n  help: raise gas.steps_per_frame, or remove it so that steps follow the flow"
+        )))
+    }
+
+    pub(super) fn diverged(&self, symptom: &str, heated: bool) -> Error {
+        let gas = &self.settings.gas;
+        let suspects = [
+            (gas.vorticity.values().any(|&rate| rate > 0.0), "lower gas.vorticity"),
+            (gas.turbulence.values().any(|&rate| rate > 0.0), "lower gas.turbulence"),
+            (heated, "lower the sources' emit.heat"),
+            (gas.steps_per_frame.is_some(), "raise gas.steps_per_frame"),
+            (
+                true,
+                "check air.gravity, and the speeds and temperatures of sources, objects and air.wind",
+            ),
+        ];
+        let help: Vec<&str> =
+            suspects.iter().filter(|suspect| suspect.0).map(|suspect| suspect.1).collect();
+        Error::failure(format!(
+            "the gas solver diverged: {symptom}\n  help: {}",
+            help.join("; or ")
+        ))
+    }
+}

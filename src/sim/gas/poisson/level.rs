@@ -1,0 +1,165 @@
+//! One grid of the multigrid hierarchy, and the next coarser one made from it.
+
+use std::sync::Arc;
+
+use glam::IVec3;
+
+use super::stencil::Stencil;
+use crate::grid::{Block, Mask, Side, Topology};
+use crate::par;
+use crate::simd::wide;
+
+/// Scales the summed leaks of the finest cells, and those of coarser ones. A wider cell's centre
+/// is further from the fixed values, by a factor that tends to two.
+const LEAK_SCALES: [f32; 2] = [0.8, 0.58];
+
+pub struct Level {
+    pub topology: Arc<Topology>,
+    /// `None` for a block that shares `uniform`, which then stays in cache.
+    stencils: Vec<Option<Box<Stencil>>>,
+    uniform: Box<Stencil>,
+    mass: f32,
+}
+
+/// How a level's blocks nest in those of the next coarser level.
+pub struct Nesting {
+    /// For each coarse block, the fine block in each octant.
+    pub children: Vec<[Option<usize>; 8]>,
+    /// For each fine block, its coarse block and octant.
+    pub parents: Vec<(usize, usize)>,
+}
+
+impl Level {
+    /// `conductances` gives a block's six by [`Side::index`], or `None` if they are all 1.
+    pub fn finest(
+        topology: &Arc<Topology>,
+        unknown: &[Mask],
+        mass: f32,
+        conductances: impl Fn(usize) -> Option<[Block; 6]> + Sync + Send,
+    ) -> Self {
+        let stencils = par::map(topology.len(), |block| {
+            let beside = Side::ALL.map(|side| topology.adjacent_mask(unknown, block, side));
+            let enclosed =
+                beside.iter().fold(unknown[block], |all, mask| all.and(*mask)) == Mask::FULL;
+            let mut links = conductances(block);
+            if enclosed && links.is_none() {
+                return None;
+            }
+            let links = links.get_or_insert_with(|| [Block::filled(1.0); 6]);
+            Some(Stencil::from_conductances(links, unknown[block], &beside, mass))
+        });
+        Self { topology: topology.clone(), stencils, uniform: Stencil::uniform(mass), mass }
+    }
+
+    pub fn stencil(&self, block: usize) -> &Stencil {
+        self.stencils[block].as_deref().unwrap_or(&self.uniform)
+    }
+
+    /// Merges 2 × 2 × 2 cells. Links are averaged, so 1/ρ and colliders reach every level.
+    /// The matrix is divided by two to keep uniform links at 1, and so must right-hand sides be.
+    pub fn coarsened(&self, depth: usize) -> (Self, Nesting) {
+        let (coords, period) = (self.topology.coords(), self.topology.period());
+        // Counting from the lowest block lets blocks either side of zero merge.
+        let lowest = coords.iter().fold(IVec3::MAX, |lowest, &coord| lowest.min(coord));
+        let shift = IVec3::select(period.cmpgt(IVec3::ZERO), IVec3::ZERO, lowest);
+        // An odd period cannot be halved. Cutting the seam only weakens the preconditioner.
+        let halved = period.map(|blocks| if blocks % 2 == 0 { blocks / 2 } else { 0 });
+        let topology =
+            Topology::periodic(coords.iter().map(|&coord| (coord - shift) >> 1).collect(), halved);
+
+        let mut nesting =
+            Nesting { children: vec![[None; 8]; topology.len()], parents: Vec::new() };
+        for (block, &coord) in coords.iter().enumerate() {
+            let parent = topology.find((coord - shift) >> 1).expect("every block has a parent");
+            let octant = ((coord - shift) & 1).dot(IVec3::new(4, 2, 1)) as usize;
+            nesting.children[parent][octant] = Some(block);
+            nesting.parents.push((parent, octant));
+        }
+
+        let (mass, leak_scale) = (4.0 * self.mass, LEAK_SCALES[depth.min(1)] / 2.0);
+        let stencils = par::map(topology.len(), |parent| {
+            let (mut links, mut leak) = ([Block::ZERO; 6], Block::ZERO);
+            let mut uniform = true;
+            for (octant, child) in nesting.children[parent].into_iter().enumerate() {
+                let Some(child) = child else {
+                    uniform = false;
+                    continue;
+                };
+                let seams = Side::ALL.map(|side| {
+                    let (axis, last) = (side.axis, period[side.axis] - 1);
+                    period[axis] != 2 * halved[axis]
+                        && coords[child][axis] == if side.high { last } else { 0 }
+                });
+                uniform &= self.stencils[child].is_none() && seams == [false; 6];
+                average_links(self.stencil(child), seams, octant, &mut links);
+                restrict(&self.stencil(child).leak, leak_scale, octant, &mut leak);
+            }
+            (!uniform).then(|| Stencil::new(&links, &leak, mass))
+        });
+        (
+            Self { topology: Arc::new(topology), stencils, uniform: Stencil::uniform(mass), mass },
+            nesting,
+        )
+    }
+}
+
+/// Where the four coarse cells over fine rows (2x.., 2y..) start in their block.
+#[inline(always)]
+fn coarse_start(octant: usize, x: usize, y: usize) -> usize {
+    ((octant >> 2 & 1) * 4 + x) * 64 + ((octant >> 1 & 1) * 4 + y) * 8 + (octant & 1) * 4
+}
+
+fn average_links(fine: &Stencil, seams: [bool; 6], octant: usize, coarse: &mut [Block; 6]) {
+    wide!(for x in 0..4 {
+        for y in 0..4 {
+            let [a, b] = [fine.links(2 * x, 2 * y), fine.links(2 * x, 2 * y + 1)];
+            let [c, d] = [fine.links(2 * x + 1, 2 * y), fine.links(2 * x + 1, 2 * y + 1)];
+            for z in 0..4 {
+                let (low, high) = (2 * z, 2 * z + 1);
+                let pair = |row: [f32; 8]| row[low] + row[high];
+                let sums = [
+                    pair(a[0]) + pair(b[0]),
+                    pair(c[1]) + pair(d[1]),
+                    pair(a[2]) + pair(c[2]),
+                    pair(b[3]) + pair(d[3]),
+                    (a[4][low] + b[4][low]) + (c[4][low] + d[4][low]),
+                    (a[5][high] + b[5][high]) + (c[5][high] + d[5][high]),
+                ];
+                let outermost = [x == 0, x == 3, y == 0, y == 3, z == 0, z == 3];
+                for side in 0..6 {
+                    let cut = seams[side] && outermost[side];
+                    coarse[side][coarse_start(octant, x, y) + z] =
+                        if cut { 0.0 } else { sums[side] / 4.0 };
+                }
+            }
+        }
+    });
+}
+
+/// Writes `scale` times the sums of 2 × 2 × 2 cells into one octant.
+#[inline(always)]
+pub fn restrict(fine: &Block, scale: f32, octant: usize, coarse: &mut Block) {
+    for x in 0..4 {
+        for y in 0..4 {
+            let [a, b, c, d] = [0, 1, 8, 9].map(|step| &fine.rows()[16 * x + 2 * y + step]);
+            let row: [f32; 8] = std::array::from_fn(|z| (a[z] + b[z]) + (c[z] + d[z]));
+            let sums: [f32; 4] = std::array::from_fn(|z| (row[2 * z] + row[2 * z + 1]) * scale);
+            coarse[coarse_start(octant, x, y)..][..4].copy_from_slice(&sums);
+        }
+    }
+}
+
+/// Adds each cell of one octant to the 2 × 2 × 2 cells under it.
+#[inline(always)]
+pub fn prolong(coarse: &Block, octant: usize, fine: &mut Block) {
+    for x in 0..4 {
+        for y in 0..4 {
+            let cells = &coarse[coarse_start(octant, x, y)..][..4];
+            let added: [f32; 8] = std::array::from_fn(|z| cells[z / 2]);
+            for step in [0, 1, 8, 9] {
+                let row = &mut fine.rows_mut()[16 * x + 2 * y + step];
+                *row = std::array::from_fn(|z| row[z] + added[z]);
+            }
+        }
+    }
+}

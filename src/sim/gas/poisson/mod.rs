@@ -1,0 +1,208 @@
+//! Conjugate gradients with one multigrid V-cycle as the preconditioner
+//! (McAdams, Sifakis and Teran 2010), for pressure and for implicit diffusion.
+
+mod level;
+mod stencil;
+
+use glam::IVec3;
+use rayon::prelude::*;
+
+use super::scratch::Scratch;
+use crate::grid::{Block, Field};
+use crate::par;
+use crate::simd::wide;
+pub use level::Level;
+use level::{Nesting, prolong, restrict};
+use stencil::Tile;
+
+const MAX_ITERATIONS: usize = 100;
+const SWEEPS: usize = 2;
+/// Coarse levels are cheap, and errors in their solutions add up level by level.
+const COARSE_SWEEPS: usize = 3;
+/// Blocks too few to be worth waking another thread for.
+const GRAIN: usize = 8;
+
+pub struct Outcome {
+    pub iterations: usize,
+    /// The largest residual left; NaN if the system held one.
+    pub residual: f32,
+}
+
+/// Improves `solution` until no residual of A x = `rhs` exceeds `tolerance`, and leaves the
+/// residual in `rhs`. `solution` must be zero on cells that are no unknowns.
+pub fn solve(
+    matrix: &Level,
+    solution: &mut Field,
+    rhs: &mut Field,
+    tolerance: f32,
+    scratch: &mut Scratch,
+) -> Outcome {
+    let topology = &*matrix.topology;
+    let residual = rhs;
+    let mut worst = par::peak(residual.par_iter_mut().enumerate().map(|(block, residual)| {
+        let product = matrix.stencil(block).apply(topology, solution, block);
+        wide!({
+            residual.update(|voxel, rhs| rhs - product[voxel]);
+            matrix.stencil(block).keep_unknowns(residual);
+            residual.peak()
+        })
+    }));
+    if worst <= tolerance || !worst.is_finite() {
+        return Outcome { iterations: 0, residual: worst };
+    }
+
+    let mut coarser = hierarchy(matrix);
+    let [mut rough, mut smooth, mut search, mut product] = scratch.take(topology.len());
+    let (mut iterations, mut alignment) = (0, 0.0);
+    while worst > tolerance && iterations < MAX_ITERATIONS {
+        let new_alignment =
+            v_cycle(matrix, &mut coarser, residual, &mut rough, &mut smooth, SWEEPS);
+        let keep = (iterations > 0).then(|| (new_alignment / alignment) as f32);
+        alignment = new_alignment;
+        // A (z + β d) = A z + β A d, so the search direction needs no pass of its own.
+        let curvature = par::sum((&mut search, &mut product).into_par_iter().enumerate().map(
+            |(block, (search, product))| {
+                let applied = matrix.stencil(block).apply(topology, &smooth, block);
+                let smooth = &smooth[block];
+                wide!({
+                    match keep {
+                        Some(keep) => {
+                            search.update(|voxel, old| smooth[voxel] + keep * old);
+                            product.update(|voxel, old| applied[voxel] + keep * old);
+                        }
+                        None => (*search, *product) = (*smooth, applied),
+                    }
+                    search.dot(product)
+                })
+            },
+        ));
+        if curvature <= 0.0 {
+            break;
+        }
+        let step = (alignment / curvature) as f32;
+        worst = par::peak((&mut *solution, &mut *residual, &search, &product).into_par_iter().map(
+            |(solution, residual, search, product)| {
+                wide!({
+                    solution.update(|voxel, old| old + step * search[voxel]);
+                    residual.update(|voxel, old| old - step * product[voxel]);
+                    residual.peak()
+                })
+            },
+        ));
+        iterations += 1;
+    }
+    scratch.give([rough, smooth, search, product]);
+    Outcome { iterations, residual: worst }
+}
+
+/// A level below the finest, with the fields that a cycle needs on it.
+struct Coarse {
+    level: Level,
+    nesting: Nesting,
+    rhs: Field,
+    rough: Field,
+    smooth: Field,
+}
+
+/// Levels down to one of 2 × 2 × 2 cells.
+fn hierarchy(finest: &Level) -> Vec<Coarse> {
+    let coords = finest.topology.coords().iter();
+    let (low, high) =
+        coords.fold((IVec3::MAX, IVec3::MIN), |(low, high), &at| (low.min(at), high.max(at)));
+    let blocks = (high - low + 1).max(finest.topology.period()).max_element() as u32;
+    let mut levels: Vec<Coarse> = Vec::new();
+    for depth in 0..blocks.next_power_of_two().ilog2() as usize + 2 {
+        let (level, nesting) =
+            levels.last().map_or(finest, |coarse| &coarse.level).coarsened(depth);
+        let [rhs, rough, smooth] = [(); 3].map(|()| vec![Block::ZERO; level.topology.len()]);
+        levels.push(Coarse { level, nesting, rhs, rough, smooth });
+    }
+    levels
+}
+
+/// Sets `smooth` to roughly A⁻¹ `rhs`, and returns their dot product.
+fn v_cycle(
+    level: &Level,
+    coarser: &mut [Coarse],
+    rhs: &Field,
+    rough: &mut Field,
+    smooth: &mut Field,
+    sweeps: usize,
+) -> f64 {
+    let topology = &*level.topology;
+    rough.par_iter_mut().with_min_len(GRAIN).enumerate().for_each(|(block, rough)| {
+        *rough = level.stencil(block).smooth(&mut Tile::zero(), &rhs[block], 0, sweeps);
+    });
+    if let Some((next, rest)) = coarser.split_first_mut() {
+        next.rhs.par_iter_mut().zip(&next.nesting.children).with_min_len(2).for_each(
+            |(coarse, children)| {
+                for (octant, child) in children.iter().enumerate() {
+                    let Some(block) = *child else { continue };
+                    let mut residual = level.stencil(block).apply(topology, rough, block);
+                    let rhs = &rhs[block];
+                    wide!({
+                        residual.update(|voxel, product| rhs[voxel] - product);
+                        level.stencil(block).keep_unknowns(&mut residual);
+                        restrict(&residual, 0.5, octant, coarse);
+                    });
+                }
+            },
+        );
+        v_cycle(&next.level, rest, &next.rhs, &mut next.rough, &mut next.smooth, COARSE_SWEEPS);
+        rough.par_iter_mut().zip(&next.nesting.parents).with_min_len(4 * GRAIN).for_each(
+            |(fine, &(parent, octant))| {
+                wide!(prolong(&next.smooth[parent], octant, fine));
+            },
+        );
+    }
+    par::sum(smooth.par_iter_mut().with_min_len(GRAIN).enumerate().map(|(block, smooth)| {
+        let mut tile = wide!(Tile::around(topology, rough, block));
+        *smooth = level.stencil(block).smooth(&mut tile, &rhs[block], 1, sweeps);
+        wide!(smooth.dot(&rhs[block]))
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::grid::{Mask, SIDE, Topology, coords_within, voxel_offset};
+    use crate::math::random::Random;
+
+    /// Iterations to gain five digits on a ball of blocks around a core that is eight times lighter.
+    fn iterations(radius: i32) -> usize {
+        let ball = coords_within(IVec3::splat(-radius), IVec3::splat(radius));
+        let topology = Arc::new(Topology::new(
+            ball.filter(|at| at.length_squared() <= radius * radius).collect(),
+        ));
+        let unknown = vec![Mask::FULL; topology.len()];
+        let matrix = Level::finest(&topology, &unknown, 0.0, |block| {
+            Some(crate::grid::Side::ALL.map(|side| {
+                Block::from_fn(|voxel| {
+                    let face =
+                        2 * (topology.coords()[block] * SIDE + voxel_offset(voxel)) + side.offset();
+                    if face.length_squared() < (radius * SIDE).pow(2) { 8.0 } else { 1.0 }
+                })
+            }))
+        });
+        let mut random = Random::keyed(&[3]);
+        let exact: Field =
+            (0..topology.len()).map(|_| Block::from_fn(|_| 5.0 + random.unit())).collect();
+        let mut rhs =
+            par::map(topology.len(), |block| matrix.stencil(block).apply(&topology, &exact, block));
+        let tolerance = 1e-5 * par::peak(rhs.par_iter().map(Block::peak));
+        let mut solution = vec![Block::ZERO; topology.len()];
+        let outcome = solve(&matrix, &mut solution, &mut rhs, tolerance, &mut Scratch::default());
+        for (found, exact) in solution.iter().zip(&exact) {
+            assert!(Block::from_fn(|voxel| found[voxel] - exact[voxel]).peak() < 0.01);
+        }
+        outcome.iterations
+    }
+
+    #[test]
+    fn iterations_stay_nearly_flat_as_the_grid_grows() {
+        let counts = [2, 4, 8, 12].map(iterations);
+        assert!(counts[3] <= counts[0] + 4 && counts[3] <= 12, "{counts:?}");
+    }
+}

@@ -1,0 +1,159 @@
+//! Pressure: ∇·(∇p/ρ) = (∇·u − S)/Δt, with S the rate of expansion.
+//!
+//! The unknown is p Δt/(ρ₀ h) in m/s, less the still air's weight. It is zero in the rim: the
+//! outermost cells wherever the blocks or the bounds end in open air.
+
+use rayon::prelude::*;
+
+use super::advect::by_block;
+use super::domain::Boundary;
+use super::obstacles::Obstacles;
+use super::poisson::{self, Level, Outcome};
+use super::{Gas, State};
+use crate::grid::{Block, Field, Mask, SIDE, Side};
+use crate::par;
+use crate::simd::wide;
+
+impl Gas {
+    /// Gives the velocity the divergence that `swelling` asks for. `pressure` is a guess on entry.
+    pub(super) fn project(
+        &mut self,
+        pressure: &mut Field,
+        obstacles: &Obstacles,
+        step: f64,
+    ) -> Outcome {
+        let topology = self.state.topology.clone();
+        let unknown =
+            par::map(topology.len(), |block| self.within_rim(block).and(obstacles.fluid(block)));
+        let matrix = Level::finest(&topology, &unknown, 0.0, |block| {
+            let cut = obstacles.cut(block);
+            if !self.density_varies(block) {
+                return cut.map(|cut| cut.open);
+            }
+            let mut conductances = [Block::ZERO; 6];
+            for (side, conductance) in Side::ALL.into_iter().zip(&mut conductances) {
+                *conductance = self.lightness(block, side);
+                if let Some(cut) = cut {
+                    wide!(
+                        conductance
+                            .update(|voxel, lightness| lightness * cut.open[side.index()][voxel])
+                    );
+                }
+            }
+            Some(conductances)
+        });
+
+        let [mut rhs] = self.scratch.take(topology.len());
+        let speed_per_swelling = (self.domain.voxel_size / step) as f32;
+        let net = par::sum((&mut rhs, &mut *pressure).into_par_iter().enumerate().map(
+            |(block, (rhs, pressure))| {
+                *rhs = self.inflow(block, obstacles);
+                wide!({
+                    if self.thermal.expands {
+                        let swelling = &self.state.swelling[block];
+                        rhs.update(|voxel, inflow| inflow + swelling[voxel] * speed_per_swelling);
+                    }
+                    matrix.stencil(block).keep_unknowns(rhs);
+                    matrix.stencil(block).keep_unknowns(pressure);
+                    rhs.sum()
+                })
+            },
+        ));
+        if self.domain.is_sealed() {
+            // A sealed box cannot grow: one part's expansion squeezes the rest.
+            let mean = (net / unknown.iter().map(Mask::count).sum::<usize>() as f64) as f32;
+            rhs.par_iter_mut().for_each(|rhs| rhs.update(|_, value| value - mean));
+        }
+
+        let tolerance = self.settings.gas.tolerance as f32 * speed_per_swelling;
+        let outcome = poisson::solve(&matrix, pressure, &mut rhs, tolerance, &mut self.scratch);
+        self.scratch.give([rhs]);
+        self.push(pressure, obstacles);
+        Outcome { residual: outcome.residual / speed_per_swelling, ..outcome }
+    }
+
+    /// Accelerates the gas down the gradient of `pressure`.
+    pub(super) fn push(&mut self, pressure: &Field, obstacles: &Obstacles) {
+        let mut velocity = std::mem::take(&mut self.state.velocity);
+        by_block(&mut velocity).enumerate().for_each(|(block, velocity)| {
+            let (own, varies) = (&pressure[block], self.density_varies(block));
+            for axis in 0..3 {
+                let side = Side::low(axis);
+                wide!({
+                    let mut drop = self.state.topology.adjacent(pressure, block, side, 0.0);
+                    drop.update(|voxel, below| below - own[voxel]);
+                    if varies {
+                        let lightness = self.lightness(block, side);
+                        drop.update(|voxel, drop| drop * lightness[voxel]);
+                    }
+                    velocity[axis].update(|voxel, speed| speed + drop[voxel]);
+                    obstacles.impose(block, axis, velocity[axis]);
+                });
+            }
+        });
+        self.state.velocity = velocity;
+    }
+
+    fn density_varies(&self, block: usize) -> bool {
+        self.thermal.expands && self.state.near_content(block)
+    }
+
+    /// ρ₀/ρ on one face of each cell.
+    fn lightness(&self, block: usize, side: Side) -> Block {
+        let mut lightness = self.excess_on_faces(block, side);
+        wide!(lightness.update(|_, excess| 1.0 / (1.0 + excess)));
+        lightness
+    }
+
+    /// ρ/ρ₀ − 1 on one face of each cell.
+    pub(super) fn excess_on_faces(&self, block: usize, side: Side) -> Block {
+        let State { topology, excess, .. } = &self.state;
+        wide!({
+            let mut on_faces = topology.adjacent(excess, block, side, 0.0);
+            let own = &excess[block];
+            on_faces.update(|voxel, beside| 0.5 * (own[voxel] + beside));
+            on_faces
+        })
+    }
+
+    /// The net speed of gas and solid into each cell.
+    fn inflow(&self, block: usize, obstacles: &Obstacles) -> Block {
+        let State { topology, velocity, wind, .. } = &self.state;
+        let mut inflow = Block::ZERO;
+        wide!(for axis in 0..3 {
+            let (low, high) = (
+                &velocity[axis][block],
+                topology.adjacent(&velocity[axis], block, Side::high(axis), wind[axis]),
+            );
+            match obstacles.cut(block) {
+                None => inflow.update(|voxel, sum| sum + (low[voxel] - high[voxel])),
+                Some(cut) => inflow.update(|voxel, sum| {
+                    let through = |side: usize, gas: f32| {
+                        let solid = cut.velocity[side][voxel];
+                        solid + cut.open[side][voxel] * (gas - solid)
+                    };
+                    sum + (through(2 * axis, low[voxel]) - through(2 * axis + 1, high[voxel]))
+                }),
+            }
+        });
+        inflow
+    }
+
+    /// The cells of a block that are not on its rim.
+    fn within_rim(&self, block: usize) -> Mask {
+        let topology = &self.state.topology;
+        let coord = topology.coords()[block];
+        let mut range = self.domain.cells_from(coord);
+        for side in Side::ALL {
+            let edge = &mut range[usize::from(side.high)][side.axis];
+            let at_bounds =
+                (0..SIDE).contains(edge) && *self.domain.boundary(side) != Boundary::Periodic;
+            if at_bounds && !self.domain.is_wall(side) {
+                *edge -= side.offset()[side.axis];
+            } else if !at_bounds && topology.beside(block, side).is_none() {
+                *edge = if side.high { SIDE - 2 } else { 1 };
+            }
+        }
+        Mask::within(range[0], range[1])
+    }
+}

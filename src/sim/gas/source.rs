@@ -1,0 +1,227 @@
+//! Sources: shapes that hold values or emit rates, swept along their path within a step.
+
+use glam::{DVec3, IVec3};
+use rayon::prelude::*;
+
+use super::domain::Domain;
+use super::obstacles::Obstacles;
+use super::waves::Waves;
+use super::{Gas, State};
+use crate::geom::{Pose, Shape};
+use crate::grid::{Block, SIDE, VOXELS, voxel_offset};
+use crate::math::random::Random;
+use crate::par;
+use crate::scene::object::Body;
+use crate::scene::simulation::{Simulation, Source};
+
+/// A sweep of more poses than this is a jump, not a motion.
+const MOST_POSES: f64 = 4096.0;
+/// Brings one component of the noise to a spread of 1.
+const NOISE_GAIN: f32 = 1.7;
+
+pub struct Emitter {
+    pub settings: Source,
+    body: Body,
+    noise: Waves,
+}
+
+/// The places a source passes in one step, at even times.
+struct Sweep {
+    shape: Shape,
+    poses: Vec<Pose>,
+    interval: [f64; 2],
+}
+
+/// What a source does to one block.
+struct Footprint {
+    /// How much of each cell it reached at some time, from 0 to 1.
+    covered: Block,
+    /// Each cell's share of what it emits, not yet normalised.
+    weight: Block,
+    /// Scaled by the source's unevenness.
+    noise: [Block; 3],
+}
+
+impl Emitter {
+    pub fn new(name: &str, source: &Source, settings: &Simulation) -> Self {
+        let voxel_size = settings.gas.voxel_size;
+        let mut body = source.body();
+        let size = source.unevenness_size.unwrap_or(body.shape.half_size().max_element());
+        // Any narrower, and a shape could pass between cell centres.
+        body.shape = body.shape.at_least(1.5 * voxel_size);
+        let random = Random::named(settings.seed, &format!("source.{name}"));
+        Self {
+            settings: source.clone(),
+            body,
+            noise: Waves::new(random, size, source.unevenness_period, voxel_size),
+        }
+    }
+
+    pub fn thickness(&self) -> f64 {
+        2.0 * self.body.shape.half_size().min_element()
+    }
+
+    /// Of the box around it, in m².
+    pub fn surface(&self) -> f64 {
+        let half = self.body.shape.half_size();
+        8.0 * (half.x * half.y + half.y * half.z + half.z * half.x)
+    }
+
+    /// The part of an interval in which the source is on.
+    pub fn running(&self, [from, to]: [f64; 2]) -> Option<[f64; 2]> {
+        let from = self.settings.start.map_or(from, |start| start.max(from));
+        let to = self.settings.stop.map_or(to, |stop| stop.min(to));
+        (from < to).then_some([from, to])
+    }
+
+    /// Boxes of cells that together hold the source throughout an interval.
+    pub fn reach(&self, domain: &Domain, interval: [f64; 2]) -> Vec<[IVec3; 2]> {
+        let Some(sweep) = self.sweep(interval) else { return Vec::new() };
+        sweep.poses.iter().map(|pose| domain.cells_around(sweep.shape.bounds(pose))).collect()
+    }
+
+    fn sweep(&self, interval: [f64; 2]) -> Option<Sweep> {
+        let interval @ [from, to] = self.running(interval)?;
+        // An eighth of the thickness leaves scallops under 1 % of it.
+        let count =
+            (self.body.travel(interval) / (self.thickness() / 8.0)).ceil().clamp(1.0, MOST_POSES);
+        let pose =
+            |index: u32| self.body.pose(from + (to - from) * (f64::from(index) + 0.5) / count);
+        Some(Sweep {
+            shape: self.body.shape,
+            poses: (0..count as u32).map(pose).collect(),
+            interval,
+        })
+    }
+
+    fn footprint(&self, sweep: &Sweep, domain: &Domain, coord: IVec3) -> Option<Footprint> {
+        let [covered, mut weight] = sweep.coverage(domain, coord, DVec3::ZERO)?;
+        let time = sweep.interval[1];
+        let unevenness = self.settings.unevenness.at(time) as f32;
+        let mut noise = [Block::ZERO; 3];
+        if unevenness > 0.0 {
+            noise = self
+                .noise
+                .on_block(domain.centre(coord * SIDE) - self.body.position.at(time), time);
+            for component in &mut noise {
+                component.update(|_, value| unevenness * (NOISE_GAIN * value).clamp(-0.999, 0.999));
+            }
+            weight.update(|voxel, weight| weight * (1.0 + noise[2][voxel]));
+        }
+        Some(Footprint { covered, weight, noise })
+    }
+}
+
+impl Sweep {
+    /// The largest and the summed coverage of points `shift` from the cell centres of a block.
+    fn coverage(&self, domain: &Domain, coord: IVec3, shift: DVec3) -> Option<[Block; 2]> {
+        let voxel_size = domain.voxel_size;
+        let origin = domain.centre(coord * SIDE) + shift;
+        let depth = |pose: &Pose, point: DVec3| {
+            0.5 - self.shape.distance(pose.local_point(point)) / voxel_size
+        };
+        // 6.1 voxels lie between a block's middle and its farthest cell centre.
+        let mut near = self
+            .poses
+            .iter()
+            .filter(|pose| depth(pose, origin + 3.5 * voxel_size) > -6.1)
+            .peekable();
+        near.peek()?;
+        let [mut largest, mut summed] = [Block::ZERO; 2];
+        for pose in near {
+            for voxel in 0..VOXELS {
+                let share = depth(pose, origin + voxel_offset(voxel).as_dvec3() * voxel_size)
+                    .clamp(0.0, 1.0) as f32;
+                largest[voxel] = largest[voxel].max(share);
+                summed[voxel] += share;
+            }
+        }
+        Some([largest, summed])
+    }
+}
+
+impl Gas {
+    pub(super) fn emit(&mut self, obstacles: &Obstacles, interval: [f64; 2]) {
+        let (domain, thermal) = (&self.domain, self.thermal);
+        let State { topology, smoke, heat, swelling, velocity, content, .. } = &mut self.state;
+        for emitter in &self.emitters {
+            let Some(sweep) = emitter.sweep(interval) else { continue };
+            let (source, [from, to]) = (&emitter.settings, sweep.interval);
+            let footprints = par::map(topology.len(), |block| {
+                let mut footprint =
+                    Box::new(emitter.footprint(&sweep, domain, topology.coords()[block])?);
+                obstacles.fluid(block).fill_off(&mut footprint.covered, 0.0);
+                obstacles.fluid(block).fill_off(&mut footprint.weight, 0.0);
+                Some(footprint)
+            });
+
+            // Dividing by the weights' own sum emits the stated rate exactly, at any voxel size.
+            let weights: f64 =
+                footprints.iter().flatten().map(|footprint| footprint.weight.sum()).sum();
+            let per_volume =
+                if weights > 0.0 { 1.0 / (weights * domain.cell_volume()) } else { 0.0 };
+            let added_smoke = (source.emit.smoke.integral(from, to)
+                * self.settings.gas.extinction
+                * per_volume) as f32;
+            let added_heat =
+                (source.emit.heat.integral(from, to) / thermal.enthalpy * per_volume) as f32;
+            let held_smoke = source.hold.density.as_ref().map(|density| density.at(to) as f32);
+            let held_warmth = source
+                .hold
+                .temperature
+                .as_ref()
+                .map(|kelvin| thermal.warmth_at(kelvin.at(to) as f32));
+            let held_velocity = source.velocity.as_ref().map(|velocity| velocity.at(to).as_vec3());
+
+            let fields = (
+                &footprints,
+                topology.coords(),
+                &mut *smoke,
+                &mut *heat,
+                &mut *swelling,
+                &mut *content,
+            );
+            let blocks = fields.into_par_iter().zip(super::advect::by_block(velocity));
+            blocks.for_each(|((footprint, &coord, smoke, heat, swelling, content), velocity)| {
+                let Some(Footprint { covered, weight, noise }) = footprint.as_deref() else {
+                    return;
+                };
+                *content = true;
+                let uneven = |voxel: usize| 1.0 + noise[2][voxel];
+                if let Some(held) = held_smoke {
+                    smoke.update(|voxel, old| hold(old, held * uneven(voxel), covered[voxel]));
+                }
+                if let Some(held) = held_warmth {
+                    let held = |voxel| thermal.heat_of_warmth(held * uneven(voxel));
+                    let new =
+                        Block::from_fn(|voxel| hold(heat[voxel], held(voxel), covered[voxel]));
+                    thermal.change(heat, &new, swelling);
+                }
+                smoke.update(|voxel, old| old + added_smoke * weight[voxel]);
+                for voxel in (0..VOXELS).filter(|&voxel| added_heat * weight[voxel] > 0.0) {
+                    let (new, swell) = thermal.heated(heat[voxel], added_heat * weight[voxel]);
+                    heat[voxel] = new;
+                    swelling[voxel] += swell;
+                }
+                let Some(held) = held_velocity else { return };
+                for axis in 0..3 {
+                    let to_face = DVec3::AXES[axis] * (-domain.voxel_size / 2.0);
+                    let Some([covered, _]) = sweep.coverage(domain, coord, to_face) else {
+                        continue;
+                    };
+                    velocity[axis].update(|voxel, old| {
+                        let held = held[axis] + 0.5 * held.length() * noise[axis][voxel];
+                        old + (held - old) * covered[voxel]
+                    });
+                }
+            });
+        }
+    }
+}
+
+/// A partly covered cell is only topped up to its share. Blending would fill it a little more each
+/// step, and so widen the source as steps shrink.
+fn hold(old: f32, held: f32, covered: f32) -> f32 {
+    let share = held * covered;
+    if covered >= 1.0 || share.abs() > old.abs() { share } else { old }
+}
