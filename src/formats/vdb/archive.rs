@@ -40,7 +40,7 @@ impl<'a> Archive<'a> {
     /// Fails if any grid of the file is cut short.
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let mut cursor = Cursor::new(bytes);
-        if cursor.u64()? != MAGIC {
+        if cursor.array()? != MAGIC {
             return Err(Error::input("this is not a VDB file\n  help: export it as OpenVDB"));
         }
         let version = cursor.u32()?;

@@ -18,7 +18,7 @@ pub use archive::{Archive, Entry};
 pub use summary::Summary;
 pub use write::write;
 
-const MAGIC: u64 = 0x5644_4220;
+pub const MAGIC: [u8; 8] = *b" BDV\0\0\0\0";
 
 /// Bits of a grid's compression word.
 const ZIP: u32 = 1;

@@ -23,7 +23,7 @@ const LEAVES_PER_BATCH: usize = 512;
 /// Writes the active voxels of `grids`. Every other voxel reads back as its grid's background.
 pub fn write(file: &mut (impl Write + Seek), grids: &[Grid], export: Export) -> Result<()> {
     let mut sink = Sink { file, position: 0, hasher: blake3::Hasher::new() };
-    let mut header = MAGIC.to_le_bytes().to_vec();
+    let mut header = MAGIC.to_vec();
     // The file version, then the first OpenVDB that has all that we use.
     header.extend([224u32, 8, 1].map(u32::to_le_bytes).as_flattened());
     let has_offsets = 1;

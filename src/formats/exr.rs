@@ -1,0 +1,211 @@
+//! OpenEXR: writing our frames, and summarising anyone's.
+
+use std::io::{Cursor, Seek, Write};
+
+use exr::block::lines::LineRef;
+use exr::block::reader::ChunksReader;
+use exr::meta::attribute::{Chromaticities, SampleType};
+use exr::meta::header::Header;
+use exr::prelude::{
+    AttributeValue, Blocks, Compression, Encoding, Layer, LayerAttributes, LineOrder,
+    SpecificChannels, Vec2, WritableImage,
+};
+use half::f16;
+
+use crate::error::{Error, Result};
+use crate::frame::Image;
+
+pub const MAGIC: [u8; 4] = [0x76, 0x2F, 0x31, 0x01];
+
+const REC_709: Chromaticities = Chromaticities {
+    red: Vec2(0.64, 0.33),
+    green: Vec2(0.3, 0.6),
+    blue: Vec2(0.15, 0.06),
+    white: Vec2(0.3127, 0.329),
+};
+
+/// The nearest half, where infinity is not one.
+fn saturated(value: f32) -> f16 {
+    f16::from_f32(value.clamp(f16::MIN.into(), f16::MAX.into()))
+}
+
+/// Gives each pixel the value that it will have in the file.
+pub fn round_as_stored(image: &mut Image) {
+    for value in image.pixels.as_flattened_mut() {
+        *value = saturated(*value).into();
+    }
+}
+
+pub fn write(file: impl Write + Seek, image: &Image) -> Result<()> {
+    if let Some(index) = image.pixels.iter().position(|pixel| pixel.iter().any(|v| v.is_nan())) {
+        return Err(Error::failure(format!(
+            "pixel ({}, {}) is not a number\n  help: look for extreme sizes, densities or lights in the scene",
+            index % image.width,
+            index / image.width
+        )));
+    }
+    let channels = SpecificChannels::rgba(|Vec2(x, y): Vec2<usize>| {
+        <(f16, f16, f16, f16)>::from(image.pixels[y * image.width + x].map(saturated))
+    });
+    let encoding = Encoding {
+        compression: Compression::ZIP16,
+        blocks: Blocks::ScanLines,
+        line_order: LineOrder::Increasing,
+    };
+    // The crate writes custom attributes in hash-map order, so a second one would need sorting.
+    let mut attributes = LayerAttributes::default();
+    let colour_space = AttributeValue::Text("lin_rec709_scene".into());
+    attributes.other.insert("colorInteropID".into(), colour_space);
+
+    let layer = Layer::new((image.width, image.height), attributes, encoding, channels);
+    let mut exr = exr::image::Image::from_layer(layer);
+    exr.attributes.chromaticities = Some(REC_709);
+    exr.write().to_buffered(file).map_err(Error::unwritable)
+}
+
+/// One part of a file.
+pub struct Part {
+    pub name: Option<String>,
+    pub size: [usize; 2],
+    pub compression: String,
+    pub channels: Vec<Channel>,
+}
+
+/// Statistics of a channel's finite samples.
+pub struct Channel {
+    pub name: String,
+    pub sample_type: &'static str,
+    pub minimum: f64,
+    pub maximum: f64,
+    sum: f64,
+    finite: u64,
+    pub not_finite: u64,
+}
+
+impl Channel {
+    pub fn mean(&self) -> f64 {
+        self.sum / self.finite as f64
+    }
+
+    fn add(&mut self, sample: f64) {
+        if sample.is_finite() {
+            self.minimum = self.minimum.min(sample);
+            self.maximum = self.maximum.max(sample);
+            self.sum += sample;
+            self.finite += 1;
+        } else {
+            self.not_finite += 1;
+        }
+    }
+}
+
+/// Goes through the file a block at a time, so a damaged size cannot claim much memory.
+pub fn summarise(bytes: &[u8]) -> Result<Vec<Part>> {
+    read_parts(bytes).map_err(|cause| {
+        Error::input(format!("cannot read the EXR: {cause}\n  help: copy or render it again"))
+    })
+}
+
+fn read_parts(bytes: &[u8]) -> exr::error::Result<Vec<Part>> {
+    const LARGEST_BLOCK: usize = 1 << 28;
+    let reader = exr::block::read(Cursor::new(bytes), false)?;
+    if reader.headers().iter().any(|header| header.max_block_byte_size() > LARGEST_BLOCK) {
+        return Err(exr::error::Error::Invalid("image size".into()));
+    }
+    let mut parts: Vec<Part> = reader.headers().iter().map(empty_part).collect();
+    reader.all_chunks(false)?.decompress_sequential(false, |meta, block| {
+        let channels = &meta.headers[block.index.layer].channels;
+        for line in block.lines(channels) {
+            let channel = &mut parts[block.index.layer].channels[line.location.channel];
+            match channels.list[line.location.channel].sample_type {
+                SampleType::F16 => add_line::<f16>(channel, line)?,
+                SampleType::F32 => add_line::<f32>(channel, line)?,
+                SampleType::U32 => add_line::<u32>(channel, line)?,
+            }
+        }
+        Ok(())
+    })?;
+    Ok(parts)
+}
+
+fn add_line<T: exr::io::Data + Into<f64>>(
+    channel: &mut Channel,
+    line: LineRef,
+) -> exr::error::UnitResult {
+    line.read_samples::<T>().try_for_each(|sample| sample.map(|sample| channel.add(sample.into())))
+}
+
+fn empty_part(header: &Header) -> Part {
+    let channels = header.channels.list.iter().map(|channel| Channel {
+        name: channel.name.to_string(),
+        sample_type: match channel.sample_type {
+            SampleType::F16 => "half",
+            SampleType::F32 => "float",
+            SampleType::U32 => "uint",
+        },
+        minimum: f64::INFINITY,
+        maximum: f64::NEG_INFINITY,
+        sum: 0.0,
+        finite: 0,
+        not_finite: 0,
+    });
+    Part {
+        name: header.own_attributes.layer_name.as_ref().map(ToString::to_string),
+        size: [header.layer_size.x(), header.layer_size.y()],
+        compression: header.compression.to_string(),
+        channels: channels.collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::random::Random;
+
+    /// Red counts columns, green counts rows, and blue is too bright for a half.
+    fn ramps() -> Image {
+        let pixel = |index: usize| [(index % 5) as f32, (index / 5) as f32, f32::INFINITY, 0.25];
+        Image { width: 5, height: 41, pixels: (0..5 * 41).map(pixel).collect() }
+    }
+
+    fn written(image: &Image) -> Result<Vec<u8>> {
+        let mut file = Cursor::new(Vec::new());
+        write(&mut file, image).map(|()| file.into_inner())
+    }
+
+    #[test]
+    fn channels_keep_their_values_and_saturate() {
+        let parts = summarise(&written(&ramps()).unwrap()).unwrap();
+        let [Part { size: [5, 41], name: None, channels, .. }] = &parts[..] else {
+            panic!("there must be one nameless part of the image's size");
+        };
+        let found: Vec<_> = channels
+            .iter()
+            .map(|channel| (channel.name.as_str(), channel.maximum, channel.mean()))
+            .collect();
+        assert_eq!(
+            found,
+            [("A", 0.25, 0.25), ("B", 65504.0, 65504.0), ("G", 40.0, 20.0), ("R", 4.0, 2.0)]
+        );
+    }
+
+    #[test]
+    fn a_pixel_that_is_not_a_number_is_named() {
+        let mut image = ramps();
+        image.pixels[13][1] = f32::NAN;
+        assert!(written(&image).unwrap_err().to_string().contains("pixel (3, 2)"));
+    }
+
+    #[test]
+    fn cut_and_damaged_files_are_bad_input() {
+        let original = written(&ramps()).unwrap();
+        for length in 0..original.len() {
+            assert!(summarise(&original[..length]).err().unwrap().is_bad_input());
+        }
+        for trial in 0..5000 {
+            let (mut bytes, mut random) = (original.clone(), Random::keyed(&[trial]));
+            bytes[random.bits() as usize % original.len()] = random.bits() as u8;
+            assert!(summarise(&bytes).err().is_none_or(|error| error.is_bad_input()));
+        }
+    }
+}
