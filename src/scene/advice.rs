@@ -1,8 +1,14 @@
 //! Turns the parser's complaints into words about scenes, each with a suggestion.
 
-pub fn for_syntax(in_edit: bool) -> &'static str {
+pub const EDIT_SYNTAX: &str = "write key.path=VALUE in TOML; text needs quotes that the shell keeps: --set 'render.method=\"march\"'";
+
+pub fn for_syntax(message: &str, in_edit: bool) -> &'static str {
     if in_edit {
-        "write key.path=VALUE in TOML; text needs quotes that the shell keeps: --set 'render.method=\"march\"'"
+        EDIT_SYNTAX
+    } else if message.contains("duplicate key") {
+        "write each key and each [table] once; things of one kind need names of their own"
+    } else if message.contains("escape") || message.contains("unicode") {
+        "a backslash starts an escape in \"double quotes\": write paths with / or in 'single quotes'"
     } else {
         "a scene is TOML: key = value, with text in straight quotes and a point for decimals"
     }
@@ -18,6 +24,13 @@ pub fn for_value(message: &str) -> String {
     {
         let kind = if message.starts_with("unknown field") { "key" } else { "choice" };
         format!("unknown {kind} `{found}`\n  help: {}", suggest(found, known))
+    } else if let Some((found, known)) = message
+        .strip_prefix("unexpected keys in table: ")
+        .and_then(|keys| keys.split_once(", available keys: "))
+    {
+        let found = found.split(", ").next().unwrap_or(found);
+        let known: Vec<&str> = known.split(", ").collect();
+        format!("unknown key `{found}`\n  help: {}", suggest(found, &known))
     } else if let [key] = names[..]
         && message.starts_with("missing field")
     {

@@ -50,9 +50,10 @@ impl Document {
             let table = DeTable::parse(edit).map_err(|error| document.syntax_error(&error))?;
             let table = table.into_inner();
             if table.is_empty() {
-                return Err(Error::input("--set needs key.path=VALUE"));
+                let message = format!("this sets nothing\n  help: {}", advice::EDIT_SYNTAX);
+                return Err(Error::input(message).at(document.line(edit.len())));
             }
-            merge(root.get_mut(), table, edit.find('=').unwrap_or(0));
+            merge(root.get_mut(), table);
         }
         document.index(root.get_ref(), &[])?;
         let parsed = T::deserialize(Deserializer::from(root)).map_err(|error| {
@@ -86,7 +87,7 @@ impl Document {
 
     fn syntax_error(&self, error: &toml::de::Error) -> Error {
         let offset = error.span().map_or(0, |span| span.start);
-        let help = advice::for_syntax(offset > self.text.len());
+        let help = advice::for_syntax(error.message(), offset > self.text.len());
         Error::input(format!("{}\n  help: {help}", error.message())).at(self.line(offset))
     }
 
@@ -106,16 +107,30 @@ impl Document {
         for (key, value) in table {
             let path = [parent, &[key.get_ref().to_string()]].concat();
             self.keys.push((path.clone(), key.span(), value.span()));
-            self.index_value(value, &path)?;
+            self.index_value(value, &path, 0)?;
         }
         Ok(())
     }
 
-    fn index_value(&mut self, value: &Spanned<DeValue>, path: &[String]) -> Result<()> {
+    /// `depth` counts the lists around the value.
+    fn index_value(
+        &mut self,
+        value: &Spanned<DeValue>,
+        path: &[String],
+        depth: usize,
+    ) -> Result<()> {
         let number = match value.get_ref() {
             DeValue::Table(table) => return self.index(table, path),
             DeValue::Array(items) => {
-                return items.iter().try_for_each(|item| self.index_value(item, path));
+                let (longest, form) = list_form(path, depth);
+                if items.len() > longest
+                    && (items[0].get_ref().is_float() || items[0].get_ref().is_integer())
+                {
+                    let message =
+                        format!("this list has {} items\n  help: write {form}", items.len());
+                    return Err(self.error_at(value.span(), &message));
+                }
+                return items.iter().try_for_each(|item| self.index_value(item, path, depth + 1));
             }
             DeValue::Float(number) => number.as_str(),
             DeValue::Integer(number) if number.radix() == 10 => number.as_str(),
@@ -131,13 +146,24 @@ impl Document {
     }
 }
 
-/// Descends along the edit's dotted key, which ends at `equals`, and replaces what it names.
-fn merge<'a>(table: &mut DeTable<'a>, edit: DeTable<'a>, equals: usize) {
+/// How many items a list that starts with a number has, and its form. The parser fills a vector
+/// from the front of a longer list without a word, which would hide a decimal comma.
+fn list_form(path: &[String], depth: usize) -> (usize, &'static str) {
+    match path.last().map(String::as_str) {
+        Some("keys") if depth < 2 => (2, "each key as a pair, [time, value]"),
+        _ if path == ["render", "size"] => (2, "two numbers, [width, height]"),
+        _ => (3, "three numbers, with a point for decimals"),
+    }
+}
+
+/// Descends along the edit's dotted key, and replaces what it names. A table that a dot implies has
+/// the span of its key, which tells it from one written in braces.
+fn merge<'a>(table: &mut DeTable<'a>, edit: DeTable<'a>) {
     for (key, value) in edit {
         let span = value.span();
         match (table.get_mut(&key).map(Spanned::get_mut), value.into_inner()) {
-            (Some(DeValue::Table(old)), DeValue::Table(new)) if span.start < equals => {
-                merge(old, new, equals);
+            (Some(DeValue::Table(old)), DeValue::Table(new)) if span == key.span() => {
+                merge(old, new);
             }
             (_, value) => {
                 table.remove(&key);

@@ -6,7 +6,11 @@ mod document;
 pub mod gas_check;
 pub mod object;
 pub mod picture;
+pub mod picture_check;
+mod quality;
 pub mod simulation;
+#[cfg(test)]
+mod tests;
 pub mod time;
 pub mod value;
 
@@ -20,6 +24,7 @@ use develop::Develop;
 pub use document::Document;
 use object::{Body, Ground, Object, ObjectKeys};
 use picture::{Camera, Picture, Render, Sky, Sun, Volume};
+pub use quality::Quality;
 use simulation::{Air, Export, Gas, Simulation, Source};
 use time::Time;
 use value::{Whole, range};

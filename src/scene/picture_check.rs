@@ -1,0 +1,63 @@
+//! Checks of the picture that take more than one key, or the clock.
+
+use glam::DVec3;
+
+use super::Document;
+use super::picture::Picture;
+use super::time::Time;
+use super::value::Colour;
+use crate::error::Result;
+use crate::math::track::Track;
+
+pub fn validate(picture: &Picture, time: &Time, document: &Document) -> Result<()> {
+    let Picture { render, camera, sun, .. } = picture;
+    for (key, is_on) in [("adaptive", render.adaptive), ("denoise", render.denoise)] {
+        if is_on {
+            let help = format!("set {key} = false, and raise render.samples for less noise");
+            return Err(document.error(&["render", key], "this is not in this version", &help));
+        }
+    }
+
+    // Keyframes can pass through zero between two keys that are both fine.
+    let first_zero = |direction: &dyn Fn(f64) -> DVec3| {
+        time.frames().find(|&frame| direction(time.of_frame(frame)).length() < 1e-12)
+    };
+    if let Some(frame) = first_zero(&|time| camera.look_at.at(time) - camera.position.at(time)) {
+        return Err(document.error(
+            &["camera", "position"],
+            &format!("on frame {frame} the camera stands at the point it looks at"),
+            "move position away from look_at, which is [0, 0, 0] unless set",
+        ));
+    }
+    if let Some(frame) = sun.as_ref().and_then(|sun| first_zero(&|time| sun.toward.at(time))) {
+        return Err(document.error(
+            &["sun", "toward"],
+            &format!("on frame {frame} this is zero, which is no direction"),
+            "point it at the sun: [0, 0, 1] is overhead",
+        ));
+    }
+    Ok(())
+}
+
+/// What is allowed but probably not meant.
+pub fn warnings(picture: &Picture, document: &Document) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let shines = |light: &Track<Colour>| light.values().any(|colour| colour.0 != DVec3::ZERO);
+    let sun = picture.sun.iter().map(|sun| &sun.irradiance);
+    let sky = picture.sky.iter().flat_map(|sky| sky.horizon.iter().chain([&sky.radiance]));
+    if !sun.chain(sky).any(shines) {
+        warnings.push(format!(
+            "{}: there is no light, so the picture will be black\n  help: add [sun] or [sky]",
+            document.place(&["camera"])
+        ));
+    }
+    for (name, volume) in &picture.volumes {
+        if volume.emission.is_some_and(|emission| emission > 0.0) {
+            warnings.push(format!(
+                "{}: volumes do not glow in this version, so this has no effect",
+                document.place(&["volume", name, "emission"])
+            ));
+        }
+    }
+    warnings
+}
