@@ -1,4 +1,17 @@
 //! Flashpot simulates smoke, renders it and exports it, with the same bytes every time.
+//!
+//! Load a scene as a [`Shot`], then run it. The command line does no more than this:
+//!
+//! ```no_run
+//! let mut options = flashpot::Options::default();
+//! options.quality = flashpot::Quality::Draft;
+//! let shot = flashpot::Shot::load("scenes/smoke.toml".as_ref(), &options)?;
+//! shot.simulate(|event| eprintln!("{event:?}"))?;
+//! println!("{}", shot.folder().display());
+//! # Ok::<(), flashpot::Error>(())
+//! ```
+
+#![warn(missing_docs)]
 
 mod develop;
 mod error;
@@ -9,9 +22,13 @@ mod grid;
 mod math;
 mod optics;
 mod par;
+mod pipeline;
 mod render;
 mod scene;
 mod sim;
 mod simd;
+mod store;
 
 pub use error::Error;
+pub use pipeline::{Contents, Event, Options, Shot, inspect};
+pub use scene::Quality;

@@ -1,0 +1,84 @@
+//! The commands and their flags. The comments here are the text of `--help`.
+
+use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use flashpot::{Error, Options, Quality, Shot};
+
+#[derive(Parser)]
+#[command(version, about, after_help = "Exit status: 0 done, 2 bad input, 1 any other failure.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write a scene's cache/ and stats.csv
+    Simulate(SceneArguments),
+    /// Describe the contents of a VDB or EXR file
+    Inspect {
+        /// The VDB or EXR file
+        file: PathBuf,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct SceneArguments {
+    /// The scene's TOML file
+    scene: PathBuf,
+    /// The output folder [default: renders/SCENE, with -draft or -preview appended]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// One frame or a range, such as 12 or 1-48 [default: the whole shot]
+    #[arg(long, value_name = "RANGE", value_parser = frames)]
+    frames: Option<RangeInclusive<u32>>,
+    /// How much of the scene's detail to compute
+    #[arg(long, default_value = "final")]
+    quality: QualityName,
+    /// Threads to work on; no file depends on it [default: one for each processor]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Change or add a key of the scene, such as gas.voxel_size=0.01; may be repeated
+    #[arg(long, value_name = "KEY.PATH=TOML_VALUE")]
+    set: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum QualityName {
+    /// Voxels and pixels four times as wide, and `march` in place of `path`
+    Draft,
+    /// Voxels and pixels twice as wide
+    Preview,
+    /// The scene as it is written
+    Final,
+}
+
+impl SceneArguments {
+    pub fn load(self) -> Result<Shot, Error> {
+        let mut options = Options::default();
+        options.output = self.output;
+        options.frames = self.frames;
+        options.quality = match self.quality {
+            QualityName::Draft => Quality::Draft,
+            QualityName::Preview => Quality::Preview,
+            QualityName::Final => Quality::Final,
+        };
+        options.threads = self.threads.and_then(|threads| NonZeroUsize::new(threads.into()));
+        options.edits = self.set;
+        Shot::load(&self.scene, &options)
+    }
+}
+
+fn frames(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("write one frame or a rising range, such as 12 or 1-48"),
+    }
+}

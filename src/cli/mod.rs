@@ -1,0 +1,51 @@
+//! The command line: arguments, progress and printing. It uses only the library's public API.
+
+mod arguments;
+mod progress;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use flashpot::{Error, Event, Shot};
+
+use arguments::{Arguments, Command};
+use progress::Reporter;
+
+const BAD_INPUT: u8 = 2;
+
+pub fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    let reporter = Reporter::default();
+    let outcome = execute(command, |event| reporter.show(event));
+    drop(reporter);
+    match outcome.map(|result| writeln!(std::io::stdout(), "{}", result.trim_end())) {
+        // A reader such as `head` that has seen enough is no failure.
+        Ok(Err(cause)) if cause.kind() != ErrorKind::BrokenPipe => {
+            note(&format!("error: cannot write to standard output: {cause}"));
+            ExitCode::FAILURE
+        }
+        Ok(_) => ExitCode::SUCCESS,
+        Err(error) => {
+            note(&format!("error: {error}"));
+            if error.is_bad_input() { BAD_INPUT.into() } else { ExitCode::FAILURE }
+        }
+    }
+}
+
+/// Returns the text for standard output.
+fn execute(command: Command, listener: impl Fn(Event) + Sync) -> Result<String, Error> {
+    let fill = |shot: Shot, action: &dyn Fn(&Shot) -> Result<(), Error>| {
+        action(&shot).map(|()| shot.folder().display().to_string())
+    };
+    match command {
+        Command::Simulate(scene) => fill(scene.load()?, &|shot| shot.simulate(&listener)),
+        Command::Inspect { file, json } => flashpot::inspect(&file)
+            .map(|contents| if json { contents.to_json() } else { contents.to_string() }),
+    }
+}
+
+/// A line on standard error. If that is closed there is nobody to tell, and the work goes on.
+fn note(line: &str) {
+    writeln!(std::io::stderr(), "{line}").ok();
+}

@@ -1,0 +1,80 @@
+//! Progress on standard error: a bar on a terminal, and plain lines in a log.
+
+use std::io::IsTerminal;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use flashpot::Event;
+use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::note;
+
+/// A log gets a line for each frame, and one this often within a slow frame.
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+const BAR_STEPS: f64 = 10_000.0;
+
+#[derive(Default)]
+pub struct Reporter(Mutex<Option<Stage>>);
+
+struct Stage {
+    name: &'static str,
+    started: Instant,
+    done: f64,
+    last_line: Instant,
+    /// `None` unless standard error is a terminal.
+    bar: Option<ProgressBar>,
+}
+
+impl Reporter {
+    pub fn show(&self, event: Event) {
+        match event {
+            Event::Warning(warning) => note(&format!("warning: {warning}")),
+            Event::Progress { stage: name, done, total, .. } => {
+                let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+                current.take_if(|stage| stage.name != name);
+                current.get_or_insert_with(|| Stage::start(name)).advance(done, total);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Stage {
+    fn start(name: &'static str) -> Self {
+        let bar = std::io::stderr().is_terminal().then(|| {
+            let style = ProgressStyle::with_template("{prefix:8} {wide_bar} {msg}");
+            ProgressBar::new(BAR_STEPS as u64)
+                .with_style(style.expect("the template is a constant"))
+                .with_prefix(name)
+                .with_finish(ProgressFinish::Abandon)
+        });
+        Self { name, started: Instant::now(), done: 0.0, last_line: Instant::now(), bar }
+    }
+
+    /// Threads may report out of order.
+    fn advance(&mut self, done: f64, total: usize) {
+        let finished_a_frame = done.floor() > self.done.floor();
+        self.done = self.done.max(done);
+        if let Some(bar) = &self.bar {
+            bar.set_message(self.status(total));
+            bar.set_position((self.done / total as f64 * BAR_STEPS) as u64);
+            if finished_a_frame && self.done >= total as f64 {
+                bar.finish();
+                note("");
+            }
+        } else if finished_a_frame || self.last_line.elapsed() > LONGEST_SILENCE {
+            note(&format!("{}: {}", self.name, self.status(total)));
+            self.last_line = Instant::now();
+        }
+    }
+
+    fn status(&self, total: usize) -> String {
+        let (elapsed, to_do) = (self.started.elapsed(), total as f64 - self.done);
+        let frames = format!("{}/{total} frames", self.done.floor());
+        match Duration::try_from_secs_f64(elapsed.as_secs_f64() * to_do / self.done) {
+            Ok(_) if to_do <= 0.0 => format!("{frames} in {}", FormattedDuration(elapsed)),
+            Ok(left) => format!("{frames}, {} left", FormattedDuration(left)),
+            Err(_) => frames,
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Reading the VDB files that a scene names, and refusing what no stage can use.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::formats::vdb::{Archive, Entry};
+use crate::frame::Grid;
+use crate::scene::advice;
+
+/// Runs `read` on the file's list of grids, and puts the path in front of any error.
+pub fn with_archive<T>(path: &Path, read: impl FnOnce(&Archive) -> Result<T>) -> Result<T> {
+    let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, &cause))?;
+    Archive::parse(&bytes)
+        .and_then(|archive| read(&archive))
+        .map_err(|error| error.at(path.display()))
+}
+
+/// The first grid of that name.
+pub fn find<'a>(archive: &'a Archive<'a>, name: &str) -> Result<&'a Entry<'a>> {
+    archive.entries.iter().find(|entry| entry.name == name).ok_or_else(|| {
+        let names: Vec<&str> = archive.entries.iter().map(|entry| entry.name.as_str()).collect();
+        Error::input(format!(
+            "there is no grid `{name}`\n  help: {}",
+            advice::suggest(name, &names)
+        ))
+    })
+}
+
+/// A grid with this many channels, all of whose values are finite.
+pub fn decode(entry: &Entry, channels: usize) -> Result<Grid> {
+    let grid = entry.decode()?;
+    if grid.channels.len() != channels {
+        return Err(Error::input(format!(
+            "grid `{}` holds {} values\n  help: use a grid of {}",
+            grid.name,
+            entry.value_type,
+            if channels == 1 { "single numbers" } else { "vectors" }
+        )));
+    }
+    // Without an early exit the scan vectorises.
+    let finite = |values: &[f32]| values.iter().fold(true, |all, value| all & value.is_finite());
+    if !(grid.channels.par_iter().flatten().all(|block| finite(&block.0))
+        && grid.tiles.iter().all(|tile| finite(&tile.value))
+        && finite(&grid.background))
+    {
+        return Err(Error::input(format!(
+            "grid `{}` holds NaN or infinity\n  help: repair it in the program that made it",
+            grid.name
+        )));
+    }
+    Ok(grid)
+}
+
+/// The file of one frame, if the name has a run of `#`. The last run is the frame number.
+pub fn numbered(pattern: &Path, frame: u32) -> Option<PathBuf> {
+    let (before, after) = pattern.file_name()?.to_str()?.rsplit_once('#')?;
+    let stem = before.trim_end_matches('#');
+    let digits = before.len() - stem.len() + 1;
+    Some(pattern.with_file_name(format!("{stem}{frame:0digits$}{after}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_run_of_hashes_in_the_name_is_the_frame() {
+        for (pattern, file) in [
+            ("take#2/smoke.####.vdb", Some("take#2/smoke.0012.vdb")),
+            ("#1 smoke_#.vdb", Some("#1 smoke_12.vdb")),
+            ("take#2/smoke.vdb", None),
+        ] {
+            assert_eq!(numbered(Path::new(pattern), 12), file.map(PathBuf::from));
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! What a VDB or EXR file holds.
+
+use std::fmt;
+use std::path::Path;
+
+use glam::DVec3;
+use serde_json::{Map, Value, json};
+
+use crate::error::{Error, Result};
+use crate::formats::exr;
+use crate::formats::vdb::{self, Archive, Entry, Summary};
+use crate::frame::Metadata;
+
+/// The description of a file. It displays as indented lines for people.
+#[derive(Debug)]
+pub struct Contents(Value);
+
+/// Reads a whole VDB or EXR file, and describes its grids or channels.
+pub fn inspect(path: &Path) -> Result<Contents> {
+    let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, &cause))?;
+    let description = if bytes.starts_with(&exr::MAGIC) {
+        describe_exr(&bytes)
+    } else if bytes.starts_with(&vdb::MAGIC) {
+        describe_vdb(&bytes)
+    } else {
+        Err(Error::input(
+            "this is neither a VDB nor an EXR file\n  help: for a scene, use `flashpot check`",
+        ))
+    };
+    description.map(Contents).map_err(|error| error.at(path.display()))
+}
+
+impl Contents {
+    /// One JSON object, whose keys `docs/commands.md` lists.
+    pub fn to_json(&self) -> String {
+        self.0.to_string()
+    }
+}
+
+impl fmt::Display for Contents {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_table(formatter, &self.0, 0)
+    }
+}
+
+fn write_table(out: &mut fmt::Formatter<'_>, table: &Value, indent: usize) -> fmt::Result {
+    for (key, value) in table.as_object().into_iter().flatten() {
+        match value {
+            Value::String(text) => writeln!(out, "{:indent$}{key}: {text}", "")?,
+            Value::Object(_) => {
+                writeln!(out, "{:indent$}{key}:", "")?;
+                write_table(out, value, indent + 2)?;
+            }
+            Value::Array(items) if items.first().is_some_and(Value::is_object) => {
+                for (index, item) in items.iter().enumerate() {
+                    let singular = key.trim_end_matches('s');
+                    writeln!(out, "{:indent$}{singular} {} of {}:", "", index + 1, items.len())?;
+                    write_table(out, item, indent + 2)?;
+                }
+            }
+            _ => writeln!(out, "{:indent$}{key}: {value}", "")?,
+        }
+    }
+    Ok(())
+}
+
+fn describe_vdb(bytes: &[u8]) -> Result<Value> {
+    let Archive { version, library: [major, minor], entries } = Archive::parse(bytes)?;
+    let grids = entries.iter().map(describe_grid).collect::<Result<Vec<_>>>()?;
+    Ok(json!({
+        "format": "vdb",
+        "file_version": version,
+        "library": format!("{major}.{minor}"),
+        "grids": grids,
+    }))
+}
+
+fn describe_grid(entry: &Entry) -> Result<Value> {
+    if let Some(reason) = entry.unusable() {
+        return Ok(json!({ "name": entry.name, "type": entry.value_type, "skipped": reason }));
+    }
+    let grid = entry.decode()?;
+    let Summary { active, bounds } = Summary::of(&grid);
+    let channels = || 0..grid.channels.len();
+    let extreme = |pick: fn(f64, f64) -> f64| -> Vec<Option<f64>> {
+        let values = |channel| Summary::values(&grid, channel).map(|(value, _)| value);
+        channels().map(|channel| values(channel).reduce(pick)).collect()
+    };
+    let metadata = grid.metadata.iter().map(|(name, value)| match value {
+        Metadata::Text(text) => (name.clone(), json!(text)),
+        Metadata::Number(number) => (name.clone(), json!(number)),
+    });
+    let axes = grid.index_to_world.matrix3;
+    Ok(json!({
+        "name": grid.name,
+        "type": entry.value_type,
+        "half": entry.saved_as_half,
+        "background": if grid.channels.len() == 1 { json!(grid.background[0]) } else { json!(grid.background) },
+        "active": active,
+        "sum": channels().map(|channel| Summary::sum(&grid, channel)).collect::<Vec<_>>(),
+        "min": extreme(f64::min),
+        "max": extreme(f64::max),
+        "bbox": bounds,
+        "voxel_size": ([axes.x_axis, axes.y_axis, axes.z_axis].map(DVec3::length)),
+        "origin": grid.index_to_world.translation,
+        "world_of_index_1_2_3": grid.index_to_world.transform_point3(DVec3::new(1.0, 2.0, 3.0)),
+        "metadata": metadata.collect::<Map<_, _>>(),
+    }))
+}
+
+fn describe_exr(bytes: &[u8]) -> Result<Value> {
+    let channel = |channel: &exr::Channel| {
+        json!({
+            "name": channel.name,
+            "type": channel.sample_type,
+            "min": channel.minimum,
+            "max": channel.maximum,
+            "mean": channel.mean(),
+            "not_finite": channel.not_finite,
+        })
+    };
+    let part = |part: &exr::Part| {
+        json!({
+            "name": part.name,
+            "size": part.size,
+            "compression": part.compression,
+            "channels": part.channels.iter().map(channel).collect::<Vec<_>>(),
+        })
+    };
+    let parts: Vec<Value> = exr::summarise(bytes)?.iter().map(part).collect();
+    Ok(json!({ "format": "exr", "parts": parts }))
+}

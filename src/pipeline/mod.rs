@@ -1,0 +1,29 @@
+//! Which stages a scene needs, and running them.
+
+mod inputs;
+mod inspect;
+mod shot;
+mod simulate;
+
+pub use inspect::{Contents, inspect};
+pub use shot::{Options, Shot};
+
+/// Something that a running stage has to tell. It may come from any thread.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// Something that is allowed but probably not meant, with its place.
+    Warning(&'a str),
+    /// A stage has started, or got further.
+    #[non_exhaustive]
+    Progress {
+        /// `simulate` or `render`.
+        stage: &'static str,
+        /// Frames done, with the share of the one at hand.
+        done: f64,
+        /// Frames to do in all.
+        total: usize,
+    },
+}
+
+type Listener<'a> = &'a (dyn Fn(Event) + Sync);

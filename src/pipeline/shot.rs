@@ -1,0 +1,119 @@
+//! A loaded scene, and the things that can be done with it.
+
+use std::io::ErrorKind;
+use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::Event;
+use super::simulate::Simulator;
+use crate::error::{Error, Result};
+use crate::scene::{Quality, Scene, picture_check};
+use crate::store::Folder;
+
+/// What the command line's shared flags set. Start from [`Options::default`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Without it, `renders/<scene>`, with the quality appended unless it is final.
+    pub output: Option<PathBuf>,
+    /// Clipped to the shot. Without it, the whole shot.
+    pub frames: Option<RangeInclusive<u32>>,
+    /// How much of the scene's detail to compute.
+    pub quality: Quality,
+    /// Without it, one for each processor. No file depends on it.
+    pub threads: Option<NonZeroUsize>,
+    /// Changes to the scene, each `key.path=TOML_VALUE`, applied in order.
+    pub edits: Vec<String>,
+}
+
+/// A scene that has been read and validated, with the frames to make and the folder to fill.
+///
+/// Each action checks all the files that it will read, and the folder, before any long work.
+pub struct Shot {
+    pub(super) path: PathBuf,
+    pub(super) scene: Scene,
+    pub(super) frames: RangeInclusive<u32>,
+    pub(super) folder: Folder,
+    pool: ThreadPool,
+}
+
+impl Shot {
+    /// Reads the scene file, and none of the files that it names.
+    pub fn load(path: &Path, options: &Options) -> Result<Self> {
+        let text = std::fs::read_to_string(path).map_err(|cause| match cause.kind() {
+            ErrorKind::InvalidData => {
+                Error::input("this is not UTF-8 text\n  help: save the scene as UTF-8")
+                    .at(path.display())
+            }
+            _ => Error::unreadable(path, &cause),
+        })?;
+        let mut scene = Scene::parse(path, &text, &options.edits)?;
+        if scene.simulation.is_none() && scene.picture.is_none() {
+            return Err(Error::input(
+                "there is nothing to do\n  help: add a [source.NAME] to simulate, or a [camera] to render",
+            )
+            .at(path.display()));
+        }
+        if let Some(picture) = &scene.picture {
+            picture_check::validate(picture, &scene.time, &scene.document)?;
+        }
+        options.quality.apply(&mut scene)?;
+
+        let name = path.file_stem().unwrap_or_default().to_owned();
+        let root = options.output.clone().unwrap_or_else(|| {
+            let mut take = name.clone();
+            take.push(options.quality.suffix());
+            Path::new("renders").join(take)
+        });
+        let pool = ThreadPoolBuilder::new().num_threads(options.threads.map_or(0, usize::from));
+        Ok(Self {
+            path: path.into(),
+            frames: clip(options.frames.clone(), &scene)?,
+            scene,
+            folder: Folder { root, scene: name },
+            pool: pool.build().map_err(|cause| {
+                Error::failure(format!("cannot start threads: {cause}\n  help: lower --threads"))
+            })?,
+        })
+    }
+
+    /// Where the files go.
+    pub fn folder(&self) -> &Path {
+        &self.folder.root
+    }
+
+    /// Writes `cache/` and `stats.csv`, from the shot's first frame to the last one asked for.
+    pub fn simulate(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
+        self.pool.install(|| {
+            let help = "add a [source.NAME] or [gas], or use `flashpot render`";
+            let nothing = || self.lacks("there is nothing to simulate", help);
+            Simulator::new(self, &listener)?.ok_or_else(nothing)?.run()
+        })
+    }
+
+    /// Where a file that the scene names lies.
+    pub(super) fn beside(&self, file: &Path) -> PathBuf {
+        self.path.with_file_name(file)
+    }
+
+    fn lacks(&self, problem: &str, help: &str) -> Error {
+        Error::input(format!("{problem}\n  help: {help}")).at(self.path.display())
+    }
+}
+
+fn clip(wanted: Option<RangeInclusive<u32>>, scene: &Scene) -> Result<RangeInclusive<u32>> {
+    let (first, last) = scene.time.frames().into_inner();
+    let (from, to) = wanted.map_or((first, last), RangeInclusive::into_inner);
+    let frames = from.max(first)..=to.min(last);
+    if frames.is_empty() {
+        return Err(scene.document.error(
+            &["time", "frames"],
+            &format!("--frames {from}-{to} has no frame of the shot"),
+            &format!("choose from {first}-{last}, or lengthen the shot"),
+        ));
+    }
+    Ok(frames)
+}

@@ -1,0 +1,117 @@
+//! The simulate stage: steps the world, and writes each frame while the next is computed.
+
+use std::ops::RangeInclusive;
+
+use super::{Event, Listener, Shot, inputs};
+use crate::error::{Error, Result};
+use crate::formats::vdb::{self, Archive};
+use crate::frame::{Frame, Grid, Metadata};
+use crate::scene::simulation::Simulation;
+use crate::sim::World;
+use crate::store::{self, Sequence, Stats};
+
+/// Raised when the names, units or meaning of the cache's grids change.
+const CACHE_FORMAT: f64 = 1.0;
+
+/// The grids that `gas.initial` may give, and their channels.
+const INITIAL_GRIDS: [(&str, usize); 3] = [("density", 1), ("temperature", 1), ("vel", 3)];
+
+pub struct Simulator<'a> {
+    shot: &'a Shot,
+    pub settings: &'a Simulation,
+    pub initial: Vec<Grid>,
+    listener: Listener<'a>,
+}
+
+impl<'a> Simulator<'a> {
+    /// Reads `gas.initial`. `None` if the scene has nothing to simulate.
+    pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Option<Self>> {
+        let Some(settings) = &shot.scene.simulation else { return Ok(None) };
+        let place = shot.scene.document.place(&["gas", "initial"]);
+        let warn = |warning: &str| listener(Event::Warning(&format!("{place}: {warning}")));
+        let initial = match &settings.gas.initial {
+            Some(file) => {
+                inputs::with_archive(&shot.beside(file), |archive| initial_grids(archive, warn))
+                    .map_err(|error| error.at(&place))?
+            }
+            None => Vec::new(),
+        };
+        Ok(Some(Self { shot, settings, initial, listener }))
+    }
+
+    /// A frame needs all those before it.
+    pub fn frames(&self) -> RangeInclusive<u32> {
+        *self.shot.scene.time.frames().start()..=*self.shot.frames.end()
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        let time = &self.shot.scene.time;
+        self.shot.folder.prepare(Sequence::Gas)?;
+        self.report(0);
+        let initial = std::mem::take(&mut self.initial);
+        let mut world = World::new(self.settings, time.start, &initial)
+            .map_err(|error| error.at(self.shot.path.display()))?;
+        drop(initial);
+
+        let mut stats = Stats::default();
+        let mut save = |unsaved: Option<(u32, Frame)>| match unsaved {
+            Some((number, frame)) => self.save(number, frame, &mut stats),
+            None => Ok(()),
+        };
+        let mut unsaved = None;
+        for number in self.frames() {
+            // Saving comes first, so that one thread frees the frame before it steps.
+            let (saved, advanced) =
+                rayon::join(|| save(unsaved.take()), || world.advance_to(time.of_frame(number)));
+            saved?;
+            advanced.map_err(|error| {
+                error.at(format_args!("{}: frame {number}", self.shot.path.display()))
+            })?;
+            unsaved = Some((number, world.frame(time.speed / time.fps)));
+        }
+        save(unsaved)
+    }
+
+    fn save(&self, number: u32, mut frame: Frame, stats: &mut Stats) -> Result<()> {
+        let Shot { scene, folder, .. } = self.shot;
+        let time = scene.time.of_frame(number);
+        let clock =
+            [("frame_rate", scene.time.fps), ("time", time), ("cache_format", CACHE_FORMAT)];
+        for grid in &mut frame.gas {
+            grid.metadata.extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
+        }
+        store::write(&folder.file(Sequence::Gas, number), |file| {
+            vdb::write(file, &frame.gas, self.settings.export)
+        })?;
+        stats.add_row(number, time, &frame.stats);
+        stats.save(&folder.stats())?;
+        self.report(number - self.frames().start() + 1);
+        Ok(())
+    }
+
+    fn report(&self, done: u32) {
+        let total = self.frames().count();
+        (self.listener)(Event::Progress { stage: "simulate", done: done.into(), total });
+    }
+}
+
+fn initial_grids(archive: &Archive, warn: impl Fn(&str)) -> Result<Vec<Grid>> {
+    let found = INITIAL_GRIDS.iter().filter_map(|&(name, channels)| {
+        Some(inputs::decode(inputs::find(archive, name).ok()?, channels))
+    });
+    let grids = found.collect::<Result<Vec<Grid>>>()?;
+    let names = archive.entries.iter().map(|entry| entry.name.as_str());
+    let unused: Vec<&str> =
+        names.filter(|&name| grids.iter().all(|grid| grid.name != name)).collect();
+    let help = "only grids named density, temperature and vel are read";
+    if grids.is_empty() {
+        return Err(Error::input(format!(
+            "there is no grid to start from among [{}]\n  help: {help}",
+            unused.join(", ")
+        )));
+    }
+    if !unused.is_empty() {
+        warn(&format!("ignoring {}: {help}", unused.join(", ")));
+    }
+    Ok(grids)
+}

@@ -1,0 +1,56 @@
+//! The names of the files of a shot.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::write::temporary;
+use crate::error::{Error, Result};
+
+/// A kind of file of which each frame has one.
+#[derive(Clone, Copy)]
+pub enum Sequence {
+    Gas,
+    Exr,
+    Png,
+}
+
+pub struct Folder {
+    pub root: PathBuf,
+    /// The scene file's name without its extension.
+    pub scene: OsString,
+}
+
+impl Folder {
+    pub fn file(&self, sequence: Sequence, frame: u32) -> PathBuf {
+        let (mut name, extension) = match sequence {
+            Sequence::Gas => ("gas".into(), "vdb"),
+            Sequence::Exr => (self.scene.clone(), "exr"),
+            Sequence::Png => (self.scene.clone(), "png"),
+        };
+        name.push(format!(".{frame:04}.{extension}"));
+        self.directory(sequence).join(name)
+    }
+
+    pub fn stats(&self) -> PathBuf {
+        self.root.join("stats.csv")
+    }
+
+    /// Makes the sequence's directory and proves that it takes files.
+    pub fn prepare(&self, sequence: Sequence) -> Result<()> {
+        let prepare = |directory: &Path| {
+            std::fs::create_dir_all(directory)
+                .and_then(|()| temporary(directory).map(drop))
+                .map_err(|cause| Error::unwritable(cause).at(directory.display()))
+        };
+        prepare(&self.root)?;
+        prepare(&self.directory(sequence))
+    }
+
+    fn directory(&self, sequence: Sequence) -> PathBuf {
+        self.root.join(match sequence {
+            Sequence::Gas => "cache",
+            Sequence::Exr => "exr",
+            Sequence::Png => "png",
+        })
+    }
+}
