@@ -1,0 +1,153 @@
+//! Distributions of directions, each with its density per steradian and an exact sampler.
+
+use std::f32::consts::{FRAC_1_PI, PI, TAU};
+
+use glam::Vec3A;
+
+/// Where light goes at one point of a path. The density is also the phase function, or the
+/// reflectance function times the cosine, over the albedo: a sampled direction has weight 1.
+#[derive(Clone, Copy)]
+pub enum Scatter {
+    Diffuse { normal: Vec3A },
+    Phase { forward: Vec3A, anisotropy: f32 },
+}
+
+impl Scatter {
+    #[inline]
+    pub fn density(&self, direction: Vec3A) -> f32 {
+        match *self {
+            Self::Diffuse { normal } => normal.dot(direction).max(0.0) * FRAC_1_PI,
+            Self::Phase { forward, anisotropy } => {
+                henyey_greenstein(anisotropy, forward.dot(direction))
+            }
+        }
+    }
+
+    /// The direction for a point of the unit square.
+    #[inline]
+    pub fn sample(&self, [u, turn]: [f32; 2]) -> Vec3A {
+        match *self {
+            Self::Diffuse { normal } => around(normal, (1.0 - u).sqrt(), u.sqrt(), turn),
+            Self::Phase { forward, anisotropy: g } => {
+                // The inverse of the distribution, rearranged so that g = 0 is no special case.
+                let root = 1.0 - g + 2.0 * g * u;
+                let above = (1.0 + g) * (1.0 + g) * 2.0 * u * (1.0 - g + g * u) / (root * root);
+                let cosine = (above - 1.0).min(1.0);
+                around(forward, cosine, (1.0 - cosine * cosine).sqrt(), turn)
+            }
+        }
+    }
+}
+
+/// The phase function of Henyey and Greenstein (1941). Positive `g` scatters forward.
+#[inline]
+pub fn henyey_greenstein(g: f32, cosine: f32) -> f32 {
+    let base = 1.0 + g * g - 2.0 * g * cosine;
+    (1.0 - g * g) / (4.0 * PI * base * base.sqrt())
+}
+
+/// The directions within an angle of an axis.
+#[derive(Clone, Copy)]
+pub struct Cone {
+    pub axis: Vec3A,
+    /// 1 - cos(half angle), which keeps its precision in a narrow cone.
+    pub versine: f32,
+}
+
+impl Cone {
+    /// `diameter` is in radians.
+    pub fn new(axis: Vec3A, diameter: f64) -> Self {
+        let sine = libm::sin(diameter / 4.0);
+        Self { axis, versine: (2.0 * sine * sine) as f32 }
+    }
+
+    #[inline]
+    pub fn solid_angle(&self) -> f32 {
+        TAU * self.versine
+    }
+
+    #[inline]
+    pub fn contains(&self, direction: Vec3A) -> bool {
+        direction.distance_squared(self.axis) < 2.0 * self.versine
+    }
+
+    /// Uniform in solid angle.
+    #[inline]
+    pub fn sample(&self, [u, turn]: [f32; 2]) -> Vec3A {
+        let versine = u * self.versine;
+        around(self.axis, 1.0 - versine, (versine * (2.0 - versine)).sqrt(), turn)
+    }
+}
+
+/// The unit vector at a given angle from `axis`, `turn` of a full turn around it.
+#[inline]
+fn around(axis: Vec3A, cosine: f32, sine: f32, turn: f32) -> Vec3A {
+    let (across, up) = axis.any_orthonormal_pair();
+    let (y, x) = libm::sincosf(TAU * turn);
+    (axis * cosine + (across * x + up * y) * sine).normalize()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::random::Random;
+
+    const BINS: usize = 16;
+    const SAMPLES: usize = 200_000;
+
+    /// Pearson's test over bins of equal area on the sphere, at four standard deviations.
+    fn assert_follows(sample: impl Fn([f32; 2]) -> Vec3A, density: impl Fn(Vec3A) -> f32) {
+        let mut observed = [0.0; BINS * BINS];
+        let mut random = Random::keyed(&[7]);
+        for _ in 0..SAMPLES {
+            let direction = sample([random.unit(), random.unit()]);
+            let turn = libm::atan2f(direction.y, direction.x) / TAU + 0.5;
+            let [row, column] = [direction.z / 2.0 + 0.5, turn]
+                .map(|share| ((share * BINS as f32) as usize).min(BINS - 1));
+            observed[row * BINS + column] += 1.0;
+        }
+
+        let fine = 64 * BINS;
+        let mut expected = [0.0; BINS * BINS];
+        for (row, column) in (0..fine * fine).map(|point| (point / fine, point % fine)) {
+            let z = (row as f32 + 0.5) / fine as f32 * 2.0 - 1.0;
+            let (y, x) = libm::sincosf(((column as f32 + 0.5) / fine as f32 - 0.5) * TAU);
+            let direction = (Vec3A::new(x, y, 0.0) * (1.0 - z * z).sqrt()).with_z(z);
+            expected[row / 64 * BINS + column / 64] +=
+                f64::from(density(direction) * 4.0 * PI) * SAMPLES as f64 / (fine * fine) as f64;
+        }
+
+        let total: f64 = expected.iter().sum();
+        assert!((total / SAMPLES as f64 - 1.0).abs() < 2e-3, "the density sums to {total}");
+        let bins = observed.iter().zip(expected).filter(|bin| *bin.0 > 0.0 || bin.1 > 0.0);
+        let terms: Vec<f64> =
+            bins.map(|(seen, due)| (seen - due) * (seen - due) / due.max(5.0)).collect();
+        let (chi_square, freedom) = (terms.iter().sum::<f64>(), terms.len() as f64 - 1.0);
+        assert!(chi_square < freedom + 4.0 * (2.0 * freedom).sqrt(), "{chi_square} of {freedom}");
+    }
+
+    const AXIS: Vec3A = Vec3A::new(0.64, -0.48, 0.6);
+
+    #[test]
+    fn phase_samples_follow_the_phase_function() {
+        for anisotropy in [-0.9, -0.3, 0.0, 1e-4, 0.75] {
+            let phase = Scatter::Phase { forward: AXIS, anisotropy };
+            assert_follows(|point| phase.sample(point), |direction| phase.density(direction));
+        }
+    }
+
+    #[test]
+    fn diffuse_samples_follow_the_cosine() {
+        for normal in [AXIS, Vec3A::NEG_Z] {
+            let diffuse = Scatter::Diffuse { normal };
+            assert_follows(|point| diffuse.sample(point), |direction| diffuse.density(direction));
+        }
+    }
+
+    #[test]
+    fn cone_samples_fill_the_cone_evenly() {
+        let cone = Cone::new(AXIS, 1.5);
+        let density = |direction| f32::from(cone.contains(direction)) / cone.solid_angle();
+        assert_follows(|point| cone.sample(point), density);
+    }
+}
