@@ -1,0 +1,49 @@
+//! A pinhole camera that keeps the horizon level.
+
+use glam::{DVec3, Vec2, Vec3A};
+
+use super::ray::Ray;
+use crate::error::{Error, Result};
+use crate::scene::picture::Picture;
+
+pub struct Camera {
+    position: DVec3,
+    forward: Vec3A,
+    /// One pixel's steps on the plane a metre ahead.
+    right: Vec3A,
+    down: Vec3A,
+    centre: Vec2,
+}
+
+impl Camera {
+    pub fn new(picture: &Picture, time: f64) -> Result<Self> {
+        let position = picture.camera.position.at(time);
+        let forward =
+            (picture.camera.look_at.at(time) - position).try_normalize().ok_or_else(|| {
+                Error::input(format!(
+                    "the camera looks at its own position at {time} s\n  \
+                     help: set look_at to a point in front of the camera"
+                ))
+                .at("camera.look_at")
+            })?;
+        // Looking straight up or down, x points to the right.
+        let right = forward.cross(DVec3::Z).normalize_or(DVec3::X);
+        let centre = Vec2::from(picture.render.size.map(|side| side.0 as f32)) / 2.0;
+        let pixel = libm::tan(picture.camera.fov.at(time).to_radians() / 2.0) / f64::from(centre.x);
+        Ok(Self {
+            position,
+            forward: forward.as_vec3a(),
+            right: (right * pixel).as_vec3a(),
+            down: (forward.cross(right) * pixel).as_vec3a(),
+            centre,
+        })
+    }
+
+    /// `point` is in pixels from the top left corner of the image.
+    #[inline]
+    pub fn ray(&self, point: Vec2) -> Ray {
+        let Vec2 { x, y } = point - self.centre;
+        let direction = (self.forward + self.right * x + self.down * y).normalize();
+        Ray { origin: self.position, direction }
+    }
+}

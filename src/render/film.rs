@@ -1,0 +1,88 @@
+//! The image's tiles, its pixel filter, and the count of work done.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use glam::{UVec2, Vec2, Vec4};
+use rayon::prelude::*;
+
+use crate::frame::Image;
+use crate::scene::picture::{Filter, Render};
+
+/// Pixels along a tile's side.
+pub const TILE: u32 = 16;
+
+/// Red, green, blue and alpha, row by row.
+pub type TilePixels = [[Vec4; TILE as usize]; TILE as usize];
+
+pub struct Film<'a> {
+    pub size: UVec2,
+    filter: Filter,
+    progress: &'a (dyn Fn(f32) + Sync),
+}
+
+impl<'a> Film<'a> {
+    pub fn new(settings: &Render, progress: &'a (dyn Fn(f32) + Sync)) -> Self {
+        Self { size: settings.size.map(|side| side.0).into(), filter: settings.filter, progress }
+    }
+
+    /// Tiles across and down.
+    pub fn tiles(&self) -> UVec2 {
+        (self.size + TILE - 1) / TILE
+    }
+
+    /// The top left pixels of the squares of this side that a tile has in the image.
+    pub fn squares(&self, tile: UVec2, side: u32) -> impl Iterator<Item = UVec2> {
+        let (start, end) = (tile * TILE, ((tile + 1) * TILE).min(self.size));
+        (start.y..end.y).step_by(side as usize).flat_map(move |y| {
+            (start.x..end.x).step_by(side as usize).map(move |x| UVec2::new(x, y))
+        })
+    }
+
+    /// Spreads the unit square around a pixel as densely as the filter weighs it.
+    #[inline]
+    pub fn filtered(&self, pixel: UVec2, square: Vec2) -> Vec2 {
+        let tent =
+            |u: f32| if u < 0.5 { (2.0 * u).sqrt() - 0.5 } else { 1.5 - (2.0 - 2.0 * u).sqrt() };
+        pixel.as_vec2()
+            + match self.filter {
+                Filter::Box => square,
+                Filter::Tent => square.map(tent),
+            }
+    }
+
+    /// Works on each tile, row by row, while the progress moves through `share`.
+    pub fn map_tiles<T: Send>(
+        &self,
+        share: Range<f32>,
+        work: impl Fn(UVec2) -> T + Sync,
+    ) -> Vec<T> {
+        let tiles = self.tiles();
+        let (done, reporting) = (AtomicUsize::new(0), Mutex::new(()));
+        // Tiles differ a thousandfold in cost, so each is a job of its own.
+        let jobs = (0..tiles.element_product()).into_par_iter().with_max_len(1);
+        jobs.map(|index| {
+            let result = work(UVec2::new(index % tiles.x, index / tiles.x));
+            let _in_order = reporting.lock().unwrap_or_else(PoisonError::into_inner);
+            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+            let along = done as f32 / tiles.element_product() as f32;
+            (self.progress)(share.start * (1.0 - along) + share.end * along);
+            result
+        })
+        .collect()
+    }
+
+    /// Makes the image from its tiles, while the progress moves through `share`.
+    pub fn expose(&self, share: Range<f32>, shade: impl Fn(UVec2) -> TilePixels + Sync) -> Image {
+        let tiles = self.map_tiles(share, shade);
+        let [width, height, side, across] =
+            [self.size.x, self.size.y, TILE, self.tiles().x].map(|count| count as usize);
+        let mut pixels = Vec::with_capacity(width * height);
+        for y in 0..height {
+            let row = tiles[y / side * across..].iter().flat_map(|tile| &tile[y % side]);
+            pixels.extend(row.take(width).map(Vec4::to_array));
+        }
+        Image { width, height, pixels }
+    }
+}

@@ -1,0 +1,108 @@
+//! Free flights and transmittance through any number of overlapping media.
+//!
+//! Extinctions add, so each medium is tracked alone: the nearest collision wins, and
+//! transmittances multiply.
+
+use super::Medium;
+use crate::math::random::Random;
+use crate::optics::Rgb;
+use crate::render::ray::Ray;
+
+/// Shadow rays play Russian roulette once their transmittance is below exp(-this).
+const ROULETTE_DEPTH: f32 = 2.0;
+
+/// A ray to be tracked.
+#[derive(Clone, Copy)]
+pub struct Probe {
+    pub ray: Ray,
+    /// In metres.
+    pub limit: f64,
+    /// The optical depth at which it stops.
+    pub budget: f32,
+    /// The channel that the budget is for.
+    pub channel: usize,
+    /// The seed of its tentative collisions.
+    pub key: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Flight {
+    /// The medium that it collided in.
+    pub medium: Option<usize>,
+    /// How likely each channel would be to fly thus, over how likely the probe's own was.
+    pub odds: Rgb,
+}
+
+/// The budget of a free flight, for a number in [0, 1).
+#[inline]
+pub fn optical_depth(uniform: f32) -> f32 {
+    -libm::logf(1.0 - uniform)
+}
+
+/// Flies each probe to its first collision, and shortens its limit to there.
+pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
+    let mut flights = vec![Flight { medium: None, odds: Rgb::ONE }; probes.len()];
+    let odds = |depth: Rgb, channel: usize| (depth[channel] - depth).map(libm::expf);
+    for (index, medium) in media.iter().enumerate() {
+        if index > 0 {
+            for probe in probes.iter_mut() {
+                probe.budget = fresh_budget(probe, index);
+            }
+        }
+        let passages = medium.track(probes, index as u64);
+        for ((probe, flight), passage) in probes.iter_mut().zip(&mut flights).zip(passages) {
+            if let Some(distance) = passage.stop {
+                probe.limit = distance.min(probe.limit);
+                let odds = medium.tint / medium.tint[probe.channel];
+                *flight = Flight { medium: Some(index), odds };
+            }
+            if !medium.is_grey() && (passage.stop.is_some() || index + 1 == media.len()) {
+                flight.odds *= odds(passage.depth, probe.channel);
+            }
+        }
+    }
+
+    // An earlier medium was tracked too far if a later one won. The same keys replay its start.
+    let earlier = media.iter().enumerate().take(media.len().saturating_sub(1));
+    for (index, medium) in earlier.filter(|(_, medium)| !medium.is_grey()) {
+        for probe in probes.iter_mut() {
+            probe.budget = f32::MAX;
+        }
+        let passages = medium.track(probes, index as u64);
+        for ((probe, flight), passage) in probes.iter().zip(&mut flights).zip(passages) {
+            if flight.medium != Some(index) {
+                flight.odds *= odds(passage.depth, probe.channel);
+            }
+        }
+    }
+    flights
+}
+
+/// An unbiased estimate of each probe's transmittance. Budgets and channels are overwritten.
+pub fn transmittance(media: &[Medium], probes: &mut [Probe]) -> Vec<Rgb> {
+    let mut through = vec![Rgb::ONE; probes.len()];
+    for (index, medium) in media.iter().enumerate() {
+        let clearest = medium.tint.min_position();
+        for probe in probes.iter_mut() {
+            probe.channel = clearest;
+            probe.budget = ROULETTE_DEPTH + fresh_budget(probe, index);
+        }
+        let passages = medium.track(probes, index as u64);
+        for ((probe, through), passage) in probes.iter_mut().zip(&mut through).zip(passages) {
+            let survived = (passage.depth[clearest] - ROULETTE_DEPTH).max(0.0);
+            if passage.stop.is_some() {
+                (*through, probe.limit) = (Rgb::ZERO, 0.0);
+            } else if medium.is_grey() {
+                *through *= libm::expf(survived - passage.depth.x);
+            } else {
+                *through *= (survived - passage.depth).map(libm::expf);
+            }
+        }
+    }
+    through
+}
+
+#[inline]
+fn fresh_budget(probe: &Probe, medium: usize) -> f32 {
+    optical_depth(Random::keyed(&[probe.key.wrapping_add(medium as u64)]).unit())
+}

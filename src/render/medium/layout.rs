@@ -1,0 +1,122 @@
+//! Which brick stands for each 8³ block of a grid's bounding box.
+
+use std::collections::HashMap;
+
+use glam::{I64Vec3, IVec3, UVec3};
+
+use crate::error::{Error, Result};
+use crate::frame::Grid;
+use crate::grid::SIDE;
+
+/// Bounds the tables at a few hundred megabytes. It is a cube 2,580 voxels wide.
+const MOST_BLOCKS: i64 = 1 << 25;
+/// Single precision resolves a 128th of a voxel this many blocks from the origin.
+const LONGEST_SIDE: i64 = 1 << 13;
+
+/// What fills a block of the grid.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub enum Source {
+    Nothing,
+    /// One of the grid's blocks.
+    Block(u32),
+    /// The bits of a tile's value.
+    Constant(u32),
+}
+
+/// A box of blocks, laid out like a block's voxels: z runs fastest.
+pub struct Layout {
+    /// The lowest block. A layer of empty ones surrounds the grid's own.
+    pub origin: I64Vec3,
+    pub size: UVec3,
+    /// For each block, 0 or one more than the number of its recipe.
+    pub table: Vec<u32>,
+    /// The 2 × 2 × 2 blocks that each brick draws on. The inside of a tile needs only one.
+    pub recipes: Vec<[Source; 8]>,
+}
+
+impl Layout {
+    /// `None` for a grid with no active value above zero.
+    pub fn new(grid: &Grid) -> Result<Option<Self>> {
+        let cubes = filled_cubes(grid);
+        let corners = cubes.iter().map(|&(low, side, _)| (low - 1, low + side));
+        let Some((low, high)) = corners.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) else {
+            return Ok(None);
+        };
+        let size = high - low + 1;
+        if size.max_element() > LONGEST_SIDE || size.element_product() > MOST_BLOCKS {
+            let I64Vec3 { x, y, z } = (size - 2) * i64::from(SIDE);
+            return Err(Error::input(format!(
+                "its values span {x} × {y} × {z} voxels, and at most 2,500³ or 65,000 along one \
+                 axis can be rendered\n  \
+                 help: resample it to larger voxels, or put distant parts into separate files"
+            )));
+        }
+
+        let count = size.element_product() as usize;
+        let mut layout =
+            Self { origin: low, size: size.as_uvec3(), table: vec![0; count], recipes: Vec::new() };
+        let [x, y, z] = layout.strides();
+        let (mut sources, mut owners) = (vec![Source::Nothing], vec![0u32; count]);
+        for (corner, side, source) in cubes {
+            let start = (corner - low).as_usizevec3().dot([x, y, z].into());
+            let side = side as usize;
+            for row in (0..side * side).map(|row| start + row / side * x + row % side * y) {
+                owners[row..row + side].fill(sources.len() as u32);
+            }
+            sources.push(source);
+        }
+
+        // Rows that wrap around pair the empty top layer with the empty bottom one.
+        let offsets = [0, z, y, y + z, x, x + z, x + y, x + y + z];
+        let mut numbers = HashMap::new();
+        for block in 0..count - offsets[7] {
+            let around = offsets.map(|offset| owners[block + offset]);
+            if around != [0; 8] {
+                let recipe = around.map(|owner| sources[owner as usize]);
+                layout.table[block] = *numbers.entry(recipe).or_insert_with(|| {
+                    layout.recipes.push(recipe);
+                    layout.recipes.len() as u32
+                });
+            }
+        }
+        Ok(Some(layout))
+    }
+
+    fn strides(&self) -> [usize; 3] {
+        [self.size.y * self.size.z, self.size.z, 1].map(|stride| stride as usize)
+    }
+
+    /// Each block's distance to a filled one along the worst axis, in blocks, up to `most`.
+    pub fn clearances(&self, most: u8) -> Vec<u8> {
+        let mut clearance: Vec<u8> =
+            self.table.iter().map(|&brick| if brick == 0 { most } else { 0 }).collect();
+        // This metric separates by axis. Wrapping into the next row can only shorten a distance.
+        for stride in self.strides() {
+            let before = clearance.clone();
+            for reach in 1..most {
+                let shift = (usize::from(reach) * stride).min(before.len());
+                for (near, &far) in clearance.iter_mut().zip(&before[shift..]) {
+                    *near = far.max(reach).min(*near);
+                }
+                for (near, &far) in clearance[shift..].iter_mut().zip(&before) {
+                    *near = far.max(reach).min(*near);
+                }
+            }
+        }
+        clearance
+    }
+}
+
+/// The lowest block, the side in blocks and the source of each leaf and tile that holds smoke.
+fn filled_cubes(grid: &Grid) -> Vec<(I64Vec3, i64, Source)> {
+    let blocks = grid.topology.coords().iter().zip(&grid.channels[0]).zip(&grid.active).enumerate();
+    let blocks = blocks.filter_map(|(index, ((coord, values), active))| {
+        let filled = values.iter().enumerate().any(|(at, &value)| value > 0.0 && active.get(at));
+        filled.then_some((coord.as_i64vec3(), 1, Source::Block(index as u32)))
+    });
+    let tiles = grid.tiles.iter().filter(|tile| tile.active && tile.value[0] > 0.0).map(|tile| {
+        let corner = tile.origin.div_euclid(IVec3::splat(SIDE)).as_i64vec3();
+        (corner, i64::from(tile.side / SIDE), Source::Constant(tile.value[0].to_bits()))
+    });
+    blocks.chain(tiles).collect()
+}

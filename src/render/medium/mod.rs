@@ -1,0 +1,94 @@
+//! Volumes as rays see them.
+
+mod bricks;
+mod flight;
+mod layout;
+mod packet;
+mod tracking;
+
+use glam::{DAffine3, DVec3};
+
+use super::Volume;
+use super::ray::Ray;
+use crate::error::{Error, Result};
+use crate::geom::{Span, box_span};
+use crate::optics::{Rgb, angstrom_factors};
+pub use bricks::Bricks;
+pub use flight::{Probe, fly, optical_depth, transmittance};
+pub use packet::{Packet, Step};
+
+/// A voxel of this optical depth is as opaque as any, and tracking takes time in proportion.
+const THICKEST_VOXEL: f64 = 256.0;
+
+pub struct Medium {
+    /// Extinction per metre at 550 nm.
+    pub bricks: Bricks,
+    /// From metres to the bricks' coordinates, which are in voxels.
+    pub to_local: DAffine3,
+    /// A voxel's shortest edge, in metres.
+    pub voxel: f64,
+    /// Each channel's extinction over that at 550 nm.
+    pub tint: Rgb,
+    pub albedo: Rgb,
+    pub anisotropy: f32,
+}
+
+impl Medium {
+    /// `None` for a volume that stops no light.
+    pub fn new(volume: &Volume, time: f64) -> Result<Option<Self>> {
+        let Volume { density, look, offset } = *volume;
+        let located = |error: Error| error.at(format!("grid `{}`", density.name));
+        if density.channels.len() != 1 {
+            return Err(located(Error::input(
+                "a density must be a grid of numbers, not of vectors\n  help: name another grid",
+            )));
+        }
+        let axes = density.index_to_world.matrix3;
+        let edges = DVec3::new(axes.x_axis.length(), axes.y_axis.length(), axes.z_axis.length());
+        let voxel = edges.min_element();
+        let solid = axes.determinant().abs() > 1e-6 * edges.element_product();
+        let finite = density.index_to_world.is_finite();
+        if !(finite && solid && voxel > 1e-12 && edges.max_element() < 1e12) {
+            return Err(located(Error::input(format!(
+                "its transform is flat or out of range, with voxel edges of {edges} m\n  \
+                 help: export it again with a voxel size from 1e-12 to 1e12 m"
+            ))));
+        }
+        let scale = look.density_scale.at(time) as f32;
+        let bricks = Bricks::new(density, scale, (THICKEST_VOXEL / voxel) as f32);
+        Ok(bricks.map_err(located)?.map(|bricks| Self {
+            to_local: (DAffine3::from_translation(offset)
+                * density.index_to_world
+                * DAffine3::from_translation(bricks.origin))
+            .inverse(),
+            bricks,
+            voxel,
+            tint: angstrom_factors(look.angstrom),
+            albedo: look.albedo.0.as_vec3a(),
+            anisotropy: look.anisotropy as f32,
+        }))
+    }
+
+    /// Whether all channels have the same extinction.
+    pub fn is_grey(&self) -> bool {
+        self.tint == Rgb::ONE
+    }
+
+    /// The part of a ray, up to `limit` metres, that is within the volume's box.
+    #[inline]
+    pub fn chord(&self, ray: &Ray, limit: f64) -> Option<Chord> {
+        let origin = self.to_local.transform_point3(ray.origin);
+        let velocity = self.to_local.transform_vector3(ray.direction.as_dvec3());
+        let [enter, leave] = box_span(origin, velocity, self.bricks.bounds)?;
+        let span = [enter.max(0.0), leave.min(limit)];
+        (span[0] < span[1]).then_some(Chord { origin, velocity, span })
+    }
+}
+
+/// A ray in a medium's own coordinates, where it is at `origin + velocity * distance`.
+#[derive(Clone, Copy)]
+pub struct Chord {
+    pub origin: DVec3,
+    pub velocity: DVec3,
+    pub span: Span,
+}

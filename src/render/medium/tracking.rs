@@ -1,0 +1,218 @@
+//! Null-collision tracking through one medium, sixteen rays at a time.
+//!
+//! Each ray adds up a random optical depth D for which the mean of exp(-D) is the transmittance:
+//! a cell's least extinction counts exactly, and the excess over it at random tentative
+//! collisions (residual ratio tracking, Novák, Selle and Jarosz 2014). A ray that stops where D
+//! passes -ln(u) has an exact free flight, as in decomposition tracking (Kutz et al. 2017),
+//! and one stratified number u then does most of the choosing.
+
+use fearless_simd::mask32x16;
+use fearless_simd::prelude::*;
+use glam::Vec3A;
+
+use super::{Medium, Probe, bricks};
+use crate::optics::Rgb;
+use crate::render::lanes::{self, Floats, Indices, LANES, Triples};
+use crate::simd::wide;
+
+/// How a probe fared in one medium.
+#[derive(Clone, Copy, Default)]
+pub struct Passage {
+    /// The distance in metres at which its budget ran out.
+    pub stop: Option<f64>,
+    /// D up to the stop or the limit.
+    pub depth: Rgb,
+}
+
+impl Medium {
+    /// `salt` sets this medium's random numbers apart from the others'.
+    pub(super) fn track(&self, probes: &[Probe], salt: u64) -> Vec<Passage> {
+        let mut passages = vec![Passage::default(); probes.len()];
+        let legs = self.legs(probes, salt);
+        if !legs.is_empty() {
+            wide!(simd => self.track_legs(simd, &legs, &mut passages));
+        }
+        passages
+    }
+
+    fn legs(&self, probes: &[Probe], salt: u64) -> Vec<Leg> {
+        let mut legs = Vec::with_capacity(probes.len());
+        for (index, probe) in probes.iter().enumerate() {
+            let Some(chord) = self.chord(&probe.ray, probe.limit) else { continue };
+            let ([enter, leave], speed) = (chord.span, chord.velocity.length());
+            let metres_per_voxel = 1.0 / speed;
+            legs.push(Leg {
+                origin: (chord.origin + chord.velocity * enter).as_vec3a(),
+                direction: (chord.velocity * metres_per_voxel).as_vec3a(),
+                length: ((leave - enter) * speed) as f32,
+                metres_per_voxel: metres_per_voxel as f32,
+                tint: self.tint[probe.channel],
+                budget: probe.budget,
+                random: (probe.key.wrapping_mul(2 * salt + 1) >> 32) as u32,
+                probe: index,
+                enter,
+            });
+        }
+        legs
+    }
+
+    /// A lane takes the next leg as soon as its own ends, so short rays wait for no long one.
+    #[inline(always)]
+    fn track_legs<S: Simd>(&self, simd: S, legs: &[Leg], passages: &mut [Passage]) {
+        let mut rays = Rays::idle(simd);
+        let mut waiting = legs.iter();
+        let mut running = [&legs[0]; LANES];
+        let (mut busy, mut free) = (0, (1 << LANES) - 1);
+        loop {
+            for (lane, leg) in lanes::each(free).zip(&mut waiting) {
+                rays.start(lane, leg);
+                running[lane] = leg;
+                busy |= 1 << lane;
+            }
+            if busy == 0 {
+                return;
+            }
+            let (stopped, arrived) = rays.step(self, busy);
+            free = (stopped | arrived) & busy;
+            busy &= !free;
+            for lane in lanes::each(free) {
+                let leg = running[lane];
+                let distance = leg.enter + f64::from(rays.travelled[lane] * leg.metres_per_voxel);
+                passages[leg.probe] = Passage {
+                    stop: (stopped >> lane & 1 == 1).then_some(distance),
+                    depth: if self.is_grey() {
+                        Rgb::splat(rays.depth[lane])
+                    } else {
+                        rays.depths.get(lane)
+                    },
+                };
+            }
+        }
+    }
+}
+
+/// The part of a probe within the medium's box, with lengths in voxels.
+struct Leg {
+    origin: Vec3A,
+    direction: Vec3A,
+    length: f32,
+    metres_per_voxel: f32,
+    /// Of the channel that the budget is for.
+    tint: f32,
+    budget: f32,
+    random: u32,
+    probe: usize,
+    /// Metres from the probe's origin.
+    enter: f64,
+}
+
+/// A [`Leg`] in each lane, and how far it has come.
+struct Rays<S: Simd> {
+    origin: Triples<S>,
+    direction: Triples<S>,
+    length: Floats<S>,
+    metres_per_voxel: Floats<S>,
+    tint: Floats<S>,
+    budget: Floats<S>,
+    random: Indices<S>,
+    travelled: Floats<S>,
+    /// D in the budget's channel.
+    depth: Floats<S>,
+    /// D in every channel, unless the medium is grey.
+    depths: Triples<S>,
+}
+
+impl<S: Simd> Rays<S> {
+    #[inline(always)]
+    fn idle(simd: S) -> Self {
+        let (zero, zeros) = (Floats::splat(simd, 0.0), Triples::splat(simd, Vec3A::ZERO));
+        Self {
+            origin: zeros,
+            direction: zeros,
+            length: zero,
+            metres_per_voxel: zero,
+            tint: zero,
+            budget: zero,
+            random: Indices::splat(simd, 0),
+            travelled: zero,
+            depth: zero,
+            depths: zeros,
+        }
+    }
+
+    #[inline(always)]
+    fn start(&mut self, lane: usize, leg: &Leg) {
+        self.origin.set(lane, leg.origin);
+        self.direction.set(lane, leg.direction);
+        self.length[lane] = leg.length;
+        self.metres_per_voxel[lane] = leg.metres_per_voxel;
+        self.tint[lane] = leg.tint;
+        self.budget[lane] = leg.budget;
+        self.random[lane] = leg.random;
+        self.travelled[lane] = 0.0;
+        self.depth[lane] = 0.0;
+        self.depths.set(lane, Vec3A::ZERO);
+    }
+
+    /// Moves each ray to its cell's wall, a tentative collision or its end, whichever is first.
+    /// Returns the lanes whose budget ran out, and those that reached their length.
+    #[inline(always)]
+    fn step(&mut self, medium: &Medium, busy: u64) -> (u64, u64) {
+        let simd = self.length.simd;
+        let places = medium.bricks.locate(self.origin.plus(self.direction, self.travelled));
+        let (least, greatest) = medium.bricks.ranges(&places);
+        let left = (self.length - self.travelled).max(0.0);
+        let room = medium.bricks.stay(&places, bricks::slowness(self.direction)).min(left);
+
+        let (spread, top_tint) = (greatest - least, medium.tint.max_element());
+        let rate = (spread * self.metres_per_voxel * top_tint).max(1e-30);
+        let tentative = -lanes::ln(self.uniform()) / rate;
+        let step = tentative.min(room);
+
+        let steady = least * self.metres_per_voxel;
+        let unspent = (self.budget - self.depth).max(0.0);
+        let mut stopped = (steady * self.tint * step).simd_gt(unspent);
+        let step = stopped.select(unspent / (steady * self.tint), step);
+        self.travelled += step;
+        self.depth += steady * self.tint * step;
+
+        // Few lanes collide in a step, so looking them up one by one beats a full gather.
+        let colliding = tentative.simd_lt(room) & !stopped;
+        let within = places.within.plus(self.direction, step);
+        let mut found = least;
+        for lane in lanes::each(colliding.to_bitmask() & busy) {
+            found[lane] = medium.bricks.value(places.brick[lane], within.get(lane));
+        }
+        let excess = ((found - least) / spread.max(1e-30)).max(0.0).min(1.0) * (1.0 / top_tint);
+        let depth = self.depth + jump(excess * self.tint);
+        stopped |= colliding & depth.simd_gt(self.budget);
+        self.depth = stopped.select(self.depth, depth);
+
+        if !medium.is_grey() {
+            let (excess, tint) = (stopped.select(Floats::splat(simd, 0.0), excess), medium.tint);
+            let jumps = Triples {
+                x: jump(excess * tint.x),
+                y: jump(excess * tint.y),
+                z: jump(excess * tint.z),
+            };
+            self.depths = self.depths.plus_splat(tint, steady * step).add(jumps);
+        }
+        let arrived: mask32x16<S> = step.simd_ge(left);
+        (stopped.to_bitmask(), arrived.to_bitmask())
+    }
+
+    /// Strictly between 0 and 1: a counter through Wellons's `lowbias32` hash.
+    #[inline(always)]
+    fn uniform(&mut self) -> Floats<S> {
+        self.random += 0x9E37_79B9;
+        let mixed = (self.random ^ (self.random >> 16)) * 0x7FEB_352D;
+        let mixed = (mixed ^ (mixed >> 15)) * 0x846C_A68B;
+        (lanes::to_floats(mixed >> 9) + 0.5) * (1.0 / (1 << 23) as f32)
+    }
+}
+
+/// What D gains at a tentative collision that would be real with this probability.
+#[inline(always)]
+fn jump<S: Simd>(probability: Floats<S>) -> Floats<S> {
+    -lanes::ln((-probability + 1.0).max(1e-20))
+}

@@ -1,0 +1,45 @@
+//! Everything in one frame, posed and ready for rays.
+
+use glam::UVec2;
+
+use super::Volume;
+use super::camera::Camera;
+use super::lights::{Sky, Sun};
+use super::medium::Medium;
+use super::surfaces::Surfaces;
+use crate::error::Result;
+use crate::math::random::Random;
+use crate::scene::picture::Picture;
+
+pub struct Stage {
+    pub camera: Camera,
+    pub sun: Option<Sun>,
+    pub sky: Sky,
+    pub surfaces: Surfaces,
+    /// The volumes that hold anything.
+    pub media: Vec<Medium>,
+    /// The most times that light may scatter on its way to the camera.
+    pub bounces: u32,
+    seed: u64,
+}
+
+impl Stage {
+    pub fn new(picture: &Picture, time: f64, volumes: &[Volume]) -> Result<Self> {
+        let media = volumes.iter().filter_map(|volume| Medium::new(volume, time).transpose());
+        Ok(Self {
+            camera: Camera::new(picture, time)?,
+            sun: picture.sun.as_ref().map_or(Ok(None), |sun| Sun::new(sun, time))?,
+            sky: picture.sky.as_ref().map(|sky| Sky::new(sky, time)).unwrap_or_default(),
+            surfaces: Surfaces::new(picture, time),
+            media: media.collect::<Result<_>>()?,
+            bounces: picture.render.bounces.0,
+            seed: picture.seed,
+        })
+    }
+
+    /// The source of a pixel's random numbers. It leaves the time out, so that whatever stands
+    /// still in a sequence keeps its noise and does not flicker.
+    pub fn key(&self, pixel: UVec2) -> u64 {
+        Random::keyed(&[self.seed, pixel.x.into(), pixel.y.into()]).bits()
+    }
+}

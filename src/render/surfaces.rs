@@ -1,0 +1,128 @@
+//! The ground and the objects at one time.
+
+use glam::{DMat3, DVec3, Vec3A};
+
+use super::ray::Ray;
+use crate::geom::Shape;
+use crate::optics::Rgb;
+use crate::scene::object::Material;
+use crate::scene::picture::Picture;
+
+/// Rays leave a surface this far off it, as a share of the lengths that gave the point:
+/// far above a double's rounding error and far below anything visible.
+const LIFT: f64 = 1e-11;
+
+pub struct Surfaces {
+    /// The ground's albedo.
+    ground: Option<Rgb>,
+    solids: Vec<Solid>,
+}
+
+struct Solid {
+    shape: Shape,
+    position: DVec3,
+    to_local: DMat3,
+    /// The squared radius of a ball around the shape.
+    reach_squared: f64,
+    albedo: Rgb,
+}
+
+#[derive(Clone, Copy)]
+pub struct Hit {
+    pub distance: f64,
+    /// `None` for the ground.
+    solid: Option<u32>,
+}
+
+pub struct SurfacePoint {
+    /// Lifted off the surface, on the ray's side.
+    pub position: DVec3,
+    /// On the ray's side.
+    pub normal: Vec3A,
+    pub albedo: Rgb,
+    /// A number for each smooth face in the scene.
+    pub face: u32,
+}
+
+impl Surfaces {
+    pub fn new(picture: &Picture, time: f64) -> Self {
+        let albedo = |Material::Diffuse(diffuse)| diffuse.albedo.0.as_vec3a();
+        let solids = picture.objects.iter().map(|object| {
+            let pose = object.body.pose(time);
+            Solid {
+                shape: object.body.shape,
+                position: pose.position,
+                to_local: pose.rotation.transpose(),
+                reach_squared: object.body.shape.half_size().length_squared(),
+                albedo: albedo(object.material),
+            }
+        });
+        Self {
+            ground: picture.ground.map(|ground| albedo(ground.material)),
+            solids: solids.collect(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ground.is_none() && self.solids.is_empty()
+    }
+
+    /// The nearest surface along a ray.
+    #[inline]
+    pub fn hit(&self, ray: &Ray) -> Option<Hit> {
+        let mut nearest = self.ground_distance(ray).map(|distance| Hit { distance, solid: None });
+        for (index, solid) in self.solids.iter().enumerate() {
+            if let Some(distance) = solid.distance(ray)
+                && nearest.is_none_or(|hit| distance < hit.distance)
+            {
+                nearest = Some(Hit { distance, solid: Some(index as u32) });
+            }
+        }
+        nearest
+    }
+
+    #[inline]
+    pub fn block(&self, ray: &Ray) -> bool {
+        self.ground_distance(ray).is_some()
+            || self.solids.iter().any(|solid| solid.distance(ray).is_some())
+    }
+
+    #[inline]
+    pub fn point(&self, ray: &Ray, hit: Hit) -> SurfacePoint {
+        let mut position = ray.at(hit.distance);
+        let (outward, albedo, face) = match hit.solid {
+            None => {
+                position.z = 0.0;
+                (DVec3::Z, self.ground.unwrap_or_default(), 0)
+            }
+            Some(index) => {
+                let solid = &self.solids[index as usize];
+                let local = solid.to_local * (position - solid.position);
+                let (normal, face) = solid.shape.normal_and_face(local);
+                (solid.to_local.transpose() * normal, solid.albedo, 1 + index * Shape::FACES + face)
+            }
+        };
+        let normal = outward * -outward.dot(ray.direction.as_dvec3()).signum();
+        let lift = LIFT * (1.0 + ray.origin.abs().element_sum() + hit.distance);
+        SurfacePoint { position: position + normal * lift, normal: normal.as_vec3a(), albedo, face }
+    }
+
+    #[inline]
+    fn ground_distance(&self, ray: &Ray) -> Option<f64> {
+        let (height, climb) = (ray.origin.z, f64::from(ray.direction.z));
+        // A camera that stands on the ground is above it.
+        let approaching = if height >= 0.0 { climb < 0.0 } else { climb > 0.0 };
+        (self.ground.is_some() && approaching).then(|| -height / climb)
+    }
+}
+
+impl Solid {
+    #[inline]
+    fn distance(&self, ray: &Ray) -> Option<f64> {
+        let (origin, direction) = (ray.origin - self.position, ray.direction.as_dvec3());
+        if origin.cross(direction).length_squared() > self.reach_squared {
+            return None;
+        }
+        self.shape.intersect(self.to_local * origin, self.to_local * direction)
+    }
+}

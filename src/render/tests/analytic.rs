@@ -1,0 +1,154 @@
+//! Cases with exact answers. `path` must be within four standard errors, each at most 0.25 % of
+//! the value, and `march` within 2 %.
+
+use std::f64::consts::PI;
+
+use super::*;
+
+/// Checks the mean of a picture in which every pixel has the same answer.
+#[track_caller]
+fn assert_shows(shot: &Shot, path_samples: u32, expected: DVec3) {
+    let image = shot.render("path", path_samples);
+    let found = mean(&image).truncate();
+    let deviations = image.pixels.iter().map(|pixel| Vec3::from_slice(pixel).as_dvec3() - found);
+    let count = image.pixels.len() as f64;
+    let variance = deviations.map(|by| by * by).sum::<DVec3>() / (count - 1.0);
+    let error = (variance / count).map(f64::sqrt);
+    assert!(error.cmple(expected * 0.0025).all(), "{error} is too noisy to judge {expected}");
+    // The published figures have five decimals.
+    let allowed = error * 4.0 + 5e-6;
+    assert!((found - expected).abs().cmple(allowed).all(), "{found} ± {error}, not {expected}");
+
+    let marched = mean(&shot.render("march", 16)).truncate();
+    assert!((marched / expected - 1.0).abs().max_element() < 0.02, "{marched}, not {expected}");
+}
+
+/// A pencil of rays along z, under a sky of radiance 1 unless `light` says otherwise.
+fn along_z(from: f64, light: &str) -> Shot {
+    Shot::new(format!(
+        "camera = {{ position = [0, 0, {from}], look_at = [0, 0, 1.5], fov = 0.01 }}
+         render = {{ size = [32, 32], bounces = 100000 }}
+         {light}"
+    ))
+}
+
+const SKY: &str = "sky.radiance = 1";
+const SKY_OVER_BLACK: &str = "sky.radiance = 1\nground.material.diffuse.albedo = 0";
+
+/// A layer from z = 1 to 2, so wide that no light finds its edge.
+fn slab(extinction: impl Fn(IVec3) -> f32 + Sync) -> Grid {
+    let bounds = [DVec3::new(-1e4, -1e4, 1.0), DVec3::new(1e4, 1e4, 2.0)];
+    grid(IVec3::new(9, 9, 20), bounds, extinction)
+}
+
+#[test]
+fn lossless_surfaces_vanish_in_a_white_furnace() {
+    let shot = Shot::new(
+        "camera = { position = [1, -4, 2], look_at = [0, 0, 0.5], fov = 35 }
+         render = { size = [32, 32], bounces = 10000 }
+         sky.radiance = 1
+         ground.material.diffuse.albedo = 1
+         [object.ball]
+         shape.sphere.radius = 0.5
+         position = [-0.6, 0, 0.5]
+         material.diffuse.albedo = 1
+         [object.crate]
+         shape.box.size = [0.7, 0.9, 0.5]
+         position = [0.3, 0, 0.6]
+         rotation = [20, 30, 40]
+         material.diffuse.albedo = 1
+         [object.drum]
+         shape.cylinder = { radius = 0.3, height = 1.5 }
+         position = [0.4, 0.6, 0.7]
+         material.diffuse.albedo = 1",
+    );
+    assert_shows(&shot, 16, DVec3::ONE);
+}
+
+#[test]
+fn lossless_smoke_vanishes_in_a_white_furnace() {
+    let scene = "camera = { position = [0, -4, 0.5], fov = 24 }
+                 render = { size = [32, 32], bounces = 10000 }
+                 sky.radiance = 1";
+    assert_shows(&Shot::new(scene).with(cloud(24, 1, 10.0), look(1.0, 0.5)), 16, DVec3::ONE);
+
+    // Coloured extinction leaves each path uneven weights, which must average out.
+    let shot = Shot::new(scene)
+        .with(cloud(24, 1, 4.0), Look { angstrom: 3.0, ..look(1.0, 0.5) })
+        .with(cloud(16, 2, 3.0), Look { angstrom: -1.0, ..look(1.0, -0.4) });
+    assert_shows(&shot, 128, DVec3::ONE);
+}
+
+#[test]
+fn soot_follows_beer_and_lambert_whatever_the_majorant() {
+    const EXTINCTION: f32 = 95.236e-6 * 8700.0;
+    let even = slab(|_| EXTINCTION);
+    let layered = slab(|index| EXTINCTION * [0.0, 0.5, 3.0, 0.5][index.z as usize % 4]);
+    // The rays run down the column x = y = 4, beside one that raises their cells' majorants.
+    let beside_a_wall = slab(|index| if index.x == 6 { 60.0 } else { EXTINCTION });
+    for density in [even, layered, beside_a_wall] {
+        let shot = along_z(3.0, SKY).with(density, look(0.0, 0.0));
+        assert_shows(&shot, 256, DVec3::splat(0.43668));
+        for method in METHODS {
+            assert!((mean(&shot.render_well(method, 256)).w - 0.56332).abs() < 3e-3);
+        }
+    }
+}
+
+#[test]
+fn extinction_varies_with_wavelength_and_adds_between_volumes() {
+    let layered = || slab(|index| [0.0, 0.25, 1.5, 0.25][index.z as usize % 4]);
+    let soot = |angstrom| Look { angstrom, ..look(0.0, 0.0) };
+    let shot = along_z(3.0, SKY).with(layered(), soot(2.0)).with(layered(), soot(-1.0));
+    let ratios = DVec3::new(610.0, 550.0, 465.0) / 550.0;
+    let depth = 0.5 / (ratios * ratios) + 0.5 * ratios;
+    assert_shows(&shot, 512, depth.map(|depth| libm::exp(-depth)));
+}
+
+/// Albedo, Chandrasekhar's H(1), and the reflectance for a normal beam.
+const HALF_SPACES: [(f64, f64, f64); 3] =
+    [(0.5, 1.251260, 0.11523), (0.9, 1.850099, 0.41495), (0.99, 2.472793, 0.75272)];
+
+/// By reciprocity, a ray under an even sky brings back the reflectance for a beam along it.
+#[test]
+fn a_half_space_has_chandrasekhars_reflectance() {
+    for (albedo, _, reflectance) in HALF_SPACES {
+        let shot = along_z(3.0, SKY_OVER_BLACK).with(slab(|_| 80.0), look(albedo, 0.0));
+        assert_shows(&shot, if albedo < 0.9 { 512 } else { 128 }, DVec3::splat(reflectance));
+    }
+}
+
+#[test]
+fn a_sunlit_half_space_has_chandrasekhars_radiance() {
+    for (albedo, h, _) in HALF_SPACES {
+        let shot = along_z(3.0, "sun = { toward = [0, 0, 1], irradiance = 1, angle = 0 }")
+            .with(slab(|_| 40.0), look(albedo, 0.0));
+        assert_shows(&shot, 256, DVec3::splat(albedo * h * h / (8.0 * PI)));
+    }
+}
+
+#[test]
+fn van_de_hulsts_slab_reflects_and_transmits_as_tabulated() {
+    for (camera, expected, samples) in [(3.0, 0.09739, 1024), (0.5, 0.66096, 128)] {
+        let shot = along_z(camera, SKY_OVER_BLACK).with(slab(|_| 2.0), look(0.9, 0.75));
+        assert_shows(&shot, samples, DVec3::splat(expected));
+    }
+}
+
+#[test]
+fn the_ground_gets_the_suns_irradiance_at_any_angular_size() {
+    for angle in [0.0, 0.53, 20.0, 90.0] {
+        let light = format!(
+            "sun = {{ toward = [0.6, 0, 0.8], irradiance = [1, 2, 3], angle = {angle} }}
+             ground.material.diffuse.albedo = 0.5"
+        );
+        assert_shows(&along_z(3.0, &light), 16, DVec3::new(1.0, 2.0, 3.0) * 0.8 * 0.5 / PI);
+    }
+}
+
+#[test]
+fn the_ground_gets_the_cosine_weighted_mean_of_a_graded_sky() {
+    let light = "sky = { radiance = 1, horizon = 4 }\nground.material.diffuse.albedo = 1";
+    // The integral of 2 z (1 - z)⁴ is 1/15.
+    assert_shows(&along_z(3.0, light), 16, DVec3::splat(1.0 + 3.0 / 15.0));
+}

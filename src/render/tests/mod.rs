@@ -1,0 +1,142 @@
+//! Whole renders with known answers, and what they share.
+
+mod agreement;
+mod analytic;
+mod composition;
+mod odd_input;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use glam::{DAffine3, DVec3, DVec4, IVec3, Vec3, Vec4};
+
+use super::{Volume, render};
+use crate::error::Result;
+use crate::frame::{Grid, Image};
+use crate::grid::{Block, Mask, Topology, voxel_offset};
+use crate::math::random::Random;
+use crate::par;
+use crate::scene::Scene;
+use crate::scene::picture::Look;
+use crate::scene::value::Colour;
+
+const METHODS: [&str; 2] = ["path", "march"];
+
+/// A scene's text, and the volumes that stand in it.
+struct Shot {
+    text: String,
+    volumes: Vec<(Grid, Look)>,
+}
+
+impl Shot {
+    fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), volumes: Vec::new() }
+    }
+
+    fn with(mut self, density: Grid, look: Look) -> Self {
+        self.volumes.push((density, look));
+        self
+    }
+
+    fn try_render(&self, method: &str, samples: u32) -> Result<Image> {
+        let edits = [format!("render.method='{method}'"), format!("render.samples={samples}")];
+        let picture = Scene::parse(Path::new("test.toml"), &self.text, &edits)?.picture.unwrap();
+        let volumes: Vec<Volume> = (self.volumes.iter())
+            .map(|(density, look)| Volume { density, look, offset: DVec3::ZERO })
+            .collect();
+        render(&picture, 0.0, &volumes, &|_| ())
+    }
+
+    fn render(&self, method: &str, samples: u32) -> Image {
+        let image = self.try_render(method, samples).unwrap();
+        let usable = |value: &f32| value.is_finite() && *value >= 0.0;
+        assert!(image.pixels.as_flattened().iter().all(usable), "{method} made a bad pixel");
+        image
+    }
+
+    /// `path` with this many samples, or `march` as it comes.
+    fn render_well(&self, method: &str, path_samples: u32) -> Image {
+        let samples = if method == "path" { path_samples } else { super::march::DEFAULT_SAMPLES };
+        self.render(method, samples)
+    }
+}
+
+fn look(albedo: f64, anisotropy: f64) -> Look {
+    Look { albedo: Colour::grey(albedo), anisotropy, ..Look::default() }
+}
+
+/// A grid whose voxels, `size` of them, fill the box from `low` to `high`.
+fn grid(size: IVec3, [low, high]: [DVec3; 2], value: impl Fn(IVec3) -> f32 + Sync) -> Grid {
+    let blocks = (size + 7) / 8;
+    let coords = (0..blocks.element_product())
+        .map(|at| IVec3::new(at / blocks.z / blocks.y, at / blocks.z % blocks.y, at % blocks.z));
+    let topology = Topology::new(coords.collect());
+    let values = par::map(topology.len(), |block| {
+        Block::from_fn(|voxel| {
+            let index = topology.coords()[block] * 8 + voxel_offset(voxel);
+            if index.cmplt(size).all() { value(index) } else { 0.0 }
+        })
+    });
+    let voxel = (high - low) / size.as_dvec3();
+    Grid {
+        name: "density".into(),
+        index_to_world: DAffine3::from_translation(low + voxel / 2.0) * DAffine3::from_scale(voxel),
+        active: vec![Mask::FULL; topology.len()],
+        topology: Arc::new(topology),
+        channels: vec![values],
+        background: [0.0; 3],
+        tiles: Vec::new(),
+        metadata: Vec::new(),
+    }
+}
+
+/// A billowing ball in the cube from -1 to 1, whose thickest column along y has this optical depth.
+fn cloud(side: i32, seed: u64, optical_depth: f64) -> Grid {
+    let shape = |index: IVec3| {
+        let point = (index.as_vec3() + 0.5) / side as f32 * 2.0 - 1.0;
+        let inside = (0.5 + 0.55 * billows(point, seed) - point.length()) / 0.08;
+        if inside > 0.0 { inside.min(1.0) * (0.15 + billows(point, seed + 100)) } else { 0.0 }
+    };
+    let columns = par::map((side * side) as usize, |column| {
+        (0..side).map(|y| shape(IVec3::new(column as i32 / side, y, column as i32 % side))).sum()
+    });
+    let scale = optical_depth as f32 * side as f32 / 2.0 / columns.into_iter().fold(0.0, f32::max);
+    grid(IVec3::splat(side), [-DVec3::ONE, DVec3::ONE], |index| shape(index) * scale)
+}
+
+/// Three octaves of folded value noise, from 0 to 1.
+fn billows(point: Vec3, seed: u64) -> f32 {
+    let octave = |octave: u64| {
+        let point = (point + 1.37) * 2.5 * (1 << octave) as f32;
+        let along = point.fract().map(|t| t * t * (3.0 - 2.0 * t));
+        let corners = (0..8).map(|corner| {
+            let offset = IVec3::new(corner >> 2, corner >> 1 & 1, corner & 1);
+            let [x, y, z] = (point.as_ivec3() + offset).to_array().map(|axis| axis as u64);
+            let weight = (1.0 - offset.as_vec3() - along).abs().element_product();
+            weight * (Random::keyed(&[seed + octave, x, y, z]).unit() * 2.0 - 1.0)
+        });
+        corners.sum::<f32>().abs() / (2 << octave) as f32
+    };
+    (0..3).map(octave).sum()
+}
+
+fn mean(image: &Image) -> DVec4 {
+    mean_of_square(image, [0, 0], image.width.min(image.height))
+}
+
+fn mean_of_square(image: &Image, [left, top]: [usize; 2], side: usize) -> DVec4 {
+    let rows = image.pixels.chunks(image.width).skip(top).take(side);
+    let pixels = rows.flat_map(|row| &row[left..left + side]);
+    pixels.map(|&pixel| Vec4::from(pixel).as_dvec4()).sum::<DVec4>() / (side * side) as f64
+}
+
+/// The worst relative difference in any channel of any 12 × 12 block.
+fn worst_block(image: &Image, reference: &Image) -> f64 {
+    let corners = (0..image.height / 12)
+        .flat_map(|row| (0..image.width / 12).map(move |column| [column * 12, row * 12]));
+    let errors = corners.map(|corner| {
+        let [ours, theirs] = [image, reference].map(|image| mean_of_square(image, corner, 12));
+        ((ours - theirs).abs() / theirs.max(DVec4::splat(1e-30))).truncate().max_element()
+    });
+    errors.fold(0.0, f64::max)
+}

@@ -1,0 +1,266 @@
+//! Paths from the camera, traced a wave at a time so that tracking can fill its lanes.
+//!
+//! One channel steers each path. The others are weighed by the balance heuristic over the whole
+//! path (Miller, Georgiev and Jarosz 2019), so coloured extinction makes no fireflies.
+
+use glam::{DVec3, Vec2};
+
+use super::medium::{self, Probe};
+use super::ray::Ray;
+use super::sampler::Sampler;
+use super::shadow::Shadows;
+use super::stage::Stage;
+use super::surfaces::Hit;
+use crate::optics::{Rgb, Scatter, mean};
+
+/// Paths in a wave: enough to keep the lanes busy, few enough to stay in the processor's cache.
+pub const WAVE: usize = 1024;
+/// Paths that carry less than this play Russian roulette.
+const ROULETTE_WEIGHT: f32 = 0.5;
+
+/// What a camera ray met first.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Site {
+    Sky,
+    Medium(usize),
+    Face(u32),
+}
+
+/// What one path brought back.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    /// The camera ray's place on the film, in pixels.
+    pub point: Vec2,
+    pub site: Site,
+    /// In metres.
+    pub distance: f64,
+    pub albedo: Rgb,
+    /// How much this sample counts in each channel. The light below includes it.
+    pub weight: Rgb,
+    /// What the site would send to the camera if it were white: from sampling the sun,
+    pub sunlight: Rgb,
+    /// and from everything else.
+    pub indirect: Rgb,
+}
+
+impl Sample {
+    #[inline]
+    pub fn radiance(&self) -> Rgb {
+        self.albedo * (self.sunlight + self.indirect)
+    }
+}
+
+struct Path {
+    sample: usize,
+    sampler: Sampler,
+    /// The albedos after the first, over the chances of surviving so far.
+    throughput: Rgb,
+    /// How likely each channel would be to take this path, over the mean of the three.
+    odds: Rgb,
+    /// Of the last direction, per steradian.
+    density: f32,
+}
+
+struct Vertex {
+    position: DVec3,
+    scatter: Scatter,
+    albedo: Rgb,
+    site: Site,
+}
+
+/// Rays toward the sun, and what each adds to which sample if it gets through.
+#[derive(Default)]
+struct Connections {
+    probes: Vec<Probe>,
+    gains: Vec<(usize, Rgb)>,
+}
+
+pub struct Wave<'a> {
+    stage: &'a Stage,
+    /// Takes the place of tracked shadow rays, as if the sun were a point.
+    shadows: Option<&'a Shadows>,
+    samples: Vec<Sample>,
+    paths: Vec<Path>,
+    /// Each path's next ray.
+    probes: Vec<Probe>,
+    connections: Connections,
+}
+
+impl<'a> Wave<'a> {
+    pub fn new(stage: &'a Stage, shadows: Option<&'a Shadows>) -> Self {
+        Self {
+            stage,
+            shadows,
+            samples: Vec::new(),
+            paths: Vec::new(),
+            probes: Vec::new(),
+            connections: Connections::default(),
+        }
+    }
+
+    /// Traces a path for each sampler, from where its closure puts a point of the unit square.
+    pub fn trace(
+        &mut self,
+        starts: impl Iterator<Item = (Sampler, impl FnOnce(Vec2) -> Vec2)>,
+    ) -> &mut [Sample] {
+        self.samples.clear();
+        for (sampler, place) in starts {
+            let [x, y, flight, channel] = sampler.camera();
+            self.start(sampler, place(Vec2::new(x, y)), flight, (channel * 3.0) as usize);
+        }
+        let mut depth = 0;
+        while !self.paths.is_empty() {
+            self.advance(depth);
+            self.connect(depth);
+            depth += 1;
+        }
+        &mut self.samples
+    }
+
+    #[inline]
+    fn start(&mut self, mut sampler: Sampler, point: Vec2, flight: f32, channel: usize) {
+        self.probes.push(Probe {
+            ray: self.stage.camera.ray(point),
+            limit: f64::INFINITY,
+            budget: medium::optical_depth(flight),
+            channel: channel.min(2),
+            key: sampler.key(),
+        });
+        let (sample, one, zero) = (self.samples.len(), Rgb::ONE, Rgb::ZERO);
+        self.paths.push(Path { sample, sampler, throughput: one, odds: one, density: 0.0 });
+        self.samples.push(Sample {
+            point,
+            site: Site::Sky,
+            distance: f64::INFINITY,
+            albedo: one,
+            weight: one,
+            sunlight: zero,
+            indirect: zero,
+        });
+    }
+
+    /// Takes every path, which has scattered `depth` times, to its next vertex or to the sky.
+    fn advance(&mut self, depth: u32) {
+        let stage = self.stage;
+        let hits: Vec<Option<Hit>> = (self.probes.iter_mut())
+            .map(|probe| {
+                let hit = stage.surfaces.hit(&probe.ray);
+                probe.limit = hit.map_or(f64::INFINITY, |hit| hit.distance);
+                hit
+            })
+            .collect();
+        let flights = medium::fly(&stage.media, &mut self.probes);
+
+        let mut alive = 0;
+        for (index, (flight, hit)) in flights.iter().zip(hits).enumerate() {
+            let (path, probe) = (&mut self.paths[index], &mut self.probes[index]);
+            let sample = &mut self.samples[path.sample];
+            if flight.odds != Rgb::ONE {
+                path.odds *= flight.odds;
+                path.odds /= mean(path.odds).max(f32::MIN_POSITIVE);
+            }
+            if depth == 0 {
+                sample.weight = path.odds;
+            }
+            let Some(vertex) = vertex(stage, probe, flight.medium, hit) else {
+                let mut light = stage.sky.radiance(probe.ray.direction);
+                if let (Some(sun), None) = (&stage.sun, self.shadows) {
+                    light += sun.found_by_scattering(probe.ray.direction, path.density);
+                }
+                sample.indirect += path.throughput * path.odds * light;
+                continue;
+            };
+            if depth == 0 {
+                (sample.site, sample.distance) = (vertex.site, probe.limit);
+                sample.albedo = vertex.albedo;
+            } else {
+                path.throughput *= vertex.albedo;
+            }
+            if depth == stage.bounces || vertex.albedo == Rgb::ZERO {
+                continue;
+            }
+            self.connections.add(stage, path, &vertex, depth, self.shadows.is_some());
+            if path.scatter(&vertex, depth, probe) {
+                self.paths.swap(alive, index);
+                self.probes.swap(alive, index);
+                alive += 1;
+            }
+        }
+        self.paths.truncate(alive);
+        self.probes.truncate(alive);
+    }
+
+    /// Adds the sunlight that reaches this round's vertices.
+    fn connect(&mut self, depth: u32) {
+        let Connections { probes, gains } = &mut self.connections;
+        let through = match self.shadows {
+            None => medium::transmittance(&self.stage.media, probes),
+            Some(shadows) => shadows
+                .transmittance(&probes.iter().map(|probe| probe.ray.origin).collect::<Vec<_>>()),
+        };
+        for ((sample, gain), through) in gains.drain(..).zip(through) {
+            let sample = &mut self.samples[sample];
+            *(if depth == 0 { &mut sample.sunlight } else { &mut sample.indirect }) +=
+                gain * through;
+        }
+        probes.clear();
+    }
+}
+
+#[inline]
+fn vertex(stage: &Stage, probe: &Probe, medium: Option<usize>, hit: Option<Hit>) -> Option<Vertex> {
+    if let Some(index) = medium {
+        let medium = &stage.media[index];
+        return Some(Vertex {
+            position: probe.ray.at(probe.limit),
+            scatter: Scatter::Phase { forward: probe.ray.direction, anisotropy: medium.anisotropy },
+            albedo: medium.albedo,
+            site: Site::Medium(index),
+        });
+    }
+    let point = stage.surfaces.point(&probe.ray, hit?);
+    Some(Vertex {
+        position: point.position,
+        scatter: Scatter::Diffuse { normal: point.normal },
+        albedo: point.albedo,
+        site: Site::Face(point.face),
+    })
+}
+
+impl Connections {
+    #[inline]
+    fn add(&mut self, stage: &Stage, path: &mut Path, vertex: &Vertex, depth: u32, cached: bool) {
+        let Some(sun) = &stage.sun else { return };
+        let point_like = cached || sun.disc.versine == 0.0;
+        let direction =
+            if point_like { sun.disc.axis } else { sun.disc.sample(path.sampler.light(depth)) };
+        let ray = Ray { origin: vertex.position, direction };
+        let density = vertex.scatter.density(direction);
+        if density > 0.0 && !stage.surfaces.block(&ray) {
+            let share = if point_like { 1.0 } else { sun.share_of_disc_sampling(density) };
+            let gain = path.throughput * path.odds * sun.strength * (density * share);
+            self.gains.push((path.sample, gain));
+            let key = path.sampler.key();
+            self.probes.push(Probe { ray, limit: f64::INFINITY, budget: 0.0, channel: 0, key });
+        }
+    }
+}
+
+impl Path {
+    /// Aims `probe` along the path's next ray, unless the path ends here.
+    #[inline]
+    fn scatter(&mut self, vertex: &Vertex, depth: u32, probe: &mut Probe) -> bool {
+        let [u, turn, flight, roulette] = self.sampler.scattering(depth);
+        let survival = ((self.throughput * self.odds).max_element() / ROULETTE_WEIGHT).min(1.0);
+        if roulette >= survival {
+            return false;
+        }
+        self.throughput /= survival;
+        let direction = vertex.scatter.sample([u, turn]);
+        self.density = vertex.scatter.density(direction);
+        probe.ray = Ray { origin: vertex.position, direction };
+        probe.budget = medium::optical_depth(flight);
+        probe.key = self.sampler.key();
+        true
+    }
+}
