@@ -6,7 +6,7 @@
 //! let mut options = flashpot::Options::default();
 //! options.quality = flashpot::Quality::Draft;
 //! let shot = flashpot::Shot::load("scenes/smoke.toml".as_ref(), &options)?;
-//! shot.simulate(|event| eprintln!("{event:?}"))?;
+//! shot.run(|event| eprintln!("{event:?}"))?;
 //! println!("{}", shot.folder().display());
 //! # Ok::<(), flashpot::Error>(())
 //! ```

@@ -16,8 +16,14 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Simulate a scene, then render it if it has a camera
+    Run(SceneArguments),
     /// Write a scene's cache/ and stats.csv
     Simulate(SceneArguments),
+    /// Write a scene's exr/ and png/ from its cache
+    Render(SceneArguments),
+    /// Validate a scene and its files, and estimate time, memory and disk
+    Check(SceneArguments),
     /// Describe the contents of a VDB or EXR file
     Inspect {
         /// The VDB or EXR file

@@ -39,7 +39,10 @@ fn execute(command: Command, listener: impl Fn(Event) + Sync) -> Result<String, 
         action(&shot).map(|()| shot.folder().display().to_string())
     };
     match command {
+        Command::Run(scene) => fill(scene.load()?, &|shot| shot.run(&listener)),
         Command::Simulate(scene) => fill(scene.load()?, &|shot| shot.simulate(&listener)),
+        Command::Render(scene) => fill(scene.load()?, &|shot| shot.render(&listener)),
+        Command::Check(scene) => scene.load()?.check(listener),
         Command::Inspect { file, json } => flashpot::inspect(&file)
             .map(|contents| if json { contents.to_json() } else { contents.to_string() }),
     }

@@ -1,7 +1,9 @@
 //! Which stages a scene needs, and running them.
 
+mod estimate;
 mod inputs;
 mod inspect;
+mod render;
 mod shot;
 mod simulate;
 

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::Event;
+use super::render::Renderer;
 use super::simulate::Simulator;
+use super::{Event, estimate};
 use crate::error::{Error, Result};
 use crate::scene::{Quality, Scene, picture_check};
 use crate::store::Folder;
@@ -85,12 +86,45 @@ impl Shot {
         &self.folder.root
     }
 
+    /// Simulates if there is gas, then renders if there is a camera.
+    pub fn run(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
+        self.pool.install(|| {
+            let simulator = Simulator::new(self, &listener)?;
+            let renderer = Renderer::new(self, &listener)?;
+            renderer.iter().try_for_each(Renderer::prepare_folder)?;
+            simulator.map(Simulator::run).transpose()?;
+            renderer.iter().try_for_each(Renderer::run)
+        })
+    }
+
     /// Writes `cache/` and `stats.csv`, from the shot's first frame to the last one asked for.
     pub fn simulate(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
             let help = "add a [source.NAME] or [gas], or use `flashpot render`";
             let nothing = || self.lacks("there is nothing to simulate", help);
             Simulator::new(self, &listener)?.ok_or_else(nothing)?.run()
+        })
+    }
+
+    /// Writes `exr/` and `png/`, from the cache if the scene has gas.
+    pub fn render(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
+        self.pool.install(|| {
+            let help = "add [camera] with a position, or use `flashpot simulate`";
+            let nothing = || self.lacks("there is no camera to render from", help);
+            let renderer = Renderer::new(self, &listener)?.ok_or_else(nothing)?;
+            renderer.check_cache()?;
+            renderer.prepare_folder()?;
+            renderer.run()
+        })
+    }
+
+    /// Checks the files that the scene names, writes nothing, and describes the work and its
+    /// rough cost. The text is for people, and its wording may change.
+    pub fn check(&self, listener: impl Fn(Event) + Sync) -> Result<String> {
+        self.pool.install(|| {
+            let simulator = Simulator::new(self, &listener)?;
+            let renderer = Renderer::new(self, &listener)?;
+            Ok(estimate::report(self, simulator.as_ref(), renderer.as_ref()))
         })
     }
 

@@ -13,8 +13,9 @@ use crate::store::{self, Sequence, Stats};
 /// Raised when the names, units or meaning of the cache's grids change.
 const CACHE_FORMAT: f64 = 1.0;
 
-/// The grids that `gas.initial` may give, and their channels.
-const INITIAL_GRIDS: [(&str, usize); 3] = [("density", 1), ("temperature", 1), ("vel", 3)];
+/// The grids that `gas.initial` may give: the names of each, and its channels.
+const INITIAL_GRIDS: [(&[&str], usize); 3] =
+    [(&["density"], 1), (&["temperature"], 1), (&["vel", "velocity", "v"], 3)];
 
 pub struct Simulator<'a> {
     shot: &'a Shot,
@@ -96,14 +97,15 @@ impl<'a> Simulator<'a> {
 }
 
 fn initial_grids(archive: &Archive, warn: impl Fn(&str)) -> Result<Vec<Grid>> {
-    let found = INITIAL_GRIDS.iter().filter_map(|&(name, channels)| {
-        Some(inputs::decode(inputs::find(archive, name).ok()?, channels))
+    let found = INITIAL_GRIDS.iter().filter_map(|&(names, channels)| {
+        let entry = names.iter().find_map(|name| inputs::find(archive, name).ok())?;
+        Some(inputs::decode(entry, channels))
     });
     let grids = found.collect::<Result<Vec<Grid>>>()?;
     let names = archive.entries.iter().map(|entry| entry.name.as_str());
     let unused: Vec<&str> =
         names.filter(|&name| grids.iter().all(|grid| grid.name != name)).collect();
-    let help = "only grids named density, temperature and vel are read";
+    let help = "only grids named density, temperature and vel (or velocity, or v) are read";
     if grids.is_empty() {
         return Err(Error::input(format!(
             "there is no grid to start from among [{}]\n  help: {help}",

@@ -1,0 +1,121 @@
+//! What `check` says: the work that a shot is, and a guess at its cost.
+
+use super::Shot;
+use super::render::Renderer;
+use super::simulate::Simulator;
+use crate::formats::vdb::Summary;
+use crate::grid::VOXELS;
+use crate::scene::picture::Method;
+use crate::scene::simulation::Precision;
+use crate::sim;
+
+const SOLVER_BYTES_PER_VOXEL: f64 = 130.0;
+const SOLVER_SECONDS_PER_VOXEL_STEP: f64 = 150e-9;
+const TYPICAL_STEPS_PER_FRAME: u32 = 2;
+/// Density, temperature and three of velocity.
+const CACHED_CHANNELS: f64 = 5.0;
+
+const RENDER_BYTES_PER_VOXEL: f64 = 40.0;
+const RENDER_BYTES_PER_PIXEL: f64 = 60.0;
+/// An EXR and a PNG together.
+const DISK_BYTES_PER_PIXEL: f64 = 6.0;
+
+/// Of one stage. Seconds are those of one core.
+#[derive(Default)]
+struct Cost {
+    seconds: f64,
+    memory: f64,
+    disk: f64,
+}
+
+pub fn report(shot: &Shot, simulator: Option<&Simulator>, renderer: Option<&Renderer>) -> String {
+    let mut lines = vec![format!("{} is valid.", shot.path.display())];
+    let voxels = simulator.map_or(0.0, |simulator| peak_voxels(shot, simulator));
+    let (mut simulation, mut rendering) = (Cost::default(), Cost::default());
+    if let Some(simulator) = simulator {
+        let (first, last) = simulator.frames().into_inner();
+        let size = simulator.settings.gas.voxel_size;
+        lines.push(format!("simulate  frames {first}-{last}, voxels of {size} m"));
+        simulation = simulation_cost(simulator, voxels);
+    }
+    if let Some(renderer) = renderer {
+        let (first, last) = shot.frames.clone().into_inner();
+        let render = &renderer.picture.render;
+        let [width, height] = render.size.map(|pixels| pixels.0);
+        let method = if render.method == Method::Path { "path" } else { "march" };
+        lines.push(format!("render    frames {first}-{last}, {width} x {height} pixels, {method}"));
+        rendering = rendering_cost(shot, renderer, voxels);
+    }
+    lines.push(format!("output    {}", shot.folder.root.display()));
+
+    let threads = rayon::current_num_threads();
+    let seconds = (simulation.seconds + rendering.seconds) / threads as f64;
+    lines.push("Rough guesses from sizes alone, which can be several times off:".into());
+    if simulator.is_some() {
+        lines.push(format!("voxels    {:.1} million at the peak", voxels / 1e6));
+    }
+    lines.extend([
+        format!("time      {} with --threads {threads}", duration(seconds)),
+        format!("memory    {}", bytes(simulation.memory.max(rendering.memory))),
+        format!("disk      {}", bytes(simulation.disk + rendering.disk)),
+    ]);
+    lines.join("\n")
+}
+
+fn peak_voxels(shot: &Shot, simulator: &Simulator) -> f64 {
+    let time = &shot.scene.time;
+    let grown =
+        sim::estimate_voxels(simulator.settings, time.of_frame(*shot.frames.end()) - time.start);
+    let voxel_size = simulator.settings.gas.voxel_size;
+    let given = simulator.initial.iter().map(|grid| {
+        let volume = grid.index_to_world.matrix3.determinant().abs();
+        Summary::of(grid).active as f64 * volume / (voxel_size * voxel_size * voxel_size)
+    });
+    given.fold(grown, f64::max)
+}
+
+fn simulation_cost(simulator: &Simulator, peak_voxels: f64) -> Cost {
+    let settings = simulator.settings;
+    let steps = settings.gas.steps_per_frame.map_or(TYPICAL_STEPS_PER_FRAME, |steps| steps.0);
+    // A sparse grid grows from nothing.
+    let mean_voxels = if settings.gas.sparse { peak_voxels / 2.0 } else { peak_voxels };
+    let voxel_frames = mean_voxels * simulator.frames().count() as f64;
+    let compressed_bytes = if settings.export.precision == Precision::Half { 1.5 } else { 3.0 };
+    Cost {
+        seconds: voxel_frames * f64::from(steps) * SOLVER_SECONDS_PER_VOXEL_STEP,
+        memory: peak_voxels * SOLVER_BYTES_PER_VOXEL,
+        disk: voxel_frames * CACHED_CHANNELS * compressed_bytes,
+    }
+}
+
+fn rendering_cost(shot: &Shot, renderer: &Renderer, gas_voxels: f64) -> Cost {
+    let render = &renderer.picture.render;
+    let frames = shot.frames.clone().count() as f64;
+    let pixels: f64 = render.size.iter().map(|pixels| f64::from(pixels.0)).product();
+    let voxels = gas_voxels + (renderer.most_blocks * VOXELS) as f64;
+    let (typical_samples, per_sample, per_voxel) = match render.method {
+        Method::Path => (64, 1e-6, 20e-9),
+        Method::March => (4, 1e-6, 300e-9),
+    };
+    let samples = pixels * f64::from(render.samples.map_or(typical_samples, |samples| samples.0));
+    Cost {
+        seconds: frames * (samples * per_sample + voxels * per_voxel),
+        memory: voxels * RENDER_BYTES_PER_VOXEL + pixels * RENDER_BYTES_PER_PIXEL,
+        disk: frames * pixels * DISK_BYTES_PER_PIXEL,
+    }
+}
+
+fn duration(seconds: f64) -> String {
+    match seconds {
+        ..120.0 => format!("{} s", seconds.ceil()),
+        ..7200.0 => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{:.0} h", seconds / 3600.0),
+    }
+}
+
+fn bytes(count: f64) -> String {
+    match count {
+        ..1e9 => format!("{} MB", (count / 1e6).ceil()),
+        _ => format!("{:.1} GB", count / 1e9),
+    }
+}
