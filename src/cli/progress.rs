@@ -21,7 +21,7 @@ struct Stage {
     started: Instant,
     done: f64,
     last_line: Instant,
-    /// `None` unless standard error is a terminal.
+    /// Only on a terminal, and only until the stage is done.
     bar: Option<ProgressBar>,
 }
 
@@ -46,7 +46,7 @@ impl Stage {
             ProgressBar::new(BAR_STEPS as u64)
                 .with_style(style.expect("the template is a constant"))
                 .with_prefix(name)
-                .with_finish(ProgressFinish::Abandon)
+                .with_finish(ProgressFinish::AndClear)
         });
         Self { name, started: Instant::now(), done: 0.0, last_line: Instant::now(), bar }
     }
@@ -55,13 +55,11 @@ impl Stage {
     fn advance(&mut self, done: f64, total: usize) {
         let finished_a_frame = done.floor() > self.done.floor();
         self.done = self.done.max(done);
+        // The bar clears itself, and a plain line takes its place.
+        self.bar.take_if(|_| self.done >= total as f64);
         if let Some(bar) = &self.bar {
             bar.set_message(self.status(total));
             bar.set_position((self.done / total as f64 * BAR_STEPS) as u64);
-            if finished_a_frame && self.done >= total as f64 {
-                bar.finish();
-                note("");
-            }
         } else if finished_a_frame || self.last_line.elapsed() > LONGEST_SILENCE {
             note(&format!("{}: {}", self.name, self.status(total)));
             self.last_line = Instant::now();

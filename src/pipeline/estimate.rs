@@ -93,9 +93,10 @@ fn rendering_cost(shot: &Shot, renderer: &Renderer, gas_voxels: f64) -> Cost {
     let frames = shot.frames.clone().count() as f64;
     let pixels: f64 = render.size.iter().map(|pixels| f64::from(pixels.0)).product();
     let voxels = gas_voxels + (renderer.most_blocks * VOXELS) as f64;
+    // Between a cloud that fills the picture and a plume that leaves most of it empty.
     let (typical_samples, per_sample, per_voxel) = match render.method {
-        Method::Path => (64, 1e-6, 20e-9),
-        Method::March => (4, 1e-6, 300e-9),
+        Method::Path => (64, 0.5e-6, 20e-9),
+        Method::March => (4, 2e-6, 100e-9),
     };
     let samples = pixels * f64::from(render.samples.map_or(typical_samples, |samples| samples.0));
     Cost {
