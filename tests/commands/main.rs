@@ -1,0 +1,7 @@
+//! The `flashpot` binary, run as a user runs it.
+
+mod bad_input;
+mod determinism;
+mod inspect;
+mod output;
+mod workspace;
