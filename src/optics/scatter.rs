@@ -83,8 +83,23 @@ impl Cone {
 #[inline]
 fn around(axis: Vec3A, cosine: f32, sine: f32, turn: f32) -> Vec3A {
     let (across, up) = axis.any_orthonormal_pair();
-    let (y, x) = libm::sincosf(TAU * turn);
-    (axis * cosine + (across * x + up * y) * sine).normalize()
+    let (x, y) = on_circle(turn);
+    let direction = axis * cosine + (across * x + up * y) * sine;
+    // One Newton step toward unit length keeps rounding from adding up along a path.
+    direction * (1.5 - 0.5 * direction.length_squared())
+}
+
+/// A point that goes evenly round the unit circle as `turn` goes from 0 to 1, to 1e-6.
+/// Taylor series of the half angle need none of the branches that slow `sincosf`.
+#[inline]
+fn on_circle(turn: f32) -> (f32, f32) {
+    let half = (turn - 0.5) * PI;
+    let series = |divisors: [f32; 5]| {
+        divisors.iter().fold(1.0, |sum, divisor| 1.0 - half * half * divisor.recip() * sum)
+    };
+    let (sine, cosine) =
+        (half * series([110.0, 72.0, 42.0, 20.0, 6.0]), series([90.0, 56.0, 30.0, 12.0, 2.0]));
+    (cosine * cosine - sine * sine, 2.0 * sine * cosine)
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::scene::picture::Picture;
 
 pub struct Camera {
-    position: DVec3,
+    pub position: DVec3,
     forward: Vec3A,
     /// One pixel's steps on the plane a metre ahead.
     right: Vec3A,

@@ -73,9 +73,8 @@ impl<'a> Film<'a> {
         .collect()
     }
 
-    /// Makes the image from its tiles, while the progress moves through `share`.
-    pub fn expose(&self, share: Range<f32>, shade: impl Fn(UVec2) -> TilePixels + Sync) -> Image {
-        let tiles = self.map_tiles(share, shade);
+    /// Joins the tiles, which come row by row.
+    pub fn image(&self, tiles: &[TilePixels]) -> Image {
         let [width, height, side, across] =
             [self.size.x, self.size.y, TILE, self.tiles().x].map(|count| count as usize);
         let mut pixels = Vec::with_capacity(width * height);

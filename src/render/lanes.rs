@@ -33,6 +33,11 @@ impl<S: Simd> Triples<S> {
     }
 
     #[inline(always)]
+    pub fn to_array(self) -> [Vec3A; LANES] {
+        std::array::from_fn(|lane| self.get(lane))
+    }
+
+    #[inline(always)]
     pub fn set(&mut self, lane: usize, value: Vec3A) {
         (self.x[lane], self.y[lane], self.z[lane]) = value.into();
     }

@@ -3,7 +3,7 @@
 use glam::Vec3A;
 
 use crate::error::{Error, Result};
-use crate::optics::{Cone, Rgb};
+use crate::optics::{Cone, Rgb, Scatter};
 use crate::scene::picture;
 
 pub struct Sun {
@@ -40,10 +40,11 @@ impl Sun {
 
     /// The rest: the radiance counted when a scattered ray happens to point at the sun.
     #[inline]
-    pub fn found_by_scattering(&self, direction: Vec3A, density: f32) -> Rgb {
+    pub fn found_by_scattering(&self, direction: Vec3A, scatter: &Scatter) -> Rgb {
         if !self.disc.contains(direction) {
             return Rgb::ZERO;
         }
+        let density = scatter.density(direction);
         let odds = density * self.disc.solid_angle();
         self.strength * (density * odds / (1.0 + odds * odds))
     }

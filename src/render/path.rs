@@ -11,7 +11,7 @@ use crate::frame::Image;
 pub const DEFAULT_SAMPLES: u32 = 64;
 
 pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
-    film.expose(0.0..1.0, |tile| {
+    let tiles = film.map_tiles(0.0..1.0, |tile| {
         let pixels: Vec<(UVec2, u64)> =
             film.squares(tile, 1).map(|pixel| (pixel, stage.key(pixel))).collect();
         let mut sums = vec![DVec4::ZERO; pixels.len()];
@@ -34,5 +34,6 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
             means[y as usize][x as usize] = (sum / f64::from(samples)).as_vec4();
         }
         means
-    })
+    });
+    film.image(&tiles)
 }

@@ -1,5 +1,9 @@
 //! The numbers that steer one path.
 
+use std::sync::LazyLock;
+
+use sobol_burley::parts::{self, Int4};
+
 use crate::math::random::Random;
 
 /// Scatterings that get Sobol points. Later ones gain nothing from even coverage.
@@ -61,6 +65,38 @@ impl Sampler {
 
     #[inline]
     fn sobol(&self, set: u32) -> [f32; 4] {
-        sobol_burley::sample_4d(self.index, 0, self.scramble.wrapping_add(set))
+        let seed = parts::hash(self.scramble.wrapping_add(set));
+        let shuffled = parts::owen_scramble_rev(self.index.reverse_bits(), seed);
+        let [first, second] = &*BYTE_POINTS;
+        let point = first[(shuffled >> 24) as usize] ^ second[(shuffled >> 16 & 0xFF) as usize];
+        let scrambles =
+            parts::hash_int4([1, 2, 3, 4].map(|axis: u32| seed.wrapping_add(axis)).into());
+        parts::owen_scramble_int4_rev(point, scrambles).reverse_bits().to_f32_norm()
+    }
+}
+
+/// A Sobol point is linear in its index's bits, so two look-ups replace the crate's loop over them.
+static BYTE_POINTS: LazyLock<[[Int4; 256]; 2]> = LazyLock::new(|| {
+    [24, 16]
+        .map(|shift| std::array::from_fn(|byte| parts::sobol_int4_rev((byte as u32) << shift, 0)))
+});
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_of_samples_has_one_in_each_stratum() {
+        for first in [0, 1024, 3 * SEQUENCE] {
+            let points: Vec<[f32; 4]> =
+                (first..first + 1024).map(|index| Sampler::new(77, index).camera()).collect();
+            let count = |stratum: &dyn Fn(&[f32; 4]) -> u32| {
+                points.iter().map(stratum).collect::<std::collections::BTreeSet<_>>().len()
+            };
+            for axis in 0..4 {
+                assert_eq!(count(&|point| (point[axis] * 1024.0) as u32), 1024);
+            }
+            assert_eq!(count(&|[x, y, ..]| (x * 32.0) as u32 * 32 + (y * 32.0) as u32), 1024);
+        }
     }
 }

@@ -3,7 +3,7 @@
 //! One channel steers each path. The others are weighed by the balance heuristic over the whole
 //! path (Miller, Georgiev and Jarosz 2019), so coloured extinction makes no fireflies.
 
-use glam::{DVec3, Vec2};
+use glam::{DVec3, Vec2, Vec3A};
 
 use super::medium::{self, Probe};
 use super::ray::Ray;
@@ -29,8 +29,9 @@ pub enum Site {
 /// What one path brought back.
 #[derive(Clone, Copy)]
 pub struct Sample {
-    /// The camera ray's place on the film, in pixels.
-    pub point: Vec2,
+    /// The point of the unit square that the camera ray was made from.
+    pub square: Vec2,
+    pub direction: Vec3A,
     pub site: Site,
     /// In metres.
     pub distance: f64,
@@ -41,6 +42,8 @@ pub struct Sample {
     pub sunlight: Rgb,
     /// and from everything else.
     pub indirect: Rgb,
+    /// `sunlight` if no medium were in the sun's way.
+    pub undimmed_sunlight: Rgb,
 }
 
 impl Sample {
@@ -57,8 +60,8 @@ struct Path {
     throughput: Rgb,
     /// How likely each channel would be to take this path, over the mean of the three.
     odds: Rgb,
-    /// Of the last direction, per steradian.
-    density: f32,
+    /// What the last direction was drawn from, unless it was the camera's.
+    scatter: Option<Scatter>,
 }
 
 struct Vertex {
@@ -105,8 +108,7 @@ impl<'a> Wave<'a> {
     ) -> &mut [Sample] {
         self.samples.clear();
         for (sampler, place) in starts {
-            let [x, y, flight, channel] = sampler.camera();
-            self.start(sampler, place(Vec2::new(x, y)), flight, (channel * 3.0) as usize);
+            self.start(sampler, place);
         }
         let mut depth = 0;
         while !self.paths.is_empty() {
@@ -118,24 +120,29 @@ impl<'a> Wave<'a> {
     }
 
     #[inline]
-    fn start(&mut self, mut sampler: Sampler, point: Vec2, flight: f32, channel: usize) {
+    fn start(&mut self, mut sampler: Sampler, place: impl FnOnce(Vec2) -> Vec2) {
+        let [x, y, flight, channel] = sampler.camera();
+        let square = Vec2::new(x, y);
+        let ray = self.stage.camera.ray(place(square));
         self.probes.push(Probe {
-            ray: self.stage.camera.ray(point),
+            ray,
             limit: f64::INFINITY,
             budget: medium::optical_depth(flight),
-            channel: channel.min(2),
+            channel: ((channel * 3.0) as usize).min(2),
             key: sampler.key(),
         });
         let (sample, one, zero) = (self.samples.len(), Rgb::ONE, Rgb::ZERO);
-        self.paths.push(Path { sample, sampler, throughput: one, odds: one, density: 0.0 });
+        self.paths.push(Path { sample, sampler, throughput: one, odds: one, scatter: None });
         self.samples.push(Sample {
-            point,
+            square,
+            direction: ray.direction,
             site: Site::Sky,
             distance: f64::INFINITY,
             albedo: one,
             weight: one,
             sunlight: zero,
             indirect: zero,
+            undimmed_sunlight: zero,
         });
     }
 
@@ -164,8 +171,9 @@ impl<'a> Wave<'a> {
             }
             let Some(vertex) = vertex(stage, probe, flight.medium, hit) else {
                 let mut light = stage.sky.radiance(probe.ray.direction);
-                if let (Some(sun), None) = (&stage.sun, self.shadows) {
-                    light += sun.found_by_scattering(probe.ray.direction, path.density);
+                if let (Some(sun), Some(scatter), None) = (&stage.sun, &path.scatter, self.shadows)
+                {
+                    light += sun.found_by_scattering(probe.ray.direction, scatter);
                 }
                 sample.indirect += path.throughput * path.odds * light;
                 continue;
@@ -180,7 +188,7 @@ impl<'a> Wave<'a> {
                 continue;
             }
             self.connections.add(stage, path, &vertex, depth, self.shadows.is_some());
-            if path.scatter(&vertex, depth, probe) {
+            if path.go_on(&vertex, depth, probe) {
                 self.paths.swap(alive, index);
                 self.probes.swap(alive, index);
                 alive += 1;
@@ -200,8 +208,11 @@ impl<'a> Wave<'a> {
         };
         for ((sample, gain), through) in gains.drain(..).zip(through) {
             let sample = &mut self.samples[sample];
-            *(if depth == 0 { &mut sample.sunlight } else { &mut sample.indirect }) +=
-                gain * through;
+            if depth == 0 {
+                (sample.sunlight, sample.undimmed_sunlight) = (gain * through, gain);
+            } else {
+                sample.indirect += gain * through;
+            }
         }
         probes.clear();
     }
@@ -249,7 +260,7 @@ impl Connections {
 impl Path {
     /// Aims `probe` along the path's next ray, unless the path ends here.
     #[inline]
-    fn scatter(&mut self, vertex: &Vertex, depth: u32, probe: &mut Probe) -> bool {
+    fn go_on(&mut self, vertex: &Vertex, depth: u32, probe: &mut Probe) -> bool {
         let [u, turn, flight, roulette] = self.sampler.scattering(depth);
         let survival = ((self.throughput * self.odds).max_element() / ROULETTE_WEIGHT).min(1.0);
         if roulette >= survival {
@@ -257,7 +268,7 @@ impl Path {
         }
         self.throughput /= survival;
         let direction = vertex.scatter.sample([u, turn]);
-        self.density = vertex.scatter.density(direction);
+        self.scatter = Some(vertex.scatter);
         probe.ray = Ray { origin: vertex.position, direction };
         probe.budget = medium::optical_depth(flight);
         probe.key = self.sampler.key();

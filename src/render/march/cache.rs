@@ -17,19 +17,26 @@ use crate::render::medium::Medium;
 pub const CELL: u32 = 4;
 /// Nodes along a tile's side, both borders included.
 const SIDE: usize = (TILE / CELL) as usize + 1;
-/// How many samples' worth of trust a node puts in its surroundings.
-const PRIOR_WEIGHT: f32 = 0.01;
+/// The trust that a node puts in its surroundings, as a share of a cell's paths.
+const PRIOR_WEIGHT: f32 = 1e-6;
 
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Layer {
     Depth(u32),
     Face(u32),
+    /// Not light, but the share of a wide sun's that smoke lets through to a face.
+    Sunlit(u32),
 }
 
 impl Layer {
-    /// 0 for smoke and 1 for surfaces.
-    pub fn kind(self) -> usize {
-        usize::from(matches!(self, Self::Face(_)))
+    const KINDS: usize = 3;
+
+    fn kind(self) -> usize {
+        match self {
+            Self::Depth(_) => 0,
+            Self::Face(_) => 1,
+            Self::Sunlit(_) => 2,
+        }
     }
 }
 
@@ -50,19 +57,23 @@ pub fn layer_at(distance: f64, spacing: f64) -> (u32, f32) {
     (position as u32, (position - f64::from(position as u32)) as f32)
 }
 
-/// The four nodes of a tile around a point, given in pixels from its corner, and their weights.
+/// Four nodes of a tile, and their weights.
+pub type Corners = [(usize, f32); 4];
+
+/// The nodes around a point, given in pixels from the tile's corner.
 #[inline(always)]
-pub fn corners(point: Vec2) -> [(usize, f32); 4] {
+pub fn corners(point: Vec2) -> Corners {
     let point = point / CELL as f32;
-    let cell = point.as_ivec2().clamp(IVec2::ZERO, IVec2::splat(SIDE as i32 - 2));
-    let Vec2 { x, y } = point - cell.as_vec2();
+    let cell = point.as_ivec2();
+    let [a, b, c, d] = tents(point - cell.as_vec2());
     let node = cell.y as usize * SIDE + cell.x as usize;
-    [
-        (node, (1.0 - x) * (1.0 - y)),
-        (node + 1, x * (1.0 - y)),
-        (node + SIDE, (1.0 - x) * y),
-        (node + SIDE + 1, x * y),
-    ]
+    [(node, a), (node + 1, b), (node + SIDE, c), (node + SIDE + 1, d)]
+}
+
+/// The weights of the unit square's corners at a point in it, row by row.
+#[inline(always)]
+fn tents(Vec2 { x, y }: Vec2) -> [f32; 4] {
+    [(1.0 - x) * (1.0 - y), x * (1.0 - y), (1.0 - x) * y, x * y]
 }
 
 #[derive(Clone, Copy, Default)]
@@ -86,20 +97,38 @@ impl Sum {
 
 type Nodes<T> = [T; SIDE * SIDE];
 
+/// The samples of one cell, summed at its corners.
+#[derive(Default)]
+pub struct CellSums {
+    layers: BTreeMap<Layer, [Sum; 4]>,
+}
+
+impl CellSums {
+    /// `point` is in the unit square.
+    #[inline]
+    pub fn add(&mut self, layer: Layer, share: f32, point: Vec2, light: Rgb, weight: Rgb) {
+        let sums = self.layers.entry(layer).or_default();
+        for (sum, corner_share) in sums.iter_mut().zip(tents(point)) {
+            sum.add(Sum { light, weight }, share * corner_share);
+        }
+    }
+}
+
 /// The samples of one tile, summed at its nodes.
 #[derive(Default)]
 pub struct TileSums {
     layers: BTreeMap<Layer, Box<Nodes<Sum>>>,
-    /// How many paths each cell had.
-    pub paths: u32,
 }
 
 impl TileSums {
-    #[inline]
-    pub fn add(&mut self, layer: Layer, share: f32, point: Vec2, light: Rgb, weight: Rgb) {
-        let nodes = self.layers.entry(layer).or_default();
-        for (node, corner_share) in corners(point) {
-            nodes[node].add(Sum { light, weight }, share * corner_share);
+    /// Every cell counts alike, however many paths it took. `corner` is in pixels from the tile's.
+    pub fn add(&mut self, corner: UVec2, cell: &CellSums, paths: f64) {
+        let corners = corners(corner.as_vec2());
+        for (layer, sums) in &cell.layers {
+            let nodes = self.layers.entry(*layer).or_default();
+            for (&(node, _), &sum) in corners.iter().zip(sums) {
+                nodes[node].add(sum, 1.0 / paths as f32);
+            }
         }
     }
 }
@@ -108,13 +137,12 @@ impl TileSums {
 pub struct TileLight {
     layers: BTreeMap<Layer, Nodes<Rgb>>,
     /// The means over all layers of each kind, for those that no path reached.
-    unreached: [Nodes<Rgb>; 2],
+    unreached: [Nodes<Rgb>; Layer::KINDS],
 }
 
 impl TileLight {
     /// Completes the nodes on a tile's border with its neighbours' samples.
     pub fn new(gathered: &[TileSums], tiles: UVec2, tile: UVec2) -> Self {
-        let sums_of = |tile: UVec2| &gathered[(tile.y * tiles.x + tile.x) as usize];
         let mut sums = BTreeMap::<Layer, Nodes<Sum>>::new();
         for offset in (0..9).map(|around| IVec2::new(around % 3, around / 3) - 1) {
             let other = tile.wrapping_add_signed(offset);
@@ -122,33 +150,38 @@ impl TileLight {
                 continue;
             }
             let shared = shared_nodes(offset);
-            // A tile that took more paths must not outweigh its neighbour.
-            let share = sums_of(tile).paths as f32 / sums_of(other).paths as f32;
-            for (layer, theirs) in &sums_of(other).layers {
+            for (layer, theirs) in &gathered[(other.y * tiles.x + other.x) as usize].layers {
                 let ours = sums.entry(*layer).or_default();
                 for &(our_node, their_node) in &shared {
-                    ours[our_node].add(theirs[their_node], share);
+                    ours[our_node].add(theirs[their_node], 1.0);
                 }
             }
         }
 
-        let mut columns = [Nodes::<Sum>::default(); 2];
-        let mut totals = [Sum::default(); 2];
+        let mut columns = [Nodes::<Sum>::default(); Layer::KINDS];
+        let mut totals = [Sum::default(); Layer::KINDS];
         for (layer, nodes) in &sums {
             for (column, &node) in columns[layer.kind()].iter_mut().zip(nodes) {
                 column.add(node, 1.0);
                 totals[layer.kind()].add(node, 1.0);
             }
         }
-        let unreached = [0, 1].map(|kind| {
+        let unreached = std::array::from_fn(|kind| {
             let overall = totals[kind].mean(Rgb::ZERO, f32::MIN_POSITIVE);
             columns[kind].map(|column| column.mean(overall, PRIOR_WEIGHT))
         });
         let layers = sums.iter().map(|(layer, nodes)| {
-            let prior = &unreached[layer.kind()];
+            let prior: &Nodes<Rgb> = &unreached[layer.kind()];
             (*layer, std::array::from_fn(|node| nodes[node].mean(prior[node], PRIOR_WEIGHT)))
         });
         Self { layers: layers.collect(), unreached }
+    }
+
+    /// The value between these corners.
+    #[inline]
+    pub fn at(&self, layer: Layer, corners: &Corners) -> Rgb {
+        let nodes = self.nodes(layer);
+        corners.iter().map(|&(node, share)| nodes[node] * share).sum()
     }
 
     #[inline]

@@ -1,10 +1,12 @@
-//! Fills a tile's cache with paths, doubling their number until its noise is low enough.
+//! Fills a tile's cache with paths, doubling their number in each cell until it is quiet enough.
 
-use glam::{UVec2, Vec2};
+use std::f32::consts::PI;
+
+use glam::{DVec3, UVec2, Vec2};
 
 use super::March;
-use super::cache::{self, CELL, Layer, TileSums};
-use crate::optics::{henyey_greenstein, mean};
+use super::cache::{self, CELL, CellSums, Layer, TileSums};
+use crate::optics::{Rgb, henyey_greenstein, mean};
 use crate::render::film::TILE;
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
@@ -12,78 +14,131 @@ use crate::render::tracer::{Sample, Site, WAVE, Wave};
 
 /// The paths of a cell, for each of the method's `samples`: at first, and at most.
 const FEWEST_PATHS: u32 = 16;
-const MOST_PATHS: u32 = 2048;
+const MOST_PATHS: f64 = 16384.0;
+/// Paths that meet nothing cost little, so those that do have a lower limit.
+const MOST_HITS: f64 = 1024.0;
 /// The relative standard error that a cell may keep with one sample. Each pixel draws on about
 /// four cells and the paths are stratified, so less than half of it shows.
 const TOLERANCE: f64 = 0.08;
+/// Light below this share of a white surface's in the sun is black on any display.
+const NEGLIGIBLE: f32 = 1e-3;
+
+/// One cell's gathering so far.
+struct Cell {
+    corner: UVec2,
+    key: u64,
+    sums: CellSums,
+    tally: Tally,
+}
 
 impl March<'_> {
-    pub(super) fn gather(&self, tile: UVec2) -> TileSums {
-        let cells: Vec<(Vec2, u64)> = (self.film.squares(tile, CELL))
-            .map(|corner| (corner.as_vec2(), self.stage.key(corner)))
+    /// The tile's part of the cache, and a tally for each of its cells in the image.
+    pub(super) fn gather(&self, tile: UVec2) -> (TileSums, Vec<Tally>) {
+        let mut cells: Vec<Cell> = (self.film.squares(tile, CELL))
+            .map(|corner| Cell {
+                corner,
+                key: self.stage.key(corner),
+                sums: CellSums::default(),
+                tally: Tally::default(),
+            })
             .collect();
-        let mut noises = vec![Noise::default(); cells.len()];
-        let mut sums = TileSums::default();
         let mut wave = Wave::new(self.stage, (!self.wide_sun).then_some(&self.shadows));
-        loop {
-            let (done, more) = (sums.paths, sums.paths.max(FEWEST_PATHS * self.samples));
-            let paths = cells.len() as u32 * more;
+        let mut noisy: Vec<&mut Cell> = cells.iter_mut().collect();
+        let mut done = 0;
+        while !noisy.is_empty() {
+            let more = done.max(FEWEST_PATHS * self.samples);
+            let paths = noisy.len() * more as usize;
             for first in (0..paths).step_by(WAVE) {
                 let starts = (first..paths).take(WAVE).map(|path| {
-                    let (corner, key) = cells[(path / more) as usize];
-                    let place = move |square| corner + square * CELL as f32;
-                    (Sampler::new(key, done + path % more), place)
+                    let Cell { corner, key, .. } = *noisy[path / more as usize];
+                    let index = done + (path % more as usize) as u32;
+                    (Sampler::new(key, index), move |square| self.place(corner, square))
                 });
                 let samples = wave.trace(starts);
                 if self.wide_sun {
-                    self.keep_only_marched_sunlight(samples);
+                    self.leave_soft_shadows_to_cache(samples);
                 }
                 for (path, sample) in (first..).zip(samples) {
-                    self.store(sample, tile, &mut sums, &mut noises[(path / more) as usize]);
+                    let cell = &mut noisy[path / more as usize];
+                    self.store(sample, &mut cell.sums);
+                    cell.tally.add(sample, self.wide_sun);
                 }
             }
-            sums.paths += more;
+            done += more;
+            noisy.retain(|cell| self.needs_more(&cell.tally));
+        }
 
-            let errors: Vec<f64> = noises.iter().filter_map(Noise::squared_error).collect();
-            let allowed = TOLERANCE * TOLERANCE / f64::from(self.samples) * errors.len() as f64;
-            if errors.iter().sum::<f64>() <= allowed || sums.paths >= MOST_PATHS * self.samples {
-                return sums;
+        let mut sums = TileSums::default();
+        for cell in &cells {
+            sums.add(cell.corner % TILE, &cell.sums, cell.tally.paths);
+        }
+        (sums, cells.into_iter().map(|cell| cell.tally).collect())
+    }
+
+    /// Picks a pixel of a cell, and a point of the film that its filter sees.
+    #[inline]
+    fn place(&self, corner: UVec2, square: Vec2) -> Vec2 {
+        let within = square * CELL as f32;
+        let pixel = within.as_uvec2();
+        self.film.filtered(corner + pixel, within - pixel.as_vec2())
+    }
+
+    #[inline]
+    fn store(&self, sample: &Sample, sums: &mut CellSums) {
+        let point = sample.square;
+        match sample.site {
+            Site::Sky => {}
+            Site::Face(face) => {
+                sums.add(Layer::Face(face), 1.0, point, sample.indirect, sample.weight);
+                if let Some(sun) = self.stage.sun.as_ref().filter(|_| self.wide_sun) {
+                    let share = 1.0 / mean(sun.strength);
+                    sums.add(
+                        Layer::Sunlit(face),
+                        share,
+                        point,
+                        sample.sunlight,
+                        sample.undimmed_sunlight,
+                    );
+                }
+            }
+            Site::Medium(_) => {
+                // Where media overlap, each counts by how much it scatters.
+                let (light, weight) =
+                    (sample.indirect * sample.albedo, sample.weight * sample.albedo);
+                let (before, along) = cache::layer_at(sample.distance, self.layer_spacing);
+                sums.add(Layer::Depth(before), 1.0 - along, point, light, weight);
+                sums.add(Layer::Depth(before + 1), along, point, light, weight);
             }
         }
     }
 
-    #[inline]
-    fn store(&self, sample: &Sample, tile: UVec2, sums: &mut TileSums, noise: &mut Noise) {
-        noise.total += f64::from(mean(sample.radiance()));
-        let point = sample.point - (tile * TILE).as_vec2();
-        let mut add = |layer, share| sums.add(layer, share, point, sample.indirect, sample.weight);
-        let layer = match sample.site {
-            Site::Sky => return,
-            Site::Face(face) => {
-                add(Layer::Face(face), 1.0);
-                Layer::Face(face)
-            }
-            Site::Medium(_) => {
-                let (before, along) = cache::layer_at(sample.distance, self.layer_spacing);
-                add(Layer::Depth(before), 1.0 - along);
-                add(Layer::Depth(before + 1), along);
-                Layer::Depth(before)
-            }
-        };
-        let light = f64::from(mean(sample.albedo * sample.indirect));
-        let [count, sum, squares] = &mut noise.moments[layer.kind()];
-        (*count, *sum, *squares) = (*count + 1.0, *sum + light, *squares + light * light);
+    fn needs_more(&self, tally: &Tally) -> bool {
+        let samples = f64::from(self.samples);
+        let hits = tally.moments[0][0] + tally.moments[1][0];
+        if tally.paths >= MOST_PATHS * samples || hits >= MOST_HITS * samples {
+            return false;
+        }
+        let sun = self.stage.sun.as_ref().map_or(0.0, |sun| mean(sun.strength));
+        let peaks = self.stage.media.iter().map(|medium| {
+            let albedo = mean(medium.albedo);
+            albedo * albedo * henyey_greenstein(medium.anisotropy.abs(), 1.0)
+        });
+        // Half of the most that a second scattering can bring from the sun.
+        let glint = sun * peaks.fold(0.0, f32::max) / 2.0;
+        let floor = NEGLIGIBLE * sun / PI;
+        let error = tally.squared_error(glint.into(), floor.into());
+        error.is_some_and(|error| error > TOLERANCE * TOLERANCE / samples)
     }
 
-    /// Under a wide sun, marching lights smoke as a point would, for the sake of fine detail,
-    /// and surfaces not at all. The cache takes the difference from the true light.
-    fn keep_only_marched_sunlight(&self, samples: &mut [Sample]) {
+    /// Marching lights smoke as a point sun would, for the sake of fine detail. What a wide sun
+    /// does differently joins the indirect light.
+    fn leave_soft_shadows_to_cache(&self, samples: &mut [Sample]) {
         let Some(sun) = &self.stage.sun else { return };
         let (mut points, mut gains) = (Vec::new(), Vec::new());
         for (index, sample) in samples.iter_mut().enumerate() {
-            sample.indirect += std::mem::take(&mut sample.sunlight);
             let Site::Medium(medium) = sample.site else { continue };
-            let ray = self.stage.camera.ray(sample.point);
+            sample.indirect += std::mem::take(&mut sample.sunlight);
+            let ray = Ray { origin: self.stage.camera.position, direction: sample.direction };
             let to_sun = Ray { origin: ray.at(sample.distance), direction: sun.disc.axis };
             if self.stage.bounces > 0 && !self.stage.surfaces.block(&to_sun) {
                 let anisotropy = self.stage.media[medium].anisotropy;
@@ -99,22 +154,49 @@ impl March<'_> {
     }
 }
 
-/// How much the samples of one cell vary.
+/// What the paths of one cell brought, unsmoothed. All that the cache holds counts as indirect.
 #[derive(Clone, Default)]
-struct Noise {
-    /// The sum of all the light that they brought.
+pub struct Tally {
+    paths: f64,
+    /// The sum of all their light.
     total: f64,
+    indirect: DVec3,
     /// The count, sum and sum of squares of the indirect light, from smoke and from surfaces.
     moments: [[f64; 3]; 2],
 }
 
-impl Noise {
-    /// The variance that the cache adds to the cell, over the square of the cell's brightness.
-    /// `None` for a cell that is black or shows only sky.
-    fn squared_error(&self) -> Option<f64> {
+impl Tally {
+    #[inline]
+    fn add(&mut self, sample: &Sample, wide_sun: bool) {
+        self.paths += 1.0;
+        self.total += f64::from(mean(sample.radiance()));
+        if sample.site != Site::Sky {
+            let on_face = matches!(sample.site, Site::Face(_));
+            let cached_sunlight = if wide_sun && on_face { sample.sunlight } else { Rgb::ZERO };
+            let indirect = sample.albedo * (sample.indirect + cached_sunlight);
+            self.indirect += indirect.as_dvec3();
+            let level = f64::from(mean(indirect));
+            let [count, sum, squares] = &mut self.moments[usize::from(on_face)];
+            (*count, *sum, *squares) = (*count + 1.0, *sum + level, *squares + level * level);
+        }
+    }
+
+    /// The cell's mean indirect light, and that estimate's variance in the mean of the channels.
+    pub fn indirect(&self) -> (Rgb, f64) {
+        let [smoke, surfaces] = self.moments;
+        let (sum, squares) = (smoke[1] + surfaces[1], smoke[2] + surfaces[2]);
+        let variance = (squares - sum * sum / self.paths).max(0.0) / (self.paths * self.paths);
+        ((self.indirect / self.paths).as_vec3a(), variance)
+    }
+
+    /// The variance that the cache adds to the cell, over the square of the cell's brightness
+    /// plus `floor`. `None` for a cell that is black or shows only sky. Smoke is assumed to have
+    /// one more path as bright as `glint`, or a cell that has not yet met a rare one would stop.
+    fn squared_error(&self, glint: f64, floor: f64) -> Option<f64> {
         let seen = self.moments.iter().filter(|[count, ..]| *count > 0.0);
         let scatter = seen.map(|[count, sum, squares]| squares - sum * sum / count);
-        let scatter = scatter.reduce(|a, b| a + b)?;
-        (self.total > 0.0).then(|| scatter / (self.total * self.total))
+        let (scatter, scale) = (scatter.reduce(|a, b| a + b)?, self.total + floor * self.paths);
+        let unmet = if self.moments[0][0] > 0.0 { glint * glint } else { 0.0 };
+        (self.total > 0.0).then(|| (scatter + unmet) / (scale * scale))
     }
 }

@@ -2,12 +2,16 @@
 //!
 //! Opacity and direct sunlight carry a picture's detail, and are integrated with next to no noise.
 //! All other light is smooth. It is gathered by real paths and averaged over a few pixels, so it
-//! holds for any albedo, phase function and thickness.
+//! holds for any albedo, phase function and thickness. The passes are [`gather`], which fills the
+//! [`cache`]; [`shade`], which marches; and [`restore`], which undoes the cache's blur.
 
 mod cache;
 mod gather;
+mod restore;
 mod shade;
 mod smoke;
+
+use glam::Vec3A;
 
 use super::film::Film;
 use super::shadow::Shadows;
@@ -20,16 +24,18 @@ pub const DEFAULT_SAMPLES: u32 = 4;
 /// A sun wider than this many degrees casts shadows too soft for the shadow maps.
 const WIDEST_CACHED_SUN: f64 = 2.0;
 /// The usual share of a frame's time that gathering takes.
-const GATHERING_SHARE: f32 = 0.8;
+const GATHERING_SHARE: f32 = 0.7;
 
-/// What both passes over the tiles share.
+/// What the passes over the tiles share.
 struct March<'a> {
     stage: &'a Stage,
     film: &'a Film<'a>,
     samples: u32,
     shadows: Shadows,
-    /// Whether paths gather the sun's light too.
+    /// Whether paths must find how the media dim the sun.
     wide_sun: bool,
+    /// Directions all over the sun's disc. Each aligned run of 2ⁿ covers it evenly.
+    to_sun: Vec<Vec3A>,
     /// Metres between the cache's layers in depth.
     layer_spacing: f64,
 }
@@ -41,10 +47,14 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
         samples,
         shadows: Shadows::new(stage),
         wide_sun: stage.sun.as_ref().is_some_and(|sun| sun.angle > WIDEST_CACHED_SUN),
+        to_sun: stage.sun.as_ref().map(shade::directions_to).unwrap_or_default(),
         layer_spacing: cache::layer_spacing(&stage.media),
     };
-    let gathered = film.map_tiles(0.0..GATHERING_SHARE, |tile| march.gather(tile));
-    film.expose(GATHERING_SHARE..1.0, |tile| {
-        march.shade(tile, &TileLight::new(&gathered, film.tiles(), tile))
-    })
+    let (sums, tallies): (Vec<_>, Vec<_>) =
+        film.map_tiles(0.0..GATHERING_SHARE, |tile| march.gather(tile)).into_iter().unzip();
+    let shaded = film.map_tiles(GATHERING_SHARE..1.0, |tile| {
+        march.shade(tile, &TileLight::new(&sums, film.tiles(), tile))
+    });
+    drop(sums);
+    film.image(&restore::restore(film, &shaded, &tallies))
 }

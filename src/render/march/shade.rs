@@ -1,86 +1,123 @@
 //! The pixels of a tile, one cache cell of sixteen rays at a time.
 
-use glam::{UVec2, Vec2, Vec4};
+use glam::{DVec3, UVec2, Vec2, Vec3A, Vec4};
 
 use super::March;
 use super::cache::{self, CELL, Layer, TileLight};
 use super::smoke::Beam;
 use crate::optics::{Rgb, Scatter, mean};
-use crate::render::film::{TILE, TilePixels};
+use crate::render::film::TILE;
 use crate::render::lanes::LANES;
+use crate::render::lights::Sun;
 use crate::render::ray::Ray;
-use crate::render::surfaces::Hit;
+use crate::render::surfaces::SurfacePoint;
 
-/// Rays from a surface to the sun's disc, for each sample.
-const SHADOW_RAYS: u32 = 4;
+/// Rays from a surface to the sun's disc for each sample, under a narrow sun and a wide one.
+const SHADOW_RAYS: [u32; 2] = [4, 16];
+const DIRECTIONS_TO_SUN: u32 = 1024;
+
+/// The pixels of one cell, row by row.
+pub struct Shaded {
+    pub pixels: [Vec4; LANES],
+    /// The part of each that came from the cache.
+    pub indirect: [Rgb; LANES],
+}
+
+/// Where a lane's pixel is in its cell.
+#[inline(always)]
+pub fn offset_of(lane: usize) -> UVec2 {
+    UVec2::new(lane as u32 % CELL, lane as u32 / CELL)
+}
+
+pub fn directions_to(sun: &Sun) -> Vec<Vec3A> {
+    let points = (0..DIRECTIONS_TO_SUN).map(|index| sobol_burley::sample_4d(index, 0, 0));
+    points.map(|[u, turn, ..]| sun.disc.sample([u, turn])).collect()
+}
 
 impl March<'_> {
-    pub(super) fn shade(&self, tile: UVec2, light: &TileLight) -> TilePixels {
-        let mut means = TilePixels::default();
-        for corner in self.film.squares(tile, CELL) {
-            let pixels: [UVec2; LANES] = std::array::from_fn(|lane| {
-                corner + UVec2::new(lane as u32 % CELL, lane as u32 / CELL)
-            });
-            let corners = pixels.map(|pixel| cache::corners((pixel % TILE).as_vec2() + 0.5));
-            let shifts = pixels.map(dither);
-            let mut sums = [Vec4::ZERO; LANES];
-            for sample in 0..self.samples {
-                let square = pattern(sample, self.samples);
-                let rays =
-                    pixels.map(|pixel| self.stage.camera.ray(self.film.filtered(pixel, square)));
-                let hits = rays.map(|ray| self.stage.surfaces.hit(&ray));
-                let jitter = shifts.map(|shift| (sample as f32 + shift) / self.samples as f32);
-                let beam = Beam { rays, hits, jitter, corners: &corners, light };
-                let (glow, through) = self.through_smoke(&beam);
-                let behind = self.behind_smoke(&beam, sample);
-                for (lane, sum) in sums.iter_mut().enumerate() {
-                    let alpha = if hits[lane].is_some() { 1.0 } else { 1.0 - mean(through[lane]) };
-                    *sum += (glow[lane] + through[lane] * behind[lane]).extend(alpha);
-                }
-            }
-            for (pixel, sum) in pixels.into_iter().zip(sums) {
-                let UVec2 { x, y } = pixel % TILE;
-                means[y as usize][x as usize] = (sum / self.samples as f32).max(Vec4::ZERO);
-            }
-        }
-        means
+    /// The tile's cells that are in the image.
+    pub(super) fn shade(&self, tile: UVec2, light: &TileLight) -> Vec<Shaded> {
+        self.film.squares(tile, CELL).map(|corner| self.shade_cell(corner, light)).collect()
     }
 
-    /// The radiance of the surface or sky that each ray ends on.
-    fn behind_smoke(&self, beam: &Beam, sample: u32) -> [Rgb; LANES] {
-        let sun = self.stage.sun.as_ref().filter(|_| !self.wide_sun && self.stage.bounces > 0);
-        let mut radiance = beam.rays.map(|ray| self.stage.sky.radiance(ray.direction));
-        if beam.hits.iter().all(Option::<Hit>::is_none) {
-            return radiance;
-        }
-        let to_sun = sun.map(|sun| {
-            std::array::from_fn::<_, { SHADOW_RAYS as usize }, _>(|ray| {
-                let index = ray as u32 * self.samples + sample;
-                sun.disc.sample(pattern(index, SHADOW_RAYS * self.samples).into())
-            })
-        });
-
-        let mut points = beam.rays.map(|ray| ray.origin);
-        let mut sunlight = [Rgb::ZERO; LANES];
-        for (lane, (ray, hit)) in beam.rays.iter().zip(beam.hits).enumerate() {
-            let Some(hit) = hit else { continue };
-            let point = self.stage.surfaces.point(ray, hit);
-            let nodes = beam.light.nodes(Layer::Face(point.face));
-            let indirect: Rgb = beam.corners[lane].iter().map(|&(node, w)| nodes[node] * w).sum();
-            radiance[lane] = point.albedo * indirect;
-            if let (Some(sun), Some(to_sun)) = (sun, to_sun) {
-                let blocked = |direction| {
-                    self.stage.surfaces.block(&Ray { origin: point.position, direction })
-                };
-                let open = to_sun.into_iter().filter(|&direction| !blocked(direction)).count();
-                let density = Scatter::Diffuse { normal: point.normal }.density(sun.disc.axis);
-                sunlight[lane] =
-                    point.albedo * sun.strength * (density * open as f32 / SHADOW_RAYS as f32);
-                points[lane] = point.position;
+    fn shade_cell(&self, corner: UVec2, light: &TileLight) -> Shaded {
+        let pixels: [UVec2; LANES] = std::array::from_fn(|lane| corner + offset_of(lane));
+        let corners = pixels.map(|pixel| cache::corners((pixel % TILE).as_vec2() + 0.5));
+        let shifts = pixels.map(dither);
+        let share = 1.0 / self.samples as f32;
+        let mut shaded = Shaded { pixels: [Vec4::ZERO; LANES], indirect: [Rgb::ZERO; LANES] };
+        for sample in 0..self.samples {
+            let square = pattern(sample, self.samples);
+            let rays = pixels.map(|pixel| self.stage.camera.ray(self.film.filtered(pixel, square)));
+            let hits = rays.map(|ray| self.stage.surfaces.hit(&ray));
+            let jitter = shifts.map(|shift| (sample as f32 + shift) * share);
+            let beam = Beam { rays, hits, jitter, corners: &corners, light };
+            let veil = self.veil(&beam);
+            let behind = self.backdrop(&beam, sample, &shifts);
+            for (lane, [direct, indirect]) in behind.into_iter().enumerate() {
+                let through = veil.transmittance[lane];
+                let indirect = veil.indirect[lane] + through * indirect;
+                let alpha = if hits[lane].is_some() { 1.0 } else { 1.0 - mean(through) };
+                shaded.pixels[lane] +=
+                    (veil.sunlight[lane] + through * direct + indirect).extend(alpha);
+                shaded.indirect[lane] += indirect * share;
             }
         }
-        let through = self.shadows.transmittance(&points);
-        std::array::from_fn(|lane| radiance[lane] + sunlight[lane] * through[lane])
+        // Dividing keeps an alpha of exactly 1, which a sum of shares would not.
+        shaded.pixels = shaded.pixels.map(|sum| sum / self.samples as f32);
+        shaded
+    }
+
+    /// The radiance of the surface or sky that each ray ends on: without the cache, and from it.
+    fn backdrop(&self, beam: &Beam, sample: u32, shifts: &[f32; LANES]) -> [[Rgb; 2]; LANES] {
+        let sun = self.stage.sun.as_ref().filter(|_| self.stage.bounces > 0);
+        let mut radiance = [[Rgb::ZERO; 2]; LANES];
+        let mut points = [DVec3::ZERO; LANES];
+        for (lane, (ray, hit)) in beam.rays.iter().zip(beam.hits).enumerate() {
+            let [direct, indirect] = &mut radiance[lane];
+            let Some(hit) = hit else {
+                *direct = self.stage.sky.radiance(ray.direction);
+                continue;
+            };
+            let point = self.stage.surfaces.point(ray, hit);
+            *indirect = point.albedo * beam.light.at(Layer::Face(point.face), &beam.corners[lane]);
+            if let Some(sun) = sun {
+                *direct = self.undimmed_sunlight(sun, &point, sample, shifts[lane]);
+                points[lane] = point.position;
+            }
+            if self.wide_sun {
+                let through = beam.light.at(Layer::Sunlit(point.face), &beam.corners[lane]);
+                *indirect += std::mem::take(direct) * through;
+            }
+        }
+        if !self.wide_sun && beam.hits.iter().any(Option::is_some) {
+            let dimming = self.shadows.transmittance(&points).into_iter().zip(beam.hits);
+            for ([direct, _], (through, hit)) in radiance.iter_mut().zip(dimming) {
+                *direct *= if hit.is_some() { through } else { Rgb::ONE };
+            }
+        }
+        radiance
+    }
+
+    /// What a surface reflects of the sun, in the shadow of other surfaces but not of smoke.
+    #[inline]
+    fn undimmed_sunlight(&self, sun: &Sun, point: &SurfacePoint, sample: u32, shift: f32) -> Rgb {
+        let rays = SHADOW_RAYS[usize::from(self.wide_sun)];
+        let run = (rays * self.samples).next_power_of_two();
+        let first = (shift * DIRECTIONS_TO_SUN as f32) as u32 / run * run + sample * rays;
+        let diffuse = Scatter::Diffuse { normal: point.normal };
+        let mut lit = 0.0;
+        for &direction in &self.to_sun[(first % DIRECTIONS_TO_SUN) as usize..][..rays as usize] {
+            let density = diffuse.density(direction);
+            if density > 0.0
+                && !self.stage.surfaces.block(&Ray { origin: point.position, direction })
+            {
+                // The rest of a wide sun is found by the paths that fill the cache.
+                lit +=
+                    density * if self.wide_sun { sun.share_of_disc_sampling(density) } else { 1.0 };
+            }
+        }
+        point.albedo * sun.strength * (lit / rays as f32)
     }
 }
 

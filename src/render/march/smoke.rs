@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use glam::Affine3A;
 
 use super::March;
-use super::cache::{self, Layer, TileLight};
+use super::cache::{self, Corners, Layer, TileLight};
 use crate::optics::{Rgb, henyey_greenstein};
 use crate::render::lanes::{self, Floats, LANES, Triples};
 use crate::render::medium::{Medium, Packet, Step};
@@ -23,8 +23,15 @@ pub struct Beam<'a> {
     pub hits: [Option<Hit>; LANES],
     /// Where in each step a ray looks, from 0 to 1. Varying it turns bands into faint grain.
     pub jitter: [f32; LANES],
-    pub corners: &'a [[(usize, f32); 4]; LANES],
+    pub corners: &'a [Corners; LANES],
     pub light: &'a TileLight,
+}
+
+/// What the media do to each ray of a beam.
+pub struct Veil {
+    pub sunlight: [Rgb; LANES],
+    pub indirect: [Rgb; LANES],
+    pub transmittance: [Rgb; LANES],
 }
 
 /// A beam's way through one medium.
@@ -51,13 +58,12 @@ struct Slab<S: Simd> {
 }
 
 impl March<'_> {
-    /// The light that the media send along each ray, and their transmittance.
-    pub(super) fn through_smoke(&self, beam: &Beam) -> ([Rgb; LANES], [Rgb; LANES]) {
+    pub(super) fn veil(&self, beam: &Beam) -> Veil {
         wide!(simd => self.integrate(simd, beam))
     }
 
     #[inline(always)]
-    fn integrate<S: Simd>(&self, simd: S, beam: &Beam) -> ([Rgb; LANES], [Rgb; LANES]) {
+    fn integrate<S: Simd>(&self, simd: S, beam: &Beam) -> Veil {
         let mut crossings = Vec::new();
         for index in 0..self.stage.media.len() {
             crossings.extend(self.crossing(simd, beam, index));
@@ -100,8 +106,11 @@ impl March<'_> {
         indirect.move_to(beam, indirect.layer.wrapping_add(2));
         let sun = self.stage.sun.as_ref().filter(|_| self.stage.bounces > 0);
         let strength = Triples::splat(simd, sun.map_or(Rgb::ZERO, |sun| sun.strength));
-        let glow = indirect.light.add(sunlit.times(strength));
-        (std::array::from_fn(|lane| glow.get(lane)), std::array::from_fn(|lane| through.get(lane)))
+        Veil {
+            sunlight: sunlit.times(strength).to_array(),
+            indirect: indirect.light.to_array(),
+            transmittance: through.to_array(),
+        }
     }
 
     #[inline(always)]

@@ -24,14 +24,15 @@ fn disagreement(shot: &Shot, path_samples: u32) -> f64 {
 #[test]
 fn on_thick_and_thin_clouds() {
     let (thick, thin) = (cloud(48, 3, 30.0), cloud(48, 4, 2.0));
-    for (lights, density, anisotropy) in [
-        (&[BACK_SUN, SKY][..], &thick, 0.8),
-        (&[SIDE_SUN, SKY], &thick, -0.8),
-        (&[FRONT_SUN], &thick, 0.8),
-        (&[SKY], &thick, 0.0),
-        (&[BACK_SUN], &thin, -0.8),
+    for (lights, density, anisotropy, path_samples) in [
+        (&[BACK_SUN, SKY][..], &thick, 0.8, 512),
+        (&[SIDE_SUN, SKY], &thick, -0.8, 256),
+        (&[FRONT_SUN], &thick, 0.8, 2048),
+        (&[SKY], &thick, 0.0, 64),
+        (&[BACK_SUN], &thin, -0.8, 1024),
     ] {
-        let error = disagreement(&cloud_shot(48, lights, density, look(0.95, anisotropy)), 256);
+        let error =
+            disagreement(&cloud_shot(48, lights, density, look(0.95, anisotropy)), path_samples);
         assert!(error < 0.1, "{error} with g = {anisotropy} and {lights:?}");
     }
 }

@@ -28,7 +28,7 @@ fn under_noon_sun(target: [f64; 3], more: &str) -> Shot {
     Shot::new(format!(
         "camera = {{ position = [0, -9, 0.9], look_at = {target:?}, fov = 0.1 }}
          render = {{ size = [16, 16], bounces = 1 }}
-         sun.toward = [0, 0, 1]
+         sun = {{ toward = [0, 0, 1], angle = 0 }}
          {more}"
     ))
 }

@@ -121,7 +121,8 @@ fn billows(point: Vec3, seed: u64) -> f32 {
 }
 
 fn mean(image: &Image) -> DVec4 {
-    mean_of_square(image, [0, 0], image.width.min(image.height))
+    let pixels = image.pixels.iter().map(|&pixel| Vec4::from(pixel).as_dvec4());
+    pixels.sum::<DVec4>() / image.pixels.len() as f64
 }
 
 fn mean_of_square(image: &Image, [left, top]: [usize; 2], side: usize) -> DVec4 {
@@ -130,13 +131,15 @@ fn mean_of_square(image: &Image, [left, top]: [usize; 2], side: usize) -> DVec4 
     pixels.map(|&pixel| Vec4::from(pixel).as_dvec4()).sum::<DVec4>() / (side * side) as f64
 }
 
-/// The worst relative difference in any channel of any 12 × 12 block.
+/// The worst relative difference in any channel of any 12 × 12 block. Where a wisp stands before
+/// black, the reference is itself mostly noise, so no block counts as darker than a tenth of the mean.
 fn worst_block(image: &Image, reference: &Image) -> f64 {
+    let floor = mean(reference) / 10.0;
     let corners = (0..image.height / 12)
         .flat_map(|row| (0..image.width / 12).map(move |column| [column * 12, row * 12]));
     let errors = corners.map(|corner| {
         let [ours, theirs] = [image, reference].map(|image| mean_of_square(image, corner, 12));
-        ((ours - theirs).abs() / theirs.max(DVec4::splat(1e-30))).truncate().max_element()
+        ((ours - theirs).abs() / theirs.max(floor)).truncate().max_element()
     });
     errors.fold(0.0, f64::max)
 }

@@ -1,0 +1,126 @@
+//! Takes back the light that the cache smeared from bright places into dark ones.
+//!
+//! The paths of a cell give its indirect light without bias, and with a known variance. Where the
+//! marched cells differ from them by more than noise, a smooth gain on the indirect light makes
+//! up the difference. Elsewhere the picture stays as smooth as it is. This is Lee's (1980) local
+//! Wiener filter on the residual.
+
+use glam::{IVec2, UVec2, Vec2, Vec4};
+
+use super::cache::CELL;
+use super::gather::Tally;
+use super::shade::{Shaded, offset_of};
+use crate::optics::{Rgb, mean};
+use crate::par;
+use crate::render::film::{Film, TILE, TilePixels};
+use crate::render::lanes::LANES;
+
+/// Gains blend into their neighbours', so they are found by a few rounds of correction.
+const ROUNDS: usize = 4;
+/// Marching has errors of its own, up to about this share, which are not worth chasing.
+const MARCHING_ERROR: f64 = 0.01;
+/// A lone path may have been lucky, so no gain adds more than this many times the light.
+const GREATEST_GAIN: f32 = 3.0;
+
+/// `shaded` and `tallies` hold the cells of each tile.
+pub fn restore(film: &Film, shaded: &[Vec<Shaded>], tallies: &[Vec<Tally>]) -> Vec<TilePixels> {
+    let lattice = Lattice { size: ((film.size + CELL - 1) / CELL).as_ivec2() };
+    let cells = lattice.map(|cell| {
+        let (tile, within) = (cell.as_uvec2() * CELL / TILE, cell.as_uvec2() * CELL % TILE / CELL);
+        let across = (film.size.x - tile.x * TILE).min(TILE).div_ceil(CELL);
+        let [tile, index] = [tile.y * film.tiles().x + tile.x, within.y * across + within.x];
+        Cell::new(&shaded[tile as usize][index as usize], &tallies[tile as usize][index as usize])
+    });
+    let wanted = lattice.map(|cell| {
+        let surprise = lattice.around(&cells, cell).map(|cell| cell.surprise).iter().sum::<f32>();
+        cells[lattice.index(cell)].shortfall * (1.0 - 9.0 / surprise).max(0.0)
+    });
+
+    let mut gains = vec![Rgb::ZERO; cells.len()];
+    for _ in 0..ROUNDS {
+        gains = lattice.map(|cell| {
+            let index = lattice.index(cell);
+            let added = cells[index].additions(lattice.around(&gains, cell));
+            let missing = wanted[index] - added.iter().sum::<Rgb>() / LANES as f32;
+            (gains[index] + missing / cells[index].size).clamp(-Rgb::ONE, Rgb::splat(GREATEST_GAIN))
+        });
+    }
+
+    par::map(shaded.len(), |tile| {
+        let tile = UVec2::new(tile as u32 % film.tiles().x, tile as u32 / film.tiles().x);
+        let mut pixels = TilePixels::default();
+        for corner in film.squares(tile, CELL) {
+            let at = (corner / CELL).as_ivec2();
+            let cell = &cells[lattice.index(at)];
+            for (lane, added) in cell.additions(lattice.around(&gains, at)).into_iter().enumerate()
+            {
+                let UVec2 { x, y } = corner % TILE + offset_of(lane);
+                pixels[y as usize][x as usize] =
+                    (cell.shaded.pixels[lane] + added.extend(0.0)).max(Vec4::ZERO);
+            }
+        }
+        pixels
+    })
+}
+
+struct Cell<'a> {
+    shaded: &'a Shaded,
+    /// The paths' mean indirect light, less the marched.
+    shortfall: Rgb,
+    /// The square of that, over its variance.
+    surprise: f32,
+    /// The mean magnitude of the marched indirect light, which a wide sun can make negative.
+    size: Rgb,
+}
+
+impl<'a> Cell<'a> {
+    fn new(shaded: &'a Shaded, tally: &Tally) -> Self {
+        let (traced, variance) = tally.indirect();
+        let shortfall = traced - shaded.indirect.iter().sum::<Rgb>() / LANES as f32;
+        let size = shaded.indirect.iter().map(|light| light.abs()).sum::<Rgb>() / LANES as f32;
+        let (gap, slack) = (f64::from(mean(shortfall)), MARCHING_ERROR * f64::from(mean(size)));
+        // With no path that brought light there is no variance to judge by.
+        let surprise =
+            if traced == Rgb::ZERO { 0.0 } else { gap * gap / (variance + slack * slack) };
+        Self { shaded, shortfall, surprise: surprise as f32, size: size.max(Rgb::splat(1e-30)) }
+    }
+
+    /// What the gains of this cell and those around it add to each pixel.
+    fn additions(&self, gains: [&Rgb; 9]) -> [Rgb; LANES] {
+        if gains.iter().all(|&&gain| gain == Rgb::ZERO) {
+            return [Rgb::ZERO; LANES];
+        }
+        std::array::from_fn(|lane| {
+            let position = (offset_of(lane).as_vec2() + 0.5) / CELL as f32 + 0.5;
+            let first = position.as_usizevec2();
+            let (Vec2 { x, y }, at) = (position - first.as_vec2(), first.y * 3 + first.x);
+            let [upper, lower] = [at, at + 3].map(|at| gains[at].lerp(*gains[at + 1], x));
+            upper.lerp(lower, y) * self.shaded.indirect[lane].abs()
+        })
+    }
+}
+
+/// The cells of the whole image, row by row.
+struct Lattice {
+    size: IVec2,
+}
+
+impl Lattice {
+    /// Cells beyond the edge are those on it.
+    fn index(&self, cell: IVec2) -> usize {
+        let cell = cell.clamp(IVec2::ZERO, self.size - 1);
+        (cell.y * self.size.x + cell.x) as usize
+    }
+
+    fn around<'a, T>(&self, values: &'a [T], cell: IVec2) -> [&'a T; 9] {
+        std::array::from_fn(|at| {
+            &values[self.index(cell + IVec2::new(at as i32 % 3, at as i32 / 3) - 1)]
+        })
+    }
+
+    fn map<T: Send>(&self, value: impl Fn(IVec2) -> T + Sync) -> Vec<T> {
+        par::map(self.size.element_product() as usize, |index| {
+            value(IVec2::new(index as i32 % self.size.x, index as i32 / self.size.x))
+        })
+    }
+}
