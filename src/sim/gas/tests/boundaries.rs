@@ -64,8 +64,8 @@ fn colliders_turn_smoke_aside_and_keep_its_mass() {
         let mut gas = gas(&format!(
             "[ground]\n[gas]\nvoxel_size = 0.04\n{PLUME}[object.a]\nposition = [0, 0, 1]\nshape.{shape}"
         ));
-        gas.run(0.0, 2.5, 60);
-        assert_near(gas.stat("smoke_mass"), 2.5e-4, 0.005);
+        gas.run(0.0, 3.0, 72);
+        assert_near(gas.stat("smoke_mass"), 3e-4, 0.005);
         let body = &gas.settings.colliders[0];
         let (shape, pose) = (body.shape, body.pose(0.0));
         assert_eq!(

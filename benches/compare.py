@@ -1,0 +1,152 @@
+"""Run Flashpot beside a peer on the same work, and print the ratios.
+
+    python benches/compare.py [plume] [cloud]
+
+Needs `blender` on the path, and a Python 3.11 with benches/requirements.txt. Use an idle machine.
+Our times are for the whole process, files included, and the best of `--repeats` runs.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+PEERS = HERE / "peers"
+sys.path.insert(0, str(PEERS))
+from common import blender_openvdb  # noqa: E402
+
+PLUME_CELLS = 128
+PLUME_VOXEL = 2 / PLUME_CELLS
+
+
+@dataclass
+class Run:
+    seconds: float
+    peak_bytes: int
+
+
+@dataclass
+class Bench:
+    flashpot: Path
+    folder: Path
+    repeats: int
+
+    def ours(self, command: str, scene: str, *edits: str) -> Run:
+        line = [str(self.flashpot), command, str(HERE / "scenes" / scene), "-o", str(self.folder)]
+        line += [word for edit in edits for word in ("--set", edit)]
+        runs = [timed(line) for _ in range(self.repeats)]
+        return min(runs, key=lambda run: run.seconds)
+
+
+def timed(line: list[str]) -> Run:
+    with tempfile.TemporaryFile() as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(line, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status != 0:
+            log.seek(0)
+            sys.exit(log.read().decode())
+    return Run(seconds, usage.ru_maxrss * 1024)
+
+
+def result_of(*line: object) -> dict[str, Any]:
+    """The JSON line that a peer script prints."""
+    output = subprocess.run(list(map(str, line)), check=True, capture_output=True, text=True)
+    return dict(json.loads(next(row for row in output.stdout.splitlines() if row.startswith("{"))))
+
+
+def amount_and_height(layers: np.ndarray) -> tuple[float, float]:
+    """From each layer's sum: the smoke's integral in m^2, and the height below which 99 % lies."""
+    below = np.cumsum(layers, dtype=np.float64)
+    height = (np.searchsorted(below, 0.99 * below[-1]) + 1) * PLUME_VOXEL
+    return float(below[-1] * PLUME_VOXEL**3), float(height)
+
+
+def plume(bench: Bench) -> None:
+    mantaflow = ("blender", "-b", "-P", PEERS / "smoke_mantaflow.py", "--", "--res", PLUME_CELLS)
+    final = bench.folder / "mantaflow.npy"
+    adaptive, dense = result_of(*mantaflow, "--adaptive"), result_of(*mantaflow, "--out", final)
+    amount, height = amount_and_height(np.load(final).sum(axis=(1, 2)))
+    rivals = {
+        "true": ("adaptive Mantaflow, whole run", adaptive["seconds"]),
+        "false": ("dense Mantaflow, solver alone", dense["solver_s_per_step"] * dense["steps"]),
+    }
+    for sparse, (rival, seconds) in rivals.items():
+        run = bench.ours("simulate", "plume.toml", f"gas.sparse={sparse}")
+        density = np.zeros((PLUME_CELLS,) * 3, np.float32)
+        last = bench.folder / "cache" / "gas.0048.vdb"
+        blender_openvdb().read(str(last), "density").copyToArray(density)
+        our_amount, our_height = amount_and_height(density.sum(axis=(0, 1)))
+        print(f"plume, sparse = {sparse}: {seconds / run.seconds:.1f} times as fast as {rival}")
+        print(f"  {run.seconds:.2f} s against {seconds:.2f} s")
+        print(f"  smoke {our_amount:.4f} m^2 against {amount:.4f}")
+        print(f"  height {our_height:.3f} m against {height:.3f}")
+        if sparse == "false":
+            print(f"  {run.peak_bytes / PLUME_CELLS**3:.0f} bytes a voxel at the peak")
+
+
+def score(image: Path, seconds: float) -> dict[str, Any]:
+    script, reference = PEERS / "efficiency.py", PEERS / "cloud-reference.exr"
+    return result_of(sys.executable, script, image, reference, "--seconds", seconds)
+
+
+def cloud(bench: Bench) -> None:
+    volume, picture = bench.folder / "cloud.vdb", bench.folder / "cycles.exr"
+    result_of(sys.executable, PEERS / "make_cloud.py", "--out", volume)
+    cycles = result_of(
+        sys.executable, PEERS / "volume_cycles.py", "--cloud", volume, "--out", picture
+    )
+    theirs = score(picture, cycles["seconds"])
+    print(f"cloud, Cycles: {cycles['seconds']:.2f} s, relMSE {theirs['rel_mse']:.5f}")
+
+    def render(method: str, samples: int) -> tuple[float, dict[str, Any]]:
+        edits = (f"render.method='{method}'", f"render.samples={samples}")
+        file = f"volume.cloud.file={json.dumps(str(volume), ensure_ascii=False)}"
+        seconds = bench.ours("render", "cloud.toml", file, *edits).seconds
+        return seconds, score(bench.folder / "exr" / "cloud.0001.exr", seconds)
+
+    def details(samples: int, seconds: float, ours: dict[str, Any]) -> str:
+        error = f"relMSE {ours['rel_mse']:.5f}, mean {ours['mean_error']:+.2%}"
+        return f"  {samples} samples, {seconds:.2f} s, {error}"
+
+    seconds, ours = render("path", 64)
+    print(f"cloud, path: {ours['efficiency'] / theirs['efficiency']:.1f} times the efficiency")
+    print(details(64, seconds, ours))
+    for samples in (1, 2, 4, 8, 16):
+        seconds, ours = render("march", samples)
+        if ours["rel_mse"] <= theirs["rel_mse"]:
+            print(f"cloud, march: the same error {cycles['seconds'] / seconds:.1f} times as fast")
+            break
+    else:
+        print("cloud, march: does not reach the error of Cycles")
+    print(details(samples, seconds, ours))
+
+
+def main() -> None:
+    workloads = {"plume": plume, "cloud": cloud}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("workloads", nargs="*", help="plume, cloud, or by default both")
+    parser.add_argument("--repeats", type=int, default=3)
+    args = parser.parse_args()
+    if unknown := set(args.workloads) - set(workloads):
+        parser.error(f"unknown workload {unknown.pop()}: choose from {', '.join(workloads)}")
+
+    subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=HERE.parent, check=True)
+    flashpot = HERE.parent / "target" / "release" / "flashpot"
+    for name in args.workloads or workloads:
+        with tempfile.TemporaryDirectory() as folder:
+            workloads[name](Bench(flashpot, Path(folder), args.repeats))
+
+
+if __name__ == "__main__":
+    main()
