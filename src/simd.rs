@@ -21,11 +21,24 @@ pub fn level() -> Level {
 /// Only code inlined into it is widened, so mark what it calls `#[inline(always)]`.
 /// `wide!(simd => ...)` also names the token that explicit vector types need.
 macro_rules! wide {
-    ($simd:ident => $body:expr) => {
-        fearless_simd::dispatch!($crate::simd::level(), $simd => $body)
-    };
+    ($simd:ident => $body:expr) => {{
+        let level = $crate::simd::level();
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = fearless_simd::dispatch!(level, $simd => $body);
+        // A fourth copy for SSE4.2 would add a third to the build, for processors from before 2013.
+        #[cfg(target_arch = "x86_64")]
+        let result = if let Some($simd) = level.as_avx512() {
+            fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
+        } else if let Some($simd) = level.as_avx2() {
+            fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
+        } else {
+            let $simd = level.as_sse2().expect("every x86-64 processor has SSE2");
+            fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
+        };
+        result
+    }};
     ($body:expr) => {
-        fearless_simd::dispatch!($crate::simd::level(), _simd => $body)
+        $crate::simd::wide!(_simd => $body)
     };
 }
 pub(crate) use wide;

@@ -47,8 +47,13 @@ impl Block {
     /// Replaces each value by a function of its voxel and itself.
     #[inline(always)]
     pub fn update(&mut self, value: impl Fn(usize, f32) -> f32) {
-        for (voxel, slot) in self.iter_mut().enumerate() {
-            *slot = value(voxel, *slot);
+        for (plane, slots) in self.as_chunks_mut::<64>().0.iter_mut().enumerate() {
+            // Writing to a copy shows the compiler that `value` cannot read what is written.
+            let mut copy = *slots;
+            for (voxel, slot) in copy.iter_mut().enumerate() {
+                *slot = value(plane * 64 + voxel, *slot);
+            }
+            *slots = copy;
         }
     }
 

@@ -1,6 +1,7 @@
 //! Which blocks exist, and who their neighbours are.
 
 use glam::IVec3;
+use rayon::prelude::*;
 
 use crate::par;
 
@@ -27,7 +28,7 @@ impl Topology {
         for coord in &mut coords {
             *coord = wrap(*coord, period);
         }
-        coords.sort_unstable_by_key(IVec3::to_array);
+        coords.par_sort_unstable_by_key(sort_key);
         coords.dedup();
         let mut topology = Self { coords, neighbours: Vec::new(), period };
         topology.neighbours = par::map(topology.len(), |block| {
@@ -44,9 +45,6 @@ impl Topology {
         self.coords.len()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.coords.is_empty()
-    }
 
     pub fn coords(&self) -> &[IVec3] {
         &self.coords
@@ -58,7 +56,8 @@ impl Topology {
 
     /// The block at these block coordinates, by binary search: use it per block, not per voxel.
     pub fn find(&self, coord: IVec3) -> Option<usize> {
-        self.coords.binary_search_by_key(&wrap(coord, self.period).to_array(), IVec3::to_array).ok()
+        let key = sort_key(&wrap(coord, self.period));
+        self.coords.binary_search_by_key(&key, sort_key).ok()
     }
 
     /// The block `offset` blocks away from `block`. Adjacent ones come from a table.
@@ -85,6 +84,12 @@ pub fn coords_within(low: IVec3, high: IVec3) -> impl Iterator<Item = IVec3> {
             (x < high.x).then_some(IVec3::new(x + 1, low.y, low.z))
         }
     })
+}
+
+/// One integer in the order of x, y and z, which compares without branches.
+#[inline(always)]
+fn sort_key(coord: &IVec3) -> i128 {
+    (i128::from(coord.x) << 80) + (i128::from(coord.y) << 40) + i128::from(coord.z)
 }
 
 fn wrap(coord: IVec3, period: IVec3) -> IVec3 {

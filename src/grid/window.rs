@@ -3,6 +3,7 @@
 //! The voxels around the points are first copied into a small dense window, so that a point costs
 //! four paired loads and no block look-up.
 
+use fearless_simd::{f32x16, prelude::*};
 use glam::IVec3;
 
 use super::{Block, SIDE, Topology, VOXELS};
@@ -17,10 +18,13 @@ pub struct Window {
     high: IVec3,
     /// Where each point's lowest corner is in `values`.
     corners: [u32; VOXELS],
+    floors: [Block; 3],
     fractions: [Block; 3],
-    values: Vec<f32>,
+    /// Whole blocks only for their alignment.
+ values: Vec<Block>,
     /// For each of a point's four x-y corners, the two values along z.
-    pairs: [[[f32; 2]; VOXELS]; 4],
+    /// The spare entries keep the four from sharing cache sets.
+    pairs: [[[f32; 2]; VOXELS + 8]; 4],
 }
 
 impl Window {
@@ -33,9 +37,10 @@ impl Window {
             low: IVec3::ZERO,
             high: IVec3::ZERO,
             corners: [0; VOXELS],
-            fractions: [Block::ZERO; 3],
+floors: [Block::ZERO; 3],
+ fractions: [Block::ZERO; 3],
             values: Vec::new(),
-            pairs: [[[0.0; 2]; VOXELS]; 4],
+            pairs: [[[0.0; 2]; VOXELS + 8]; 4],
         })
     }
 
@@ -43,26 +48,29 @@ impl Window {
     /// count from the block's first voxel.
     pub fn aim(&mut self, block: usize, moves: [&Block; 3], limits: [[f32; 2]; 3]) {
         self.block = block;
-        wide!({
-            let mut floors = [Block::ZERO; 3];
+        wide!(simd => {
             for axis in 0..3 {
-                let [first, last] =
-                    limits[axis].map(|limit| limit.clamp(-Self::REACH, Self::REACH));
-                let (floor, fraction) = (&mut floors[axis], &mut self.fractions[axis]);
-                for voxel in 0..VOXELS {
-                    let at = min(max(OFFSETS[axis][voxel] + moves[axis][voxel], first), last);
-                    floor[voxel] = at.floor();
-                    fraction[voxel] = at - floor[voxel];
+                let first = f32x16::splat(simd, limits[axis][0].clamp(-Self::REACH, Self::REACH));
+                let last = f32x16::splat(simd, limits[axis][1].clamp(-Self::REACH, Self::REACH));
+                let (mut lowest, mut highest) = (last.floor(), first.floor());
+                let (starts, moves) = (lanes(&OFFSETS[axis]), lanes(moves[axis]));
+                for chunk in 0..VOXELS / 16 {
+                    let at = f32x16::load_array(simd, starts[chunk]) + f32x16::load_array(simd, moves[chunk]);
+                    let at = at.max(first).min(last);
+                    let floor = at.floor();
+                    floor.store_slice(&mut self.floors[axis][chunk * 16..][..16]);
+                    (at - floor).store_slice(&mut self.fractions[axis][chunk * 16..][..16]);
+                    (lowest, highest) = (lowest.min(floor), highest.max(floor));
                 }
-                let [lowest, highest] = floor.range();
-                (self.low[axis], self.high[axis]) = (lowest as i32, highest as i32 + 1);
+                self.low[axis] = lowest.reduce_min() as i32;
+                self.high[axis] = highest.reduce_max() as i32 + 1;
             }
             self.low.z &= !7;
             self.high.z |= 7;
             let strides = self.strides().as_vec3();
             // Adding 2^23 leaves a whole number in an f32's mantissa: a cast that vectorises.
             let base = 8_388_608.0 - self.low.as_vec3().dot(strides);
-            let [x, y, z] = &floors;
+            let [x, y, z] = &self.floors;
             for voxel in 0..VOXELS {
                 let offset = x[voxel] * strides.x + y[voxel] * strides.y + z[voxel] + base;
                 self.corners[voxel] = offset.to_bits() & 0x7F_FFFF;
@@ -116,21 +124,22 @@ impl Window {
     fn copy_voxels(&mut self, topology: &Topology, field: &[Block], outside: f32) {
         let (low, high, strides) = (self.low, self.high, self.strides());
         let length = ((high.x - low.x + 1) * strides.x) as usize;
-        if self.values.len() < length {
-            self.values.resize(length, 0.0);
+        if self.values.len() * VOXELS < length {
+            self.values.resize(length.div_ceil(VOXELS), Block::ZERO);
         }
-        let rows = self.values.as_chunks_mut::<8>().0;
+        let missing = [[outside; 8]; 8];
+        let rows: &mut [[f32; 8]] = bytemuck::cast_slice_mut(&mut self.values);
         let (x_rows, y_rows) = (strides.x as usize / 8, strides.y as usize / 8);
         for offset in super::coords_within(low >> 3, high >> 3) {
             let origin = offset * SIDE;
             let (first, last) = (low.max(origin), high.min(origin + 7));
             let source = topology.neighbour(self.block, offset).map(|found| field[found].rows());
             let mut line = (first - low).dot(strides) as usize / 8;
-            let across = (first.y & 7) as usize..(last.y & 7) as usize + 1;
+            let (start, count) = ((first.y & 7) as usize, (last.y - first.y) as usize + 1);
             for x in (first.x & 7) as usize..(last.x & 7) as usize + 1 {
-                for (step, y) in across.clone().enumerate() {
-                    rows[line + step * y_rows] =
-                        source.map_or([outside; 8], |source| source[x * 8 + y]);
+                let from = source.map_or(&missing[..], |source| &source[x * 8..][..8]);
+                for (step, row) in from[start..][..count].iter().enumerate() {
+                    rows[line + step * y_rows] = *row;
                 }
                 line += x_rows;
             }
@@ -142,14 +151,20 @@ impl Window {
         let strides = self.strides();
         let (x, y) = (strides.x as usize, strides.y as usize);
         // Equal lengths let one bounds check serve all four loads.
-        let length = self.values.len() - x - y;
-        let lines = [0, y, x, x + y].map(|start| &self.values[start..][..length]);
+        let values: &[f32] = bytemuck::cast_slice(&self.values);
+ let length = values.len() - x - y;
+        let lines = [&values[..length], &values[y..][..length], &values[x..][..length], &values[x + y..][..length]];
         for (point, &corner) in self.corners.iter().enumerate() {
-            for (pairs, line) in self.pairs.iter_mut().zip(lines) {
+            for (pairs, line) in self.pairs.iter_mut().zip(&lines) {
                 pairs[point].copy_from_slice(&line[corner as usize..corner as usize + 2]);
             }
         }
     }
+}
+
+#[inline(always)]
+fn lanes(block: &Block) -> &[[f32; 16]; VOXELS / 16] {
+    bytemuck::cast_ref(block)
 }
 
 /// Each voxel's offset in its block, by axis.

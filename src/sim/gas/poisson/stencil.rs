@@ -8,6 +8,7 @@ use crate::simd::wide;
 type Row = [f32; 8];
 
 /// (A x)ᵢ = leakᵢ xᵢ + Σⱼ linkᵢⱼ (xᵢ − xⱼ), over the six neighbours j.
+#[repr(C)]
 pub struct Stencil {
     /// Links across the nine planes of faces on each axis.
     x: [[Row; 8]; 9],
@@ -82,8 +83,8 @@ impl Stencil {
     /// The links of one row of cells, indexed by [`Side::index`].
     #[inline(always)]
     pub fn links(&self, x: usize, y: usize) -> [Row; 6] {
-        let [down, up] = [0, 1].map(|start| std::array::from_fn(|z| self.z[x][y][start + z]));
-        [self.x[x][y], self.x[x + 1][y], self.y[x][y], self.y[x][y + 1], down, up]
+        let ([down @ .., _], [_, up @ ..]) = (&self.z[x][y], &self.z[x][y]);
+        [self.x[x][y], self.x[x + 1][y], self.y[x][y], self.y[x][y + 1], *down, *up]
     }
 
     /// Zeroes the cells that are no unknowns.
@@ -132,10 +133,9 @@ impl Stencil {
                         let load = |row: Row| f32x8::load_array(simd, row);
                         let (_, beside) = tile.star(simd, x, y);
                         let links = self.links(x, y);
-                        let mut total = load(rhs.rows()[x * 8 + y]);
-                        for side in 0..6 {
-                            total += load(links[side]) * beside[side];
-                        }
+                        let total = ((load(links[0]) * beside[0] + load(links[1]) * beside[1])
+                            + (load(links[2]) * beside[2] + load(links[3]) * beside[3]))
+                            + ((load(links[4]) * beside[4] + load(links[5]) * beside[5]) + load(rhs.rows()[x * 8 + y]));
                         tile.rows[x + 1][y + 1] = (total * load(self.inverse.rows()[x * 8 + y])).to_array();
                     }
                 }
@@ -150,7 +150,7 @@ impl Stencil {
 }
 
 /// A block's values with the cells around it.
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub struct Tile<'a> {
     rows: [[Row; 10]; 10],
     below: &'a Block,
@@ -165,12 +165,18 @@ impl<'a> Tile<'a> {
 
     #[inline(always)]
     pub fn around(topology: &Topology, field: &'a [Block], block: usize) -> Self {
-        let beside = |side| topology.beside(block, side).map_or(&Block::ZERO, |next| &field[next]);
+        let mut beside = [&Block::ZERO; 6];
+        for side in Side::ALL {
+            if let Some(next) = topology.beside(block, side) {
+                beside[side.index()] = &field[next];
+            }
+        }
+        let [west, east, south, north, below, above] = beside;
         let mut tile =
-            Self { below: beside(Side::low(2)), above: beside(Side::high(2)), ..Self::zero() };
-        tile.rows[0][1..9].copy_from_slice(&beside(Side::low(0)).rows()[56..]);
-        tile.rows[9][1..9].copy_from_slice(&beside(Side::high(0)).rows()[..8]);
-        let (south, north) = (beside(Side::low(1)), beside(Side::high(1)));
+            Self { below, above, ..Self::zero() };
+        tile.rows[0][1..9].copy_from_slice(&west.rows()[56..]);
+        tile.rows[9][1..9].copy_from_slice(&east.rows()[..8]);
+        
         for x in 0..8 {
             tile.rows[x + 1][0] = south.rows()[x * 8 + 7];
             tile.rows[x + 1][1..9].copy_from_slice(&field[block].rows()[x * 8..][..8]);
