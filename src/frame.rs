@@ -2,15 +2,32 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine3, IVec3};
+use glam::{DAffine3, IVec3, Vec3};
 
 use crate::grid::{Field, Mask, Topology};
 
 /// The state of the world at one frame's time.
+#[derive(Default)]
 pub struct Frame {
+    /// Empty if no gas is simulated.
     pub gas: Vec<Grid>,
+    pub points: Vec<Points>,
     /// Columns of `stats.csv`.
     pub stats: Vec<(String, f64)>,
+}
+
+/// Particles, as lists of equal length.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Points {
+    pub name: String,
+    pub position: Vec<Vec3>,
+    pub velocity: Vec<Vec3>,
+    pub radius: Vec<f32>,
+    pub temperature: Vec<f32>,
+    /// Stays with a particle from frame to frame.
+    pub id: Vec<u32>,
+    /// Further properties, by name.
+    pub extra: Vec<(String, Vec<f32>)>,
 }
 
 /// A sparse scalar or vector volume.

@@ -45,7 +45,6 @@ impl Topology {
         self.coords.len()
     }
 
-
     pub fn coords(&self) -> &[IVec3] {
         &self.coords
     }

@@ -21,7 +21,7 @@ pub struct Window {
     floors: [Block; 3],
     fractions: [Block; 3],
     /// Whole blocks only for their alignment.
- values: Vec<Block>,
+    values: Vec<Block>,
     /// For each of a point's four x-y corners, the two values along z.
     /// The spare entries keep the four from sharing cache sets.
     pairs: [[[f32; 2]; VOXELS + 8]; 4],
@@ -37,8 +37,8 @@ impl Window {
             low: IVec3::ZERO,
             high: IVec3::ZERO,
             corners: [0; VOXELS],
-floors: [Block::ZERO; 3],
- fractions: [Block::ZERO; 3],
+            floors: [Block::ZERO; 3],
+            fractions: [Block::ZERO; 3],
             values: Vec::new(),
             pairs: [[[0.0; 2]; VOXELS + 8]; 4],
         })
@@ -152,8 +152,13 @@ floors: [Block::ZERO; 3],
         let (x, y) = (strides.x as usize, strides.y as usize);
         // Equal lengths let one bounds check serve all four loads.
         let values: &[f32] = bytemuck::cast_slice(&self.values);
- let length = values.len() - x - y;
-        let lines = [&values[..length], &values[y..][..length], &values[x..][..length], &values[x + y..][..length]];
+        let length = values.len() - x - y;
+        let lines = [
+            &values[..length],
+            &values[y..][..length],
+            &values[x..][..length],
+            &values[x + y..][..length],
+        ];
         for (point, &corner) in self.corners.iter().enumerate() {
             for (pairs, line) in self.pairs.iter_mut().zip(&lines) {
                 pairs[point].copy_from_slice(&line[corner as usize..corner as usize + 2]);

@@ -34,8 +34,10 @@ pub fn report(shot: &Shot, simulator: Option<&Simulator>, renderer: Option<&Rend
     let (mut simulation, mut rendering) = (Cost::default(), Cost::default());
     if let Some(simulator) = simulator {
         let (first, last) = simulator.frames().into_inner();
-        let size = simulator.settings.gas.voxel_size;
-        lines.push(format!("simulate  frames {first}-{last}, voxels of {size} m"));
+        let gas = simulator.settings.gas.as_ref();
+        let size =
+            gas.map_or(String::new(), |setup| format!(", voxels of {} m", setup.gas.voxel_size));
+        lines.push(format!("simulate  frames {first}-{last}{size}"));
         simulation = simulation_cost(simulator, voxels);
     }
     if let Some(renderer) = renderer {
@@ -63,10 +65,10 @@ pub fn report(shot: &Shot, simulator: Option<&Simulator>, renderer: Option<&Rend
 }
 
 fn peak_voxels(shot: &Shot, simulator: &Simulator) -> f64 {
+    let Some(settings) = &simulator.settings.gas else { return 0.0 };
     let time = &shot.scene.time;
-    let grown =
-        sim::estimate_voxels(simulator.settings, time.of_frame(*shot.frames.end()) - time.start);
-    let voxel_size = simulator.settings.gas.voxel_size;
+    let grown = sim::estimate_voxels(settings, time.of_frame(*shot.frames.end()) - time.start);
+    let voxel_size = settings.gas.voxel_size;
     let given = simulator.initial.iter().map(|grid| {
         let volume = grid.index_to_world.matrix3.determinant().abs();
         Summary::of(grid).active as f64 * volume / (voxel_size * voxel_size * voxel_size)
@@ -75,12 +77,13 @@ fn peak_voxels(shot: &Shot, simulator: &Simulator) -> f64 {
 }
 
 fn simulation_cost(simulator: &Simulator, peak_voxels: f64) -> Cost {
-    let settings = simulator.settings;
+    let Some(settings) = &simulator.settings.gas else { return Cost::default() };
     let steps = settings.gas.steps_per_frame.map_or(TYPICAL_STEPS_PER_FRAME, |steps| steps.0);
     // A sparse grid grows from nothing.
     let mean_voxels = if settings.gas.sparse { peak_voxels / 2.0 } else { peak_voxels };
     let voxel_frames = mean_voxels * simulator.frames().count() as f64;
-    let compressed_bytes = if settings.export.precision == Precision::Half { 1.5 } else { 3.0 };
+    let compressed_bytes =
+        if simulator.settings.export.precision == Precision::Half { 1.5 } else { 3.0 };
     Cost {
         seconds: voxel_frames * f64::from(steps) * SOLVER_SECONDS_PER_VOXEL_STEP,
         memory: peak_voxels * SOLVER_BYTES_PER_VOXEL,

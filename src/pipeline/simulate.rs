@@ -30,7 +30,7 @@ impl<'a> Simulator<'a> {
         let Some(settings) = &shot.scene.simulation else { return Ok(None) };
         let place = shot.scene.document.place(&["gas", "initial"]);
         let warn = |warning: &str| listener(Event::Warning(&format!("{place}: {warning}")));
-        let initial = match &settings.gas.initial {
+        let initial = match settings.gas.as_ref().and_then(|setup| setup.gas.initial.as_ref()) {
             Some(file) => {
                 inputs::with_archive(&shot.beside(file), |archive| initial_grids(archive, warn))
                     .map_err(|error| error.at(&place))?

@@ -3,13 +3,13 @@
 use glam::DVec3;
 
 use super::Document;
-use super::simulation::{Face, Simulation};
+use super::simulation::{Face, GasSetup};
 use crate::error::Result;
 
 /// Active voxels. At about 130 bytes each, few machines could hold more.
 pub const MOST_VOXELS: f64 = 2e9;
 
-pub fn validate(settings: &Simulation, document: &Document) -> Result<()> {
+pub fn validate(settings: &GasSetup, document: &Document) -> Result<()> {
     check_bounds(settings, document)?;
     check_faces(settings, document)?;
     for (name, source) in &settings.sources {
@@ -43,7 +43,7 @@ fn check_size(voxels: DVec3, what: &str, document: &Document) -> Result<()> {
     ))
 }
 
-fn check_bounds(settings: &Simulation, document: &Document) -> Result<()> {
+fn check_bounds(settings: &GasSetup, document: &Document) -> Result<()> {
     let gas = &settings.gas;
     let Some((_, counts)) = settings.cell_box() else {
         let needs_bounds = [
@@ -87,7 +87,7 @@ fn check_bounds(settings: &Simulation, document: &Document) -> Result<()> {
     Ok(())
 }
 
-fn check_faces(settings: &Simulation, document: &Document) -> Result<()> {
+fn check_faces(settings: &GasSetup, document: &Document) -> Result<()> {
     let gas = &settings.gas;
     let moving: Vec<Face> = gas.moving.keys().copied().collect();
     let mut taken: [Option<&str>; 6] = std::array::from_fn(|face| {

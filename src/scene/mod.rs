@@ -25,7 +25,7 @@ pub use document::Document;
 use object::{Body, Ground, Object, ObjectKeys};
 use picture::{Camera, Picture, Render, Sky, Sun, Volume};
 pub use quality::Quality;
-use simulation::{Air, Export, Gas, Simulation, Source};
+use simulation::{Air, Export, Gas, GasSetup, Simulation, Source};
 use time::Time;
 use value::{Whole, range};
 
@@ -90,18 +90,20 @@ impl Scene {
 
         let mut gas = keys.gas.or_else(|| (!keys.source.is_empty()).then(Gas::default));
         let look = gas.as_mut().map(|gas| gas.look.take().unwrap_or_default());
-        let simulation = gas.map(|gas| Simulation {
+        let (air, ground, export) = (keys.air, keys.ground.is_some(), keys.export);
+        let gas = gas.map(|gas| GasSetup {
             seed,
-            air: keys.air,
+            air: air.clone(),
             gas,
             sources: keys.source,
-            colliders,
-            ground: keys.ground.is_some(),
-            export: keys.export,
+            colliders: colliders.clone(),
+            ground,
         });
-        if let Some(simulation) = &simulation {
-            gas_check::validate(simulation, &document)?;
+        if let Some(gas) = &gas {
+            gas_check::validate(gas, &document)?;
         }
+        let simulation =
+            gas.is_some().then_some(Simulation { air, colliders, ground, gas, export });
         let picture = keys.camera.map(|camera| Picture {
             seed,
             camera,

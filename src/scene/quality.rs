@@ -42,8 +42,11 @@ impl Quality {
             self.coarsen_render(&mut picture.render);
         }
         let Some(simulation) = &mut scene.simulation else { return Ok(()) };
-        simulation.gas.voxel_size *= self.voxel_factor(&simulation.gas);
-        super::gas_check::validate(simulation, &scene.document)
+        if let Some(setup) = &mut simulation.gas {
+            setup.gas.voxel_size *= self.voxel_factor(&setup.gas);
+            super::gas_check::validate(setup, &scene.document)?;
+        }
+        Ok(())
     }
 
     fn coarsen_render(self, render: &mut Render) {

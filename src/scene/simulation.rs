@@ -15,16 +15,25 @@ use crate::math::track::Track;
 /// Everything that decides the cache, apart from the clock and `gas.initial`'s bytes.
 #[derive(Clone, Debug)]
 pub struct Simulation {
+    pub air: Air,
+    pub colliders: Vec<Body>,
+    pub ground: bool,
+    pub gas: Option<GasSetup>,
+    pub export: Export,
+}
+
+/// The gas, with what feeds it and what it meets.
+#[derive(Clone, Debug)]
+pub struct GasSetup {
     pub seed: u64,
     pub air: Air,
     pub gas: Gas,
     pub sources: BTreeMap<String, Source>,
     pub colliders: Vec<Body>,
     pub ground: bool,
-    pub export: Export,
 }
 
-impl Simulation {
+impl GasSetup {
     /// The lowest corner of `gas.bounds` above the ground, and its size in whole voxels.
     pub fn cell_box(&self) -> Option<(DVec3, DVec3)> {
         let Bounds { mut min, max } = self.gas.bounds?;

@@ -195,7 +195,7 @@ fn frames_show_the_time_at_their_end() {
 fn at_quality(quality: Quality, edits: &[&str]) -> (f64, [u32; 2], Method, Option<u32>) {
     let mut scene = parse(SCENE, edits).unwrap();
     quality.apply(&mut scene).unwrap();
-    let (gas, render) = (scene.simulation.unwrap().gas, scene.picture.unwrap().render);
+    let (gas, render) = (scene.simulation.unwrap().gas.unwrap().gas, scene.picture.unwrap().render);
     (
         gas.voxel_size,
         render.size.map(|size| size.0),

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::gas::Thermal;
-use crate::scene::simulation::{Simulation, Source};
+use crate::scene::simulation::{GasSetup, Source};
 
 /// Growth of a plume's visible radius with height.
 const SPREAD: f64 = 0.2;
@@ -11,7 +11,7 @@ const SPREAD: f64 = 0.2;
 const CLEAR_AIR: f64 = 8.0;
 
 /// Active voxels after `duration` seconds, taking each source to feed a cone of smoke.
-pub fn estimate_voxels(settings: &Simulation, duration: f64) -> f64 {
+pub fn estimate_voxels(settings: &GasSetup, duration: f64) -> f64 {
     let whole = settings.cell_box().map_or(f64::INFINITY, |(_, counts)| counts.element_product());
     if settings.is_dense() {
         return whole;
@@ -30,7 +30,7 @@ pub fn estimate_voxels(settings: &Simulation, duration: f64) -> f64 {
 }
 
 /// How far the head of a plume or jet gets, from the scaling laws of both.
-fn rise(settings: &Simulation, source: &Source, radius: f64, duration: f64) -> f64 {
+fn rise(settings: &GasSetup, source: &Source, radius: f64, duration: f64) -> f64 {
     let largest = |values: &mut dyn Iterator<Item = f64>| values.fold(0.0, f64::max);
     let (thermal, air) = (Thermal::new(settings), &settings.air);
     let kelvin = source.hold.temperature.iter().flat_map(|track| track.values());

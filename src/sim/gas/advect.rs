@@ -47,9 +47,9 @@ impl<'a> Paths<'a> {
         let outputs = by_block(&mut back).zip(by_block(&mut ahead)).enumerate();
         outputs.for_each_init(Window::new, |window, (block, (back, ahead))| {
             let mut halfway = [Block::ZERO; 3];
-            for axis in 0..3 {
-                halfway[axis] = centred(topology, velocity, block, axis, wind);
-                wide!(halfway[axis].update(|_, speed| -0.5 * scale * speed));
+            for (axis, halfway) in halfway.iter_mut().enumerate() {
+                *halfway = centred(topology, velocity, block, axis, wind);
+                wide!(halfway.update(|_, speed| -0.5 * scale * speed));
             }
             for axis in 0..3 {
                 let own = &halfway[axis];

@@ -4,7 +4,7 @@ use glam::{DAffine3, DVec3, IVec3};
 
 use crate::grid::{Mask, SIDE, Side};
 use crate::math::track::Track;
-use crate::scene::simulation::Simulation;
+use crate::scene::simulation::GasSetup;
 
 /// Cells that an unbounded domain reaches from its origin.
 const UNBOUNDED: i32 = 1 << 28;
@@ -30,7 +30,7 @@ pub struct Domain {
 }
 
 impl Domain {
-    pub fn new(settings: &Simulation) -> Self {
+    pub fn new(settings: &GasSetup) -> Self {
         let gas = &settings.gas;
         let mut boundaries = [const { Boundary::Open }; 6];
         let (origin, mut cells) = match settings.cell_box() {

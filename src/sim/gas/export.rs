@@ -60,6 +60,7 @@ impl Gas {
         ];
         Frame {
             gas: vec![density, temperature, velocity],
+            points: Vec::new(),
             stats: stats.map(|(name, value)| (format!("gas.{name}"), value)).into(),
         }
     }

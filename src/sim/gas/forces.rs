@@ -75,30 +75,31 @@ impl Gas {
 
         let mut centres = self.scratch.take(topology.len());
         by_block(&mut centres).enumerate().for_each(|(block, centres)| {
-            for axis in 0..3 {
-                *centres[axis] = centred(topology, &self.state.velocity, block, axis, wind);
+            for (axis, centres) in centres.into_iter().enumerate() {
+                *centres = centred(topology, &self.state.velocity, block, axis, wind);
             }
         });
         let mut curl = self.scratch.take(topology.len());
         let [mut strength] = self.scratch.take(topology.len());
-        by_block(&mut curl).zip(&mut strength).enumerate().for_each(|(block, (curl, strength))| {
-            let slope = |of: usize, along| {
-                difference(topology, &centres[of], block, along, reach, wind[of])
-            };
-            for axis in 0..3 {
-                let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
-                let (forward, backward) = (slope(last, next), slope(next, last));
-                wide!(
-                    curl[axis]
-                        .update(|voxel, _| per_difference * (forward[voxel] - backward[voxel]))
-                );
-            }
-            wide!(strength.update(|voxel, _| length([
-                curl[0][voxel],
-                curl[1][voxel],
-                curl[2][voxel]
-            ])));
-        });
+        by_block(&mut curl).zip(&mut strength).enumerate().for_each(
+            |(block, (mut curl, strength))| {
+                let slope = |of: usize, along| {
+                    difference(topology, &centres[of], block, along, reach, wind[of])
+                };
+                for (axis, curl) in curl.iter_mut().enumerate() {
+                    let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
+                    let (forward, backward) = (slope(last, next), slope(next, last));
+                    wide!(
+                        curl.update(|voxel, _| per_difference * (forward[voxel] - backward[voxel]))
+                    );
+                }
+                wide!(strength.update(|voxel, _| length([
+                    curl[0][voxel],
+                    curl[1][voxel],
+                    curl[2][voxel]
+                ])));
+            },
+        );
 
         let mut force = centres;
         by_block(&mut force).enumerate().for_each(|(block, force)| {
@@ -113,10 +114,10 @@ impl Gas {
                     presence
                         / max(length([uphill[0][voxel], uphill[1][voxel], uphill[2][voxel]]), 1e-12)
                 });
-                for axis in 0..3 {
+                for (axis, force) in force.into_iter().enumerate() {
                     let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
                     let (curl_next, curl_last) = (&curl[next][block], &curl[last][block]);
-                    force[axis].update(|voxel, _| {
+                    force.update(|voxel, _| {
                         weight[voxel]
                             * (uphill[next][voxel] * curl_last[voxel]
                                 - uphill[last][voxel] * curl_next[voxel])

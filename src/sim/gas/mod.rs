@@ -28,7 +28,7 @@ use crate::frame::Grid;
 use crate::grid::{Block, Field, Side, Topology};
 use crate::math::random::Random;
 use crate::par;
-use crate::scene::simulation::{Advection, Simulation};
+use crate::scene::simulation::{Advection, GasSetup};
 use crate::simd::wide;
 use advect::{Carried, Paths, by_block};
 use domain::Domain;
@@ -45,7 +45,7 @@ const FLOOR: f32 = 1e-3;
 const UNSOLVED: f32 = 0.1;
 
 pub struct Gas {
-    settings: Simulation,
+    settings: GasSetup,
     domain: Arc<Domain>,
     thermal: Thermal,
     emitters: Vec<Emitter>,
@@ -110,7 +110,7 @@ impl State {
 }
 
 impl Gas {
-    pub fn new(settings: &Simulation, start: f64, initial: &[Grid]) -> Result<Self> {
+    pub fn new(settings: &GasSetup, start: f64, initial: &[Grid]) -> Result<Self> {
         let (gas, domain) = (&settings.gas, Arc::new(Domain::new(settings)));
         let random = Random::named(settings.seed, "gas.turbulence");
         let mut new = Self {

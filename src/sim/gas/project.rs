@@ -77,7 +77,7 @@ impl Gas {
         let mut velocity = std::mem::take(&mut self.state.velocity);
         by_block(&mut velocity).enumerate().for_each(|(block, velocity)| {
             let (own, varies) = (&pressure[block], self.density_varies(block));
-            for axis in 0..3 {
+            for (axis, velocity) in velocity.into_iter().enumerate() {
                 let side = Side::low(axis);
                 wide!({
                     let mut drop = self.state.topology.adjacent(pressure, block, side, 0.0);
@@ -86,8 +86,8 @@ impl Gas {
                         let lightness = self.lightness(block, side);
                         drop.update(|voxel, drop| drop * lightness[voxel]);
                     }
-                    velocity[axis].update(|voxel, speed| speed + drop[voxel]);
-                    obstacles.impose(block, axis, velocity[axis]);
+                    velocity.update(|voxel, speed| speed + drop[voxel]);
+                    obstacles.impose(block, axis, velocity);
                 });
             }
         });

@@ -12,7 +12,7 @@ use crate::grid::{Block, SIDE, VOXELS, voxel_offset};
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::object::Body;
-use crate::scene::simulation::{Simulation, Source};
+use crate::scene::simulation::{GasSetup, Source};
 
 /// A sweep of more poses than this is a jump, not a motion.
 const MOST_POSES: f64 = 4096.0;
@@ -43,7 +43,7 @@ struct Footprint {
 }
 
 impl Emitter {
-    pub fn new(name: &str, source: &Source, settings: &Simulation) -> Self {
+    pub fn new(name: &str, source: &Source, settings: &GasSetup) -> Self {
         let voxel_size = settings.gas.voxel_size;
         let mut body = source.body();
         let size = source.unevenness_size.unwrap_or(body.shape.half_size().max_element());

@@ -4,7 +4,7 @@
 //! in both models. It equals (T − T₀)/T₀ under Boussinesq and (T − T₀)/T with variable density.
 
 use crate::grid::Block;
-use crate::scene::simulation::{Model, Simulation};
+use crate::scene::simulation::{GasSetup, Model};
 use crate::simd::{max, min};
 
 /// Of dry air, in J/(kg·K).
@@ -28,7 +28,7 @@ pub struct Thermal {
 }
 
 impl Thermal {
-    pub fn new(settings: &Simulation) -> Self {
+    pub fn new(settings: &GasSetup) -> Self {
         let air = &settings.air;
         let air_density = air.pressure / (GAS_CONSTANT * air.temperature);
         Self {

@@ -172,11 +172,10 @@ impl<'a> Tile<'a> {
             }
         }
         let [west, east, south, north, below, above] = beside;
-        let mut tile =
-            Self { below, above, ..Self::zero() };
+        let mut tile = Self { below, above, ..Self::zero() };
         tile.rows[0][1..9].copy_from_slice(&west.rows()[56..]);
         tile.rows[9][1..9].copy_from_slice(&east.rows()[..8]);
-        
+
         for x in 0..8 {
             tile.rows[x + 1][0] = south.rows()[x * 8 + 7];
             tile.rows[x + 1][1..9].copy_from_slice(&field[block].rows()[x * 8..][..8]);

@@ -17,7 +17,7 @@ const INVISCID: &str = "viscosity = 0\nheat_diffusion = 0\nsmoke_diffusion = 0\n
 
 fn gas(text: &str) -> Gas {
     let scene = Scene::parse(Path::new("case.toml"), text, &[]).unwrap();
-    Gas::new(&scene.simulation.unwrap(), 0.0, &[]).unwrap()
+    Gas::new(&scene.simulation.unwrap().gas.unwrap(), 0.0, &[]).unwrap()
 }
 
 /// The start of a `[gas]` table for a slab in x and z, `cells` voxels wide.
