@@ -24,9 +24,9 @@ pub enum Command {
     Render(SceneArguments),
     /// Validate a scene and its files, and estimate time, memory and disk
     Check(SceneArguments),
-    /// Describe the contents of a VDB or EXR file
+    /// Describe the contents of a VDB, PLY or EXR file
     Inspect {
-        /// The VDB or EXR file
+        /// The VDB, PLY or EXR file
         file: PathBuf,
         /// Print one JSON object
         #[arg(long)]

@@ -1,5 +1,6 @@
 //! File formats: bytes to types and back. Nothing here opens a file.
 
 pub mod exr;
+pub mod ply;
 pub mod png;
 pub mod vdb;

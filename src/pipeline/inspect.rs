@@ -1,4 +1,4 @@
-//! What a VDB or EXR file holds.
+//! What a VDB, PLY or EXR file holds.
 
 use std::fmt;
 use std::path::Path;
@@ -7,24 +7,26 @@ use glam::DVec3;
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
-use crate::formats::exr;
 use crate::formats::vdb::{self, Archive, Entry, Summary};
+use crate::formats::{exr, ply};
 use crate::frame::Metadata;
 
 /// The description of a file. It displays as indented lines for people.
 #[derive(Debug)]
 pub struct Contents(Value);
 
-/// Reads a whole VDB or EXR file, and describes its grids or channels.
+/// Reads a whole VDB, PLY or EXR file, and describes its grids, elements or channels.
 pub fn inspect(path: &Path) -> Result<Contents> {
     let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, &cause))?;
     let description = if bytes.starts_with(&exr::MAGIC) {
         describe_exr(&bytes)
     } else if bytes.starts_with(&vdb::MAGIC) {
         describe_vdb(&bytes)
+    } else if ply::is_ply(&bytes) {
+        describe_ply(&bytes)
     } else {
         Err(Error::input(
-            "this is neither a VDB nor an EXR file\n  help: for a scene, use `flashpot check`",
+            "this is not a VDB, PLY or EXR file\n  help: for a scene, use `flashpot check`",
         ))
     };
     description.map(Contents).map_err(|error| error.at(path.display()))
@@ -53,7 +55,8 @@ fn write_table(out: &mut fmt::Formatter<'_>, table: &Value, indent: usize) -> fm
             }
             Value::Array(items) if items.first().is_some_and(Value::is_object) => {
                 for (index, item) in items.iter().enumerate() {
-                    let singular = key.trim_end_matches('s');
+                    let singular = key.replace("ies", "y");
+                    let singular = singular.trim_end_matches('s');
                     writeln!(out, "{:indent$}{singular} {} of {}:", "", index + 1, items.len())?;
                     write_table(out, item, indent + 2)?;
                 }
@@ -106,6 +109,26 @@ fn describe_grid(entry: &Entry) -> Result<Value> {
         "world_of_index_1_2_3": grid.index_to_world.transform_point3(DVec3::new(1.0, 2.0, 3.0)),
         "metadata": metadata.collect::<Map<_, _>>(),
     }))
+}
+
+fn describe_ply(bytes: &[u8]) -> Result<Value> {
+    let element = |element: &ply::Element| {
+        let property = |property: &ply::Property| {
+            json!({
+                "name": property.name,
+                "type": property.value_type,
+                "min": property.minimum,
+                "max": property.maximum,
+                "mean": property.sum / (element.count - property.not_finite) as f64,
+                "not_finite": property.not_finite,
+            })
+        };
+        let properties: Vec<Value> = element.properties.iter().map(property).collect();
+        json!({ "name": element.name, "count": element.count, "properties": properties })
+    };
+    let (encoding, elements) = ply::summarise(bytes)?;
+    let elements: Vec<Value> = elements.iter().map(element).collect();
+    Ok(json!({ "format": "ply", "encoding": encoding, "elements": elements }))
 }
 
 fn describe_exr(bytes: &[u8]) -> Result<Value> {

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::{Event, Listener, Shot, inputs};
 use crate::error::{Error, Result};
+use crate::formats::ply;
 use crate::formats::vdb::{self, Archive};
 use crate::frame::{Frame, Grid, Metadata};
 use crate::scene::simulation::Simulation;
@@ -81,9 +82,15 @@ impl<'a> Simulator<'a> {
         for grid in &mut frame.gas {
             grid.metadata.extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
         }
-        store::write(&folder.file(Sequence::Gas, number), |file| {
-            vdb::write(file, &frame.gas, self.settings.export)
-        })?;
+        if !frame.gas.is_empty() {
+            store::write(&folder.file(Sequence::Gas, number), |file| {
+                vdb::write(file, &frame.gas, self.settings.export)
+            })?;
+        }
+        for points in &frame.points {
+            let path = folder.file(Sequence::Points(&points.name), number);
+            store::write(&path, |file| ply::write(file, points))?;
+        }
         stats.add_row(number, time, &frame.stats);
         stats.save(&folder.stats())?;
         self.report(number - self.frames().start() + 1);

@@ -1,6 +1,7 @@
 //! Scene files: parsing, defaults and validation. The result keeps each stage's settings apart.
 
 pub mod advice;
+mod cache_names;
 pub mod develop;
 mod document;
 pub mod gas_check;

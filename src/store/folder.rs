@@ -8,8 +8,10 @@ use crate::error::{Error, Result};
 
 /// A kind of file of which each frame has one.
 #[derive(Clone, Copy)]
-pub enum Sequence {
+pub enum Sequence<'a> {
     Gas,
+    /// The particles of this name.
+    Points(&'a str),
     Exr,
     Png,
 }
@@ -24,6 +26,7 @@ impl Folder {
     pub fn file(&self, sequence: Sequence, frame: u32) -> PathBuf {
         let (mut name, extension) = match sequence {
             Sequence::Gas => ("gas".into(), "vdb"),
+            Sequence::Points(name) => (name.into(), "ply"),
             Sequence::Exr => (self.scene.clone(), "exr"),
             Sequence::Png => (self.scene.clone(), "png"),
         };
@@ -48,7 +51,7 @@ impl Folder {
 
     fn directory(&self, sequence: Sequence) -> PathBuf {
         self.root.join(match sequence {
-            Sequence::Gas => "cache",
+            Sequence::Gas | Sequence::Points(_) => "cache",
             Sequence::Exr => "exr",
             Sequence::Png => "png",
         })
