@@ -2,6 +2,7 @@
 
 mod estimate;
 mod gas;
+mod sph;
 
 pub use estimate::estimate_voxels;
 

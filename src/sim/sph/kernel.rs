@@ -1,0 +1,69 @@
+//! The kernels of Müller, Charypar and Gross (2003), with a support h of two spacings.
+//!
+//! Density uses W = 315/(64πh³)·(1 − q²)³, where q = r/h. Its slope vanishes at the centre, so
+//! forces use the slope 45/(πh⁴)·(1 − q)² and the Laplacian 45/(πh⁵)·(1 − q) of its companions.
+
+use std::f32::consts::PI;
+
+use fearless_simd::prelude::*;
+use glam::Vec3;
+
+use super::lanes::{Floats, Vectors};
+
+/// In spacings.
+pub const SUPPORT: f32 = 2.0;
+/// A particle's volume, in h³.
+const VOLUME: f32 = 1.0 / (SUPPORT * SUPPORT * SUPPORT);
+/// The share of the nominal density that a particle gives itself.
+const PEAK: f32 = 315.0 / (64.0 * PI) * VOLUME;
+/// The sum of (1 − q²)³ over a cubic lattice: the centre, 6 faces, 12 edges and 8 corners.
+pub const LATTICE_WEIGHT: f32 = 1.0 + (6.0 * 27.0 + 12.0 * 8.0 + 8.0) / 64.0;
+/// What the kernel reads in a lattice, over the nominal density. Rest is taken to be this.
+pub const LATTICE_DENSITY: f32 = PEAK * LATTICE_WEIGHT;
+/// A neighbour's volume times the constant of the slope × h, and of the Laplacian × h².
+pub const FORCE_SCALE: f32 = 45.0 / PI * VOLUME;
+
+#[derive(Clone, Copy)]
+pub struct Kernel {
+    /// In metres.
+    pub support: f32,
+    per_support_squared: f32,
+}
+
+impl Kernel {
+    pub fn new(spacing: f32) -> Self {
+        let support = SUPPORT * spacing;
+        Self { support, per_support_squared: (support * support).recip() }
+    }
+
+    /// (1 − q²)³.
+    #[inline(always)]
+    pub fn weight<S: Simd>(&self, offset: Vectors<S>) -> Floats<S> {
+        let q_squared = offset.dot(offset) * self.per_support_squared;
+        let falloff = (Floats::splat(q_squared.simd, 1.0) - q_squared).max(0.0);
+        falloff * falloff * falloff
+    }
+
+    /// q and 1 − q, the latter 0 beyond the support. q is never 0, so a force between coincident
+    /// particles is their zero offset times a finite number.
+    #[inline(always)]
+    pub fn separation<S: Simd>(&self, offset: Vectors<S>) -> (Floats<S>, Floats<S>) {
+        let q = (offset.dot(offset) * self.per_support_squared).max(1e-12).sqrt();
+        (q, (Floats::splat(q.simd, 1.0) - q).max(0.0))
+    }
+
+    /// The density at a group's particles over the nominal one. `neighbours` includes them.
+    #[inline(always)]
+    pub fn density<S: Simd>(
+        &self,
+        simd: S,
+        group: Vectors<S>,
+        neighbours: impl Iterator<Item = Vec3>,
+    ) -> Floats<S> {
+        let mut sum = Floats::splat(simd, 0.0);
+        for neighbour in neighbours {
+            sum += self.weight(group.minus(neighbour));
+        }
+        sum * PEAK
+    }
+}

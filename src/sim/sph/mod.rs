@@ -1,0 +1,14 @@
+//! Smoothed particle hydrodynamics: what liquid and powder share.
+//!
+//! Particles are sorted by cell and taken in groups of 16, one to a lane. Each lane gathers from
+//! the group's neighbours in rising index, so no result depends on threads or instruction set.
+
+mod collide;
+pub mod kernel;
+pub mod lanes;
+#[cfg(test)]
+mod tests;
+mod unpack;
+
+pub use collide::{Colliders, Surface};
+pub use unpack::unpack;
