@@ -27,7 +27,11 @@ impl Sun {
         let disc = Cone::new(toward.as_vec3a(), settings.angle.to_radians());
         let mean_cosine = 1.0 - disc.versine / 2.0;
         let strength = settings.irradiance.at(time).0.as_vec3a() / mean_cosine;
-        Ok((strength != Rgb::ZERO).then_some(Self { disc, angle: settings.angle, strength }))
+        Ok((strength.max_element() > 1e-30).then_some(Self {
+            disc,
+            angle: settings.angle,
+            strength,
+        }))
     }
 
     /// The share of the light that sampling the disc answers for, in a direction that scattering

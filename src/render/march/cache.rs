@@ -10,13 +10,16 @@ use std::collections::BTreeMap;
 use glam::{IVec2, UVec2, Vec2};
 
 use crate::optics::Rgb;
-use crate::render::film::TILE;
+use crate::render::film::{Film, TILE};
 use crate::render::medium::Medium;
 
 /// Pixels between nodes.
 pub const CELL: u32 = 4;
 /// Nodes along a tile's side, both borders included.
 const SIDE: usize = (TILE / CELL) as usize + 1;
+/// The same light is smoother across a larger image. For each of so many pixels along its longer
+/// side, a node averages over one more ring of nodes.
+const PIXELS_PER_REACH: f32 = 600.0;
 /// The trust that a node puts in its surroundings, as a share of a cell's paths.
 const PRIOR_WEIGHT: f32 = 1e-6;
 
@@ -141,19 +144,22 @@ pub struct TileLight {
 }
 
 impl TileLight {
-    /// Completes the nodes on a tile's border with its neighbours' samples.
-    pub fn new(gathered: &[TileSums], tiles: UVec2, tile: UVec2) -> Self {
+    /// Completes a tile's nodes with its neighbours' samples.
+    pub fn new(gathered: &[TileSums], film: &Film, tile: UVec2) -> Self {
+        let tiles = film.tiles();
+        let reach =
+            (film.size.max_element() as f32 / PIXELS_PER_REACH).clamp(1.0, SIDE as f32 - 1.0);
         let mut sums = BTreeMap::<Layer, Nodes<Sum>>::new();
         for offset in (0..9).map(|around| IVec2::new(around % 3, around / 3) - 1) {
             let other = tile.wrapping_add_signed(offset);
             if other.cmpge(tiles).any() {
                 continue;
             }
-            let shared = shared_nodes(offset);
+            let links = links(offset, reach);
             for (layer, theirs) in &gathered[(other.y * tiles.x + other.x) as usize].layers {
                 let ours = sums.entry(*layer).or_default();
-                for &(our_node, their_node) in &shared {
-                    ours[our_node].add(theirs[their_node], 1.0);
+                for &(our_node, their_node, share) in &links {
+                    ours[our_node].add(theirs[their_node], share);
                 }
             }
         }
@@ -190,13 +196,15 @@ impl TileLight {
     }
 }
 
-/// The nodes that a tile shares with the one `offset` away, by their numbers in each.
-fn shared_nodes(offset: IVec2) -> Vec<(usize, usize)> {
-    let side = SIDE as i32;
-    let pairs = (0..side * side).filter_map(|node| {
-        let theirs = IVec2::new(node % side, node / side) - offset * (side - 1);
-        (theirs.min_element() >= 0 && theirs.max_element() < side)
-            .then_some((node as usize, (theirs.y * side + theirs.x) as usize))
+/// Each node of a tile, each node less than `reach` from it in the tile `offset` away, and its weight.
+fn links(offset: IVec2, reach: f32) -> Vec<(usize, usize, f32)> {
+    let place = |node: usize| Vec2::new((node % SIDE) as f32, (node / SIDE) as f32);
+    let shift = offset.as_vec2() * (SIDE - 1) as f32;
+    let pairs =
+        (0..SIDE * SIDE).flat_map(|ours| (0..SIDE * SIDE).map(move |theirs| (ours, theirs)));
+    let weighted = pairs.filter_map(|(ours, theirs)| {
+        let tents = 1.0 - (place(theirs) + shift - place(ours)).abs() / reach;
+        (tents.min_element() > 0.0).then_some((ours, theirs, tents.element_product()))
     });
-    pairs.collect()
+    weighted.collect()
 }

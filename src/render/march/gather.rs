@@ -20,6 +20,8 @@ const MOST_HITS: f64 = 1024.0;
 /// The relative standard error that a cell may keep with one sample. Each pixel draws on about
 /// four cells and the paths are stratified, so less than half of it shows.
 const TOLERANCE: f64 = 0.08;
+/// Pixels along the longer side.
+const SMALL_IMAGE: f64 = 200.0;
 /// Light below this share of a white surface's in the sun is black on any display.
 const NEGLIGIBLE: f32 = 1e-3;
 
@@ -113,9 +115,14 @@ impl March<'_> {
     }
 
     fn needs_more(&self, tally: &Tally) -> bool {
-        let samples = f64::from(self.samples);
+        // A small image blurs more of the scene into a cell, and has time for the paths that
+        // restoring needs to undo it.
+        let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
+        let samples = f64::from(self.samples) * (smallness * smallness).clamp(1.0, 4.0);
         let hits = tally.moments[0][0] + tally.moments[1][0];
-        if tally.paths >= MOST_PATHS * samples || hits >= MOST_HITS * samples {
+        if tally.paths >= (MOST_PATHS * samples).min(f64::from(u32::MAX / 4))
+            || hits >= MOST_HITS * samples
+        {
             return false;
         }
         let sun = self.stage.sun.as_ref().map_or(0.0, |sun| mean(sun.strength));
@@ -185,7 +192,10 @@ impl Tally {
     pub fn indirect(&self) -> (Rgb, f64) {
         let [smoke, surfaces] = self.moments;
         let (sum, squares) = (smoke[1] + surfaces[1], smoke[2] + surfaces[2]);
-        let variance = (squares - sum * sum / self.paths).max(0.0) / (self.paths * self.paths);
+        // A few bright paths are assumed missed, or a cell that met none of a wisp would seem exact.
+        let unmet = 3.0 * self.total / self.paths;
+        let scatter = (squares - sum * sum / self.paths).max(0.0) + unmet * unmet;
+        let variance = scatter / (self.paths * self.paths);
         ((self.indirect / self.paths).as_vec3a(), variance)
     }
 

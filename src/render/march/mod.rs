@@ -53,7 +53,7 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
     let (sums, tallies): (Vec<_>, Vec<_>) =
         film.map_tiles(0.0..GATHERING_SHARE, |tile| march.gather(tile)).into_iter().unzip();
     let shaded = film.map_tiles(GATHERING_SHARE..1.0, |tile| {
-        march.shade(tile, &TileLight::new(&sums, film.tiles(), tile))
+        march.shade(tile, &TileLight::new(&sums, film, tile))
     });
     drop(sums);
     film.image(&restore::restore(film, &shaded, &tallies))

@@ -2,8 +2,8 @@
 //!
 //! The paths of a cell give its indirect light without bias, and with a known variance. Where the
 //! marched cells differ from them by more than noise, a smooth gain on the indirect light makes
-//! up the difference. Elsewhere the picture stays as smooth as it is. This is Lee's (1980) local
-//! Wiener filter on the residual.
+//! up the difference. Elsewhere the picture stays as smooth as it is. It is a local Wiener filter
+//! on the residual, with a threshold.
 
 use glam::{IVec2, UVec2, Vec2, Vec4};
 
@@ -17,6 +17,8 @@ use crate::render::lanes::LANES;
 
 /// Gains blend into their neighbours', so they are found by a few rounds of correction.
 const ROUNDS: usize = 4;
+/// Noise alone seldom takes the surprise of nine cells past this: χ²(9) does 1 time in 20.
+const CHANCE: f32 = 16.9;
 /// Marching has errors of its own, up to about this share, which are not worth chasing.
 const MARCHING_ERROR: f64 = 0.01;
 /// A lone path may have been lucky, so no gain adds more than this many times the light.
@@ -33,7 +35,8 @@ pub fn restore(film: &Film, shaded: &[Vec<Shaded>], tallies: &[Vec<Tally>]) -> V
     });
     let wanted = lattice.map(|cell| {
         let surprise = lattice.around(&cells, cell).map(|cell| cell.surprise).iter().sum::<f32>();
-        cells[lattice.index(cell)].shortfall * (1.0 - 9.0 / surprise).max(0.0)
+        let doubt = CHANCE / surprise;
+        cells[lattice.index(cell)].shortfall * (1.0 - doubt * doubt).max(0.0)
     });
 
     let mut gains = vec![Rgb::ZERO; cells.len()];

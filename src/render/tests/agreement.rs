@@ -64,7 +64,7 @@ fn over_a_sweep_of_thickness_anisotropy_and_light() {
     let lightings: [&[&str]; 6] =
         [&[SKY], &[FRONT_SUN], &[SIDE_SUN], &[BACK_SUN], &[SIDE_SUN, SKY], &[BACK_SUN, SKY]];
     let mut worst = 0.0;
-    for depth in [3.0, 30.0] {
+    for depth in [30.0, 3.0] {
         let density = cloud(64, 7, depth);
         for (anisotropy, lights) in
             [-0.8, 0.0, 0.8].into_iter().flat_map(|g| lightings.map(|l| (g, l)))
