@@ -16,3 +16,9 @@ pub fn sum(terms: impl IndexedParallelIterator<Item = f64>) -> f64 {
 pub fn peak(magnitudes: impl ParallelIterator<Item = f32>) -> f32 {
     f32::from_bits(magnitudes.map(|magnitude| magnitude.abs().to_bits()).max().unwrap_or(0))
 }
+
+/// As [`sum`], for several sums at once.
+pub fn sums<const N: usize>(terms: impl IndexedParallelIterator<Item = [f64; N]>) -> [f64; N] {
+    let terms: Vec<[f64; N]> = terms.collect();
+    std::array::from_fn(|part| terms.iter().map(|term| term[part]).sum())
+}

@@ -71,6 +71,9 @@ impl<'a> Simulator<'a> {
             })?;
             unsaved = Some((number, world.frame(time.speed / time.fps)));
         }
+        for warning in world.warnings() {
+            (self.listener)(Event::Warning(&format!("{}: {warning}", self.shot.path.display())));
+        }
         save(unsaved)
     }
 

@@ -12,6 +12,7 @@ pub const MOST_VOXELS: f64 = 2e9;
 pub fn validate(settings: &GasSetup, document: &Document) -> Result<()> {
     check_bounds(settings, document)?;
     check_faces(settings, document)?;
+    super::fire::validate(settings, document)?;
     for (name, source) in &settings.sources {
         if let (Some(start), Some(stop)) = (source.start, source.stop)
             && stop <= start

@@ -4,6 +4,7 @@ pub mod advice;
 mod cache_names;
 pub mod develop;
 mod document;
+pub mod fire;
 pub mod gas_check;
 pub mod object;
 pub mod picture;
@@ -23,6 +24,7 @@ use serde::Deserialize;
 use crate::error::Result;
 use develop::Develop;
 pub use document::Document;
+use fire::{Fire, Pot};
 use object::{Body, Ground, Object, ObjectKeys};
 use picture::{Camera, Picture, Render, Sky, Sun, Volume};
 pub use quality::Quality;
@@ -57,6 +59,9 @@ struct SceneKeys {
     #[serde(default)]
     source: BTreeMap<String, Source>,
     #[serde(default)]
+    pot: BTreeMap<String, Pot>,
+    fire: Option<Fire>,
+    #[serde(default)]
     export: Export,
     ground: Option<Ground>,
     #[serde(default)]
@@ -89,7 +94,10 @@ impl Scene {
             objects.push(Object { body, material });
         }
 
-        let mut gas = keys.gas.or_else(|| (!keys.source.is_empty()).then(Gas::default));
+        let fuelled = |source: &Source| source.emit.fuel.values().any(|&rate| rate > 0.0);
+        let burns = !keys.pot.is_empty() || keys.source.values().any(fuelled);
+        let fire = keys.fire.or_else(|| burns.then(Fire::default));
+        let mut gas = keys.gas.or_else(|| (burns || !keys.source.is_empty()).then(Gas::default));
         let look = gas.as_mut().map(|gas| gas.look.take().unwrap_or_default());
         let (air, ground, export) = (keys.air, keys.ground.is_some(), keys.export);
         let gas = gas.map(|gas| GasSetup {
@@ -97,6 +105,8 @@ impl Scene {
             air: air.clone(),
             gas,
             sources: keys.source,
+            pots: keys.pot,
+            fire,
             colliders: colliders.clone(),
             ground,
         });

@@ -6,6 +6,9 @@ use super::simulation::Gas;
 use crate::error::Result;
 use crate::grid::SIDE;
 
+/// With fewer, each parcel would show as a puff of its own.
+const FEWEST_PARCELS: u32 = 20_000;
+
 /// How much of a scene's detail to compute.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -44,6 +47,10 @@ impl Quality {
         let Some(simulation) = &mut scene.simulation else { return Ok(()) };
         if let Some(setup) = &mut simulation.gas {
             setup.gas.voxel_size *= self.voxel_factor(&setup.gas);
+            for pot in setup.pots.values_mut() {
+                let count = &mut pot.particles.0;
+                *count = (*count / self.factor().pow(2)).max(FEWEST_PARCELS.min(*count));
+            }
             super::gas_check::validate(setup, &scene.document)?;
         }
         Ok(())

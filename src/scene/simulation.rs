@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use glam::DVec3;
 use serde::Deserialize;
 
+use super::fire::{Fire, Pot};
 use super::object::Body;
 use super::picture::Look;
 use super::value::{ShapeKeys, Whole, fraction, non_negative, positive, range};
@@ -29,6 +30,9 @@ pub struct GasSetup {
     pub air: Air,
     pub gas: Gas,
     pub sources: BTreeMap<String, Source>,
+    pub pots: BTreeMap<String, Pot>,
+    /// Present when there is fuel, powder or a `[fire]` table.
+    pub fire: Option<Fire>,
     pub colliders: Vec<Body>,
     pub ground: bool,
 }
@@ -127,6 +131,10 @@ pub struct Bounds {
     pub max: DVec3,
 }
 
+/// In kelvin. Air this hot would be a plasma.
+pub const HOTTEST: f64 = 6000.0;
+
+range!(kelvin, "kelvin above 0 and up to 6000", |kelvin| kelvin > 0.0 && kelvin <= HOTTEST);
 range!(cfl, "voxels a step from 0.05 to 16", |voxels| (0.05..=16.0).contains(&voxels));
 range!(tolerance, "a number from 1e-7 to 0.1", |error| (1e-7..=0.1).contains(&error));
 
@@ -267,8 +275,7 @@ pub struct Hold {
     /// Extinction per metre.
     #[serde(deserialize_with = "non_negative")]
     pub density: Option<Track<f64>>,
-    /// Kelvin.
-    #[serde(deserialize_with = "positive")]
+    #[serde(deserialize_with = "kelvin")]
     pub temperature: Option<Track<f64>>,
 }
 
@@ -281,6 +288,9 @@ pub struct Emit {
     /// Watts.
     #[serde(deserialize_with = "non_negative")]
     pub heat: Track<f64>,
+    /// kg/s.
+    #[serde(deserialize_with = "non_negative")]
+    pub fuel: Track<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]

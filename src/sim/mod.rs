@@ -1,7 +1,10 @@
 //! The solvers, and the world that steps them.
 
+mod dust;
 mod estimate;
+mod exchange;
 mod gas;
+mod ledger;
 mod sph;
 
 pub use estimate::estimate_voxels;
@@ -9,25 +12,36 @@ pub use estimate::estimate_voxels;
 use crate::error::Result;
 use crate::frame::{Frame, Grid};
 use crate::scene::simulation::Simulation;
+use dust::Powder;
 use gas::Gas;
 
 /// Everything that is simulated, on one clock.
 pub struct World {
     time: f64,
     gas: Option<Gas>,
+    powders: Vec<Powder>,
 }
 
 impl World {
     /// `initial` holds the grids of `gas.initial`'s file.
     pub fn new(settings: &Simulation, start: f64, initial: &[Grid]) -> Result<Self> {
-        let gas = settings.gas.as_ref().map(|gas| Gas::new(gas, start, initial)).transpose()?;
-        Ok(Self { time: start, gas })
+        let mut gas = settings.gas.as_ref().map(|gas| Gas::new(gas, start, initial)).transpose()?;
+        let mut powders = Vec::new();
+        if let (Some(gas), Some(setup)) = (&mut gas, &settings.gas) {
+            powders.extend(
+                setup
+                    .pots
+                    .iter()
+                    .map(|(name, pot)| Powder::new(name, pot, setup, start, &mut gas.ledger)),
+            );
+        }
+        Ok(Self { time: start, gas, powders })
     }
 
     /// Steps to the time of the next frame.
     pub fn advance_to(&mut self, time: f64) -> Result<()> {
         if let Some(gas) = &mut self.gas {
-            gas.advance([self.time, time])?;
+            gas.advance(&mut self.powders, [self.time, time])?;
         }
         self.time = time;
         Ok(())
@@ -35,6 +49,24 @@ impl World {
 
     /// `frame_seconds` is the simulated time between frames.
     pub fn frame(&self, frame_seconds: f64) -> Frame {
-        self.gas.as_ref().map(|gas| gas.frame(frame_seconds)).unwrap_or_default()
+        let mut frame = Frame::default();
+        if let Some(gas) = &self.gas {
+            frame = gas.frame(frame_seconds);
+            let [mut mass, mut heat] = gas.mass_and_heat();
+            for powder in &self.powders {
+                frame.points.push(powder.points());
+                frame.stats.extend(powder.stats());
+                (mass, heat) = (mass + powder.mass(), heat + powder.heat());
+            }
+            frame.stats.extend(
+                gas.ledger.stats(mass, heat).map(|(name, value)| (format!("ledger.{name}"), value)),
+            );
+        }
+        frame
+    }
+
+    /// What the user should hear at the end of the shot.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.powders.iter().filter_map(|powder| powder.warning(self.time))
     }
 }

@@ -21,17 +21,6 @@ pub struct Paths<'a> {
     ahead: [Field; 3],
 }
 
-/// An amount per volume that the air carries.
-pub struct Carried<'a> {
-    pub field: &'a mut Field,
-    /// Smaller magnitudes become zero, so that clear air stays clear and cheap.
-    pub floor: f32,
-    /// The logarithm of each cell's growth in volume, if that is yet to thin the field.
-    pub swelling: Option<&'a Field>,
-    /// What the sum over cells is to gain.
-    pub gain: f64,
-}
-
 impl<'a> Paths<'a> {
     /// `velocity` is staggered, and `wind` blows where no block is.
     pub fn trace(
@@ -115,38 +104,46 @@ impl<'a> Paths<'a> {
         scratch.give(rough.into_iter().chain(std::mem::replace(velocity, carried)));
     }
 
-    /// Carries a field and keeps its sum, less what leaves by open faces.
+    /// Carries an amount per volume. Its sum grows by `owed`, less what leaves by open faces,
+    /// which is returned. Magnitudes under `floor` become zero, so that clear air stays cheap.
     ///
     /// Interpolation gains or loses a little. That goes back to the cells that lie between their
     /// neighbours' extremes, which makes no new extreme (after Bermejo and Conde 2002).
-    pub fn carry(&self, carried: Carried, obstacles: &Obstacles, scratch: &mut Scratch) {
-        let Carried { field, floor, swelling, gain } = carried;
+    pub fn carry(
+        &self,
+        field: &mut Field,
+        floor: f32,
+        owed: f64,
+        obstacles: &Obstacles,
+        scratch: &mut Scratch,
+    ) -> f64 {
         let topology = self.topology;
         let occupied = par::map(topology.len(), |block| wide!(field[block].peak()) != 0.0);
         if !occupied.contains(&true) {
-            return;
+            return 0.0;
         }
         let reached = par::map(topology.len(), |block| self.may_reach(block, &occupied));
-        let [mut rough, mut new, mut room] = scratch.take(topology.len());
+        let [mut rough, mut new, mut below, mut above] = scratch.take(topology.len());
 
-        let staying = par::sum(rough.par_iter_mut().enumerate().map_init(
+        let [before, staying] = par::sums(rough.par_iter_mut().enumerate().map_init(
             Window::new,
             |window, (block, rough)| {
-                *rough = Block::ZERO;
-                if reached[block] {
-                    self.aim(window, block, None, false);
-                    *rough = window.sample(topology, field, 0.0);
+                if !reached[block] {
+                    *rough = Block::ZERO;
+                    return [0.0; 2];
                 }
-                if occupied[block] { self.staying(block, &field[block]) } else { 0.0 }
+                self.aim(window, block, None, false);
+                *rough = window.sample(topology, field, 0.0);
+                [wide!(field[block].sum()), self.staying(block, &field[block])]
             },
         ));
 
-        let outputs = (&mut new, &mut room).into_par_iter().enumerate();
-        let sums: Vec<[f64; 3]> = outputs
-            .map_init(Window::new, |window, (block, (new, room))| {
+        let outputs = (&mut new, &mut below, &mut above).into_par_iter().enumerate();
+        let sums =
+            par::sums(outputs.map_init(Window::new, |window, (block, (new, below, above))| {
                 if !reached[block] {
                     *new = Block::ZERO;
-                    return [0.0; 3];
+                    return [0.0; 5];
                 }
                 self.aim(window, block, None, false);
                 let extremes = window.extremes(topology, field, 0.0);
@@ -154,43 +151,57 @@ impl<'a> Paths<'a> {
                 let returned = window.sample(topology, &rough, f32::NAN);
                 wide!({
                     correct(&field[block], &rough[block], &returned, &extremes, new);
-                    let [least, greatest] = &extremes;
-                    room.update(|voxel, _| {
-                        let span = max(greatest[voxel] - least[voxel], f32::MIN_POSITIVE);
-                        (greatest[voxel] - new[voxel]) / span * (new[voxel] - least[voxel])
-                    });
-                    if let Some(swelling) = swelling {
-                        let thinning = Block::from_fn(|voxel| exp_of_minus(swelling[block][voxel]));
-                        new.update(|voxel, value| value * thinning[voxel]);
-                        room.update(|voxel, value| value * thinning[voxel]);
-                    }
                     if let Some(cut) = obstacles.cut(block) {
                         cut.fluid.fill_off(new, 0.0);
                     }
                     new.update(|_, value| if value.abs() < floor { 0.0 } else { value });
-                    room.update(|voxel, room| if new[voxel] == 0.0 { 0.0 } else { room });
-                    [new.sum(), room.sum(), Block::from_fn(|voxel| new[voxel].abs()).sum()]
+                    for (room, extreme) in [&mut *below, &mut *above].into_iter().zip(&extremes) {
+                        room.update(|voxel, _| {
+                            if new[voxel] == 0.0 {
+                                0.0
+                            } else {
+                                (extreme[voxel] - new[voxel]).abs()
+                            }
+                        });
+                    }
+                    let between = Block::from_fn(|voxel| between(below[voxel], above[voxel]));
+                    [
+                        new.sum(),
+                        between.sum(),
+                        below.sum(),
+                        above.sum(),
+                        Block::from_fn(|voxel| new[voxel].abs()).sum(),
+                    ]
                 })
-            })
-            .collect();
+            }));
 
-        let [total, total_room, magnitude] =
-            [0, 1, 2].map(|part| sums.iter().map(|sums| sums[part]).sum::<f64>());
-        let missing = staying + gain - total;
-        let share = |amount: f64, of: f64, limit: f64| {
-            if of > 0.0 { (amount / of).clamp(-limit, limit) } else { 0.0 }
-        };
-        let filled = share(missing, total_room, 1.0);
-        let scaled = share(missing - filled * total_room, magnitude, 0.5) as f32;
-        (&mut new, &room, &reached).into_par_iter().filter(|block| *block.2).for_each(
-            |(new, room, _)| {
-                wide!(new.update(|voxel, value| value
-                    + filled as f32 * room[voxel]
-                    + scaled * value.abs()));
+        // Each measure takes what it can: first the cells between extremes, then all that have
+        // room, and only then a plain scaling.
+        let [after, total_between, total_below, total_above, magnitude] = sums;
+        let mut missing = staying + owed - after;
+        let short = missing > 0.0;
+        let total_room = if short { total_above } else { total_below };
+        let [first, second, third] =
+            [(total_between, 1.0), (total_room - total_between, 1.0), (magnitude, 0.5)].map(
+                |(room, limit)| {
+                    let share =
+                        if room > 0.0 { (missing / room).clamp(-limit, limit) } else { 0.0 };
+                    missing -= share * room;
+                    share as f32
+                },
+            );
+        (&mut new, &below, &above, &reached).into_par_iter().filter(|block| *block.3).for_each(
+            |(new, below, above, _)| {
+                let room = if short { above } else { below };
+                wide!(new.update(|voxel, value| {
+                    let between = between(below[voxel], above[voxel]);
+                    value + first * between + second * (room[voxel] - between) + third * value.abs()
+                }));
             },
         );
         scratch.replace(field, new);
-        scratch.give([rough, room]);
+        scratch.give([rough, below, above]);
+        before - staying
     }
 
     /// Whether the air arriving in a block can come from an occupied one.
@@ -288,9 +299,8 @@ fn correct(
     });
 }
 
-/// e⁻ˣ to second order, positive for every x.
+/// Of a value's distances to two extremes: at most either, and largest half way.
 #[inline(always)]
-fn exp_of_minus(x: f32) -> f32 {
-    let growth = 1.0 + x.abs() + 0.5 * x * x;
-    if x > 0.0 { 1.0 / growth } else { growth }
+fn between(below: f32, above: f32) -> f32 {
+    below / max(below + above, f32::MIN_POSITIVE) * above
 }

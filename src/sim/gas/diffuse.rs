@@ -2,10 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::Gas;
 use super::domain::Boundary;
 use super::obstacles::Obstacles;
 use super::poisson::{self, Level};
+use super::scratch::Scratch;
+use super::{Gas, State};
 use crate::grid::{Block, Field, Mask, OFFSETS, Side};
 use crate::par;
 use crate::simd::{max, wide};
@@ -26,45 +27,62 @@ enum Samples {
 }
 
 impl Gas {
-    pub(super) fn diffuse(&mut self, obstacles: &Obstacles, [from, to]: [f64; 2]) {
-        let gas = &self.settings.gas;
-        let per_diffusivity = (to - from) / (gas.voxel_size * gas.voxel_size);
-        let [viscosity, heat, smoke] = [gas.viscosity, gas.heat_diffusion, gas.smoke_diffusion]
-            .map(|diffusivity| diffusivity * per_diffusivity);
-        let mut scratch = std::mem::take(&mut self.scratch);
-        let mut diffused = |gas: &Self, field: &Field, samples, number: f64| {
-            let [mut new] = scratch.take(field.len());
-            let problem = Problem { gas, obstacles, field, samples, time: to };
-            if number <= EXPLICIT_LIMIT {
-                problem.explicit(number as f32, &mut new);
-            } else {
-                problem.implicit(number as f32, &mut new, &mut scratch);
-            }
-            new
+    /// Mixes smoke and heat, and with the heat any fuel and oxygen. Gas of any density mixes
+    /// volume for volume, so nothing expands.
+    pub(super) fn diffuse(&mut self, obstacles: &Obstacles, interval: [f64; 2]) {
+        let (smoke, heat) = (self.settings.gas.smoke_diffusion, self.settings.gas.heat_diffusion);
+        let mut spread = |diffusivity, field: Slot| {
+            self.spread(field, Samples::Cells, diffusivity, obstacles, interval)
         };
-        let mut spent = Vec::new();
-        if viscosity > 0.0 {
-            for axis in 0..3 {
-                let new =
-                    diffused(self, &self.state.velocity[axis], Samples::Faces(axis), viscosity);
-                spent.push(std::mem::replace(&mut self.state.velocity[axis], new));
-            }
+        spread(smoke, &|state| Some(&mut state.smoke));
+        spread(heat, &|state| Some(&mut state.heat));
+        spread(heat, &|state| Some(&mut state.fire.as_mut()?.fuel));
+        spread(heat, &|state| Some(&mut state.fire.as_mut()?.depletion));
+    }
+
+    pub(super) fn apply_viscosity(&mut self, obstacles: &Obstacles, interval: [f64; 2]) {
+        let viscosity = self.settings.gas.viscosity;
+        for axis in 0..3 {
+            self.spread(
+                &|state| Some(&mut state.velocity[axis]),
+                Samples::Faces(axis),
+                viscosity,
+                obstacles,
+                interval,
+            );
         }
-        if smoke > 0.0 {
-            let new = diffused(self, &self.state.smoke, Samples::Cells, smoke);
-            spent.push(std::mem::replace(&mut self.state.smoke, new));
+    }
+
+    fn spread(
+        &mut self,
+        slot: Slot,
+        samples: Samples,
+        diffusivity: f64,
+        obstacles: &Obstacles,
+        [from, to]: [f64; 2],
+    ) {
+        let number = diffusivity * (to - from) / (self.domain.voxel_size * self.domain.voxel_size);
+        let Some(field) = slot(&mut self.state).filter(|_| number > 0.0).map(std::mem::take) else {
+            return;
+        };
+        let mut scratch = std::mem::take(&mut self.scratch);
+        let [mut new] = scratch.take(field.len());
+        let problem = Problem { gas: self, obstacles, field: &field, samples, time: to };
+        if number <= EXPLICIT_LIMIT {
+            problem.explicit(number as f32, &mut new);
+        } else {
+            problem.implicit(number as f32, &mut new, &mut scratch);
         }
-        if heat > 0.0 {
-            let new = diffused(self, &self.state.heat, Samples::Cells, heat);
-            let blocks = (&mut self.state.heat, &new, &mut self.state.swelling).into_par_iter();
-            blocks
-                .for_each(|(heat, new, swelling)| wide!(self.thermal.change(heat, new, swelling)));
-            spent.push(new);
-        }
-        scratch.give(spent);
+        scratch.give([field]);
         self.scratch = scratch;
+        if let Some(field) = slot(&mut self.state) {
+            *field = new;
+        }
     }
 }
+
+/// Finds a field in the state, if the scene has it.
+type Slot<'a> = &'a dyn Fn(&mut State) -> Option<&mut Field>;
 
 struct Problem<'a> {
     gas: &'a Gas,
@@ -83,7 +101,7 @@ impl Problem<'_> {
     }
 
     /// Solves (1/number − ∇²) change = ∇² field.
-    fn implicit(&self, number: f32, new: &mut Field, scratch: &mut super::scratch::Scratch) {
+    fn implicit(&self, number: f32, new: &mut Field, scratch: &mut Scratch) {
         let topology = &self.gas.state.topology;
         let unknown = par::map(topology.len(), |block| self.unknown(block));
         let matrix = Level::finest(topology, &unknown, 1.0 / number, |block| {

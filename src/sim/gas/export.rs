@@ -6,49 +6,63 @@ use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
 use super::advect::centred;
+use super::state::FireFields;
 use super::{Gas, State};
 use crate::frame::{Frame, Grid, Metadata};
-use crate::grid::{Block, Field, Mask, SIDE, Topology, VOXELS, coords_within};
+use crate::grid::{Block, Field, Mask, SIDE, Side, Topology, VOXELS, coords_within};
 use crate::par;
 use crate::simd::{max, wide};
 
 /// Voxels that `vel` reaches beyond the smoke at most, however far the smoke goes in a frame.
 const LONGEST_BLUR: f32 = 64.0;
 
+/// The heat release, in W/m³, at which `flame` is one half.
+const HALF_FLAME: f32 = 1e6;
+/// Gas hotter than this, in kelvin, counts towards the fireball.
+const FIREBALL_KELVIN: f32 = 1000.0;
+
 impl Gas {
     pub fn frame(&self, frame_seconds: f64) -> Frame {
-        let State { topology, smoke, heat, .. } = &self.state;
-        let whole = !self.settings.gas.sparse;
-        let [smoky, filled] = [false, true].map(|or_warm| {
-            par::map(topology.len(), |block| {
-                let (smoke, heat) = (&smoke[block], &heat[block]);
-                let inside = self.domain.inside(topology.coords()[block]);
-                if whole {
-                    return inside;
-                }
-                inside.and(wide!(Mask::from_fn(
-                    |voxel| (smoke[voxel] > 0.0) | (or_warm & (heat[voxel] != 0.0))
-                )))
-            })
-        });
-        let density = self.scalar_grid("density", "1/m", &smoky, smoke, |smoke| max(smoke, 0.0));
-        let temperature = self
-            .scalar_grid("temperature", "K", &filled, heat, |heat| self.thermal.temperature(heat));
-        let (velocity, [top_speed, speed_squared]) = self.velocity_grid(&filled, frame_seconds);
-
-        let total = |field: &Field| {
-            par::sum(field.par_iter().map(|block| wide!(block.sum()))) * self.domain.cell_volume()
+        let (State { topology, smoke, heat, swelling, fire, .. }, thermal) =
+            (&self.state, self.thermal);
+        let kelvin = |block: usize| {
+            let (heat, swelling) = (&heat[block], &swelling[block]);
+            wide!(Block::from_fn(
+                |voxel| thermal.temperature(thermal.warmth(heat[voxel] / (1.0 + swelling[voxel])))
+            ))
         };
+        let dust = fire
+            .as_ref()
+            .filter(|_| !self.settings.pots.is_empty())
+            .map(|fire| self.blurred(&fire.dust));
+        let filled = self.masks(&[smoke, heat]);
+        let mut grids = vec![self.scalar_grid("density", "1/m", &self.masks(&[smoke]), |block| {
+            wide!(Block::from_fn(|voxel| max(smoke[block][voxel], 0.0)))
+        })];
+        grids.extend(dust.iter().map(|dust| {
+            self.scalar_grid("dust", "1/m", &self.masks(&[dust]), |block| dust[block])
+        }));
+        grids.extend(fire.iter().map(|FireFields { release, .. }| {
+            let flame = |block: usize| {
+                Block::from_fn(|voxel| release[block][voxel] / (release[block][voxel] + HALF_FLAME))
+            };
+            self.scalar_grid("flame", "1", &self.masks(&[release]), flame)
+        }));
+        grids.push(self.scalar_grid("temperature", "K", &filled, kelvin));
+        let moving = dust.as_ref().map_or(filled, |dust| self.masks(&[smoke, heat, dust]));
+        let (velocity, [top_speed, speed_squared]) = self.velocity_grid(&moving, frame_seconds);
+        grids.push(velocity);
+
         let active: usize =
             topology.coords().iter().map(|&coord| self.domain.inside(coord).count()).sum();
-        let smoke_voxels = par::sum(
-            smoke.par_iter().map(|block| block.iter().filter(|&&smoke| smoke > 0.0).count() as f64),
-        );
-        let stats = [
+        let count = |field: &Block, least: f32| {
+            wide!(field.iter().filter(|&&value| value > least).count()) as f64
+        };
+        let mut stats = vec![
             ("active_voxels", active as f64),
-            ("smoke_voxels", smoke_voxels),
-            ("smoke_mass", total(smoke) / self.settings.gas.extinction),
-            ("heat", total(heat) * self.thermal.enthalpy),
+            ("smoke_voxels", par::sum(smoke.par_iter().map(|block| count(block, 0.0)))),
+            ("smoke_mass", self.integral(smoke) / self.settings.gas.extinction),
+            ("heat", self.integral(heat) * thermal.enthalpy),
             ("max_speed", top_speed),
             ("rms_speed", (speed_squared / active.max(1) as f64).sqrt()),
             ("steps", self.work.steps as f64),
@@ -58,11 +72,73 @@ impl Gas {
             ),
             ("divergence_error", self.work.residual.into()),
         ];
-        Frame {
-            gas: vec![density, temperature, velocity],
-            points: Vec::new(),
-            stats: stats.map(|(name, value)| (format!("gas.{name}"), value)).into(),
+        if let Some(fire) = fire {
+            let hot = par::sum(
+                (0..topology.len())
+                    .into_par_iter()
+                    .map(|block| count(&kelvin(block), FIREBALL_KELVIN)),
+            );
+            stats.extend([
+                ("fuel_mass", self.integral(&fire.fuel)),
+                ("heat_release_rate", self.integral(&fire.release)),
+                (
+                    "peak_temperature",
+                    par::peak(
+                        (0..topology.len()).into_par_iter().map(|block| kelvin(block).peak()),
+                    )
+                    .into(),
+                ),
+                (
+                    "fireball_diameter",
+                    libm::cbrt(6.0 / std::f64::consts::PI * hot * self.domain.cell_volume()),
+                ),
+            ]);
         }
+        let stats = stats.into_iter().map(|(name, value)| (format!("gas.{name}"), value)).collect();
+        Frame { gas: grids, points: Vec::new(), stats }
+    }
+
+    /// The kilograms of smoke and fuel, and the joules, that the gas holds.
+    pub fn mass_and_heat(&self) -> [f64; 2] {
+        let fuel = self.state.fire.as_ref().map_or(0.0, |fire| self.integral(&fire.fuel));
+        let smoke = self.integral(&self.state.smoke) / self.settings.gas.extinction;
+        [smoke + fuel, self.integral(&self.state.heat) * self.thermal.enthalpy]
+    }
+
+    fn integral(&self, field: &Field) -> f64 {
+        par::sum(field.par_iter().map(|block| wide!(block.sum()))) * self.domain.cell_volume()
+    }
+
+    /// The voxels where any of the fields holds something, or all of a dense box.
+    fn masks(&self, fields: &[&Field]) -> Vec<Mask> {
+        par::map(self.state.topology.len(), |block| {
+            let inside = self.domain.inside(self.state.topology.coords()[block]);
+            if !self.settings.gas.sparse {
+                return inside;
+            }
+            wide!({
+                let mut any = Block::ZERO;
+                for field in fields {
+                    any.update(|voxel, any| any + field[block][voxel].abs());
+                }
+                inside.and(Mask::from_fn(|voxel| any[voxel] > 0.0))
+            })
+        })
+    }
+
+    /// Smooths by 1-2-1 along each axis, so that single parcels do not show.
+    fn blurred(&self, field: &Field) -> Field {
+        let topology = &self.state.topology;
+        let along = |field: &Field, axis| {
+            par::map(topology.len(), |block| {
+                let [low, high] = [Side::low(axis), Side::high(axis)]
+                    .map(|side| topology.adjacent(field, block, side, 0.0));
+                Block::from_fn(|voxel| {
+                    0.5 * field[block][voxel] + 0.25 * (low[voxel] + high[voxel])
+                })
+            })
+        };
+        along(&along(&along(field, 0), 1), 2)
     }
 
     /// Leaves out the blocks with no active voxel, and zeroes the inactive voxels of the rest.
@@ -71,18 +147,14 @@ impl Gas {
         name: &str,
         unit: &str,
         active: &[Mask],
-        field: &Field,
-        convert: impl Fn(f32) -> f32 + Sync,
+        values: impl Fn(usize) -> Block + Sync,
     ) -> Grid {
         let kept: Vec<usize> =
             (0..active.len()).filter(|&block| active[block] != Mask::default()).collect();
         let values = par::map(kept.len(), |index| {
-            let stored = &field[kept[index]];
-            wide!({
-                let mut values = Block::from_fn(|voxel| convert(stored[voxel]));
-                active[kept[index]].fill_off(&mut values, 0.0);
-                values
-            })
+            let mut values = values(kept[index]);
+            wide!(active[kept[index]].fill_off(&mut values, 0.0));
+            values
         });
         let topology =
             Topology::new(kept.iter().map(|&block| self.state.topology.coords()[block]).collect());

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::grid::{Block, Field, Mask, SIDE, Topology, VOXELS, coords_within};
 use crate::par;
 use crate::scene::gas_check::MOST_VOXELS;
+use crate::sim::dust::Powder;
 use crate::simd::wide;
 
 /// Voxels of clear air that pressure gets beyond what matters.
@@ -65,7 +66,13 @@ impl Survey {
 
 impl Gas {
     /// `spurt` is the speed, in m/s, that gas may gain during the interval.
-    pub(super) fn follow(&mut self, survey: &Survey, interval: [f64; 2], spurt: f64) -> Result<()> {
+    pub(super) fn follow(
+        &mut self,
+        survey: &Survey,
+        powders: &[Powder],
+        interval: [f64; 2],
+        spurt: f64,
+    ) -> Result<()> {
         if self.domain.dense {
             return Ok(());
         }
@@ -115,11 +122,21 @@ impl Gas {
                 emitter.reach(&self.domain, interval).into_iter().map(|cells| grown(cells, range)),
             );
         }
+        for powder in powders {
+            let course = |[from, to]: [Vec3; 2]| {
+                grown(
+                    self.domain.cells_around([from.min(to).as_dvec3(), from.max(to).as_dvec3()]),
+                    [Vec3::ZERO; 2],
+                )
+            };
+            boxes.par_extend(powder.courses(interval).map(course));
+        }
         self.activate(boxes)
     }
 
     /// Makes exactly the blocks in these inclusive boxes active. New ones hold clear air.
     pub(super) fn activate(&mut self, mut boxes: Vec<[IVec3; 2]>) -> Result<()> {
+        boxes.par_sort_unstable_by_key(|corners| corners.map(|corner| corner.to_array()));
         boxes.dedup();
         let most = MOST_VOXELS / VOXELS as f64;
         let too_many = || {

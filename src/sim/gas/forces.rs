@@ -1,4 +1,4 @@
-//! Buoyancy, and the two artistic forces: turbulence and vorticity confinement.
+//! Buoyancy, and the artistic forces: turbulence, a flame's disturbance and vorticity confinement.
 
 use glam::IVec3;
 use rayon::prelude::*;
@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::Gas;
 use super::advect::{by_block, centred};
 use super::obstacles::Obstacles;
+use super::waves::Waves;
 use crate::grid::{Block, Field, SIDE, Side, Topology};
 use crate::simd::{max, wide};
 
@@ -13,12 +14,17 @@ use crate::simd::{max, wide};
 /// They fade in clear air, which would otherwise be stirred without end.
 const HALF_SMOKE: f32 = 0.05;
 const HALF_HEAT: f32 = 0.02;
+/// 1 − ρ/ρ₀ in a flame.
+const FLAME_LIGHTNESS: f32 = 0.9;
 
 impl Gas {
     pub(super) fn accelerate(&mut self, obstacles: &Obstacles, [from, to]: [f64; 2]) {
         let gas = &self.settings.gas;
         let fall = (self.settings.air.gravity * (to - from)) as f32;
         let stir = gas.turbulence.integral(from, to) as f32;
+        let disturb =
+            self.settings.fire.as_ref().map_or(0.0, |fire| fire.disturbance.integral(from, to))
+                as f32;
         let confine = gas.vorticity.integral(from, to) as f32;
         let confinement = (confine > 0.0).then(|| self.confinement());
 
@@ -32,13 +38,20 @@ impl Gas {
                 let inertia = if expands { 1.0 + excess[voxel] } else { 1.0 };
                 speed - fall * excess[voxel] / inertia
             }));
-            if stir > 0.0 && state.content[block] {
-                let origin = self.domain.centre(state.topology.coords()[block] * SIDE);
-                let (noise, presence) =
-                    (self.turbulence.on_block(origin, to), self.presence(block));
+            let mut shake = |waves: &Waves, strength: f32, weight: Block| {
+                let noise =
+                    waves.on_block(self.domain.centre(state.topology.coords()[block] * SIDE), to);
                 wide!(for (velocity, noise) in velocity.iter_mut().zip(&noise) {
-                    velocity.update(|voxel, speed| speed + stir * presence[voxel] * noise[voxel]);
+                    velocity.update(|voxel, speed| speed + strength * weight[voxel] * noise[voxel]);
                 });
+            };
+            if stir > 0.0 && state.content[block] {
+                shake(&self.turbulence, stir, self.presence(block));
+            }
+            if let Some(waves) =
+                self.disturbance.as_ref().filter(|_| disturb > 0.0 && state.content[block])
+            {
+                shake(waves, disturb, self.flame_edge(block));
             }
             wide!(for (axis, velocity) in velocity.into_iter().enumerate() {
                 if let Some(force) = &confinement {
@@ -62,6 +75,15 @@ impl Gas {
         wide!(Block::from_fn(|voxel| {
             let amount = smoke[voxel].abs() / HALF_SMOKE + heat[voxel].abs() / HALF_HEAT;
             amount / (1.0 + amount)
+        }))
+    }
+
+    /// 1 where flame gas and air are mixed half and half by volume, and 0 in either alone.
+    fn flame_edge(&self, block: usize) -> Block {
+        let excess = &self.state.excess[block];
+        wide!(Block::from_fn(|voxel| {
+            let hot = -excess[voxel] / FLAME_LIGHTNESS;
+            max(4.0 * hot * (1.0 - hot), 0.0)
         }))
     }
 

@@ -34,10 +34,16 @@ impl Gas {
         if let Some(grid) = temperature {
             // Fog volumes hold 0 where there is nothing.
             let thermal = self.thermal;
-            let heat = |kelvin| {
-                if kelvin > 0.0 { thermal.heat_of_warmth(thermal.warmth_at(kelvin)) } else { 0.0 }
-            };
+            let warmth = |kelvin| if kelvin > 0.0 { thermal.warmth_at(kelvin) } else { 0.0 };
+            let heat = |kelvin| thermal.heat_of(warmth(kelvin), thermal.mass(warmth(kelvin)));
             self.state.heat = self.resample(grid, 0, 0.0, heat);
+            let thinned =
+                self.state.fire.is_some().then(|| {
+                    self.resample(grid, 0, 0.0, |kelvin| 1.0 - thermal.mass(warmth(kelvin)))
+                });
+            if let (Some(fire), Some(thinned)) = (&mut self.state.fire, thinned) {
+                fire.depletion = thinned;
+            }
         }
         if let Some(grid) = velocity {
             let wind = self.state.wind;

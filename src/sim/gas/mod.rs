@@ -1,8 +1,11 @@
 //! Air that carries heat and smoke, at low Mach number, on a staggered sparse grid.
 
 mod advect;
+mod burn;
+mod couple;
 mod diffuse;
 mod domain;
+mod expand;
 mod export;
 mod follow;
 mod forces;
@@ -11,8 +14,10 @@ mod obstacles;
 mod pace;
 mod poisson;
 mod project;
+mod radiate;
 mod scratch;
 mod source;
+mod state;
 #[cfg(test)]
 mod tests;
 mod thermal;
@@ -23,59 +28,41 @@ use std::sync::Arc;
 use glam::Vec3;
 use rayon::prelude::*;
 
+use super::dust::Powder;
+use super::ledger::Ledger;
 use crate::error::{Error, Result};
 use crate::frame::Grid;
-use crate::grid::{Block, Field, Side, Topology};
+use crate::grid::{Block, Field};
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::simulation::{Advection, GasSetup};
 use crate::simd::wide;
-use advect::{Carried, Paths, by_block};
+use advect::{Paths, by_block};
+pub use couple::Meeting;
 use domain::Domain;
 use follow::Survey;
 use obstacles::Obstacles;
+pub use radiate::STEFAN_BOLTZMANN;
 use scratch::Scratch;
 use source::Emitter;
+use state::{FireFields, State};
 pub use thermal::Thermal;
 use waves::Waves;
 
-/// Values below this share of the faintest that is followed are dropped.
-const FLOOR: f32 = 1e-3;
 /// A projection that leaves this much |divergence| × step has no solution.
 const UNSOLVED: f32 = 0.1;
 
 pub struct Gas {
-    settings: GasSetup,
+    settings: Arc<GasSetup>,
     domain: Arc<Domain>,
     thermal: Thermal,
     emitters: Vec<Emitter>,
     turbulence: Waves,
+    disturbance: Option<Waves>,
+    pub ledger: Ledger,
     state: State,
     scratch: Scratch,
     work: Work,
-}
-
-#[derive(Default)]
-pub struct State {
-    topology: Arc<Topology>,
-    /// In m/s, each component on the cells' low faces across its axis.
-    velocity: [Field; 3],
-    /// The velocity where no block is.
-    wind: Vec3,
-    /// Extinction per metre.
-    smoke: Field,
-    /// See [`thermal`].
-    heat: Field,
-    /// The logarithm of the growth in volume that the last heating asked of each cell.
-    swelling: Field,
-    /// Heat that the gas gains by that growth, which the next transport brings about.
-    heat_due: f64,
-    /// The last step's pressure and length, as a guess for the next.
-    pressure: Field,
-    pressure_step: f64,
-    /// ρ/ρ₀ − 1 and whether a block holds smoke or heat. Both are worked out anew in each stage.
-    excess: Field,
-    content: Vec<bool>,
 }
 
 /// What the last frame took.
@@ -85,28 +72,6 @@ struct Work {
     projections: usize,
     iterations: usize,
     residual: f32,
-}
-
-impl State {
-    /// The fields that outlive a step, each with its value in clear air.
-    fn lasting_fields(&mut self) -> [(&mut Field, f32); 7] {
-        let [u, v, w] = &mut self.velocity;
-        [
-            (u, self.wind.x),
-            (v, self.wind.y),
-            (w, self.wind.z),
-            (&mut self.smoke, 0.0),
-            (&mut self.heat, 0.0),
-            (&mut self.swelling, 0.0),
-            (&mut self.pressure, 0.0),
-        ]
-    }
-
-    /// Whether a block or one that shares a face with it holds smoke or heat.
-    fn near_content(&self, block: usize) -> bool {
-        let beside = Side::ALL.into_iter().filter_map(|side| self.topology.beside(block, side));
-        [block].into_iter().chain(beside).any(|block| self.content[block])
-    }
 }
 
 impl Gas {
@@ -126,29 +91,37 @@ impl Gas {
                 gas.turbulence_period,
                 gas.voxel_size,
             ),
+            disturbance: settings.fire.as_ref().map(|fire| {
+                let random = Random::named(settings.seed, "fire.disturbance");
+                Waves::new(random, fire.disturbance_size, fire.disturbance_period, gas.voxel_size)
+            }),
             state: State {
+                fire: settings.fire.as_ref().map(|_| FireFields::default()),
                 wind: domain.along_walls(settings.air.wind.at(start)).as_vec3(),
                 ..State::default()
             },
             scratch: Scratch::default(),
             work: Work::default(),
-            settings: settings.clone(),
+            settings: Arc::new(settings.clone()),
+            ledger: Ledger::default(),
             domain,
         };
         if new.domain.dense {
             new.activate(vec![new.domain.all_blocks()])?;
         }
         new.start_from(initial)?;
+        [new.ledger.mass_in, new.ledger.heat_in] = new.mass_and_heat();
         Ok(new)
     }
 
     /// Steps through one frame, splitting what is left of it evenly by the CFL limit.
-    pub fn advance(&mut self, [mut time, end]: [f64; 2]) -> Result<()> {
+    pub fn advance(&mut self, powders: &mut [Powder], [mut time, end]: [f64; 2]) -> Result<()> {
         self.work = Work::default();
+        powders.iter_mut().for_each(|powder| powder.sort(self.domain.voxel_size as f32));
         let stages = if self.settings.gas.advection == Advection::Reflection { 2 } else { 1 };
         loop {
             let survey = Survey::of(&self.state);
-            let pace = self.pace(&survey, [time, end])?;
+            let pace = self.pace(&survey, powders, [time, end])?;
             if time >= end {
                 return Ok(());
             }
@@ -158,8 +131,8 @@ impl Gas {
             };
             let next = if steps_left > 1.0 { time + (end - time) / steps_left } else { end };
             self.check_fixed_step(&pace, (next - time) / f64::from(stages))?;
-            self.follow(&survey, [time, next], pace.acceleration * (next - time))?;
-            self.step(&survey, [time, next], stages)?;
+            self.follow(&survey, powders, [time, next], pace.acceleration * (next - time))?;
+            self.step(&survey, powders, [time, next], stages)?;
             self.work.steps += 1;
             time = next;
         }
@@ -169,7 +142,13 @@ impl Gas {
     ///
     /// There the first stage's pressure acts twice, which gives back the energy that projection
     /// takes, and the second stage's pressure only corrects the rest.
-    fn step(&mut self, survey: &Survey, [from, to]: [f64; 2], stages: u32) -> Result<()> {
+    fn step(
+        &mut self,
+        survey: &Survey,
+        powders: &mut [Powder],
+        [from, to]: [f64; 2],
+        stages: u32,
+    ) -> Result<()> {
         let (domain, topology) = (self.domain.clone(), self.state.topology.clone());
         let length = (to - from) / f64::from(stages);
         let trace = |gas: &mut Self| {
@@ -185,25 +164,25 @@ impl Gas {
 
         let paths = trace(self);
         let mut pressure = std::mem::take(&mut self.state.pressure);
-        let rescale = if self.state.pressure_step > 0.0 {
-            (length / self.state.pressure_step).min(2.0) as f32
+        let rescale = if self.state.stage_length > 0.0 {
+            (length / self.state.stage_length).min(2.0) as f32
         } else {
             0.0
         };
         pressure
             .par_iter_mut()
             .for_each(|block| wide!(block.update(|_, pressure| pressure * rescale)));
-        let obstacles = self.stage(paths, survey, [from, from + length], &mut pressure)?;
+        let obstacles = self.stage(paths, survey, powders, [from, from + length], &mut pressure)?;
 
         if stages == 2 {
             let paths = trace(self);
             self.push(&pressure, &obstacles);
             let [mut correction] = self.scratch.take(topology.len());
             correction.par_iter_mut().for_each(|block| *block = Block::ZERO);
-            self.stage(paths, survey, [from + length, to], &mut correction)?;
+            self.stage(paths, survey, powders, [from + length, to], &mut correction)?;
             self.scratch.give([correction]);
         }
-        (self.state.pressure, self.state.pressure_step) = (pressure, length);
+        (self.state.pressure, self.state.stage_length) = (pressure, length);
         Ok(())
     }
 
@@ -212,6 +191,7 @@ impl Gas {
         &mut self,
         paths: Paths,
         survey: &Survey,
+        powders: &mut [Powder],
         interval: [f64; 2],
         pressure: &mut Field,
     ) -> Result<Obstacles> {
@@ -223,12 +203,29 @@ impl Gas {
             wind,
             interval,
         );
-        let heat_before = self.transport(paths, survey, &obstacles);
+        self.transport(paths, survey, &obstacles);
         self.change_wind(interval[1]);
+        self.diffuse(&obstacles, interval);
+
+        self.weigh();
         self.decay(interval);
         self.emit(&obstacles, interval);
-        self.diffuse(&obstacles, interval);
-        self.weigh(heat_before);
+        self.burn_fuel(interval);
+        let settings = self.settings.clone();
+        for powder in powders {
+            if let Some(positions) = powder.positions(interval[1]) {
+                powder.step(
+                    self.meet(&obstacles, &positions, interval),
+                    positions,
+                    &settings,
+                    interval,
+                );
+            }
+        }
+        self.radiate(interval);
+        self.expand(&obstacles);
+
+        self.apply_viscosity(&obstacles, interval);
         self.accelerate(&obstacles, interval);
         let outcome = self.project(pressure, &obstacles, interval[1] - interval[0]);
 
@@ -241,48 +238,6 @@ impl Gas {
             ));
         }
         Ok(obstacles)
-    }
-
-    /// Carries everything along the paths, and returns the sum of the heat.
-    fn transport(&mut self, paths: Paths, survey: &Survey, obstacles: &Obstacles) -> f64 {
-        let State { velocity, smoke, heat, swelling, heat_due, content, .. } = &mut self.state;
-        let expands = self.thermal.expands;
-        paths.carry_velocity(velocity, obstacles, &mut self.scratch);
-        let thinning = expands.then_some(&*swelling);
-        paths.carry(
-            Carried {
-                field: smoke,
-                floor: FLOOR * survey.faint_smoke(),
-                swelling: thinning,
-                gain: 0.0,
-            },
-            obstacles,
-            &mut self.scratch,
-        );
-        paths.carry(
-            Carried {
-                field: heat,
-                floor: FLOOR * survey.faint_heat(),
-                swelling: None,
-                gain: *heat_due,
-            },
-            obstacles,
-            &mut self.scratch,
-        );
-        paths.recycle(&mut self.scratch);
-
-        content.resize(smoke.len(), false);
-        par::sum((&*smoke, &*heat, swelling, content).into_par_iter().map(
-            |(smoke, heat, swelling, content)| {
-                if expands {
-                    *swelling = Block::ZERO;
-                }
-                wide!({
-                    *content = smoke.peak() != 0.0 || heat.peak() != 0.0;
-                    heat.sum()
-                })
-            },
-        ))
     }
 
     /// A change of wind is a pressure gradient that acts on all the air alike.
@@ -301,40 +256,25 @@ impl Gas {
         let gas = &self.settings.gas;
         let [warmth_left, smoke_left] =
             [&gas.cooling, &gas.dissipation].map(|rate| libm::exp(-rate.integral(from, to)) as f32);
-        let (State { smoke, heat, swelling, content, .. }, thermal) =
-            (&mut self.state, self.thermal);
-        (smoke, heat, swelling, &*content).into_par_iter().filter(|block| *block.3).for_each(
-            |(smoke, heat, swelling, _)| {
+        if warmth_left == 1.0 && smoke_left == 1.0 {
+            return;
+        }
+        let (State { smoke, heat, mass, .. }, thermal) = (&mut self.state, self.thermal);
+        let [lost_smoke, lost_heat] =
+            par::sums((smoke, heat, &*mass).into_par_iter().map(|(smoke, heat, mass)| {
                 wide!({
-                    if smoke_left < 1.0 {
-                        smoke.update(|_, smoke| smoke * smoke_left);
-                    }
-                    if warmth_left < 1.0 {
-                        let cooled = Block::from_fn(|voxel| {
-                            thermal.heat_of_warmth(thermal.warmth(heat[voxel]) * warmth_left)
-                        });
-                        thermal.change(heat, &cooled, swelling);
-                    }
-                });
-            },
-        );
-    }
-
-    /// Works out densities, and books the heat that swelling has yet to spread.
-    fn weigh(&mut self, heat_before: f64) {
-        let (State { smoke, heat, swelling, excess, content, heat_due, .. }, thermal) =
-            (&mut self.state, self.thermal);
-        excess.resize(smoke.len(), Block::ZERO);
-        let owed = par::sum((excess, &*smoke, &*heat, &*swelling, content).into_par_iter().map(
-            |(excess, smoke, heat, swelling, content)| {
-                wide!({
-                    excess.update(|voxel, _| thermal.excess_density(heat[voxel], smoke[voxel]));
-                    *content |= excess.peak() != 0.0;
-                    if thermal.expands { swelling.sum() - heat.sum() } else { 0.0 }
+                    let before = [smoke.sum(), heat.sum()];
+                    smoke.update(|_, smoke| smoke * smoke_left);
+                    heat.update(|voxel, heat| {
+                        thermal.heat_of(
+                            thermal.warmth_of(heat, mass[voxel]) * warmth_left,
+                            mass[voxel],
+                        )
+                    });
+                    [before[0] - smoke.sum(), before[1] - heat.sum()]
                 })
-            },
-        ));
-        *heat_due =
-            if thermal.expands && !self.domain.is_sealed() { heat_before + owed } else { 0.0 };
+            }));
+        self.ledger.mass_out += lost_smoke * self.domain.cell_volume() / gas.extinction;
+        self.ledger.heat_out += lost_heat * self.domain.cell_volume() * thermal.enthalpy;
     }
 }

@@ -7,6 +7,7 @@ use super::domain::Boundary;
 use super::follow::Survey;
 use crate::error::{Error, Result};
 use crate::grid::{Side, Window};
+use crate::sim::dust::Powder;
 
 /// In m/s. Far past the speed of sound, which this model does not know.
 const FASTEST: f64 = 1000.0;
@@ -22,7 +23,12 @@ pub struct Pace {
 }
 
 impl Gas {
-    pub(super) fn pace(&self, survey: &Survey, interval @ [from, to]: [f64; 2]) -> Result<Pace> {
+    pub(super) fn pace(
+        &self,
+        survey: &Survey,
+        powders: &[Powder],
+        interval @ [from, to]: [f64; 2],
+    ) -> Result<Pace> {
         let settings = &self.settings;
         let fastest = |track: &crate::math::track::Track<DVec3>| {
             let times = track.times_within(from, to).chain(interval);
@@ -34,6 +40,9 @@ impl Gas {
             if let Boundary::NoSlip(velocity) = self.domain.boundary(side) {
                 speed = speed.max(fastest(velocity));
             }
+        }
+        for powder in powders {
+            speed = speed.max(powder.speed(to).into());
         }
         for collider in &settings.colliders {
             speed = speed.max(collider.travel(interval) / (to - from));
@@ -54,9 +63,12 @@ impl Gas {
             if self.thermal.expands {
                 speed = speed.max(outflow / emitter.surface());
             }
+            if source.emit.fuel.integral(from, to) > 0.0 {
+                warmth = f32::MAX;
+            }
         }
         // A light bubble has to shift the air around it, so it gains at most 2 g.
-        let buoyancy = f64::from(warmth.max(self.thermal.excess_density(0.0, survey.smoke)));
+        let buoyancy = f64::from(warmth.max(survey.smoke * self.thermal.smoke_weight));
         let buoyancy = if self.thermal.expands { buoyancy.min(2.0) } else { buoyancy };
         let acceleration = settings.air.gravity * buoyancy + settings.gas.turbulence.at(to);
 

@@ -3,6 +3,7 @@
 use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
+use super::advect::by_block;
 use super::domain::Domain;
 use super::obstacles::Obstacles;
 use super::waves::Waves;
@@ -143,7 +144,7 @@ impl Sweep {
 impl Gas {
     pub(super) fn emit(&mut self, obstacles: &Obstacles, interval: [f64; 2]) {
         let (domain, thermal) = (&self.domain, self.thermal);
-        let State { topology, smoke, heat, swelling, velocity, content, .. } = &mut self.state;
+        let State { topology, smoke, heat, mass, fire, velocity, content, .. } = &mut self.state;
         for emitter in &self.emitters {
             let Some(sweep) = emitter.sweep(interval) else { continue };
             let (source, [from, to]) = (&emitter.settings, sweep.interval);
@@ -165,6 +166,7 @@ impl Gas {
                 * per_volume) as f32;
             let added_heat =
                 (source.emit.heat.integral(from, to) / thermal.enthalpy * per_volume) as f32;
+            let added_fuel = (source.emit.fuel.integral(from, to) * per_volume) as f32;
             let held_smoke = source.hold.density.as_ref().map(|density| density.at(to) as f32);
             let held_warmth = source
                 .hold
@@ -173,37 +175,55 @@ impl Gas {
                 .map(|kelvin| thermal.warmth_at(kelvin.at(to) as f32));
             let held_velocity = source.velocity.as_ref().map(|velocity| velocity.at(to).as_vec3());
 
-            let fields = (
-                &footprints,
-                topology.coords(),
-                &mut *smoke,
-                &mut *heat,
-                &mut *swelling,
-                &mut *content,
-            );
-            let blocks = fields.into_par_iter().zip(super::advect::by_block(velocity));
-            blocks.for_each(|((footprint, &coord, smoke, heat, swelling, content), velocity)| {
-                let Some(Footprint { covered, weight, noise }) = footprint.as_deref() else {
-                    return;
-                };
-                *content = true;
-                let uneven = |voxel: usize| 1.0 + noise[2][voxel];
-                if let Some(held) = held_smoke {
-                    smoke.update(|voxel, old| hold(old, held * uneven(voxel), covered[voxel]));
-                }
-                if let Some(held) = held_warmth {
-                    let held = |voxel| thermal.heat_of_warmth(held * uneven(voxel));
-                    let new =
-                        Block::from_fn(|voxel| hold(heat[voxel], held(voxel), covered[voxel]));
-                    thermal.change(heat, &new, swelling);
-                }
-                smoke.update(|voxel, old| old + added_smoke * weight[voxel]);
-                for voxel in (0..VOXELS).filter(|&voxel| added_heat * weight[voxel] > 0.0) {
-                    let (new, swell) = thermal.heated(heat[voxel], added_heat * weight[voxel]);
-                    heat[voxel] = new;
-                    swelling[voxel] += swell;
-                }
-                let Some(held) = held_velocity else { return };
+            let fields =
+                (&footprints, &mut *smoke, &mut *heat, &*mass, &mut *content).into_par_iter();
+            let [gained_smoke, gained_heat] =
+                par::sums(fields.map(|(footprint, smoke, heat, mass, content)| {
+                    let Some(Footprint { covered, weight, noise }) = footprint.as_deref() else {
+                        return [0.0; 2];
+                    };
+                    *content = true;
+                    let before = [smoke.sum(), heat.sum()];
+                    let uneven = |voxel: usize| 1.0 + noise[2][voxel];
+                    if let Some(held) = held_smoke {
+                        smoke.update(|voxel, old| hold(old, held * uneven(voxel), covered[voxel]));
+                    }
+                    if let Some(held) = held_warmth {
+                        heat.update(|voxel, old| {
+                            let warmth = hold(
+                                thermal.warmth_of(old, mass[voxel]),
+                                held * uneven(voxel),
+                                covered[voxel],
+                            );
+                            thermal.heat_of(warmth, mass[voxel])
+                        });
+                    }
+                    smoke.update(|voxel, old| old + added_smoke * weight[voxel]);
+                    heat.update(|voxel, old| old + added_heat * weight[voxel]);
+                    [smoke.sum() - before[0], heat.sum() - before[1]]
+                }));
+            self.ledger.mass_in += (gained_smoke / self.settings.gas.extinction
+                + f64::from(added_fuel) * weights)
+                * domain.cell_volume();
+            self.ledger.heat_in += gained_heat * thermal.enthalpy * domain.cell_volume();
+
+            if let Some(fire) = fire {
+                (&footprints, &mut fire.fuel, &mut *mass).into_par_iter().for_each(
+                    |(footprint, fuel, mass)| {
+                        let Some(Footprint { weight, .. }) = footprint.as_deref() else { return };
+                        fuel.update(|voxel, old| old + added_fuel * weight[voxel]);
+                        mass.update(|voxel, old| {
+                            old + added_fuel * weight[voxel] / thermal.air_density as f32
+                        });
+                    },
+                );
+            }
+
+            let Some(held) = held_velocity else { continue };
+            let blocks = (&footprints, topology.coords()).into_par_iter().zip(by_block(velocity));
+            blocks.for_each(|((footprint, &coord), velocity)| {
+                let Some(Footprint { noise, .. }) = footprint.as_deref() else { return };
+
                 for axis in 0..3 {
                     let to_face = DVec3::AXES[axis] * (-domain.voxel_size / 2.0);
                     let Some([covered, _]) = sweep.coverage(domain, coord, to_face) else {

@@ -1,91 +1,96 @@
-//! How heat, temperature and density relate in the two models.
+//! How heat, temperature and density relate.
 //!
-//! The gas carries `heat`: enthalpy above the air's, per volume, over ρ₀ c_p T₀. That is conserved
-//! in both models. It equals (T − T₀)/T₀ under Boussinesq and (T − T₀)/T with variable density.
+//! The gas carries `heat`: enthalpy above the air's, per volume, over ρ₀ c_p T₀. `warmth` is
+//! (T − T₀)/T₀, and `mass` is the gas in a cell over the air that would fill it.
 
-use crate::grid::Block;
-use crate::scene::simulation::{GasSetup, Model};
+use crate::scene::simulation::{GasSetup, HOTTEST, Model};
 use crate::simd::{max, min};
 
 /// Of dry air, in J/(kg·K).
 const GAS_CONSTANT: f64 = 287.05287;
-/// γ/(γ − 1) for γ = 1.4, so that ρ c_p T is this times the pressure.
-const ENTHALPY_PER_PRESSURE: f64 = 3.5;
-/// Heating stops raising the temperature here, in kelvin: air would dissociate instead.
-const HOTTEST: f64 = 4000.0;
-/// Keeps densities above a hundredth of the air's.
-const MOST_HEAT: f32 = 0.99;
+/// γ/(γ − 1) for γ = 1.4.
+const HEAT_CAPACITY: f64 = 3.5 * GAS_CONSTANT;
+/// In J/(kg·K²). The mean c_p of flame gas rises by this per kelvin, dissociation included,
+/// which puts the adiabatic flames of creamer and propane near 2280 and 2340 K.
+const CAPACITY_SLOPE: f64 = 0.17;
+/// Keeps the gas above absolute zero.
+const LEAST_WARMTH: f32 = -0.99;
 
 #[derive(Clone, Copy)]
 pub struct Thermal {
     /// Whether heat expands the gas and changes its inertia.
     pub expands: bool,
-    air_temperature: f32,
-    /// Smoke mass over air mass, at an extinction of 1/m.
-    smoke_weight: f32,
+    pub air_temperature: f32,
+    /// In kg/m³.
+    pub air_density: f64,
     /// J/m³ at a `heat` of 1.
     pub enthalpy: f64,
+    /// Heat per mass is warmth + `bend` × warmth².
+    bend: f32,
+    most_warmth: f32,
+    /// Smoke mass over air mass, at an extinction of 1/m.
+    pub smoke_weight: f32,
 }
 
 impl Thermal {
     pub fn new(settings: &GasSetup) -> Self {
         let air = &settings.air;
         let air_density = air.pressure / (GAS_CONSTANT * air.temperature);
+        let slope = if settings.fire.is_some() { CAPACITY_SLOPE } else { 0.0 };
         Self {
             expands: settings.gas.model == Model::VariableDensity,
             air_temperature: air.temperature as f32,
+            air_density,
+            enthalpy: air_density * HEAT_CAPACITY * air.temperature,
+            bend: (slope * air.temperature / HEAT_CAPACITY) as f32,
+            most_warmth: (HOTTEST / air.temperature).max(2.0) as f32 - 1.0,
             smoke_weight: (1.0 / (settings.gas.extinction * air_density)) as f32,
-            enthalpy: ENTHALPY_PER_PRESSURE * air.pressure,
         }
-    }
-
-    /// (T − T₀)/T₀.
-    #[inline(always)]
-    pub fn warmth(self, heat: f32) -> f32 {
-        if self.expands { heat / (1.0 - min(heat, MOST_HEAT)) } else { heat }
-    }
-
-    #[inline(always)]
-    pub fn heat_of_warmth(self, warmth: f32) -> f32 {
-        if self.expands { warmth / (1.0 + max(warmth, -0.99)) } else { warmth }
-    }
-
-    #[inline(always)]
-    pub fn temperature(self, heat: f32) -> f32 {
-        self.air_temperature * (1.0 + self.warmth(heat))
     }
 
     pub fn warmth_at(self, kelvin: f32) -> f32 {
         (kelvin - self.air_temperature) / self.air_temperature
     }
 
-    /// ρ/ρ₀ − 1, smoke included.
     #[inline(always)]
-    pub fn excess_density(self, heat: f32, smoke: f32) -> f32 {
-        smoke * self.smoke_weight - if self.expands { min(heat, MOST_HEAT) } else { heat }
+    pub fn temperature(self, warmth: f32) -> f32 {
+        self.air_temperature * (1.0 + min(warmth, self.most_warmth))
     }
 
-    /// Heats a parcel by `added` times [`Self::enthalpy`], and returns its new heat and its swelling.
-    pub fn heated(self, heat: f32, added: f32) -> (f32, f32) {
+    /// Of gas that has expanded to the air's pressure.
+    #[inline(always)]
+    pub fn warmth(self, heat: f32) -> f32 {
         if !self.expands {
-            return (heat + added, 0.0);
+            return heat;
         }
-        let limit = max(heat, 1.0 - self.air_temperature / HOTTEST as f32);
-        (min(heat - (1.0 - heat) * libm::expm1f(-added), limit), added)
+        let rest = 1.0 - heat;
+        min(
+            2.0 * heat / max(rest + (rest * rest + 4.0 * self.bend * heat).sqrt(), 1e-9),
+            self.most_warmth,
+        )
     }
 
-    /// Sets the heat of parcels, and adds the logarithm of their growth in volume to `swelling`.
+    /// Of gas at the air's pressure.
     #[inline(always)]
-    pub fn change(self, heat: &mut Block, new: &Block, swelling: &mut Block) {
-        if self.expands {
-            swelling.update(|voxel, swelling| {
-                // ln(T'/T) = 2 artanh z.
-                let (from, to) = (min(heat[voxel], MOST_HEAT), min(new[voxel], MOST_HEAT));
-                let z = (to - from) / (2.0 - from - to);
-                let square = z * z;
-                swelling + z * (2.0 + square * (2.0 / 3.0 + square * (0.4 + square * (2.0 / 7.0))))
-            });
-        }
-        *heat = *new;
+    pub fn mass(self, warmth: f32) -> f32 {
+        if self.expands { 1.0 / (1.0 + min(warmth, self.most_warmth)) } else { 1.0 }
+    }
+
+    #[inline(always)]
+    pub fn warmth_of(self, heat: f32, mass: f32) -> f32 {
+        let per_mass = max(heat / mass, LEAST_WARMTH);
+        2.0 * per_mass / (1.0 + (1.0 + 4.0 * self.bend * per_mass).sqrt())
+    }
+
+    #[inline(always)]
+    pub fn heat_of(self, warmth: f32, mass: f32) -> f32 {
+        let warmth = max(warmth, LEAST_WARMTH);
+        mass * warmth * (1.0 + self.bend * warmth)
+    }
+
+    /// In J/(m³·K).
+    #[inline(always)]
+    pub fn capacity(self, warmth: f32, mass: f32) -> f32 {
+        (self.air_density * HEAT_CAPACITY) as f32 * mass * (1.0 + 2.0 * self.bend * warmth)
     }
 }

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use glam::{DVec3, Vec3};
 use libm::exp;
 
-use super::super::advect::{Carried, Paths};
+use super::super::advect::Paths;
 use super::super::obstacles::Obstacles;
 use super::{assert_near, gas, slab};
 
@@ -28,11 +28,7 @@ fn zalesaks_disc_survives_a_turn() {
         &mut gas.scratch,
     );
     for _ in 0..512 {
-        paths.carry(
-            Carried { field: &mut field, floor: 1e-5, swelling: None, gain: 0.0 },
-            &obstacles,
-            &mut gas.scratch,
-        );
+        paths.carry(&mut field, 1e-5, 0.0, &obstacles, &mut gas.scratch);
     }
     let [before, after] =
         [&disc, &field].map(|field| gas.cells(field).map(|cell| cell.1).collect::<Vec<_>>());
@@ -99,7 +95,7 @@ fn a_sealed_box_that_cools_keeps_its_smoke() {
     gas.run(0.0, 1.0, 2);
     assert_near(gas.state.smoke[0][9].into(), 5.0, 1e-4);
     assert_near(
-        gas.thermal.temperature(gas.state.heat[0][9]).into(),
+        gas.thermal.temperature(gas.thermal.warmth(gas.state.heat[0][9])).into(),
         288.15 * (1.0 + exp(-3.0)),
         1e-4,
     );

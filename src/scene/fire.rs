@@ -1,0 +1,250 @@
+//! `[fire]` and `[pot.NAME]`: what burns, and the powder that is thrown.
+
+use glam::DVec3;
+use serde::{Deserialize, Deserializer};
+
+use super::Document;
+use super::simulation::{GasSetup, Model};
+use super::value::{ShapeKeys, Whole, fraction, non_negative, positive, range};
+use crate::error::Result;
+use crate::geom::Shape;
+use crate::math::track::Track;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Chemistry {
+    /// Net heat of combustion in J/kg.
+    pub heat: f64,
+    /// Kilograms of air that burn one kilogram.
+    pub air: f64,
+    /// Kilograms of soot from one kilogram.
+    pub soot: f64,
+    /// Per second: how fast fuel and air that share a voxel burn.
+    pub mixing_rate: f64,
+}
+
+/// Heat and air follow from the composition of USDA food 01069. The soot yields and mixing rates
+/// of all three fuels are our estimates.
+pub const CREAMER: Chemistry = Chemistry { heat: 22.1e6, air: 7.26, soot: 0.04, mixing_rate: 0.0 };
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Fuel {
+    #[default]
+    Propane,
+    /// The gases that wood gives off.
+    Wood,
+}
+
+impl Fuel {
+    pub fn chemistry(self) -> Chemistry {
+        match self {
+            Self::Propane => Chemistry { heat: 46.35e6, air: 15.6, soot: 0.02, mixing_rate: 120.0 },
+            Self::Wood => Chemistry { heat: 16.4e6, air: 5.4, soot: 0.015, mixing_rate: 80.0 },
+        }
+    }
+}
+
+/// `[fire]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fire {
+    /// What sources emit as `fuel`.
+    pub fuel: Fuel,
+    /// Multiplies the soot yield.
+    #[serde(deserialize_with = "non_negative")]
+    soot: Track<f64>,
+    /// Multiplies how fast gas and grains burn.
+    #[serde(deserialize_with = "non_negative")]
+    pub burn_rate: Track<f64>,
+    /// A fixed share of the released heat to radiate, in place of working it out.
+    #[serde(deserialize_with = "fraction")]
+    pub radiated: Option<f64>,
+    /// Root-mean-square acceleration, in m/s², where hot gas meets air.
+    #[serde(deserialize_with = "non_negative")]
+    pub disturbance: Track<f64>,
+    #[serde(deserialize_with = "positive")]
+    pub disturbance_size: f64,
+    #[serde(deserialize_with = "positive")]
+    pub disturbance_period: f64,
+}
+
+impl Default for Fire {
+    fn default() -> Self {
+        Self {
+            fuel: Fuel::default(),
+            soot: 1.0.into(),
+            burn_rate: 1.0.into(),
+            radiated: None,
+            disturbance: Track::default(),
+            disturbance_size: 0.2,
+            disturbance_period: 0.3,
+        }
+    }
+}
+
+impl Fire {
+    pub fn soot_yield(&self, chemistry: Chemistry, time: f64) -> f64 {
+        (chemistry.soot * self.soot.at(time)).min(1.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum PotKind {
+    /// A layer of powder, thrown in a cone.
+    #[default]
+    Pot,
+    /// Thrown from a point, every way.
+    Burst,
+    /// Hanging in the air already, in a shape.
+    Cloud,
+}
+
+range!(cone, "degrees from 0 to 360", |degrees| (0.0..=360.0).contains(&degrees));
+range!(grain_size, "metres above 0 and up to 0.1; 100 µm is 100e-6", |metres| (1e-9..=0.1)
+    .contains(&metres));
+range!(grain_spread, "a factor from 1 to 5", |factor| (1.0..=5.0).contains(&factor));
+
+/// `[pot.NAME]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pot {
+    pub kind: PotKind,
+    pub position: DVec3,
+    pub direction: DVec3,
+    /// Of the layer of powder, or of the spot where a cloud is lit.
+    #[serde(deserialize_with = "positive")]
+    pub diameter: f64,
+    #[serde(deserialize_with = "some_shape")]
+    pub shape: Option<Shape>,
+    /// Added to that of the throw.
+    pub velocity: DVec3,
+    #[serde(deserialize_with = "positive")]
+    pub powder_mass: f64,
+    /// With the embers, at most 2²⁴: larger ids do not survive a PLY import.
+    pub particles: Whole<1, 16_000_000>,
+
+    /// Seconds.
+    pub fire_at: f64,
+    /// Lift to powder by mass.
+    #[serde(deserialize_with = "fraction")]
+    pub lift_ratio: f64,
+    lit: Option<bool>,
+    #[serde(deserialize_with = "cone")]
+    spread: Option<f64>,
+    #[serde(deserialize_with = "non_negative")]
+    reach: Option<f64>,
+    #[serde(deserialize_with = "fraction")]
+    pub unevenness: f64,
+
+    /// The median diameter by mass.
+    #[serde(deserialize_with = "grain_size")]
+    pub grain_size: f64,
+    /// The geometric standard deviation.
+    #[serde(deserialize_with = "grain_spread")]
+    pub grain_spread: f64,
+    #[serde(deserialize_with = "positive")]
+    pub grain_density: f64,
+    #[serde(deserialize_with = "positive")]
+    pub ignition_temperature: f64,
+
+    pub embers: Whole<0, 500_000>,
+    #[serde(deserialize_with = "grain_size")]
+    pub ember_size: f64,
+}
+
+fn some_shape<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Option<Shape>, D::Error> {
+    ShapeKeys::deserialize(deserializer).map(Some)
+}
+
+impl Default for Pot {
+    fn default() -> Self {
+        Self {
+            kind: PotKind::Pot,
+            position: DVec3::ZERO,
+            direction: DVec3::Z,
+            diameter: 0.25,
+            shape: None,
+            velocity: DVec3::ZERO,
+            powder_mass: 1.0,
+            particles: Whole(100_000),
+            fire_at: 0.0,
+            lift_ratio: 0.025,
+            lit: None,
+            spread: None,
+            reach: None,
+            unevenness: 0.6,
+            grain_size: 100e-6,
+            grain_spread: 1.5,
+            grain_density: 1300.0,
+            ignition_temperature: 723.15,
+            embers: Whole(0),
+            ember_size: 0.005,
+        }
+    }
+}
+
+impl Pot {
+    pub fn is_lit(&self) -> bool {
+        self.lit.unwrap_or(self.kind != PotKind::Cloud)
+    }
+
+    /// The cone's full angle in degrees.
+    pub fn spread(&self) -> f64 {
+        self.spread.unwrap_or(if self.kind == PotKind::Pot { 70.0 } else { 360.0 })
+    }
+
+    /// Metres that the furthest clumps fly before they fall apart into grains.
+    pub fn reach(&self) -> f64 {
+        let per_kilogram = if self.kind == PotKind::Pot { 3.6 } else { 1.8 };
+        self.reach.unwrap_or(per_kilogram * libm::cbrt(self.powder_mass))
+    }
+}
+
+pub fn validate(settings: &GasSetup, document: &Document) -> Result<()> {
+    if settings.fire.is_some() && settings.gas.model == Model::Boussinesq {
+        let help = "remove gas.model, or set it to \"variable-density\"";
+        return Err(document.error(
+            &["gas", "model"],
+            "fire and powder need gas that expands",
+            help,
+        ));
+    }
+    for (name, pot) in &settings.pots {
+        let fault = |key: &str, problem: &str, help: &str| {
+            Err(document.error(&["pot", name, key], problem, help))
+        };
+        if pot.direction == DVec3::ZERO {
+            return fault("direction", "this points nowhere", "use [0, 0, 1] for straight up");
+        }
+        if pot.shape.is_some() != (pot.kind == PotKind::Cloud) {
+            let help = "give kind = \"cloud\" and a shape together, or neither";
+            return fault("shape", "a cloud needs a shape, and only a cloud has one", help);
+        }
+        let inside = |body: &super::object::Body| {
+            body.shape.distance(body.pose(pot.fire_at).local_point(pot.position)) < -1e-6
+        };
+        if settings.colliders.iter().any(inside) {
+            let help =
+                "move the pot onto the object's surface, or give the object collides = false";
+            return fault("position", "the pot is inside an object", help);
+        }
+        if settings.ground && pot.position.z < 0.0 {
+            return fault("position", "the pot is under the ground", "use a height of 0 or more");
+        }
+        if settings
+            .gas
+            .bounds
+            .is_some_and(|bounds| pot.position.clamp(bounds.min, bounds.max) != pot.position)
+        {
+            return fault(
+                "position",
+                "the pot is outside gas.bounds",
+                "move it in, or widen the bounds",
+            );
+        }
+    }
+    Ok(())
+}

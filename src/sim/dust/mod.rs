@@ -1,0 +1,237 @@
+//! Powder as parcels of grains that the gas drags, heats and burns (after Feldman, O'Brien and
+//! Arikan 2003). SPH gives their density, and pushes them apart only where they are packed.
+
+mod parcel;
+#[cfg(test)]
+mod tests;
+mod throw;
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::gas::Meeting;
+use super::ledger::Ledger;
+use super::sph::{self, Colliders};
+use crate::frame::Points;
+use crate::math::random::Random;
+use crate::par;
+use crate::scene::fire::{CREAMER, Pot};
+use crate::scene::simulation::GasSetup;
+use parcel::{BURNING_CONSTANT, Conditions, Parcel};
+
+/// How long a lift charge gives off gas, in seconds.
+const LIFT_SECONDS: f64 = 0.02;
+/// The share of a lift charge's mass that is smoke.
+const LIFT_SMOKE: f32 = 0.56;
+/// In m/s: about how fast a new flame swells through a cloud.
+const FLAME_SPEED: f32 = 8.0;
+const FRICTION: f32 = 0.6;
+/// A lit pot that burns less than this share has failed.
+const DUD_SHARE: f64 = 0.05;
+
+/// The powder of one `[pot.NAME]`.
+pub struct Powder {
+    name: String,
+    settings: Pot,
+    parcels: Vec<Parcel>,
+    /// When it is thrown: `fire_at`, or the start of the shot if that is later.
+    thrown_at: f64,
+    /// Whether the throw has come.
+    flying: bool,
+    first_mass: f64,
+    air_temperature: f32,
+}
+
+impl Powder {
+    pub fn new(name: &str, pot: &Pot, setup: &GasSetup, start: f64, ledger: &mut Ledger) -> Self {
+        let air_temperature = setup.air.temperature as f32;
+        let parcels = throw::parcels(
+            pot,
+            &mut Random::named(setup.seed, &format!("pot.{name}")),
+            air_temperature,
+        );
+        let mut powder = Self {
+            name: name.into(),
+            settings: pot.clone(),
+            parcels,
+            thrown_at: pot.fire_at.max(start),
+            flying: false,
+            first_mass: 0.0,
+            air_temperature,
+        };
+        powder.first_mass = powder.mass();
+        ledger.mass_in += powder.first_mass;
+        ledger.heat_in += powder.heat();
+        powder
+    }
+
+    pub fn mass(&self) -> f64 {
+        self.total(|parcel| parcel.mass)
+    }
+
+    /// Above the air's temperature, in joules.
+    pub fn heat(&self) -> f64 {
+        self.total(|parcel| parcel.heat(self.air_temperature))
+    }
+
+    fn total(&self, of: impl Fn(&Parcel) -> f32 + Sync) -> f64 {
+        par::sum(
+            self.parcels
+                .par_chunks(4096)
+                .map(|chunk| chunk.iter().map(|parcel| f64::from(of(parcel))).sum()),
+        )
+    }
+
+    /// The parcels that the gas must keep up with until `time`. Ash and embers do without it.
+    fn fuelled(&self, time: f64) -> impl ParallelIterator<Item = &Parcel> {
+        let moving = if time > self.thrown_at { &self.parcels[..] } else { &[] };
+        moving.par_iter().filter(|parcel| parcel.has_fuel())
+    }
+
+    /// The largest component of velocity that it may give the gas before `time`.
+    pub fn speed(&self, time: f64) -> f32 {
+        let flash = |parcel: &Parcel| if parcel.lit && !self.flying { FLAME_SPEED } else { 0.0 };
+        par::peak(
+            self.fuelled(time).map(|parcel| parcel.velocity.abs().max_element().max(flash(parcel))),
+        )
+    }
+
+    /// Each parcel's place now and, at its present velocity, at the end of an interval.
+    pub fn courses(&self, [from, to]: [f64; 2]) -> impl ParallelIterator<Item = [Vec3; 2]> {
+        let flight = (to - from.max(self.thrown_at)) as f32;
+        self.fuelled(to)
+            .map(move |parcel| [parcel.position, parcel.position + parcel.velocity * flight])
+    }
+
+    /// Where the parcels are, if they have been thrown by `time`.
+    pub fn positions(&self, time: f64) -> Option<Vec<Vec3>> {
+        (time > self.thrown_at)
+            .then(|| self.parcels.par_iter().map(|parcel| parcel.position).collect())
+    }
+
+    /// One stage of exchange with the gas, and of flight. `before` is [`Self::positions`].
+    pub fn step(
+        &mut self,
+        mut gas: Meeting,
+        before: Vec<Vec3>,
+        setup: &GasSetup,
+        [from, to]: [f64; 2],
+    ) {
+        self.flying = true;
+        let (pot, from) = (&self.settings, from.max(self.thrown_at));
+        let burning = setup.fire.as_ref().map_or(0.0, |fire| fire.burn_rate.integral(from, to));
+        let now = Conditions {
+            step: (to - from) as f32,
+            age: (to - self.thrown_at) as f32,
+            gravity: Vec3::NEG_Z * setup.air.gravity as f32,
+            air_temperature: self.air_temperature,
+            grain_density: pot.grain_density as f32,
+            ignition_temperature: pot.ignition_temperature as f32,
+            burn: BURNING_CONSTANT * burning as f32,
+        };
+        let lifted = |time: f64| ((time - self.thrown_at) / LIFT_SECONDS).min(1.0);
+        let lift_share = (lifted(to) - lifted(from)) as f32;
+        // An unlit pot is thrown by cold gas.
+        let fiery = f32::from(pot.is_lit());
+
+        let offers = self.parcels.par_iter().enumerate().map(|(index, parcel)| {
+            let air = gas.air_at(index);
+            let (response, mut deposit) = parcel.offer(&air, &now);
+            deposit.lift_mass = parcel.lift * lift_share * air.coupled.round();
+            deposit.lift_smoke = deposit.lift_mass * fiery * LIFT_SMOKE;
+            deposit.lift_heat = deposit.lift_mass * fiery * throw::LIFT_ENERGY;
+            (response, deposit)
+        });
+        let (responses, deposits): (Vec<_>, Vec<_>) = offers.unzip();
+        if lift_share > 0.0 {
+            let ledger = gas.ledger();
+            for deposit in &deposits {
+                ledger.mass_in += f64::from(deposit.lift_mass);
+                ledger.products += f64::from(deposit.lift_mass - deposit.lift_smoke);
+                ledger.heat_in += f64::from(deposit.lift_heat);
+            }
+        }
+        gas.deposit(&deposits);
+
+        let settling = self.parcels.par_iter_mut().zip(&responses).enumerate();
+        let shed = par::sum(settling.map(|(index, (parcel, response))| {
+            let (air, heat) = (gas.air_at(index), parcel.heat(now.air_temperature));
+            parcel.settle(response, &air, &now);
+            if air.coupled > 0.0 { 0.0 } else { f64::from(heat - parcel.heat(now.air_temperature)) }
+        }));
+        gas.ledger().heat_out += shed;
+
+        let (mut positions, mut velocities): (Vec<_>, Vec<_>) =
+            self.parcels.par_iter().map(|parcel| (parcel.position, parcel.velocity)).unzip();
+        let packing = sph::unpack(&mut positions, &mut velocities, throw::spacing(pot), now.step);
+        let colliders = Colliders::new(&setup.colliders, setup.ground, [from, to]);
+        (&mut self.parcels, before, positions, velocities, packing).into_par_iter().for_each(
+            |(parcel, before, mut position, mut velocity, packing)| {
+                colliders.collide(
+                    before,
+                    &mut position,
+                    &mut velocity,
+                    parcel.diameter / 2.0,
+                    FRICTION,
+                );
+                gas.confine(&mut position, &mut velocity);
+                (parcel.position, parcel.velocity, parcel.packing) = (position, velocity, packing);
+            },
+        );
+    }
+
+    /// Orders the parcels so that those in the same cells are near in memory.
+    pub fn sort(&mut self, voxel_size: f32) {
+        self.parcels.par_sort_by_cached_key(|parcel| {
+            (parcel.position / (4.0 * voxel_size)).floor().as_ivec3().to_array()
+        });
+    }
+
+    /// In the order of their ids. Before the throw they lie still and cold.
+    pub fn points(&self) -> Points {
+        let mut parcels: Vec<&Parcel> = self.parcels.iter().collect();
+        parcels.par_sort_unstable_by_key(|parcel| parcel.id);
+        fn column<T: Send>(parcels: &[&Parcel], of: impl Fn(&Parcel) -> T + Sync) -> Vec<T> {
+            parcels.par_iter().map(|parcel| of(parcel)).collect()
+        }
+        Points {
+            name: self.name.clone(),
+            position: column(&parcels, |parcel| parcel.position),
+            velocity: column(
+                &parcels,
+                |parcel| if self.flying { parcel.velocity } else { Vec3::ZERO },
+            ),
+            radius: column(&parcels, |parcel| parcel.diameter / 2.0),
+            temperature: column(&parcels, |parcel| {
+                if self.flying { parcel.temperature } else { self.air_temperature }
+            }),
+            id: column(&parcels, |parcel| parcel.id),
+            extra: vec![
+                ("mass".into(), column(&parcels, |parcel| parcel.mass)),
+                ("packing".into(), column(&parcels, |parcel| parcel.packing)),
+            ],
+        }
+    }
+
+    pub fn stats(&self) -> [(String, f64); 2] {
+        let burnt = self.first_mass - self.mass();
+        [("burnt_mass", burnt), ("heat", burnt * CREAMER.heat)]
+            .map(|(quantity, value)| (format!("pot.{}.{quantity}", self.name), value))
+    }
+
+    /// What to tell the user of a lit pot that did not burn by `time`.
+    pub fn warning(&self, time: f64) -> Option<String> {
+        let share = (self.first_mass - self.mass()) / self.settings.powder_mass;
+        let still_to_burn = self
+            .parcels
+            .iter()
+            .any(|parcel| parcel.lit && f64::from(parcel.loose_at) > time - self.thrown_at);
+        (self.settings.is_lit() && self.flying && share < DUD_SHARE && !still_to_burn).then(|| {
+            format!(
+                "pot.{} failed to ignite: {:.1} % of its powder burnt\n  help: raise lift_ratio, lower grain_size or ignition_temperature, or make a cloud denser; lit = false makes plain dust",
+                self.name,
+                100.0 * share
+            )
+        })
+    }
+}

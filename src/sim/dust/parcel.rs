@@ -1,0 +1,150 @@
+//! One parcel of like grains: drag, heating and burning.
+
+use std::f32::consts::PI;
+
+use glam::Vec3;
+
+use crate::sim::exchange::{Air, Deposit};
+use crate::sim::gas::STEFAN_BOLTZMANN;
+
+/// Of the powder, in J/(kg·K).
+pub const HEAT_CAPACITY: f32 = 1500.0;
+/// Of creamer, by mass.
+pub const ASH: f32 = 0.023;
+/// K of the law d² = d₀² − K t, in m²/s.
+pub const BURNING_CONSTANT: f32 = 0.75e-6;
+/// Of the clumps that powder is thrown in, in metres.
+const CLUMP_SIZE: f32 = 0.01;
+/// With less than this share of the oxygen that it wants, a grain's own flame goes out.
+const SMOTHERED: f32 = 0.02;
+const EMISSIVITY: f32 = 0.8;
+const PRANDTL: f32 = 0.7;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Parcel {
+    pub position: Vec3,
+    pub velocity: Vec3,
+    /// Of each grain.
+    pub diameter: f32,
+    pub mass: f32,
+    /// The mass that cannot burn.
+    pub residue: f32,
+    pub temperature: f32,
+    /// Seconds after the throw at which it stops flying as a clump.
+    pub loose_at: f32,
+    /// Its share of the lift charge's mass, given off at the start.
+    pub lift: f32,
+    /// Whether its grains carry flames of their own.
+    pub lit: bool,
+    /// The powder's mass over the gas's around it, in the last stage.
+    pub loading: f32,
+    /// Its SPH density over that of packed powder.
+    pub packing: f32,
+    pub id: u32,
+}
+
+/// What all the parcels of a pot share in one stage.
+pub struct Conditions {
+    pub step: f32,
+    /// Seconds since the throw, at the end of the stage.
+    pub age: f32,
+    pub gravity: Vec3,
+    pub air_temperature: f32,
+    pub grain_density: f32,
+    pub ignition_temperature: f32,
+    /// How far d² falls with oxygen to spare.
+    pub burn: f32,
+}
+
+/// How a parcel answers the air, worked out before the gas has answered it.
+pub struct Response {
+    /// The share of the way to the gas's velocity that it goes, and its stopping time.
+    drag: f32,
+    stopping: f32,
+    /// The share of the way to the gas's temperature.
+    conduction: f32,
+    burning_mass: f32,
+}
+
+impl Parcel {
+    pub fn has_fuel(&self) -> bool {
+        self.mass > self.residue
+    }
+
+    /// Above the air's temperature, in joules.
+    pub fn heat(&self, air_temperature: f32) -> f32 {
+        self.mass * HEAT_CAPACITY * (self.temperature - air_temperature)
+    }
+
+    pub fn offer(&self, air: &Air, now: &Conditions) -> (Response, Deposit) {
+        let loose = now.age >= self.loose_at;
+        let size = if loose { self.diameter } else { self.diameter.max(CLUMP_SIZE) };
+        // Sutherland's law.
+        let viscosity =
+            1.458e-6 * air.temperature * air.temperature.sqrt() / (air.temperature + 110.4);
+        let reynolds = air.density * self.velocity.distance(air.velocity()) * size / viscosity;
+        let (root, eighth_root) = (reynolds.sqrt(), reynolds.sqrt().sqrt().sqrt());
+        // Schiller and Naumann, with 11/16 for their 0.687, up to Newton's constant coefficient.
+        let over_stokes =
+            (1.0 + 0.15 * root * eighth_root * eighth_root.sqrt()).max(0.44 / 24.0 * reynolds);
+        let stopping = now.grain_density * size * size / (18.0 * viscosity * over_stokes);
+        // With this share, the implicit exchange makes slip decay exactly as e^(−(1 + loading) t/τ).
+        let decayed = -libm::expm1f(-(1.0 + self.loading) * now.step / stopping);
+        let drag = decayed / (1.0 + self.loading * (1.0 - decayed));
+
+        // Ranz and Marshall, and radiation to surroundings as hot as the gas.
+        let convection = (2.0 + 0.53 * root) * viscosity * 1005.0 / PRANDTL / size;
+        let (own, gas) = (self.temperature, air.temperature);
+        let radiation = EMISSIVITY * STEFAN_BOLTZMANN * (own * own + gas * gas) * (own + gas);
+        let exposure =
+            6.0 * (convection + radiation) * now.step / (now.grain_density * HEAT_CAPACITY * size);
+        let conduction = exposure / (1.0 + exposure);
+
+        let mut burning_mass = 0.0;
+        if loose && (self.lit || own >= now.ignition_temperature) {
+            let area_left = (1.0 - now.burn / (size * size)).max(0.0);
+            burning_mass = self.mass - (self.mass * area_left * area_left.sqrt()).max(self.residue);
+        }
+
+        let (capacity, above) =
+            (conduction * HEAT_CAPACITY * (self.mass - burning_mass), own - now.air_temperature);
+        let deposit = Deposit {
+            dragged_mass: self.mass * drag,
+            momentum: (self.mass
+                * (drag * self.velocity + now.gravity * (now.step - drag * stopping)))
+                .into(),
+            capacity,
+            warmth: capacity * above,
+            burning_mass,
+            burning_heat: burning_mass * HEAT_CAPACITY * above,
+            mass: self.mass,
+            // A sphere much larger than light's wavelength takes out twice what it covers.
+            extinction: 3.0 * self.mass / (now.grain_density * size),
+            ..Deposit::default()
+        };
+        (Response { drag, stopping, conduction, burning_mass }, deposit)
+    }
+
+    /// Relaxes towards the air that has taken the deposits, burns, and moves.
+    pub fn settle(&mut self, response: &Response, air: &Air, now: &Conditions) {
+        let Response { drag, stopping, conduction, burning_mass } = *response;
+        let change = drag * (air.velocity() + now.gravity * stopping - self.velocity);
+        self.velocity += change;
+        self.position += self.velocity * now.step - change * stopping.min(now.step / 2.0);
+        self.loading = air.loading;
+
+        let left = (self.mass - burning_mass * air.oxygen_share).max(self.residue);
+        self.temperature +=
+            conduction * (air.temperature - self.temperature) * (self.mass - burning_mass) / left;
+        if burning_mass > 0.0 {
+            self.diameter *= libm::cbrtf(left / self.mass);
+            self.lit = air.oxygen_share > SMOTHERED;
+        }
+        self.mass = left;
+    }
+}
+
+/// Of a sphere, in kilograms.
+pub fn sphere_mass(diameter: f32, density: f32) -> f32 {
+    PI / 6.0 * density * diameter * diameter * diameter
+}

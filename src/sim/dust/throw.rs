@@ -1,0 +1,183 @@
+//! Where a pot's parcels start, and how the lift throws them.
+//!
+//! The pot is smaller than a voxel or two, so the throw is prescribed rather than resolved: powder
+//! leaves in clumps along uneven jets, and each clump falls apart somewhere on its way.
+
+use std::f32::consts::{PI, TAU};
+
+use glam::{DVec3, Vec3};
+
+use super::parcel::{ASH, Parcel, sphere_mass};
+use crate::math::random::Random;
+use crate::par;
+use crate::scene::fire::{Pot, PotKind};
+
+/// Of a lift charge, in J/kg.
+pub const LIFT_ENERGY: f32 = 3e6;
+/// The share of it that becomes the motion of the fastest powder: our estimate, 24 m/s at 1:40.
+const THROW_EFFICIENCY: f32 = 0.004;
+/// The lift ratio at which all but 1/e of the clumps catch fire.
+const LIGHTING_RATIO: f32 = 0.05;
+/// Of the lift's gas, and so of the embers that it throws, in kelvin.
+const LIFT_TEMPERATURE: f32 = 2000.0;
+/// The share of a heap's volume that its grains fill.
+const PACKING: f64 = 0.4;
+const JETS: usize = 48;
+/// Embers are porous: their mass is this share of a solid grain's.
+const EMBER_SOLIDITY: f32 = 0.3;
+
+/// The speed of the fastest powder in m/s, apart from the pot's own velocity.
+pub fn top_speed(pot: &Pot) -> f32 {
+    if pot.kind == PotKind::Cloud {
+        0.0
+    } else {
+        (2.0 * THROW_EFFICIENCY * LIFT_ENERGY * pot.lift_ratio as f32).sqrt()
+    }
+}
+
+/// The distance between parcels in a heap.
+pub fn spacing(pot: &Pot) -> f32 {
+    libm::cbrt(heap_volume(pot) / f64::from(pot.particles.0)) as f32
+}
+
+fn heap_volume(pot: &Pot) -> f64 {
+    pot.powder_mass / (pot.grain_density * PACKING)
+}
+
+/// The powder and then the embers, each with the velocity that it will be thrown at.
+pub fn parcels(pot: &Pot, random: &mut Random, air_temperature: f32) -> Vec<Parcel> {
+    let throw = Throw::new(pot, random, air_temperature);
+    let (grains, embers) = (pot.particles.0, if throw.ignites { pot.embers.0 } else { 0 });
+    // Embers count down from the last id, so that they are the same at any number of particles.
+    let ids = |index: u32| if index < grains { index } else { (1 << 24) - 1 - (index - grains) };
+    let mut parcels = par::map((grains + embers) as usize, |index| {
+        throw.parcel(ids(index as u32), index >= grains as usize)
+    });
+    let carriers = parcels.iter().filter(|parcel| parcel.lift > 0.0).count();
+    let each = (pot.powder_mass * pot.lift_ratio / carriers.max(1) as f64) as f32;
+    parcels.iter_mut().for_each(|parcel| parcel.lift *= each);
+    parcels
+}
+
+struct Throw<'a> {
+    pot: &'a Pot,
+    key: u64,
+    air_temperature: f32,
+    ignites: bool,
+    /// Across the pot, and along it.
+    axes: [Vec3; 3],
+    /// Each jet's direction in those axes, as long as its share of the reach.
+    jets: Vec<Vec3>,
+}
+
+impl<'a> Throw<'a> {
+    fn new(pot: &'a Pot, random: &mut Random, air_temperature: f32) -> Self {
+        let along = (pot.direction / pot.direction.abs().max_element()).normalize().as_vec3();
+        let (first, second) = along.any_orthonormal_pair();
+        let jets = (0..JETS)
+            .map(|_| in_cone(random, pot.spread()) * (1.0 - 0.5 * random.unit()))
+            .collect();
+        let ignites = pot.is_lit()
+            && pot.lift_ratio > 0.0
+            && pot.ignition_temperature < LIFT_TEMPERATURE.into();
+        Self {
+            pot,
+            key: random.bits(),
+            air_temperature,
+            ignites,
+            axes: [first, second, along],
+            jets,
+        }
+    }
+
+    fn parcel(&self, id: u32, ember: bool) -> Parcel {
+        let (pot, random) = (self.pot, &mut Random::keyed(&[self.key, id.into()]));
+        let mass = (pot.powder_mass / f64::from(pot.particles.0)) as f32;
+        let size = libm::powf(pot.grain_spread as f32, normal(random).clamp(-2.5, 2.5));
+        let mut parcel = Parcel {
+            position: pot.position.as_vec3(),
+            velocity: pot.velocity.as_vec3(),
+            diameter: pot.grain_size as f32 * size,
+            mass,
+            residue: ASH * mass,
+            temperature: self.air_temperature,
+            loose_at: 0.0,
+            lift: 1.0,
+            lit: self.ignites
+                && random.unit() < -libm::expm1f(-pot.lift_ratio as f32 / LIGHTING_RATIO),
+            loading: 0.0,
+            packing: 1.0,
+            id,
+        };
+        match pot.shape {
+            Some(shape) if !ember => {
+                let mut within_box = || {
+                    DVec3::from([(); 3].map(|()| 2.0 * f64::from(random.unit()) - 1.0))
+                        * shape.half_size()
+                };
+                let offset = std::iter::repeat_with(&mut within_box)
+                    .find(|&offset| shape.distance(offset) <= 0.0)
+                    .unwrap_or_default();
+                parcel.position = (pot.position + offset).as_vec3();
+                parcel.lit = self.ignites && offset.length() < pot.diameter / 2.0;
+                parcel.lift = f32::from(parcel.lit);
+            }
+            _ => self.launch(&mut parcel, random, ember),
+        }
+        if ember {
+            parcel.diameter = pot.ember_size as f32 * (0.5 + random.unit());
+            parcel.mass = EMBER_SOLIDITY * sphere_mass(parcel.diameter, pot.grain_density as f32);
+            parcel.temperature = LIFT_TEMPERATURE * (1.0 - 0.1 * random.unit());
+            (parcel.residue, parcel.loose_at, parcel.lift, parcel.lit) =
+                (parcel.mass, 0.0, 0.0, false);
+        }
+        parcel
+    }
+
+    fn launch(&self, parcel: &mut Parcel, random: &mut Random, ember: bool) {
+        let pot = self.pot;
+        let half_angle = (pot.spread() as f32 / 2.0).to_radians();
+        let mut aim = in_cone(random, pot.spread()) * 0.85;
+        if !ember && random.unit() < pot.unevenness as f32 {
+            let jet = self.jets[random.bits() as usize % JETS];
+            aim = jet
+                + Vec3::from([(); 3].map(|()| normal(random)))
+                    * (0.09 * half_angle.min(1.0) * jet.length());
+        }
+        // A cube root fills the cone evenly.
+        let share = libm::cbrtf(random.unit());
+        let speed = top_speed(pot) * (0.25 + 0.75 * share);
+        let turned =
+            |local: Vec3| self.axes[0] * local.x + self.axes[1] * local.y + self.axes[2] * local.z;
+        parcel.velocity += turned(aim) * speed;
+        if speed > 0.0 {
+            parcel.loose_at = pot.reach() as f32 * share / speed;
+        }
+
+        let volume = heap_volume(pot) as f32;
+        let outwards = aim.normalize_or_zero();
+        parcel.position += turned(if pot.kind == PotKind::Pot {
+            // What lies at the rim leaves at the edge of the cone, and what lies on top is fastest.
+            let radius = pot.diameter as f32 / 2.0;
+            let tilt =
+                ((1.0 - outwards.z) / (1.0 - libm::cosf(half_angle)).max(1e-6)).clamp(0.0, 1.0);
+            let across = outwards.truncate().normalize_or_zero() * radius * tilt.sqrt();
+            across.extend(volume / (PI * radius * radius) * share * share * share)
+        } else {
+            outwards * libm::cbrtf(0.75 / PI * volume) * share
+        });
+    }
+}
+
+/// Even in solid angle about z, within a full angle in degrees.
+fn in_cone(random: &mut Random, degrees: f64) -> Vec3 {
+    let z = 1.0 - random.unit() * (1.0 - libm::cos((degrees / 2.0).to_radians()) as f32);
+    let (sine, cosine) = libm::sincosf(TAU * random.unit());
+    let across = (1.0 - z * z).max(0.0).sqrt();
+    Vec3::new(across * cosine, across * sine, z)
+}
+
+/// Box and Muller.
+fn normal(random: &mut Random) -> f32 {
+    (-2.0 * libm::logf(1.0 - random.unit())).sqrt() * libm::cosf(TAU * random.unit())
+}

@@ -1,0 +1,70 @@
+//! Gas flames: fuel burns where it meets oxygen, as fast as the two can mix.
+
+use rayon::prelude::*;
+
+use super::state::FireFields;
+use super::{Gas, State};
+use crate::grid::Block;
+use crate::par;
+use crate::scene::fire::{Chemistry, Fire};
+use crate::simd::{max, min, wide};
+
+/// What burning 1 kg/m³ of something does to the fields.
+#[derive(Clone, Copy)]
+pub struct Yields {
+    pub depletion: f32,
+    /// Less the share that `fire.radiated` takes at once.
+    pub heat: f32,
+    pub smoke: f32,
+    /// In W/m³.
+    pub release: f32,
+}
+
+impl Gas {
+    pub(super) fn yields(&self, fire: &Fire, chemistry: Chemistry, [from, to]: [f64; 2]) -> Yields {
+        Yields {
+            depletion: (chemistry.air / self.thermal.air_density) as f32,
+            heat: (chemistry.heat * (1.0 - fire.radiated.unwrap_or(0.0)) / self.thermal.enthalpy)
+                as f32,
+            smoke: (fire.soot_yield(chemistry, to) * self.settings.gas.extinction) as f32,
+            release: (chemistry.heat / (to - from)) as f32,
+        }
+    }
+
+    pub(super) fn burn_fuel(&mut self, interval @ [from, to]: [f64; 2]) {
+        let Some(fire) = &self.settings.fire else { return };
+        let chemistry = fire.fuel.chemistry();
+        let yields = self.yields(fire, chemistry, interval);
+        let share = -libm::expm1(-chemistry.mixing_rate * fire.burn_rate.integral(from, to)) as f32;
+        let State {
+            smoke, heat, fire: Some(FireFields { fuel, depletion, release, dust }), ..
+        } = &mut self.state
+        else {
+            return;
+        };
+        let fields = (fuel, depletion, release, dust, smoke, heat).into_par_iter();
+        let burnt = par::sum(fields.map(|(fuel, depletion, release, dust, smoke, heat)| {
+            // The powder adds to these two afterwards.
+            (*release, *dust) = (Block::ZERO, Block::ZERO);
+            wide!({
+                if fuel.peak() == 0.0 {
+                    return 0.0;
+                }
+                let burnt = Block::from_fn(|voxel| {
+                    share * max(min(fuel[voxel], (1.0 - depletion[voxel]) / yields.depletion), 0.0)
+                });
+                for (field, gain) in [
+                    (fuel, -1.0),
+                    (depletion, yields.depletion),
+                    (heat, yields.heat),
+                    (smoke, yields.smoke),
+                    (release, yields.release),
+                ] {
+                    field.update(|voxel, value| value + gain * burnt[voxel]);
+                }
+                burnt.sum()
+            })
+        }));
+        self.ledger.book_burning(burnt * self.domain.cell_volume(), fire, chemistry, to);
+    }
+}

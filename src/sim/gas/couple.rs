@@ -1,0 +1,291 @@
+//! The gas's side of its exchange with powder.
+//!
+//! One trilinear kernel gathers and deposits, so whatever a parcel loses, the cells gain.
+
+use bytemuck::{Pod, Zeroable, cast, cast_ref};
+use glam::{DVec3, IVec3, Vec3};
+use rayon::prelude::*;
+
+use super::advect::{by_block, centred};
+use super::domain::Boundary;
+use super::obstacles::Obstacles;
+use super::state::FireFields;
+use super::{Gas, State};
+use crate::grid::{Block, Side, VOXELS, voxel_index};
+use crate::par;
+use crate::scene::fire::CREAMER;
+use crate::sim::exchange::{Air, Deposit};
+use crate::sim::ledger::Ledger;
+use crate::simd::wide;
+
+/// A parcel's eight cells, each as block × 512 + voxel. The weights add up to 1, or are all 0.
+#[derive(Default)]
+struct Contact {
+    cells: [u32; 8],
+    weights: [f32; 8],
+}
+
+/// The gas as one set of parcels meets it in one stage.
+pub struct Meeting<'a> {
+    gas: &'a mut Gas,
+    obstacles: &'a Obstacles,
+    interval: [f64; 2],
+    contacts: Vec<Contact>,
+    /// For each block, the parcels that touch it, in order.
+    visitors: Vec<Vec<u32>>,
+    /// For each visited block, the air in its cells.
+    air: Vec<Vec<Air>>,
+}
+
+impl Gas {
+    pub(super) fn meet<'a>(
+        &'a mut self,
+        obstacles: &'a Obstacles,
+        positions: &[Vec3],
+        interval: [f64; 2],
+    ) -> Meeting<'a> {
+        let contacts: Vec<Contact> =
+            positions.par_iter().map(|&position| self.contact(obstacles, position)).collect();
+        let mut visitors = vec![Vec::new(); self.state.topology.len()];
+        for (parcel, contact) in (0..).zip(&contacts) {
+            for (cell, _) in
+                contact.cells.iter().zip(contact.weights).filter(|corner| corner.1 > 0.0)
+            {
+                let visitors = &mut visitors[*cell as usize / VOXELS];
+                if visitors.last() != Some(&parcel) {
+                    visitors.push(parcel);
+                }
+            }
+        }
+        let air = par::map(visitors.len(), |block| {
+            if visitors[block].is_empty() { Vec::new() } else { self.air_in(block) }
+        });
+        Meeting { gas: self, obstacles, interval, contacts, visitors, air }
+    }
+
+    /// Solid and missing cells give their weight to the others.
+    fn contact(&self, obstacles: &Obstacles, position: Vec3) -> Contact {
+        let at = (position.as_dvec3() - self.domain.centre(IVec3::ZERO)) / self.domain.voxel_size;
+        let floor = at.floor().clamp(DVec3::splat(-1e9), DVec3::splat(1e9));
+        let (first, along) = (floor.as_ivec3(), (at - floor).as_vec3());
+        let topology = &self.state.topology;
+        let home = topology.find(first >> 3);
+        let mut contact = Contact::default();
+        for corner in 0..8 {
+            let step = IVec3::new(corner as i32 >> 2, corner as i32 >> 1 & 1, corner as i32 & 1);
+            let (cell, voxel) = (first + step, voxel_index(first + step));
+            let block = match home {
+                Some(home) => topology.neighbour(home, (cell >> 3) - (first >> 3)),
+                None => topology.find(cell >> 3),
+            };
+            if let Some(block) =
+                block.filter(|&block| obstacles.cut(block).is_none_or(|cut| cut.fluid.get(voxel)))
+            {
+                contact.cells[corner] = (block * VOXELS + voxel) as u32;
+                contact.weights[corner] =
+                    Vec3::select(step.cmpeq(IVec3::ONE), along, 1.0 - along).element_product();
+            }
+        }
+        let total: f32 = contact.weights.iter().sum();
+        contact.weights =
+            contact.weights.map(|weight| if total > 0.0 { weight / total } else { 0.0 });
+        contact
+    }
+
+    fn air_in(&self, block: usize) -> Vec<Air> {
+        let (State { topology, velocity, wind, heat, mass, .. }, thermal) =
+            (&self.state, self.thermal);
+        let [u, v, w] = [0, 1, 2].map(|axis| centred(topology, velocity, block, axis, *wind));
+        let (heat, mass) = (&heat[block], &mass[block]);
+        let kelvin = wide!(Block::from_fn(
+            |voxel| thermal.temperature(thermal.warmth_of(heat[voxel], mass[voxel]))
+        ));
+        let air = |voxel: usize| Air {
+            velocity: [u[voxel], v[voxel], w[voxel]],
+            temperature: kelvin[voxel],
+            density: mass[voxel] * thermal.air_density as f32,
+            oxygen_share: 0.0,
+            loading: 0.0,
+            coupled: 1.0,
+        };
+        (0..VOXELS).map(air).collect()
+    }
+}
+
+impl Meeting<'_> {
+    pub fn ledger(&mut self) -> &mut Ledger {
+        &mut self.gas.ledger
+    }
+
+    pub fn air_at(&self, parcel: usize) -> Air {
+        let contact = &self.contacts[parcel];
+        let mut air = Air::zeroed();
+        for (&cell, weight) in
+            contact.cells.iter().zip(contact.weights).filter(|corner| corner.1 > 0.0)
+        {
+            add_scaled::<_, 8>(
+                &mut air,
+                &self.air[cell as usize / VOXELS][cell as usize % VOXELS],
+                weight,
+            );
+        }
+        if air.coupled > 0.0 {
+            return air;
+        }
+        let thermal = self.gas.thermal;
+        Air {
+            velocity: self.gas.state.wind.into(),
+            temperature: thermal.air_temperature,
+            density: thermal.air_density as f32,
+            ..air
+        }
+    }
+
+    /// Stops a parcel at the walls of the box, and wraps it round periodic axes.
+    pub fn confine(&self, position: &mut Vec3, velocity: &mut Vec3) {
+        let domain = &self.gas.domain;
+        let [first, last] = domain.cells_from(IVec3::ZERO);
+        for axis in 0..3 {
+            let (low, high) =
+                (domain.face(first, axis)[axis] as f32, domain.face(last + 1, axis)[axis] as f32);
+            let at = position[axis];
+            if *domain.boundary(Side::low(axis)) == Boundary::Periodic {
+                position[axis] = low + (at - low).rem_euclid(high - low);
+            } else if (at < low && domain.is_wall(Side::low(axis)))
+                || (at > high && domain.is_wall(Side::high(axis)))
+            {
+                (position[axis], velocity[axis]) = (at.clamp(low, high), 0.0);
+            }
+        }
+    }
+
+    /// Takes one deposit for each parcel. [`Self::air_at`] then gives the air that they relax towards.
+    pub fn deposit(&mut self, deposits: &[Deposit]) {
+        let gas = &mut *self.gas;
+        let Some(fire) = &gas.settings.fire else { return };
+        let (yields, thermal) = (gas.yields(fire, CREAMER, self.interval), gas.thermal);
+        let State {
+            topology,
+            smoke,
+            heat,
+            mass,
+            content,
+            fire: Some(FireFields { depletion, release, dust, .. }),
+            ..
+        } = &mut gas.state
+        else {
+            return;
+        };
+        let per_volume = (1.0 / gas.domain.cell_volume()) as f32;
+        let (per_kilogram, per_joule) =
+            ((1.0 / thermal.air_density) as f32, (1.0 / thermal.enthalpy) as f32);
+        let extinction = gas.settings.gas.extinction as f32;
+
+        // The momentum that each cell gains, over the mass of the air that would fill it.
+        let mut kicks = gas.scratch.take(topology.len());
+        let fields = (
+            &self.visitors,
+            &mut self.air,
+            smoke,
+            heat,
+            &mut *mass,
+            depletion,
+            release,
+            dust,
+            content,
+        );
+        let blocks = fields.into_par_iter().zip(by_block(&mut kicks)).enumerate();
+        let burnt = par::sum(blocks.map(
+            |(
+                block,
+                ((visitors, air, smoke, heat, mass, depletion, release, dust, content), mut kicks),
+            )| {
+                kicks.iter_mut().for_each(|kicks| **kicks = Block::ZERO);
+                if visitors.is_empty() {
+                    return 0.0;
+                }
+                let mut sums = vec![Deposit::default(); VOXELS];
+                for &parcel in visitors {
+                    let Contact { cells, weights } = &self.contacts[parcel as usize];
+                    for (&cell, weight) in cells
+                        .iter()
+                        .zip(weights)
+                        .filter(|corner| *corner.0 as usize / VOXELS == block)
+                    {
+                        add_scaled::<_, 16>(
+                            &mut sums[cell as usize % VOXELS],
+                            &deposits[parcel as usize],
+                            weight * per_volume,
+                        );
+                    }
+                }
+                *content = true;
+                let mut burnt_here = 0.0;
+                for (voxel, (sum, air)) in
+                    sums.iter().zip(air).enumerate().filter(|(_, (sum, _))| sum.mass > 0.0)
+                {
+                    let kick = (Vec3::from(sum.momentum) - sum.dragged_mass * air.velocity())
+                        / (air.density + sum.dragged_mass);
+                    air.velocity = (air.velocity() + kick).into();
+
+                    let above = air.temperature - thermal.air_temperature;
+                    let capacity = thermal.capacity(above / thermal.air_temperature, mass[voxel]);
+                    let warming = (sum.warmth - sum.capacity * above) / (capacity + sum.capacity);
+                    air.temperature += warming;
+
+                    let burnt =
+                        sum.burning_mass.min((1.0 - depletion[voxel]).max(0.0) / yields.depletion);
+                    air.oxygen_share = if burnt > 0.0 { burnt / sum.burning_mass } else { 0.0 };
+                    air.loading = sum.mass / air.density;
+
+                    (0..3).for_each(|axis| kicks[axis][voxel] = kick[axis] * mass[voxel]);
+                    heat[voxel] +=
+                        (capacity * warming + sum.burning_heat * air.oxygen_share + sum.lift_heat)
+                            * per_joule
+                            + burnt * yields.heat;
+                    mass[voxel] += (burnt + sum.lift_mass) * per_kilogram;
+                    smoke[voxel] += burnt * yields.smoke + sum.lift_smoke * extinction;
+                    depletion[voxel] += burnt * yields.depletion;
+                    release[voxel] += burnt * yields.release;
+                    dust[voxel] += sum.extinction;
+                    burnt_here += f64::from(burnt);
+                }
+                burnt_here
+            },
+        ));
+        gas.ledger.book_burning(burnt * gas.domain.cell_volume(), fire, CREAMER, self.interval[1]);
+
+        let State { topology, velocity, mass, .. } = &mut gas.state;
+        by_block(velocity).enumerate().for_each(|(block, velocity)| {
+            for (axis, velocity) in velocity.into_iter().enumerate() {
+                let side = Side::low(axis);
+                if [block]
+                    .into_iter()
+                    .chain(topology.beside(block, side))
+                    .all(|block| self.visitors[block].is_empty())
+                {
+                    continue;
+                }
+                wide!({
+                    let (kick, kick_below) =
+                        (&kicks[axis][block], topology.adjacent(&kicks[axis], block, side, 0.0));
+                    let (mass, mass_below) =
+                        (&mass[block], topology.adjacent(mass, block, side, 1.0));
+                    velocity.update(|voxel, speed| {
+                        speed
+                            + (kick[voxel] + kick_below[voxel]) / (mass[voxel] + mass_below[voxel])
+                    });
+                    self.obstacles.impose(block, axis, velocity);
+                });
+            }
+        });
+        gas.scratch.give(kicks);
+    }
+}
+
+/// Adds to each of the `N` numbers that make up a `T`.
+#[inline(always)]
+fn add_scaled<T: Pod, const N: usize>(sum: &mut T, term: &T, weight: f32) {
+    let (old, term): (&[f32; N], &[f32; N]) = (cast_ref(sum), cast_ref(term));
+    *sum = cast(std::array::from_fn::<f32, N, _>(|index| old[index] + weight * term[index]));
+}

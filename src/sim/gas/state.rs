@@ -1,0 +1,68 @@
+//! The fields of the gas.
+
+use std::sync::Arc;
+
+use glam::Vec3;
+
+use crate::grid::{Field, Side, Topology};
+
+/// Smoke, heat and fuel are amounts per cell volume. Heating adds to them at once, and they thin
+/// out by `swelling` when the flow next carries them, so their sums are right at all times.
+#[derive(Default)]
+pub struct State {
+    pub topology: Arc<Topology>,
+    /// In m/s, each component on the cells' low faces across its axis.
+    pub velocity: [Field; 3],
+    /// The velocity where no block is.
+    pub wind: Vec3,
+    /// Extinction per metre.
+    pub smoke: Field,
+    /// See [`super::thermal`].
+    pub heat: Field,
+    /// The volume that each cell's gas is about to gain, in cell volumes.
+    pub swelling: Field,
+    pub fire: Option<FireFields>,
+    /// The last stage's pressure and length, as a guess for the next.
+    pub pressure: Field,
+    pub stage_length: f64,
+
+    // Worked out anew in each stage.
+    /// The gas in each cell, between transport and expansion.
+    pub mass: Field,
+    /// ρ/ρ₀ − 1, smoke included.
+    pub excess: Field,
+    /// Whether a block holds anything but clear air.
+    pub content: Vec<bool>,
+}
+
+#[derive(Default)]
+pub struct FireFields {
+    /// In kg/m³.
+    pub fuel: Field,
+    /// The share of clear air's oxygen per volume that is gone.
+    pub depletion: Field,
+    /// The heat released in the last stage, in W/m³.
+    pub release: Field,
+    /// The powder's extinction per metre.
+    pub dust: Field,
+}
+
+impl State {
+    /// The fields that outlive a step, each with its value in clear air.
+    pub fn lasting_fields(&mut self) -> Vec<(&mut Field, f32)> {
+        let moving = self.velocity.iter_mut().zip(self.wind.to_array());
+        let fire = self.fire.iter_mut().flat_map(|fire| {
+            [&mut fire.fuel, &mut fire.depletion, &mut fire.release, &mut fire.dust]
+        });
+        let scalars = [&mut self.smoke, &mut self.heat, &mut self.swelling, &mut self.pressure]
+            .into_iter()
+            .chain(fire);
+        moving.chain(scalars.map(|field| (field, 0.0))).collect()
+    }
+
+    /// Whether a block or one that shares a face with it holds anything but clear air.
+    pub fn near_content(&self, block: usize) -> bool {
+        let beside = Side::ALL.into_iter().filter_map(|side| self.topology.beside(block, side));
+        [block].into_iter().chain(beside).any(|block| self.content[block])
+    }
+}

@@ -1,0 +1,44 @@
+//! The books of mass and energy. What the solvers lose or invent shows as an error.
+
+use crate::scene::fire::{Chemistry, Fire};
+
+/// Totals since the start, in kilograms and joules. Heat counts from the air's temperature, and
+/// mass is that of powder, fuel, smoke and what they burn to, without the air.
+#[derive(Default)]
+pub struct Ledger {
+    /// From sources, lift charges and the start.
+    pub heat_in: f64,
+    /// By burning.
+    pub released: f64,
+    pub radiated: f64,
+    /// By open faces and `gas.cooling`.
+    pub heat_out: f64,
+    pub mass_in: f64,
+    /// Turned into clear gas, which no field tells from air.
+    pub products: f64,
+    /// By open faces and `gas.dissipation`.
+    pub mass_out: f64,
+}
+
+impl Ledger {
+    pub fn book_burning(&mut self, mass: f64, fire: &Fire, chemistry: Chemistry, time: f64) {
+        self.released += mass * chemistry.heat;
+        self.radiated += mass * chemistry.heat * fire.radiated.unwrap_or(0.0);
+        self.products += mass * (1.0 - fire.soot_yield(chemistry, time));
+    }
+
+    /// Columns of `stats.csv`, given the mass and heat that are found in the gas and the powder.
+    pub fn stats(&self, mass: f64, heat: f64) -> [(&'static str, f64); 4] {
+        let error =
+            |found: f64, booked: f64| if booked == 0.0 { 0.0 } else { found / booked - 1.0 };
+        [
+            ("released", self.released),
+            ("radiated", self.radiated),
+            ("mass_error", error(mass + self.products + self.mass_out, self.mass_in)),
+            (
+                "energy_error",
+                error(heat + self.radiated + self.heat_out, self.heat_in + self.released),
+            ),
+        ]
+    }
+}
