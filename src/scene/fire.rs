@@ -24,7 +24,8 @@ pub struct Chemistry {
 
 /// Heat and air follow from the composition of USDA food 01069. The soot yields and mixing rates
 /// of all three fuels are our estimates.
-pub const CREAMER: Chemistry = Chemistry { heat: 22.1e6, air: 7.26, soot: 0.04, mixing_rate: 0.0 };
+pub const CREAMER: Chemistry =
+    Chemistry { heat: 22.1e6, air: 7.26, soot: 0.03, mixing_rate: 120.0 };
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]

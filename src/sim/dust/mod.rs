@@ -23,8 +23,9 @@ use parcel::{BURNING_CONSTANT, Conditions, Parcel};
 const LIFT_SECONDS: f64 = 0.02;
 /// The share of a lift charge's mass that is smoke.
 const LIFT_SMOKE: f32 = 0.56;
-/// In m/s: about how fast a new flame swells through a cloud.
-const FLAME_SPEED: f32 = 8.0;
+/// In m/s: how fast a flame crosses a voxel of dust, which the grid cannot resolve. Our estimate
+/// for a stirred cloud.
+const FLAME_SPEED: f64 = 1.5;
 const FRICTION: f32 = 0.6;
 /// A lit pot that burns less than this share has failed.
 const DUD_SHARE: f64 = 0.05;
@@ -90,10 +91,12 @@ impl Powder {
 
     /// The largest component of velocity that it may give the gas before `time`.
     pub fn speed(&self, time: f64) -> f32 {
-        let flash = |parcel: &Parcel| if parcel.lit && !self.flying { FLAME_SPEED } else { 0.0 };
-        par::peak(
-            self.fuelled(time).map(|parcel| parcel.velocity.abs().max_element().max(flash(parcel))),
-        )
+        par::peak(self.fuelled(time).map(|parcel| parcel.velocity.abs().max_element()))
+    }
+
+    /// When it is to be lit, if that is still to come.
+    pub fn ignition(&self) -> Option<f64> {
+        (self.settings.is_lit() && !self.flying).then_some(self.thrown_at)
     }
 
     /// Each parcel's place now and, at its present velocity, at the end of an interval.
@@ -134,7 +137,14 @@ impl Powder {
         // An unlit pot is thrown by cold gas.
         let fiery = f32::from(pot.is_lit());
 
-        let offers = self.parcels.par_iter().enumerate().map(|(index, parcel)| {
+        let kindling = (FLAME_SPEED * burning / setup.gas.voxel_size) as f32;
+        let offers = self.parcels.par_iter_mut().enumerate().map(|(index, parcel)| {
+            if !parcel.is_lit()
+                && parcel.has_fuel()
+                && gas.hottest_near(index) >= now.ignition_temperature
+            {
+                parcel.kindling += kindling;
+            }
             let air = gas.air_at(index);
             let (response, mut deposit) = parcel.offer(&air, &now);
             deposit.lift_mass = parcel.lift * lift_share * air.coupled.round();
@@ -225,7 +235,7 @@ impl Powder {
         let still_to_burn = self
             .parcels
             .iter()
-            .any(|parcel| parcel.lit && f64::from(parcel.loose_at) > time - self.thrown_at);
+            .any(|parcel| parcel.is_lit() && f64::from(parcel.loose_at) > time - self.thrown_at);
         (self.settings.is_lit() && self.flying && share < DUD_SHARE && !still_to_burn).then(|| {
             format!(
                 "pot.{} failed to ignite: {:.1} % of its powder burnt\n  help: raise lift_ratio, lower grain_size or ignition_temperature, or make a cloud denser; lit = false makes plain dust",

@@ -16,7 +16,7 @@ pub const BURNING_CONSTANT: f32 = 0.75e-6;
 /// Of the clumps that powder is thrown in, in metres.
 const CLUMP_SIZE: f32 = 0.01;
 /// With less than this share of the oxygen that it wants, a grain's own flame goes out.
-const SMOTHERED: f32 = 0.02;
+const SMOTHERED: f32 = 1e-4;
 const EMISSIVITY: f32 = 0.8;
 const PRANDTL: f32 = 0.7;
 
@@ -34,8 +34,8 @@ pub struct Parcel {
     pub loose_at: f32,
     /// Its share of the lift charge's mass, given off at the start.
     pub lift: f32,
-    /// Whether its grains carry flames of their own.
-    pub lit: bool,
+    /// How far a flame has got towards it. From 1 up, its grains carry flames of their own.
+    pub kindling: f32,
     /// The powder's mass over the gas's around it, in the last stage.
     pub loading: f32,
     /// Its SPH density over that of packed powder.
@@ -71,6 +71,10 @@ impl Parcel {
         self.mass > self.residue
     }
 
+    pub fn is_lit(&self) -> bool {
+        self.kindling >= 1.0
+    }
+
     /// Above the air's temperature, in joules.
     pub fn heat(&self, air_temperature: f32) -> f32 {
         self.mass * HEAT_CAPACITY * (self.temperature - air_temperature)
@@ -101,7 +105,7 @@ impl Parcel {
         let conduction = exposure / (1.0 + exposure);
 
         let mut burning_mass = 0.0;
-        if loose && (self.lit || own >= now.ignition_temperature) {
+        if loose && (self.is_lit() || own >= now.ignition_temperature) {
             let area_left = (1.0 - now.burn / (size * size)).max(0.0);
             burning_mass = self.mass - (self.mass * area_left * area_left.sqrt()).max(self.residue);
         }
@@ -138,7 +142,7 @@ impl Parcel {
             conduction * (air.temperature - self.temperature) * (self.mass - burning_mass) / left;
         if burning_mass > 0.0 {
             self.diameter *= libm::cbrtf(left / self.mass);
-            self.lit = air.oxygen_share > SMOTHERED;
+            self.kindling = f32::from(air.oxygen_share > SMOTHERED);
         }
         self.mass = left;
     }

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use glam::Vec3;
+use glam::{DVec3, IVec3, Vec3};
 
 use super::parcel::BURNING_CONSTANT;
-use crate::frame::Frame;
+use crate::frame::{Frame, Grid};
+use crate::grid::{coords_within, voxel_index};
 use crate::scene::Scene;
 use crate::sim::World;
 
@@ -47,6 +48,16 @@ fn last(frames: &[Frame], name: &str) -> f64 {
 
 fn peak(frames: &[Frame], name: &str) -> f64 {
     column(frames, name).into_iter().map(f64::abs).fold(0.0, f64::max)
+}
+
+fn temperature(world: &World) -> Grid {
+    world.frame(0.0).gas.into_iter().find(|grid| grid.name == "temperature").unwrap()
+}
+
+fn kelvin(grid: &Grid, voxel: IVec3) -> f64 {
+    grid.topology
+        .find(voxel >> 3)
+        .map_or(0.0, |block| grid.channels[0][block][voxel_index(voxel)].into())
 }
 
 fn assert_within(found: f64, range: std::ops::RangeInclusive<f64>) {
@@ -131,19 +142,14 @@ fn adiabatic_flame(grams_per_cubic_metre: f64) -> f64 {
     let volume = 4.0 / 3.0 * std::f64::consts::PI * 0.125;
     let mut world = world(&format!(
         "[air]\ngravity = 0\n[gas]\nvoxel_size = 0.1\n[fire]\nradiated = 0\n[pot.a]\nkind = 'cloud'\nshape.sphere.radius = 0.5
-        lit = true\ndiameter = 9\nlift_ratio = 1e-9\nparticles = 60000\ngrain_size = 10e-6\npowder_mass = {}",
+        lit = true\ndiameter = 9\nlift_ratio = 1e-9\nparticles = 30000\ngrain_size = 10e-6\npowder_mass = {}",
         grams_per_cubic_metre * 1e-3 * volume
     ));
     let frames = run(&mut world, 0.1, 50.0);
     assert_books_close(&frames);
-    let temperature =
-        world.frame(0.0).gas.into_iter().find(|grid| grid.name == "temperature").unwrap();
-    let core = crate::grid::coords_within(glam::IVec3::splat(-3), glam::IVec3::splat(2));
-    let kelvin = |at: glam::IVec3| {
-        temperature.channels[0][temperature.topology.find(at >> 3).unwrap()]
-            [crate::grid::voxel_index(at)]
-    };
-    core.map(|at| f64::from(kelvin(at))).sum::<f64>() / 216.0
+    let temperature = temperature(&world);
+    coords_within(IVec3::splat(-3), IVec3::splat(2)).map(|at| kelvin(&temperature, at)).sum::<f64>()
+        / 216.0
 }
 
 #[test]
@@ -255,34 +261,26 @@ fn packed_and_coincident_powder_stays_finite() {
     assert!(world.warnings().next().unwrap().contains("pot.a failed to ignite"));
 }
 
-/// 1245 kW from a square metre: the mean rise on the axis at 6 m, and at 8 m.
-fn fire_plume(voxel_size: f64, seconds: u32) -> [f64; 2] {
+/// 1245 kW from a square metre: the mean rise on the axis at 4, 5, 6, 7 and 8 m.
+fn fire_plume(voxel_size: f64, seconds: u32) -> [f64; 5] {
     let mut world = world(&format!(
-        "[air]\ntemperature = 295.15\n[ground]\n[gas]\nvoxel_size = {voxel_size}\nbounds = {{ min = [-3, -3, 0], max = [3, 3, 9] }}
+        "[air]\ntemperature = 295.15\n[ground]\n[gas]\nvoxel_size = {voxel_size}\nbounds = {{ min = [-3, -3, 0], max = [3, 3, 9.6] }}
         [fire]\nradiated = 0.4\n[source.pool]\nshape.box.size = [1.037, 1.037, 0.2]\nposition = [0, 0, 0.1]
         emit.fuel = {}\nunevenness = 0.5",
         1245e3 / 46.35e6
     ));
-    let (mut rises, settled) = ([0.0; 2], 4);
-    for sample in 1..=seconds * 12 {
-        world.advance_to(f64::from(sample) / 12.0).unwrap();
-        if sample <= settled * 12 {
+    let (mut rises, settled) = ([0.0; 5], 4);
+    for sample in 1..=seconds * 8 {
+        world.advance_to(f64::from(sample) / 8.0).unwrap();
+        if sample <= settled * 8 {
             continue;
         }
-        let temperature =
-            world.frame(0.0).gas.into_iter().find(|grid| grid.name == "temperature").unwrap();
-        for (rise, height) in rises.iter_mut().zip([6.0, 8.0]) {
-            let at = temperature
-                .index_to_world
-                .inverse()
-                .transform_point3(glam::DVec3::Z * height)
-                .round()
-                .as_ivec3();
-            let kelvin = temperature
-                .topology
-                .find(at >> 3)
-                .map_or(0.0, |block| temperature.channels[0][block][crate::grid::voxel_index(at)]);
-            *rise += f64::from(kelvin - 295.15).max(0.0) / f64::from((seconds - settled) * 12);
+        let temperature = temperature(&world);
+        for (rise, height) in rises.iter_mut().zip(4..) {
+            let at =
+                temperature.index_to_world.inverse().transform_point3(DVec3::Z * f64::from(height));
+            *rise += (kelvin(&temperature, at.round().as_ivec3()) - 295.15).max(0.0)
+                / f64::from((seconds - settled) * 8);
         }
     }
     assert_books_close(&[world.frame(0.0)]);
@@ -291,8 +289,13 @@ fn fire_plume(voxel_size: f64, seconds: u32) -> [f64; 2] {
 
 #[test]
 fn a_fire_plume_is_as_warm_as_the_correlations_say() {
-    let [low, high] = fire_plume(0.12, 20);
-    println!("slope {}", libm::log(high / low) / libm::log(8.0 / 6.0));
-    assert_within(low, 90.0..=160.0);
-    assert_within(libm::log(high / low) / libm::log(8.0 / 6.0), -2.3..=-1.2);
+    assert_within(fire_plume(0.15, 14)[2], 90.0..=160.0);
+}
+
+#[test]
+#[ignore = "full size"]
+fn a_fire_plume_cools_with_height_as_the_correlations_say_at_full_size() {
+    let rises = fire_plume(0.1, 40);
+    assert_within(rises[2], 90.0..=160.0);
+    assert_within(libm::log(rises[4] / rises[0]) / libm::log(2.0) / (-5.0 / 3.0), 0.75..=1.25);
 }

@@ -94,6 +94,7 @@ impl<'a> Throw<'a> {
         let (pot, random) = (self.pot, &mut Random::keyed(&[self.key, id.into()]));
         let mass = (pot.powder_mass / f64::from(pot.particles.0)) as f32;
         let size = libm::powf(pot.grain_spread as f32, normal(random).clamp(-2.5, 2.5));
+        let lit_share = -libm::expm1f(-pot.lift_ratio as f32 / LIGHTING_RATIO);
         let mut parcel = Parcel {
             position: pot.position.as_vec3(),
             velocity: pot.velocity.as_vec3(),
@@ -103,8 +104,7 @@ impl<'a> Throw<'a> {
             temperature: self.air_temperature,
             loose_at: 0.0,
             lift: 1.0,
-            lit: self.ignites
-                && random.unit() < -libm::expm1f(-pot.lift_ratio as f32 / LIGHTING_RATIO),
+            kindling: if self.ignites && random.unit() < lit_share { 1.0 } else { random.unit() },
             loading: 0.0,
             packing: 1.0,
             id,
@@ -119,8 +119,9 @@ impl<'a> Throw<'a> {
                     .find(|&offset| shape.distance(offset) <= 0.0)
                     .unwrap_or_default();
                 parcel.position = (pot.position + offset).as_vec3();
-                parcel.lit = self.ignites && offset.length() < pot.diameter / 2.0;
-                parcel.lift = f32::from(parcel.lit);
+                let lit = self.ignites && offset.length() < pot.diameter / 2.0;
+                (parcel.kindling, parcel.lift) =
+                    if lit { (1.0, 1.0) } else { (random.unit(), 0.0) };
             }
             _ => self.launch(&mut parcel, random, ember),
         }
@@ -128,8 +129,8 @@ impl<'a> Throw<'a> {
             parcel.diameter = pot.ember_size as f32 * (0.5 + random.unit());
             parcel.mass = EMBER_SOLIDITY * sphere_mass(parcel.diameter, pot.grain_density as f32);
             parcel.temperature = LIFT_TEMPERATURE * (1.0 - 0.1 * random.unit());
-            (parcel.residue, parcel.loose_at, parcel.lift, parcel.lit) =
-                (parcel.mass, 0.0, 0.0, false);
+            (parcel.residue, parcel.loose_at, parcel.lift, parcel.kindling) =
+                (parcel.mass, 0.0, 0.0, 0.0);
         }
         parcel
     }

@@ -18,6 +18,8 @@ pub struct Yields {
     pub smoke: f32,
     /// In W/m³.
     pub release: f32,
+    /// The share of a cell's fuel and oxygen that get to meet in the stage.
+    pub mixed: f32,
 }
 
 impl Gas {
@@ -28,14 +30,14 @@ impl Gas {
                 as f32,
             smoke: (fire.soot_yield(chemistry, to) * self.settings.gas.extinction) as f32,
             release: (chemistry.heat / (to - from)) as f32,
+            mixed: -libm::expm1(-chemistry.mixing_rate * fire.burn_rate.integral(from, to)) as f32,
         }
     }
 
-    pub(super) fn burn_fuel(&mut self, interval @ [from, to]: [f64; 2]) {
+    pub(super) fn burn_fuel(&mut self, interval: [f64; 2]) {
         let Some(fire) = &self.settings.fire else { return };
         let chemistry = fire.fuel.chemistry();
         let yields = self.yields(fire, chemistry, interval);
-        let share = -libm::expm1(-chemistry.mixing_rate * fire.burn_rate.integral(from, to)) as f32;
         let State {
             smoke, heat, fire: Some(FireFields { fuel, depletion, release, dust }), ..
         } = &mut self.state
@@ -51,7 +53,8 @@ impl Gas {
                     return 0.0;
                 }
                 let burnt = Block::from_fn(|voxel| {
-                    share * max(min(fuel[voxel], (1.0 - depletion[voxel]) / yields.depletion), 0.0)
+                    yields.mixed
+                        * max(min(fuel[voxel], (1.0 - depletion[voxel]) / yields.depletion), 0.0)
                 });
                 for (field, gain) in [
                     (fuel, -1.0),
@@ -65,6 +68,6 @@ impl Gas {
                 burnt.sum()
             })
         }));
-        self.ledger.book_burning(burnt * self.domain.cell_volume(), fire, chemistry, to);
+        self.ledger.book_burning(burnt * self.domain.cell_volume(), fire, chemistry, interval[1]);
     }
 }

@@ -118,16 +118,9 @@ impl Meeting<'_> {
     }
 
     pub fn air_at(&self, parcel: usize) -> Air {
-        let contact = &self.contacts[parcel];
         let mut air = Air::zeroed();
-        for (&cell, weight) in
-            contact.cells.iter().zip(contact.weights).filter(|corner| corner.1 > 0.0)
-        {
-            add_scaled::<_, 8>(
-                &mut air,
-                &self.air[cell as usize / VOXELS][cell as usize % VOXELS],
-                weight,
-            );
+        for (corner, weight) in self.corners(parcel) {
+            add_scaled::<_, 8>(&mut air, corner, weight);
         }
         if air.coupled > 0.0 {
             return air;
@@ -139,6 +132,19 @@ impl Meeting<'_> {
             density: thermal.air_density as f32,
             ..air
         }
+    }
+
+    /// The temperature of the hottest cell that a parcel touches, or 0.
+    pub fn hottest_near(&self, parcel: usize) -> f32 {
+        self.corners(parcel).map(|(air, _)| air.temperature).fold(0.0, f32::max)
+    }
+
+    fn corners(&self, parcel: usize) -> impl Iterator<Item = (&Air, f32)> {
+        let Contact { cells, weights } = &self.contacts[parcel];
+        let touched = cells.iter().zip(weights).filter(|corner| *corner.1 > 0.0);
+        touched.map(|(&cell, &weight)| {
+            (&self.air[cell as usize / VOXELS][cell as usize % VOXELS], weight)
+        })
     }
 
     /// Stops a parcel at the walls of the box, and wraps it round periodic axes.
@@ -233,8 +239,9 @@ impl Meeting<'_> {
                     let warming = (sum.warmth - sum.capacity * above) / (capacity + sum.capacity);
                     air.temperature += warming;
 
-                    let burnt =
-                        sum.burning_mass.min((1.0 - depletion[voxel]).max(0.0) / yields.depletion);
+                    let burnt = sum
+                        .burning_mass
+                        .min(yields.mixed * (1.0 - depletion[voxel]).max(0.0) / yields.depletion);
                     air.oxygen_share = if burnt > 0.0 { burnt / sum.burning_mass } else { 0.0 };
                     air.loading = sum.mass / air.density;
 

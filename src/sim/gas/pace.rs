@@ -1,16 +1,25 @@
 //! How long a step may be, and when the gas has run away.
 
 use glam::DVec3;
+use rayon::prelude::*;
 
 use super::Gas;
 use super::domain::Boundary;
 use super::follow::Survey;
 use crate::error::{Error, Result};
-use crate::grid::{Side, Window};
+use crate::grid::{Block, Side, Window};
+use crate::par;
 use crate::sim::dust::Powder;
+use crate::simd::wide;
 
 /// In m/s. Far past the speed of sound, which this model does not know.
 const FASTEST: f64 = 1000.0;
+/// In seconds, as a pot is lit.
+const FIRST_FLAME_STEP: f64 = 5e-4;
+/// The growth in volume of a typical burning cell in one stage.
+const MILD_SWELLING: f64 = 0.3;
+/// From one step to the next, in a scene with fire. Frames of one and of two steps may alternate.
+const STEP_GROWTH: f64 = 2.05;
 
 /// Bounds on the gas over the rest of a frame.
 pub struct Pace {
@@ -18,8 +27,8 @@ pub struct Pace {
     speed: f64,
     /// In m/s².
     pub acceleration: f64,
-    /// The longest step, in seconds, after which a source's puffs still touch.
-    unbroken: f64,
+    /// The longest step, in seconds, that sources and flames allow.
+    longest: f64,
 }
 
 impl Gas {
@@ -48,12 +57,14 @@ impl Gas {
             speed = speed.max(collider.travel(interval) / (to - from));
         }
 
-        let (mut warmth, mut unbroken) = (self.thermal.warmth(survey.heat).abs(), f64::INFINITY);
+        let (mut warmth, mut longest) =
+            (self.thermal.warmth(survey.heat).abs(), self.flame_step(powders, from));
         let mut heating = 0.0;
         for emitter in self.emitters.iter().filter(|emitter| emitter.running(interval).is_some()) {
             let source = &emitter.settings;
             let jet = source.velocity.as_ref().map_or(0.0, fastest);
-            unbroken = unbroken.min(emitter.thickness() / jet.max(wind));
+            // After a longer step, its puffs would not touch.
+            longest = longest.min(emitter.thickness() / jet.max(wind));
             speed = speed.max(jet);
             if let Some(kelvin) = &source.hold.temperature {
                 warmth = warmth.max(self.thermal.warmth_at(kelvin.at(to) as f32).abs());
@@ -80,14 +91,33 @@ impl Gas {
                 self.diverged(&format!("it moves faster than {FASTEST} m/s"), heating > 0.0)
             );
         }
-        Ok(Pace { speed, acceleration, unbroken })
+        Ok(Pace { speed, acceleration, longest })
+    }
+
+    /// A stage's expansion takes place in the next stage, so it must be mild and the two alike.
+    fn flame_step(&self, powders: &[Powder], time: f64) -> f64 {
+        if self.settings.fire.is_none() {
+            return f64::INFINITY;
+        }
+        let ignitions = powders.iter().filter_map(Powder::ignition);
+        let longest = ignitions
+            .map(|at| (at - time).max(0.0) / 2.0 + FIRST_FLAME_STEP)
+            .fold(f64::INFINITY, f64::min);
+        let [squares, magnitudes] = par::sums(self.state.swelling.par_iter().map(|swelling| {
+            wide!([swelling.dot(swelling), Block::from_fn(|voxel| swelling[voxel].abs()).sum()])
+        }));
+        if magnitudes == 0.0 {
+            return longest;
+        }
+        longest
+            .min(self.state.stage_length * (MILD_SWELLING * magnitudes / squares).min(STEP_GROWTH))
     }
 
     /// The longest step that keeps the CFL limit, allowing for the speed gained in it.
     pub(super) fn longest_step(&self, pace: &Pace) -> f64 {
         let distance = self.settings.gas.cfl * self.domain.voxel_size;
         let root = (pace.speed * pace.speed + 4.0 * pace.acceleration * distance).sqrt();
-        (2.0 * distance / (pace.speed + root)).min(pace.unbroken)
+        (2.0 * distance / (pace.speed + root)).min(pace.longest)
     }
 
     /// Refuses a fixed step that carries the gas further than it can be traced.
