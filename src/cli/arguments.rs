@@ -57,9 +57,9 @@ pub struct SceneArguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum QualityName {
-    /// Voxels and pixels four times as wide, and `march` in place of `path`
+    /// Voxels, particles and pixels four times as wide, and `march` in place of `path`
     Draft,
-    /// Voxels and pixels twice as wide
+    /// Voxels, particles and pixels twice as wide
     Preview,
     /// The scene as it is written
     Final,

@@ -1,6 +1,7 @@
 //! What `check` says: the work that a shot is, and a guess at its cost.
 
 use super::Shot;
+use super::liquids::Workload;
 use super::render::Renderer;
 use super::simulate::Simulator;
 use crate::formats::vdb::Summary;
@@ -14,6 +15,10 @@ const SOLVER_SECONDS_PER_VOXEL_STEP: f64 = 150e-9;
 const TYPICAL_STEPS_PER_FRAME: u32 = 2;
 /// Density, temperature and three of velocity.
 const CACHED_CHANNELS: f64 = 5.0;
+
+const LIQUID_BYTES_PER_PARTICLE: f64 = 190.0;
+const LIQUID_SECONDS_PER_PARTICLE_STEP: f64 = 100e-9;
+const LIQUID_DISK_BYTES_PER_PARTICLE: f64 = 40.0;
 
 const RENDER_BYTES_PER_VOXEL: f64 = 40.0;
 const RENDER_BYTES_PER_PIXEL: f64 = 60.0;
@@ -39,6 +44,16 @@ pub fn report(shot: &Shot, simulator: Option<&Simulator>, renderer: Option<&Rend
             gas.map_or(String::new(), |setup| format!(", voxels of {} m", setup.gas.voxel_size));
         lines.push(format!("simulate  frames {first}-{last}{size}"));
         simulation = simulation_cost(simulator, voxels);
+        for Workload { name, particles, steps_per_frame } in &simulator.liquids {
+            lines.push(format!(
+                "liquid    {name}: {particles} particles, {steps_per_frame} steps a frame"
+            ));
+            let particle_frames = (particles * simulator.frames().count()) as f64;
+            simulation.seconds +=
+                particle_frames * steps_per_frame * LIQUID_SECONDS_PER_PARTICLE_STEP;
+            simulation.memory += *particles as f64 * LIQUID_BYTES_PER_PARTICLE;
+            simulation.disk += particle_frames * LIQUID_DISK_BYTES_PER_PARTICLE;
+        }
     }
     if let Some(renderer) = renderer {
         let (first, last) = shot.frames.clone().into_inner();
@@ -53,7 +68,7 @@ pub fn report(shot: &Shot, simulator: Option<&Simulator>, renderer: Option<&Rend
     let threads = rayon::current_num_threads();
     let seconds = (simulation.seconds + rendering.seconds) / threads as f64;
     lines.push("Rough guesses from sizes alone, which can be several times off:".into());
-    if simulator.is_some() {
+    if simulator.is_some_and(|simulator| simulator.settings.gas.is_some()) {
         lines.push(format!("voxels    {:.1} million at the peak", voxels / 1e6));
     }
     lines.extend([

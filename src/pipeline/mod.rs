@@ -3,6 +3,7 @@
 mod estimate;
 mod inputs;
 mod inspect;
+mod liquids;
 mod render;
 mod shot;
 mod simulate;

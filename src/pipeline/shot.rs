@@ -54,7 +54,7 @@ impl Shot {
         let mut scene = Scene::parse(path, &text, &options.edits)?;
         if scene.simulation.is_none() && scene.picture.is_none() {
             return Err(Error::input(
-                "there is nothing to do\n  help: add a [source.NAME] to simulate, or a [camera] to render",
+                "there is nothing to do\n  help: add a [source.NAME] or [liquid.NAME] to simulate, or a [camera] to render",
             )
             .at(path.display()));
         }
@@ -86,7 +86,7 @@ impl Shot {
         &self.folder.root
     }
 
-    /// Simulates if there is gas, then renders if there is a camera.
+    /// Simulates if anything moves, then renders if there is a camera.
     pub fn run(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
             let simulator = Simulator::new(self, &listener)?;
@@ -100,7 +100,7 @@ impl Shot {
     /// Writes `cache/` and `stats.csv`, from the shot's first frame to the last one asked for.
     pub fn simulate(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
-            let help = "add a [source.NAME] or [gas], or use `flashpot render`";
+            let help = "add a [source.NAME], [gas] or [liquid.NAME], or use `flashpot render`";
             let nothing = || self.lacks("there is nothing to simulate", help);
             Simulator::new(self, &listener)?.ok_or_else(nothing)?.run()
         })

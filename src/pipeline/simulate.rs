@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::liquids::{self, Workload};
 use super::{Event, Listener, Shot, inputs};
 use crate::error::{Error, Result};
 use crate::formats::ply;
@@ -22,11 +23,12 @@ pub struct Simulator<'a> {
     shot: &'a Shot,
     pub settings: &'a Simulation,
     pub initial: Vec<Grid>,
+    pub liquids: Vec<Workload>,
     listener: Listener<'a>,
 }
 
 impl<'a> Simulator<'a> {
-    /// Reads `gas.initial`. `None` if the scene has nothing to simulate.
+    /// Reads `gas.initial` and counts the liquids' particles. `None` if the scene has nothing to simulate.
     pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Option<Self>> {
         let Some(settings) = &shot.scene.simulation else { return Ok(None) };
         let place = shot.scene.document.place(&["gas", "initial"]);
@@ -38,7 +40,8 @@ impl<'a> Simulator<'a> {
             }
             None => Vec::new(),
         };
-        Ok(Some(Self { shot, settings, initial, listener }))
+        let liquids = liquids::survey(&shot.scene, settings, listener)?;
+        Ok(Some(Self { shot, settings, initial, liquids, listener }))
     }
 
     /// A frame needs all those before it.

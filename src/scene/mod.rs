@@ -6,6 +6,7 @@ pub mod develop;
 mod document;
 pub mod fire;
 pub mod gas_check;
+pub mod liquid;
 pub mod object;
 pub mod picture;
 pub mod picture_check;
@@ -25,6 +26,7 @@ use crate::error::Result;
 use develop::Develop;
 pub use document::Document;
 use fire::{Fire, Pot};
+use liquid::Liquid;
 use object::{Body, Ground, Object, ObjectKeys};
 use picture::{Camera, Picture, Render, Sky, Sun, Volume};
 pub use quality::Quality;
@@ -61,6 +63,8 @@ struct SceneKeys {
     #[serde(default)]
     pot: BTreeMap<String, Pot>,
     fire: Option<Fire>,
+    #[serde(default)]
+    liquid: BTreeMap<String, Liquid>,
     #[serde(default)]
     export: Export,
     ground: Option<Ground>,
@@ -113,8 +117,21 @@ impl Scene {
         if let Some(gas) = &gas {
             gas_check::validate(gas, &document)?;
         }
-        let simulation =
-            gas.is_some().then_some(Simulation { air, colliders, ground, gas, export });
+        let mut liquids = keys.liquid;
+        let pots = gas.iter().flat_map(|gas| gas.pots.keys()).map(|name| ["pot", name]);
+        cache_names::validate(pots.chain(liquids.keys().map(|name| ["liquid", name])), &document)?;
+        let materials = liquids
+            .iter_mut()
+            .map(|(name, liquid)| (name.clone(), liquid.material.take().unwrap_or_default()));
+        let liquid_materials = materials.collect();
+        let simulation = (gas.is_some() || !liquids.is_empty()).then_some(Simulation {
+            air,
+            colliders,
+            ground,
+            gas,
+            liquids,
+            export,
+        });
         let picture = keys.camera.map(|camera| Picture {
             seed,
             camera,
@@ -125,6 +142,7 @@ impl Scene {
             objects,
             volumes: keys.volume,
             gas: look,
+            liquids: liquid_materials,
         });
         Ok(Self { time: keys.time, simulation, picture, develop: keys.develop, document })
     }

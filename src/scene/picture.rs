@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use glam::DVec3;
 use serde::Deserialize;
 
-use super::object::{Ground, Object};
+use super::object::{Ground, Material, Object};
 use super::value::{Colour, Whole, fraction, non_negative, range};
 use crate::math::track::Track;
 
@@ -23,6 +23,8 @@ pub struct Picture {
     pub volumes: BTreeMap<String, Volume>,
     /// How the simulated gas looks, if there is any.
     pub gas: Option<Look>,
+    /// Each liquid's particles are spheres of this material.
+    pub liquids: BTreeMap<String, Material>,
 }
 
 range!(field_of_view, "degrees above 0 and below 180", |degrees| degrees > 0.0 && degrees < 180.0);

@@ -13,9 +13,9 @@ const FEWEST_PARCELS: u32 = 20_000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Quality {
-    /// Voxels and pixels four times as wide, and ray marching in place of path tracing.
+    /// Voxels, particles and pixels four times as wide, and ray marching in place of path tracing.
     Draft,
-    /// Voxels and pixels twice as wide.
+    /// Voxels, particles and pixels twice as wide.
     Preview,
     /// The scene as it is written.
     #[default]
@@ -53,7 +53,10 @@ impl Quality {
             }
             super::gas_check::validate(setup, &scene.document)?;
         }
-        Ok(())
+        for liquid in simulation.liquids.values_mut() {
+            liquid.spacing *= f64::from(self.factor());
+        }
+        super::liquid::validate(&simulation.liquids, &scene.document)
     }
 
     fn coarsen_render(self, render: &mut Render) {

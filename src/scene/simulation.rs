@@ -7,6 +7,7 @@ use glam::DVec3;
 use serde::Deserialize;
 
 use super::fire::{Fire, Pot};
+use super::liquid::Liquid;
 use super::object::Body;
 use super::picture::Look;
 use super::value::{ShapeKeys, Whole, fraction, non_negative, positive, range};
@@ -20,6 +21,7 @@ pub struct Simulation {
     pub colliders: Vec<Body>,
     pub ground: bool,
     pub gas: Option<GasSetup>,
+    pub liquids: BTreeMap<String, Liquid>,
     pub export: Export,
 }
 

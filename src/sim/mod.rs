@@ -5,6 +5,7 @@ mod estimate;
 mod exchange;
 mod gas;
 mod ledger;
+pub mod liquid;
 mod sph;
 
 pub use estimate::estimate_voxels;
@@ -14,11 +15,13 @@ use crate::frame::{Frame, Grid};
 use crate::scene::simulation::Simulation;
 use dust::Powder;
 use gas::Gas;
+use liquid::{Plan, Pool};
 
 /// Everything that is simulated, on one clock.
 pub struct World {
     time: f64,
     gas: Option<Gas>,
+    pools: Vec<Pool>,
     powders: Vec<Powder>,
 }
 
@@ -35,7 +38,9 @@ impl World {
                     .map(|(name, pot)| Powder::new(name, pot, setup, start, &mut gas.ledger)),
             );
         }
-        Ok(Self { time: start, gas, powders })
+        let plans = Plan::all(settings, start).into_iter();
+        let pools = plans.map(|plan| Pool::new(plan, settings.air.temperature)).collect();
+        Ok(Self { time: start, gas, pools, powders })
     }
 
     /// Steps to the time of the next frame.
@@ -43,6 +48,7 @@ impl World {
         if let Some(gas) = &mut self.gas {
             gas.advance(&mut self.powders, [self.time, time])?;
         }
+        self.pools.iter_mut().try_for_each(|pool| pool.advance([self.time, time]))?;
         self.time = time;
         Ok(())
     }
@@ -62,6 +68,7 @@ impl World {
                 gas.ledger.stats(mass, heat).map(|(name, value)| (format!("ledger.{name}"), value)),
             );
         }
+        self.pools.iter().for_each(|pool| pool.export(&mut frame));
         frame
     }
 

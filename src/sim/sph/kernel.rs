@@ -1,7 +1,5 @@
-//! The kernels of Müller, Charypar and Gross (2003), with a support h of two spacings.
-//!
-//! Density uses W = 315/(64πh³)·(1 − q²)³, where q = r/h. Its slope vanishes at the centre, so
-//! forces use the slope 45/(πh⁴)·(1 − q)² and the Laplacian 45/(πh⁵)·(1 − q) of its companions.
+//! The kernel W = 315/(64πh³)·(1 − q²)³ of Müller, Charypar and Gross (2003), where q = r/h and
+//! the support h is two spacings. Its slope vanishes at the centre, so pushes use their (1 − q)².
 
 use std::f32::consts::PI;
 
@@ -20,8 +18,6 @@ const PEAK: f32 = 315.0 / (64.0 * PI) * VOLUME;
 pub const LATTICE_WEIGHT: f32 = 1.0 + (6.0 * 27.0 + 12.0 * 8.0 + 8.0) / 64.0;
 /// What the kernel reads in a lattice, over the nominal density. Rest is taken to be this.
 pub const LATTICE_DENSITY: f32 = PEAK * LATTICE_WEIGHT;
-/// A neighbour's volume times the constant of the slope × h, and of the Laplacian × h².
-pub const FORCE_SCALE: f32 = 45.0 / PI * VOLUME;
 
 #[derive(Clone, Copy)]
 pub struct Kernel {

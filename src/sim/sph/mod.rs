@@ -6,6 +6,7 @@
 mod collide;
 pub mod kernel;
 pub mod lanes;
+pub mod spline;
 #[cfg(test)]
 mod tests;
 mod unpack;

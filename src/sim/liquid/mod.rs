@@ -1,0 +1,87 @@
+//! Nearly incompressible liquid, on the SPH core.
+
+mod export;
+mod lists;
+mod plan;
+mod solver;
+#[cfg(test)]
+mod tests;
+mod walls;
+
+use glam::Vec3;
+
+use crate::error::{Error, Result};
+pub use plan::Plan;
+use solver::Solver;
+
+/// The mean compression at which the result is no longer a liquid's.
+const DIVERGED: f64 = 0.1;
+
+#[derive(Clone, Copy)]
+struct Particle {
+    position: Vec3,
+    /// Counts through all the liquids of a pool.
+    id: u32,
+    velocity: Vec3,
+    /// Over the density at rest, at the start of the last step.
+    density: f32,
+}
+
+impl Particle {
+    fn compression(&self) -> f32 {
+        (self.density - 1.0).max(0.0)
+    }
+}
+
+/// The liquids of one plan, in motion.
+pub struct Pool {
+    plan: Plan,
+    /// The id after each liquid's last.
+    ends: Vec<u32>,
+    solver: Solver,
+    /// Kelvin. Liquids keep the air's temperature.
+    temperature: f32,
+}
+
+impl Pool {
+    pub fn new(plan: Plan, temperature: f64) -> Self {
+        let (mut particles, mut ends) = (Vec::new(), Vec::new());
+        for (member, (_, liquid)) in plan.liquids.iter().enumerate() {
+            let velocity = liquid.velocity.as_vec3();
+            let numbered = plan.sites(member).zip(particles.len() as u32..);
+            particles.extend(numbered.map(|(position, id)| Particle {
+                position,
+                id,
+                velocity,
+                density: 1.0,
+            }));
+            ends.push(particles.len() as u32);
+        }
+        let solver = Solver::new(&plan, particles, &ends);
+        Self { plan, ends, solver, temperature: temperature as f32 }
+    }
+
+    /// Splits the span into equal steps.
+    pub fn advance(&mut self, [from, to]: [f64; 2]) -> Result<()> {
+        let steps = ((to - from) / self.plan.step().0).ceil();
+        let step = (to - from) / steps;
+        for done in 0..steps as u64 {
+            let time = from + done as f64 * step;
+            let compression =
+                self.solver.step(&self.plan.colliders([time, time + step]), step as f32);
+            if compression.is_nan() || compression > DIVERGED {
+                return Err(self.diverged(time));
+            }
+        }
+        Ok(())
+    }
+
+    fn diverged(&self, time: f64) -> Error {
+        let (name, liquid) = &self.plan.liquids[0];
+        Error::failure(format!(
+            "liquid.{name} diverged at {time:.4} s: it is compressed by over {} %\n  help: raise liquid.{name}.sound_speed above {:.3} m/s, and see that no object jumps or leaves it too little room",
+            DIVERGED * 100.0,
+            self.plan.sound_speed(liquid),
+        ))
+    }
+}

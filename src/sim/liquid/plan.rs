@@ -1,0 +1,142 @@
+//! What is settled before the first step: which liquids meet, where they start, and how stiff
+//! they are.
+
+use glam::{DVec3, UVec3, Vec3};
+
+use crate::scene::liquid::Liquid;
+use crate::scene::object::Body;
+use crate::scene::simulation::Simulation;
+use crate::sim::sph::Colliders;
+
+/// Of the fastest flow. Still liquid is then compressed by half its square at the bottom, and by
+/// 0.56 % on average (Monaghan 1994).
+const MACH: f64 = 0.15;
+/// In m/s, for a scene in which nothing falls or moves.
+const SLOWEST_FLOW: f64 = 0.01;
+/// Spacings that sound crosses in a step.
+const COURANT: f64 = 1.0;
+/// Kinematic viscosity × step / spacing².
+const DIFFUSION_NUMBER: f64 = 0.15;
+/// The kinematic viscosity that keeps particles from jostling, over sound speed × spacing.
+const NUMERICAL_VISCOSITY: f64 = 0.002;
+/// In spacings: a site this near a solid is left empty. It is a particle's radius, less rounding.
+const CLEARANCE: f32 = 0.49;
+
+/// Liquids with one spacing and one tank, which push on each other.
+#[derive(Clone)]
+pub struct Plan {
+    pub liquids: Vec<(String, Liquid)>,
+    pub spacing: f64,
+    pub gravity: f64,
+    /// Pascals for each unit of relative density, in every liquid.
+    pub bulk_modulus: f64,
+    bodies: Vec<Body>,
+    ground: bool,
+    start: f64,
+}
+
+impl Plan {
+    pub fn all(settings: &Simulation, start: f64) -> Vec<Self> {
+        let mut plans: Vec<Self> = Vec::new();
+        for (name, liquid) in &settings.liquids {
+            let entry = (name.clone(), liquid.clone());
+            let meets = |plan: &&mut Self| {
+                plan.spacing == liquid.spacing && plan.liquids[0].1.room() == liquid.room()
+            };
+            let speed = liquid.sound_speed.unwrap_or(fastest_flow(liquid, settings, start) / MACH);
+            let bulk_modulus = liquid.density * speed * speed;
+            match plans.iter_mut().find(meets) {
+                Some(plan) => {
+                    plan.liquids.push(entry);
+                    plan.bulk_modulus = plan.bulk_modulus.max(bulk_modulus);
+                }
+                None => plans.push(Self {
+                    liquids: vec![entry],
+                    spacing: liquid.spacing,
+                    gravity: settings.air.gravity,
+                    bulk_modulus,
+                    bodies: settings.colliders.clone(),
+                    ground: settings.ground,
+                    start,
+                }),
+            }
+        }
+        plans
+    }
+
+    pub fn colliders(&self, span: [f64; 2]) -> Colliders {
+        Colliders::new(&self.bodies, self.ground, span).within(self.liquids[0].1.room())
+    }
+
+    pub fn sound_speed(&self, liquid: &Liquid) -> f64 {
+        (self.bulk_modulus / liquid.density).sqrt()
+    }
+
+    /// Between particles, in Pa·s: the liquid's own, unless that is too little to resolve.
+    pub fn viscosity(&self, liquid: &Liquid) -> f64 {
+        let least = NUMERICAL_VISCOSITY * self.sound_speed(liquid) * self.spacing;
+        liquid.viscosity.max(least * liquid.density)
+    }
+
+    /// The longest stable step in seconds, and the key that sets it.
+    pub fn step(&self) -> (f64, &'static str) {
+        let liquids = || self.liquids.iter().map(|(_, liquid)| liquid);
+        let lightest = liquids().map(|liquid| liquid.density).fold(f64::INFINITY, f64::min);
+        let thickest = liquids().map(|liquid| self.viscosity(liquid)).fold(0.0, f64::max);
+        let sound = COURANT * self.spacing / (self.bulk_modulus / lightest).sqrt();
+        let diffusion = DIFFUSION_NUMBER * self.spacing * self.spacing * lightest / thickest;
+        if sound < diffusion { (sound, "sound_speed") } else { (diffusion, "viscosity") }
+    }
+
+    /// Where the particles of one of the liquids start: on a lattice in its shape, and clear of
+    /// solids and of the liquids before it.
+    pub fn sites(&self, member: usize) -> impl Iterator<Item = Vec3> {
+        let liquid = &self.liquids[member].1;
+        let (pose, counts) = (liquid.pose(), liquid.lattice().as_uvec3());
+        let clearance = CLEARANCE * self.spacing as f32;
+        let colliders = self.colliders([self.start; 2]);
+        let earlier = self.liquids[..member].iter().map(|(_, other)| (other.shape, other.pose()));
+        let earlier: Vec<_> = earlier.collect();
+        let is_free = move |site: &DVec3| {
+            let mut is_free = earlier
+                .iter()
+                .all(|(shape, pose)| shape.distance(pose.local_point(*site)) > clearance.into());
+            colliders.surfaces(site.as_vec3(), clearance, |_| is_free = false);
+            is_free
+        };
+        (0..counts.element_product())
+            .map(move |n| {
+                UVec3::new(n % counts.x, n / counts.x % counts.y, n / counts.x / counts.y)
+            })
+            .map(move |site| (site.as_dvec3() + 0.5 - counts.as_dvec3() / 2.0) * self.spacing)
+            .filter(|&local| liquid.shape.distance(local) < 0.0)
+            .map(move |local| pose.world_point(local))
+            .filter(is_free)
+            .map(|site| site.as_vec3())
+    }
+}
+
+/// The speed of a fall from the liquid's top to the floor, or without one to the lowest solid,
+/// plus that of the fastest collider.
+fn fastest_flow(liquid: &Liquid, settings: &Simulation, start: f64) -> f64 {
+    let [low, high] = liquid.shape.bounds(&liquid.pose());
+    let bottom = |body: &Body| body.shape.bounds(&body.pose(start))[0].z;
+    let floor = match f64::from(liquid.room()[0].z) {
+        floor if settings.ground => floor.max(0.0),
+        floor if floor.is_finite() => floor,
+        _ => settings.colliders.iter().map(bottom).fold(low.z, f64::min),
+    };
+    let fall = 2.0 * settings.air.gravity * (high.z - floor).max(0.0);
+    let stirring = settings.colliders.iter().map(|body| top_speed(body, start)).fold(0.0, f64::max);
+    ((liquid.velocity.length_squared() + fall).sqrt() + stirring).max(SLOWEST_FLOW)
+}
+
+/// The greatest mean speed between two keys.
+fn top_speed(body: &Body, start: f64) -> f64 {
+    let keys = [&body.position, &body.rotation].map(|track| track.times_within(start, f64::MAX));
+    let mut times: Vec<f64> = keys.into_iter().flatten().chain([start]).collect();
+    times.sort_by(f64::total_cmp);
+    times.dedup();
+    let speed = |span: &[f64]| body.travel([span[0], span[1]]) / (span[1] - span[0]);
+    times.windows(2).map(speed).fold(0.0, f64::max)
+}

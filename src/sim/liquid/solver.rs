@@ -1,0 +1,230 @@
+//! One step of weakly compressible SPH: density and pressure, forces, then motion.
+//!
+//! Density counts neighbours rather than their mass (Solenthaler and Pajarola 2008), which keeps
+//! the border between a light and a heavy liquid sharp.
+
+use fearless_simd::prelude::*;
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::Particle;
+use super::lists::{BATCH, Batch, Lists};
+use super::plan::Plan;
+use super::walls::Touch;
+use crate::geom::GROUP;
+use crate::sim::sph::Colliders;
+use crate::sim::sph::kernel::SUPPORT;
+use crate::sim::sph::lanes::{Floats, Vectors, floats, members};
+use crate::sim::sph::spline::{self, LATTICE_MOMENT, LATTICE_WEIGHT};
+use crate::simd::wide;
+
+/// Pressure follows the density this many steps ahead. That is a bulk viscosity: it damps sound
+/// and leaves the flow alone.
+const SOUND_DAMPING: f32 = 0.5;
+/// The particles of a batch.
+const CHUNK: usize = BATCH * GROUP;
+
+/// What one of the pool's liquids is made of.
+struct Phase {
+    /// Its particles' ids start at the last liquid's end.
+    end: u32,
+    density: f32,
+    /// In Pa·s: between particles, and against solids.
+    viscosity: f32,
+    wall_viscosity: f32,
+}
+
+/// What a particle's neighbours need of it besides its motion.
+#[derive(Clone, Copy, Default)]
+struct Stress {
+    density: f32,
+    /// Pressure over relative density squared, in Pa.
+    pressure: f32,
+    viscosity: f32,
+}
+
+/// The same for all particles and steps.
+struct Constants {
+    phases: Vec<Phase>,
+    spacing: f32,
+    gravity: f32,
+    bulk_modulus: f32,
+}
+
+pub struct Solver {
+    pub particles: Vec<Particle>,
+    constants: Constants,
+    lists: Lists,
+    stresses: Vec<Stress>,
+    /// From other particles, in N/m³.
+    forces: Vec<Vec3>,
+}
+
+impl Solver {
+    /// `ends` holds the id after each liquid's last.
+    pub fn new(plan: &Plan, particles: Vec<Particle>, ends: &[u32]) -> Self {
+        let phases = plan.liquids.iter().zip(ends).map(|((_, liquid), &end)| Phase {
+            end,
+            density: liquid.density as f32,
+            viscosity: plan.viscosity(liquid) as f32,
+            wall_viscosity: liquid.viscosity as f32,
+        });
+        let constants = Constants {
+            phases: phases.collect(),
+            spacing: plan.spacing as f32,
+            gravity: plan.gravity as f32,
+            bulk_modulus: plan.bulk_modulus as f32,
+        };
+        Self {
+            stresses: vec![Stress::default(); particles.len()],
+            forces: vec![Vec3::ZERO; particles.len()],
+            lists: Lists::default(),
+            particles,
+            constants,
+        }
+    }
+
+    /// Returns the mean compression, which is NaN if any velocity is not finite.
+    pub fn step(&mut self, colliders: &Colliders, step: f32) -> f64 {
+        let Self { particles, constants, lists, stresses, forces } = self;
+        lists.refresh(particles, constants.spacing, step);
+        stresses.par_chunks_mut(CHUNK).zip(&lists.batches).enumerate().for_each(
+            |(at, (out, batch))| {
+                wide!(simd => constants.weigh(simd, particles, at * BATCH, batch, out));
+                constants.press(&particles[at * CHUNK..], colliders, out);
+            },
+        );
+        forces.par_chunks_mut(CHUNK).zip(&lists.batches).enumerate().for_each(
+            |(at, (out, batch))| {
+                wide!(simd => constants.push(simd, particles, stresses, at * BATCH, batch, out));
+            },
+        );
+        let advance = |(at, chunk): (usize, &mut [Particle])| {
+            let (mut strayed, mut compression) = (0f32, 0.0);
+            for (particle, index) in chunk.iter_mut().zip(at * CHUNK..) {
+                constants.advance(particle, stresses[index], forces[index], colliders, step);
+                let course = lists.anchors[index].coasted(lists.age + step);
+                strayed = strayed.max(course.distance_squared(particle.position));
+                let is_finite = particle.velocity.is_finite();
+                compression += if is_finite { particle.compression() } else { f32::NAN };
+            }
+            (strayed.sqrt(), f64::from(compression))
+        };
+        let chunks: Vec<_> = particles.par_chunks_mut(CHUNK).enumerate().map(advance).collect();
+        let strayed = chunks.iter().map(|chunk| chunk.0).fold(0.0, f32::max);
+        lists.grow_older(step, strayed / constants.spacing);
+        chunks.iter().map(|chunk| chunk.1).sum::<f64>() / particles.len() as f64
+    }
+}
+
+impl Constants {
+    #[inline]
+    fn phase(&self, particle: &Particle) -> &Phase {
+        &self.phases[self.phases.partition_point(|phase| phase.end <= particle.id)]
+    }
+
+    /// The density that other particles give those of a batch, whose first group is `first`.
+    #[inline(always)]
+    fn weigh<S: Simd>(
+        &self,
+        simd: S,
+        particles: &[Particle],
+        first: usize,
+        batch: &Batch,
+        out: &mut [Stress],
+    ) {
+        let support = Floats::splat(simd, SUPPORT * self.spacing);
+        let at_rest = support * support * support * LATTICE_WEIGHT;
+        for (out, group) in out.chunks_mut(GROUP).zip(first..) {
+            let position = Vectors::of(simd, members(particles, group), |own| own.position);
+            let mut sum = Floats::splat(simd, 0.0);
+            for &other in batch.list(group) {
+                sum += spline::weight(position.minus(particles[other as usize].position), support);
+            }
+            for (stress, density) in out.iter_mut().zip((sum / at_rest).to_array()) {
+                stress.density = density;
+            }
+        }
+    }
+
+    /// Adds the solids' density, and finds the pressure. There is no tension, which would clump
+    /// the particles of a free surface.
+    fn press(&self, particles: &[Particle], colliders: &Colliders, out: &mut [Stress]) {
+        for (particle, stress) in particles.iter().zip(out) {
+            if !colliders.is_clear(particle.position, self.spacing) {
+                stress.density += Touch::at(particle.position, self.spacing, colliders).density;
+            }
+            let density = stress.density;
+            let ahead = density + SOUND_DAMPING * (density - particle.density);
+            stress.pressure = self.bulk_modulus * (ahead - 1.0).max(0.0) / (density * density);
+            stress.viscosity = self.phase(particle).viscosity;
+        }
+    }
+
+    /// Pressure and viscosity. Each pair's terms are equal and opposite. Pressure uses the slope of
+    /// the density's own kernel: any other makes energy, and still water boils.
+    #[inline(always)]
+    fn push<S: Simd>(
+        &self,
+        simd: S,
+        particles: &[Particle],
+        stresses: &[Stress],
+        first: usize,
+        batch: &Batch,
+        out: &mut [Vec3],
+    ) {
+        let support = SUPPORT * self.spacing;
+        let slope_scale = 3.0 / (support * support * support);
+        // Morris's Laplacian, scaled to be exact on the lattice, with a pair's mean viscosity.
+        let [gradient, laplacian] =
+            [1.0 / LATTICE_WEIGHT, 3.0 / LATTICE_MOMENT].map(|factor| factor * slope_scale);
+        let support = Floats::splat(simd, support);
+        let stresses = &stresses[..particles.len()];
+        for (out, group) in out.chunks_mut(GROUP).zip(first..) {
+            let position = Vectors::of(simd, members(particles, group), |own| own.position);
+            let velocity = Vectors::of(simd, members(particles, group), |own| own.velocity);
+            let pressure = floats(simd, members(stresses, group), |own| own.pressure);
+            let viscosity = floats(simd, members(stresses, group), |own| own.viscosity);
+            let (mut pushes, mut drags) = (Vectors::zero(simd), Vectors::zero(simd));
+            for &other in batch.list(group) {
+                let (other, stress) = (&particles[other as usize], &stresses[other as usize]);
+                let offset = position.minus(other.position);
+                let slope = spline::slope(offset, support);
+                pushes = pushes.plus(offset, (pressure + stress.pressure) * slope);
+                let slip = velocity.minus(other.velocity);
+                drags = drags.plus(slip, (viscosity + stress.viscosity) * slope);
+            }
+            for ((force, push), drag) in out.iter_mut().zip(pushes.to_array()).zip(drags.to_array())
+            {
+                *force = push * gradient - drag * laplacian;
+            }
+        }
+    }
+
+    /// Symplectic Euler, with gravity and the solids' forces.
+    #[inline(always)]
+    fn advance(
+        &self,
+        particle: &mut Particle,
+        stress: Stress,
+        mut force: Vec3,
+        colliders: &Colliders,
+        step: f32,
+    ) {
+        let (phase, before) = (self.phase(particle), particle.position);
+        let is_clear = colliders.is_clear(before, self.spacing);
+        if !is_clear {
+            let touch = Touch::at(before, self.spacing, colliders);
+            // The shear of no slip across half a spacing, on a layer one spacing thick.
+            let friction = 2.0 * phase.wall_viscosity * touch.grip / (self.spacing * self.spacing);
+            force += touch.push * stress.pressure + (touch.velocity - particle.velocity) * friction;
+        }
+        particle.velocity += (force / phase.density - Vec3::Z * self.gravity) * step;
+        particle.position = particle.coasted(step);
+        particle.density = stress.density;
+        let radius = self.spacing / 2.0;
+        if !is_clear || before.distance_squared(particle.position) > radius * radius {
+            colliders.collide(before, &mut particle.position, &mut particle.velocity, radius, 0.0);
+        }
+    }
+}
