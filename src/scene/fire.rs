@@ -199,7 +199,7 @@ impl Pot {
 
     /// Metres that the furthest clumps fly before they fall apart into grains.
     pub fn reach(&self) -> f64 {
-        let per_kilogram = if self.kind == PotKind::Pot { 3.6 } else { 1.8 };
+        let per_kilogram = if self.kind == PotKind::Pot { 4.2 } else { 2.0 };
         self.reach.unwrap_or(per_kilogram * libm::cbrt(self.powder_mass))
     }
 }

@@ -39,6 +39,8 @@ pub struct Powder {
     thrown_at: f64,
     /// Whether the throw has come.
     flying: bool,
+    /// Whether any parcel may be packed. A dilute cloud is looked at again only once a frame.
+    crowded: bool,
     first_mass: f64,
     air_temperature: f32,
 }
@@ -57,6 +59,7 @@ impl Powder {
             parcels,
             thrown_at: pot.fire_at.max(start),
             flying: false,
+            crowded: true,
             first_mass: 0.0,
             air_temperature,
         };
@@ -171,27 +174,34 @@ impl Powder {
         }));
         gas.ledger().heat_out += shed;
 
+        if self.crowded {
+            self.unpack(now.step);
+        }
+        let colliders = Colliders::new(&setup.colliders, setup.ground, [from, to]);
+        self.parcels.par_iter_mut().zip(before).for_each(
+            |(Parcel { position, velocity, diameter, .. }, before)| {
+                colliders.collide(before, position, velocity, *diameter / 2.0, FRICTION);
+                gas.confine(position, velocity);
+            },
+        );
+    }
+
+    fn unpack(&mut self, step: f32) {
         let (mut positions, mut velocities): (Vec<_>, Vec<_>) =
             self.parcels.par_iter().map(|parcel| (parcel.position, parcel.velocity)).unzip();
-        let packing = sph::unpack(&mut positions, &mut velocities, throw::spacing(pot), now.step);
-        let colliders = Colliders::new(&setup.colliders, setup.ground, [from, to]);
-        (&mut self.parcels, before, positions, velocities, packing).into_par_iter().for_each(
-            |(parcel, before, mut position, mut velocity, packing)| {
-                colliders.collide(
-                    before,
-                    &mut position,
-                    &mut velocity,
-                    parcel.diameter / 2.0,
-                    FRICTION,
-                );
-                gas.confine(&mut position, &mut velocity);
+        let packing =
+            sph::unpack(&mut positions, &mut velocities, throw::spacing(&self.settings), step);
+        self.crowded = packing.iter().any(|&packing| packing > 1.0);
+        (&mut self.parcels, positions, velocities, packing).into_par_iter().for_each(
+            |(parcel, position, velocity, packing)| {
                 (parcel.position, parcel.velocity, parcel.packing) = (position, velocity, packing);
             },
         );
     }
 
     /// Orders the parcels so that those in the same cells are near in memory.
-    pub fn sort(&mut self, voxel_size: f32) {
+    pub fn start_frame(&mut self, voxel_size: f32) {
+        self.crowded = true;
         self.parcels.par_sort_by_cached_key(|parcel| {
             (parcel.position / (4.0 * voxel_size)).floor().as_ivec3().to_array()
         });

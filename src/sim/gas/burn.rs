@@ -9,6 +9,9 @@ use crate::par;
 use crate::scene::fire::{Chemistry, Fire};
 use crate::simd::{max, min, wide};
 
+/// In kelvin. Hotter products would dissociate as fast as they form.
+const FLAME_LIMIT: f32 = 2350.0;
+
 /// What burning 1 kg/m³ of something does to the fields.
 #[derive(Clone, Copy)]
 pub struct Yields {
@@ -20,6 +23,17 @@ pub struct Yields {
     pub release: f32,
     /// The share of a cell's fuel and oxygen that get to meet in the stage.
     pub mixed: f32,
+    /// Heat per mass at [`FLAME_LIMIT`].
+    hottest: f32,
+}
+
+impl Yields {
+    /// The most that a cell can burn, in kg/m³, for lack of oxygen or because it is too hot.
+    #[inline(always)]
+    pub fn limit(&self, depletion: f32, heat: f32, mass: f32) -> f32 {
+        let room = (self.hottest * mass - heat) / max(self.heat, f32::MIN_POSITIVE);
+        max(min((1.0 - depletion) / self.depletion, room), 0.0)
+    }
 }
 
 impl Gas {
@@ -30,6 +44,7 @@ impl Gas {
                 as f32,
             smoke: (fire.soot_yield(chemistry, to) * self.settings.gas.extinction) as f32,
             release: (chemistry.heat / (to - from)) as f32,
+            hottest: self.thermal.heat_of(self.thermal.warmth_at(FLAME_LIMIT), 1.0),
             mixed: -libm::expm1(-chemistry.mixing_rate * fire.burn_rate.integral(from, to)) as f32,
         }
     }
@@ -39,13 +54,17 @@ impl Gas {
         let chemistry = fire.fuel.chemistry();
         let yields = self.yields(fire, chemistry, interval);
         let State {
-            smoke, heat, fire: Some(FireFields { fuel, depletion, release, dust }), ..
+            smoke,
+            heat,
+            mass,
+            fire: Some(FireFields { fuel, depletion, release, dust }),
+            ..
         } = &mut self.state
         else {
             return;
         };
-        let fields = (fuel, depletion, release, dust, smoke, heat).into_par_iter();
-        let burnt = par::sum(fields.map(|(fuel, depletion, release, dust, smoke, heat)| {
+        let fields = (fuel, depletion, release, dust, smoke, heat, &*mass).into_par_iter();
+        let burnt = par::sum(fields.map(|(fuel, depletion, release, dust, smoke, heat, mass)| {
             // The powder adds to these two afterwards.
             (*release, *dust) = (Block::ZERO, Block::ZERO);
             wide!({
@@ -54,7 +73,10 @@ impl Gas {
                 }
                 let burnt = Block::from_fn(|voxel| {
                     yields.mixed
-                        * max(min(fuel[voxel], (1.0 - depletion[voxel]) / yields.depletion), 0.0)
+                        * min(
+                            max(fuel[voxel], 0.0),
+                            yields.limit(depletion[voxel], heat[voxel], mass[voxel]),
+                        )
                 });
                 for (field, gain) in [
                     (fuel, -1.0),

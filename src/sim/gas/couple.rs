@@ -44,8 +44,13 @@ impl Gas {
         positions: &[Vec3],
         interval: [f64; 2],
     ) -> Meeting<'a> {
-        let contacts: Vec<Contact> =
-            positions.par_iter().map(|&position| self.contact(obstacles, position)).collect();
+        let contacts: Vec<Contact> = positions
+            .par_iter()
+            .map_init(
+                || (IVec3::MAX, None),
+                |last, &position| self.contact(obstacles, position, last),
+            )
+            .collect();
         let mut visitors = vec![Vec::new(); self.state.topology.len()];
         for (parcel, contact) in (0..).zip(&contacts) {
             for (cell, _) in
@@ -63,13 +68,21 @@ impl Gas {
         Meeting { gas: self, obstacles, interval, contacts, visitors, air }
     }
 
-    /// Solid and missing cells give their weight to the others.
-    fn contact(&self, obstacles: &Obstacles, position: Vec3) -> Contact {
+    /// Solid and missing cells give their weight to the others. `last` is the latest block looked up.
+    fn contact(
+        &self,
+        obstacles: &Obstacles,
+        position: Vec3,
+        last: &mut (IVec3, Option<usize>),
+    ) -> Contact {
         let at = (position.as_dvec3() - self.domain.centre(IVec3::ZERO)) / self.domain.voxel_size;
         let floor = at.floor().clamp(DVec3::splat(-1e9), DVec3::splat(1e9));
         let (first, along) = (floor.as_ivec3(), (at - floor).as_vec3());
         let topology = &self.state.topology;
-        let home = topology.find(first >> 3);
+        if last.0 != first >> 3 {
+            *last = (first >> 3, topology.find(first >> 3));
+        }
+        let home = last.1;
         let mut contact = Contact::default();
         for corner in 0..8 {
             let step = IVec3::new(corner as i32 >> 2, corner as i32 >> 1 & 1, corner as i32 & 1);
@@ -239,9 +252,9 @@ impl Meeting<'_> {
                     let warming = (sum.warmth - sum.capacity * above) / (capacity + sum.capacity);
                     air.temperature += warming;
 
-                    let burnt = sum
-                        .burning_mass
-                        .min(yields.mixed * (1.0 - depletion[voxel]).max(0.0) / yields.depletion);
+                    let burnt = sum.burning_mass.min(
+                        yields.mixed * yields.limit(depletion[voxel], heat[voxel], mass[voxel]),
+                    );
                     air.oxygen_share = if burnt > 0.0 { burnt / sum.burning_mass } else { 0.0 };
                     air.loading = sum.mass / air.density;
 

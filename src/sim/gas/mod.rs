@@ -117,7 +117,7 @@ impl Gas {
     /// Steps through one frame, splitting what is left of it evenly by the CFL limit.
     pub fn advance(&mut self, powders: &mut [Powder], [mut time, end]: [f64; 2]) -> Result<()> {
         self.work = Work::default();
-        powders.iter_mut().for_each(|powder| powder.sort(self.domain.voxel_size as f32));
+        powders.iter_mut().for_each(|powder| powder.start_frame(self.domain.voxel_size as f32));
         let stages = if self.settings.gas.advection == Advection::Reflection { 2 } else { 1 };
         loop {
             let survey = Survey::of(&self.state);
