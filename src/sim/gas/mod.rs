@@ -109,7 +109,8 @@ impl Gas {
         if new.domain.dense {
             new.activate(vec![new.domain.all_blocks()])?;
         }
-        new.start_from(initial)?;
+        // All that can fail here is the file's size in our voxels.
+        new.start_from(initial).map_err(|error| Error::input(format!("gas.initial: {error}")))?;
         [new.ledger.mass_in, new.ledger.heat_in] = new.mass_and_heat();
         Ok(new)
     }

@@ -31,7 +31,9 @@ impl Gas {
             return;
         }
         let (thermal, voxel_size) = (self.thermal, self.domain.voxel_size as f32);
-        let power = |kelvin: f32| STEFAN_BOLTZMANN * (kelvin * kelvin) * (kelvin * kelvin);
+        // Six fluxes of two thirds of σT⁴ give the right loss for a thin gas and for a thick ball.
+        let power =
+            |kelvin: f32| 2.0 / 3.0 * STEFAN_BOLTZMANN * (kelvin * kelvin) * (kelvin * kelvin);
         let [mut opacity, mut glow] = self.scratch.take(topology.len());
         (&mut opacity, &mut glow)
             .into_par_iter()
@@ -56,8 +58,7 @@ impl Gas {
                         let absorption = soot
                             + PRODUCT_ABSORPTION * depletion[voxel]
                             + DUST_ABSORPTION * dust[voxel];
-                        // Six fluxes at two thirds of the depth emit what all directions do.
-                        let depth = max(absorption, 0.0) * voxel_size * (2.0 / 3.0);
+                        let depth = max(absorption, 0.0) * voxel_size;
                         depth / (1.0 + depth)
                     });
                 });

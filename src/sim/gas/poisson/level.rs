@@ -11,7 +11,7 @@ use crate::simd::wide;
 
 /// Scales the summed leaks of the finest cells, and those of coarser ones. A wider cell's centre
 /// is further from the fixed values, by a factor that tends to two.
-const LEAK_SCALES: [f32; 2] = [0.8, 0.58];
+const LEAK_SCALES: [f32; 2] = [0.9, 0.63];
 
 pub struct Level {
     pub topology: Arc<Topology>,

@@ -17,8 +17,6 @@ use stencil::Tile;
 
 const MAX_ITERATIONS: usize = 100;
 const SWEEPS: usize = 2;
-/// Coarse levels are cheap, and errors in their solutions add up level by level.
-const COARSE_SWEEPS: usize = 3;
 /// Blocks too few to be worth waking another thread for.
 const GRAIN: usize = 8;
 
@@ -55,8 +53,7 @@ pub fn solve(
     let [mut rough, mut smooth, mut search, mut product] = scratch.take(topology.len());
     let (mut iterations, mut alignment) = (0, 0.0);
     while worst > tolerance && iterations < MAX_ITERATIONS {
-        let new_alignment =
-            v_cycle(matrix, &mut coarser, residual, &mut rough, &mut smooth, SWEEPS);
+        let new_alignment = v_cycle(matrix, &mut coarser, residual, &mut rough, &mut smooth);
         let keep = (iterations > 0).then(|| (new_alignment / alignment) as f32);
         alignment = new_alignment;
         // A (z + β d) = A z + β A d, so the search direction needs no pass of its own.
@@ -127,11 +124,10 @@ fn v_cycle(
     rhs: &Field,
     rough: &mut Field,
     smooth: &mut Field,
-    sweeps: usize,
 ) -> f64 {
     let topology = &*level.topology;
     rough.par_iter_mut().with_min_len(GRAIN).enumerate().for_each(|(block, rough)| {
-        *rough = level.stencil(block).smooth(&mut Tile::zero(), &rhs[block], 0, sweeps);
+        *rough = level.stencil(block).smooth(&mut Tile::zero(), &rhs[block], 0, SWEEPS);
     });
     if let Some((next, rest)) = coarser.split_first_mut() {
         next.rhs.par_iter_mut().zip(&next.nesting.children).with_min_len(2).for_each(
@@ -148,7 +144,7 @@ fn v_cycle(
                 }
             },
         );
-        v_cycle(&next.level, rest, &next.rhs, &mut next.rough, &mut next.smooth, COARSE_SWEEPS);
+        v_cycle(&next.level, rest, &next.rhs, &mut next.rough, &mut next.smooth);
         rough.par_iter_mut().zip(&next.nesting.parents).with_min_len(4 * GRAIN).for_each(
             |(fine, &(parent, octant))| {
                 wide!(prolong(&next.smooth[parent], octant, fine));
@@ -157,7 +153,7 @@ fn v_cycle(
     }
     par::sum(smooth.par_iter_mut().with_min_len(GRAIN).enumerate().map(|(block, smooth)| {
         let mut tile = wide!(Tile::around(topology, rough, block));
-        *smooth = level.stencil(block).smooth(&mut tile, &rhs[block], 1, sweeps);
+        *smooth = level.stencil(block).smooth(&mut tile, &rhs[block], 1, SWEEPS);
         wide!(smooth.dot(&rhs[block]))
     }))
 }
