@@ -1,14 +1,16 @@
 """Run Flashpot beside a peer on the same work, and print the ratios.
 
-    python benches/compare.py [plume] [cloud]
+    python benches/compare.py [plume] [cloud] [dam-break]
 
 Needs `blender` on the path, and a Python 3.11 with benches/requirements.txt. Use an idle machine.
 Our times are for the whole process, files included, and the best of `--repeats` runs.
 """
 
 import argparse
+import csv
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -132,10 +134,38 @@ def cloud(bench: Bench) -> None:
     print(details(samples, seconds, ours))
 
 
+def dam_break(bench: Bench) -> None:
+    dfsph = result_of(sys.executable, PEERS / "sph_splishsplash.py", "--method", "dfsph")
+    run = bench.ours("simulate", "dam-break.toml")
+    rows = list(csv.DictReader((bench.folder / "stats.csv").read_text().splitlines()))
+    front, height = (float(rows[-1][f"liquid.water.{key}"]) for key in ("front", "mean_height"))
+    compression = max(float(row["liquid.water.mean_compression"]) for row in rows)
+    print(f"dam break: {dfsph['seconds'] / run.seconds:.1f} times as fast as SPlisHSPlasH's DFSPH")
+    print(f"  {run.seconds:.2f} s against {dfsph['seconds']:.2f} s")
+    print(f"  front {front:.3f} m against {dfsph['front_m']:.3f}")
+    print(f"  mean height {height:.3f} m against {dfsph['mean_height_m']:.3f}")
+    print(f"  mean compression at most {compression:.2%}")
+    dam_break_scaling(bench)
+
+
+def dam_break_scaling(bench: Bench) -> None:
+    """Two frames at each size, shortened so that all sizes take the same number of steps."""
+    for spacing in (0.02, 0.01, 0.00543):
+        edits = (f"liquid.water.spacing={spacing}", f"time.speed={20 * spacing}", "time.frames=2")
+        check = [str(bench.flashpot), "check", str(HERE / "scenes" / "dam-break.toml")]
+        report = subprocess.check_output(check + [f"--set={edit}" for edit in edits], text=True)
+        particles, steps = map(int, re.findall(r"(\d+) particles, (\d+) steps", report)[0])
+        run = bench.ours("simulate", "dam-break.toml", *edits)
+        print(
+            f"  {particles} particles: {run.seconds / (2 * steps * particles) * 1e9:.0f} ns each a"
+            f" step, {run.peak_bytes / particles:.0f} bytes each at the peak"
+        )
+
+
 def main() -> None:
-    workloads = {"plume": plume, "cloud": cloud}
+    workloads = {"plume": plume, "cloud": cloud, "dam-break": dam_break}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("workloads", nargs="*", help="plume, cloud, or by default both")
+    parser.add_argument("workloads", nargs="*", help="plume, cloud, dam-break, or by default all")
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     if unknown := set(args.workloads) - set(workloads):

@@ -3,5 +3,6 @@
 mod bad_input;
 mod determinism;
 mod inspect;
+mod liquid;
 mod output;
 mod workspace;

@@ -98,7 +98,8 @@ fn spheric_2(layers: f64) {
     let obstacle =
         "[object.block]\nshape.box.size = [0.16, 0.4, 0.161]\nposition = [2.5, 0.5, 0.0805]";
     let mut run = Run::new(&(water + obstacle));
-    let reach = Vec3::new(1.5 * spacing as f32, 0.1, spacing as f32);
+    // Three layers deep: in still water the layer against a wall reads 12 % high.
+    let reach = Vec3::new(2.5 * spacing as f32, 0.1, spacing as f32);
     let mut read = |ms: u32| {
         gauge(&run.at(f64::from(ms) / 1000.0).points[0], Vec3::new(2.42, 0.5, 0.021), reach)
     };
@@ -119,7 +120,7 @@ fn a_wave_strikes_a_block_as_kleefsman_measured() {
 #[test]
 #[ignore = "full size"]
 fn a_fine_wave_strikes_a_block_as_kleefsman_measured() {
-    spheric_2(55.0);
+    spheric_2(44.0);
 }
 
 #[test]

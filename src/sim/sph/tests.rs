@@ -2,8 +2,8 @@ use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3};
 
 use super::kernel::{Kernel, LATTICE_DENSITY};
-use super::lanes::Vectors;
-use super::{Colliders, unpack};
+use super::lanes::{Floats, Vectors};
+use super::{Colliders, spline, unpack};
 use crate::geom::Shape;
 use crate::math::random::Random;
 use crate::math::track::{Interpolation, Track};
@@ -39,6 +39,29 @@ fn the_kernel_integrates_to_one_and_reads_a_lattice_at_any_scale() {
         assert!((integral - 1.0).abs() < 1e-4, "{integral}");
     }
     assert!((LATTICE_DENSITY - 1.009775).abs() < 1e-6);
+}
+
+/// The spline's w and −q·dw/dq at a point, for a support of 1.
+fn spline_at(point: Vec3) -> [f32; 2] {
+    let [weight, slope] = wide!(simd => {
+        let (offset, support) = (Vectors::zero(simd).minus(point), Floats::splat(simd, 1.0));
+        [spline::weight(offset, support)[0], spline::slope(offset, support)[0]]
+    });
+    [weight, 3.0 * slope * point.length_squared()]
+}
+
+#[test]
+fn the_spline_integrates_to_one_and_its_slope_is_its_derivative() {
+    let sum = |points: Vec<Vec3>, part: usize| {
+        points.into_iter().map(|point| spline_at(point)[part]).sum::<f32>()
+    };
+    assert!((sum(lattice(21, 0.1), 0) * 1e-3 * 16.0 / std::f32::consts::PI - 1.0).abs() < 1e-4);
+    assert!((sum(lattice(5, 0.5), 0) - spline::LATTICE_WEIGHT).abs() < 1e-5);
+    assert!((sum(lattice(5, 0.5), 1) - spline::LATTICE_MOMENT).abs() < 1e-4);
+    for point in cloud(200, 1.4, 6) {
+        let difference = (spline_at(point * 0.999)[0] - spline_at(point * 1.001)[0]) / 0.002;
+        assert!((spline_at(point)[1] - difference).abs() < 2e-4, "{point}");
+    }
 }
 
 #[test]

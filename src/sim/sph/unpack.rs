@@ -47,10 +47,12 @@ pub fn unpack(
 ) -> Vec<f32> {
     let kernel = Kernel::new(spacing);
     let order = cell_order(positions.len(), spacing, |index| positions[index]);
-    let order = || order.iter().map(|&index| index as usize);
-    let mut parcels: Vec<Parcel> = order()
+    let mut parcels: Vec<Parcel> = order
+        .par_iter()
+        .map(|&at| at as usize)
         .map(|at| Parcel { position: positions[at], velocity: velocities[at], density: 0.0 })
         .collect();
+    let order = || order.iter().map(|&at| at as usize);
     let mut densities = vec![0.0; parcels.len()];
     let strength = 1.0 - libm::expf(-step / RESPONSE_TIME);
     for sweep in 0..MOST_SWEEPS {
