@@ -114,13 +114,13 @@ fn spheric_2(layers: f64) {
 
 #[test]
 fn a_wave_strikes_a_block_as_kleefsman_measured() {
-    spheric_2(33.0);
+    spheric_2(44.0);
 }
 
 #[test]
 #[ignore = "full size"]
 fn a_fine_wave_strikes_a_block_as_kleefsman_measured() {
-    spheric_2(44.0);
+    spheric_2(55.0);
 }
 
 #[test]
