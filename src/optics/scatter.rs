@@ -55,6 +55,8 @@ pub struct Cone {
 }
 
 impl Cone {
+    pub const SPHERE: Self = Self { axis: Vec3A::Z, versine: 2.0 };
+
     /// `diameter` is in radians.
     pub fn new(axis: Vec3A, diameter: f64) -> Self {
         let sine = libm::sin(diameter / 4.0);

@@ -1,5 +1,6 @@
 //! Which stages a scene needs, and running them.
 
+mod cached;
 mod estimate;
 mod inputs;
 mod inspect;

@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use glam::DVec3;
-
+use super::cached::Cached;
 use super::{Event, Listener, Shot, inputs};
 use crate::develop::develop;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::formats::{exr, png};
 use crate::frame::{Grid, Image};
 use crate::render::{self, render};
@@ -18,36 +17,52 @@ use crate::store::{self, Sequence};
 pub struct Renderer<'a> {
     shot: &'a Shot,
     pub picture: &'a Picture,
-    /// For each of the picture's volumes, its grid if every frame has the same.
-    stills: Vec<Option<Grid>>,
+    /// For each of the picture's volumes, its grids if every frame has the same.
+    stills: Vec<Option<Grids>>,
     /// Blocks in all the volumes' files on the frame that has most.
     pub most_blocks: usize,
     listener: Listener<'a>,
+}
+
+/// What a `[volume.NAME]` takes from its file.
+#[derive(Clone)]
+struct Grids {
+    density: Grid,
+    /// Only if it glows.
+    temperature: Option<Grid>,
 }
 
 impl<'a> Renderer<'a> {
     /// Reads every volume's file for every frame. `None` if the scene has no camera.
     pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Option<Self>> {
         let Some(picture) = &shot.scene.picture else { return Ok(None) };
-        for warning in picture_check::warnings(picture, &shot.scene.document) {
-            listener(Event::Warning(&warning));
-        }
         let mut renderer = Self { shot, picture, stills: Vec::new(), most_blocks: 0, listener };
         for (name, volume) in &picture.volumes {
             let is_still = inputs::numbered(&volume.file, 0).is_none();
             let still = is_still.then(|| renderer.read_volume(name, volume, &volume.file));
             renderer.stills.push(still.transpose()?);
         }
+        let mut glowing = vec![false; picture.volumes.len()];
         for frame in shot.frames.clone() {
-            let blocks = renderer.volume_grids(frame)?.iter().map(|grid| grid.topology.len()).sum();
+            let mut blocks = 0;
+            for (grids, glows) in renderer.volume_grids(frame)?.iter().zip(&mut glowing) {
+                blocks += grids.density.topology.len();
+                *glows |= grids.temperature.is_some();
+            }
             renderer.most_blocks = renderer.most_blocks.max(blocks);
+        }
+        for warning in picture_check::warnings(picture, &glowing, &shot.scene.document) {
+            listener(Event::Warning(&warning));
         }
         Ok(Some(renderer))
     }
 
     /// Reads every frame of a cache that an earlier command left.
     pub fn check_cache(&self) -> Result<()> {
-        self.shot.frames.clone().try_for_each(|frame| self.read_gas(frame).map(drop))
+        self.shot
+            .frames
+            .clone()
+            .try_for_each(|frame| Cached::read(self.shot, self.picture, frame).map(drop))
     }
 
     pub fn prepare_folder(&self) -> Result<()> {
@@ -78,17 +93,18 @@ impl<'a> Renderer<'a> {
 
     fn render(&self, frame: u32, progress: &(dyn Fn(f32) + Sync)) -> Result<Image> {
         let time = self.shot.scene.time.of_frame(frame);
-        let (gas, grids) = (self.read_gas(frame)?, self.volume_grids(frame)?);
-        let gas = gas.iter().zip(&self.picture.gas).map(|(density, look)| render::Volume {
-            density,
-            look,
-            offset: DVec3::ZERO,
-        });
-        let others = grids.iter().zip(self.picture.volumes.values()).map(|(density, volume)| {
-            render::Volume { density, look: &volume.look, offset: volume.position.at(time) }
-        });
-        let volumes: Vec<_> = gas.chain(others).collect();
-        render(self.picture, time, &volumes, progress)
+        let (cached, grids) =
+            (Cached::read(self.shot, self.picture, frame)?, self.volume_grids(frame)?);
+        let mut contents = cached.contents();
+        contents.volumes.extend(grids.iter().zip(self.picture.volumes.values()).map(
+            |(grids, volume)| render::Volume {
+                density: &grids.density,
+                temperature: grids.temperature.as_ref(),
+                look: &volume.look,
+                offset: volume.position.at(time),
+            },
+        ));
+        render(self.picture, time, &contents, progress)
             .map_err(|error| error.at(format_args!("{}: frame {frame}", self.shot.path.display())))
     }
 
@@ -103,21 +119,7 @@ impl<'a> Renderer<'a> {
         })
     }
 
-    fn read_gas(&self, frame: u32) -> Result<Option<Grid>> {
-        if self.picture.gas.is_none() {
-            return Ok(None);
-        }
-        let path = self.shot.folder.file(Sequence::Gas, frame);
-        if !path.exists() {
-            return Err(Error::input(format!(
-                "frame {frame} is not in the cache\n  help: run `flashpot simulate` first, with the same -o and --quality, or use `flashpot run`"
-            ))
-            .at(path.display()));
-        }
-        read_density(&path, "density").map(Some)
-    }
-
-    fn volume_grids(&self, frame: u32) -> Result<Vec<Cow<'_, Grid>>> {
+    fn volume_grids(&self, frame: u32) -> Result<Vec<Cow<'_, Grids>>> {
         let grids = self.picture.volumes.iter().zip(&self.stills).map(|((name, volume), still)| {
             let Some(grid) = still else {
                 let file = inputs::numbered(&volume.file, frame).unwrap_or_default();
@@ -128,12 +130,21 @@ impl<'a> Renderer<'a> {
         grids.collect()
     }
 
-    fn read_volume(&self, name: &str, volume: &Volume, file: &Path) -> Result<Grid> {
-        read_density(&self.shot.beside(file), &volume.grid)
-            .map_err(|error| error.at(self.shot.scene.document.place(&["volume", name, "file"])))
+    fn read_volume(&self, name: &str, volume: &Volume, file: &Path) -> Result<Grids> {
+        let grids = inputs::with_archive(&self.shot.beside(file), |archive| {
+            let density = inputs::decode(inputs::find(archive, &volume.grid)?, 1)?;
+            let entry = match &volume.temperature_grid {
+                _ if !volume.look.emits() => None,
+                Some(named) => Some(inputs::find(archive, named)?),
+                None => inputs::find(archive, "temperature").ok(),
+            };
+            let temperature = entry.map(|entry| inputs::decode(entry, 1)).transpose()?;
+            let scale = volume.look.temperature_scale as f32;
+            Ok(Grids {
+                density,
+                temperature: temperature.filter(|grid| render::can_glow(grid, scale)),
+            })
+        });
+        grids.map_err(|error| error.at(self.shot.scene.document.place(&["volume", name, "file"])))
     }
-}
-
-fn read_density(path: &Path, grid: &str) -> Result<Grid> {
-    inputs::with_archive(path, |archive| inputs::decode(inputs::find(archive, grid)?, 1))
 }

@@ -15,6 +15,17 @@ pub struct Camera {
     centre: Vec2,
 }
 
+/// How a point appears.
+pub struct View {
+    /// In pixels from the top left corner of the image.
+    pub point: Vec2,
+    /// Metres ahead.
+    pub depth: f32,
+    pub pixels_per_metre: f32,
+    /// Of its angle from the axis.
+    pub cosine: f32,
+}
+
 impl Camera {
     pub fn new(picture: &Picture, time: f64) -> Result<Self> {
         let position = picture.camera.position.at(time);
@@ -36,6 +47,22 @@ impl Camera {
             right: (right * pixel).as_vec3a(),
             down: (forward.cross(right) * pixel).as_vec3a(),
             centre,
+        })
+    }
+
+    /// `None` for a point that is not ahead.
+    #[inline]
+    pub fn project(&self, position: DVec3) -> Option<View> {
+        let offset = (position - self.position).as_vec3a();
+        let (depth, pixel) = (offset.dot(self.forward), self.right.length());
+        let pixels_per_metre = 1.0 / (depth * pixel);
+        let across = Vec2::new(offset.dot(self.right), offset.dot(self.down)) / pixel;
+        let point = self.centre + across * pixels_per_metre;
+        (depth > 0.0).then_some(View {
+            point,
+            depth,
+            pixels_per_metre,
+            cosine: depth / offset.length(),
         })
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use glam::{UVec2, Vec2, Vec4};
+use glam::{IVec2, UVec2, Vec2, Vec4};
 use rayon::prelude::*;
 
 use crate::frame::Image;
@@ -50,6 +50,19 @@ impl<'a> Film<'a> {
                 Filter::Box => square,
                 Filter::Tent => square.map(tent),
             }
+    }
+
+    /// The pixels whose filters see a point, and their shares of it.
+    #[inline]
+    pub fn spread(&self, point: Vec2) -> [(IVec2, f32); 4] {
+        let corner = (point - 0.5).floor();
+        let along = match self.filter {
+            Filter::Box => (point - corner).floor(),
+            Filter::Tent => point - 0.5 - corner,
+        };
+        [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::ONE].map(|offset| {
+            (corner.as_ivec2() + offset, (1.0 - offset.as_vec2() - along).abs().element_product())
+        })
     }
 
     /// Works on each tile, row by row, while the progress moves through `share`.

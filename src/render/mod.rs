@@ -3,8 +3,11 @@
 //! Both methods see the same [`stage::Stage`]. `path` averages the paths of [`tracer`];
 //! `march` keeps a smoothed few of them for the indirect light and integrates the rest.
 
+mod beacons;
 mod camera;
+mod embers;
 mod film;
+mod flames;
 mod lanes;
 mod lights;
 mod march;
@@ -13,6 +16,7 @@ mod path;
 mod ray;
 mod sampler;
 mod shadow;
+mod spheres;
 mod stage;
 mod surfaces;
 #[cfg(test)]
@@ -22,14 +26,36 @@ mod tracer;
 use glam::DVec3;
 
 use crate::error::Result;
-use crate::frame::{Grid, Image};
+use crate::frame::{Grid, Image, Points};
+use crate::scene::object::Material;
 use crate::scene::picture::{Look, Method, Picture};
 use film::Film;
+pub use medium::can_glow;
 use stage::Stage;
+
+/// What one frame's files add to the picture.
+#[derive(Default)]
+pub struct Contents<'a> {
+    pub volumes: Vec<Volume<'a>>,
+    pub embers: Vec<Embers<'a>>,
+    /// Particles that are drawn as spheres.
+    pub liquids: Vec<(&'a Points, Material)>,
+}
+
+/// Particles that shine as blackbodies.
+pub struct Embers<'a> {
+    pub points: &'a Points,
+    /// Multiplies their light.
+    pub brightness: f32,
+    /// The seconds over which they streak.
+    pub shutter: f64,
+}
 
 /// A density grid as it stands in one frame.
 pub struct Volume<'a> {
     pub density: &'a Grid,
+    /// Makes the density glow. It has a transform and a topology of its own.
+    pub temperature: Option<&'a Grid>,
     pub look: &'a Look,
     /// Added to the grid's own placement, in metres.
     pub offset: DVec3,
@@ -39,14 +65,16 @@ pub struct Volume<'a> {
 pub fn render(
     picture: &Picture,
     time: f64,
-    volumes: &[Volume],
+    contents: &Contents,
     progress: &(dyn Fn(f32) + Sync),
 ) -> Result<Image> {
-    let stage = Stage::new(picture, time, volumes)?;
+    let stage = Stage::new(picture, time, contents)?;
     let film = Film::new(&picture.render, progress);
     let samples = picture.render.samples.map(|samples| samples.0);
-    Ok(match picture.render.method {
+    let mut image = match picture.render.method {
         Method::Path => path::render(&stage, &film, samples.unwrap_or(path::DEFAULT_SAMPLES)),
         Method::March => march::render(&stage, &film, samples.unwrap_or(march::DEFAULT_SAMPLES)),
-    })
+    };
+    embers::draw(&stage, &film, &contents.embers, &mut image);
+    Ok(image)
 }

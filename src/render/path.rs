@@ -15,7 +15,7 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
         let pixels: Vec<(UVec2, u64)> =
             film.squares(tile, 1).map(|pixel| (pixel, stage.key(pixel))).collect();
         let mut sums = vec![DVec4::ZERO; pixels.len()];
-        let mut wave = Wave::new(stage, None);
+        let mut wave = Wave::new(stage, None, None);
         let paths = pixels.len() as u32 * samples;
         for first in (0..paths).step_by(WAVE) {
             let starts = (first..paths).take(WAVE).map(|path| {

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use glam::Vec3A;
 use sobol_burley::parts::{self, Int4};
 
 use crate::math::random::Random;
@@ -55,6 +56,25 @@ impl Sampler {
         } else {
             [(); 2].map(|()| self.random.unit())
         }
+    }
+
+    /// A number that picks a voxel of the flames, and a place in that voxel.
+    #[inline]
+    pub fn spark(&mut self, depth: u32) -> (f64, Vec3A) {
+        let pick =
+            if depth == 0 { self.sobol(2 + STRATIFIED_DEPTH)[0] } else { self.random.unit() };
+        self.spark_near(pick)
+    }
+
+    /// The same from a given number, whose 23 bits are too few for millions of voxels.
+    #[inline]
+    pub fn spark_near(&mut self, pick: f32) -> (f64, Vec3A) {
+        let [finer, x, y, z] = [(); 4].map(|()| self.random.unit());
+        let steps = f64::from(1 << 23);
+        (
+            f64::from((pick * steps as f32) as i32) / steps + f64::from(finer) / steps,
+            Vec3A::new(x, y, z),
+        )
     }
 
     /// The seed of the null collisions along one ray.

@@ -2,8 +2,9 @@
 
 use glam::UVec2;
 
-use super::Volume;
+use super::Contents;
 use super::camera::Camera;
+use super::flames::Flames;
 use super::lights::{Sky, Sun};
 use super::medium::Medium;
 use super::surfaces::Surfaces;
@@ -18,20 +19,24 @@ pub struct Stage {
     pub surfaces: Surfaces,
     /// The volumes that hold anything.
     pub media: Vec<Medium>,
+    pub flames: Option<Flames>,
     /// The most times that light may scatter on its way to the camera.
     pub bounces: u32,
     seed: u64,
 }
 
 impl Stage {
-    pub fn new(picture: &Picture, time: f64, volumes: &[Volume]) -> Result<Self> {
-        let media = volumes.iter().filter_map(|volume| Medium::new(volume, time).transpose());
+    pub fn new(picture: &Picture, time: f64, contents: &Contents) -> Result<Self> {
+        let media =
+            contents.volumes.iter().filter_map(|volume| Medium::new(volume, time).transpose());
+        let media: Vec<Medium> = media.collect::<Result<_>>()?;
         Ok(Self {
             camera: Camera::new(picture, time)?,
             sun: picture.sun.as_ref().map_or(Ok(None), |sun| Sun::new(sun, time))?,
             sky: picture.sky.as_ref().map(|sky| Sky::new(sky, time)).unwrap_or_default(),
-            surfaces: Surfaces::new(picture, time),
-            media: media.collect::<Result<_>>()?,
+            surfaces: Surfaces::new(picture, time, &contents.liquids),
+            flames: Flames::new(&media),
+            media,
             bounces: picture.render.bounces.0,
             seed: picture.seed,
         })
@@ -41,5 +46,10 @@ impl Stage {
     /// still in a sequence keeps its noise and does not flicker.
     pub fn key(&self, pixel: UVec2) -> u64 {
         Random::keyed(&[self.seed, pixel.x.into(), pixel.y.into()]).bits()
+    }
+
+    /// The same for light that is followed from the flames.
+    pub fn photon_key(&self) -> u64 {
+        Random::keyed(&[self.seed]).bits()
     }
 }

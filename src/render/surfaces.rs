@@ -1,8 +1,11 @@
-//! The ground and the objects at one time.
+//! The ground, the objects and the liquids at one time.
 
 use glam::{DMat3, DVec3, Vec3A};
 
+use super::medium::Probe;
 use super::ray::Ray;
+use super::spheres::Spheres;
+use crate::frame::Points;
 use crate::geom::Shape;
 use crate::optics::Rgb;
 use crate::scene::object::Material;
@@ -16,6 +19,8 @@ pub struct Surfaces {
     /// The ground's albedo.
     ground: Option<Rgb>,
     solids: Vec<Solid>,
+    /// With their albedos.
+    liquids: Vec<(Spheres, Rgb)>,
 }
 
 struct Solid {
@@ -30,22 +35,29 @@ struct Solid {
 #[derive(Clone, Copy)]
 pub struct Hit {
     pub distance: f64,
-    /// `None` for the ground.
-    solid: Option<u32>,
+    part: Part,
 }
 
+#[derive(Clone, Copy)]
+enum Part {
+    Ground,
+    Solid(u32),
+    Drop { liquid: u32, sphere: u32 },
+}
+
+#[derive(Clone, Copy)]
 pub struct SurfacePoint {
     /// Lifted off the surface, on the ray's side.
     pub position: DVec3,
     /// On the ray's side.
     pub normal: Vec3A,
     pub albedo: Rgb,
-    /// A number for each smooth face in the scene.
+    /// A number for each smooth face in the scene, and for each liquid.
     pub face: u32,
 }
 
 impl Surfaces {
-    pub fn new(picture: &Picture, time: f64) -> Self {
+    pub fn new(picture: &Picture, time: f64, liquids: &[(&Points, Material)]) -> Self {
         let albedo = |Material::Diffuse(diffuse)| diffuse.albedo.0.as_vec3a();
         let solids = picture.objects.iter().map(|object| {
             let pose = object.body.pose(time);
@@ -57,45 +69,89 @@ impl Surfaces {
                 albedo: albedo(object.material),
             }
         });
+        let liquids = liquids
+            .iter()
+            .filter_map(|&(points, material)| Some((Spheres::new(points)?, albedo(material))));
         Self {
             ground: picture.ground.map(|ground| albedo(ground.material)),
             solids: solids.collect(),
+            liquids: liquids.collect(),
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.ground.is_none() && self.solids.is_empty()
+        self.ground.is_none() && !self.has_obstacles()
+    }
+
+    /// Whether there is more than the ground.
+    #[inline]
+    pub fn has_obstacles(&self) -> bool {
+        !(self.solids.is_empty() && self.liquids.is_empty())
     }
 
     /// The nearest surface along a ray.
     #[inline]
     pub fn hit(&self, ray: &Ray) -> Option<Hit> {
-        let mut nearest = self.ground_distance(ray).map(|distance| Hit { distance, solid: None });
+        let mut nearest =
+            self.ground_distance(ray).map(|distance| Hit { distance, part: Part::Ground });
         for (index, solid) in self.solids.iter().enumerate() {
             if let Some(distance) = solid.distance(ray)
                 && nearest.is_none_or(|hit| distance < hit.distance)
             {
-                nearest = Some(Hit { distance, solid: Some(index as u32) });
+                nearest = Some(Hit { distance, part: Part::Solid(index as u32) });
+            }
+        }
+        for (liquid, (spheres, _)) in (0..).zip(&self.liquids) {
+            let limit = nearest.map_or(f64::INFINITY, |hit| hit.distance);
+            if let Some((distance, sphere)) = spheres.hit::<false>(ray, limit) {
+                nearest = Some(Hit { distance, part: Part::Drop { liquid, sphere } });
             }
         }
         nearest
     }
 
+    /// Ends each probe at the nearest surface.
+    pub fn limit(&self, probes: &mut [Probe]) -> Vec<Option<Hit>> {
+        let limited = probes.iter_mut().map(|probe| {
+            let hit = self.hit(&probe.ray);
+            probe.limit = hit.map_or(f64::INFINITY, |hit| hit.distance);
+            hit
+        });
+        limited.collect()
+    }
+
     #[inline]
     pub fn block(&self, ray: &Ray) -> bool {
-        self.ground_distance(ray).is_some()
-            || self.solids.iter().any(|solid| solid.distance(ray).is_some())
+        self.block_within(ray, f64::INFINITY)
+    }
+
+    #[inline]
+    pub fn block_within(&self, ray: &Ray, limit: f64) -> bool {
+        self.ground_distance(ray).is_some_and(|distance| distance < limit)
+            || self.obstruct(ray, limit)
+    }
+
+    /// Whether anything but the ground is nearer than `limit`.
+    #[inline]
+    pub fn obstruct(&self, ray: &Ray, limit: f64) -> bool {
+        self.solids.iter().any(|solid| solid.distance(ray).is_some_and(|distance| distance < limit))
+            || self.liquids.iter().any(|(spheres, _)| spheres.hit::<true>(ray, limit).is_some())
     }
 
     #[inline]
     pub fn point(&self, ray: &Ray, hit: Hit) -> SurfacePoint {
         let mut position = ray.at(hit.distance);
-        let (outward, albedo, face) = match hit.solid {
-            None => {
+        let (outward, albedo, face) = match hit.part {
+            Part::Ground => {
                 position.z = 0.0;
                 (DVec3::Z, self.ground.unwrap_or_default(), 0)
             }
-            Some(index) => {
+            Part::Drop { liquid, sphere } => {
+                let (spheres, albedo) = &self.liquids[liquid as usize];
+                let outward = (position - spheres.centre(sphere)).normalize_or(DVec3::Z);
+                (outward, *albedo, u32::MAX - liquid)
+            }
+            Part::Solid(index) => {
                 let solid = &self.solids[index as usize];
                 let local = solid.to_local * (position - solid.position);
                 let (normal, face) = solid.shape.normal_and_face(local);

@@ -5,6 +5,7 @@
 
 use glam::{DVec3, Vec2, Vec3A};
 
+use super::beacons::Beacons;
 use super::medium::{self, Probe};
 use super::ray::Ray;
 use super::sampler::Sampler;
@@ -44,12 +45,14 @@ pub struct Sample {
     pub indirect: Rgb,
     /// `sunlight` if no medium were in the sun's way.
     pub undimmed_sunlight: Rgb,
+    /// The site's own glow.
+    pub emitted: Rgb,
 }
 
 impl Sample {
     #[inline]
     pub fn radiance(&self) -> Rgb {
-        self.albedo * (self.sunlight + self.indirect)
+        self.emitted + self.albedo * (self.sunlight + self.indirect)
     }
 }
 
@@ -62,16 +65,19 @@ struct Path {
     odds: Rgb,
     /// What the last direction was drawn from, unless it was the camera's.
     scatter: Option<Scatter>,
+    /// The share of the firelight that it counts. Beacons bring the rest.
+    fire_share: f32,
 }
 
-struct Vertex {
-    position: DVec3,
-    scatter: Scatter,
-    albedo: Rgb,
-    site: Site,
+/// Where light scatters.
+pub struct Vertex {
+    pub position: DVec3,
+    pub scatter: Scatter,
+    pub albedo: Rgb,
+    pub site: Site,
 }
 
-/// Rays toward the sun, and what each adds to which sample if it gets through.
+/// Rays toward a light, and what each adds to which sample if it gets through.
 #[derive(Default)]
 struct Connections {
     probes: Vec<Probe>,
@@ -82,22 +88,31 @@ pub struct Wave<'a> {
     stage: &'a Stage,
     /// Takes the place of tracked shadow rays, as if the sun were a point.
     shadows: Option<&'a Shadows>,
+    /// Bring most of the firelight to the surfaces that the camera sees.
+    beacons: Option<&'a Beacons>,
     samples: Vec<Sample>,
     paths: Vec<Path>,
     /// Each path's next ray.
     probes: Vec<Probe>,
-    connections: Connections,
+    to_sun: Connections,
+    to_flames: Connections,
 }
 
 impl<'a> Wave<'a> {
-    pub fn new(stage: &'a Stage, shadows: Option<&'a Shadows>) -> Self {
+    pub fn new(
+        stage: &'a Stage,
+        shadows: Option<&'a Shadows>,
+        beacons: Option<&'a Beacons>,
+    ) -> Self {
         Self {
             stage,
             shadows,
+            beacons,
             samples: Vec::new(),
             paths: Vec::new(),
             probes: Vec::new(),
-            connections: Connections::default(),
+            to_sun: Connections::default(),
+            to_flames: Connections::default(),
         }
     }
 
@@ -113,7 +128,8 @@ impl<'a> Wave<'a> {
         let mut depth = 0;
         while !self.paths.is_empty() {
             self.advance(depth);
-            self.connect(depth);
+            self.add_sunlight(depth);
+            self.add_firelight();
             depth += 1;
         }
         &mut self.samples
@@ -132,7 +148,14 @@ impl<'a> Wave<'a> {
             key: sampler.key(),
         });
         let (sample, one, zero) = (self.samples.len(), Rgb::ONE, Rgb::ZERO);
-        self.paths.push(Path { sample, sampler, throughput: one, odds: one, scatter: None });
+        self.paths.push(Path {
+            sample,
+            sampler,
+            throughput: one,
+            odds: one,
+            scatter: None,
+            fire_share: 1.0,
+        });
         self.samples.push(Sample {
             square,
             direction: ray.direction,
@@ -143,19 +166,14 @@ impl<'a> Wave<'a> {
             sunlight: zero,
             indirect: zero,
             undimmed_sunlight: zero,
+            emitted: zero,
         });
     }
 
     /// Takes every path, which has scattered `depth` times, to its next vertex or to the sky.
     fn advance(&mut self, depth: u32) {
         let stage = self.stage;
-        let hits: Vec<Option<Hit>> = (self.probes.iter_mut())
-            .map(|probe| {
-                let hit = stage.surfaces.hit(&probe.ray);
-                probe.limit = hit.map_or(f64::INFINITY, |hit| hit.distance);
-                hit
-            })
-            .collect();
+        let hits = stage.surfaces.limit(&mut self.probes);
         let flights = medium::fly(&stage.media, &mut self.probes);
 
         let mut alive = 0;
@@ -169,7 +187,7 @@ impl<'a> Wave<'a> {
             if depth == 0 {
                 sample.weight = path.odds;
             }
-            let Some(vertex) = vertex(stage, probe, flight.medium, hit) else {
+            let Some(vertex) = Vertex::new(stage, probe, flight.medium, hit) else {
                 let mut light = stage.sky.radiance(probe.ray.direction);
                 if let (Some(sun), Some(scatter), None) = (&stage.sun, &path.scatter, self.shadows)
                 {
@@ -178,16 +196,26 @@ impl<'a> Wave<'a> {
                 sample.indirect += path.throughput * path.odds * light;
                 continue;
             };
+            if let Some(beacons) = self.beacons
+                && let (1, Site::Face(_), Site::Medium(_)) = (depth, sample.site, vertex.site)
+            {
+                path.fire_share = beacons.unserved(vertex.position, probe.ray.origin);
+            }
             if depth == 0 {
+                sample.emitted = path.glow(stage, probe, &vertex);
                 (sample.site, sample.distance) = (vertex.site, probe.limit);
                 sample.albedo = vertex.albedo;
             } else {
+                sample.indirect += path.glow(stage, probe, &vertex);
                 path.throughput *= vertex.albedo;
             }
             if depth == stage.bounces || vertex.albedo == Rgb::ZERO {
                 continue;
             }
-            self.connections.add(stage, path, &vertex, depth, self.shadows.is_some());
+            self.to_sun.aim_at_sun(stage, path, &vertex, depth, self.shadows.is_some());
+            let served = depth == 0 && matches!(vertex.site, Site::Face(_));
+            let beacons = self.beacons.filter(|_| served);
+            self.to_flames.aim_at_flames(stage, path, &vertex, depth, beacons);
             if path.go_on(&vertex, depth, probe) {
                 self.paths.swap(alive, index);
                 self.probes.swap(alive, index);
@@ -199,8 +227,8 @@ impl<'a> Wave<'a> {
     }
 
     /// Adds the sunlight that reaches this round's vertices.
-    fn connect(&mut self, depth: u32) {
-        let Connections { probes, gains } = &mut self.connections;
+    fn add_sunlight(&mut self, depth: u32) {
+        let Connections { probes, gains } = &mut self.to_sun;
         let through = match self.shadows {
             None => medium::transmittance(&self.stage.media, probes),
             Some(shadows) => shadows
@@ -216,31 +244,58 @@ impl<'a> Wave<'a> {
         }
         probes.clear();
     }
+
+    fn add_firelight(&mut self) {
+        let Connections { probes, gains } = &mut self.to_flames;
+        let through = medium::transmittance(&self.stage.media, probes);
+        for ((sample, gain), through) in gains.drain(..).zip(through) {
+            self.samples[sample].indirect += gain * through;
+        }
+        probes.clear();
+    }
 }
 
-#[inline]
-fn vertex(stage: &Stage, probe: &Probe, medium: Option<usize>, hit: Option<Hit>) -> Option<Vertex> {
-    if let Some(index) = medium {
-        let medium = &stage.media[index];
-        return Some(Vertex {
-            position: probe.ray.at(probe.limit),
-            scatter: Scatter::Phase { forward: probe.ray.direction, anisotropy: medium.anisotropy },
-            albedo: medium.albedo,
-            site: Site::Medium(index),
-        });
+impl Vertex {
+    /// Where a probe ended: in a medium, on a surface, or `None` in the sky.
+    #[inline]
+    pub fn new(
+        stage: &Stage,
+        probe: &Probe,
+        medium: Option<usize>,
+        hit: Option<Hit>,
+    ) -> Option<Self> {
+        if let Some(index) = medium {
+            let medium = &stage.media[index];
+            return Some(Self {
+                position: probe.ray.at(probe.limit),
+                scatter: Scatter::Phase {
+                    forward: probe.ray.direction,
+                    anisotropy: medium.anisotropy,
+                },
+                albedo: medium.albedo,
+                site: Site::Medium(index),
+            });
+        }
+        let point = stage.surfaces.point(&probe.ray, hit?);
+        Some(Self {
+            position: point.position,
+            scatter: Scatter::Diffuse { normal: point.normal },
+            albedo: point.albedo,
+            site: Site::Face(point.face),
+        })
     }
-    let point = stage.surfaces.point(&probe.ray, hit?);
-    Some(Vertex {
-        position: point.position,
-        scatter: Scatter::Diffuse { normal: point.normal },
-        albedo: point.albedo,
-        site: Site::Face(point.face),
-    })
 }
 
 impl Connections {
     #[inline]
-    fn add(&mut self, stage: &Stage, path: &mut Path, vertex: &Vertex, depth: u32, cached: bool) {
+    fn aim_at_sun(
+        &mut self,
+        stage: &Stage,
+        path: &mut Path,
+        vertex: &Vertex,
+        depth: u32,
+        cached: bool,
+    ) {
         let Some(sun) = &stage.sun else { return };
         let point_like = cached || sun.disc.versine == 0.0;
         let direction =
@@ -251,13 +306,54 @@ impl Connections {
             let share = if point_like { 1.0 } else { sun.share_of_disc_sampling(density) };
             let gain = path.throughput * path.odds * sun.strength * (density * share);
             self.gains.push((path.sample, gain));
-            let key = path.sampler.key();
-            self.probes.push(Probe { ray, limit: f64::INFINITY, budget: 0.0, channel: 0, key });
+            self.probes.push(Probe::shadow(ray, f64::INFINITY, path.sampler.key()));
+        }
+    }
+
+    /// Weighed against [`Path::glow`] by the balance heuristic.
+    #[inline]
+    fn aim_at_flames(
+        &mut self,
+        stage: &Stage,
+        path: &mut Path,
+        vertex: &Vertex,
+        depth: u32,
+        beacons: Option<&Beacons>,
+    ) {
+        let Some(flames) = stage.flames.as_ref().filter(|_| path.fire_share > 0.0) else { return };
+        let Some(spark) = flames.sample(&stage.media, path.sampler.spark(depth)) else { return };
+        let share = beacons
+            .map_or(path.fire_share, |beacons| beacons.unserved(spark.position, vertex.position));
+        let (direction, distance) = (spark.position - vertex.position).normalize_and_length();
+        let ray = Ray { origin: vertex.position, direction: direction.as_vec3a() };
+        let density = vertex.scatter.density(ray.direction);
+        if share * density > 0.0 && !stage.surfaces.block_within(&ray, distance) {
+            let [drawn, scattered] = spark.odds(distance as f32, density);
+            let light = spark.emission * (share * density / (drawn + scattered));
+            self.gains.push((path.sample, path.throughput * path.odds * light));
+            self.probes.push(Probe::shadow(ray, distance, path.sampler.key()));
         }
     }
 }
 
 impl Path {
+    /// The light that the vertex at the end of `probe` emits along the path.
+    #[inline]
+    fn glow(&self, stage: &Stage, probe: &Probe, vertex: &Vertex) -> Rgb {
+        let (Some(flames), Site::Medium(medium)) = (&stage.flames, vertex.site) else {
+            return Rgb::ZERO;
+        };
+        let Some((source, spark)) = flames.found(&stage.media, medium, vertex.position) else {
+            return Rgb::ZERO;
+        };
+        let share = self.scatter.map_or(1.0, |scatter| {
+            let [drawn, scattered] =
+                spark.odds(probe.limit as f32, scatter.density(probe.ray.direction));
+            scattered / (drawn + scattered)
+        });
+        self.throughput * self.odds * source * (share * self.fire_share)
+    }
+
     /// Aims `probe` along the path's next ray, unless the path ends here.
     #[inline]
     fn go_on(&mut self, vertex: &Vertex, depth: u32, probe: &mut Probe) -> bool {

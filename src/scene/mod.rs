@@ -28,7 +28,7 @@ pub use document::Document;
 use fire::{Fire, Pot};
 use liquid::Liquid;
 use object::{Body, Ground, Object, ObjectKeys};
-use picture::{Camera, Picture, Render, Sky, Sun, Volume};
+use picture::{Camera, GasLook, Picture, Render, Sky, Sun, Volume};
 pub use quality::Quality;
 use simulation::{Air, Export, Gas, GasSetup, Simulation, Source};
 use time::Time;
@@ -102,7 +102,10 @@ impl Scene {
         let burns = !keys.pot.is_empty() || keys.source.values().any(fuelled);
         let fire = keys.fire.or_else(|| burns.then(Fire::default));
         let mut gas = keys.gas.or_else(|| (burns || !keys.source.is_empty()).then(Gas::default));
-        let look = gas.as_mut().map(|gas| gas.look.take().unwrap_or_default());
+        let look = gas.as_mut().map(|gas| {
+            let pots = keys.pot.keys().cloned().collect();
+            GasLook::new(&gas.look.take().unwrap_or_default(), pots, fire.is_some())
+        });
         let (air, ground, export) = (keys.air, keys.ground.is_some(), keys.export);
         let gas = gas.map(|gas| GasSetup {
             seed,

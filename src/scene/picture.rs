@@ -7,7 +7,7 @@ use glam::DVec3;
 use serde::Deserialize;
 
 use super::object::{Ground, Material, Object};
-use super::value::{Colour, Whole, fraction, non_negative, range};
+use super::value::{Colour, Whole, fraction, non_negative, positive, range};
 use crate::math::track::Track;
 
 /// Everything that decides the EXR, apart from the volumes' files.
@@ -22,7 +22,7 @@ pub struct Picture {
     pub objects: Vec<Object>,
     pub volumes: BTreeMap<String, Volume>,
     /// How the simulated gas looks, if there is any.
-    pub gas: Option<Look>,
+    pub gas: Option<GasLook>,
     /// Each liquid's particles are spheres of this material.
     pub liquids: BTreeMap<String, Material>,
 }
@@ -30,6 +30,7 @@ pub struct Picture {
 range!(field_of_view, "degrees above 0 and below 180", |degrees| degrees > 0.0 && degrees < 180.0);
 range!(sun_angle, "degrees from 0 to 90", |degrees| (0.0..=90.0).contains(&degrees));
 range!(anisotropy, "a number from -0.99 to 0.99", |g| g.abs() <= 0.99);
+range!(emission, "a factor from 0 to 1e9", |factor| (0.0..=1e9).contains(&factor));
 range!(angstrom, "a number from -4 to 4", |exponent| exponent.abs() <= 4.0);
 
 #[derive(Clone, Debug, Deserialize)]
@@ -126,21 +127,20 @@ impl Default for Render {
     }
 }
 
-/// How a density grid meets light: `[gas.look]`, and the same keys of `[volume.NAME]`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+/// How a density grid meets light.
+#[derive(Clone, Debug)]
 pub struct Look {
     /// Grid value × this = extinction per metre at 550 nm.
-    #[serde(deserialize_with = "non_negative")]
     pub density_scale: Track<f64>,
-    #[serde(deserialize_with = "fraction")]
     pub albedo: Colour,
     /// Henyey-Greenstein g.
-    #[serde(deserialize_with = "anisotropy")]
     pub anisotropy: f64,
     /// Extinction varies as wavelength^-angstrom.
-    #[serde(deserialize_with = "angstrom")]
     pub angstrom: f64,
+    /// Multiplies the glow.
+    pub emission: Track<f64>,
+    /// Grid value × this = kelvin.
+    pub temperature_scale: f64,
 }
 
 impl Default for Look {
@@ -150,6 +150,104 @@ impl Default for Look {
             albedo: Colour::grey(0.8),
             anisotropy: 0.3,
             angstrom: 0.0,
+            emission: 1.0.into(),
+            temperature_scale: 1.0,
+        }
+    }
+}
+
+impl Look {
+    /// Whether `emission` is ever above 0.
+    pub fn emits(&self) -> bool {
+        self.emission.values().any(|&emission| emission > 0.0)
+    }
+}
+
+/// Declares a table with [`Look`]'s keys and more. Serde's `flatten` loses lines and unknown keys.
+macro_rules! look_keys {
+    ($(#[$about:meta])* $visibility:vis struct $name:ident { $($more:tt)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Debug, Default, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        $visibility struct $name {
+            $($more)*
+            #[serde(default, deserialize_with = "non_negative")]
+            density_scale: Option<Track<f64>>,
+            #[serde(default, deserialize_with = "fraction")]
+            albedo: Option<Colour>,
+            #[serde(default, deserialize_with = "anisotropy")]
+            anisotropy: Option<f64>,
+            #[serde(default, deserialize_with = "angstrom")]
+            angstrom: Option<f64>,
+            #[serde(default, deserialize_with = "emission")]
+            emission: Option<Track<f64>>,
+            #[serde(default, deserialize_with = "positive")]
+            temperature_scale: Option<f64>,
+        }
+
+        impl $name {
+            fn over(&self, unset: Look) -> Look {
+                Look {
+                    density_scale: self.density_scale.clone().unwrap_or(unset.density_scale),
+                    albedo: self.albedo.unwrap_or(unset.albedo),
+                    anisotropy: self.anisotropy.unwrap_or(unset.anisotropy),
+                    angstrom: self.angstrom.unwrap_or(unset.angstrom),
+                    emission: self.emission.clone().unwrap_or(unset.emission),
+                    temperature_scale: self.temperature_scale.unwrap_or(unset.temperature_scale),
+                }
+            }
+        }
+    };
+}
+
+look_keys! {
+    /// `[gas.look]`.
+    pub struct GasLookKeys {
+        #[serde(default)]
+        dust: DustKeys,
+        #[serde(default, deserialize_with = "emission")]
+        embers: Option<Track<f64>>,
+    }
+}
+
+look_keys! {
+    /// `[gas.look.dust]`.
+    struct DustKeys {}
+}
+
+look_keys! {
+    struct VolumeKeys {
+        file: PathBuf,
+        grid: Option<String>,
+        temperature_grid: Option<String>,
+        #[serde(default)]
+        position: Track<DVec3>,
+    }
+}
+
+/// How the simulated gas looks, and what it carries.
+#[derive(Clone, Debug)]
+pub struct GasLook {
+    pub smoke: Look,
+    pub dust: Look,
+    /// Multiplies the light of hot particles.
+    pub embers: Track<f64>,
+    /// The names of the pots.
+    pub pots: Vec<String>,
+    pub burns: bool,
+}
+
+impl GasLook {
+    pub fn new(keys: &GasLookKeys, pots: Vec<String>, burns: bool) -> Self {
+        let soot = Look { albedo: Colour::grey(0.25), angstrom: 1.0, ..Look::default() };
+        // Powder is colder than the gas around it, so it does not glow at that temperature.
+        let powder = Look { albedo: Colour::grey(0.9), emission: 0.0.into(), ..Look::default() };
+        Self {
+            smoke: keys.over(if burns { soot } else { Look::default() }),
+            dust: keys.dust.over(powder),
+            embers: keys.embers.clone().unwrap_or(1.0.into()),
+            pots,
+            burns,
         }
     }
 }
@@ -161,46 +259,25 @@ pub struct Volume {
     /// Relative to the scene file. A run of `#` in the name stands for the frame number.
     pub file: PathBuf,
     pub grid: String,
+    /// Without it, the grid `temperature` if the file has one.
+    pub temperature_grid: Option<String>,
     /// Added to the file's own placement.
     pub position: Track<DVec3>,
     pub look: Look,
-    pub emission: Option<f64>,
-}
-
-/// Spells out [`Look`]'s keys, because serde's `flatten` loses lines and unknown keys.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct VolumeKeys {
-    file: PathBuf,
-    grid: Option<String>,
-    #[serde(default)]
-    position: Track<DVec3>,
-    #[serde(default, deserialize_with = "non_negative")]
-    density_scale: Option<Track<f64>>,
-    #[serde(default, deserialize_with = "fraction")]
-    albedo: Option<Colour>,
-    #[serde(default, deserialize_with = "anisotropy")]
-    anisotropy: Option<f64>,
-    #[serde(default, deserialize_with = "angstrom")]
-    angstrom: Option<f64>,
-    #[serde(default, deserialize_with = "non_negative")]
-    emission: Option<f64>,
+    /// Whether the scene sets `emission` above 0 itself.
+    pub meant_to_glow: bool,
 }
 
 impl From<VolumeKeys> for Volume {
     fn from(keys: VolumeKeys) -> Self {
-        let default = Look::default();
+        let look = keys.over(Look::default());
         Self {
             file: keys.file,
             grid: keys.grid.unwrap_or_else(|| "density".into()),
+            temperature_grid: keys.temperature_grid,
             position: keys.position,
-            look: Look {
-                density_scale: keys.density_scale.unwrap_or(default.density_scale),
-                albedo: keys.albedo.unwrap_or(default.albedo),
-                anisotropy: keys.anisotropy.unwrap_or(default.anisotropy),
-                angstrom: keys.angstrom.unwrap_or(default.angstrom),
-            },
-            emission: keys.emission,
+            meant_to_glow: keys.emission.is_some() && look.emits(),
+            look,
         }
     }
 }

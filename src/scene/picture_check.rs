@@ -39,22 +39,24 @@ pub fn validate(picture: &Picture, time: &Time, document: &Document) -> Result<(
     Ok(())
 }
 
-/// What is allowed but probably not meant.
-pub fn warnings(picture: &Picture, document: &Document) -> Vec<String> {
+/// What is allowed but probably not meant. `glowing` tells which volumes are ever hot enough to glow.
+pub fn warnings(picture: &Picture, glowing: &[bool], document: &Document) -> Vec<String> {
     let mut warnings = Vec::new();
     let shines = |light: &Track<Colour>| light.values().any(|colour| colour.0 != DVec3::ZERO);
     let sun = picture.sun.iter().map(|sun| &sun.irradiance);
     let sky = picture.sky.iter().flat_map(|sky| sky.horizon.iter().chain([&sky.radiance]));
-    if !sun.chain(sky).any(shines) {
+    let fire = picture.gas.as_ref().is_some_and(|gas| gas.burns && gas.smoke.emits());
+    if !(sun.chain(sky).any(shines) || fire || glowing.contains(&true)) {
         warnings.push(format!(
             "{}: there is no light, so the picture will be black\n  help: add [sun] or [sky]",
             document.place(&["camera"])
         ));
     }
-    for (name, volume) in &picture.volumes {
-        if volume.emission.is_some_and(|emission| emission > 0.0) {
+    for ((name, volume), glows) in picture.volumes.iter().zip(glowing) {
+        if volume.meant_to_glow && !glows {
             warnings.push(format!(
-                "{}: volumes do not glow in this version, so this has no effect",
+                "{}: nothing in this volume is hot enough to glow\n  \
+                 help: name its temperature_grid, and set temperature_scale if that is not in kelvin",
                 document.place(&["volume", name, "emission"])
             ));
         }

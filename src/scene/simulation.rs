@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::fire::{Fire, Pot};
 use super::liquid::Liquid;
 use super::object::Body;
-use super::picture::Look;
+use super::picture::GasLookKeys;
 use super::value::{ShapeKeys, Whole, fraction, non_negative, positive, range};
 use crate::geom::Shape;
 use crate::math::track::Track;
@@ -195,7 +195,7 @@ pub struct Gas {
     pub turbulence_period: f64,
 
     /// Moved to the picture's settings when the scene is loaded.
-    pub(super) look: Option<Look>,
+    pub(super) look: Option<GasLookKeys>,
 }
 
 impl Default for Gas {

@@ -162,7 +162,10 @@ fn settings_that_do_nothing_are_warned_of() {
     assert_eq!(workspace.succeed("check still.toml --set volume.cloud.emission=0").stderr, "");
     workspace.run("run still.toml --set sky.radiance=0 --set volume.cloud.emission=2").expect(
         0,
-        &["warning: still.toml:4: camera: there is no light", "emission: volumes do not glow"],
+        &[
+            "warning: still.toml:4: camera: there is no light",
+            "emission: nothing in this volume is hot",
+        ],
     );
 }
 

@@ -29,7 +29,7 @@ pub struct Entry<'a> {
     /// OpenVDB's name for the type of the values: `float`, `vec3s`, `int32`, ...
     pub value_type: String,
     pub saved_as_half: bool,
-    metadata: Vec<(String, Metadata)>,
+    pub metadata: Vec<(String, Metadata)>,
     /// `None` for a frustum.
     index_to_world: Option<DAffine3>,
     /// `None` for a type that holds no real numbers.

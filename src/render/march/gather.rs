@@ -8,6 +8,7 @@ use super::March;
 use super::cache::{self, CELL, CellSums, Layer, TileSums};
 use crate::optics::{Rgb, henyey_greenstein, mean};
 use crate::render::film::TILE;
+use crate::render::medium;
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
 use crate::render::tracer::{Sample, Site, WAVE, Wave};
@@ -29,6 +30,8 @@ const NEGLIGIBLE: f32 = 1e-3;
 struct Cell {
     corner: UVec2,
     key: u64,
+    /// Roughly what the beacons add to it.
+    firelight: f32,
     sums: CellSums,
     tally: Tally,
 }
@@ -40,11 +43,13 @@ impl March<'_> {
             .map(|corner| Cell {
                 corner,
                 key: self.stage.key(corner),
+                firelight: self.firelight_in(corner),
                 sums: CellSums::default(),
                 tally: Tally::default(),
             })
             .collect();
-        let mut wave = Wave::new(self.stage, (!self.wide_sun).then_some(&self.shadows));
+        let shadows = (!self.wide_sun).then_some(&self.shadows);
+        let mut wave = Wave::new(self.stage, shadows, self.beacons.as_ref());
         let mut noisy: Vec<&mut Cell> = cells.iter_mut().collect();
         let mut done = 0;
         while !noisy.is_empty() {
@@ -67,7 +72,7 @@ impl March<'_> {
                 }
             }
             done += more;
-            noisy.retain(|cell| self.needs_more(&cell.tally));
+            noisy.retain(|cell| self.needs_more(cell));
         }
 
         let mut sums = TileSums::default();
@@ -75,6 +80,17 @@ impl March<'_> {
             sums.add(cell.corner % TILE, &cell.sums, cell.tally.paths);
         }
         (sums, cells.into_iter().map(|cell| cell.tally).collect())
+    }
+
+    /// The beacons' light on the surface in the middle of a cell, as the camera sees it.
+    fn firelight_in(&self, corner: UVec2) -> f32 {
+        let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return 0.0 };
+        let ray = self.stage.camera.ray((corner + CELL / 2).as_vec2());
+        surfaces.hit(&ray).map_or(0.0, |hit| {
+            let point = surfaces.point(&ray, hit);
+            let through = medium::marched_transmittance(&self.stage.media, &[(ray, hit.distance)]);
+            mean(through[0] * point.albedo * beacons.light(surfaces, &point, 0.5))
+        })
     }
 
     /// Picks a pixel of a cell, and a point of the film that its filter sees.
@@ -114,7 +130,7 @@ impl March<'_> {
         }
     }
 
-    fn needs_more(&self, tally: &Tally) -> bool {
+    fn needs_more(&self, Cell { tally, firelight, .. }: &Cell) -> bool {
         // A small image blurs more of the scene into a cell, and has time for the paths that
         // restoring needs to undo it.
         let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
@@ -132,7 +148,7 @@ impl March<'_> {
         });
         // Half of the most that a second scattering can bring from the sun.
         let glint = sun * peaks.fold(0.0, f32::max) / 2.0;
-        let floor = NEGLIGIBLE * sun / PI;
+        let floor = NEGLIGIBLE * sun / PI + firelight;
         let error = tally.squared_error(glint.into(), floor.into());
         error.is_some_and(|error| error > TOLERANCE * TOLERANCE / samples)
     }

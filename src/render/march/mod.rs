@@ -1,6 +1,6 @@
 //! The `march` method: ray marching through cached light.
 //!
-//! Opacity and direct sunlight carry a picture's detail, and are integrated with next to no noise.
+//! Opacity, glow and direct light carry a picture's detail, and are summed with next to no noise.
 //! All other light is smooth. It is gathered by real paths and averaged over a few pixels, so it
 //! holds for any albedo, phase function and thickness. The passes are [`gather`], which fills the
 //! [`cache`]; [`shade`], which marches; and [`restore`], which undoes the cache's blur.
@@ -13,6 +13,7 @@ mod smoke;
 
 use glam::Vec3A;
 
+use super::beacons::Beacons;
 use super::film::Film;
 use super::shadow::Shadows;
 use super::stage::Stage;
@@ -23,6 +24,8 @@ pub const DEFAULT_SAMPLES: u32 = 4;
 
 /// A sun wider than this many degrees casts shadows too soft for the shadow maps.
 const WIDEST_CACHED_SUN: f64 = 2.0;
+/// The photons that make the beacons, for each of the method's `samples`.
+const PHOTONS: u32 = 1 << 17;
 /// The usual share of a frame's time that gathering takes.
 const GATHERING_SHARE: f32 = 0.7;
 
@@ -32,6 +35,8 @@ struct March<'a> {
     film: &'a Film<'a>,
     samples: u32,
     shadows: Shadows,
+    /// If flames light any surface.
+    beacons: Option<Beacons>,
     /// Whether paths must find how the media dim the sun.
     wide_sun: bool,
     /// Directions all over the sun's disc. Each aligned run of 2ⁿ covers it evenly.
@@ -41,11 +46,13 @@ struct March<'a> {
 }
 
 pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
+    let flames = stage.flames.as_ref().filter(|_| stage.bounces > 0 && !stage.surfaces.is_empty());
     let march = March {
         stage,
         film,
         samples,
         shadows: Shadows::new(stage),
+        beacons: flames.map(|flames| Beacons::new(stage, flames, PHOTONS * samples.min(1024))),
         wide_sun: stage.sun.as_ref().is_some_and(|sun| sun.angle > WIDEST_CACHED_SUN),
         to_sun: stage.sun.as_ref().map(shade::directions_to).unwrap_or_default(),
         layer_spacing: cache::layer_spacing(&stage.media),

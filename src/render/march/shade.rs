@@ -46,6 +46,7 @@ impl March<'_> {
         let shifts = pixels.map(dither);
         let share = 1.0 / self.samples as f32;
         let mut shaded = Shaded { pixels: [Vec4::ZERO; LANES], indirect: [Rgb::ZERO; LANES] };
+        let mut firelight = [None; LANES];
         for sample in 0..self.samples {
             let square = pattern(sample, self.samples);
             let rays = pixels.map(|pixel| self.stage.camera.ray(self.film.filtered(pixel, square)));
@@ -53,13 +54,14 @@ impl March<'_> {
             let jitter = shifts.map(|shift| (sample as f32 + shift) * share);
             let beam = Beam { rays, hits, jitter, corners: &corners, light };
             let veil = self.veil(&beam);
-            let behind = self.backdrop(&beam, sample, &shifts);
+            let mut behind = self.backdrop(&beam, sample, &shifts);
+            self.add_firelight(&beam, &shifts, &mut firelight, &mut behind);
             for (lane, [direct, indirect]) in behind.into_iter().enumerate() {
                 let through = veil.transmittance[lane];
                 let indirect = veil.indirect[lane] + through * indirect;
                 let alpha = if hits[lane].is_some() { 1.0 } else { 1.0 - mean(through) };
                 shaded.pixels[lane] +=
-                    (veil.sunlight[lane] + through * direct + indirect).extend(alpha);
+                    (veil.direct[lane] + through * direct + indirect).extend(alpha);
                 shaded.indirect[lane] += indirect * share;
             }
         }
@@ -97,6 +99,29 @@ impl March<'_> {
             }
         }
         radiance
+    }
+
+    /// Adds the beacons' light to the backdrop. It is smooth and dear, so a pixel keeps it in
+    /// `known` for as long as its samples meet the same face from the same side.
+    fn add_firelight(
+        &self,
+        beam: &Beam,
+        shifts: &[f32; LANES],
+        known: &mut [Option<(SurfacePoint, Rgb)>; LANES],
+        backdrop: &mut [[Rgb; 2]; LANES],
+    ) {
+        let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return };
+        for (lane, known) in known.iter_mut().enumerate() {
+            let Some(hit) = beam.hits[lane] else { continue };
+            let point = surfaces.point(&beam.rays[lane], hit);
+            let alike = |other: &SurfacePoint| {
+                other.face == point.face && other.normal.dot(point.normal) > 0.99
+            };
+            *known = known.filter(|(other, _)| alike(other));
+            let (_, light) =
+                known.get_or_insert_with(|| (point, beacons.light(surfaces, &point, shifts[lane])));
+            backdrop[lane][0] += point.albedo * *light;
+        }
     }
 
     /// What a surface reflects of the sun, in the shadow of other surfaces but not of smoke.

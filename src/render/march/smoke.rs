@@ -29,7 +29,8 @@ pub struct Beam<'a> {
 
 /// What the media do to each ray of a beam.
 pub struct Veil {
-    pub sunlight: [Rgb; LANES],
+    /// Their glow, and the sunlight that they scatter once.
+    pub direct: [Rgb; LANES],
     pub indirect: [Rgb; LANES],
     pub transmittance: [Rgb; LANES],
 }
@@ -55,6 +56,8 @@ struct Slab<S: Simd> {
     scattering: Triples<S>,
     /// Scattering times the sun's transmittance and the phase function.
     sunlit: Triples<S>,
+    /// The radiance that the step would add if it were clear.
+    emitted: Triples<S>,
 }
 
 impl March<'_> {
@@ -70,12 +73,14 @@ impl March<'_> {
         }
         let zeros = Triples::splat(simd, Rgb::ZERO);
         let jitter = Floats::load_array(simd, beam.jitter);
-        let (mut sunlit, mut through) = (zeros, Triples::splat(simd, Rgb::ONE));
+        let (mut sunlit, mut emitted, mut through) = (zeros, zeros, Triples::splat(simd, Rgb::ONE));
         let mut indirect = Indirect { layer: 0, weights: [zeros; 2], light: zeros };
         let mut distance = 0.0;
         while let Some(stride) = next_step(&crossings, &mut distance) {
-            let (mut slab, mut filled) =
-                (Slab { extinction: zeros, scattering: zeros, sunlit: zeros }, false);
+            let (mut slab, mut filled) = (
+                Slab { extinction: zeros, scattering: zeros, sunlit: zeros, emitted: zeros },
+                false,
+            );
             for crossing in &mut crossings {
                 if crossing.resume < distance + stride {
                     filled |= self.look(crossing, distance, stride as f32, jitter, &mut slab);
@@ -89,6 +94,7 @@ impl March<'_> {
                     z: mean_transmittance(slab.extinction.z, passing.z),
                 });
                 sunlit = sunlit.add(seen.times(slab.sunlit));
+                emitted = emitted.add(seen.times(slab.emitted));
                 let layer = cache::layer_at(distance + stride / 2.0, self.layer_spacing);
                 indirect.add(beam, layer, seen.times(slab.scattering));
                 through = through.times(passing);
@@ -107,7 +113,7 @@ impl March<'_> {
         let sun = self.stage.sun.as_ref().filter(|_| self.stage.bounces > 0);
         let strength = Triples::splat(simd, sun.map_or(Rgb::ZERO, |sun| sun.strength));
         Veil {
-            sunlight: sunlit.times(strength).to_array(),
+            direct: sunlit.times(strength).add(emitted).to_array(),
             indirect: indirect.light.to_array(),
             transmittance: through.to_array(),
         }
@@ -149,8 +155,8 @@ impl March<'_> {
         slab: &mut Slab<S>,
     ) -> bool {
         let length = crossing.packet.clipped(distance, stride);
-        let (extinction, points) = match crossing.packet.step(distance, length * jitter) {
-            Step::Filled { extinction, points } => (extinction, points),
+        let (extinction, points, places) = match crossing.packet.step(distance, length * jitter) {
+            Step::Filled { extinction, points, places } => (extinction, points, places),
             Step::ClearUntil(end) => {
                 crossing.resume = end;
                 return false;
@@ -159,6 +165,12 @@ impl March<'_> {
         let (medium, depth) = (crossing.medium, extinction * length);
         slab.extinction = slab.extinction.plus_splat(medium.tint, depth);
         slab.scattering = slab.scattering.plus_splat(medium.tint * medium.albedo, depth);
+        if let Some(glow) = &medium.glow
+            && let Some(sources) = glow.sources(&places)
+        {
+            let tint = Triples::splat(depth.simd, medium.tint);
+            slab.emitted = slab.emitted.plus(sources.times(tint), depth);
+        }
 
         let Some(own_map) = self.shadows.maps.get(crossing.index) else { return true };
         let mut shade = Triples::splat(depth.simd, Rgb::ZERO);

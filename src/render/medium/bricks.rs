@@ -4,23 +4,24 @@
 //! leaves it. Each 4³ eighth of a brick, a cell, knows its least and greatest value.
 
 use fearless_simd::prelude::*;
-use glam::{DVec3, UVec3, Vec3A};
+use glam::{DVec3, IVec3, UVec3, Vec3A};
 use rayon::prelude::*;
 
 use super::layout::{Layout, Source};
 use crate::error::Result;
 use crate::frame::Grid;
+use crate::grid::coords_within;
 use crate::render::lanes::{self, Floats, Indices, Triples};
 use crate::simd;
 
-const SIDE: usize = 9;
-const VALUES: usize = SIDE * SIDE * SIDE;
+pub const SIDE: usize = 9;
+pub const VALUES: usize = SIDE * SIDE * SIDE;
 /// Bricks below this number are empty, with that many layers of empty blocks around them.
 const EMPTY_BRICKS: u32 = 12;
 /// The greatest coordinate in a brick.
 const BRICK_END: f32 = 8f32.next_down();
 
-type Brick = [f32; VALUES];
+pub type Brick = [f32; VALUES];
 
 pub struct Bricks {
     /// The grid's index at this one's zero.
@@ -42,6 +43,7 @@ pub struct Bricks {
 /// Where sixteen points lie.
 #[derive(Clone, Copy)]
 pub struct Places<S: Simd> {
+    pub block: Indices<S>,
     pub brick: Indices<S>,
     /// From 0 to 8 along each axis.
     pub within: Triples<S>,
@@ -89,8 +91,10 @@ impl Bricks {
         let (x, within_x) = lanes::split(point.x * 0.125);
         let (y, within_y) = lanes::split(point.y * 0.125);
         let (z, within_z) = lanes::split(point.z * 0.125);
+        let block = (x * self.size.y + y) * self.size.z + z;
         Places {
-            brick: lanes::gather(&self.table, (x * self.size.y + y) * self.size.z + z),
+            block,
+            brick: lanes::gather(&self.table, block),
             within: Triples { x: within_x * 8.0, y: within_y * 8.0, z: within_z * 8.0 },
         }
     }
@@ -104,16 +108,52 @@ impl Bricks {
     /// The value at one point, which is held within the brick.
     #[inline(always)]
     pub fn value(&self, brick: u32, within: Vec3A) -> f32 {
-        let within = within.clamp(Vec3A::ZERO, Vec3A::splat(BRICK_END));
-        let voxel = within.as_ivec3();
-        let along = within - voxel.as_vec3a();
-        let corner = (voxel.x as usize * SIDE + voxel.y as usize) * SIDE + voxel.z as usize;
-        let cube = &self.values[brick as usize][corner..corner + SIDE * SIDE + SIDE + 2];
-        let face = |at: usize| glam::vec4(cube[at], cube[at + 1], cube[at + 9], cube[at + 10]);
-        let face = face(0) + (face(SIDE * SIDE) - face(0)) * along.x;
-        let (near, far) =
-            (face.x + (face.z - face.x) * along.y, face.y + (face.w - face.y) * along.y);
-        near + (far - near) * along.z
+        interpolate(&self.values[brick as usize], within)
+    }
+
+    /// The value at any one point.
+    #[inline]
+    pub fn at(&self, point: Vec3A) -> f32 {
+        let (block, within) = self.block_at(point);
+        interpolate(self.brick(block), within)
+    }
+
+    /// A point's block and its place in it, as [`Self::locate`] finds them.
+    #[inline]
+    pub fn block_at(&self, point: Vec3A) -> (UVec3, Vec3A) {
+        let point = point.max(Vec3A::ZERO).min(self.size.as_vec3a() * 8.0 - 1.0);
+        let block = (point * 0.125).as_ivec3();
+        (block.as_uvec3(), point - block.as_vec3a() * 8.0)
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.table.len()
+    }
+
+    #[inline]
+    pub fn block_number(&self, block: UVec3) -> usize {
+        ((block.x * self.size.y + block.y) * self.size.z + block.z) as usize
+    }
+
+    #[inline]
+    pub fn brick(&self, block: UVec3) -> &Brick {
+        &self.values[self.table[self.block_number(block)] as usize]
+    }
+
+    pub fn filled_blocks(&self) -> impl Iterator<Item = UVec3> {
+        let blocks = coords_within(IVec3::ZERO, self.size.as_ivec3() - 1).zip(&self.table);
+        blocks.filter(|block| *block.1 >= EMPTY_BRICKS).map(|block| block.0.as_uvec3())
+    }
+
+    /// No value in the box with these corners is greater.
+    pub fn greatest_within(&self, [low, high]: [DVec3; 2]) -> f32 {
+        // A brick holds its upper faces too, so a box that ends on one needs no further brick.
+        let [low, high] =
+            [low + 0.01, high - 0.01].map(|corner| self.block_at(corner.as_vec3a()).0.as_ivec3());
+        let bricks = coords_within(low.min(high), low.max(high))
+            .map(|block| self.table[self.block_number(block.as_uvec3())]);
+        let ranges = bricks.flat_map(|brick| &self.ranges[brick as usize]);
+        ranges.fold(0.0, |most, range| range[1].max(most))
     }
 
     /// The least and greatest values in each point's cell.
@@ -143,6 +183,25 @@ impl Bricks {
         }
         stay
     }
+}
+
+/// Where a voxel, from 0 to 8 along each axis, lies in a brick.
+#[inline(always)]
+pub fn voxel_number(voxel: IVec3) -> usize {
+    (voxel.x as usize * SIDE + voxel.y as usize) * SIDE + voxel.z as usize
+}
+
+/// The value at a point, which is held within the brick.
+#[inline(always)]
+pub fn interpolate(brick: &Brick, within: Vec3A) -> f32 {
+    let within = within.clamp(Vec3A::ZERO, Vec3A::splat(BRICK_END));
+    let voxel = within.as_ivec3();
+    let (along, corner) = (within - voxel.as_vec3a(), voxel_number(voxel));
+    let cube = &brick[corner..corner + SIDE * SIDE + SIDE + 2];
+    let face = |at: usize| glam::vec4(cube[at], cube[at + 1], cube[at + 9], cube[at + 10]);
+    let face = face(0) + (face(SIDE * SIDE) - face(0)) * along.x;
+    let (near, far) = (face.x + (face.z - face.x) * along.y, face.y + (face.w - face.y) * along.y);
+    near + (far - near) * along.z
 }
 
 /// One over each component of a velocity, kept finite.

@@ -25,6 +25,14 @@ pub struct Probe {
     pub key: u64,
 }
 
+impl Probe {
+    /// One for [`transmittance`].
+    #[inline]
+    pub fn shadow(ray: Ray, limit: f64, key: u64) -> Self {
+        Self { ray, limit, budget: 0.0, channel: 0, key }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Flight {
     /// The medium that it collided in.
@@ -56,7 +64,7 @@ pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
                 let odds = medium.tint / medium.tint[probe.channel];
                 *flight = Flight { medium: Some(index), odds };
             }
-            if !medium.is_grey() && (passage.stop.is_some() || index + 1 == media.len()) {
+            if !medium.is_grey() && passage.depth != Rgb::ZERO {
                 flight.odds *= odds(passage.depth, probe.channel);
             }
         }
@@ -65,14 +73,12 @@ pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
     // An earlier medium was tracked too far if a later one won. The same keys replay its start.
     let earlier = media.iter().enumerate().take(media.len().saturating_sub(1));
     for (index, medium) in earlier.filter(|(_, medium)| !medium.is_grey()) {
-        for probe in probes.iter_mut() {
-            probe.budget = f32::MAX;
-        }
-        let passages = medium.track(probes, index as u64);
-        for ((probe, flight), passage) in probes.iter().zip(&mut flights).zip(passages) {
-            if flight.medium != Some(index) {
-                flight.odds *= odds(passage.depth, probe.channel);
-            }
+        let overtaken: Vec<usize> =
+            (0..probes.len()).filter(|&at| flights[at].medium > Some(index)).collect();
+        let replays: Vec<Probe> =
+            overtaken.iter().map(|&at| Probe { budget: f32::MAX, ..probes[at] }).collect();
+        for (at, passage) in overtaken.into_iter().zip(medium.track(&replays, index as u64)) {
+            flights[at].odds *= odds(passage.depth, probes[at].channel);
         }
     }
     flights

@@ -2,20 +2,24 @@
 
 mod bricks;
 mod flight;
+mod glow;
 mod layout;
 mod packet;
 mod tracking;
 
 use glam::{DAffine3, DVec3};
+use rayon::prelude::*;
 
 use super::Volume;
 use super::ray::Ray;
 use crate::error::{Error, Result};
+use crate::frame::Grid;
 use crate::geom::{Span, box_span};
-use crate::optics::{Rgb, angstrom_factors};
-pub use bricks::Bricks;
+use crate::optics::{COLDEST_GLOW, Rgb, angstrom_factors};
+pub use bricks::{Brick, Bricks, voxel_number};
 pub use flight::{Probe, fly, optical_depth, transmittance};
-pub use packet::{Packet, Step};
+use glow::Glow;
+pub use packet::{Packet, Step, marched_transmittance};
 
 /// A voxel of this optical depth is as opaque as any, and tracking takes time in proportion.
 const THICKEST_VOXEL: f64 = 256.0;
@@ -31,40 +35,36 @@ pub struct Medium {
     pub tint: Rgb,
     pub albedo: Rgb,
     pub anisotropy: f32,
+    pub glow: Option<Glow>,
 }
 
 impl Medium {
     /// `None` for a volume that stops no light.
     pub fn new(volume: &Volume, time: f64) -> Result<Option<Self>> {
-        let Volume { density, look, offset } = *volume;
-        let located = |error: Error| error.at(format!("grid `{}`", density.name));
-        if density.channels.len() != 1 {
-            return Err(located(Error::input(
-                "a density must be a grid of numbers, not of vectors\n  help: name another grid",
-            )));
-        }
-        let axes = density.index_to_world.matrix3;
-        let edges = DVec3::new(axes.x_axis.length(), axes.y_axis.length(), axes.z_axis.length());
-        let voxel = edges.min_element();
-        let solid = axes.determinant().abs() > 1e-6 * edges.element_product();
-        let finite = density.index_to_world.is_finite();
-        if !(finite && solid && voxel > 1e-12 && edges.max_element() < 1e12) {
-            return Err(located(Error::input(format!(
-                "its transform is flat or out of range, with voxel edges of {edges} m\n  \
-                 help: export it again with a voxel size from 1e-12 to 1e12 m"
-            ))));
-        }
+        let Volume { density, temperature, look, offset } = *volume;
+        let voxel = shortest_edge(density).map_err(in_grid(density))?;
         let scale = look.density_scale.at(time) as f32;
         let bricks = Bricks::new(density, scale, (THICKEST_VOXEL / voxel) as f32);
-        Ok(bricks.map_err(located)?.map(|bricks| Self {
+        let Some(bricks) = bricks.map_err(in_grid(density))? else { return Ok(None) };
+        let albedo = look.albedo.0.as_vec3a();
+        let glow = temperature.map(|temperature| {
+            let to_index = temperature.index_to_world.inverse() * density.index_to_world;
+            let emissivity = (1.0 - albedo) * look.emission.at(time) as f32;
+            let kelvin = (temperature, look.temperature_scale as f32);
+            shortest_edge(temperature)
+                .and_then(|_| Glow::new(&bricks, kelvin, to_index, emissivity))
+                .map_err(in_grid(temperature))
+        });
+        Ok(Some(Self {
             to_local: (DAffine3::from_translation(offset)
                 * density.index_to_world
                 * DAffine3::from_translation(bricks.origin))
             .inverse(),
+            glow: glow.transpose()?.flatten(),
             bricks,
             voxel,
             tint: angstrom_factors(look.angstrom),
-            albedo: look.albedo.0.as_vec3a(),
+            albedo,
             anisotropy: look.anisotropy as f32,
         }))
     }
@@ -83,6 +83,37 @@ impl Medium {
         let span = [enter.max(0.0), leave.min(limit)];
         (span[0] < span[1]).then_some(Chord { origin, velocity, span })
     }
+}
+
+/// Whether any value of a grid, times `scale`, is a temperature that glows.
+pub fn can_glow(temperature: &Grid, scale: f32) -> bool {
+    let hot = |value: f32| value * scale > COLDEST_GLOW;
+    temperature.tiles.iter().any(|tile| hot(tile.value[0]))
+        || temperature.channels[0].par_iter().any(|block| hot(block.range()[1]))
+}
+
+fn in_grid(grid: &Grid) -> impl Fn(Error) -> Error {
+    |error| error.at(format!("grid `{}`", grid.name))
+}
+
+/// Of a voxel, in metres. Refuses a grid that cannot be rendered.
+fn shortest_edge(grid: &Grid) -> Result<f64> {
+    if grid.channels.len() != 1 {
+        return Err(Error::input(
+            "this must be a grid of numbers, not of vectors\n  help: name another grid",
+        ));
+    }
+    let axes = grid.index_to_world.matrix3;
+    let edges = DVec3::new(axes.x_axis.length(), axes.y_axis.length(), axes.z_axis.length());
+    let solid = axes.determinant().abs() > 1e-6 * edges.element_product();
+    let finite = grid.index_to_world.is_finite();
+    if !(finite && solid && edges.min_element() > 1e-12 && edges.max_element() < 1e12) {
+        return Err(Error::input(format!(
+            "its transform is flat or out of range, with voxel edges of {edges} m\n  \
+             help: export it again with a voxel size from 1e-12 to 1e12 m"
+        )));
+    }
+    Ok(edges.min_element())
 }
 
 /// A ray in a medium's own coordinates, where it is at `origin + velocity * distance`.

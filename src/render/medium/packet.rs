@@ -3,8 +3,12 @@
 use fearless_simd::prelude::*;
 use glam::Vec3A;
 
-use super::{Bricks, Chord, bricks};
+use super::bricks::{self, Places};
+use super::{Bricks, Chord, Medium};
+use crate::optics::Rgb;
 use crate::render::lanes::{Floats, LANES, Triples};
+use crate::render::ray::Ray;
+use crate::simd::wide;
 
 pub struct Packet<'a, S: Simd> {
     bricks: &'a Bricks,
@@ -21,7 +25,7 @@ pub struct Packet<'a, S: Simd> {
 /// What a step found.
 pub enum Step<S: Simd> {
     /// The extinction at these points, in the medium's own coordinates.
-    Filled { extinction: Floats<S>, points: Triples<S> },
+    Filled { extinction: Floats<S>, points: Triples<S>, places: Places<S> },
     /// No ray meets anything before this distance, which is infinite once all have left.
     ClearUntil(f64),
 }
@@ -59,11 +63,48 @@ impl<'a, S: Simd> Packet<'a, S> {
         let places = self.bricks.locate(points);
         let inside = along.simd_lt(self.leave);
         if (self.bricks.ranges(&places).1.simd_gt(0.0) & inside).any_true() {
-            return Step::Filled { extinction: self.bricks.values(&places), points };
+            return Step::Filled { extinction: self.bricks.values(&places), points, places };
         }
         let clear = (along + self.bricks.stay(&places, self.slowness)).max(self.enter);
         let never = Floats::splat(along.simd, f32::INFINITY);
         let clear = (inside & clear.simd_lt(self.leave)).select(clear, never);
         Step::ClearUntil(self.start + f64::from(clear.reduce_min()))
     }
+}
+
+/// The transmittance along each ray up to its distance, by steps of half a voxel and without noise.
+pub fn marched_transmittance(media: &[Medium], sights: &[(Ray, f64)]) -> Vec<Rgb> {
+    let mut depths = vec![Rgb::ZERO; sights.len()];
+    for medium in media {
+        for (sights, depths) in sights.chunks(LANES).zip(depths.chunks_mut(LANES)) {
+            let chords = std::array::from_fn(|lane| {
+                sights.get(lane).and_then(|(ray, distance)| medium.chord(ray, *distance))
+            });
+            let found = wide!(simd => optical_depths(simd, medium, &chords));
+            depths.iter_mut().zip(found).for_each(|(depth, more)| *depth += medium.tint * more);
+        }
+    }
+    depths.into_iter().map(|depth| (-depth).map(libm::expf)).collect()
+}
+
+#[inline(always)]
+fn optical_depths<S: Simd>(
+    simd: S,
+    medium: &Medium,
+    chords: &[Option<Chord>; LANES],
+) -> [f32; LANES] {
+    let Some(packet) = Packet::new(simd, &medium.bricks, chords) else { return [0.0; LANES] };
+    let (mut distance, mut depth) = (packet.start, Floats::splat(simd, 0.0));
+    let stride = (medium.voxel / 2.0).max(distance * 1e-14);
+    while distance.is_finite() {
+        let length = packet.clipped(distance, stride as f32);
+        match packet.step(distance, length * 0.5) {
+            Step::Filled { extinction, .. } => {
+                depth += extinction * length;
+                distance += stride;
+            }
+            Step::ClearUntil(end) => distance = end.max(distance + stride),
+        }
+    }
+    depth.to_array()
 }

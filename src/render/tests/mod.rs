@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DVec3, DVec4, IVec3, Vec3, Vec4};
 
-use super::{Volume, render};
+use super::{Contents, Volume, render};
 use crate::error::Result;
 use crate::frame::{Grid, Image};
 use crate::grid::{Block, Mask, Topology, voxel_offset};
@@ -42,9 +42,9 @@ impl Shot {
         let edits = [format!("render.method='{method}'"), format!("render.samples={samples}")];
         let picture = Scene::parse(Path::new("test.toml"), &self.text, &edits)?.picture.unwrap();
         let volumes: Vec<Volume> = (self.volumes.iter())
-            .map(|(density, look)| Volume { density, look, offset: DVec3::ZERO })
+            .map(|(density, look)| Volume { density, temperature: None, look, offset: DVec3::ZERO })
             .collect();
-        render(&picture, 0.0, &volumes, &|_| ())
+        render(&picture, 0.0, &Contents { volumes, ..Contents::default() }, &|_| ())
     }
 
     fn render(&self, method: &str, samples: u32) -> Image {

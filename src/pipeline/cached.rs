@@ -1,0 +1,105 @@
+//! What the render stage reads from one frame of the cache.
+
+use std::path::PathBuf;
+
+use glam::DVec3;
+
+use super::{Shot, inputs};
+use crate::error::{Error, Result};
+use crate::formats::ply;
+use crate::formats::vdb::{Archive, Entry};
+use crate::frame::{Grid, Metadata, Points};
+use crate::optics::COLDEST_GLOW;
+use crate::render::{Contents, Embers, Volume};
+use crate::scene::object::Material;
+use crate::scene::picture::{GasLook, Look, Picture};
+use crate::store::Sequence;
+
+/// The share of a frame over which embers streak: a 180° shutter.
+const SHUTTER: f64 = 0.5;
+
+#[derive(Default)]
+pub struct Cached<'a> {
+    /// The smoke, and any dust.
+    densities: Vec<(Grid, &'a Look)>,
+    /// Only if something glows by it.
+    temperature: Option<Grid>,
+    pots: Vec<Points>,
+    ember_brightness: f32,
+    /// In seconds.
+    shutter: f64,
+    liquids: Vec<(Points, Material)>,
+}
+
+impl<'a> Cached<'a> {
+    pub fn read(shot: &Shot, picture: &'a Picture, frame: u32) -> Result<Self> {
+        let time = &shot.scene.time;
+        let mut cached = Self { shutter: SHUTTER * time.speed / time.fps, ..Self::default() };
+        if let Some(gas) = &picture.gas {
+            let path = existing(shot, Sequence::Gas, frame)?;
+            inputs::with_archive(&path, |archive| cached.read_gas(archive, gas))?;
+            cached.ember_brightness = gas.embers.at(time.of_frame(frame)) as f32;
+            if cached.ember_brightness > 0.0 {
+                let pots = gas.pots.iter().map(|name| read_points(shot, name, frame));
+                cached.pots = pots.collect::<Result<_>>()?;
+            }
+        }
+        for (name, &material) in &picture.liquids {
+            cached.liquids.push((read_points(shot, name, frame)?, material));
+        }
+        Ok(cached)
+    }
+
+    pub fn contents(&self) -> Contents<'_> {
+        let (temperature, offset) = (self.temperature.as_ref(), DVec3::ZERO);
+        let (brightness, shutter) = (self.ember_brightness, self.shutter);
+        let volumes = self.densities.iter();
+        Contents {
+            volumes: volumes
+                .map(|(density, look)| Volume { density, temperature, look, offset })
+                .collect(),
+            embers: self.pots.iter().map(|points| Embers { points, brightness, shutter }).collect(),
+            liquids: self.liquids.iter().map(|(points, material)| (points, *material)).collect(),
+        }
+    }
+
+    fn read_gas(&mut self, archive: &Archive, gas: &'a GasLook) -> Result<()> {
+        let grid = |name| inputs::decode(inputs::find(archive, name)?, 1);
+        self.densities.push((grid("density")?, &gas.smoke));
+        if !gas.pots.is_empty() {
+            self.densities.push((grid("dust")?, &gas.dust));
+        }
+        let hottest = maximum(inputs::find(archive, "temperature")?);
+        let glows =
+            |look: &Look| look.emits() && hottest * look.temperature_scale > COLDEST_GLOW.into();
+        if self.densities.iter().any(|(_, look)| glows(look)) {
+            self.temperature = Some(grid("temperature")?);
+        }
+        Ok(())
+    }
+}
+
+/// A grid's greatest value as the cache records it, which saves decoding a cold one.
+fn maximum(entry: &Entry) -> f64 {
+    match entry.metadata.iter().find(|(name, _)| name == "maximum") {
+        Some((_, Metadata::Number(maximum))) => *maximum,
+        _ => f64::INFINITY,
+    }
+}
+
+fn read_points(shot: &Shot, name: &str, frame: u32) -> Result<Points> {
+    let path = existing(shot, Sequence::Points(name), frame)?;
+    let bytes = std::fs::read(&path).map_err(|cause| Error::unreadable(&path, &cause))?;
+    ply::read(name, &bytes).map_err(|error| error.at(path.display()))
+}
+
+fn existing(shot: &Shot, sequence: Sequence, frame: u32) -> Result<PathBuf> {
+    let path = shot.folder.file(sequence, frame);
+    if !path.exists() {
+        return Err(Error::input(format!(
+            "frame {frame} is not in the cache\n  help: run `flashpot simulate` first, with the same -o and --quality, or use `flashpot run`"
+        ))
+        .at(path.display()));
+    }
+    Ok(path)
+}

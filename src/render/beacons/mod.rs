@@ -1,0 +1,134 @@
+//! Cached firelight on surfaces: a few dozen point lights that stand in for flames and their smoke.
+//!
+//! Photons find how much light leaves each region of the smoke in each direction, scattered light
+//! and self-shadowing included. Every pixel sums the same beacons, so the ground has no mottle.
+//! Close to a beacon a point is a poor stand-in for its region, and paths from the camera take
+//! over that share (after Kollig and Keller 2004).
+
+mod photons;
+mod regions;
+mod rose;
+
+use std::f32::consts::FRAC_1_PI;
+
+use glam::{DVec3, Vec3A};
+
+use super::flames::Flames;
+use super::ray::Ray;
+use super::stage::Stage;
+use super::surfaces::{SurfacePoint, Surfaces};
+use super::tracer::WAVE;
+use crate::optics::{Cone, Rgb, mean};
+use crate::par;
+use regions::{Regions, Spread};
+use rose::Rose;
+
+const BEACONS: usize = 64;
+/// The photons are shared among this many jobs. One job's worth places the regions.
+const JOBS: u32 = 16;
+/// In radii: nearer than the first a beacon gives no light, and beyond the second all of it.
+const HANDOVER: [f32; 2] = [1.5, 3.0];
+
+pub struct Beacons {
+    regions: Regions,
+    /// For each region.
+    beacons: Vec<Beacon>,
+}
+
+struct Beacon {
+    centre: DVec3,
+    /// The root mean square distance of its light from the centre, in metres.
+    radius: f32,
+    /// The same along each axis.
+    extent: Vec3A,
+    intensity: Rose,
+}
+
+impl Beacons {
+    pub fn new(stage: &Stage, flames: &Flames, photons: u32) -> Self {
+        let waves = photons.div_ceil(JOBS * WAVE as u32);
+        let numbers = |wave: u32| wave * WAVE as u32..(wave + 1) * WAVE as u32;
+        let scouts = par::map(waves.min(64) as usize, |wave| {
+            let mut points = Vec::new();
+            photons::trace(stage, flames, numbers(wave as u32), |exit| {
+                points.push((exit.position, f64::from(mean(exit.flux))));
+            });
+            points
+        });
+        let regions = Regions::new(scouts.concat(), BEACONS);
+
+        let nothing = vec![(Spread::default(), Rose::ZERO); regions.count];
+        let jobs = par::map(JOBS as usize, |job| {
+            let mut sums = nothing.clone();
+            for wave in job as u32 * waves..(job as u32 + 1) * waves {
+                photons::trace(stage, flames, numbers(wave), |exit| {
+                    let (spread, rose) = &mut sums[regions.find(exit.position)];
+                    spread.add(exit.position, mean(exit.flux).into());
+                    rose.add(exit.direction, exit.flux);
+                });
+            }
+            sums
+        });
+        let beacons = nothing.into_iter().enumerate().map(|(region, (mut spread, mut rose))| {
+            for sums in &jobs {
+                spread.merge(&sums[region].0);
+                rose.merge(&sums[region].1);
+            }
+            let extent = spread.variance().map(f64::sqrt).as_vec3a();
+            Beacon {
+                centre: spread.centre(),
+                // Paths answer for all of a region that no photon left.
+                radius: if spread.weight > 0.0 { extent.length().max(1e-12) } else { f32::MAX },
+                extent,
+                intensity: rose.intensities(1.0 / (JOBS * waves * WAVE as u32) as f32),
+            }
+        });
+        Self { beacons: beacons.collect(), regions }
+    }
+
+    /// The share left to paths, of the firelight that goes from a point of a medium to a surface.
+    #[inline]
+    pub fn unserved(&self, medium: DVec3, surface: DVec3) -> f32 {
+        let beacon = &self.beacons[self.regions.find(medium)];
+        1.0 - beacon.share(beacon.centre.distance(surface) as f32)
+    }
+
+    /// The radiance of a white surface. Shadow rays aim at a point of each region that `dither`,
+    /// from 0 to 1, picks, which softens the shadows of objects.
+    pub fn light(&self, surfaces: &Surfaces, point: &SurfacePoint, dither: f32) -> Rgb {
+        let SurfacePoint { position, normal, .. } = *point;
+        let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
+        let mut irradiance = Rgb::ZERO;
+        for beacon in &self.beacons {
+            aim = Vec3A::new(-aim.y, aim.z, aim.x);
+            let offset = (beacon.centre - position).as_vec3a();
+            let (distance, height) = (offset.length(), offset.dot(normal));
+            let share = beacon.share(distance);
+            if !(height > 0.0 && share > 0.0 && distance.is_finite()) {
+                continue;
+            }
+            if surfaces.has_obstacles() {
+                let target = offset + beacon.extent * aim;
+                let target = if target.dot(normal) > 0.0 { target } else { offset };
+                let (direction, length) = target.normalize_and_length();
+                // Photons have already met what stands within the region.
+                let clear = length - beacon.radius;
+                if surfaces.obstruct(&Ray { origin: position, direction }, clear.into()) {
+                    continue;
+                }
+            }
+            let cosine = height / distance;
+            irradiance += beacon.intensity.at(-offset) * (share * cosine / (distance * distance));
+        }
+        irradiance * FRAC_1_PI
+    }
+}
+
+impl Beacon {
+    #[inline]
+    fn share(&self, distance: f32) -> f32 {
+        let [near, far] = HANDOVER;
+        let along = ((distance / self.radius - near) / (far - near)).clamp(0.0, 1.0);
+        along * along * (3.0 - 2.0 * along)
+    }
+}

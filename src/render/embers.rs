@@ -1,0 +1,154 @@
+//! Hot particles, drawn onto the finished image.
+//!
+//! A ray would seldom hit one, so each is projected instead and its flux spread over the pixels
+//! that it crosses while the shutter is open. That is exact at any size, and has no noise.
+
+use std::f32::consts::PI;
+
+use glam::{DVec3, IVec2, Vec2, Vec3A};
+use rayon::prelude::*;
+
+use super::Embers;
+use super::film::Film;
+use super::medium;
+use super::ray::Ray;
+use super::stage::Stage;
+use crate::frame::Image;
+use crate::optics::{BLACKBODY, COLDEST_GLOW, Rgb, luminance};
+
+/// An ember is left out if all its light is less than this share of the pixel behind it,
+const FAINT_AGAINST_PIXEL: f32 = 0.01;
+/// plus this share of the image's mean.
+const FAINT_AGAINST_IMAGE: f32 = 1e-3;
+/// A streak is a row of dots at most this many pixels apart,
+const DOT_SPACING: f32 = 0.5;
+/// unless it would take more than these.
+const MOST_DOTS: f32 = 2048.0;
+/// Particles that one job takes, and that are drawn before the next are looked at.
+const PER_JOB: usize = 1024;
+const PER_BATCH: usize = 64 * PER_JOB;
+
+/// An ember at one moment.
+struct Dot {
+    /// In pixels.
+    centre: Vec2,
+    radius: f32,
+    /// What it adds to the sum of the pixels.
+    light: Rgb,
+}
+
+pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], image: &mut Image) {
+    if sets.is_empty() {
+        return;
+    }
+    let behind: Vec<f32> =
+        image.pixels.iter().map(|pixel| luminance(Rgb::from_slice(pixel))).collect();
+    let mean = behind.iter().map(|&level| f64::from(level)).sum::<f64>() / behind.len() as f64;
+    let faintest = |centre: Vec2| {
+        let pixel = centre.as_uvec2().min(film.size - 1).as_usizevec2();
+        FAINT_AGAINST_PIXEL * behind[pixel.y * film.size.x as usize + pixel.x]
+            + FAINT_AGAINST_IMAGE * mean as f32
+    };
+    for embers in sets {
+        let hot: Vec<usize> = (0..embers.points.position.len())
+            .filter(|&index| embers.points.temperature[index] > COLDEST_GLOW)
+            .collect();
+        for batch in hot.chunks(PER_BATCH) {
+            let jobs = batch.par_chunks(PER_JOB).map(|indices| {
+                let moments = indices.iter().flat_map(|&at| streak(stage, embers, at, &faintest));
+                seen(stage, film, moments)
+            });
+            for dot in jobs.collect::<Vec<_>>().iter().flatten() {
+                dot.draw(film, image);
+            }
+        }
+    }
+}
+
+impl Dot {
+    /// A glowing sphere. `None` if it is not ahead of the camera.
+    fn new(stage: &Stage, position: DVec3, radius: f32, radiance: Rgb) -> Option<Self> {
+        let view = stage.camera.project(position).filter(|view| view.depth > radius)?;
+        let radius = radius * view.pixels_per_metre;
+        // Off the axis a sphere's image is an ellipse, larger by one over the cosine.
+        let light = radiance * (PI * radius * radius / view.cosine);
+        Some(Self { centre: view.point, radius, light })
+    }
+
+    fn draw(&self, film: &Film, image: &mut Image) {
+        let size = film.size.as_ivec2();
+        let mut add = |pixel: IVec2, share: f32| {
+            if pixel.cmpge(IVec2::ZERO).all() && pixel.cmplt(size).all() {
+                let pixel = &mut image.pixels[(pixel.y * size.x + pixel.x) as usize];
+                (Vec3A::from_slice(pixel) + self.light * share).write_to_slice(pixel);
+            }
+        };
+        if self.radius < 4.0 {
+            // A sunflower of points, each through the pixel filter.
+            let count = (16.0 * self.radius * self.radius).ceil().max(1.0);
+            let golden_turn = Vec2::new(-0.737_368_9, 0.675_490_3);
+            let mut outward = Vec2::X * self.radius;
+            for point in 0..count as u32 {
+                let spot = self.centre + outward * (point as f32 / count).sqrt();
+                film.spread(spot).into_iter().for_each(|(pixel, share)| add(pixel, share / count));
+                outward = golden_turn.rotate(outward);
+            }
+            return;
+        }
+        // A disc whose edge fades over one pixel.
+        let area = PI * (self.radius * self.radius + 1.0 / 12.0);
+        let low = (self.centre - self.radius - 1.0).as_ivec2().max(IVec2::ZERO);
+        let high = (self.centre + self.radius + 1.0).as_ivec2().min(size - 1);
+        for pixel in (low.y..=high.y).flat_map(|y| (low.x..=high.x).map(move |x| IVec2::new(x, y)))
+        {
+            let inside = self.radius + 0.5 - self.centre.distance(pixel.as_vec2() + 0.5);
+            add(pixel, inside.clamp(0.0, 1.0) / area);
+        }
+    }
+}
+
+/// Where one ember is while the shutter is open, and its dots as if nothing were in the way.
+fn streak<'a>(
+    stage: &'a Stage,
+    embers: &Embers,
+    index: usize,
+    faintest: &impl Fn(Vec2) -> f32,
+) -> impl Iterator<Item = (DVec3, Dot)> + 'a {
+    let Embers { points, brightness, shutter } = *embers;
+    let (middle, radius) = (points.position[index].as_dvec3(), points.radius[index].max(0.0));
+    let travel = points.velocity[index].as_dvec3() * shutter;
+    let radiance = BLACKBODY.radiance(points.temperature[index]) * brightness;
+    let dot = move |position: DVec3| Dot::new(stage, position, radius, radiance);
+    let shows = dot(middle).is_some_and(|dot| luminance(dot.light) > faintest(dot.centre));
+    let count = shows.then(|| match [-0.5, 0.5].map(|end| dot(middle + travel * end)) {
+        [Some(first), Some(last)] => {
+            let spacing = DOT_SPACING.max(first.radius.min(last.radius) / 4.0);
+            (first.centre.distance(last.centre) / spacing).ceil().clamp(1.0, MOST_DOTS)
+        }
+        _ => 1.0,
+    });
+    let count = count.unwrap_or(0.0);
+    (0..count as u32).filter_map(move |moment| {
+        let position = middle + travel * f64::from((moment as f32 + 0.5) / count - 0.5);
+        dot(position).map(|dot| (position, Dot { light: dot.light / count, ..dot }))
+    })
+}
+
+/// The dots that are in the picture and behind no surface, dimmed by the media before them.
+fn seen(stage: &Stage, film: &Film, moments: impl Iterator<Item = (DVec3, Dot)>) -> Vec<Dot> {
+    let half = film.size.as_vec2() / 2.0;
+    let visible = moments.filter_map(|(position, dot)| {
+        let (direction, distance) = (position - stage.camera.position).normalize_and_length();
+        let ray = Ray { origin: stage.camera.position, direction: direction.as_vec3a() };
+        let framed = (dot.centre - half).abs().cmplt(half + dot.radius + 1.0).all();
+        // An ember that lies on a surface is not behind it.
+        (framed && !stage.surfaces.block_within(&ray, distance * (1.0 - 1e-4)))
+            .then_some((dot, (ray, distance)))
+    });
+    let (mut dots, sights): (Vec<Dot>, Vec<_>) = visible.unzip();
+    for (dot, through) in dots.iter_mut().zip(medium::marched_transmittance(&stage.media, &sights))
+    {
+        dot.light *= through;
+    }
+    dots
+}

@@ -1,0 +1,192 @@
+//! The glowing parts of all media as one light, from which points are drawn.
+//!
+//! A cell of 4³ voxels is picked by its emitted power times the share that escapes the smoke, since
+//! most of a fireball's light dies inside it. A voxel of the cell is picked by power alone.
+
+use glam::{DAffine3, DVec3, IVec3, Vec3A};
+
+use super::medium::{self, Brick, Medium, Probe, voxel_number};
+use super::ray::Ray;
+use super::sampler::Sampler;
+use crate::grid::coords_within;
+use crate::math::random::Random;
+use crate::optics::{BLACKBODY, Cone, Rgb, mean};
+use crate::par;
+
+/// The rays that measure how much escapes from a cell.
+const ESCAPE_RAYS: usize = 16;
+/// Every cell is credited with this much escape more, as it lights its own smoke all the same.
+const LEAST_ESCAPE: f32 = 0.04;
+
+pub struct Flames {
+    /// Eight for each hot brick, medium by medium.
+    cells: Vec<Cell>,
+    /// The running sum of the cells' weights.
+    ladder: Vec<f64>,
+    /// For each medium.
+    placements: Vec<Placement>,
+}
+
+struct Placement {
+    first_cell: usize,
+    to_world: DAffine3,
+    /// In m³.
+    voxel_volume: f64,
+}
+
+struct Cell {
+    medium: usize,
+    /// Its lowest voxel.
+    corner: IVec3,
+    /// The running share of its voxels' power, with z fastest.
+    ladder: [f32; 64],
+    weight: f64,
+}
+
+/// A point of a flame.
+pub struct Spark {
+    pub position: DVec3,
+    /// Radiance added per metre.
+    pub emission: Rgb,
+    /// Per metre at 550 nm.
+    pub extinction: f32,
+    /// The chance of drawing it, per m³.
+    pub chance: f32,
+}
+
+impl Flames {
+    /// `None` if nothing glows.
+    pub fn new(media: &[Medium]) -> Option<Self> {
+        let (mut cells, mut placements) = (Vec::new(), Vec::new());
+        for (index, medium) in media.iter().enumerate() {
+            let to_world = medium.to_local.inverse();
+            let voxel_volume = to_world.matrix3.determinant().abs();
+            placements.push(Placement { first_cell: cells.len(), to_world, voxel_volume });
+            let Some(glow) = &medium.glow else { continue };
+            let bricks = par::map(glow.blocks.len(), |hot| {
+                let block = glow.blocks[hot];
+                let brightness = glow.bricks[hot + 1]
+                    .map(|kelvin| mean(glow.emissivity * BLACKBODY.radiance(kelvin)));
+                let mut cells: [Cell; 8] = std::array::from_fn(|octant| {
+                    let corner = block.as_ivec3() * 8 + octant_of(octant) * 4;
+                    Cell::new(index, corner, medium.bricks.brick(block), &brightness)
+                });
+                weigh_by_escape(&mut cells, media, &placements[index]);
+                cells
+            });
+            cells.extend(bricks.into_iter().flatten());
+        }
+        let ladder: Vec<f64> = (cells.iter())
+            .scan(0.0, |sum, cell| {
+                *sum += cell.weight;
+                Some(*sum)
+            })
+            .collect();
+        (*ladder.last()? > 0.0).then_some(Self { cells, ladder, placements })
+    }
+
+    /// The point for `pick` in [0, 1) and a place in the unit cube. `None` if it is dark.
+    #[inline]
+    pub fn sample(&self, media: &[Medium], (pick, place): (f64, Vec3A)) -> Option<Spark> {
+        let height = pick * self.ladder.last()?;
+        let index = self.ladder.partition_point(|&rung| rung <= height);
+        let cell = self.cells.get(index)?;
+        let share = (1.0 - (self.ladder[index] - height) / cell.weight) as f32;
+        let voxel = cell.ladder.partition_point(|&rung| rung <= share).min(63);
+        let point = (cell.corner + voxel_of(voxel)).as_vec3a() + place;
+        let medium = &media[cell.medium];
+        let glow = medium.glow.as_ref()?;
+        let (brick, within) = glow.locate(&medium.bricks, point)?;
+        let extinction = medium.bricks.at(point);
+        let spark = Spark {
+            position: self.placements[cell.medium].to_world.transform_point3(point.as_dvec3()),
+            emission: glow.source(brick, within) * medium.tint * extinction,
+            extinction,
+            chance: self.chance(cell, voxel),
+        };
+        (spark.emission != Rgb::ZERO && spark.chance > 0.0).then_some(spark)
+    }
+
+    /// What a path finds when it collides here: emission over extinction, and the point as a light.
+    #[inline]
+    pub fn found(&self, media: &[Medium], index: usize, position: DVec3) -> Option<(Rgb, Spark)> {
+        let medium = &media[index];
+        let glow = medium.glow.as_ref()?;
+        let point = medium.to_local.transform_point3(position).as_vec3a();
+        let (brick, within) = glow.locate(&medium.bricks, point)?;
+        let (source, extinction) = (glow.source(brick, within), medium.bricks.at(point));
+        let voxel = within.as_usizevec3();
+        let octant = (voxel / 4).dot([4, 2, 1].into());
+        let cell = &self.cells[self.placements[index].first_cell + (brick - 1) * 8 + octant];
+        let chance = self.chance(cell, (voxel % 4).dot([16, 4, 1].into()));
+        let emission = source * medium.tint * extinction;
+        (source != Rgb::ZERO).then_some((source, Spark { position, emission, extinction, chance }))
+    }
+
+    #[inline]
+    fn chance(&self, cell: &Cell, voxel: usize) -> f32 {
+        let share = cell.ladder[voxel] - if voxel == 0 { 0.0 } else { cell.ladder[voxel - 1] };
+        let total = self.ladder[self.ladder.len() - 1];
+        (cell.weight / (total * self.placements[cell.medium].voxel_volume)) as f32 * share
+    }
+}
+
+impl Spark {
+    /// How often a point `distance` away comes upon this one by drawing from the flames, and by
+    /// scattering toward it with this density: both per metre and steradian. Transmittance is left
+    /// out, since neither knows it, and weights need only add up to 1.
+    #[inline]
+    pub fn odds(&self, distance: f32, density: f32) -> [f32; 2] {
+        [self.chance * distance * distance, (density * self.extinction).max(f32::MIN_POSITIVE)]
+    }
+}
+
+impl Cell {
+    /// Planck's law is convex, so the mean brightness of a voxel's corners errs on the high side,
+    /// which makes no fireflies.
+    fn new(medium: usize, corner: IVec3, extinction: &Brick, brightness: &Brick) -> Self {
+        let mut power = 0.0;
+        let ladder: [f64; 64] = std::array::from_fn(|voxel| {
+            let low = corner % 8 + voxel_of(voxel);
+            let (mut thickness, mut radiance) = (0.0, 0.0);
+            for at in coords_within(low, low + 1).map(voxel_number) {
+                (thickness, radiance) = (thickness + extinction[at], radiance + brightness[at]);
+            }
+            power += f64::from(thickness) * f64::from(radiance);
+            power
+        });
+        let ladder = ladder.map(|rung| (rung / power.max(f64::MIN_POSITIVE)) as f32);
+        Self { medium, corner, ladder, weight: power }
+    }
+}
+
+fn weigh_by_escape(cells: &mut [Cell; 8], media: &[Medium], placement: &Placement) {
+    let mut probes = Vec::with_capacity(8 * ESCAPE_RAYS);
+    for cell in cells.iter().filter(|cell| cell.weight > 0.0) {
+        let key = Random::keyed(&cell.corner.to_array().map(|axis| axis as u64)).bits();
+        for index in 0..ESCAPE_RAYS as u32 {
+            let mut sampler = Sampler::new(key, index);
+            let [u, turn, share, _] = sampler.camera();
+            let voxel = cell.ladder.partition_point(|&rung| rung <= share).min(63);
+            let point = (cell.corner + voxel_of(voxel)).as_dvec3() + 0.5;
+            let origin = placement.to_world.transform_point3(point);
+            let ray = Ray { origin, direction: Cone::SPHERE.sample([u, turn]) };
+            probes.push(Probe::shadow(ray, f64::INFINITY, sampler.key()));
+        }
+    }
+    let through = medium::transmittance(media, &mut probes);
+    let lit = cells.iter_mut().filter(|cell| cell.weight > 0.0);
+    for (cell, rays) in lit.zip(through.chunks(ESCAPE_RAYS)) {
+        let escape = rays.iter().map(|through| through.max_element()).sum::<f32>();
+        cell.weight *=
+            placement.voxel_volume * f64::from(escape / ESCAPE_RAYS as f32 + LEAST_ESCAPE);
+    }
+}
+
+fn octant_of(octant: usize) -> IVec3 {
+    glam::usizevec3(octant >> 2, octant >> 1 & 1, octant & 1).as_ivec3()
+}
+
+fn voxel_of(voxel: usize) -> IVec3 {
+    glam::usizevec3(voxel >> 4, voxel >> 2 & 3, voxel & 3).as_ivec3()
+}
