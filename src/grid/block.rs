@@ -163,6 +163,14 @@ impl Mask {
         Self(std::array::from_fn(|x| self.0[x] & other.0[x]))
     }
 
+    pub fn or(self, other: Self) -> Self {
+        Self(std::array::from_fn(|x| self.0[x] | other.0[x]))
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(std::array::from_fn(|x| self.0[x] & !other.0[x]))
+    }
+
     /// Sets the values of the voxels that are off.
     #[inline(always)]
     pub fn fill_off(&self, block: &mut Block, value: f32) {

@@ -31,14 +31,21 @@ impl Topology {
         coords.par_sort_unstable_by_key(sort_key);
         coords.dedup();
         let mut topology = Self { coords, neighbours: Vec::new(), period };
-        topology.neighbours = par::map(topology.len(), |block| {
-            std::array::from_fn(|slot| {
-                let slot = slot as i32;
-                let offset = IVec3::new(slot / 9, slot / 3 % 3, slot % 3) - 1;
-                topology.find(topology.coords[block] + offset).map_or(MISSING, |found| found as u32)
-            })
-        });
+        topology.neighbours = par::map(topology.len(), |block| topology.find_neighbours(block));
         topology
+    }
+
+    fn find_neighbours(&self, block: usize) -> [u32; 27] {
+        let (mut table, mut last) = ([MISSING; 27], 0);
+        for (slot, offset) in table.iter_mut().zip(coords_within(IVec3::NEG_ONE, IVec3::ONE)) {
+            let wanted = wrap(self.coords[block] + offset, self.period);
+            // Going up z, a block that exists is the next in the list.
+            let follows = self.coords.get(last + 1) == Some(&wanted);
+            if let Some(found) = if follows { Some(last + 1) } else { self.find(wanted) } {
+                (*slot, last) = (found as u32, found);
+            }
+        }
+        table
     }
 
     pub fn len(&self) -> usize {

@@ -151,9 +151,7 @@ impl<'a> Paths<'a> {
                 let returned = window.sample(topology, &rough, f32::NAN);
                 wide!({
                     correct(&field[block], &rough[block], &returned, &extremes, new);
-                    if let Some(cut) = obstacles.cut(block) {
-                        cut.fluid.fill_off(new, 0.0);
-                    }
+                    obstacles.fluid[block].fill_off(new, 0.0);
                     new.update(|_, value| if value.abs() < floor { 0.0 } else { value });
                     for (room, extreme) in [&mut *below, &mut *above].into_iter().zip(&extremes) {
                         room.update(|voxel, _| {

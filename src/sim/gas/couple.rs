@@ -91,9 +91,7 @@ impl Gas {
                 Some(home) => topology.neighbour(home, (cell >> 3) - (first >> 3)),
                 None => topology.find(cell >> 3),
             };
-            if let Some(block) =
-                block.filter(|&block| obstacles.cut(block).is_none_or(|cut| cut.fluid.get(voxel)))
-            {
+            if let Some(block) = block.filter(|&block| obstacles.fluid[block].get(voxel)) {
                 contact.cells[corner] = (block * VOXELS + voxel) as u32;
                 contact.weights[corner] =
                     Vec3::select(step.cmpeq(IVec3::ONE), along, 1.0 - along).element_product();

@@ -163,14 +163,20 @@ impl Problem<'_> {
             (Samples::Faces(axis), Some(cut)) => {
                 Mask::from_fn(|voxel| cut.open[2 * axis][voxel] > 0.0)
             }
-            _ => self.obstacles.fluid(block),
+            _ => self.obstacles.fluid[block],
         }
     }
 
     #[inline(always)]
     fn conductance(&self, block: usize, side: Side) -> Block {
         if let (Samples::Cells, Some(cut)) = (self.samples, self.obstacles.cut(block)) {
-            return cut.open[side.index()];
+            let mut open = cut.open[side.index()];
+            self.gas
+                .state
+                .topology
+                .adjacent_mask(&self.obstacles.fluid, block, side)
+                .fill_off(&mut open, 0.0);
+            return open;
         }
         let Some((layer, speed)) = self.wall(block, side) else { return Block::filled(1.0) };
         // A wall is half a voxel from the samples beside it.

@@ -6,7 +6,7 @@ use super::advect::Paths;
 use super::follow::Survey;
 use super::obstacles::Obstacles;
 use super::{Gas, State};
-use crate::grid::{Block, Field};
+use crate::grid::{Block, Field, Mask};
 use crate::par;
 use crate::simd::wide;
 
@@ -80,7 +80,7 @@ impl Gas {
 
         if self.domain.is_sealed() && swollen != 0.0 {
             // The pressure of a sealed box is not followed: it vents evenly, at its own temperature.
-            let cells: usize = (0..heat.len()).map(|block| obstacles.fluid(block).count()).sum();
+            let cells: usize = obstacles.fluid.iter().map(Mask::count).sum();
             let kept = (1.0 / (1.0 + swollen / cells as f64)) as f32;
             let vented = par::sum((heat, swelling).into_par_iter().map(|(heat, swelling)| {
                 let vented = heat.sum() * f64::from(1.0 - kept);

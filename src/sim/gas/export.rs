@@ -156,8 +156,8 @@ impl Gas {
             wide!(active[kept[index]].fill_off(&mut values, 0.0));
             values
         });
-        let topology =
-            Topology::new(kept.iter().map(|&block| self.state.topology.coords()[block]).collect());
+        let topology = self
+            .topology_of(kept.iter().map(|&block| self.state.topology.coords()[block]).collect());
         self.grid(
             name,
             unit,
@@ -195,7 +195,7 @@ impl Gas {
         extension.sort_by_key(|(coord, _)| coord.to_array());
         extension.dedup_by_key(|(coord, _)| *coord);
 
-        let extended = Topology::new(
+        let extended = self.topology_of(
             topology
                 .coords()
                 .iter()
@@ -240,11 +240,21 @@ impl Gas {
         )
     }
 
+    /// Shares the solver's own topology where that is the same, as in a dense box.
+    fn topology_of(&self, coords: Vec<IVec3>) -> Arc<Topology> {
+        let own = &self.state.topology;
+        if own.coords() == coords && own.period() == IVec3::ZERO {
+            own.clone()
+        } else {
+            Arc::new(Topology::new(coords))
+        }
+    }
+
     fn grid(
         &self,
         name: &str,
         unit: &str,
-        topology: Topology,
+        topology: Arc<Topology>,
         active: Vec<Mask>,
         channels: Vec<Field>,
     ) -> Grid {
@@ -264,7 +274,7 @@ impl Gas {
         Grid {
             name: name.into(),
             index_to_world: self.domain.index_to_world(),
-            topology: Arc::new(topology),
+            topology,
             active,
             channels,
             background: [0.0; 3],

@@ -1,12 +1,13 @@
 //! Walls and colliders as the open share of each cell face (Batty, Bertails and Bridson 2007).
 
 use glam::{DVec3, IVec3};
+use rayon::prelude::*;
 
 use super::domain::Domain;
 use crate::geom::{Pose, Shape};
 use crate::grid::{Block, Mask, SIDE, Side, Topology, VOXELS, voxel_index, voxel_offset};
-use crate::par;
 use crate::scene::object::Body;
+use crate::simd::wide;
 
 /// A face less open than this is shut: slivers carry wild velocities.
 const SLIVER: f64 = 0.1;
@@ -17,11 +18,16 @@ pub struct Cut {
     pub open: [Block; 6],
     /// Of the solid, along the face's axis.
     pub velocity: [Block; 6],
-    /// Cells with an open face.
-    pub fluid: Mask,
+    /// Whether a collider is near, and not only walls.
+    collides: bool,
 }
 
-pub struct Obstacles(Vec<Option<Box<Cut>>>);
+pub struct Obstacles {
+    cuts: Vec<Option<Box<Cut>>>,
+    /// The cells that hold smoke and heat: those whose centre is in no solid. The slivers of gas
+    /// in other cells pass the flow on, but are never flushed by it.
+    pub fluid: Vec<Mask>,
+}
 
 /// A collider during one step.
 struct Placed {
@@ -46,7 +52,7 @@ impl Obstacles {
             now: body.pose(to),
         };
         let placed: Vec<Placed> = colliders.iter().map(place).collect();
-        Self(par::map(topology.len(), |block| {
+        let blocks = (0..topology.len()).into_par_iter().map(|block| {
             let coord = topology.coords()[block];
             let middle = domain.centre(coord * SIDE) + 3.5 * voxel;
             // 7.5 voxels cover the half diagonal of a block and the width of a surface.
@@ -57,25 +63,72 @@ impl Obstacles {
                 })
                 .collect();
             let walled = Side::ALL.iter().any(|&side| domain.wall_layer(coord, side).is_some());
-            (walled || !near.is_empty() || domain.inside(coord) != Mask::FULL).then(|| {
+            let mut fluid = domain.inside(coord);
+            let cut = (walled || !near.is_empty() || fluid != Mask::FULL).then(|| {
                 let mut cut = Cut::of_walls(domain, coord, wind);
                 for collider in near {
                     cut.add_collider(domain, coord, collider, to - from);
+                    let centre = |voxel| {
+                        collider.now.local_point(domain.centre(coord * SIDE + voxel_offset(voxel)))
+                    };
+                    fluid = fluid
+                        .and(Mask::from_fn(|voxel| collider.shape.distance(centre(voxel)) >= 0.0));
                 }
-                let open = &cut.open;
-                let any_open = Block::from_fn(|voxel| open.iter().map(|side| side[voxel]).sum());
-                cut.fluid = Mask::from_fn(|voxel| any_open[voxel] > 0.0);
                 cut
+            });
+            (cut, fluid)
+        });
+        let (cuts, fluid) = blocks.unzip();
+        let mut obstacles = Self { cuts, fluid };
+        obstacles.fill_pockets(topology);
+        obstacles
+    }
+
+    /// Makes solid the gas that colliders cut off, as between stacked logs: no pressure could
+    /// let it expand. Gas counts as free if it reaches a block with no collider, or the open air.
+    fn fill_pockets(&mut self, topology: &Topology) {
+        let crowded: Vec<(usize, [Mask; 6])> = (self.cuts.par_iter().enumerate())
+            .filter_map(|(block, cut)| {
+                Some((block, cut.as_ref().filter(|cut| cut.collides)?.open_faces()))
             })
-        }))
+            .collect();
+        let everywhere = vec![Mask::FULL; topology.len()];
+        let mut free = everywhere.clone();
+        for (block, open) in &crowded {
+            let to_open_air = |side: Side| {
+                open[side.index()].without(topology.adjacent_mask(&everywhere, *block, side))
+            };
+            free[*block] = Side::ALL.into_iter().map(to_open_air).fold(Mask::default(), Mask::or);
+        }
+        if free.iter().all(|mask| *mask == Mask::default()) {
+            return;
+        }
+        let mut spreading = true;
+        while std::mem::take(&mut spreading) {
+            for (block, open) in &crowded {
+                for side in Side::ALL {
+                    let grown = free[*block]
+                        .or(open[side.index()].and(topology.adjacent_mask(&free, *block, side)));
+                    spreading |= std::mem::replace(&mut free[*block], grown) != grown;
+                }
+            }
+        }
+        (&mut self.cuts, &mut self.fluid, free).into_par_iter().for_each(|(cut, fluid, free)| {
+            *fluid = fluid.and(free);
+            if let Some(cut) = cut.as_mut().filter(|cut| cut.collides) {
+                wide!(cut.open.iter_mut().for_each(|open| free.fill_off(open, 0.0)));
+            }
+        });
     }
 
     pub fn cut(&self, block: usize) -> Option<&Cut> {
-        self.0[block].as_deref()
+        self.cuts[block].as_deref()
     }
 
-    pub fn fluid(&self, block: usize) -> Mask {
-        self.cut(block).map_or(Mask::FULL, |cut| cut.fluid)
+    /// The cells with an open face.
+    pub fn unsealed(&self, block: usize) -> Mask {
+        self.cut(block)
+            .map_or(Mask::FULL, |cut| cut.open_faces().into_iter().fold(Mask::default(), Mask::or))
     }
 
     /// Gives shut faces the velocity of the solid.
@@ -89,11 +142,15 @@ impl Obstacles {
 }
 
 impl Cut {
+    fn open_faces(&self) -> [Mask; 6] {
+        self.open.each_ref().map(|open| wide!(Mask::from_fn(|voxel| open[voxel] > 0.0)))
+    }
+
     fn of_walls(domain: &Domain, coord: IVec3, wind: DVec3) -> Box<Self> {
         let mut cut = Box::new(Self {
             open: [Block::filled(1.0); 6],
             velocity: [Block::ZERO; 6],
-            fluid: Mask::FULL,
+            collides: false,
         });
         for side in Side::ALL {
             let mut open = domain.cells_from(coord);
@@ -107,6 +164,7 @@ impl Cut {
     }
 
     fn add_collider(&mut self, domain: &Domain, coord: IVec3, collider: &Placed, step: f64) {
+        self.collides = true;
         let period = domain.period() * SIDE;
         for axis in 0..3 {
             let mut add = |side: Side, voxel: usize, (open, velocity): (f32, f32)| {

@@ -24,7 +24,7 @@ impl Gas {
     ) -> Outcome {
         let topology = self.state.topology.clone();
         let unknown =
-            par::map(topology.len(), |block| self.within_rim(block).and(obstacles.fluid(block)));
+            par::map(topology.len(), |block| self.within_rim(block).and(obstacles.unsealed(block)));
         let matrix = Level::finest(&topology, &unknown, 0.0, |block| {
             let cut = obstacles.cut(block);
             if !self.density_varies(block) {

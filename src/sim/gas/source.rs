@@ -151,8 +151,8 @@ impl Gas {
             let footprints = par::map(topology.len(), |block| {
                 let mut footprint =
                     Box::new(emitter.footprint(&sweep, domain, topology.coords()[block])?);
-                obstacles.fluid(block).fill_off(&mut footprint.covered, 0.0);
-                obstacles.fluid(block).fill_off(&mut footprint.weight, 0.0);
+                obstacles.fluid[block].fill_off(&mut footprint.covered, 0.0);
+                obstacles.fluid[block].fill_off(&mut footprint.weight, 0.0);
                 Some(footprint)
             });
 

@@ -4,7 +4,7 @@ use glam::{DVec3, IVec3};
 
 use super::super::Gas;
 use super::{assert_near, gas};
-use crate::grid::{SIDE, voxel_offset};
+use crate::grid::{SIDE, Side, voxel_offset};
 
 const PUFF: &str =
     "[source.puff]\nshape.sphere = { radius = 0.15 }\nemit.smoke = 1e-3\nstop = 0.01\n";
@@ -140,4 +140,42 @@ fn a_runaway_names_the_likely_setting() {
         let message = error.unwrap().to_string();
         assert!(message.contains("diverged") && message.contains(name), "{message}");
     }
+}
+
+#[test]
+fn a_fire_among_crossed_logs_stays_tame() {
+    let logs = (0..5).map(|log| {
+        let (sine, cosine) = libm::sincos(f64::from(72 * log).to_radians());
+        format!(
+            "[object.log{log}]\nshape.cylinder = {{ radius = 0.04, height = 0.52 }}\nposition = [{}, {}, 0.15]\nrotation = [0, -57, {}]\n",
+            0.17 * cosine,
+            0.17 * sine,
+            72 * log
+        )
+    });
+    let mut gas = gas(&format!(
+        "[ground]\n[gas]\nvoxel_size = 0.025\nbounds = {{ min = [-0.5, -0.5, 0], max = [0.5, 0.5, 0.8] }}\n[fire]\nfuel = 'wood'
+        [source.wood]\nshape.cylinder = {{ radius = 0.2, height = 0.3 }}\nposition = [0, 0, 0.15]\nemit.fuel = 0.004\n{}",
+        logs.collect::<String>()
+    ));
+    gas.run(0.0, 2.0, 48);
+    // Undiluted products that had cooled to the air's temperature would reach 25 per metre.
+    assert!(gas.cells(&gas.state.smoke).all(|(_, smoke)| smoke < 25.0));
+    assert!(gas.stat("max_speed") < 8.0);
+}
+
+#[test]
+fn a_heated_pocket_between_objects_is_filled() {
+    let walls = Side::ALL.map(|side| {
+        let (position, size) = (side.offset().as_dvec3() * 0.1, 0.3 - 0.2 * DVec3::AXES[side.axis]);
+        format!("[object.wall{}]\nshape.box.size = {size}\nposition = {position}\n", side.index())
+    });
+    let mut gas = gas(&format!(
+        "[gas]\nvoxel_size = 0.025\n[source.a]\nshape.sphere.radius = 0.3\nemit = {{ heat = 5000, smoke = 1e-4 }}\n{}",
+        walls.concat()
+    ));
+    gas.run(0.0, 0.25, 6);
+    assert_near(gas.stat("smoke_mass"), 2.5e-5, 0.005);
+    assert!(gas.stat("divergence_error") <= 1e-4);
+    assert_eq!(gas.value(&gas.state.smoke, IVec3::ZERO), 0.0);
 }
