@@ -130,7 +130,7 @@ fn a_burning_grain_follows_the_d_squared_law() {
 #[test]
 fn burning_stops_when_the_oxygen_is_gone() {
     let mut world = even_world(&format!(
-        "[air]\ngravity = 0\n{BOX}{FILLED}powder_mass = 1\nlit = true\ndiameter = 9"
+        "[air]\ngravity = 0\n[fire]\nradiated = 0.5\n{BOX}{FILLED}powder_mass = 1\nlit = true\ndiameter = 9"
     ));
     let frames = run(&mut world, 1.0, 24.0);
     assert_within(last(&frames, "pot.a.burnt_mass") / (1.225 / 7.26), 0.99..=1.01);
@@ -147,6 +147,8 @@ fn adiabatic_flame(grams_per_cubic_metre: f64) -> f64 {
     ));
     let frames = run(&mut world, 0.1, 50.0);
     assert_books_close(&frames);
+    // Once it has stopped swelling at over 50 m/s, an even ball of flame is all but still.
+    assert_within(last(&frames, "gas.max_speed"), 0.0..=8.0);
     let temperature = temperature(&world);
     coords_within(IVec3::splat(-3), IVec3::splat(2)).map(|at| kelvin(&temperature, at)).sum::<f64>()
         / 216.0

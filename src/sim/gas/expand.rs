@@ -6,7 +6,7 @@ use super::advect::Paths;
 use super::follow::Survey;
 use super::obstacles::Obstacles;
 use super::{Gas, State};
-use crate::grid::{Block, Field, Mask};
+use crate::grid::{Block, Field, Mask, VOXELS};
 use crate::par;
 use crate::simd::wide;
 
@@ -15,6 +15,8 @@ const FLOOR: f32 = 1e-3;
 /// In kg/m³, and as a share of the oxygen: too little to warm the air by a thousandth of a kelvin.
 const FUEL_FLOOR: f32 = 1e-8;
 const DEPLETION_FLOOR: f32 = 1e-7;
+/// A jump in expansion, as a speed through the active blocks' cross-section, over the top speed.
+const LURCH: f64 = 0.05;
 
 impl Gas {
     /// Thins each amount by the last swelling and carries it along the paths.
@@ -44,6 +46,14 @@ impl Gas {
         });
     }
 
+    /// Whether the expansion has jumped since it was `outflow`, by enough to rival the flow.
+    /// Reflecting such a jump would carry a flow twice as strong as the real one, and leave eddies.
+    pub(super) fn has_lurched(&self, outflow: f64, survey: &Survey) -> bool {
+        let width =
+            libm::cbrt((self.state.topology.len() * VOXELS) as f64) * self.domain.voxel_size;
+        (self.state.outflow - outflow).abs() > LURCH * f64::from(survey.speed) * width * width
+    }
+
     /// Finds the gas in each cell, before anything heats it or adds to it.
     pub(super) fn weigh(&mut self) {
         let (State { mass, heat, .. }, thermal) = (&mut self.state, self.thermal);
@@ -54,8 +64,8 @@ impl Gas {
     }
 
     /// Finds the volume and density that each cell's gas takes at the air's pressure.
-    pub(super) fn expand(&mut self, obstacles: &Obstacles) {
-        let (State { smoke, heat, mass, swelling, excess, content, .. }, thermal) =
+    pub(super) fn expand(&mut self, obstacles: &Obstacles, [from, to]: [f64; 2]) {
+        let (State { smoke, heat, mass, swelling, excess, content, outflow, .. }, thermal) =
             (&mut self.state, self.thermal);
         excess.resize(smoke.len(), Block::ZERO);
         let fields = (excess, &mut *swelling, content, &*smoke, &*heat, &*mass).into_par_iter();
@@ -77,6 +87,7 @@ impl Gas {
             })
         }));
         self.scratch.give([std::mem::take(mass)]);
+        *outflow = swollen * self.domain.cell_volume() / (to - from);
 
         if self.domain.is_sealed() && swollen != 0.0 {
             // The pressure of a sealed box is not followed: it vents evenly, at its own temperature.

@@ -163,7 +163,7 @@ impl Gas {
             )
         };
 
-        let paths = trace(self);
+        let (paths, outflow) = (trace(self), self.state.outflow);
         let mut pressure = std::mem::take(&mut self.state.pressure);
         let rescale = if self.state.stage_length > 0.0 {
             (length / self.state.stage_length).min(2.0) as f32
@@ -177,7 +177,9 @@ impl Gas {
 
         if stages == 2 {
             let paths = trace(self);
-            self.push(&pressure, &obstacles);
+            if !self.has_lurched(outflow, survey) {
+                self.push(&pressure, &obstacles);
+            }
             let [mut correction] = self.scratch.take(topology.len());
             correction.par_iter_mut().for_each(|block| *block = Block::ZERO);
             self.stage(paths, survey, powders, [from + length, to], &mut correction)?;
@@ -224,7 +226,7 @@ impl Gas {
             }
         }
         self.radiate(interval);
-        self.expand(&obstacles);
+        self.expand(&obstacles, interval);
 
         self.apply_viscosity(&obstacles, interval);
         self.accelerate(&obstacles, interval);

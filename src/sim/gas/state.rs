@@ -21,6 +21,8 @@ pub struct State {
     pub heat: Field,
     /// The volume that each cell's gas is about to gain, in cell volumes.
     pub swelling: Field,
+    /// The sum of that over the stage's length, in m³/s.
+    pub outflow: f64,
     pub fire: Option<FireFields>,
     /// The last stage's pressure and length, as a guess for the next.
     pub pressure: Field,

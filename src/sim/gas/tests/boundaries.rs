@@ -101,9 +101,9 @@ fn a_frame_restarts_the_gas_at_another_voxel_size() {
         let second =
             Gas::new(&gas(&format!("[gas]\nvoxel_size = {voxel_size}")).settings, 0.0, &grids)
                 .unwrap();
-        for name in ["smoke_mass", "heat"] {
-            assert_near(second.stat(name), first.stat(name), tolerance);
-        }
+        assert_near(second.stat("smoke_mass"), first.stat("smoke_mass"), tolerance);
+        // A temperature does not show the heat that the last expansion has yet to spread.
+        assert_near(second.stat("heat"), first.stat("heat"), tolerance + 0.005);
         assert_near(second.smoke_mean(|at| at.z), first.smoke_mean(|at| at.z), tolerance);
         assert_near(second.stat("max_speed"), first.stat("max_speed"), 0.1);
     }
@@ -160,8 +160,9 @@ fn a_fire_among_crossed_logs_stays_tame() {
     ));
     gas.run(0.0, 2.0, 48);
     // Undiluted products that had cooled to the air's temperature would reach 25 per metre.
-    assert!(gas.cells(&gas.state.smoke).all(|(_, smoke)| smoke < 25.0));
-    assert!(gas.stat("max_speed") < 8.0);
+    let (thickest, speed) =
+        (gas.cells(&gas.state.smoke).map(|cell| cell.1).fold(0.0, f64::max), gas.stat("max_speed"));
+    assert!(thickest < 25.0 && speed < 8.0, "{thickest} per metre, {speed} m/s");
 }
 
 #[test]
