@@ -102,11 +102,18 @@ impl Powder {
         (self.settings.is_lit() && !self.flying).then_some(self.thrown_at)
     }
 
-    /// Each parcel's place now and, at its present velocity, at the end of an interval.
+    /// A box around each parcel's way through an interval, at its present velocity.
     pub fn courses(&self, [from, to]: [f64; 2]) -> impl ParallelIterator<Item = [Vec3; 2]> {
+        // A cloud that is lit all at once needs room for its pressure from the first step.
+        let flash = self.settings.shape.filter(|_| !self.flying).map_or(0.0, |shape| {
+            self.settings.diameter.min(2.0 * shape.half_size().max_element()) as f32
+        });
         let flight = (to - from.max(self.thrown_at)) as f32;
-        self.fuelled(to)
-            .map(move |parcel| [parcel.position, parcel.position + parcel.velocity * flight])
+        self.fuelled(to).map(move |parcel| {
+            let (start, end) = (parcel.position, parcel.position + parcel.velocity * flight);
+            let room = if parcel.is_lit() { flash } else { 0.0 };
+            [start.min(end) - room, start.max(end) + room]
+        })
     }
 
     /// Where the parcels are, if they have been thrown by `time`.

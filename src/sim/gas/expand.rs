@@ -8,7 +8,7 @@ use super::obstacles::Obstacles;
 use super::{Gas, State};
 use crate::grid::{Block, Field, Mask, VOXELS};
 use crate::par;
-use crate::simd::wide;
+use crate::simd::{min, wide};
 
 /// Values below this share of the faintest that is followed are dropped.
 const FLOOR: f32 = 1e-3;
@@ -24,18 +24,18 @@ impl Gas {
         let State { velocity, smoke, heat, swelling, fire, .. } = &mut self.state;
         paths.carry_velocity(velocity, obstacles, &mut self.scratch);
         let (expands, cell_volume) = (self.thermal.expands, self.domain.cell_volume());
-        // Returns what leaves by open faces. `new_gas` is the value that added volume brings.
-        let mut carry = |field: &mut Field, floor: f32, new_gas: f32| {
-            let owed = if expands { thin(field, swelling, new_gas) } else { 0.0 };
+        // Returns what leaves by open faces.
+        let mut carry = |field: &mut Field, floor: f32, kind: Amount| {
+            let owed = if expands { thin(field, swelling, kind) } else { 0.0 };
             paths.carry(field, floor, owed, obstacles, &mut self.scratch) * cell_volume
         };
-        self.ledger.mass_out +=
-            carry(smoke, FLOOR * survey.faint_smoke(), 0.0) / self.settings.gas.extinction;
+        self.ledger.mass_out += carry(smoke, FLOOR * survey.faint_smoke(), Amount::Matter)
+            / self.settings.gas.extinction;
         self.ledger.heat_out +=
-            carry(heat, FLOOR * survey.faint_heat(), 0.0) * self.thermal.enthalpy;
+            carry(heat, FLOOR * survey.faint_heat(), Amount::Heat) * self.thermal.enthalpy;
         if let Some(fire) = fire {
-            self.ledger.mass_out += carry(&mut fire.fuel, FUEL_FLOOR, 0.0);
-            carry(&mut fire.depletion, DEPLETION_FLOOR, 1.0);
+            self.ledger.mass_out += carry(&mut fire.fuel, FUEL_FLOOR, Amount::Matter);
+            carry(&mut fire.depletion, DEPLETION_FLOOR, Amount::Lack);
         }
         paths.recycle(&mut self.scratch);
 
@@ -104,14 +104,28 @@ impl Gas {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Amount {
+    Matter,
+    Heat,
+    /// Of oxygen, which added volume brings none of.
+    Lack,
+}
+
 /// Spreads each cell's amount over its new volume, and returns the sum that no longer fits in the cells.
-fn thin(field: &mut Field, swelling: &Field, new_gas: f32) -> f64 {
+fn thin(field: &mut Field, swelling: &Field, kind: Amount) -> f64 {
+    let brought = f32::from(kind == Amount::Lack);
+    // Shrinking may not make a new peak. A stagnant cell that radiates whatever heat transport
+    // hands back to it would shrink for ever, and pile up soot.
+    let peak = match kind {
+        Amount::Matter => par::peak(field.par_iter().map(|values| wide!(values.peak()))),
+        _ => f32::MAX,
+    };
     par::sum(field.par_iter_mut().zip(swelling).map(|(values, swelling)| {
         wide!({
-            values.update(|voxel, value| {
-                (value + new_gas * swelling[voxel]) / (1.0 + swelling[voxel])
-            });
-            values.dot(swelling)
+            let whole = Block::from_fn(|voxel| values[voxel] + brought * swelling[voxel]);
+            values.update(|voxel, _| min(whole[voxel] / (1.0 + swelling[voxel]), peak));
+            Block::from_fn(|voxel| whole[voxel] - values[voxel]).sum()
         })
     }))
 }

@@ -123,9 +123,9 @@ impl Gas {
             );
         }
         for powder in powders {
-            let course = |[from, to]: [Vec3; 2]| {
+            let course = |corners: [Vec3; 2]| {
                 grown(
-                    self.domain.cells_around([from.min(to).as_dvec3(), from.max(to).as_dvec3()]),
+                    self.domain.cells_around(corners.map(|corner| corner.as_dvec3())),
                     [Vec3::ZERO; 2],
                 )
             };
