@@ -12,7 +12,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-
 from common import blender_openvdb, report
 
 RES = 128
@@ -43,7 +42,7 @@ def value_noise(p: np.ndarray, seed: int) -> np.ndarray:
 def billow(p: np.ndarray, seed: int) -> np.ndarray:
     """Five octaves of |noise|, in [0, 1)."""
     octaves = (np.abs(value_noise((p + 1.37) * 2.5 * 2**o, seed + o)) / 2**o for o in range(5))
-    return sum(octaves) / 2
+    return np.sum(list(octaves), axis=0) / 2
 
 
 def main() -> None:
@@ -61,7 +60,7 @@ def main() -> None:
     fields = np.stack([density, temperature]).astype(np.float32)
 
     openvdb, grids = blender_openvdb(), []
-    for name, values in zip(("density", "temperature"), fields):
+    for name, values in zip(("density", "temperature"), fields, strict=True):
         grid = openvdb.FloatGrid()
         grid.copyFromArray(values)
         grid.name, grid.gridClass = name, openvdb.GridClass.FOG_VOLUME
@@ -70,8 +69,11 @@ def main() -> None:
         grids.append(grid)
     openvdb.write(str(args.out.with_suffix(".vdb")), grids=grids)
     report(
-        "make_cloud", time.perf_counter() - start, voxels=RES**3,
-        occupied=int((density > 0).sum()), max_extinction=density.max(),
+        "make_cloud",
+        time.perf_counter() - start,
+        voxels=RES**3,
+        occupied=int((density > 0).sum()),
+        max_extinction=density.max(),
         mean_extinction=density.mean(),
     )
 
