@@ -1,5 +1,6 @@
 //! From linear light to a display image.
 
+mod balance;
 mod view;
 
 use glam::Vec3A;
@@ -12,9 +13,12 @@ use crate::scene::develop::Develop;
 /// 8-bit sRGB triples, row by row from the top left.
 pub fn develop(image: &Image, settings: &Develop, time: f64) -> Vec<u8> {
     let gain = libm::exp2(settings.exposure.at(time)) as f32;
+    let balance =
+        settings.white_balance.as_ref().map(|kelvin| balance::adapted_to(kelvin.at(time)));
     let mut codes = vec![[0; 3]; image.pixels.len()];
     codes.par_iter_mut().zip(&image.pixels).enumerate().for_each(|(index, (code, pixel))| {
-        let display = view::filmic(Vec3A::from_slice(pixel) * gain);
+        let light = Vec3A::from_slice(pixel);
+        let display = view::filmic(balance.map_or(light, |balance| balance * light) * gain);
         // Rounding at a random threshold hides bands and keeps the mean, black and white exact.
         // The pattern is the same in every frame, so a still background stays still.
         let threshold = Random::keyed(&[index as u64]).unit() * 0.998 + 0.001;
@@ -29,7 +33,8 @@ mod tests {
 
     fn mean_code(level: f32, exposure: f64) -> f64 {
         let image = Image { width: 64, height: 64, pixels: vec![[level; 4]; 4096] };
-        let codes = develop(&image, &Develop { exposure: exposure.into() }, 0.0);
+        let codes =
+            develop(&image, &Develop { exposure: exposure.into(), white_balance: None }, 0.0);
         codes.iter().map(|&code| f64::from(code)).sum::<f64>() / codes.len() as f64
     }
 

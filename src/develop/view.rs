@@ -7,11 +7,14 @@ use crate::optics::Rgb;
 const MIDDLE_GREY: f32 = 0.18;
 /// The slope of the shadows, in display stops per scene stop.
 const CONTRAST: f32 = 1.35;
+/// The share of a highlight that leaks into the other channels, so that pure colours reach white.
+const CROSSTALK: f32 = 0.015;
 /// The curve has reached white long before this, and nothing overflows below it.
 const BRIGHTEST: f32 = 1e12;
 
-/// One S-curve (Naka and Rushton's) on the brightest channel, then a fade toward white.
-/// A curve per channel would turn every bright orange into the same yellow.
+/// One S-curve (Naka and Rushton's) on the brightest channel. In the highlights the other channels
+/// catch up along a slower curve, so fire goes through orange and yellow to white as it does on
+/// film. A straight fade to white would turn it pink, and a steep curve per channel flat yellow.
 pub fn filmic(light: Rgb) -> Rgb {
     let light = Vec3A::select(light.cmpgt(Vec3A::ZERO), light, Vec3A::ZERO);
     let light = light.min(Vec3A::splat(BRIGHTEST));
@@ -21,8 +24,9 @@ pub fn filmic(light: Rgb) -> Rgb {
     }
     let response = libm::powf(peak / MIDDLE_GREY, CONTRAST) * MIDDLE_GREY;
     let level = response / (response + 1.0 - MIDDLE_GREY);
-    let whiteness = level * level * level * level * level;
-    (light / peak).lerp(Rgb::ONE, whiteness) * level
+    let colour = (light / peak).lerp(Rgb::ONE, CROSSTALK * level * level);
+    let excess = peak * level * level;
+    colour * (1.0 + excess) / (1.0 + colour * excess) * level
 }
 
 /// The sRGB transfer function (IEC 61966-2-1).
@@ -35,16 +39,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_brightening_orange_rises_to_white_and_keeps_its_hue() {
-        let orange = Rgb::new(1.0, 0.3, 0.05);
-        let hue = |colour: Rgb| (colour.y - colour.z) / (colour.x - colour.z);
-        let mut before = Rgb::ZERO;
-        for stop in -10..=8 {
-            let shown = filmic(orange * libm::exp2f(stop as f32));
-            assert!(shown.cmpgt(before).all() && shown.max_element() < 1.0);
-            assert!((hue(shown) - hue(orange)).abs() < 1e-3);
-            before = shown;
+    fn a_brightening_flame_goes_through_yellow_to_white_and_never_stands_still() {
+        let flame = Rgb::new(1.0, 0.14, 0.0);
+        let shown = |stop: i32| filmic(flame * libm::exp2f(stop as f32)).map(srgb);
+        for stop in -4..=9 {
+            let step = shown(stop + 1) - shown(stop);
+            assert!(step.min_element() > 0.0 && step.max_element() > 0.02, "{step} at {stop}");
         }
-        assert!(before.min_element() > 0.99);
+        let yellow = shown(5);
+        assert!(yellow.y > 0.9 && yellow.z < 0.65, "{yellow}");
+        assert!(shown(14).min_element() > 0.99);
+    }
+
+    #[test]
+    fn middle_tones_keep_their_colour() {
+        let colour = Rgb::new(0.18, 0.09, 0.02);
+        assert!((filmic(colour) / colour - 1.0).abs().max_element() < 0.01);
     }
 }

@@ -81,6 +81,31 @@ impl Cone {
     }
 }
 
+/// Sends a share of the scattered rays into a cone that holds much of the light.
+#[derive(Clone, Copy)]
+pub struct Guide {
+    pub cone: Cone,
+    pub share: f32,
+}
+
+impl Guide {
+    #[inline]
+    pub fn sample(&self, scatter: &Scatter, [u, turn]: [f32; 2]) -> Vec3A {
+        if u < self.share {
+            self.cone.sample([u / self.share, turn])
+        } else {
+            scatter.sample([(u - self.share) / (1.0 - self.share), turn])
+        }
+    }
+
+    /// Of a direction whose density would be `unguided`.
+    #[inline]
+    pub fn density(&self, direction: Vec3A, unguided: f32) -> f32 {
+        let in_cone = f32::from(self.cone.contains(direction)) / self.cone.solid_angle();
+        self.share * in_cone + (1.0 - self.share) * unguided
+    }
+}
+
 /// The unit vector at a given angle from `axis`, `turn` of a full turn around it.
 #[inline]
 fn around(axis: Vec3A, cosine: f32, sine: f32, turn: f32) -> Vec3A {
@@ -159,6 +184,14 @@ mod tests {
             let diffuse = Scatter::Diffuse { normal };
             assert_follows(|point| diffuse.sample(point), |direction| diffuse.density(direction));
         }
+    }
+
+    #[test]
+    fn guided_samples_follow_the_mixture() {
+        let diffuse = Scatter::Diffuse { normal: Vec3A::Z };
+        let guide = Guide { cone: Cone::new(AXIS, 1.5), share: 0.4 };
+        let density = |direction| guide.density(direction, diffuse.density(direction));
+        assert_follows(|point| guide.sample(&diffuse, point), density);
     }
 
     #[test]

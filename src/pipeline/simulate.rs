@@ -2,12 +2,16 @@
 
 use std::ops::RangeInclusive;
 
+use glam::DVec3;
+
 use super::liquids::{self, Workload};
 use super::{Event, Listener, Shot, inputs};
 use crate::error::{Error, Result};
 use crate::formats::ply;
 use crate::formats::vdb::{self, Archive};
 use crate::frame::{Frame, Grid, Metadata};
+use crate::render::{Volume, emission_grid};
+use crate::scene::picture::Look;
 use crate::scene::simulation::Simulation;
 use crate::sim::World;
 use crate::store::{self, Sequence, Stats};
@@ -83,6 +87,9 @@ impl<'a> Simulator<'a> {
     fn save(&self, number: u32, mut frame: Frame, stats: &mut Stats) -> Result<()> {
         let Shot { scene, folder, .. } = self.shot;
         let time = scene.time.of_frame(number);
+        if let Some(look) = &scene.exported_look {
+            add_emission(&mut frame.gas, look, time)?;
+        }
         let clock =
             [("frame_rate", scene.time.fps), ("time", time), ("cache_format", CACHE_FORMAT)];
         for grid in &mut frame.gas {
@@ -107,6 +114,18 @@ impl<'a> Simulator<'a> {
         let total = self.frames().count();
         (self.listener)(Event::Progress { stage: "simulate", done: done.into(), total });
     }
+}
+
+/// Keeps the grids in alphabetical order.
+fn add_emission(grids: &mut Vec<Grid>, look: &Look, time: f64) -> Result<()> {
+    let named = |name: &str| grids.iter().find(|grid| grid.name == name);
+    if let Some(density) = named("density") {
+        let volume =
+            Volume { density, temperature: named("temperature"), look, offset: DVec3::ZERO };
+        let emission = emission_grid(&volume, time)?;
+        grids.insert(grids.partition_point(|grid| grid.name < emission.name), emission);
+    }
+    Ok(())
 }
 
 fn initial_grids(archive: &Archive, warn: impl Fn(&str)) -> Result<Vec<Grid>> {

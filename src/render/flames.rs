@@ -3,20 +3,28 @@
 //! A cell of 4³ voxels is picked by its emitted power times the share that escapes the smoke, since
 //! most of a fireball's light dies inside it. A voxel of the cell is picked by power alone.
 
+use std::f32::consts::PI;
+
 use glam::{DAffine3, DVec3, IVec3, Vec3A};
 
 use super::medium::{self, Brick, Medium, Probe, voxel_number};
 use super::ray::Ray;
 use super::sampler::Sampler;
+use super::spread::Spread;
+use super::surfaces::Surfaces;
 use crate::grid::coords_within;
 use crate::math::random::Random;
-use crate::optics::{BLACKBODY, Cone, Rgb, mean};
+use crate::optics::{BLACKBODY, Cone, Guide, Rgb, mean};
 use crate::par;
 
 /// The rays that measure how much escapes from a cell.
 const ESCAPE_RAYS: usize = 16;
 /// Every cell is credited with this much escape more, as it lights its own smoke all the same.
-const LEAST_ESCAPE: f32 = 0.04;
+const LEAST_ESCAPE: f32 = 0.005;
+/// Light that lands within this many voxels hardly counts as escaped: scattered rays find it well.
+const NEARBY: f64 = 16.0;
+/// The most that scattering is steered toward the flames, and the least that is worth it.
+const GUIDED_SHARES: [f32; 2] = [0.5, 0.02];
 
 pub struct Flames {
     /// Eight for each hot brick, medium by medium.
@@ -25,6 +33,9 @@ pub struct Flames {
     ladder: Vec<f64>,
     /// For each medium.
     placements: Vec<Placement>,
+    /// A ball around most of the light.
+    centre: DVec3,
+    radius: f32,
 }
 
 struct Placement {
@@ -56,7 +67,7 @@ pub struct Spark {
 
 impl Flames {
     /// `None` if nothing glows.
-    pub fn new(media: &[Medium]) -> Option<Self> {
+    pub fn new(media: &[Medium], surfaces: &Surfaces) -> Option<Self> {
         let (mut cells, mut placements) = (Vec::new(), Vec::new());
         for (index, medium) in media.iter().enumerate() {
             let to_world = medium.to_local.inverse();
@@ -71,7 +82,7 @@ impl Flames {
                     let corner = block.as_ivec3() * 8 + octant_of(octant) * 4;
                     Cell::new(index, corner, medium.bricks.brick(block), &brightness)
                 });
-                weigh_by_escape(&mut cells, media, &placements[index]);
+                weigh_by_escape(&mut cells, media, surfaces, &placements[index]);
                 cells
             });
             cells.extend(bricks.into_iter().flatten());
@@ -82,7 +93,29 @@ impl Flames {
                 Some(*sum)
             })
             .collect();
-        (*ladder.last()? > 0.0).then_some(Self { cells, ladder, placements })
+        let mut spread = Spread::default();
+        for cell in &cells {
+            let middle = cell.corner.as_dvec3() + 2.0;
+            spread.add(placements[cell.medium].to_world.transform_point3(middle), cell.weight);
+        }
+        let voxel = media.iter().filter(|medium| medium.glow.is_some()).map(|medium| medium.voxel);
+        let radius = 2.0 * spread.variance().element_sum().sqrt() + 4.0 * voxel.fold(0.0, f64::max);
+        let (centre, radius) = (spread.centre(), radius as f32);
+        (spread.weight > 0.0).then_some(Self { cells, ladder, placements, centre, radius })
+    }
+
+    /// Steering for a point outside the flames, as far as they outshine `daylight` there. Drawing
+    /// points of the flames finds their own light, but not that of the smoke and ground they light.
+    #[inline]
+    pub fn guide(&self, position: DVec3, daylight: f32) -> Option<Guide> {
+        let (axis, distance) = (self.centre - position).as_vec3a().normalize_and_length();
+        let firelight = self.ladder[self.ladder.len() - 1] as f32 / (PI * distance * distance);
+        let (sine, [most, least]) = (self.radius / distance, GUIDED_SHARES);
+        let share = most * firelight / (firelight + daylight);
+        ((1e-3..0.9).contains(&sine) && share > least).then(|| {
+            let versine = sine * sine / (1.0 + (1.0 - sine * sine).sqrt());
+            Guide { cone: Cone { axis, versine }, share }
+        })
     }
 
     /// The point for `pick` in [0, 1) and a place in the unit cube. `None` if it is dark.
@@ -152,7 +185,7 @@ impl Cell {
             for at in coords_within(low, low + 1).map(voxel_number) {
                 (thickness, radiance) = (thickness + extinction[at], radiance + brightness[at]);
             }
-            power += f64::from(thickness) * f64::from(radiance);
+            power += f64::from(thickness / 8.0) * f64::from(radiance / 8.0);
             power
         });
         let ladder = ladder.map(|rung| (rung / power.max(f64::MIN_POSITIVE)) as f32);
@@ -160,7 +193,12 @@ impl Cell {
     }
 }
 
-fn weigh_by_escape(cells: &mut [Cell; 8], media: &[Medium], placement: &Placement) {
+fn weigh_by_escape(
+    cells: &mut [Cell; 8],
+    media: &[Medium],
+    surfaces: &Surfaces,
+    placement: &Placement,
+) {
     let mut probes = Vec::with_capacity(8 * ESCAPE_RAYS);
     for cell in cells.iter().filter(|cell| cell.weight > 0.0) {
         let key = Random::keyed(&cell.corner.to_array().map(|axis| axis as u64)).bits();
@@ -174,10 +212,17 @@ fn weigh_by_escape(cells: &mut [Cell; 8], media: &[Medium], placement: &Placemen
             probes.push(Probe::shadow(ray, f64::INFINITY, sampler.key()));
         }
     }
-    let through = medium::transmittance(media, &mut probes);
+    surfaces.limit(&mut probes);
+    let nearby = NEARBY * media[cells[0].medium].voxel;
+    let reaches: Vec<f32> =
+        probes.iter().map(|probe| (probe.limit / nearby).min(1.0) as f32).collect();
+    let through = medium::transmittance(media, &mut probes, medium::FLAME_ROULETTE);
+    let escapes: Vec<f32> = (through.iter().zip(reaches))
+        .map(|(through, reach)| through.max_element() * reach * reach)
+        .collect();
     let lit = cells.iter_mut().filter(|cell| cell.weight > 0.0);
-    for (cell, rays) in lit.zip(through.chunks(ESCAPE_RAYS)) {
-        let escape = rays.iter().map(|through| through.max_element()).sum::<f32>();
+    for (cell, rays) in lit.zip(escapes.chunks(ESCAPE_RAYS)) {
+        let escape = rays.iter().sum::<f32>();
         cell.weight *=
             placement.voxel_volume * f64::from(escape / ESCAPE_RAYS as f32 + LEAST_ESCAPE);
     }

@@ -6,6 +6,7 @@
 mod beacons;
 mod camera;
 mod embers;
+mod emission;
 mod film;
 mod flames;
 mod lanes;
@@ -17,6 +18,7 @@ mod ray;
 mod sampler;
 mod shadow;
 mod spheres;
+mod spread;
 mod stage;
 mod surfaces;
 #[cfg(test)]
@@ -29,6 +31,7 @@ use crate::error::Result;
 use crate::frame::{Grid, Image, Points};
 use crate::scene::object::Material;
 use crate::scene::picture::{Look, Method, Picture};
+pub use emission::emission_grid;
 use film::Film;
 pub use medium::can_glow;
 use stage::Stage;

@@ -15,6 +15,9 @@ use crate::scene::picture::Picture;
 /// far above a double's rounding error and far below anything visible.
 const LIFT: f64 = 1e-11;
 
+/// The number of the ground's face.
+pub const GROUND: u32 = 0;
+
 pub struct Surfaces {
     /// The ground's albedo.
     ground: Option<Rgb>,
@@ -144,7 +147,7 @@ impl Surfaces {
         let (outward, albedo, face) = match hit.part {
             Part::Ground => {
                 position.z = 0.0;
-                (DVec3::Z, self.ground.unwrap_or_default(), 0)
+                (DVec3::Z, self.ground.unwrap_or_default(), GROUND)
             }
             Part::Drop { liquid, sphere } => {
                 let (spheres, albedo) = &self.liquids[liquid as usize];

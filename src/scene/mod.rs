@@ -28,7 +28,7 @@ pub use document::Document;
 use fire::{Fire, Pot};
 use liquid::Liquid;
 use object::{Body, Ground, Object, ObjectKeys};
-use picture::{Camera, GasLook, Picture, Render, Sky, Sun, Volume};
+use picture::{Camera, GasLook, Look, Picture, Render, Sky, Sun, Volume};
 pub use quality::Quality;
 use simulation::{Air, Export, Gas, GasSetup, Simulation, Source};
 use time::Time;
@@ -40,6 +40,8 @@ pub struct Scene {
     pub simulation: Option<Simulation>,
     /// `None` without a camera.
     pub picture: Option<Picture>,
+    /// The look that the cache's `emission` grid follows, if it is to have one.
+    pub exported_look: Option<Look>,
     pub develop: Develop,
     pub document: Document,
 }
@@ -135,6 +137,8 @@ impl Scene {
             liquids,
             export,
         });
+        let exported_look =
+            look.as_ref().filter(|_| export.emission).map(|look| look.smoke.clone());
         let picture = keys.camera.map(|camera| Picture {
             seed,
             camera,
@@ -147,6 +151,13 @@ impl Scene {
             gas: look,
             liquids: liquid_materials,
         });
-        Ok(Self { time: keys.time, simulation, picture, develop: keys.develop, document })
+        Ok(Self {
+            time: keys.time,
+            simulation,
+            picture,
+            exported_look,
+            develop: keys.develop,
+            document,
+        })
     }
 }

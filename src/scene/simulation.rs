@@ -317,4 +317,6 @@ pub enum Compression {
 pub struct Export {
     pub precision: Precision,
     pub compression: Compression,
+    /// Whether the gas gets a grid of its glow.
+    pub emission: bool,
 }

@@ -32,7 +32,11 @@ fn written(grids: &[Grid], export: Export) -> Result<Vec<u8>> {
 
 fn every_export() -> impl Iterator<Item = Export> {
     [Precision::Float, Precision::Half].into_iter().flat_map(|precision| {
-        [Compression::Blosc, Compression::Zip].map(|compression| Export { precision, compression })
+        [Compression::Blosc, Compression::Zip].map(|compression| Export {
+            precision,
+            compression,
+            ..Export::default()
+        })
     })
 }
 

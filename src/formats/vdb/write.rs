@@ -34,7 +34,9 @@ pub fn write(file: &mut (impl Write + Seek), grids: &[Grid], export: Export) -> 
     sink.append(&header)?;
 
     for grid in grids {
-        write_grid(&mut sink, grid, export)?;
+        // Hot soot adds more radiance per metre than a half can hold.
+        let precision = if grid.name == "emission" { Precision::Float } else { export.precision };
+        write_grid(&mut sink, grid, Export { precision, ..export })?;
     }
     let hex = sink.hasher.finalize().to_hex();
     let uuid = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..32]].join("-");

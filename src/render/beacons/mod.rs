@@ -15,12 +15,13 @@ use glam::{DVec3, Vec3A};
 
 use super::flames::Flames;
 use super::ray::Ray;
+use super::spread::Spread;
 use super::stage::Stage;
 use super::surfaces::{SurfacePoint, Surfaces};
 use super::tracer::WAVE;
 use crate::optics::{Cone, Rgb, mean};
 use crate::par;
-use regions::{Regions, Spread};
+use regions::Regions;
 use rose::Rose;
 
 const BEACONS: usize = 64;
@@ -33,6 +34,8 @@ pub struct Beacons {
     regions: Regions,
     /// For each region.
     beacons: Vec<Beacon>,
+    /// Outside this box they give all their light.
+    near: [DVec3; 2],
 }
 
 struct Beacon {
@@ -83,7 +86,19 @@ impl Beacons {
                 intensity: rose.intensities(1.0 / (JOBS * waves * WAVE as u32) as f32),
             }
         });
-        Self { beacons: beacons.collect(), regions }
+        let beacons: Vec<Beacon> = beacons.collect();
+        let near =
+            beacons.iter().fold([DVec3::INFINITY, DVec3::NEG_INFINITY], |[low, high], beacon| {
+                let reach = f64::from(beacon.radius) * f64::from(HANDOVER[1]);
+                [low.min(beacon.centre - reach), high.max(beacon.centre + reach)]
+            });
+        Self { regions, beacons, near }
+    }
+
+    /// Whether they leave no firelight at this point of a surface to paths.
+    #[inline]
+    pub fn serve_fully(&self, surface: DVec3) -> bool {
+        (surface.cmplt(self.near[0]) | surface.cmpgt(self.near[1])).any()
     }
 
     /// The share left to paths, of the firelight that goes from a point of a medium to a surface.

@@ -20,6 +20,8 @@ const SIDE: usize = (TILE / CELL) as usize + 1;
 /// The same light is smoother across a larger image. For each of so many pixels along its longer
 /// side, a node averages over one more ring of nodes.
 const PIXELS_PER_REACH: f32 = 600.0;
+/// The least reach in a scene of fire, where cells have fewer and noisier paths.
+const FIERY_REACH: f32 = 2.0;
 /// The trust that a node puts in its surroundings, as a share of a cell's paths.
 const PRIOR_WEIGHT: f32 = 1e-6;
 
@@ -145,10 +147,10 @@ pub struct TileLight {
 
 impl TileLight {
     /// Completes a tile's nodes with its neighbours' samples.
-    pub fn new(gathered: &[TileSums], film: &Film, tile: UVec2) -> Self {
+    pub fn new(gathered: &[TileSums], film: &Film, tile: UVec2, fiery: bool) -> Self {
         let tiles = film.tiles();
-        let reach =
-            (film.size.max_element() as f32 / PIXELS_PER_REACH).clamp(1.0, SIDE as f32 - 1.0);
+        let reach = (film.size.max_element() as f32 / PIXELS_PER_REACH)
+            .clamp(if fiery { FIERY_REACH } else { 1.0 }, SIDE as f32 - 1.0);
         let mut sums = BTreeMap::<Layer, Nodes<Sum>>::new();
         for offset in (0..9).map(|around| IVec2::new(around % 3, around / 3) - 1) {
             let other = tile.wrapping_add_signed(offset);

@@ -18,6 +18,9 @@ const FEWEST_PATHS: u32 = 16;
 const MOST_PATHS: f64 = 16384.0;
 /// Paths that meet nothing cost little, so those that do have a lower limit.
 const MOST_HITS: f64 = 1024.0;
+/// Paths through fire are slow and seldom grow quiet. There a hit uses up this many of
+/// [`MOST_HITS`]: on white smoke and on soot, whose noise shows less.
+const FIERY_HIT_COSTS: [f32; 2] = [4.0, 32.0];
 /// The relative standard error that a cell may keep with one sample. Each pixel draws on about
 /// four cells and the paths are stratified, so less than half of it shows.
 const TOLERANCE: f64 = 0.08;
@@ -135,8 +138,12 @@ impl March<'_> {
         // restoring needs to undo it.
         let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
         let samples = f64::from(self.samples) * (smallness * smallness).clamp(1.0, 4.0);
-        let hits = tally.moments[0][0] + tally.moments[1][0];
-        if tally.paths >= (MOST_PATHS * samples).min(f64::from(u32::MAX / 4))
+        let [paths, hits] = if self.stage.fiery {
+            [tally.paths * f64::from(FIERY_HIT_COSTS[1]), tally.fiery_hits]
+        } else {
+            [tally.paths, tally.moments[0][0] + tally.moments[1][0]]
+        };
+        if paths >= (MOST_PATHS * samples).min(f64::from(u32::MAX / 4))
             || hits >= MOST_HITS * samples
         {
             return false;
@@ -183,6 +190,8 @@ pub struct Tally {
     paths: f64,
     /// The sum of all their light.
     total: f64,
+    /// The sum of their [`FIERY_HIT_COSTS`].
+    fiery_hits: f64,
     indirect: DVec3,
     /// The count, sum and sum of squares of the indirect light, from smoke and from surfaces.
     moments: [[f64; 3]; 2],
@@ -195,6 +204,9 @@ impl Tally {
         self.total += f64::from(mean(sample.radiance()));
         if sample.site != Site::Sky {
             let on_face = matches!(sample.site, Site::Face(_));
+            let ([least, most], albedo) = (FIERY_HIT_COSTS, sample.albedo.max_element());
+            let cost = if on_face { 2.0 * least } else { (least / (albedo * albedo)).min(most) };
+            self.fiery_hits += f64::from(cost);
             let cached_sunlight = if wide_sun && on_face { sample.sunlight } else { Rgb::ZERO };
             let indirect = sample.albedo * (sample.indirect + cached_sunlight);
             self.indirect += indirect.as_dvec3();

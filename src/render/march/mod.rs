@@ -25,7 +25,9 @@ pub const DEFAULT_SAMPLES: u32 = 4;
 /// A sun wider than this many degrees casts shadows too soft for the shadow maps.
 const WIDEST_CACHED_SUN: f64 = 2.0;
 /// The photons that make the beacons, for each of the method's `samples`.
-const PHOTONS: u32 = 1 << 17;
+const PHOTONS: u32 = 1 << 16;
+/// An image with more pixels than this has time for more photons, in proportion.
+const DRAFT_PIXELS: u32 = 1 << 18;
 /// The usual share of a frame's time that gathering takes.
 const GATHERING_SHARE: f32 = 0.7;
 
@@ -47,12 +49,14 @@ struct March<'a> {
 
 pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
     let flames = stage.flames.as_ref().filter(|_| stage.bounces > 0 && !stage.surfaces.is_empty());
+    let photons =
+        PHOTONS * (samples * film.size.element_product().div_ceil(DRAFT_PIXELS)).min(1024);
     let march = March {
         stage,
         film,
         samples,
         shadows: Shadows::new(stage),
-        beacons: flames.map(|flames| Beacons::new(stage, flames, PHOTONS * samples.min(1024))),
+        beacons: flames.map(|flames| Beacons::new(stage, flames, photons)),
         wide_sun: stage.sun.as_ref().is_some_and(|sun| sun.angle > WIDEST_CACHED_SUN),
         to_sun: stage.sun.as_ref().map(shade::directions_to).unwrap_or_default(),
         layer_spacing: cache::layer_spacing(&stage.media),
@@ -60,8 +64,11 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
     let (sums, tallies): (Vec<_>, Vec<_>) =
         film.map_tiles(0.0..GATHERING_SHARE, |tile| march.gather(tile)).into_iter().unzip();
     let shaded = film.map_tiles(GATHERING_SHARE..1.0, |tile| {
-        march.shade(tile, &TileLight::new(&sums, film, tile))
+        march.shade(tile, &TileLight::new(&sums, film, tile, stage.fiery))
     });
     drop(sums);
-    film.image(&restore::restore(film, &shaded, &tallies))
+    // Firelight comes by rare bright paths. A cell that met none would seem sure of its darkness,
+    // and restoring would gather the light into spots.
+    let tallies = stage.flames.is_none().then_some(&tallies[..]);
+    film.image(&restore::restore(film, &shaded, tallies))
 }

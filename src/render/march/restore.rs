@@ -24,14 +24,19 @@ const MARCHING_ERROR: f64 = 0.01;
 /// A lone path may have been lucky, so no gain adds more than this many times the light.
 const GREATEST_GAIN: f32 = 3.0;
 
-/// `shaded` and `tallies` hold the cells of each tile.
-pub fn restore(film: &Film, shaded: &[Vec<Shaded>], tallies: &[Vec<Tally>]) -> Vec<TilePixels> {
+/// `shaded` and `tallies` hold the cells of each tile. Without tallies the cells stay as they are.
+pub fn restore(
+    film: &Film,
+    shaded: &[Vec<Shaded>],
+    tallies: Option<&[Vec<Tally>]>,
+) -> Vec<TilePixels> {
     let lattice = Lattice { size: ((film.size + CELL - 1) / CELL).as_ivec2() };
     let cells = lattice.map(|cell| {
         let (tile, within) = (cell.as_uvec2() * CELL / TILE, cell.as_uvec2() * CELL % TILE / CELL);
         let across = (film.size.x - tile.x * TILE).min(TILE).div_ceil(CELL);
         let [tile, index] = [tile.y * film.tiles().x + tile.x, within.y * across + within.x];
-        Cell::new(&shaded[tile as usize][index as usize], &tallies[tile as usize][index as usize])
+        let tally = tallies.map(|tallies| &tallies[tile as usize][index as usize]);
+        Cell::new(&shaded[tile as usize][index as usize], tally)
     });
     let wanted = lattice.map(|cell| {
         let surprise = lattice.around(&cells, cell).map(|cell| cell.surprise).iter().sum::<f32>();
@@ -77,8 +82,8 @@ struct Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
-    fn new(shaded: &'a Shaded, tally: &Tally) -> Self {
-        let (traced, variance) = tally.indirect();
+    fn new(shaded: &'a Shaded, tally: Option<&Tally>) -> Self {
+        let (traced, variance) = tally.map(Tally::indirect).unwrap_or_default();
         let shortfall = traced - shaded.indirect.iter().sum::<Rgb>() / LANES as f32;
         let size = shaded.indirect.iter().map(|light| light.abs()).sum::<Rgb>() / LANES as f32;
         let (gap, slack) = (f64::from(mean(shortfall)), MARCHING_ERROR * f64::from(mean(size)));

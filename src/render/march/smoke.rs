@@ -16,6 +16,8 @@ use crate::simd::wide;
 const OPAQUE: f32 = 1e-5;
 /// Steps shorten from a voxel, down to a quarter, to keep their optical depth below this.
 const THICKEST_STEP: f64 = 0.5;
+/// But not for rays whose transmittance is already below this.
+const DEEP: f32 = 0.02;
 
 /// One ray for each pixel of a cache cell.
 pub struct Beam<'a> {
@@ -40,8 +42,9 @@ struct Crossing<'a, S: Simd> {
     medium: &'a Medium,
     index: usize,
     packet: Packet<'a, S>,
-    /// In metres.
+    /// In metres: the next step's length, and the range it has.
     stride: f64,
+    strides: [f64; 2],
     /// The medium needs no look before this distance.
     resume: f64,
     /// Toward the camera, of light from the sun.
@@ -83,7 +86,8 @@ impl March<'_> {
             );
             for crossing in &mut crossings {
                 if crossing.resume < distance + stride {
-                    filled |= self.look(crossing, distance, stride as f32, jitter, &mut slab);
+                    filled |=
+                        self.look(crossing, distance, stride as f32, jitter, through, &mut slab);
                 }
             }
             if filled {
@@ -133,10 +137,12 @@ impl March<'_> {
         let to_sun = self.stage.sun.as_ref().map(|sun| sun.disc.axis).unwrap_or_default();
         let phase =
             beam.rays.map(|ray| henyey_greenstein(medium.anisotropy, ray.direction.dot(to_sun)));
+        let shortest = (THICKEST_STEP / densest).max(voxel / 4.0).min(voxel);
         Some(Crossing {
             medium,
             index,
-            stride: (THICKEST_STEP / densest).max(voxel / 4.0).min(voxel),
+            stride: shortest,
+            strides: [shortest, voxel],
             resume: packet.start,
             packet,
             phase: Floats::load_array(simd, phase),
@@ -152,17 +158,26 @@ impl March<'_> {
         distance: f64,
         stride: f32,
         jitter: Floats<S>,
+        through: Triples<S>,
         slab: &mut Slab<S>,
     ) -> bool {
         let length = crossing.packet.clipped(distance, stride);
-        let (extinction, points, places) = match crossing.packet.step(distance, length * jitter) {
-            Step::Filled { extinction, points, places } => (extinction, points, places),
-            Step::ClearUntil(end) => {
-                crossing.resume = end;
-                return false;
-            }
-        };
+        let (extinction, points, places, greatest) =
+            match crossing.packet.step(distance, length * jitter) {
+                Step::Filled { extinction, points, places, greatest } => {
+                    (extinction, points, places, greatest)
+                }
+                Step::ClearUntil(end) => {
+                    (crossing.resume, crossing.stride) = (end, crossing.strides[0]);
+                    return false;
+                }
+            };
         let (medium, depth) = (crossing.medium, extinction * length);
+        let matters = through.x.max(through.y).max(through.z).simd_gt(DEEP);
+        let densest = matters.select(greatest, Floats::splat(depth.simd, 0.0)).reduce_max()
+            * medium.tint.max_element();
+        crossing.stride =
+            (THICKEST_STEP / f64::from(densest)).max(crossing.strides[0]).min(crossing.strides[1]);
         slab.extinction = slab.extinction.plus_splat(medium.tint, depth);
         slab.scattering = slab.scattering.plus_splat(medium.tint * medium.albedo, depth);
         if let Some(glow) = &medium.glow

@@ -8,8 +8,10 @@ use crate::math::random::Random;
 use crate::optics::Rgb;
 use crate::render::ray::Ray;
 
-/// Shadow rays play Russian roulette once their transmittance is below exp(-this).
-const ROULETTE_DEPTH: f32 = 2.0;
+/// Shadow rays play Russian roulette once their transmittance is below exp(-this): toward the sun,
+pub const SUN_ROULETTE: f32 = 2.0;
+/// and toward flames, which shine through far thicker smoke.
+pub const FLAME_ROULETTE: f32 = 6.0;
 
 /// A ray to be tracked.
 #[derive(Clone, Copy)]
@@ -85,17 +87,17 @@ pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
 }
 
 /// An unbiased estimate of each probe's transmittance. Budgets and channels are overwritten.
-pub fn transmittance(media: &[Medium], probes: &mut [Probe]) -> Vec<Rgb> {
+pub fn transmittance(media: &[Medium], probes: &mut [Probe], roulette: f32) -> Vec<Rgb> {
     let mut through = vec![Rgb::ONE; probes.len()];
     for (index, medium) in media.iter().enumerate() {
         let clearest = medium.tint.min_position();
         for probe in probes.iter_mut() {
             probe.channel = clearest;
-            probe.budget = ROULETTE_DEPTH + fresh_budget(probe, index);
+            probe.budget = roulette + fresh_budget(probe, index);
         }
         let passages = medium.track(probes, index as u64);
         for ((probe, through), passage) in probes.iter_mut().zip(&mut through).zip(passages) {
-            let survived = (passage.depth[clearest] - ROULETTE_DEPTH).max(0.0);
+            let survived = (passage.depth[clearest] - roulette).max(0.0);
             if passage.stop.is_some() {
                 (*through, probe.limit) = (Rgb::ZERO, 0.0);
             } else if medium.is_grey() {

@@ -17,7 +17,7 @@ use crate::frame::Grid;
 use crate::geom::{Span, box_span};
 use crate::optics::{COLDEST_GLOW, Rgb, angstrom_factors};
 pub use bricks::{Brick, Bricks, voxel_number};
-pub use flight::{Probe, fly, optical_depth, transmittance};
+pub use flight::{FLAME_ROULETTE, Probe, SUN_ROULETTE, fly, optical_depth, transmittance};
 use glow::Glow;
 pub use packet::{Packet, Step, marched_transmittance};
 

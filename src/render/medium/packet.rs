@@ -24,8 +24,8 @@ pub struct Packet<'a, S: Simd> {
 
 /// What a step found.
 pub enum Step<S: Simd> {
-    /// The extinction at these points, in the medium's own coordinates.
-    Filled { extinction: Floats<S>, points: Triples<S>, places: Places<S> },
+    /// The extinction at these points, in the medium's own coordinates, and the most around them.
+    Filled { extinction: Floats<S>, points: Triples<S>, places: Places<S>, greatest: Floats<S> },
     /// No ray meets anything before this distance, which is infinite once all have left.
     ClearUntil(f64),
 }
@@ -62,8 +62,14 @@ impl<'a, S: Simd> Packet<'a, S> {
         let points = self.origin.plus(self.velocity, along);
         let places = self.bricks.locate(points);
         let inside = along.simd_lt(self.leave);
-        if (self.bricks.ranges(&places).1.simd_gt(0.0) & inside).any_true() {
-            return Step::Filled { extinction: self.bricks.values(&places), points, places };
+        let greatest = self.bricks.ranges(&places).1;
+        if (greatest.simd_gt(0.0) & inside).any_true() {
+            return Step::Filled {
+                extinction: self.bricks.values(&places),
+                points,
+                places,
+                greatest,
+            };
         }
         let clear = (along + self.bricks.stay(&places, self.slowness)).max(self.enter);
         let never = Floats::splat(along.simd, f32::INFINITY);

@@ -147,15 +147,7 @@ fn busy_shot() -> Shot {
 
 #[test]
 fn the_bits_are_the_same_on_1_2_and_5_threads() {
-    let shot = busy_shot();
-    for method in METHODS {
-        let [one, two, five] = [1, 2, 5].map(|threads| {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            let pixels = pool.install(|| shot.render(method, 2)).pixels;
-            pixels.into_flattened().into_iter().map(f32::to_bits).collect::<Vec<_>>()
-        });
-        assert!(one == two && one == five, "{method}");
-    }
+    assert_same_bits_on_1_2_and_5_threads(&busy_shot());
 }
 
 #[test]
@@ -164,8 +156,10 @@ fn progress_rises_to_one() {
         let edits = [format!("render.method='{method}'"), "render.samples=1".into()];
         let scene = Scene::parse(Path::new("test.toml"), &busy_shot().text, &edits).unwrap();
         let heard = Mutex::new(Vec::new());
-        render(&scene.picture.unwrap(), 0.0, &[], &|share| heard.lock().unwrap().push(share))
-            .unwrap();
+        render(&scene.picture.unwrap(), 0.0, &Contents::default(), &|share| {
+            heard.lock().unwrap().push(share)
+        })
+        .unwrap();
         let heard = heard.into_inner().unwrap();
         assert!(heard.len() > 10 && heard.is_sorted() && heard.last() == Some(&1.0), "{heard:?}");
     }

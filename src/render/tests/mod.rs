@@ -3,38 +3,52 @@
 mod agreement;
 mod analytic;
 mod composition;
+mod fire;
 mod odd_input;
+mod particles;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec3, DVec4, IVec3, Vec3, Vec4};
 
-use super::{Contents, Volume, render};
+use super::{Contents, Embers, Volume, render};
 use crate::error::Result;
-use crate::frame::{Grid, Image};
+use crate::frame::{Grid, Image, Points};
 use crate::grid::{Block, Mask, Topology, voxel_offset};
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::Scene;
+use crate::scene::object::Material;
 use crate::scene::picture::Look;
 use crate::scene::value::Colour;
 
 const METHODS: [&str; 2] = ["path", "march"];
+/// In seconds.
+const SHUTTER: f64 = 0.02;
 
-/// A scene's text, and the volumes that stand in it.
+/// A scene's text, and what stands in it.
+#[derive(Default)]
 struct Shot {
     text: String,
-    volumes: Vec<(Grid, Look)>,
+    volumes: Vec<(Grid, Look, Option<Grid>)>,
+    embers: Points,
+    liquid: Points,
 }
 
 impl Shot {
     fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), volumes: Vec::new() }
+        Self { text: text.into(), ..Self::default() }
     }
 
     fn with(mut self, density: Grid, look: Look) -> Self {
-        self.volumes.push((density, look));
+        self.volumes.push((density, look, None));
+        self
+    }
+
+    /// Gives the last volume a temperature.
+    fn heated(mut self, temperature: Grid) -> Self {
+        self.volumes.last_mut().unwrap().2 = Some(temperature);
         self
     }
 
@@ -42,9 +56,16 @@ impl Shot {
         let edits = [format!("render.method='{method}'"), format!("render.samples={samples}")];
         let picture = Scene::parse(Path::new("test.toml"), &self.text, &edits)?.picture.unwrap();
         let volumes: Vec<Volume> = (self.volumes.iter())
-            .map(|(density, look)| Volume { density, temperature: None, look, offset: DVec3::ZERO })
+            .map(|(density, look, temperature)| Volume {
+                density,
+                temperature: temperature.as_ref(),
+                look,
+                offset: DVec3::ZERO,
+            })
             .collect();
-        render(&picture, 0.0, &Contents { volumes, ..Contents::default() }, &|_| ())
+        let embers = vec![Embers { points: &self.embers, brightness: 1.0, shutter: SHUTTER }];
+        let liquids = vec![(&self.liquid, Material::default())];
+        render(&picture, 0.0, &Contents { volumes, embers, liquids }, &|_| ())
     }
 
     fn render(&self, method: &str, samples: u32) -> Image {
@@ -58,6 +79,17 @@ impl Shot {
     fn render_well(&self, method: &str, path_samples: u32) -> Image {
         let samples = if method == "path" { path_samples } else { super::march::DEFAULT_SAMPLES };
         self.render(method, samples)
+    }
+}
+
+fn assert_same_bits_on_1_2_and_5_threads(shot: &Shot) {
+    for method in METHODS {
+        let [one, two, five] = [1, 2, 5].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            let pixels = pool.install(|| shot.render(method, 2)).pixels;
+            pixels.into_flattened().into_iter().map(f32::to_bits).collect::<Vec<_>>()
+        });
+        assert!(one == two && one == five, "{method}");
     }
 }
 

@@ -3,21 +3,24 @@
 //! One channel steers each path. The others are weighed by the balance heuristic over the whole
 //! path (Miller, Georgiev and Jarosz 2019), so coloured extinction makes no fireflies.
 
-use glam::{DVec3, Vec2, Vec3A};
+mod connections;
+mod path;
+
+use glam::{Vec2, Vec3A};
 
 use super::beacons::Beacons;
 use super::medium::{self, Probe};
-use super::ray::Ray;
 use super::sampler::Sampler;
 use super::shadow::Shadows;
 use super::stage::Stage;
-use super::surfaces::Hit;
-use crate::optics::{Rgb, Scatter, mean};
+use super::surfaces::GROUND;
+use crate::optics::{Rgb, mean};
+use connections::Connections;
+use path::Path;
+pub use path::Vertex;
 
 /// Paths in a wave: enough to keep the lanes busy, few enough to stay in the processor's cache.
 pub const WAVE: usize = 1024;
-/// Paths that carry less than this play Russian roulette.
-const ROULETTE_WEIGHT: f32 = 0.5;
 
 /// What a camera ray met first.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,34 +57,6 @@ impl Sample {
     pub fn radiance(&self) -> Rgb {
         self.emitted + self.albedo * (self.sunlight + self.indirect)
     }
-}
-
-struct Path {
-    sample: usize,
-    sampler: Sampler,
-    /// The albedos after the first, over the chances of surviving so far.
-    throughput: Rgb,
-    /// How likely each channel would be to take this path, over the mean of the three.
-    odds: Rgb,
-    /// What the last direction was drawn from, unless it was the camera's.
-    scatter: Option<Scatter>,
-    /// The share of the firelight that it counts. Beacons bring the rest.
-    fire_share: f32,
-}
-
-/// Where light scatters.
-pub struct Vertex {
-    pub position: DVec3,
-    pub scatter: Scatter,
-    pub albedo: Rgb,
-    pub site: Site,
-}
-
-/// Rays toward a light, and what each adds to which sample if it gets through.
-#[derive(Default)]
-struct Connections {
-    probes: Vec<Probe>,
-    gains: Vec<(usize, Rgb)>,
 }
 
 pub struct Wave<'a> {
@@ -155,6 +130,7 @@ impl<'a> Wave<'a> {
             odds: one,
             scatter: None,
             fire_share: 1.0,
+            guide: None,
         });
         self.samples.push(Sample {
             square,
@@ -172,7 +148,7 @@ impl<'a> Wave<'a> {
 
     /// Takes every path, which has scattered `depth` times, to its next vertex or to the sky.
     fn advance(&mut self, depth: u32) {
-        let stage = self.stage;
+        let (stage, daylight) = (self.stage, self.stage.daylight());
         let hits = stage.surfaces.limit(&mut self.probes);
         let flights = medium::fly(&stage.media, &mut self.probes);
 
@@ -215,6 +191,12 @@ impl<'a> Wave<'a> {
             self.to_sun.aim_at_sun(stage, path, &vertex, depth, self.shadows.is_some());
             let served = depth == 0 && matches!(vertex.site, Site::Face(_));
             let beacons = self.beacons.filter(|_| served);
+            path.guide = stage.flames.as_ref().and_then(|flames| {
+                // Beacons leave flat ground nothing to look for.
+                let lit = vertex.site == Site::Face(GROUND)
+                    && beacons.is_some_and(|beacons| beacons.serve_fully(vertex.position));
+                flames.guide(vertex.position, daylight).filter(|_| !lit && path.fire_share > 0.0)
+            });
             self.to_flames.aim_at_flames(stage, path, &vertex, depth, beacons);
             if path.go_on(&vertex, depth, probe) {
                 self.paths.swap(alive, index);
@@ -230,7 +212,7 @@ impl<'a> Wave<'a> {
     fn add_sunlight(&mut self, depth: u32) {
         let Connections { probes, gains } = &mut self.to_sun;
         let through = match self.shadows {
-            None => medium::transmittance(&self.stage.media, probes),
+            None => medium::transmittance(&self.stage.media, probes, medium::SUN_ROULETTE),
             Some(shadows) => shadows
                 .transmittance(&probes.iter().map(|probe| probe.ray.origin).collect::<Vec<_>>()),
         };
@@ -247,127 +229,10 @@ impl<'a> Wave<'a> {
 
     fn add_firelight(&mut self) {
         let Connections { probes, gains } = &mut self.to_flames;
-        let through = medium::transmittance(&self.stage.media, probes);
+        let through = medium::transmittance(&self.stage.media, probes, medium::FLAME_ROULETTE);
         for ((sample, gain), through) in gains.drain(..).zip(through) {
             self.samples[sample].indirect += gain * through;
         }
         probes.clear();
-    }
-}
-
-impl Vertex {
-    /// Where a probe ended: in a medium, on a surface, or `None` in the sky.
-    #[inline]
-    pub fn new(
-        stage: &Stage,
-        probe: &Probe,
-        medium: Option<usize>,
-        hit: Option<Hit>,
-    ) -> Option<Self> {
-        if let Some(index) = medium {
-            let medium = &stage.media[index];
-            return Some(Self {
-                position: probe.ray.at(probe.limit),
-                scatter: Scatter::Phase {
-                    forward: probe.ray.direction,
-                    anisotropy: medium.anisotropy,
-                },
-                albedo: medium.albedo,
-                site: Site::Medium(index),
-            });
-        }
-        let point = stage.surfaces.point(&probe.ray, hit?);
-        Some(Self {
-            position: point.position,
-            scatter: Scatter::Diffuse { normal: point.normal },
-            albedo: point.albedo,
-            site: Site::Face(point.face),
-        })
-    }
-}
-
-impl Connections {
-    #[inline]
-    fn aim_at_sun(
-        &mut self,
-        stage: &Stage,
-        path: &mut Path,
-        vertex: &Vertex,
-        depth: u32,
-        cached: bool,
-    ) {
-        let Some(sun) = &stage.sun else { return };
-        let point_like = cached || sun.disc.versine == 0.0;
-        let direction =
-            if point_like { sun.disc.axis } else { sun.disc.sample(path.sampler.light(depth)) };
-        let ray = Ray { origin: vertex.position, direction };
-        let density = vertex.scatter.density(direction);
-        if density > 0.0 && !stage.surfaces.block(&ray) {
-            let share = if point_like { 1.0 } else { sun.share_of_disc_sampling(density) };
-            let gain = path.throughput * path.odds * sun.strength * (density * share);
-            self.gains.push((path.sample, gain));
-            self.probes.push(Probe::shadow(ray, f64::INFINITY, path.sampler.key()));
-        }
-    }
-
-    /// Weighed against [`Path::glow`] by the balance heuristic.
-    #[inline]
-    fn aim_at_flames(
-        &mut self,
-        stage: &Stage,
-        path: &mut Path,
-        vertex: &Vertex,
-        depth: u32,
-        beacons: Option<&Beacons>,
-    ) {
-        let Some(flames) = stage.flames.as_ref().filter(|_| path.fire_share > 0.0) else { return };
-        let Some(spark) = flames.sample(&stage.media, path.sampler.spark(depth)) else { return };
-        let share = beacons
-            .map_or(path.fire_share, |beacons| beacons.unserved(spark.position, vertex.position));
-        let (direction, distance) = (spark.position - vertex.position).normalize_and_length();
-        let ray = Ray { origin: vertex.position, direction: direction.as_vec3a() };
-        let density = vertex.scatter.density(ray.direction);
-        if share * density > 0.0 && !stage.surfaces.block_within(&ray, distance) {
-            let [drawn, scattered] = spark.odds(distance as f32, density);
-            let light = spark.emission * (share * density / (drawn + scattered));
-            self.gains.push((path.sample, path.throughput * path.odds * light));
-            self.probes.push(Probe::shadow(ray, distance, path.sampler.key()));
-        }
-    }
-}
-
-impl Path {
-    /// The light that the vertex at the end of `probe` emits along the path.
-    #[inline]
-    fn glow(&self, stage: &Stage, probe: &Probe, vertex: &Vertex) -> Rgb {
-        let (Some(flames), Site::Medium(medium)) = (&stage.flames, vertex.site) else {
-            return Rgb::ZERO;
-        };
-        let Some((source, spark)) = flames.found(&stage.media, medium, vertex.position) else {
-            return Rgb::ZERO;
-        };
-        let share = self.scatter.map_or(1.0, |scatter| {
-            let [drawn, scattered] =
-                spark.odds(probe.limit as f32, scatter.density(probe.ray.direction));
-            scattered / (drawn + scattered)
-        });
-        self.throughput * self.odds * source * (share * self.fire_share)
-    }
-
-    /// Aims `probe` along the path's next ray, unless the path ends here.
-    #[inline]
-    fn go_on(&mut self, vertex: &Vertex, depth: u32, probe: &mut Probe) -> bool {
-        let [u, turn, flight, roulette] = self.sampler.scattering(depth);
-        let survival = ((self.throughput * self.odds).max_element() / ROULETTE_WEIGHT).min(1.0);
-        if roulette >= survival {
-            return false;
-        }
-        self.throughput /= survival;
-        let direction = vertex.scatter.sample([u, turn]);
-        self.scatter = Some(vertex.scatter);
-        probe.ray = Ray { origin: vertex.position, direction };
-        probe.budget = medium::optical_depth(flight);
-        probe.key = self.sampler.key();
-        true
     }
 }

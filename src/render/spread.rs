@@ -1,0 +1,34 @@
+//! The centre and the size of a cloud of light.
+
+use glam::DVec3;
+
+/// Weighted points, summed.
+#[derive(Clone, Copy, Default)]
+pub struct Spread {
+    pub weight: f64,
+    sum: DVec3,
+    squares: DVec3,
+}
+
+impl Spread {
+    #[inline]
+    pub fn add(&mut self, point: DVec3, weight: f64) {
+        self.merge(&Self { weight, sum: point * weight, squares: point * point * weight });
+    }
+
+    #[inline]
+    pub fn merge(&mut self, other: &Self) {
+        self.weight += other.weight;
+        self.sum += other.sum;
+        self.squares += other.squares;
+    }
+
+    pub fn centre(&self) -> DVec3 {
+        self.sum / self.weight.max(f64::MIN_POSITIVE)
+    }
+
+    pub fn variance(&self) -> DVec3 {
+        let mean_square = self.squares / self.weight.max(f64::MIN_POSITIVE);
+        (mean_square - self.centre() * self.centre()).max(DVec3::ZERO)
+    }
+}
