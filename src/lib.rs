@@ -1,4 +1,4 @@
-//! Flashpot simulates smoke, renders it and exports it, with the same bytes every time.
+//! Flashpot simulates, renders and exports smoke, fire and liquids, with the same bytes every time.
 //!
 //! Load a scene as a [`Shot`], then run it. The command line does no more than this:
 //!

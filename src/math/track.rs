@@ -83,7 +83,15 @@ impl<T: Copy + Add<Output = T> + Mul<f64, Output = T>> Track<T> {
 }
 
 impl Track<DVec3> {
+    /// Where something that is here at `to` set out from. A step is a jump, and no motion.
+    pub fn start_of_motion(&self, from: f64, to: f64) -> DVec3 {
+        self.at(if self.interpolation == Interpolation::Step { to } else { from })
+    }
+
     pub fn path_length(&self, from: f64, to: f64) -> f64 {
+        if self.interpolation == Interpolation::Step {
+            return 0.0;
+        }
         let mut last = self.at(from);
         let corners = self.times_within(from, to).chain([to]).map(|time| self.at(time));
         corners.map(|corner| corner.distance(std::mem::replace(&mut last, corner))).sum()

@@ -12,7 +12,7 @@ use crate::formats::vdb::{self, Archive};
 use crate::frame::{Frame, Grid, Metadata};
 use crate::render::{Volume, emission_grid};
 use crate::scene::picture::Look;
-use crate::scene::simulation::Simulation;
+use crate::scene::simulation::{COLDEST, Simulation};
 use crate::sim::World;
 use crate::store::{self, Sequence, Stats};
 
@@ -143,6 +143,17 @@ fn initial_grids(archive: &Archive, warn: impl Fn(&str)) -> Result<Vec<Grid>> {
             "there is no grid to start from among [{}]\n  help: {help}",
             unused.join(", ")
         )));
+    }
+    for grid in grids.iter().filter(|grid| grid.name == "temperature") {
+        let peaks = grid.channels[0]
+            .iter()
+            .map(|block| block.peak())
+            .chain(grid.tiles.iter().map(|tile| tile.value[0]));
+        if peaks.reduce(f32::max).is_some_and(|peak| f64::from(peak) < COLDEST) {
+            warn(&format!(
+                "ignoring temperature: it stays under {COLDEST}, so it is not in kelvin"
+            ));
+        }
     }
     if !unused.is_empty() {
         warn(&format!("ignoring {}: {help}", unused.join(", ")));

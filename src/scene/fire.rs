@@ -224,10 +224,9 @@ pub fn validate(settings: &GasSetup, document: &Document) -> Result<()> {
             let help = "give kind = \"cloud\" and a shape together, or neither";
             return fault("shape", "a cloud needs a shape, and only a cloud has one", help);
         }
-        let inside = |body: &super::object::Body| {
-            body.shape.distance(body.pose(pot.fire_at).local_point(pot.position)) < -1e-6
-        };
-        if settings.colliders.iter().any(inside) {
+        // Its base may touch an object, but not the air just above it. A cloud hangs round objects.
+        let mouth = pot.position + 1e-3 * pot.direction / pot.direction.abs().max_element();
+        if pot.kind != PotKind::Cloud && settings.is_in_collider(mouth, pot.fire_at) {
             let help =
                 "move the pot onto the object's surface, or give the object collides = false";
             return fault("position", "the pot is inside an object", help);

@@ -36,6 +36,11 @@ impl Body {
         Pose::new(self.position.at(time), self.rotation.at(time))
     }
 
+    /// The pose from which it moves to that at the end of an interval.
+    pub fn pose_before(&self, [from, to]: [f64; 2]) -> Pose {
+        Pose::new(self.position.start_of_motion(from, to), self.rotation.start_of_motion(from, to))
+    }
+
     /// A bound on how far any of its points moves in an interval, in metres.
     pub fn travel(&self, [from, to]: [f64; 2]) -> f64 {
         let turned = self.rotation.path_length(from, to).to_radians();

@@ -68,16 +68,21 @@ impl Quality {
         }
     }
 
-    /// The largest factor, up to the quality's own, that leaves whole blocks on periodic axes.
+    /// The largest factor, up to the quality's own, that leaves a voxel across the bounds and
+    /// whole blocks on periodic axes.
     fn voxel_factor(self, gas: &Gas) -> f64 {
         let block = gas.voxel_size * f64::from(SIDE);
         let blocks = gas.bounds.iter().flat_map(|bounds| {
             let size = bounds.max - bounds.min;
             gas.periodic.iter().map(move |&axis| (size[axis as usize] / block).round() as u32)
         });
+        let thinnest = gas
+            .bounds
+            .map_or(f64::MAX, |bounds| (bounds.max - bounds.min).min_element() / gas.voxel_size);
+        let factor = self.factor().min(thinnest.round() as u32).max(1);
         match blocks.fold(0, greatest_common_divisor) {
-            0 => self.factor().into(),
-            common => f64::from(common) / f64::from(common.div_ceil(self.factor())),
+            0 => factor.into(),
+            common => f64::from(common) / f64::from(common.div_ceil(factor)),
         }
     }
 }

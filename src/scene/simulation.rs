@@ -49,6 +49,12 @@ impl GasSetup {
         Some((min, ((max - min) / self.gas.voxel_size).round()))
     }
 
+    pub fn is_in_collider(&self, point: DVec3, time: f64) -> bool {
+        self.colliders
+            .iter()
+            .any(|body| body.shape.distance(body.pose(time).local_point(point)) < 0.0)
+    }
+
     /// Whether the whole box is always active. Sparse blocks end in open air, which a sealed box
     /// lacks, and a moving face stirs clear air.
     pub fn is_dense(&self) -> bool {
@@ -135,8 +141,10 @@ pub struct Bounds {
 
 /// In kelvin. Air this hot would be a plasma.
 pub const HOTTEST: f64 = 6000.0;
+/// In kelvin. Anything lower is taken to be no temperature, but a number from 0 to 1 or the like.
+pub const COLDEST: f64 = 20.0;
 
-range!(kelvin, "kelvin above 0 and up to 6000", |kelvin| kelvin > 0.0 && kelvin <= HOTTEST);
+range!(kelvin, "kelvin from 20 to 4000", |kelvin| (COLDEST..=4000.0).contains(&kelvin));
 range!(cfl, "voxels a step from 0.05 to 16", |voxels| (0.05..=16.0).contains(&voxels));
 range!(tolerance, "a number from 1e-7 to 0.1", |error| (1e-7..=0.1).contains(&error));
 

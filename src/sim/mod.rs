@@ -74,6 +74,7 @@ impl World {
 
     /// What the user should hear at the end of the shot.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.powders.iter().filter_map(|powder| powder.warning(self.time))
+        let pots = self.powders.iter().filter_map(|powder| powder.warning(self.time));
+        self.gas.iter().flat_map(Gas::warnings).chain(pots)
     }
 }

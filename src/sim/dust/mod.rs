@@ -21,8 +21,10 @@ use parcel::{BURNING_CONSTANT, Conditions, Parcel};
 
 /// How long a lift charge gives off gas, in seconds.
 const LIFT_SECONDS: f64 = 0.02;
-/// The share of a lift charge's mass that is smoke.
-const LIFT_SMOKE: f32 = 0.56;
+/// Half of a lift charge becomes a pale smoke, which is shown as this share of its mass in soot.
+const LIFT_SMOKE: f32 = 0.1;
+/// The lift's gas outruns the powder by this factor.
+const LIFT_LEAD: f32 = 2.0;
 /// In m/s: how fast a flame crosses a voxel of dust, which the grid cannot resolve. Our estimate
 /// for a stirred cloud.
 const FLAME_SPEED: f64 = 1.5;
@@ -48,11 +50,8 @@ pub struct Powder {
 impl Powder {
     pub fn new(name: &str, pot: &Pot, setup: &GasSetup, start: f64, ledger: &mut Ledger) -> Self {
         let air_temperature = setup.air.temperature as f32;
-        let parcels = throw::parcels(
-            pot,
-            &mut Random::named(setup.seed, &format!("pot.{name}")),
-            air_temperature,
-        );
+        let parcels =
+            throw::parcels(pot, &mut Random::named(setup.seed, &format!("pot.{name}")), setup);
         let mut powder = Self {
             name: name.into(),
             settings: pot.clone(),
@@ -158,6 +157,10 @@ impl Powder {
             let air = gas.air_at(index);
             let (response, mut deposit) = parcel.offer(&air, &now);
             deposit.lift_mass = parcel.lift * lift_share * air.coupled.round();
+            deposit.dragged_mass += deposit.lift_mass;
+            deposit.momentum = (Vec3::from(deposit.momentum)
+                + deposit.lift_mass * LIFT_LEAD * parcel.velocity)
+                .into();
             deposit.lift_smoke = deposit.lift_mass * fiery * LIFT_SMOKE;
             deposit.lift_heat = deposit.lift_mass * fiery * throw::LIFT_ENERGY;
             (response, deposit)

@@ -301,3 +301,34 @@ fn a_fire_plume_cools_with_height_as_the_correlations_say_at_full_size() {
     assert_within(rises[2], 90.0..=160.0);
     assert_within(libm::log(rises[4] / rises[0]) / libm::log(2.0) / (-5.0 / 3.0), 0.75..=1.25);
 }
+
+#[test]
+fn a_cloud_fills_only_the_air() {
+    let world = world(
+        "[ground]\n[object.post]\nshape.sphere.radius = 0.2\n[pot.a]\nkind = 'cloud'\nshape.sphere.radius = 1\nparticles = 4000",
+    );
+    let places = || world.powders[0].parcels.iter().map(|parcel| parcel.position);
+    assert!(places().all(|at| at.z >= 0.0 && (0.199..1.001).contains(&at.length())));
+    // The centre of mass of half a ball.
+    assert_within(f64::from(places().sum::<Vec3>().z) / 4000.0 / 0.375, 0.95..=1.05);
+}
+
+#[test]
+fn bad_pots_are_refused_by_their_key() {
+    let faults = [
+        ("powder_mass = 0", "powder_mass"),
+        ("grain_size = -1e-4", "grain_size"),
+        ("particles = 0", "particles"),
+        ("kind = 'cloud'", "shape"),
+        ("[object.crate]\nshape.box.size = [1, 1, 1]\nposition = [0, 0, 0.5]", "position"),
+        ("position = [0, 0, -1]\n[ground]", "position"),
+    ];
+    for (keys, key) in faults {
+        let error =
+            Scene::parse(Path::new("case.toml"), &format!("[pot.a]\n{keys}"), &[]).err().unwrap();
+        assert!(
+            error.is_bad_input() && error.to_string().contains(&format!("pot.a.{key}")),
+            "{error}"
+        );
+    }
+}

@@ -11,6 +11,7 @@ use super::parcel::{ASH, Parcel, sphere_mass};
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::fire::{Pot, PotKind};
+use crate::scene::simulation::GasSetup;
 
 /// Of a lift charge, in J/kg.
 pub const LIFT_ENERGY: f32 = 3e6;
@@ -23,6 +24,8 @@ const LIFT_TEMPERATURE: f32 = 2000.0;
 /// The share of a heap's volume that its grains fill.
 const PACKING: f64 = 0.4;
 const JETS: usize = 48;
+/// To find a place in a cloud that is not in something solid.
+const MOST_TRIES: usize = 1000;
 /// Embers are porous: their mass is this share of a solid grain's.
 const EMBER_SOLIDITY: f32 = 0.3;
 
@@ -45,8 +48,8 @@ fn heap_volume(pot: &Pot) -> f64 {
 }
 
 /// The powder and then the embers, each with the velocity that it will be thrown at.
-pub fn parcels(pot: &Pot, random: &mut Random, air_temperature: f32) -> Vec<Parcel> {
-    let throw = Throw::new(pot, random, air_temperature);
+pub fn parcels(pot: &Pot, random: &mut Random, setup: &GasSetup) -> Vec<Parcel> {
+    let throw = Throw::new(pot, random, setup);
     let (grains, embers) = (pot.particles.0, if throw.ignites { pot.embers.0 } else { 0 });
     // Embers count down from the last id, so that they are the same at any number of particles.
     let ids = |index: u32| if index < grains { index } else { (1 << 24) - 1 - (index - grains) };
@@ -62,7 +65,7 @@ pub fn parcels(pot: &Pot, random: &mut Random, air_temperature: f32) -> Vec<Parc
 struct Throw<'a> {
     pot: &'a Pot,
     key: u64,
-    air_temperature: f32,
+    setup: &'a GasSetup,
     ignites: bool,
     /// Across the pot, and along it.
     axes: [Vec3; 3],
@@ -71,7 +74,7 @@ struct Throw<'a> {
 }
 
 impl<'a> Throw<'a> {
-    fn new(pot: &'a Pot, random: &mut Random, air_temperature: f32) -> Self {
+    fn new(pot: &'a Pot, random: &mut Random, setup: &'a GasSetup) -> Self {
         let along = (pot.direction / pot.direction.abs().max_element()).normalize().as_vec3();
         let (first, second) = along.any_orthonormal_pair();
         let jets = (0..JETS)
@@ -80,14 +83,7 @@ impl<'a> Throw<'a> {
         let ignites = pot.is_lit()
             && pot.lift_ratio > 0.0
             && pot.ignition_temperature < LIFT_TEMPERATURE.into();
-        Self {
-            pot,
-            key: random.bits(),
-            air_temperature,
-            ignites,
-            axes: [first, second, along],
-            jets,
-        }
+        Self { pot, key: random.bits(), setup, ignites, axes: [first, second, along], jets }
     }
 
     fn parcel(&self, id: u32, ember: bool) -> Parcel {
@@ -101,7 +97,7 @@ impl<'a> Throw<'a> {
             diameter: pot.grain_size as f32 * size,
             mass,
             residue: ASH * mass,
-            temperature: self.air_temperature,
+            temperature: self.setup.air.temperature as f32,
             loose_at: 0.0,
             lift: 1.0,
             kindling: if self.ignites && random.unit() < lit_share { 1.0 } else { random.unit() },
@@ -116,7 +112,10 @@ impl<'a> Throw<'a> {
                         * shape.half_size()
                 };
                 let offset = std::iter::repeat_with(&mut within_box)
-                    .find(|&offset| shape.distance(offset) <= 0.0)
+                    .take(MOST_TRIES)
+                    .find(|&offset| {
+                        shape.distance(offset) <= 0.0 && self.is_air(pot.position + offset)
+                    })
                     .unwrap_or_default();
                 parcel.position = (pot.position + offset).as_vec3();
                 let lit = self.ignites && offset.length() < pot.diameter / 2.0;
@@ -133,6 +132,15 @@ impl<'a> Throw<'a> {
                 (parcel.mass, 0.0, 0.0, 0.0);
         }
         parcel
+    }
+
+    fn is_air(&self, point: DVec3) -> bool {
+        let setup = self.setup;
+        let in_bounds =
+            setup.gas.bounds.is_none_or(|bounds| point.clamp(bounds.min, bounds.max) == point);
+        in_bounds
+            && (!setup.ground || point.z >= 0.0)
+            && !setup.is_in_collider(point, self.pot.fire_at)
     }
 
     fn launch(&self, parcel: &mut Parcel, random: &mut Random, ember: bool) {

@@ -4,9 +4,10 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use super::domain::{Boundary, Domain};
+use super::islands::Islands;
 use super::obstacles::Obstacles;
 use super::scratch::Scratch;
-use crate::grid::{Block, Field, OFFSETS, Side, Topology, Window};
+use crate::grid::{Block, Field, OFFSETS, Side, Topology, Window, coords_within};
 use crate::par;
 use crate::simd::{max, min, wide};
 
@@ -104,16 +105,17 @@ impl<'a> Paths<'a> {
         scratch.give(rough.into_iter().chain(std::mem::replace(velocity, carried)));
     }
 
-    /// Carries an amount per volume. Its sum grows by `owed`, less what leaves by open faces,
+    /// Carries an amount per volume. Its sum grows by what each block is `owed`, less what leaves by open faces,
     /// which is returned. Magnitudes under `floor` become zero, so that clear air stays cheap.
     ///
     /// Interpolation gains or loses a little. That goes back to the cells that lie between their
     /// neighbours' extremes, which makes no new extreme (after Bermejo and Conde 2002).
+    /// Each separate plume keeps its own sum.
     pub fn carry(
         &self,
         field: &mut Field,
         floor: f32,
-        owed: f64,
+        owed: &[f64],
         obstacles: &Obstacles,
         scratch: &mut Scratch,
     ) -> f64 {
@@ -122,12 +124,16 @@ impl<'a> Paths<'a> {
         if !occupied.contains(&true) {
             return 0.0;
         }
-        let reached = par::map(topology.len(), |block| self.may_reach(block, &occupied));
+        let sources = par::map(topology.len(), |block| self.sources(block, &occupied));
+        let reached: Vec<bool> = sources.iter().map(|sources| !sources.is_empty()).collect();
+        let mut islands = Islands::separate(topology.len());
+        for (block, sources) in sources.iter().enumerate() {
+            sources.iter().for_each(|&source| islands.join(block, source));
+        }
         let [mut rough, mut new, mut below, mut above] = scratch.take(topology.len());
 
-        let [before, staying] = par::sums(rough.par_iter_mut().enumerate().map_init(
-            Window::new,
-            |window, (block, rough)| {
+        let kept =
+            rough.par_iter_mut().enumerate().map_init(Window::new, |window, (block, rough)| {
                 if !reached[block] {
                     *rough = Block::ZERO;
                     return [0.0; 2];
@@ -135,89 +141,60 @@ impl<'a> Paths<'a> {
                 self.aim(window, block, None, false);
                 *rough = window.sample(topology, field, 0.0);
                 [wide!(field[block].sum()), self.staying(block, &field[block])]
-            },
-        ));
+            });
+        let kept: Vec<[f64; 2]> = kept.collect();
 
         let outputs = (&mut new, &mut below, &mut above).into_par_iter().enumerate();
-        let sums =
-            par::sums(outputs.map_init(Window::new, |window, (block, (new, below, above))| {
-                if !reached[block] {
-                    *new = Block::ZERO;
-                    return [0.0; 5];
+        let sums = outputs.map_init(Window::new, |window, (block, (new, below, above))| {
+            if !reached[block] {
+                *new = Block::ZERO;
+                return [0.0; 5];
+            }
+            self.aim(window, block, None, false);
+            let extremes = window.extremes(topology, field, 0.0);
+            self.aim(window, block, None, true);
+            let returned = window.sample(topology, &rough, f32::NAN);
+            wide!({
+                correct(&field[block], &rough[block], &returned, &extremes, new);
+                obstacles.fluid[block].fill_off(new, 0.0);
+                new.update(|_, value| if value.abs() < floor { 0.0 } else { value });
+                for (room, extreme) in [&mut *below, &mut *above].into_iter().zip(&extremes) {
+                    room.update(|voxel, _| {
+                        if new[voxel] == 0.0 { 0.0 } else { (extreme[voxel] - new[voxel]).abs() }
+                    });
                 }
-                self.aim(window, block, None, false);
-                let extremes = window.extremes(topology, field, 0.0);
-                self.aim(window, block, None, true);
-                let returned = window.sample(topology, &rough, f32::NAN);
-                wide!({
-                    correct(&field[block], &rough[block], &returned, &extremes, new);
-                    obstacles.fluid[block].fill_off(new, 0.0);
-                    new.update(|_, value| if value.abs() < floor { 0.0 } else { value });
-                    for (room, extreme) in [&mut *below, &mut *above].into_iter().zip(&extremes) {
-                        room.update(|voxel, _| {
-                            if new[voxel] == 0.0 {
-                                0.0
-                            } else {
-                                (extreme[voxel] - new[voxel]).abs()
-                            }
-                        });
-                    }
-                    let between = Block::from_fn(|voxel| between(below[voxel], above[voxel]));
-                    [
-                        new.sum(),
-                        between.sum(),
-                        below.sum(),
-                        above.sum(),
-                        Block::from_fn(|voxel| new[voxel].abs()).sum(),
-                    ]
-                })
-            }));
+                let between = Block::from_fn(|voxel| between(below[voxel], above[voxel]));
+                [
+                    kept[block][1] + owed[block] - new.sum(),
+                    between.sum(),
+                    below.sum(),
+                    above.sum(),
+                    Block::from_fn(|voxel| new[voxel].abs()).sum(),
+                ]
+            })
+        });
 
-        // Each measure takes what it can: first the cells between extremes, then all that have
-        // room, and only then a plain scaling.
-        let [after, total_between, total_below, total_above, magnitude] = sums;
-        let mut missing = staying + owed - after;
-        let short = missing > 0.0;
-        let total_room = if short { total_above } else { total_below };
-        let [first, second, third] =
-            [(total_between, 1.0), (total_room - total_between, 1.0), (magnitude, 0.5)].map(
-                |(room, limit)| {
-                    let share =
-                        if room > 0.0 { (missing / room).clamp(-limit, limit) } else { 0.0 };
-                    missing -= share * room;
-                    share as f32
-                },
-            );
-        (&mut new, &below, &above, &reached).into_par_iter().filter(|block| *block.3).for_each(
-            |(new, below, above, _)| {
-                let room = if short { above } else { below };
-                wide!(new.update(|voxel, value| {
-                    let between = between(below[voxel], above[voxel]);
-                    value + first * between + second * (room[voxel] - between) + third * value.abs()
-                }));
-            },
-        );
+        let totals = islands.totals(&sums.collect::<Vec<_>>());
+        let blocks = (&mut new, &below, &above, totals, reached).into_par_iter();
+        blocks
+            .filter(|block| block.4)
+            .for_each(|(new, below, above, totals, _)| restore(new, below, above, totals));
         scratch.replace(field, new);
         scratch.give([rough, below, above]);
-        before - staying
+        kept.iter().map(|[before, staying]| before - staying).sum()
     }
 
-    /// Whether the air arriving in a block can come from an occupied one.
-    fn may_reach(&self, block: usize, occupied: &[bool]) -> bool {
-        occupied[block] || {
-            let ranges = wide!([
-                self.back[0][block].range(),
-                self.back[1][block].range(),
-                self.back[2][block].range()
-            ]);
-            let corner = |end: usize| {
-                Vec3::from(ranges.map(|range| range[end].clamp(-Window::REACH, Window::REACH)))
-            };
-            let (low, high) = (corner(0).floor().as_ivec3(), corner(1).ceil().as_ivec3() + 7);
-            crate::grid::coords_within(low >> 3, high >> 3).any(|offset| {
-                self.topology.neighbour(block, offset).is_some_and(|found| occupied[found])
-            })
-        }
+    /// The occupied blocks that a block's air comes from, and itself if it is one.
+    fn sources(&self, block: usize, occupied: &[bool]) -> Vec<usize> {
+        let [x, y, z] = self.back.each_ref().map(|field| &field[block]);
+        let ranges = wide!([x.range(), y.range(), z.range()]);
+        let corner = |end: usize| {
+            Vec3::from(ranges.map(|range| range[end].clamp(-Window::REACH, Window::REACH)))
+        };
+        let (low, high) = (corner(0).floor().as_ivec3(), corner(1).ceil().as_ivec3() + 7);
+        let around = coords_within(low >> 3, high >> 3)
+            .filter_map(|offset| self.topology.neighbour(block, offset));
+        around.chain([block]).filter(|&source| occupied[source]).collect()
     }
 
     /// Aims at where a block's samples came from, or go to. `staggered` is the axis of their faces.
@@ -295,6 +272,24 @@ fn correct(
         let error = if returned[voxel].is_nan() { 0.0 } else { returned[voxel] - old[voxel] };
         min(max(rough[voxel] - 0.5 * error, least[voxel]), greatest[voxel])
     });
+}
+
+/// Gives a block its share of what its island is missing. Each measure takes what it can: first
+/// the cells between extremes, then all that have room, and only then a plain scaling.
+fn restore(new: &mut Block, below: &Block, above: &Block, totals: [f64; 5]) {
+    let [mut missing, total_between, total_below, total_above, magnitude] = totals;
+    let (room, total_room) =
+        if missing > 0.0 { (above, total_above) } else { (below, total_below) };
+    let measures = [(total_between, 1.0), (total_room - total_between, 1.0), (magnitude, 0.5)];
+    let [first, second, third] = measures.map(|(room, limit)| {
+        let share = if room > 0.0 { (missing / room).clamp(-limit, limit) } else { 0.0 };
+        missing -= share * room;
+        share as f32
+    });
+    wide!(new.update(|voxel, value| {
+        let between = between(below[voxel], above[voxel]);
+        value + first * between + second * (room[voxel] - between) + third * value.abs()
+    }));
 }
 
 /// Of a value's distances to two extremes: at most either, and largest half way.

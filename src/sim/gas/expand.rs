@@ -13,7 +13,7 @@ use crate::simd::{min, wide};
 /// Values below this share of the faintest that is followed are dropped.
 const FLOOR: f32 = 1e-3;
 /// In kg/m³, and as a share of the oxygen: too little to warm the air by a thousandth of a kelvin.
-const FUEL_FLOOR: f32 = 1e-8;
+const FUEL_FLOOR: f32 = 1e-9;
 const DEPLETION_FLOOR: f32 = 1e-7;
 /// A jump in expansion, as a speed through the active blocks' cross-section, over the top speed.
 const LURCH: f64 = 0.05;
@@ -26,8 +26,8 @@ impl Gas {
         let (expands, cell_volume) = (self.thermal.expands, self.domain.cell_volume());
         // Returns what leaves by open faces.
         let mut carry = |field: &mut Field, floor: f32, kind: Amount| {
-            let owed = if expands { thin(field, swelling, kind) } else { 0.0 };
-            paths.carry(field, floor, owed, obstacles, &mut self.scratch) * cell_volume
+            let owed = if expands { thin(field, swelling, kind) } else { vec![0.0; field.len()] };
+            paths.carry(field, floor, &owed, obstacles, &mut self.scratch) * cell_volume
         };
         self.ledger.mass_out += carry(smoke, FLOOR * survey.faint_smoke(), Amount::Matter)
             / self.settings.gas.extinction;
@@ -112,8 +112,8 @@ enum Amount {
     Lack,
 }
 
-/// Spreads each cell's amount over its new volume, and returns the sum that no longer fits in the cells.
-fn thin(field: &mut Field, swelling: &Field, kind: Amount) -> f64 {
+/// Spreads each cell's amount over its new volume, and returns what no longer fits in each block.
+fn thin(field: &mut Field, swelling: &Field, kind: Amount) -> Vec<f64> {
     let brought = f32::from(kind == Amount::Lack);
     // Shrinking may not make a new peak. A stagnant cell that radiates whatever heat transport
     // hands back to it would shrink for ever, and pile up soot.
@@ -121,11 +121,12 @@ fn thin(field: &mut Field, swelling: &Field, kind: Amount) -> f64 {
         Amount::Matter => par::peak(field.par_iter().map(|values| wide!(values.peak()))),
         _ => f32::MAX,
     };
-    par::sum(field.par_iter_mut().zip(swelling).map(|(values, swelling)| {
+    let excess = field.par_iter_mut().zip(swelling).map(|(values, swelling)| {
         wide!({
             let whole = Block::from_fn(|voxel| values[voxel] + brought * swelling[voxel]);
             values.update(|voxel, _| min(whole[voxel] / (1.0 + swelling[voxel]), peak));
             Block::from_fn(|voxel| whole[voxel] - values[voxel]).sum()
         })
-    }))
+    });
+    excess.collect()
 }

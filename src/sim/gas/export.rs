@@ -94,7 +94,8 @@ impl Gas {
                 ),
             ]);
         }
-        let stats = stats.into_iter().map(|(name, value)| (format!("gas.{name}"), value)).collect();
+        let stats =
+            stats.into_iter().map(|(name, value)| (format!("gas.{name}"), value + 0.0)).collect();
         Frame { gas: grids, points: Vec::new(), stats }
     }
 

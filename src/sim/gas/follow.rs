@@ -1,4 +1,4 @@
-//! Keeps blocks active where there is smoke, heat or brisk air, and wherever those can get in a step.
+//! Keeps blocks active where there is smoke, heat, fuel or brisk air, and wherever those can get in a step.
 
 use std::sync::Arc;
 
@@ -19,6 +19,9 @@ const MARGIN: i32 = 3;
 /// and above this many m/s.
 const BRISK_SHARE: f32 = 0.2;
 const BRISK_FLOOR: f32 = 0.02;
+
+/// In kg/m³: enough to warm the air by a twentieth of a kelvin.
+const FAINT_FUEL: f32 = 1e-6;
 
 /// The extremes of the gas at the start of a step.
 #[derive(Default)]
@@ -89,7 +92,7 @@ impl Gas {
             self.domain.blocks_over([low - travel(-slowest), high + travel(fastest)])
         };
 
-        let State { topology, smoke, heat, velocity, wind, .. } = &self.state;
+        let State { topology, smoke, heat, velocity, wind, fire, .. } = &self.state;
         let against_wind =
             |range: &[Vec3; 2]| (range[0] - wind).abs().max((range[1] - wind).abs()).max_element();
         let brisk = survey.velocities.iter().map(against_wind).fold(0.0, f32::max) * BRISK_SHARE;
@@ -100,9 +103,11 @@ impl Gas {
             .filter_map(|block| {
                 let [u, v, w] = velocity.each_ref().map(|field| &field[block]);
                 let (smoke, heat) = (&smoke[block], &heat[block]);
+                let fuel = fire.as_ref().map_or(&Block::ZERO, |fire| &fire.fuel[block]);
                 let matters = wide!(Mask::from_fn(|voxel| {
                     let [u, v, w] = [u[voxel] - wind.x, v[voxel] - wind.y, w[voxel] - wind.z];
                     (smoke[voxel] > faint_smoke)
+                        | (fuel[voxel] > FAINT_FUEL)
                         | (heat[voxel].abs() > faint_heat)
                         | (u * u + v * v + w * w > brisk * brisk)
                 }));

@@ -10,6 +10,7 @@ use super::advect::by_block;
 use crate::error::Result;
 use crate::frame::{Grid, Tile};
 use crate::grid::{Block, Field, SIDE, Side, coords_within, voxel_index, voxel_offset};
+use crate::scene::simulation::COLDEST;
 
 impl Gas {
     pub(super) fn start_from(&mut self, grids: &[Grid]) -> Result<()> {
@@ -34,7 +35,8 @@ impl Gas {
         if let Some(grid) = temperature {
             // Fog volumes hold 0 where there is nothing.
             let thermal = self.thermal;
-            let warmth = |kelvin| if kelvin > 0.0 { thermal.warmth_at(kelvin) } else { 0.0 };
+            let warmth =
+                |kelvin| if kelvin >= COLDEST as f32 { thermal.warmth_at(kelvin) } else { 0.0 };
             let heat = |kelvin| thermal.heat_of(warmth(kelvin), thermal.mass(warmth(kelvin)));
             self.state.heat = self.resample(grid, 0, 0.0, heat);
             let thinned =

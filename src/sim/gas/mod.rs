@@ -10,6 +10,7 @@ mod export;
 mod follow;
 mod forces;
 mod initial;
+mod islands;
 mod obstacles;
 mod pace;
 mod poisson;
@@ -113,6 +114,10 @@ impl Gas {
         new.start_from(initial).map_err(|error| Error::input(format!("gas.initial: {error}")))?;
         [new.ledger.mass_in, new.ledger.heat_in] = new.mass_and_heat();
         Ok(new)
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.emitters.iter().filter_map(Emitter::warning)
     }
 
     /// Steps through one frame, splitting what is left of it evenly by the CFL limit.

@@ -48,7 +48,7 @@ impl Obstacles {
         let voxel = domain.voxel_size;
         let place = |body: &Body| Placed {
             shape: body.shape.at_least(2.0 * voxel),
-            before: body.pose(from),
+            before: body.pose_before([from, to]),
             now: body.pose(to),
         };
         let placed: Vec<Placed> = colliders.iter().map(place).collect();

@@ -9,7 +9,7 @@ use super::obstacles::Obstacles;
 use super::waves::Waves;
 use super::{Gas, State};
 use crate::geom::{Pose, Shape};
-use crate::grid::{Block, SIDE, VOXELS, voxel_offset};
+use crate::grid::{Block, SIDE, Topology, VOXELS, voxel_offset};
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::object::Body;
@@ -17,6 +17,8 @@ use crate::scene::simulation::{GasSetup, Source};
 
 /// A sweep of more poses than this is a jump, not a motion.
 const MOST_POSES: f64 = 4096.0;
+/// In voxels.
+const MOST_WIDENING: f64 = 2.0;
 /// Brings one component of the noise to a spread of 1.
 const NOISE_GAIN: f32 = 1.7;
 
@@ -24,6 +26,9 @@ pub struct Emitter {
     pub settings: Source,
     body: Body,
     noise: Waves,
+    name: String,
+    /// Whether it has found gas to feed; `None` until it has been on.
+    fed: Option<bool>,
 }
 
 /// The places a source passes in one step, at even times.
@@ -31,6 +36,8 @@ struct Sweep {
     shape: Shape,
     poses: Vec<Pose>,
     interval: [f64; 2],
+    /// Voxels added all round the shape.
+    widening: f64,
 }
 
 /// What a source does to one block.
@@ -53,9 +60,15 @@ impl Emitter {
         let random = Random::named(settings.seed, &format!("source.{name}"));
         Self {
             settings: source.clone(),
+            name: name.into(),
+            fed: None,
             body,
             noise: Waves::new(random, size, source.unevenness_period, voxel_size),
         }
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        (self.fed == Some(false)).then(|| format!("source.{} gave nothing: it never touched the gas\n  help: move it inside gas.bounds, above the ground and out of any object", self.name))
     }
 
     pub fn thickness(&self) -> f64 {
@@ -92,7 +105,32 @@ impl Emitter {
             shape: self.body.shape,
             poses: (0..count as u32).map(pose).collect(),
             interval,
+            widening: 0.0,
         })
+    }
+
+    /// A coarse grid thickens thin objects, which may bury a source that lies on one. The sweep is
+    /// then widened until it finds gas.
+    fn footprints(
+        &self,
+        sweep: &mut Sweep,
+        domain: &Domain,
+        topology: &Topology,
+        obstacles: &Obstacles,
+    ) -> Vec<Option<Box<Footprint>>> {
+        loop {
+            let footprints = par::map(topology.len(), |block| {
+                let mut footprint =
+                    Box::new(self.footprint(sweep, domain, topology.coords()[block])?);
+                obstacles.fluid[block].fill_off(&mut footprint.covered, 0.0);
+                obstacles.fluid[block].fill_off(&mut footprint.weight, 0.0);
+                Some(footprint).filter(|footprint| footprint.weight.peak() > 0.0)
+            });
+            if sweep.widening >= MOST_WIDENING || footprints.iter().any(Option::is_some) {
+                return footprints;
+            }
+            sweep.widening += 1.0;
+        }
     }
 
     fn footprint(&self, sweep: &Sweep, domain: &Domain, coord: IVec3) -> Option<Footprint> {
@@ -119,7 +157,7 @@ impl Sweep {
         let voxel_size = domain.voxel_size;
         let origin = domain.centre(coord * SIDE) + shift;
         let depth = |pose: &Pose, point: DVec3| {
-            0.5 - self.shape.distance(pose.local_point(point)) / voxel_size
+            0.5 + self.widening - self.shape.distance(pose.local_point(point)) / voxel_size
         };
         // 6.1 voxels lie between a block's middle and its farthest cell centre.
         let mut near = self
@@ -145,16 +183,11 @@ impl Gas {
     pub(super) fn emit(&mut self, obstacles: &Obstacles, interval: [f64; 2]) {
         let (domain, thermal) = (&self.domain, self.thermal);
         let State { topology, smoke, heat, mass, fire, velocity, content, .. } = &mut self.state;
-        for emitter in &self.emitters {
-            let Some(sweep) = emitter.sweep(interval) else { continue };
+        for emitter in &mut self.emitters {
+            let Some(mut sweep) = emitter.sweep(interval) else { continue };
+            let footprints = emitter.footprints(&mut sweep, domain, topology, obstacles);
+            emitter.fed = emitter.fed.max(Some(footprints.iter().any(Option::is_some)));
             let (source, [from, to]) = (&emitter.settings, sweep.interval);
-            let footprints = par::map(topology.len(), |block| {
-                let mut footprint =
-                    Box::new(emitter.footprint(&sweep, domain, topology.coords()[block])?);
-                obstacles.fluid[block].fill_off(&mut footprint.covered, 0.0);
-                obstacles.fluid[block].fill_off(&mut footprint.weight, 0.0);
-                Some(footprint)
-            });
 
             // Dividing by the weights' own sum emits the stated rate exactly, at any voxel size.
             let weights: f64 =
@@ -190,11 +223,10 @@ impl Gas {
                     }
                     if let Some(held) = held_warmth {
                         heat.update(|voxel, old| {
-                            let warmth = hold(
-                                thermal.warmth_of(old, mass[voxel]),
-                                held * uneven(voxel),
-                                covered[voxel],
-                            );
+                            // A cold patch stays above half the held kelvin.
+                            let patchy = (held * uneven(voxel)).max((held - 1.0) / 2.0);
+                            let warmth =
+                                hold(thermal.warmth_of(old, mass[voxel]), patchy, covered[voxel]);
                             thermal.heat_of(warmth, mass[voxel])
                         });
                     }

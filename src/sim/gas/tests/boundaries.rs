@@ -180,3 +180,13 @@ fn a_heated_pocket_between_objects_is_filled() {
     assert!(gas.stat("divergence_error") <= 1e-4);
     assert_eq!(gas.value(&gas.state.smoke, IVec3::ZERO), 0.0);
 }
+
+#[test]
+fn an_object_that_jumps_makes_no_wind() {
+    let mut gas = gas(&format!(
+        "[air]\ngravity = 0\n[gas]\nvoxel_size = 0.05\n{PUFF}[object.ball]\nshape.sphere.radius = 0.1
+        position = {{ keys = [[0, [50, 0, 0]], [0.1, [0.3, 0, 0]]], interpolation = 'step' }}"
+    ));
+    gas.run(0.0, 0.25, 6);
+    assert!(gas.stat("max_speed") < 1e-3);
+}

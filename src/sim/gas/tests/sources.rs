@@ -94,3 +94,35 @@ fn unevenness_breaks_the_symmetry_and_follows_the_seed() {
     assert!(even.length() < 1e-3, "{even}");
     assert!(first.length() > 3e-3 && first.distance(second) > 3e-3, "{first} {second}");
 }
+
+#[test]
+fn a_plume_leaves_a_distant_puff_its_smoke() {
+    let mut gas = gas("[air]\nwind = [0.5, 0, 0]\n[gas]\nvoxel_size = 0.05
+        [source.puff]\nshape.sphere.radius = 0.2\nposition = [100, 0, 0]\nemit.smoke = 1e-4\nstop = 0.01
+        [source.flame]\nshape.sphere.radius = 0.15\nemit.fuel = 0.002");
+    gas.run(0.0, 1.0, 24);
+    assert_near(gas.smoke_mean(|at| f64::from(at.x > 50.0)) * gas.stat("smoke_mass"), 1e-6, 0.005);
+}
+
+#[test]
+fn leaked_fuel_drifts_until_it_is_lit() {
+    let mut gas = gas("[air]\nwind = [2, 0, 0]\n[gas]\nvoxel_size = 0.05
+        [fire]\nburn_rate = { keys = [[0, 0], [1, 1]], interpolation = 'step' }
+        [source.leak]\nshape.sphere.radius = 0.15\nemit.fuel = 0.002\nstop = 0.5");
+    gas.run(0.0, 1.0, 24);
+    assert_near(gas.stat("fuel_mass"), 0.001, 0.005);
+    gas.run(1.0, 1.25, 6);
+    assert_near(gas.ledger.released, 0.001 * 46.35e6, 0.01);
+}
+
+#[test]
+fn a_source_on_a_thin_table_emits_and_a_buried_one_warns() {
+    let mut gas = gas("[gas]\nvoxel_size = 0.08\n[object.table]\nshape.box.size = [2, 2, 0.02]
+        [object.block]\nshape.box.size = [1, 1, 1]\nposition = [5, 0, 0]
+        [source.disc]\nshape.cylinder = { radius = 0.2, height = 0.02 }\nposition = [0, 0, 0.02]\nemit.smoke = 1e-4
+        [source.buried]\nshape.sphere.radius = 0.1\nposition = [5, 0, 0]\nemit.smoke = 1");
+    gas.run(0.0, 0.25, 6);
+    assert_near(gas.stat("smoke_mass"), 2.5e-5, 0.005);
+    let warnings: Vec<String> = gas.warnings().collect();
+    assert!(warnings.len() == 1 && warnings[0].starts_with("source.buried"), "{warnings:?}");
+}

@@ -28,7 +28,7 @@ fn zalesaks_disc_survives_a_turn() {
         &mut gas.scratch,
     );
     for _ in 0..512 {
-        paths.carry(&mut field, 1e-5, 0.0, &obstacles, &mut gas.scratch);
+        paths.carry(&mut field, 1e-5, &vec![0.0; topology.len()], &obstacles, &mut gas.scratch);
     }
     let [before, after] =
         [&disc, &field].map(|field| gas.cells(field).map(|cell| cell.1).collect::<Vec<_>>());
