@@ -20,8 +20,8 @@ const SIDE: usize = (TILE / CELL) as usize + 1;
 /// The same light is smoother across a larger image. For each of so many pixels along its longer
 /// side, a node averages over one more ring of nodes.
 const PIXELS_PER_REACH: f32 = 600.0;
-/// The least reach in a scene of fire, where cells have fewer and noisier paths.
-const FIERY_REACH: f32 = 2.0;
+/// The same for the second ring in a scene of fire, whose cells have fewer and noisier paths.
+const FIERY_PIXELS_PER_REACH: f32 = 320.0;
 /// The trust that a node puts in its surroundings, as a share of a cell's paths.
 const PRIOR_WEIGHT: f32 = 1e-6;
 
@@ -29,18 +29,22 @@ const PRIOR_WEIGHT: f32 = 1e-6;
 pub enum Layer {
     Depth(u32),
     Face(u32),
+    /// A face close to flames, at a step in depth. Firelight falls off within a pixel or two
+    /// on ground that is seen at a grazing angle.
+    ByFire(u32, u32),
     /// Not light, but the share of a wide sun's that smoke lets through to a face.
     Sunlit(u32),
 }
 
 impl Layer {
-    const KINDS: usize = 3;
+    const KINDS: usize = 4;
 
     fn kind(self) -> usize {
         match self {
             Self::Depth(_) => 0,
             Self::Face(_) => 1,
             Self::Sunlit(_) => 2,
+            Self::ByFire(..) => 3,
         }
     }
 }
@@ -149,8 +153,9 @@ impl TileLight {
     /// Completes a tile's nodes with its neighbours' samples.
     pub fn new(gathered: &[TileSums], film: &Film, tile: UVec2, fiery: bool) -> Self {
         let tiles = film.tiles();
-        let reach = (film.size.max_element() as f32 / PIXELS_PER_REACH)
-            .clamp(if fiery { FIERY_REACH } else { 1.0 }, SIDE as f32 - 1.0);
+        let side = film.size.max_element() as f32;
+        let least = if fiery { (side / FIERY_PIXELS_PER_REACH).clamp(1.0, 2.0) } else { 1.0 };
+        let reach = (side / PIXELS_PER_REACH).clamp(least, SIDE as f32 - 1.0);
         let mut sums = BTreeMap::<Layer, Nodes<Sum>>::new();
         for offset in (0..9).map(|around| IVec2::new(around % 3, around / 3) - 1) {
             let other = tile.wrapping_add_signed(offset);

@@ -110,7 +110,10 @@ impl March<'_> {
         match sample.site {
             Site::Sky => {}
             Site::Face(face) => {
-                sums.add(Layer::Face(face), 1.0, point, sample.indirect, sample.weight);
+                let ray = Ray { origin: self.stage.camera.position, direction: sample.direction };
+                for (layer, share) in self.face_layers(face, &ray, sample.distance) {
+                    sums.add(layer, share, point, sample.indirect, sample.weight);
+                }
                 if let Some(sun) = self.stage.sun.as_ref().filter(|_| self.wide_sun) {
                     let share = 1.0 / mean(sun.strength);
                     sums.add(
@@ -216,15 +219,18 @@ impl Tally {
         }
     }
 
-    /// The cell's mean indirect light, and that estimate's variance in the mean of the channels.
-    pub fn indirect(&self) -> (Rgb, f64) {
+    /// The cell's mean indirect light in the mean of the channels, and the variance its paths show.
+    pub fn measured(&self) -> [f64; 2] {
         let [smoke, surfaces] = self.moments;
         let (sum, squares) = (smoke[1] + surfaces[1], smoke[2] + surfaces[2]);
+        [sum / self.paths, (squares - sum * sum / self.paths).max(0.0) / (self.paths * self.paths)]
+    }
+
+    /// The cell's mean indirect light, and that estimate's variance in the mean of the channels.
+    pub fn indirect(&self) -> (Rgb, f64) {
         // A few bright paths are assumed missed, or a cell that met none of a wisp would seem exact.
-        let unmet = 3.0 * self.total / self.paths;
-        let scatter = (squares - sum * sum / self.paths).max(0.0) + unmet * unmet;
-        let variance = scatter / (self.paths * self.paths);
-        ((self.indirect / self.paths).as_vec3a(), variance)
+        let unmet = 3.0 * self.total / (self.paths * self.paths);
+        ((self.indirect / self.paths).as_vec3a(), self.measured()[1] + unmet * unmet)
     }
 
     /// The variance that the cache adds to the cell, over the square of the cell's brightness

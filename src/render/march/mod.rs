@@ -15,10 +15,11 @@ use glam::Vec3A;
 
 use super::beacons::Beacons;
 use super::film::Film;
+use super::ray::Ray;
 use super::shadow::Shadows;
 use super::stage::Stage;
 use crate::frame::Image;
-use cache::TileLight;
+use cache::{Layer, TileLight};
 
 pub const DEFAULT_SAMPLES: u32 = 4;
 
@@ -47,6 +48,27 @@ struct March<'a> {
     layer_spacing: f64,
 }
 
+impl March<'_> {
+    /// The layers that hold a face's indirect light at a distance along a camera ray, and their shares.
+    #[inline]
+    fn face_layers(
+        &self,
+        face: u32,
+        ray: &Ray,
+        distance: f64,
+    ) -> impl Iterator<Item = (Layer, f32)> + use<> {
+        let by_fire =
+            self.beacons.as_ref().is_some_and(|beacons| !beacons.serve_fully(ray.at(distance)));
+        let layers = if by_fire {
+            let (before, along) = cache::layer_at(distance, self.layer_spacing);
+            [(Layer::ByFire(face, before), 1.0 - along), (Layer::ByFire(face, before + 1), along)]
+        } else {
+            [(Layer::Face(face), 1.0), (Layer::Face(face), 0.0)]
+        };
+        layers.into_iter().filter(|layer| layer.1 > 0.0)
+    }
+}
+
 pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
     let flames = stage.flames.as_ref().filter(|_| stage.bounces > 0 && !stage.surfaces.is_empty());
     let photons =
@@ -67,8 +89,5 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
         march.shade(tile, &TileLight::new(&sums, film, tile, stage.fiery))
     });
     drop(sums);
-    // Firelight comes by rare bright paths. A cell that met none would seem sure of its darkness,
-    // and restoring would gather the light into spots.
-    let tallies = stage.flames.is_none().then_some(&tallies[..]);
-    film.image(&restore::restore(film, &shaded, tallies))
+    film.image(&restore::restore(film, &shaded, &tallies, stage.flames.is_some()))
 }

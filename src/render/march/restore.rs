@@ -24,19 +24,30 @@ const MARCHING_ERROR: f64 = 0.01;
 /// A lone path may have been lucky, so no gain adds more than this many times the light.
 const GREATEST_GAIN: f32 = 3.0;
 
-/// `shaded` and `tallies` hold the cells of each tile. Without tallies the cells stay as they are.
+/// How much of the doubt about the firelight around a cell counts against correcting it.
+const FIRELIGHT_CAUTION: f64 = 4.0;
+
+/// `shaded` and `tallies` hold the cells of each tile.
 pub fn restore(
     film: &Film,
     shaded: &[Vec<Shaded>],
-    tallies: Option<&[Vec<Tally>]>,
+    tallies: &[Vec<Tally>],
+    flames: bool,
 ) -> Vec<TilePixels> {
     let lattice = Lattice { size: ((film.size + CELL - 1) / CELL).as_ivec2() };
-    let cells = lattice.map(|cell| {
+    let place = |cell: IVec2| {
         let (tile, within) = (cell.as_uvec2() * CELL / TILE, cell.as_uvec2() * CELL % TILE / CELL);
         let across = (film.size.x - tile.x * TILE).min(TILE).div_ceil(CELL);
-        let [tile, index] = [tile.y * film.tiles().x + tile.x, within.y * across + within.x];
-        let tally = tallies.map(|tallies| &tallies[tile as usize][index as usize]);
-        Cell::new(&shaded[tile as usize][index as usize], tally)
+        [tile.y * film.tiles().x + tile.x, within.y * across + within.x].map(|at| at as usize)
+    };
+    let cell_tallies = lattice.map(|cell| {
+        let [tile, index] = place(cell);
+        &tallies[tile][index]
+    });
+    let cells = lattice.map(|cell| {
+        let [tile, index] = place(cell);
+        let doubt = if flames { firelight_doubt(&lattice, &cell_tallies, cell) } else { 0.0 };
+        Cell::new(&shaded[tile][index], &tallies[tile][index], doubt)
     });
     let wanted = lattice.map(|cell| {
         let surprise = lattice.around(&cells, cell).map(|cell| cell.surprise).iter().sum::<f32>();
@@ -71,6 +82,17 @@ pub fn restore(
     })
 }
 
+/// Firelight comes by rare bright paths, and a cell that met none would seem sure of its darkness.
+/// The relative variance of the 5 × 5 cells around it tells a true edge from a lucky neighbour,
+/// whose light would otherwise be gathered into a spot.
+fn firelight_doubt(lattice: &Lattice, tallies: &[&Tally], cell: IVec2) -> f64 {
+    let around = (0..25).map(|at| cell + IVec2::new(at % 5, at / 5) - 2);
+    let [light, variance] = around
+        .map(|cell| tallies[lattice.index(cell)].measured())
+        .fold([0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
+    FIRELIGHT_CAUTION * variance / (light * light).max(f64::MIN_POSITIVE)
+}
+
 struct Cell<'a> {
     shaded: &'a Shaded,
     /// The paths' mean indirect light, less the marched.
@@ -82,11 +104,13 @@ struct Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
-    fn new(shaded: &'a Shaded, tally: Option<&Tally>) -> Self {
-        let (traced, variance) = tally.map(Tally::indirect).unwrap_or_default();
+    /// `doubt` is a further variance, relative to the marched light.
+    fn new(shaded: &'a Shaded, tally: &Tally, doubt: f64) -> Self {
+        let (traced, variance) = tally.indirect();
         let shortfall = traced - shaded.indirect.iter().sum::<Rgb>() / LANES as f32;
         let size = shaded.indirect.iter().map(|light| light.abs()).sum::<Rgb>() / LANES as f32;
-        let (gap, slack) = (f64::from(mean(shortfall)), MARCHING_ERROR * f64::from(mean(size)));
+        let (gap, slack) =
+            (f64::from(mean(shortfall)), (MARCHING_ERROR + doubt.sqrt()) * f64::from(mean(size)));
         // With no path that brought light there is no variance to judge by.
         let surprise =
             if traced == Rgb::ZERO { 0.0 } else { gap * gap / (variance + slack * slack) };

@@ -82,7 +82,9 @@ impl March<'_> {
                 continue;
             };
             let point = self.stage.surfaces.point(ray, hit);
-            *indirect = point.albedo * beam.light.at(Layer::Face(point.face), &beam.corners[lane]);
+            for (layer, share) in self.face_layers(point.face, ray, hit.distance) {
+                *indirect += point.albedo * beam.light.at(layer, &beam.corners[lane]) * share;
+            }
             if let Some(sun) = sun {
                 *direct = self.undimmed_sunlight(sun, &point, sample, shifts[lane]);
                 points[lane] = point.position;

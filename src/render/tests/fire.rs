@@ -93,11 +93,14 @@ fn cold_smoke_and_no_emission_change_no_bit() {
 fn a_ball_of_fire_lights_the_ground_by_the_inverse_square() {
     let (size, centre, radius, extinction) = (IVec3::splat(40), DVec3::Z * 1.5, 0.9, 5.0);
     let bounds = [centre - 1.0, centre + 1.0];
-    let inside = |at: IVec3| (radius - ((at.as_dvec3() + 0.5) / 20.0 - 1.0).length()) * 20.0 + 0.5;
-    let ball = grid(size, bounds, |at| (extinction * inside(at).clamp(0.0, 1.0)) as f32);
-    // The mean of 1 - exp(-depth) over the ball's disc.
-    let depth = 2.0 * radius * extinction;
-    let emissivity = 1.0 - 2.0 * (1.0 - (1.0 + depth) * libm::exp(-depth)) / (depth * depth);
+    let ball = grid(size, bounds, |at| {
+        let out = ((at.as_dvec3() + 0.5) / 20.0 - 1.0).length_squared() / (radius * radius);
+        (extinction * (1.0 - out)) as f32
+    });
+    // The mean of 1 - exp(-depth) over rings of equal area on the ball's disc.
+    let depth =
+        |ring: i32| 4.0 / 3.0 * extinction * radius * libm::pow((f64::from(ring) + 0.5) / 1e3, 1.5);
+    let emissivity = (0..1000).map(|ring| 1.0 - libm::exp(-depth(ring))).sum::<f64>() / 1e3;
     for x in [0.0, 2.0, 9.0] {
         let shot = Shot::new(format!(
             "camera = {{ position = [{x}, 0, 0.2], look_at = [{x}, 0, 0], fov = 5 }}

@@ -55,7 +55,9 @@ fn a_moving_ember_streaks_without_gaps() {
     shot.embers = particles(vec![Vec3::ZERO], 1e-3, Vec3::X * (10.0 / SHUTTER) as f32);
     let image = shot.render("march", 1);
     let row: Vec<f32> = image.pixels[24 * 48..][..48].iter().map(|pixel| pixel[0]).collect();
-    assert!(row[13..35].iter().all(|level| (level / row[24] - 1.0).abs() < 0.05), "{row:?}");
+    // Pixels off the axis span a smaller angle, and the same flux makes them brighter.
+    let even = |x: usize| row[x] / Vec3::new((x as f32 - 23.5) / 24.0, 1.0, 0.0).length();
+    assert!((13..35).all(|x| (even(x) / row[24] - 1.0).abs() < 0.01), "{row:?}");
     assert!(row[..11].iter().chain(&row[37..]).all(|&level| level == 0.0));
 }
 

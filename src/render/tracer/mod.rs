@@ -131,6 +131,7 @@ impl<'a> Wave<'a> {
             scatter: None,
             fire_share: 1.0,
             guide: None,
+            steering: 1.0,
         });
         self.samples.push(Sample {
             square,

@@ -26,6 +26,9 @@ pub struct Path {
     pub fire_share: f32,
     /// Steers its next direction, and until that is drawn, has steered its last.
     pub guide: Option<Guide>,
+    /// The part of `throughput` that steering made. Roulette must not take it for faintness, or
+    /// the few survivors would be fireflies.
+    pub steering: f32,
 }
 
 /// Where light scatters.
@@ -95,7 +98,8 @@ impl Path {
     #[inline]
     pub fn go_on(&mut self, vertex: &Vertex, depth: u32, probe: &mut Probe) -> bool {
         let [u, turn, flight, roulette] = self.sampler.scattering(depth);
-        let survival = ((self.throughput * self.odds).max_element() / ROULETTE_WEIGHT).min(1.0);
+        let weight = (self.throughput * self.odds).max_element() / self.steering;
+        let survival = (weight / ROULETTE_WEIGHT).min(1.0);
         if roulette >= survival {
             return false;
         }
@@ -108,7 +112,9 @@ impl Path {
                 if density == 0.0 {
                     return false;
                 }
-                self.throughput *= density / guide.density(direction, density);
+                let steering = density / guide.density(direction, density);
+                self.throughput *= steering;
+                self.steering = (self.steering * steering).max(1e-20);
                 direction
             }
         };
