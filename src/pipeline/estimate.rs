@@ -11,14 +11,21 @@ use crate::scene::simulation::Precision;
 use crate::sim;
 
 const SOLVER_BYTES_PER_VOXEL: f64 = 130.0;
-const SOLVER_SECONDS_PER_VOXEL_STEP: f64 = 150e-9;
-const TYPICAL_STEPS_PER_FRAME: u32 = 2;
+const SOLVER_SECONDS_PER_VOXEL_STEP: f64 = 280e-9;
+/// Advections of a plume in a frame, at voxels of 1 m. Finer voxels take more.
+const TYPICAL_STEPS_PER_FRAME: f64 = 0.1;
+/// Fire is faster and carries more fields.
+const FIRE_FACTOR: f64 = 4.0;
 /// Density, temperature and three of velocity.
 const CACHED_CHANNELS: f64 = 5.0;
 
 const LIQUID_BYTES_PER_PARTICLE: f64 = 175.0;
 const LIQUID_SECONDS_PER_PARTICLE_STEP: f64 = 180e-9;
 const LIQUID_DISK_BYTES_PER_PARTICLE: f64 = 40.0;
+
+const POWDER_BYTES_PER_PARCEL: f64 = 320.0;
+const POWDER_SECONDS_PER_PARCEL_FRAME: f64 = 2e-6;
+const POWDER_DISK_BYTES_PER_PARCEL: f64 = 44.0;
 
 const RENDER_BYTES_PER_VOXEL: f64 = 40.0;
 const RENDER_BYTES_PER_PIXEL: f64 = 60.0;
@@ -54,6 +61,15 @@ pub fn report(shot: &Shot, simulator: Option<&Simulator>, renderer: Option<&Rend
             simulation.memory += *particles as f64 * LIQUID_BYTES_PER_PARTICLE;
             simulation.disk += particle_frames * LIQUID_DISK_BYTES_PER_PARTICLE;
         }
+    }
+    let pots = simulator.and_then(|simulator| {
+        Some((simulator.frames().count() as f64, &simulator.settings.gas.as_ref()?.pots))
+    });
+    if let Some((frames, pots)) = pots {
+        let parcels: f64 = pots.values().map(|pot| f64::from(pot.particles.0)).sum();
+        simulation.seconds += parcels * frames * POWDER_SECONDS_PER_PARCEL_FRAME;
+        simulation.memory += parcels * POWDER_BYTES_PER_PARCEL;
+        simulation.disk += parcels * frames * POWDER_DISK_BYTES_PER_PARCEL;
     }
     if let Some(renderer) = renderer {
         let (first, last) = shot.frames.clone().into_inner();
@@ -93,14 +109,20 @@ fn peak_voxels(shot: &Shot, simulator: &Simulator) -> f64 {
 
 fn simulation_cost(simulator: &Simulator, peak_voxels: f64) -> Cost {
     let Some(settings) = &simulator.settings.gas else { return Cost::default() };
-    let steps = settings.gas.steps_per_frame.map_or(TYPICAL_STEPS_PER_FRAME, |steps| steps.0);
+    let steps = settings.gas.steps_per_frame.map_or_else(
+        || {
+            let factor = if settings.fire.is_some() { FIRE_FACTOR } else { 1.0 };
+            (factor * TYPICAL_STEPS_PER_FRAME / settings.gas.voxel_size).max(2.0)
+        },
+        |steps| steps.0.into(),
+    );
     // A sparse grid grows from nothing.
     let mean_voxels = if settings.gas.sparse { peak_voxels / 2.0 } else { peak_voxels };
     let voxel_frames = mean_voxels * simulator.frames().count() as f64;
     let compressed_bytes =
         if simulator.settings.export.precision == Precision::Half { 1.5 } else { 3.0 };
     Cost {
-        seconds: voxel_frames * f64::from(steps) * SOLVER_SECONDS_PER_VOXEL_STEP,
+        seconds: voxel_frames * steps * SOLVER_SECONDS_PER_VOXEL_STEP,
         memory: peak_voxels * SOLVER_BYTES_PER_VOXEL,
         disk: voxel_frames * CACHED_CHANNELS * compressed_bytes,
     }

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod determinism;
+mod fire;
 mod inspect;
 mod liquid;
 mod output;

@@ -30,7 +30,7 @@ const LIFT_LEAD: f32 = 2.0;
 const FLAME_SPEED: f64 = 1.5;
 const FRICTION: f32 = 0.6;
 /// A lit pot that burns less than this share has failed.
-const DUD_SHARE: f64 = 0.05;
+const DUD_SHARE: f64 = 0.15;
 
 /// The powder of one `[pot.NAME]`.
 pub struct Powder {
