@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use glam::{DAffine3, IVec3, Vec3};
 
+use crate::geom::Mesh;
 use crate::grid::{Field, Mask, Topology};
 
 /// The state of the world at one frame's time.
@@ -12,6 +13,7 @@ pub struct Frame {
     /// Empty if no gas is simulated.
     pub gas: Vec<Grid>,
     pub points: Vec<Points>,
+    pub surfaces: Vec<Surface>,
     /// Columns of `stats.csv`.
     pub stats: Vec<(String, f64)>,
 }
@@ -26,7 +28,20 @@ pub struct Points {
     pub temperature: Vec<f32>,
     /// Stays with a particle from frame to frame.
     pub id: Vec<u32>,
-    /// Further properties, by name.
+    /// Further properties, by name. `red`, `green` and `blue` are sRGB levels up to 255.
+    pub extra: Vec<(String, Vec<f32>)>,
+    /// Lines between pairs of points.
+    pub edges: Vec<[u32; 2]>,
+}
+
+/// A mesh in the world's frame.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Surface {
+    pub name: String,
+    pub mesh: Mesh,
+    /// At each vertex, or empty.
+    pub velocity: Vec<Vec3>,
+    /// Further properties of the vertices, by name.
     pub extra: Vec<(String, Vec<f32>)>,
 }
 

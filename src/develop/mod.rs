@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::frame::Image;
 use crate::math::random::Random;
+use crate::math::srgb;
 use crate::scene::develop::Develop;
 
 /// 8-bit sRGB triples, row by row from the top left.
@@ -22,7 +23,7 @@ pub fn develop(image: &Image, settings: &Develop, time: f64) -> Vec<u8> {
         // Rounding at a random threshold hides bands and keeps the mean, black and white exact.
         // The pattern is the same in every frame, so a still background stays still.
         let threshold = Random::keyed(&[index as u64]).unit() * 0.998 + 0.001;
-        *code = display.to_array().map(|level| (view::srgb(level) * 255.0 + threshold) as u8);
+        *code = display.to_array().map(|level| (srgb::encode(level) * 255.0 + threshold) as u8);
     });
     codes.into_flattened()
 }

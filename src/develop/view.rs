@@ -29,11 +29,6 @@ pub fn filmic(light: Rgb) -> Rgb {
     colour * (1.0 + excess) / (1.0 + colour * excess) * level
 }
 
-/// The sRGB transfer function (IEC 61966-2-1).
-pub fn srgb(level: f32) -> f32 {
-    if level <= 0.003_130_8 { 12.92 * level } else { 1.055 * libm::powf(level, 1.0 / 2.4) - 0.055 }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -41,7 +36,8 @@ mod tests {
     #[test]
     fn a_brightening_flame_goes_through_yellow_to_white_and_never_stands_still() {
         let flame = Rgb::new(1.0, 0.14, 0.0);
-        let shown = |stop: i32| filmic(flame * libm::exp2f(stop as f32)).map(srgb);
+        let shown =
+            |stop: i32| filmic(flame * libm::exp2f(stop as f32)).map(crate::math::srgb::encode);
         for stop in -4..=9 {
             let step = shown(stop + 1) - shown(stop);
             assert!(step.min_element() > 0.0 && step.max_element() > 0.02, "{step} at {stop}");

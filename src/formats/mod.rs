@@ -1,6 +1,7 @@
 //! File formats: bytes to types and back. Nothing here opens a file.
 
 pub mod exr;
+pub mod mesh;
 pub mod ply;
 pub mod png;
 pub mod vdb;

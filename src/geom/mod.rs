@@ -1,13 +1,28 @@
 //! Shapes and where they stand.
 
+mod box_tree;
 mod cells;
+mod detail;
+mod mesh;
+mod mesh_tree;
 mod neighbours;
+mod polygon;
 mod pose;
 mod ray;
 mod shape;
+mod tessellate;
+#[cfg(test)]
+mod tests;
+mod thickened;
+mod triangle;
+mod winding;
 
 pub use cells::cell_order;
+pub use mesh::Mesh;
+pub use mesh_tree::MeshTree;
 pub use neighbours::{Extent, GROUP, Neighbours};
+pub use polygon::triangulate;
 pub use pose::Pose;
-pub use ray::{Span, box_span};
+pub use ray::{ShapeHit, Span, box_span};
 pub use shape::Shape;
+pub use thickened::Thickened;

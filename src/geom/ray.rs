@@ -1,4 +1,4 @@
-//! Where rays meet the solid primitives.
+//! Where rays meet shapes.
 
 use glam::DVec3;
 
@@ -7,13 +7,23 @@ use super::Shape;
 /// The part of a line that lies in a convex solid, as multiples of its direction.
 pub type Span = [f64; 2];
 
-impl Shape {
-    /// The most smooth faces that a shape has.
-    pub const FACES: u32 = 6;
+/// Where a ray crosses a shape's surface.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ShapeHit {
+    /// In multiples of the ray's direction.
+    pub distance: f64,
+    pub triangle: u32,
+    /// Of the triangle's second and third corners, or of a rectangle's edges.
+    pub weights: [f32; 2],
+}
 
-    /// The first crossing of the surface ahead of `origin`, from outside or from inside.
+/// Rectangles overlap by this share of their edges, so that no ray leaves by a room's corner.
+const SEAM: f64 = 1e-9;
+
+impl Shape {
+    /// The first crossing ahead of `origin` and short of `limit`, from outside or from inside.
     #[inline]
-    pub fn intersect(&self, origin: DVec3, direction: DVec3) -> Option<f64> {
+    pub fn hit(&self, origin: DVec3, direction: DVec3, limit: f64) -> Option<ShapeHit> {
         let [enter, leave] = match *self {
             Self::Sphere { radius } => ball_span(origin, direction, radius)?,
             Self::Box { size } => box_span(origin, direction, [-size / 2.0, size / 2.0])?,
@@ -21,27 +31,30 @@ impl Shape {
                 ball_span(origin.with_z(0.0), direction.with_z(0.0), radius)?,
                 slab_span(origin.z, direction.z, -height / 2.0, height / 2.0)?,
             )?,
+            Self::Rectangle { u, v } => {
+                let (normal, swept) = (u.cross(v), origin.cross(direction));
+                let per_approach = -1.0 / direction.dot(normal);
+                let distance = origin.dot(normal) * per_approach;
+                let weights = [v.dot(swept) * per_approach, -u.dot(swept) * per_approach];
+                let within = weights.iter().all(|weight| (-SEAM..=1.0 + SEAM).contains(weight));
+                let hit = ShapeHit {
+                    distance,
+                    triangle: 0,
+                    weights: weights.map(|weight| weight as f32),
+                };
+                return (within && distance > 0.0 && distance < limit).then_some(hit);
+            }
+            Self::Mesh(ref tree) => return tree.hit(origin, direction, limit),
         };
-        [enter, leave].into_iter().find(|&distance| distance > 0.0)
+        let distance = if enter > 0.0 { enter } else { leave };
+        (distance > 0.0 && distance < limit).then_some(ShapeHit { distance, ..ShapeHit::default() })
     }
 
-    /// The outward normal at a point of the surface, and the number of the smooth face it is on.
-    pub fn normal_and_face(&self, point: DVec3) -> (DVec3, u32) {
-        let flat = |axis: usize| {
-            let face = 2 * axis as u32 + u32::from(point[axis] > 0.0);
-            (DVec3::AXES[axis] * point[axis].signum(), face)
-        };
-        match *self {
-            Self::Sphere { .. } => (point.normalize_or(DVec3::Z), 0),
-            Self::Box { size } => flat((point.abs() - size / 2.0).max_position()),
-            Self::Cylinder { radius, height } => {
-                let radial = point.with_z(0.0);
-                if point.z.abs() - height / 2.0 > radial.length() - radius {
-                    flat(2)
-                } else {
-                    (radial.normalize_or(DVec3::X), 0)
-                }
-            }
+    #[inline]
+    pub fn blocks(&self, origin: DVec3, direction: DVec3, limit: f64) -> bool {
+        match self {
+            Self::Mesh(tree) => tree.blocks(origin, direction, limit),
+            _ => self.hit(origin, direction, limit).is_some(),
         }
     }
 }
@@ -85,51 +98,4 @@ fn ball_span(origin: DVec3, direction: DVec3, radius: f64) -> Option<Span> {
 fn overlap(a: Span, b: Span) -> Option<Span> {
     let span = [a[0].max(b[0]), a[1].min(b[1])];
     (span[0] <= span[1]).then_some(span)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::math::random::Random;
-
-    const SHAPES: [Shape; 3] = [
-        Shape::Sphere { radius: 0.7 },
-        Shape::Box { size: DVec3::new(1.0, 0.6, 1.4) },
-        Shape::Cylinder { radius: 0.5, height: 1.2 },
-    ];
-
-    /// Steps by the exact distance until the surface is reached or left behind.
-    fn sphere_traced(shape: &Shape, origin: DVec3, direction: DVec3) -> Option<f64> {
-        let mut travelled = 0.0;
-        while travelled < 10.0 {
-            let gap = shape.distance(origin + direction * travelled).abs();
-            if gap < 1e-10 {
-                return Some(travelled);
-            }
-            travelled += gap;
-        }
-        None
-    }
-
-    #[test]
-    fn hits_and_normals_agree_with_the_distance_field() {
-        let mut random = Random::keyed(&[1]);
-        let mut point = || DVec3::from([(); 3].map(|()| f64::from(random.unit()) * 2.0 - 1.0));
-        for shape in SHAPES {
-            for ray in 0..600 {
-                // Rays along an axis divide by zero in a careless slab test.
-                let direction = if ray < 150 { DVec3::AXES[ray % 3] } else { point().normalize() };
-                let origin = point();
-                let found = shape.intersect(origin, direction);
-                let expected = sphere_traced(&shape, origin, direction);
-                assert_eq!(found.is_some(), expected.is_some(), "{shape:?} {origin} {direction}");
-                if let (Some(found), Some(expected)) = (found, expected) {
-                    assert!((found - expected).abs() < 1e-6);
-                    let hit = origin + direction * found;
-                    let lifted = hit + shape.normal_and_face(hit).0 * 0.1;
-                    assert!((shape.distance(lifted) - 0.1).abs() < 1e-9);
-                }
-            }
-        }
-    }
 }

@@ -1,10 +1,14 @@
-//! Solid primitives, centred on the origin.
+//! Shapes in their own frame, and distances to them.
+
+use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 
-use super::Pose;
+use super::triangle::{nearest_weights, point_at};
+use super::{Mesh, MeshTree, Pose};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The sphere, the box and the cylinder are centred on the origin.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
     Sphere {
         radius: f64,
@@ -17,6 +21,24 @@ pub enum Shape {
         radius: f64,
         height: f64,
     },
+    /// Spans its two edges from the origin. Its front faces `u × v`.
+    Rectangle {
+        u: DVec3,
+        v: DVec3,
+    },
+    Mesh(Arc<MeshTree>),
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self::Sphere { radius: 1.0 }
+    }
+}
+
+impl From<Mesh> for Shape {
+    fn from(mesh: Mesh) -> Self {
+        Self::Mesh(Arc::new(MeshTree::new(mesh)))
+    }
 }
 
 impl Shape {
@@ -34,15 +56,70 @@ impl Shape {
                     DVec2::new(point.truncate().length() - radius, point.z.abs() - height / 2.0);
                 beyond.max(DVec2::ZERO).length() + beyond.max_element().min(0.0)
             }
+            Self::Rectangle { u, v } => nearest_on_rectangle(u, v, point).distance(point),
+            Self::Mesh(ref tree) => tree.distance(point),
         }
     }
 
-    pub fn half_size(&self) -> DVec3 {
-        match *self {
+    pub fn contains(&self, point: DVec3) -> bool {
+        match self {
+            Self::Mesh(tree) => tree.contains(point),
+            _ => self.distance(point) < 0.0,
+        }
+    }
+
+    /// The nearest point of the surface, if it is nearer than `reach`.
+    pub fn nearest(&self, point: DVec3, reach: f64) -> Option<DVec3> {
+        let nearest = match *self {
+            Self::Mesh(ref tree) => tree.nearest(point, reach)?.point,
+            Self::Rectangle { u, v } => nearest_on_rectangle(u, v, point),
+            Self::Box { size } if !self.contains(point) => point.clamp(-size / 2.0, size / 2.0),
+            Self::Cylinder { radius, height } if !self.contains(point) => {
+                let radial = point.with_z(0.0).clamp_length_max(radius);
+                radial.with_z(point.z.clamp(-height / 2.0, height / 2.0))
+            }
+            _ => point - self.normal_and_face(point).0 * self.distance(point),
+        };
+        (nearest.distance(point) < reach).then_some(nearest)
+    }
+
+    /// Whether it has an inside that its surface seals off.
+    pub fn is_closed(&self) -> bool {
+        match self {
+            Self::Rectangle { .. } => false,
+            Self::Mesh(tree) => tree.is_closed(),
+            _ => true,
+        }
+    }
+
+    /// The corners of a box around it.
+    pub fn extent(&self) -> [DVec3; 2] {
+        let half = match *self {
             Self::Sphere { radius } => DVec3::splat(radius),
             Self::Box { size } => size / 2.0,
             Self::Cylinder { radius, height } => DVec3::new(radius, radius, height / 2.0),
-        }
+            Self::Rectangle { u, v } => {
+                return [DVec3::min, DVec3::max]
+                    .map(|pick| pick(u, DVec3::ZERO) + pick(v, DVec3::ZERO));
+            }
+            Self::Mesh(ref tree) => return tree.extent(),
+        };
+        [-half, half]
+    }
+
+    pub fn centre(&self) -> DVec3 {
+        let [low, high] = self.extent();
+        (low + high) / 2.0
+    }
+
+    pub fn half_size(&self) -> DVec3 {
+        let [low, high] = self.extent();
+        (high - low) / 2.0
+    }
+
+    /// A bound on how far it reaches from its origin.
+    pub fn reach(&self) -> f64 {
+        (self.centre().abs() + self.half_size()).length()
     }
 
     /// The corners of an axis-aligned box around the placed shape.
@@ -51,17 +128,32 @@ impl Shape {
             Self::Sphere { radius } => DVec3::splat(radius),
             _ => pose.rotation.abs() * self.half_size(),
         };
-        [pose.position - reach, pose.position + reach]
+        let centre = pose.world_point(self.centre());
+        [centre - reach, centre + reach]
     }
 
-    /// The shape, grown where needed to be `width` thick, so that a grid cannot miss it.
-    pub fn at_least(&self, width: f64) -> Self {
+    /// Stretched along its own axes. A sphere or a cylinder that is no longer round becomes a mesh.
+    pub fn scaled(&self, by: DVec3) -> Self {
         match *self {
-            Self::Sphere { radius } => Self::Sphere { radius: radius.max(width / 2.0) },
-            Self::Box { size } => Self::Box { size: size.max(DVec3::splat(width)) },
-            Self::Cylinder { radius, height } => {
-                Self::Cylinder { radius: radius.max(width / 2.0), height: height.max(width) }
+            Self::Sphere { radius } if by.x == by.y && by.y == by.z => {
+                Self::Sphere { radius: radius * by.x }
+            }
+            Self::Box { size } => Self::Box { size: size * by },
+            Self::Cylinder { radius, height } if by.x == by.y => {
+                Self::Cylinder { radius: radius * by.x, height: height * by.z }
+            }
+            Self::Rectangle { u, v } => Self::Rectangle { u: u * by, v: v * by },
+            _ => {
+                let mut mesh = self.to_mesh();
+                mesh.scale(by);
+                mesh.into()
             }
         }
     }
+}
+
+fn nearest_on_rectangle(u: DVec3, v: DVec3, point: DVec3) -> DVec3 {
+    let [near, far] = [[DVec3::ZERO, u, v], [u + v, v, u]]
+        .map(|half| point_at(half, nearest_weights(half, point)));
+    if near.distance_squared(point) <= far.distance_squared(point) { near } else { far }
 }

@@ -1,4 +1,5 @@
 //! Keyed random numbers, noise and keyframe curves.
 
 pub mod random;
+pub mod srgb;
 pub mod track;

@@ -1,4 +1,4 @@
-//! What a VDB, PLY or EXR file holds.
+//! What a VDB, PLY, EXR, OBJ or STL file holds.
 
 use std::fmt;
 use std::path::Path;
@@ -7,6 +7,7 @@ use glam::DVec3;
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
+use crate::formats::mesh::{self, Format};
 use crate::formats::vdb::{self, Archive, Entry, Summary};
 use crate::formats::{exr, ply};
 use crate::frame::Metadata;
@@ -15,7 +16,7 @@ use crate::frame::Metadata;
 #[derive(Debug)]
 pub struct Contents(Value);
 
-/// Reads a whole VDB, PLY or EXR file, and describes its grids, elements or channels.
+/// Reads a whole VDB, PLY, EXR, OBJ or STL file, and describes its grids, elements, channels or mesh.
 pub fn inspect(path: &Path) -> Result<Contents> {
     let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, &cause))?;
     let description = if bytes.starts_with(&exr::MAGIC) {
@@ -24,9 +25,12 @@ pub fn inspect(path: &Path) -> Result<Contents> {
         describe_vdb(&bytes)
     } else if ply::is_ply(&bytes) {
         describe_ply(&bytes)
+    } else if let Some(format) = Format::of(path).filter(|&format| format != Format::Ply) {
+        let name = format!("{format:?}").to_lowercase();
+        describe_mesh(format, &bytes).map(|mesh| json!({ "format": name, "mesh": mesh }))
     } else {
         Err(Error::input(
-            "this is not a VDB, PLY or EXR file\n  help: for a scene, use `flashpot check`",
+            "this is not a VDB, PLY, EXR, OBJ or STL file\n  help: for a scene, use `flashpot check`",
         ))
     };
     description.map(Contents).map_err(|error| error.at(path.display()))
@@ -127,8 +131,28 @@ fn describe_ply(bytes: &[u8]) -> Result<Value> {
         json!({ "name": element.name, "count": element.count, "properties": properties })
     };
     let (encoding, elements) = ply::summarise(bytes)?;
+    let has_faces = elements.iter().any(|element| element.name == "face" && element.count > 0);
     let elements: Vec<Value> = elements.iter().map(element).collect();
-    Ok(json!({ "format": "ply", "encoding": encoding, "elements": elements }))
+    let mut description = json!({ "format": "ply", "encoding": encoding, "elements": elements });
+    if has_faces {
+        description["mesh"] = describe_mesh(Format::Ply, bytes)?;
+    }
+    Ok(description)
+}
+
+fn describe_mesh(format: Format, bytes: &[u8]) -> Result<Value> {
+    let mesh = mesh::read(format, bytes)?;
+    let closed = mesh.is_closed();
+    Ok(json!({
+        "triangles": mesh.triangles.len(),
+        "bbox": mesh.extent(),
+        "area": mesh.area(),
+        "closed": closed,
+        "volume": closed.then(|| mesh.volume()),
+        "normals": !mesh.normals.is_empty(),
+        "texture_coordinates": !mesh.uvs.is_empty(),
+        "colours": !mesh.colours.is_empty(),
+    }))
 }
 
 fn describe_exr(bytes: &[u8]) -> Result<Value> {

@@ -5,6 +5,7 @@ mod estimate;
 mod inputs;
 mod inspect;
 mod liquids;
+mod meshes;
 mod render;
 mod shot;
 mod simulate;

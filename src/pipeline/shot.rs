@@ -42,7 +42,7 @@ pub struct Shot {
 }
 
 impl Shot {
-    /// Reads the scene file, and none of the files that it names.
+    /// Reads the scene file and the meshes that it names.
     pub fn load(path: &Path, options: &Options) -> Result<Self> {
         let text = std::fs::read_to_string(path).map_err(|cause| match cause.kind() {
             ErrorKind::InvalidData => {
@@ -51,7 +51,11 @@ impl Shot {
             }
             _ => Error::unreadable(path, &cause),
         })?;
-        let mut scene = Scene::parse(path, &text, &options.edits)?;
+        let pool = ThreadPoolBuilder::new().num_threads(options.threads.map_or(0, usize::from));
+        let pool = pool.build().map_err(|cause| {
+            Error::failure(format!("cannot start threads: {cause}\n  help: lower --threads"))
+        })?;
+        let mut scene = pool.install(|| Scene::parse(path, &text, &options.edits))?;
         if scene.simulation.is_none() && scene.picture.is_none() {
             return Err(Error::input(
                 "there is nothing to do\n  help: add a [source.NAME] or [liquid.NAME] to simulate, or a [camera] to render",
@@ -69,15 +73,12 @@ impl Shot {
             take.push(options.quality.suffix());
             Path::new("renders").join(take)
         });
-        let pool = ThreadPoolBuilder::new().num_threads(options.threads.map_or(0, usize::from));
         Ok(Self {
             path: path.into(),
             frames: clip(options.frames.clone(), &scene)?,
             scene,
             folder: Folder { root, scene: name },
-            pool: pool.build().map_err(|cause| {
-                Error::failure(format!("cannot start threads: {cause}\n  help: lower --threads"))
-            })?,
+            pool,
         })
     }
 

@@ -104,6 +104,10 @@ impl<'a> Simulator<'a> {
             let path = folder.file(Sequence::Points(&points.name), number);
             store::write(&path, |file| ply::write(file, points))?;
         }
+        for surface in &frame.surfaces {
+            let path = folder.file(Sequence::Points(&surface.name), number);
+            store::write(&path, |file| ply::write_surface(file, surface))?;
+        }
         stats.add_row(number, time, &frame.stats);
         stats.save(&folder.stats())?;
         self.report(number - self.frames().start() + 1);

@@ -65,10 +65,10 @@ impl Surfaces {
         let solids = picture.objects.iter().map(|object| {
             let pose = object.body.pose(time);
             Solid {
-                shape: object.body.shape,
+                shape: object.body.shape.clone(),
                 position: pose.position,
                 to_local: pose.rotation.transpose(),
-                reach_squared: object.body.shape.half_size().length_squared(),
+                reach_squared: object.body.shape.reach() * object.body.shape.reach(),
                 albedo: albedo(object.material),
             }
         });
@@ -182,6 +182,8 @@ impl Solid {
         if origin.cross(direction).length_squared() > self.reach_squared {
             return None;
         }
-        self.shape.intersect(self.to_local * origin, self.to_local * direction)
+        self.shape
+            .hit(self.to_local * origin, self.to_local * direction, f64::INFINITY)
+            .map(|hit| hit.distance)
     }
 }

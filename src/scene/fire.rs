@@ -1,11 +1,12 @@
 //! `[fire]` and `[pot.NAME]`: what burns, and the powder that is thrown.
 
 use glam::DVec3;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
 use super::Document;
+use super::shape::{Scale, ShapeKeys};
 use super::simulation::{GasSetup, Model};
-use super::value::{ShapeKeys, Whole, fraction, non_negative, positive, range};
+use super::value::{Whole, fraction, non_negative, positive, range};
 use crate::error::Result;
 use crate::geom::Shape;
 use crate::math::track::Track;
@@ -116,7 +117,10 @@ pub struct Pot {
     /// Of the layer of powder, or of the spot where a cloud is lit.
     #[serde(deserialize_with = "positive")]
     pub diameter: f64,
-    #[serde(deserialize_with = "some_shape")]
+    #[serde(rename = "shape")]
+    pub(super) shape_keys: Option<ShapeKeys>,
+    pub(super) scale: Scale,
+    #[serde(skip)]
     pub shape: Option<Shape>,
     /// Added to that of the throw.
     pub velocity: DVec3,
@@ -154,12 +158,6 @@ pub struct Pot {
     pub ember_size: f64,
 }
 
-fn some_shape<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> std::result::Result<Option<Shape>, D::Error> {
-    ShapeKeys::deserialize(deserializer).map(Some)
-}
-
 impl Default for Pot {
     fn default() -> Self {
         Self {
@@ -167,6 +165,8 @@ impl Default for Pot {
             position: DVec3::ZERO,
             direction: DVec3::Z,
             diameter: 0.25,
+            shape_keys: None,
+            scale: Scale::default(),
             shape: None,
             velocity: DVec3::ZERO,
             powder_mass: 1.0,
@@ -223,6 +223,13 @@ pub fn validate(settings: &GasSetup, document: &Document) -> Result<()> {
         if pot.shape.is_some() != (pot.kind == PotKind::Cloud) {
             let help = "give kind = \"cloud\" and a shape together, or neither";
             return fault("shape", "a cloud needs a shape, and only a cloud has one", help);
+        }
+        if matches!(pot.shape, Some(Shape::Rectangle { .. })) {
+            return fault(
+                "shape",
+                "a rectangle has no inside for a cloud to fill",
+                "use a thin box",
+            );
         }
         // Its base may touch an object, but not the air just above it. A cloud hangs round objects.
         let mouth = pot.position + 1e-3 * pot.direction / pot.direction.abs().max_element();

@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use super::Document;
 use super::object::Material;
+use super::shape::{Scale, ShapeKeys};
 use super::simulation::Bounds;
-use super::value::{ShapeKeys, non_negative, range};
+use super::value::{non_negative, range};
 use crate::error::Result;
 use crate::geom::{Pose, Shape};
 
@@ -24,7 +25,11 @@ range!(sound_speed, "m/s from 0.001 to 1e6", |speed| (1e-3..=1e6).contains(&spee
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Liquid {
-    #[serde(with = "ShapeKeys")]
+    #[serde(rename = "shape")]
+    pub(super) shape_keys: ShapeKeys,
+    #[serde(default)]
+    pub(super) scale: Scale,
+    #[serde(skip)]
     pub shape: Shape,
     #[serde(default)]
     position: DVec3,

@@ -11,6 +11,7 @@ pub mod object;
 pub mod picture;
 pub mod picture_check;
 mod quality;
+pub mod shape;
 pub mod simulation;
 #[cfg(test)]
 mod tests;
@@ -30,6 +31,7 @@ use liquid::Liquid;
 use object::{Body, Ground, Object, ObjectKeys};
 use picture::{Camera, GasLook, Look, Picture, Render, Sky, Sun, Volume};
 pub use quality::Quality;
+use shape::{MeshReader, Shapes};
 use simulation::{Air, Export, Gas, GasSetup, Simulation, Source};
 use time::Time;
 use value::{Whole, range};
@@ -83,17 +85,43 @@ struct SceneKeys {
     develop: Develop,
 }
 
+impl SceneKeys {
+    fn make_shapes(&mut self, shapes: &mut Shapes) -> Result<()> {
+        for (name, source) in &mut self.source {
+            source.shape = shapes.make(&source.shape_keys, source.scale, ["source", name])?;
+        }
+        for (name, liquid) in &mut self.liquid {
+            liquid.shape = shapes.make(&liquid.shape_keys, liquid.scale, ["liquid", name])?;
+        }
+        for (name, pot) in &mut self.pot {
+            let made =
+                pot.shape_keys.as_ref().map(|keys| shapes.make(keys, pot.scale, ["pot", name]));
+            pot.shape = made.transpose()?;
+        }
+        Ok(())
+    }
+}
+
 impl Scene {
-    /// `path` names the file in messages. Each edit is `key.path=TOML_VALUE`.
-    pub fn parse(path: &Path, text: &str, edits: &[String]) -> Result<Self> {
-        let (keys, document): (SceneKeys, _) = Document::parse(path, text, edits)?;
+    /// [`Scene::parse`], with the reading of files left to a higher layer.
+    pub fn with_meshes(
+        path: &Path,
+        text: &str,
+        edits: &[String],
+        read: MeshReader,
+    ) -> Result<Self> {
+        let (mut keys, document): (SceneKeys, _) = Document::parse(path, text, edits)?;
         let seed = keys.seed.map_or(0, |seed| seed.0.into());
 
+        let mut shapes = Shapes::new(read, &document);
+        keys.make_shapes(&mut shapes)?;
+
         let (mut objects, mut colliders) = (Vec::new(), Vec::new());
-        for ObjectKeys { shape, position, rotation, material, collides } in
-            keys.object.into_values()
-        {
-            let body = Body { shape, position, rotation };
+        for (name, object) in keys.object {
+            let ObjectKeys { shape, scale, position, rotation, material, collides, hollow } =
+                object;
+            let shape = shapes.make(&shape, scale, ["object", &name])?;
+            let body = Body { shape, position, rotation, hollow };
             if collides != Some(false) {
                 colliders.push(body.clone());
             }

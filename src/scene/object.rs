@@ -3,7 +3,8 @@
 use glam::DVec3;
 use serde::Deserialize;
 
-use super::value::{Colour, ShapeKeys, fraction};
+use super::shape::{Scale, ShapeKeys};
+use super::value::{Colour, fraction};
 use crate::geom::{Pose, Shape};
 use crate::math::track::Track;
 
@@ -11,8 +12,9 @@ use crate::math::track::Track;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ObjectKeys {
-    #[serde(with = "ShapeKeys")]
-    pub shape: Shape,
+    pub shape: ShapeKeys,
+    #[serde(default)]
+    pub scale: Scale,
     #[serde(default)]
     pub position: Track<DVec3>,
     #[serde(default)]
@@ -20,6 +22,8 @@ pub(super) struct ObjectKeys {
     #[serde(default)]
     pub material: Material,
     pub collides: Option<bool>,
+    #[serde(default)]
+    pub hollow: bool,
 }
 
 /// A shape and its motion.
@@ -29,9 +33,20 @@ pub struct Body {
     pub position: Track<DVec3>,
     /// Degrees about x, then y, then z.
     pub rotation: Track<DVec3>,
+    /// Whether particles may be inside it, as they may be in an open mesh.
+    pub hollow: bool,
 }
 
 impl Body {
+    pub fn is_solid(&self) -> bool {
+        !self.hollow && self.shape.is_closed()
+    }
+
+    /// Whether it leaves no room for a particle at a point of the world.
+    pub fn fills(&self, point: DVec3, time: f64) -> bool {
+        self.is_solid() && self.shape.contains(self.pose(time).local_point(point))
+    }
+
     pub fn pose(&self, time: f64) -> Pose {
         Pose::new(self.position.at(time), self.rotation.at(time))
     }
@@ -44,7 +59,7 @@ impl Body {
     /// A bound on how far any of its points moves in an interval, in metres.
     pub fn travel(&self, [from, to]: [f64; 2]) -> f64 {
         let turned = self.rotation.path_length(from, to).to_radians();
-        self.position.path_length(from, to) + turned * self.shape.half_size().length()
+        self.position.path_length(from, to) + turned * self.shape.reach()
     }
 }
 

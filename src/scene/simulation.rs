@@ -10,7 +10,8 @@ use super::fire::{Fire, Pot};
 use super::liquid::Liquid;
 use super::object::Body;
 use super::picture::GasLookKeys;
-use super::value::{ShapeKeys, Whole, fraction, non_negative, positive, range};
+use super::shape::{Scale, ShapeKeys};
+use super::value::{Whole, fraction, non_negative, positive, range};
 use crate::geom::Shape;
 use crate::math::track::Track;
 
@@ -50,9 +51,7 @@ impl GasSetup {
     }
 
     pub fn is_in_collider(&self, point: DVec3, time: f64) -> bool {
-        self.colliders
-            .iter()
-            .any(|body| body.shape.distance(body.pose(time).local_point(point)) < 0.0)
+        self.colliders.iter().any(|body| body.fills(point, time))
     }
 
     /// Whether the whole box is always active. Sparse blocks end in open air, which a sealed box
@@ -244,8 +243,12 @@ impl Default for Gas {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Source {
-    #[serde(with = "ShapeKeys")]
-    shape: Shape,
+    #[serde(rename = "shape")]
+    pub(super) shape_keys: ShapeKeys,
+    #[serde(default)]
+    pub(super) scale: Scale,
+    #[serde(skip)]
+    pub shape: Shape,
     #[serde(default)]
     position: Track<DVec3>,
     #[serde(default)]
@@ -275,7 +278,12 @@ fn default_unevenness_period() -> f64 {
 
 impl Source {
     pub fn body(&self) -> Body {
-        Body { shape: self.shape, position: self.position.clone(), rotation: self.rotation.clone() }
+        Body {
+            shape: self.shape.clone(),
+            position: self.position.clone(),
+            rotation: self.rotation.clone(),
+            hollow: false,
+        }
     }
 }
 

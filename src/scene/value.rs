@@ -1,4 +1,4 @@
-//! How numbers, colours, shapes and keyframes are spelt, and the ranges they must lie in.
+//! How numbers, colours and keyframes are spelt, and the ranges they must lie in.
 //!
 //! Ranges are checked while parsing, which is what gives their errors a line.
 
@@ -10,7 +10,6 @@ use serde::de::value::{F64Deserializer, MapAccessDeserializer, SeqAccessDeserial
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::geom::Shape;
 use crate::math::track::{Interpolation, Track};
 
 /// Anything whose numbers can be held to a range.
@@ -129,7 +128,7 @@ impl<'de> Deserialize<'de> for Colour {
             type Value = Colour;
 
             fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("one number or [red, green, blue]")
+                formatter.write_str("one number or three")
             }
 
             fn visit_f64<E: Error>(self, level: f64) -> Result<Colour, E> {
@@ -190,23 +189,4 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Track<T> {
         }
         deserializer.deserialize_any(ValueOrKeys(PhantomData))
     }
-}
-
-#[derive(Deserialize)]
-#[serde(remote = "Shape", rename_all = "lowercase", deny_unknown_fields)]
-pub enum ShapeKeys {
-    Sphere {
-        #[serde(deserialize_with = "positive")]
-        radius: f64,
-    },
-    Box {
-        #[serde(deserialize_with = "positive")]
-        size: DVec3,
-    },
-    Cylinder {
-        #[serde(deserialize_with = "positive")]
-        radius: f64,
-        #[serde(deserialize_with = "positive")]
-        height: f64,
-    },
 }

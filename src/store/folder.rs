@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy)]
 pub enum Sequence<'a> {
     Gas,
-    /// The particles of this name.
+    /// The particles or the surface of this name.
     Points(&'a str),
     Exr,
     Png,

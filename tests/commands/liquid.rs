@@ -10,13 +10,6 @@ fn splash() -> Workspace {
     workspace
 }
 
-fn column(workspace: &Workspace, name: &str) -> Vec<f64> {
-    let text = workspace.text("out/stats.csv");
-    let mut rows = text.lines().map(|line| line.split(',').collect::<Vec<_>>());
-    let index = rows.next().unwrap().iter().position(|&found| found == name).unwrap();
-    rows.map(|row| row[index].parse().unwrap()).collect()
-}
-
 #[test]
 fn each_liquid_has_its_files_and_columns_and_there_is_no_vdb() {
     let workspace = splash();
@@ -30,13 +23,15 @@ fn each_liquid_has_its_files_and_columns_and_there_is_no_vdb() {
     assert_eq!((&vertices["name"], &vertices["count"]), (&json!("vertex"), &json!(1800)));
     let figure =
         |property: usize, key: &str| vertices["properties"][property][key].as_f64().unwrap();
-    assert!((figure(0, "max") - column(&workspace, "liquid.water.front")[1]).abs() < 1e-12);
-    assert!((figure(2, "mean") - column(&workspace, "liquid.water.mean_height")[1]).abs() < 1e-12);
+    assert!((figure(0, "max") - workspace.column("out", "liquid.water.front")[1]).abs() < 1e-12);
+    assert!(
+        (figure(2, "mean") - workspace.column("out", "liquid.water.mean_height")[1]).abs() < 1e-12
+    );
     let text = workspace.succeed("inspect out/cache/oil.0001.ply").stdout;
     assert!(text.contains("  property 9 of 10:\n    name: id\n    type: int\n"), "{text}");
 
     workspace.succeed("simulate splash.toml -o out --frames 1 --quality preview");
-    assert_eq!(column(&workspace, "liquid.water.particles"), [7.0 * 5.0 * 6.0]);
+    assert_eq!(workspace.column("out", "liquid.water.particles"), [7.0 * 5.0 * 6.0]);
 }
 
 #[test]
@@ -107,7 +102,7 @@ fn the_benchmark_s_dam_breaks_as_in_another_solver() {
     let workspace = Workspace::new();
     workspace.write("dam.toml", include_str!("../../benches/scenes/dam-break.toml"));
     workspace.succeed("simulate dam.toml -o out");
-    let water = |quantity: &str| column(&workspace, &format!("liquid.water.{quantity}"));
+    let water = |quantity: &str| workspace.column("out", &format!("liquid.water.{quantity}"));
     assert_eq!(water("particles"), [101_200.0; 10]);
     assert!(water("mean_compression").iter().all(|&compression| compression < 0.01));
     assert!((water("front")[9] / 2.2 - 1.0).abs() < 0.1);

@@ -5,5 +5,6 @@ mod determinism;
 mod fire;
 mod inspect;
 mod liquid;
+mod meshes;
 mod output;
 mod workspace;

@@ -100,6 +100,14 @@ impl Workspace {
         serde_json::from_str(&self.succeed(&format!("inspect {file} --json")).stdout).unwrap()
     }
 
+    /// One column of an output folder's `stats.csv`.
+    pub fn column(&self, folder: &str, name: &str) -> Vec<f64> {
+        let text = self.text(&format!("{folder}/stats.csv"));
+        let mut rows = text.lines().map(|row| row.split(','));
+        let column = rows.next().unwrap().position(|title| title == name).unwrap();
+        rows.map(|mut row| row.nth(column).unwrap().parse().unwrap()).collect()
+    }
+
     /// Every file under a folder, hidden ones too, with a hash of its bytes.
     pub fn files(&self, folder: &str) -> BTreeMap<String, blake3::Hash> {
         let mut files = BTreeMap::new();

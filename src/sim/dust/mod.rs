@@ -104,7 +104,7 @@ impl Powder {
     /// A box around each parcel's way through an interval, at its present velocity.
     pub fn courses(&self, [from, to]: [f64; 2]) -> impl ParallelIterator<Item = [Vec3; 2]> {
         // A cloud that is lit all at once needs room for its pressure from the first step.
-        let flash = self.settings.shape.filter(|_| !self.flying).map_or(0.0, |shape| {
+        let flash = self.settings.shape.as_ref().filter(|_| !self.flying).map_or(0.0, |shape| {
             self.settings.diameter.min(2.0 * shape.half_size().max_element()) as f32
         });
         let flight = (to - from.max(self.thrown_at)) as f32;
@@ -225,6 +225,7 @@ impl Powder {
             parcels.par_iter().map(|parcel| of(parcel)).collect()
         }
         Points {
+            edges: Vec::new(),
             name: self.name.clone(),
             position: column(&parcels, |parcel| parcel.position),
             velocity: column(

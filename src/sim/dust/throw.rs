@@ -105,17 +105,16 @@ impl<'a> Throw<'a> {
             packing: 1.0,
             id,
         };
-        match pot.shape {
+        match &pot.shape {
             Some(shape) if !ember => {
                 let mut within_box = || {
                     DVec3::from([(); 3].map(|()| 2.0 * f64::from(random.unit()) - 1.0))
                         * shape.half_size()
+                        + shape.centre()
                 };
                 let offset = std::iter::repeat_with(&mut within_box)
                     .take(MOST_TRIES)
-                    .find(|&offset| {
-                        shape.distance(offset) <= 0.0 && self.is_air(pot.position + offset)
-                    })
+                    .find(|&offset| shape.contains(offset) && self.is_air(pot.position + offset))
                     .unwrap_or_default();
                 parcel.position = (pot.position + offset).as_vec3();
                 let lit = self.ignites && offset.length() < pot.diameter / 2.0;

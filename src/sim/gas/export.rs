@@ -96,7 +96,7 @@ impl Gas {
         }
         let stats =
             stats.into_iter().map(|(name, value)| (format!("gas.{name}"), value + 0.0)).collect();
-        Frame { gas: grids, points: Vec::new(), stats }
+        Frame { gas: grids, stats, ..Frame::default() }
     }
 
     /// The kilograms of smoke and fuel, and the joules, that the gas holds.

@@ -42,7 +42,7 @@ use advect::{Paths, by_block};
 pub use couple::Meeting;
 use domain::Domain;
 use follow::Survey;
-use obstacles::Obstacles;
+use obstacles::{Collider, Obstacles};
 pub use radiate::STEFAN_BOLTZMANN;
 use scratch::Scratch;
 use source::Emitter;
@@ -58,6 +58,7 @@ pub struct Gas {
     domain: Arc<Domain>,
     thermal: Thermal,
     emitters: Vec<Emitter>,
+    colliders: Vec<Collider>,
     turbulence: Waves,
     disturbance: Option<Waves>,
     pub ledger: Ledger,
@@ -85,6 +86,11 @@ impl Gas {
                 .sources
                 .iter()
                 .map(|(name, source)| Emitter::new(name, source, settings))
+                .collect(),
+            colliders: settings
+                .colliders
+                .iter()
+                .map(|body| Collider::new(body, gas.voxel_size))
                 .collect(),
             turbulence: Waves::new(
                 random,
@@ -204,13 +210,8 @@ impl Gas {
         pressure: &mut Field,
     ) -> Result<Obstacles> {
         let wind = self.state.wind.as_dvec3();
-        let obstacles = Obstacles::new(
-            &self.domain,
-            &self.state.topology,
-            &self.settings.colliders,
-            wind,
-            interval,
-        );
+        let obstacles =
+            Obstacles::new(&self.domain, &self.state.topology, &self.colliders, wind, interval);
         self.transport(paths, survey, &obstacles);
         self.change_wind(interval[1]);
         self.diffuse(&obstacles, interval);

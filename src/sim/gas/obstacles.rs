@@ -4,7 +4,7 @@ use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
 use super::domain::Domain;
-use crate::geom::{Pose, Shape};
+use crate::geom::{Pose, Thickened};
 use crate::grid::{Block, Mask, SIDE, Side, Topology, VOXELS, voxel_index, voxel_offset};
 use crate::scene::object::Body;
 use crate::simd::wide;
@@ -29,9 +29,21 @@ pub struct Obstacles {
     pub fluid: Vec<Mask>,
 }
 
+/// A body as the grid sees it.
+pub struct Collider {
+    body: Body,
+    shape: Thickened,
+}
+
+impl Collider {
+    pub fn new(body: &Body, voxel_size: f64) -> Self {
+        Self { body: body.clone(), shape: Thickened::new(&body.shape, voxel_size, 2.0, false) }
+    }
+}
+
 /// A collider during one step.
-struct Placed {
-    shape: Shape,
+struct Placed<'a> {
+    shape: &'a Thickened,
     before: Pose,
     now: Pose,
 }
@@ -41,17 +53,17 @@ impl Obstacles {
     pub fn new(
         domain: &Domain,
         topology: &Topology,
-        colliders: &[Body],
+        colliders: &[Collider],
         wind: DVec3,
         [from, to]: [f64; 2],
     ) -> Self {
         let voxel = domain.voxel_size;
-        let place = |body: &Body| Placed {
-            shape: body.shape.at_least(2.0 * voxel),
+        let placed = colliders.iter().map(|Collider { body, shape }| Placed {
+            shape,
             before: body.pose_before([from, to]),
             now: body.pose(to),
-        };
-        let placed: Vec<Placed> = colliders.iter().map(place).collect();
+        });
+        let placed: Vec<Placed> = placed.collect();
         let blocks = (0..topology.len()).into_par_iter().map(|block| {
             let coord = topology.coords()[block];
             let middle = domain.centre(coord * SIDE) + 3.5 * voxel;
@@ -64,8 +76,10 @@ impl Obstacles {
                 .collect();
             let walled = Side::ALL.iter().any(|&side| domain.wall_layer(coord, side).is_some());
             let mut fluid = domain.inside(coord);
-            let cut = (walled || !near.is_empty() || fluid != Mask::FULL).then(|| {
+            let enclosed = placed.iter().any(|placed| placed.may_enclose(middle));
+            let cut = (walled || enclosed || !near.is_empty() || fluid != Mask::FULL).then(|| {
                 let mut cut = Cut::of_walls(domain, coord, wind);
+                cut.collides = enclosed;
                 for collider in near {
                     cut.add_collider(domain, coord, collider, to - from);
                     let centre = |voxel| {
@@ -198,7 +212,11 @@ impl Cut {
     }
 }
 
-impl Placed {
+impl Placed<'_> {
+    fn may_enclose(&self, point: DVec3) -> bool {
+        self.shape.may_enclose(self.now.local_point(point))
+    }
+
     /// How open a face is, and the solid's velocity along its axis.
     #[inline]
     fn at(&self, point: DVec3, axis: usize, voxel_size: f64, step: f64) -> (f32, f32) {

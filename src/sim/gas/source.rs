@@ -1,5 +1,7 @@
 //! Sources: shapes that hold values or emit rates, swept along their path within a step.
 
+use std::sync::Arc;
+
 use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
@@ -8,7 +10,7 @@ use super::domain::Domain;
 use super::obstacles::Obstacles;
 use super::waves::Waves;
 use super::{Gas, State};
-use crate::geom::{Pose, Shape};
+use crate::geom::{Pose, Thickened};
 use crate::grid::{Block, SIDE, Topology, VOXELS, voxel_offset};
 use crate::math::random::Random;
 use crate::par;
@@ -25,6 +27,7 @@ const NOISE_GAIN: f32 = 1.7;
 pub struct Emitter {
     pub settings: Source,
     body: Body,
+    shape: Arc<Thickened>,
     noise: Waves,
     name: String,
     /// Whether it has found gas to feed; `None` until it has been on.
@@ -33,7 +36,7 @@ pub struct Emitter {
 
 /// The places a source passes in one step, at even times.
 struct Sweep {
-    shape: Shape,
+    shape: Arc<Thickened>,
     poses: Vec<Pose>,
     interval: [f64; 2],
     /// Voxels added all round the shape.
@@ -53,16 +56,17 @@ struct Footprint {
 impl Emitter {
     pub fn new(name: &str, source: &Source, settings: &GasSetup) -> Self {
         let voxel_size = settings.gas.voxel_size;
-        let mut body = source.body();
+        let body = source.body();
         let size = source.unevenness_size.unwrap_or(body.shape.half_size().max_element());
         // Any narrower, and a shape could pass between cell centres.
-        body.shape = body.shape.at_least(1.5 * voxel_size);
+        let shape = Arc::new(Thickened::new(&body.shape, voxel_size, 1.5, true));
         let random = Random::named(settings.seed, &format!("source.{name}"));
         Self {
             settings: source.clone(),
             name: name.into(),
             fed: None,
             body,
+            shape,
             noise: Waves::new(random, size, source.unevenness_period, voxel_size),
         }
     }
@@ -72,12 +76,12 @@ impl Emitter {
     }
 
     pub fn thickness(&self) -> f64 {
-        2.0 * self.body.shape.half_size().min_element()
+        2.0 * self.shape.half_size().min_element()
     }
 
     /// Of the box around it, in m².
     pub fn surface(&self) -> f64 {
-        let half = self.body.shape.half_size();
+        let half = self.shape.half_size();
         8.0 * (half.x * half.y + half.y * half.z + half.z * half.x)
     }
 
@@ -102,7 +106,7 @@ impl Emitter {
         let pose =
             |index: u32| self.body.pose(from + (to - from) * (f64::from(index) + 0.5) / count);
         Some(Sweep {
-            shape: self.body.shape,
+            shape: self.shape.clone(),
             poses: (0..count as u32).map(pose).collect(),
             interval,
             widening: 0.0,

@@ -23,6 +23,7 @@ impl Pool {
             let columns = self.statistics(liquid, &position, &velocity, &pressure);
             frame.stats.extend(columns.map(|(key, value)| (format!("liquid.{name}.{key}"), value)));
             frame.points.push(Points {
+                edges: Vec::new(),
                 name: name.clone(),
                 position,
                 velocity,

@@ -93,23 +93,25 @@ impl Plan {
     pub fn sites(&self, member: usize) -> impl Iterator<Item = Vec3> {
         let liquid = &self.liquids[member].1;
         let (pose, counts) = (liquid.pose(), liquid.lattice().as_uvec3());
+        let centre = liquid.shape.centre();
         let clearance = CLEARANCE * self.spacing as f32;
         let colliders = self.colliders([self.start; 2]);
-        let earlier = self.liquids[..member].iter().map(|(_, other)| (other.shape, other.pose()));
+        let earlier = self.liquids[..member].iter().map(|(_, other)| (&other.shape, other.pose()));
         let earlier: Vec<_> = earlier.collect();
         let is_free = move |site: &DVec3| {
             let mut is_free = earlier
                 .iter()
                 .all(|(shape, pose)| shape.distance(pose.local_point(*site)) > clearance.into());
             colliders.surfaces(site.as_vec3(), clearance, |_| is_free = false);
-            is_free
+            is_free && !self.bodies.iter().any(|body| body.fills(*site, self.start))
         };
         (0..counts.element_product())
             .map(move |n| {
                 UVec3::new(n % counts.x, n / counts.x % counts.y, n / counts.x / counts.y)
             })
             .map(move |site| (site.as_dvec3() + 0.5 - counts.as_dvec3() / 2.0) * self.spacing)
-            .filter(|&local| liquid.shape.distance(local) < 0.0)
+            .map(move |offset| centre + offset)
+            .filter(|&local| liquid.shape.contains(local))
             .map(move |local| pose.world_point(local))
             .filter(is_free)
             .map(|site| site.as_vec3())

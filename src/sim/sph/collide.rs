@@ -9,6 +9,8 @@ use crate::scene::object::Body;
 const MOST_CONTACTS: usize = 6;
 /// An overlap that is only the rounding of a position, as a share of its coordinates.
 const ROUNDING: f64 = 2.0 * f32::EPSILON as f64;
+/// A ball may be this share of its radius from a sheet, or it would never settle in a hollow.
+const SNUG: f64 = 0.8;
 
 /// The solid things during one step.
 pub struct Colliders {
@@ -28,6 +30,8 @@ pub struct Surface {
 
 struct Moving {
     shape: Shape,
+    /// Whether it is a solid primitive. Anything else is met as a surface with two sides.
+    convex: bool,
     /// At the start and at the end of the step.
     poses: [Pose; 2],
     /// The corners of a box around both.
@@ -50,7 +54,8 @@ impl Colliders {
             let poses = span.map(|time| body.pose(time));
             let [from, to] = poses.map(|pose| body.shape.bounds(&pose));
             let bounds = [from[0].min(to[0]).as_vec3(), from[1].max(to[1]).as_vec3()];
-            Moving { shape: body.shape, poses, bounds }
+            let convex = body.is_solid() && !matches!(body.shape, Shape::Mesh(_));
+            Moving { shape: body.shape.clone(), convex, poses, bounds }
         });
         let low = if ground { Vec3::NEG_INFINITY.with_z(0.0) } else { Vec3::NEG_INFINITY };
         Self { bodies: bodies.collect(), room: [low, Vec3::INFINITY], seconds: span[1] - span[0] }
@@ -80,11 +85,7 @@ impl Colliders {
         for body in self.bodies.iter().filter(|body| body.may_touch([point - reach, point + reach]))
         {
             let local = body.poses[0].local_point(point.as_dvec3());
-            let distance = body.shape.distance(local);
-            if distance < reach.into() {
-                // The slope of the distance turns smoothly round an edge, unlike a face's normal.
-                let nudged = |axis| body.shape.distance(local + axis * f64::from(reach) * 1e-4);
-                let slope = DVec3::from(DVec3::AXES.map(nudged)) - distance;
+            if let Some((distance, slope)) = body.distance_and_slope(local, reach.into()) {
                 visit(Surface {
                     distance: distance as f32,
                     normal: (body.poses[0].rotation * slope.normalize_or(DVec3::Z)).as_vec3(),
@@ -118,11 +119,15 @@ impl Colliders {
             else {
                 return;
             };
-            // Bodies are convex, so the tangent plane is clear of this one.
+            // The tangent plane is clear of a convex body. The next round tries any other again,
+            // and a ball that is still caught goes back to where it was known to be free.
             let end = &body.poses[1];
+            let wedged = round == MOST_CONTACTS;
+            let point =
+                if wedged && !body.convex { body.poses[0].local_point(path[0]) } else { point };
             let normal = (end.rotation * normal).as_vec3();
             let (point, carried) = (end.world_point(point), body.velocity(point, self.seconds));
-            let rest = if round < MOST_CONTACTS { path[1] - point } else { DVec3::ZERO };
+            let rest = if wedged { DVec3::ZERO } else { path[1] - point };
             *position = (point + slide(rest.as_vec3(), normal, friction).as_dvec3()).as_vec3();
             *velocity = carried.as_vec3() + slide(*velocity - carried.as_vec3(), normal, friction);
             self.keep_in_room(position, velocity, radius, friction);
@@ -150,32 +155,66 @@ impl Moving {
         if seconds > 0.0 { moved / seconds } else { DVec3::ZERO }
     }
 
+    /// `None` beyond `reach`. The slope turns smoothly round an edge, unlike a face's normal.
+    fn distance_and_slope(&self, local: DVec3, reach: f64) -> Option<(f64, DVec3)> {
+        if !self.convex {
+            return self
+                .shape
+                .nearest(local, reach)
+                .map(|nearest| (local.distance(nearest), local - nearest));
+        }
+        let distance = self.shape.distance(local);
+        let nudged = |axis| self.shape.distance(local + axis * reach * 1e-4);
+        (distance < reach).then(|| (distance, DVec3::from(DVec3::AXES.map(nudged)) - distance))
+    }
+
     /// In its own frame the body stands still, and the path is taken to be straight.
     fn contact(&self, path: [DVec3; 2], radius: f64) -> Option<Contact<'_>> {
-        let shape = grown(self.shape, radius);
         let [from, to] = [0, 1].map(|end| self.poses[end].local_point(path[end]));
+        let rounding = ROUNDING * path[1].abs().max_element();
+        if !self.convex {
+            return self.contact_with_sheet([from, to], radius.max(8.0 * rounding));
+        }
+        let shape = grown(&self.shape, radius);
         let gap = shape.distance(from);
         let (when, point, normal) = if gap <= 0.0 {
             let normal = shape.normal_and_face(from).0;
             (0.0, from - normal * gap, normal)
         } else {
-            let when = shape.intersect(from, to - from).filter(|&when| when <= 1.0)?;
+            let when = shape.hit(from, to - from, 1.0)?.distance;
             let point = from + (to - from) * when;
             (when, point, shape.normal_and_face(point).0)
         };
-        let overlaps = (point - to).dot(normal) > ROUNDING * path[1].abs().max_element();
+        let overlaps = (point - to).dot(normal) > rounding;
         overlaps.then_some(Contact { body: self, when, point, normal })
+    }
+
+    /// The ball's centre must not cross the surface, and must end a radius from it.
+    fn contact_with_sheet(&self, [from, to]: [DVec3; 2], radius: f64) -> Option<Contact<'_>> {
+        let (when, touch, normal) = match self.shape.hit(from, to - from, 1.0) {
+            Some(hit) => {
+                let touch = from.lerp(to, hit.distance);
+                let outwards = self.shape.detail(touch, &hit).normal;
+                (hit.distance, touch, outwards * outwards.dot(from - to).signum())
+            }
+            None => {
+                let touch = self.shape.nearest(to, SNUG * radius)?;
+                (1.0, touch, (to - touch).normalize_or((from - to).normalize_or(DVec3::Z)))
+            }
+        };
+        Some(Contact { body: self, when, point: touch + normal * radius, normal })
     }
 }
 
 /// Edges stay sharp.
-fn grown(shape: Shape, by: f64) -> Shape {
-    match shape {
+fn grown(shape: &Shape, by: f64) -> Shape {
+    match *shape {
         Shape::Sphere { radius } => Shape::Sphere { radius: radius + by },
         Shape::Box { size } => Shape::Box { size: size + 2.0 * by },
         Shape::Cylinder { radius, height } => {
             Shape::Cylinder { radius: radius + by, height: height + 2.0 * by }
         }
+        Shape::Rectangle { .. } | Shape::Mesh(_) => shape.clone(),
     }
 }
 

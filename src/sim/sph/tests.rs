@@ -113,7 +113,7 @@ fn coincident_parcels_stay_finite() {
 fn body(shape: Shape, [from, to]: [f64; 2], degrees: DVec3) -> Body {
     let keys = vec![(0.0, DVec3::X * from), (1.0, DVec3::X * to)];
     let position = Track::new(keys, Interpolation::Linear).unwrap();
-    Body { shape, position, rotation: degrees.into() }
+    Body { shape, position, rotation: degrees.into(), hollow: false }
 }
 
 const SHEET: Shape = Shape::Box { size: DVec3::new(1e-4, 1e4, 1e4) };
@@ -154,6 +154,29 @@ fn no_ball_leaves_a_wedge_or_ends_inside_a_shape() {
             let local = body.pose(1.0).local_point(position.as_dvec3());
             assert!(body.shape.distance(local) > 0.0099, "{before} to {position}");
         }
+    }
+}
+
+#[test]
+fn no_ball_leaves_a_hollow_shape_or_enters_a_mesh() {
+    let drum = Shape::Cylinder { radius: 1.0, height: 0.5 };
+    let stone: Shape = Shape::Box { size: DVec3::splat(0.4) }.to_mesh().into();
+    for shape in [drum.to_mesh().into(), drum, Shape::Box { size: DVec3::new(2.0, 1.0, 0.5) }] {
+        let holder = Body { hollow: true, ..body(shape, [0.0; 2], DVec3::Y * 20.0) };
+        let bodies = [holder, body(stone.clone(), [0.4; 2], DVec3::splat(30.0))];
+        let colliders = Colliders::new(&bodies, false, [0.0, 1.0]);
+        let (mut position, mut moved) = (Vec3::X * -0.3, 0.0);
+        for throw in cloud(5000, 2.0, 6) {
+            let (before, mut velocity) = (position, throw);
+            position += throw;
+            colliders.collide(before, &mut position, &mut velocity, 0.01, 0.2);
+            let [outer, inner] = bodies
+                .each_ref()
+                .map(|body| body.shape.distance(body.pose(1.0).local_point(position.as_dvec3())));
+            assert!(outer < -0.007 && inner > 0.007, "{before} to {position}");
+            moved += position.distance(before);
+        }
+        assert!(moved > 1000.0, "{moved}");
     }
 }
 

@@ -67,7 +67,7 @@ fn colliders_turn_smoke_aside_and_keep_its_mass() {
         gas.run(0.0, 3.0, 72);
         assert_near(gas.stat("smoke_mass"), 3e-4, 0.005);
         let body = &gas.settings.colliders[0];
-        let (shape, pose) = (body.shape, body.pose(0.0));
+        let (shape, pose) = (&body.shape, body.pose(0.0));
         assert_eq!(
             gas.smoke_mean(|at| f64::from(
                 at.z < 0.0 || shape.distance(pose.local_point(at)) < -0.04

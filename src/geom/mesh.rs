@@ -1,0 +1,125 @@
+//! Triangles over shared vertices.
+
+use glam::{DVec3, Vec2, Vec3};
+use rayon::prelude::*;
+
+use crate::math::random::Random;
+
+/// `normals`, `uvs` and `colours` are empty, or have an entry for each position.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mesh {
+    pub positions: Vec<Vec3>,
+    /// Anticlockwise, seen from outside.
+    pub triangles: Vec<[u32; 3]>,
+    /// Without them the mesh is flat shaded.
+    pub normals: Vec<Vec3>,
+    pub uvs: Vec<Vec2>,
+    /// Linear Rec.709.
+    pub colours: Vec<Vec3>,
+}
+
+impl Mesh {
+    #[inline]
+    pub fn corners(&self, triangle: u32) -> [Vec3; 3] {
+        self.triangles[triangle as usize].map(|vertex| self.positions[vertex as usize])
+    }
+
+    /// A triangle's normal times its area.
+    #[inline]
+    pub fn area_vector(&self, triangle: u32) -> DVec3 {
+        let [a, b, c] = self.corners(triangle).map(Vec3::as_dvec3);
+        (b - a).cross(c - a) / 2.0
+    }
+
+    pub fn numbers(&self) -> std::ops::Range<u32> {
+        0..self.triangles.len() as u32
+    }
+
+    pub fn area(&self) -> f64 {
+        self.numbers().map(|triangle| self.area_vector(triangle).length()).sum()
+    }
+
+    /// Negative if the triangles face inwards. Holes are closed by cones from the middle.
+    pub fn volume(&self) -> f64 {
+        let [low, high] = self.extent();
+        let cone = |triangle| {
+            let arm = self.corners(triangle)[0].as_dvec3() - (low + high) / 2.0;
+            arm.dot(self.area_vector(triangle)) / 3.0
+        };
+        self.numbers().map(cone).sum()
+    }
+
+    /// The corners of a box around the triangles.
+    pub fn extent(&self) -> [DVec3; 2] {
+        let corners = self.numbers().flat_map(|triangle| self.corners(triangle));
+        let nothing = [Vec3::INFINITY, Vec3::NEG_INFINITY];
+        corners.fold(nothing, |[low, high], at| [low.min(at), high.max(at)]).map(Vec3::as_dvec3)
+    }
+
+    /// Whether each edge is also walked the other way. Vertices at one place count as one.
+    pub fn is_closed(&self) -> bool {
+        let imbalance = |triangle| {
+            let [a, b, c] =
+                self.corners(triangle).map(|at| Random::keyed(&place(at).map(u64::from)).bits());
+            let edge = |from, to| Random::keyed(&[from, to]).bits();
+            let sides = [(a, b), (b, c), (c, a)].map(|(a, b)| edge(a, b).wrapping_sub(edge(b, a)));
+            sides.into_iter().fold(0, u64::wrapping_add)
+        };
+        self.numbers().into_par_iter().map(imbalance).reduce(|| 0, u64::wrapping_add) == 0
+    }
+
+    /// Sets the normals to the mean of the faces that meet at each place, weighted by their
+    /// corners (Max 1999), which is exact for points on a sphere.
+    pub fn smooth(&mut self) {
+        let mut sums = vec![DVec3::ZERO; self.positions.len()];
+        for triangle in self.numbers() {
+            let corners = self.corners(triangle).map(Vec3::as_dvec3);
+            let normal = self.area_vector(triangle);
+            for (corner, vertex) in self.triangles[triangle as usize].into_iter().enumerate() {
+                let side = |other: usize| corners[corner].distance_squared(corners[other % 3]);
+                let sides = side(corner + 1) * side(corner + 2);
+                if sides > 0.0 {
+                    sums[vertex as usize] += normal / sides;
+                }
+            }
+        }
+        let mut order: Vec<([u32; 3], u32)> =
+            self.positions.iter().map(|&at| place(at)).zip(0..).collect();
+        order.par_sort_unstable();
+        self.normals = vec![Vec3::Z; sums.len()];
+        for twins in order.chunk_by(|a, b| a.0 == b.0) {
+            let sum: DVec3 = twins.iter().map(|&(_, vertex)| sums[vertex as usize]).sum();
+            for &(_, vertex) in twins {
+                self.normals[vertex as usize] = sum.normalize_or(DVec3::Z).as_vec3();
+            }
+        }
+    }
+
+    pub fn scale(&mut self, factors: DVec3) {
+        for position in &mut self.positions {
+            *position = (position.as_dvec3() * factors).as_vec3();
+        }
+        for normal in &mut self.normals {
+            *normal = (normal.as_dvec3() / factors).normalize_or_zero().as_vec3();
+        }
+    }
+
+    /// Drops triangles with two corners at one place, and turns an inside-out mesh.
+    /// Slivers stay: they may be what closes a seam.
+    pub fn tidy(&mut self) {
+        let Self { positions, triangles, .. } = self;
+        triangles.retain(|triangle| {
+            let [a, b, c] = triangle.map(|vertex| positions[vertex as usize]);
+            a != b && b != c && c != a
+        });
+        // A flat sheet has no inside, and keeps the side that it was given.
+        if self.volume() < -1e-6 * self.area() * self.area().sqrt() {
+            self.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
+        }
+    }
+}
+
+/// Adding zero makes −0 and +0 one place.
+fn place(position: Vec3) -> [u32; 3] {
+    (position + 0.0).to_array().map(f32::to_bits)
+}
