@@ -16,7 +16,7 @@ const FIRST_CONSTANT: f64 = 1.191_042_972e-16;
 const SECOND_CONSTANT: f64 = 1.438_776_877e-2;
 
 /// The CIE 1931 2° colour-matching functions, every 10 nm from 380 nm.
-const OBSERVER: [[f64; 3]; 46] = [
+pub const OBSERVER: [[f64; 3]; 46] = [
     [0.001368, 3.900e-5, 0.00645],
     [0.004243, 1.200e-4, 0.02005],
     [0.01431, 3.960e-4, 0.06785],
@@ -115,6 +115,12 @@ impl Blackbody {
         let [hotter, colder] =
             [entry, entry + 1].map(|at| Rgb::from(self.channels.each_ref().map(|all| all[at])));
         hotter.lerp(colder, position - entry as f32)
+    }
+
+    /// Its colour at a luminance of 1. It must be hot enough to glow.
+    pub fn hue(&self, kelvin: f32) -> Rgb {
+        let radiance = self.radiance(kelvin);
+        radiance / luminance(radiance)
     }
 }
 

@@ -1,11 +1,19 @@
 //! How light meets matter.
 
 mod blackbody;
+mod bsdf;
+#[cfg(test)]
+pub mod chi_square;
+mod gloss;
 mod scatter;
 mod spectrum;
+mod texture;
 
 pub use blackbody::{
     BLACKBODY, Blackbody, COLDEST_GLOW, HOTTEST_GLOW, XYZ_TO_RGB, luminance, planck_xyz,
 };
+pub use bsdf::{Bsdf, Lobe};
+pub use gloss::{Bounce, Substance, is_sharp};
 pub use scatter::{Cone, Guide, Scatter, henyey_greenstein};
-pub use spectrum::{Rgb, angstrom_factors, mean};
+pub use spectrum::{D_LINE, Rgb, angstrom_factors, cauchy, mean, wavelength_and_colour};
+pub use texture::{Bitmap, ImageFile, Place, Texture};

@@ -8,8 +8,18 @@ use glam::Vec3A;
 /// reflectance function times the cosine, over the albedo: a sampled direction has weight 1.
 #[derive(Clone, Copy)]
 pub enum Scatter {
-    Diffuse { normal: Vec3A },
-    Phase { forward: Vec3A, anisotropy: f32 },
+    Diffuse {
+        normal: Vec3A,
+    },
+    /// Diffuse on both sides. The share `translucency` goes against the normal.
+    Cloth {
+        normal: Vec3A,
+        translucency: f32,
+    },
+    Phase {
+        forward: Vec3A,
+        anisotropy: f32,
+    },
 }
 
 impl Scatter {
@@ -17,6 +27,10 @@ impl Scatter {
     pub fn density(&self, direction: Vec3A) -> f32 {
         match *self {
             Self::Diffuse { normal } => normal.dot(direction).max(0.0) * FRAC_1_PI,
+            Self::Cloth { normal, translucency } => {
+                let cosine = normal.dot(direction) * FRAC_1_PI;
+                cosine.max(0.0) - translucency * cosine
+            }
             Self::Phase { forward, anisotropy } => {
                 henyey_greenstein(anisotropy, forward.dot(direction))
             }
@@ -28,6 +42,14 @@ impl Scatter {
     pub fn sample(&self, [u, turn]: [f32; 2]) -> Vec3A {
         match *self {
             Self::Diffuse { normal } => around(normal, (1.0 - u).sqrt(), u.sqrt(), turn),
+            Self::Cloth { normal, translucency } => {
+                let (normal, u) = if u < translucency {
+                    (-normal, u / translucency)
+                } else {
+                    (normal, (u - translucency) / (1.0 - translucency))
+                };
+                around(normal, (1.0 - u).max(0.0).sqrt(), u.sqrt(), turn)
+            }
             Self::Phase { forward, anisotropy: g } => {
                 // The inverse of the distribution, rearranged so that g = 0 is no special case.
                 let root = 1.0 - g + 2.0 * g * u;
@@ -119,7 +141,7 @@ fn around(axis: Vec3A, cosine: f32, sine: f32, turn: f32) -> Vec3A {
 /// A point that goes evenly round the unit circle as `turn` goes from 0 to 1, to 1e-6.
 /// Taylor series of the half angle need none of the branches that slow `sincosf`.
 #[inline]
-fn on_circle(turn: f32) -> (f32, f32) {
+pub fn on_circle(turn: f32) -> (f32, f32) {
     let half = (turn - 0.5) * PI;
     let series = |divisors: [f32; 5]| {
         divisors.iter().fold(1.0, |sum, divisor| 1.0 - half * half * divisor.recip() * sum)
@@ -132,40 +154,10 @@ fn on_circle(turn: f32) -> (f32, f32) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::math::random::Random;
 
-    const BINS: usize = 16;
-    const SAMPLES: usize = 200_000;
-
-    /// Pearson's test over bins of equal area on the sphere, at four standard deviations.
+    #[track_caller]
     fn assert_follows(sample: impl Fn([f32; 2]) -> Vec3A, density: impl Fn(Vec3A) -> f32) {
-        let mut observed = [0.0; BINS * BINS];
-        let mut random = Random::keyed(&[7]);
-        for _ in 0..SAMPLES {
-            let direction = sample([random.unit(), random.unit()]);
-            let turn = libm::atan2f(direction.y, direction.x) / TAU + 0.5;
-            let [row, column] = [direction.z / 2.0 + 0.5, turn]
-                .map(|share| ((share * BINS as f32) as usize).min(BINS - 1));
-            observed[row * BINS + column] += 1.0;
-        }
-
-        let fine = 64 * BINS;
-        let mut expected = [0.0; BINS * BINS];
-        for (row, column) in (0..fine * fine).map(|point| (point / fine, point % fine)) {
-            let z = (row as f32 + 0.5) / fine as f32 * 2.0 - 1.0;
-            let (y, x) = libm::sincosf(((column as f32 + 0.5) / fine as f32 - 0.5) * TAU);
-            let direction = (Vec3A::new(x, y, 0.0) * (1.0 - z * z).sqrt()).with_z(z);
-            expected[row / 64 * BINS + column / 64] +=
-                f64::from(density(direction) * 4.0 * PI) * SAMPLES as f64 / (fine * fine) as f64;
-        }
-
-        let total: f64 = expected.iter().sum();
-        assert!((total / SAMPLES as f64 - 1.0).abs() < 2e-3, "the density sums to {total}");
-        let bins = observed.iter().zip(expected).filter(|bin| *bin.0 > 0.0 || bin.1 > 0.0);
-        let terms: Vec<f64> =
-            bins.map(|(seen, due)| (seen - due) * (seen - due) / due.max(5.0)).collect();
-        let (chi_square, freedom) = (terms.iter().sum::<f64>(), terms.len() as f64 - 1.0);
-        assert!(chi_square < freedom + 4.0 * (2.0 * freedom).sqrt(), "{chi_square} of {freedom}");
+        crate::optics::chi_square::assert_follows(|[u, turn, _]| Some(sample([u, turn])), density);
     }
 
     const AXIS: Vec3A = Vec3A::new(0.64, -0.48, 0.6);

@@ -11,7 +11,7 @@ use crate::formats::vdb::{Archive, Entry};
 use crate::frame::{Grid, Metadata, Points};
 use crate::optics::COLDEST_GLOW;
 use crate::render::{Contents, Embers, Volume};
-use crate::scene::object::Material;
+use crate::scene::material::Material;
 use crate::scene::picture::{GasLook, Look, Picture};
 use crate::store::Sequence;
 
@@ -28,7 +28,7 @@ pub struct Cached<'a> {
     ember_brightness: f32,
     /// In seconds.
     shutter: f64,
-    liquids: Vec<(Points, Material)>,
+    liquids: Vec<(Points, &'a Material)>,
 }
 
 impl<'a> Cached<'a> {
@@ -44,7 +44,7 @@ impl<'a> Cached<'a> {
                 cached.pots = pots.collect::<Result<_>>()?;
             }
         }
-        for (name, &material) in &picture.liquids {
+        for (name, material) in &picture.liquids {
             cached.liquids.push((read_points(shot, name, frame)?, material));
         }
         Ok(cached)

@@ -29,7 +29,7 @@ use glam::DVec3;
 
 use crate::error::Result;
 use crate::frame::{Grid, Image, Points};
-use crate::scene::object::Material;
+use crate::scene::material::Material;
 use crate::scene::picture::{Look, Method, Picture};
 pub use emission::emission_grid;
 use film::Film;
@@ -42,7 +42,7 @@ pub struct Contents<'a> {
     pub volumes: Vec<Volume<'a>>,
     pub embers: Vec<Embers<'a>>,
     /// Particles that are drawn as spheres.
-    pub liquids: Vec<(&'a Points, Material)>,
+    pub liquids: Vec<(&'a Points, &'a Material)>,
 }
 
 /// Particles that shine as blackbodies.

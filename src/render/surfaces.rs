@@ -8,7 +8,7 @@ use super::spheres::Spheres;
 use crate::frame::Points;
 use crate::geom::Shape;
 use crate::optics::Rgb;
-use crate::scene::object::Material;
+use crate::scene::material::Material;
 use crate::scene::picture::Picture;
 
 /// Rays leave a surface this far off it, as a share of the lengths that gave the point:
@@ -60,8 +60,11 @@ pub struct SurfacePoint {
 }
 
 impl Surfaces {
-    pub fn new(picture: &Picture, time: f64, liquids: &[(&Points, Material)]) -> Self {
-        let albedo = |Material::Diffuse(diffuse)| diffuse.albedo.0.as_vec3a();
+    pub fn new(picture: &Picture, time: f64, liquids: &[(&Points, &Material)]) -> Self {
+        let albedo = |material: &Material| match material.albedo() {
+            Some(crate::optics::Texture::Plain(colour)) => *colour,
+            _ => Rgb::splat(0.5),
+        };
         let solids = picture.objects.iter().map(|object| {
             let pose = object.body.pose(time);
             Solid {
@@ -69,14 +72,14 @@ impl Surfaces {
                 position: pose.position,
                 to_local: pose.rotation.transpose(),
                 reach_squared: object.body.shape.reach() * object.body.shape.reach(),
-                albedo: albedo(object.material),
+                albedo: albedo(&object.material),
             }
         });
         let liquids = liquids
             .iter()
             .filter_map(|&(points, material)| Some((Spheres::new(points)?, albedo(material))));
         Self {
-            ground: picture.ground.map(|ground| albedo(ground.material)),
+            ground: picture.ground.as_ref().map(|ground| albedo(&ground.material)),
             solids: solids.collect(),
             liquids: liquids.collect(),
         }

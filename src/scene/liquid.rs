@@ -6,7 +6,7 @@ use glam::{DVec3, Vec3};
 use serde::Deserialize;
 
 use super::Document;
-use super::object::Material;
+use super::material::Material;
 use super::shape::{Scale, ShapeKeys};
 use super::simulation::Bounds;
 use super::value::{non_negative, range};

@@ -7,6 +7,7 @@ mod document;
 pub mod fire;
 pub mod gas_check;
 pub mod liquid;
+pub mod material;
 pub mod object;
 pub mod picture;
 pub mod picture_check;
@@ -15,6 +16,7 @@ pub mod shape;
 pub mod simulation;
 #[cfg(test)]
 mod tests;
+mod texture;
 pub mod time;
 pub mod value;
 

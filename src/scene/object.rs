@@ -3,8 +3,8 @@
 use glam::DVec3;
 use serde::Deserialize;
 
+use super::material::Material;
 use super::shape::{Scale, ShapeKeys};
-use super::value::{Colour, fraction};
 use crate::geom::{Pose, Shape};
 use crate::math::track::Track;
 
@@ -69,33 +69,8 @@ pub struct Object {
     pub material: Material,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Material {
-    Diffuse(Diffuse),
-}
-
-impl Default for Material {
-    fn default() -> Self {
-        Self::Diffuse(Diffuse::default())
-    }
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Diffuse {
-    #[serde(deserialize_with = "fraction")]
-    pub albedo: Colour,
-}
-
-impl Default for Diffuse {
-    fn default() -> Self {
-        Self { albedo: Colour::grey(0.5) }
-    }
-}
-
 /// `[ground]`: the plane z = 0.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ground {
     pub material: Material,

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use glam::DVec3;
 use serde::Deserialize;
 
-use super::object::{Ground, Material, Object};
+use super::material::Material;
+use super::object::{Ground, Object};
 use super::value::{Colour, Whole, fraction, non_negative, positive, range};
 use crate::math::track::Track;
 

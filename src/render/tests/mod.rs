@@ -19,7 +19,7 @@ use crate::grid::{Block, Mask, Topology, voxel_offset};
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::Scene;
-use crate::scene::object::Material;
+use crate::scene::material::Material;
 use crate::scene::picture::Look;
 use crate::scene::value::Colour;
 
@@ -64,7 +64,8 @@ impl Shot {
             })
             .collect();
         let embers = vec![Embers { points: &self.embers, brightness: 1.0, shutter: SHUTTER }];
-        let liquids = vec![(&self.liquid, Material::default())];
+        let grey = Material::default();
+        let liquids = vec![(&self.liquid, &grey)];
         render(&picture, 0.0, &Contents { volumes, embers, liquids }, &|_| ())
     }
 

@@ -1,0 +1,109 @@
+//! How a colour that varies over a surface is spelt.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::de::value::{F64Deserializer, MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{Error, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::value::{Colour, fraction, positive};
+use crate::optics::{ImageFile, Texture};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PatternKeys {
+    checker: Option<TwoColours>,
+    mottled: Option<TwoColours>,
+    image: Option<ImageKeys>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TwoColours {
+    #[serde(default, deserialize_with = "fraction")]
+    dark: Option<Colour>,
+    #[serde(default, deserialize_with = "fraction")]
+    light: Option<Colour>,
+    #[serde(default, deserialize_with = "positive")]
+    size: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ImageKeys {
+    file: ImageFile,
+    #[serde(default, deserialize_with = "positive")]
+    size: Option<f64>,
+}
+
+impl PatternKeys {
+    /// `None` unless exactly one is set.
+    fn chosen(self) -> Option<Texture> {
+        let colours = |keys: &TwoColours, [dark, light]: [[f64; 3]; 2]| {
+            [(keys.dark, dark), (keys.light, light)]
+                .map(|(set, unset)| set.unwrap_or(Colour(unset.into())).0.as_vec3a())
+        };
+        match (self.checker, self.mottled, self.image) {
+            (Some(keys), None, None) => Some(Texture::Checker {
+                colours: colours(&keys, [[0.2; 3], [0.8; 3]]),
+                size: keys.size.unwrap_or(1.0),
+            }),
+            // A meadow.
+            (None, Some(keys), None) => Some(Texture::Mottled {
+                colours: colours(&keys, [[0.05, 0.085, 0.02], [0.17, 0.16, 0.06]]),
+                size: keys.size.unwrap_or(4.0),
+            }),
+            (None, None, Some(ImageKeys { file, size })) => {
+                Some(Texture::Image { picture: file, size: size.map(|size| size as f32) })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for ImageFile {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self { file: PathBuf::deserialize(deserializer)?, bitmap: Default::default() })
+    }
+}
+
+impl<'de> Deserialize<'de> for Texture {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct ColourOrPattern;
+        impl<'de> Visitor<'de> for ColourOrPattern {
+            type Value = Texture;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("one number, [red, green, blue] or a texture")
+            }
+
+            fn visit_f64<E: Error>(self, level: f64) -> Result<Texture, E> {
+                fraction(F64Deserializer::new(level)).map(plain)
+            }
+
+            fn visit_i64<E: Error>(self, level: i64) -> Result<Texture, E> {
+                self.visit_f64(level as f64)
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, levels: A) -> Result<Texture, A::Error> {
+                fraction(SeqAccessDeserializer::new(levels)).map(plain)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Texture, A::Error> {
+                PatternKeys::deserialize(MapAccessDeserializer::new(table))?.chosen().ok_or_else(
+                    || {
+                        Error::custom(
+                            "this takes one texture\n  help: name checker, mottled or image",
+                        )
+                    },
+                )
+            }
+        }
+        deserializer.deserialize_any(ColourOrPattern)
+    }
+}
+
+fn plain(colour: Colour) -> Texture {
+    Texture::Plain(colour.0.as_vec3a())
+}
