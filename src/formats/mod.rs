@@ -1,5 +1,6 @@
 //! File formats: bytes to types and back. Nothing here opens a file.
 
+pub mod bitmap;
 pub mod exr;
 pub mod mesh;
 pub mod ply;

@@ -17,6 +17,7 @@ mod thickened;
 mod triangle;
 mod winding;
 
+pub use box_tree::BoxTree;
 pub use cells::cell_order;
 pub use mesh::Mesh;
 pub use mesh_tree::MeshTree;

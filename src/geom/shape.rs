@@ -122,6 +122,13 @@ impl Shape {
         (self.centre().abs() + self.half_size()).length()
     }
 
+    /// The centre and radius of a ball around the placed shape.
+    pub fn ball(&self, pose: &Pose) -> (DVec3, f64) {
+        let radius =
+            if let Self::Sphere { radius } = *self { radius } else { self.half_size().length() };
+        (pose.world_point(self.centre()), radius)
+    }
+
     /// The corners of an axis-aligned box around the placed shape.
     pub fn bounds(&self, pose: &Pose) -> [DVec3; 2] {
         let reach = match *self {

@@ -2,7 +2,7 @@
 
 use std::f32::consts::{FRAC_1_PI, PI, TAU};
 
-use glam::Vec3A;
+use glam::{DVec3, Vec3A};
 
 /// Where light goes at one point of a path. The density is also the phase function, or the
 /// reflectance function times the cosine, over the albedo: a sampled direction has weight 1.
@@ -83,6 +83,17 @@ impl Cone {
     pub fn new(axis: Vec3A, diameter: f64) -> Self {
         let sine = libm::sin(diameter / 4.0);
         Self { axis, versine: (2.0 * sine * sine) as f32 }
+    }
+
+    /// The directions from `position` to a ball, and the distance to its centre. From within the
+    /// ball the cone has the versine `inside`. `None` at the very centre.
+    #[inline]
+    pub fn around(position: DVec3, centre: DVec3, radius: f64, inside: f32) -> Option<(Self, f64)> {
+        let distance = Some(centre.distance(position)).filter(|&distance| distance > 1e-12)?;
+        let squared = radius * radius / (distance * distance);
+        let versine =
+            if squared < 1.0 { (squared / (1.0 + (1.0 - squared).sqrt())) as f32 } else { inside };
+        Some((Self { axis: ((centre - position) / distance).as_vec3a(), versine }, distance))
     }
 
     #[inline]

@@ -60,6 +60,7 @@ impl<'a> Cached<'a> {
                 .collect(),
             embers: self.pots.iter().map(|points| Embers { points, brightness, shutter }).collect(),
             liquids: self.liquids.iter().map(|(points, material)| (points, *material)).collect(),
+            meshes: Vec::new(),
         }
     }
 

@@ -75,7 +75,7 @@ pub fn report(shot: &Shot, simulator: Option<&Simulator>, renderer: Option<&Rend
         let (first, last) = shot.frames.clone().into_inner();
         let render = &renderer.picture.render;
         let [width, height] = render.size.map(|pixels| pixels.0);
-        let method = if render.method == Method::Path { "path" } else { "march" };
+        let method = format!("{:?}", render.method).to_lowercase();
         lines.push(format!("render    frames {first}-{last}, {width} x {height} pixels, {method}"));
         rendering = rendering_cost(shot, renderer, voxels);
     }
@@ -136,6 +136,7 @@ fn rendering_cost(shot: &Shot, renderer: &Renderer, gas_voxels: f64) -> Cost {
     // Between a cloud that fills the picture and a plume that leaves most of it empty.
     let (typical_samples, per_sample, per_voxel) = match render.method {
         Method::Path => (64, 0.5e-6, 20e-9),
+        Method::Photon => (64, 2e-6, 20e-9),
         Method::March => (4, 2e-6, 100e-9),
     };
     let samples = pixels * f64::from(render.samples.map_or(typical_samples, |samples| samples.0));

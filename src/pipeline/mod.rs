@@ -6,6 +6,7 @@ mod inputs;
 mod inspect;
 mod liquids;
 mod meshes;
+mod pictures;
 mod render;
 mod shot;
 mod simulate;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::cached::Cached;
-use super::{Event, Listener, Shot, inputs};
+use super::{Event, Listener, Shot, inputs, pictures};
 use crate::develop::develop;
 use crate::error::Result;
 use crate::formats::{exr, png};
@@ -36,6 +36,7 @@ impl<'a> Renderer<'a> {
     /// Reads every volume's file for every frame. `None` if the scene has no camera.
     pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Option<Self>> {
         let Some(picture) = &shot.scene.picture else { return Ok(None) };
+        pictures::read_all(shot)?;
         let mut renderer = Self { shot, picture, stills: Vec::new(), most_blocks: 0, listener };
         for (name, volume) in &picture.volumes {
             let is_still = inputs::numbered(&volume.file, 0).is_none();

@@ -8,6 +8,8 @@ use crate::scene::picture::Picture;
 
 pub struct Camera {
     pub position: DVec3,
+    /// What it looks at.
+    pub focus: DVec3,
     forward: Vec3A,
     /// One pixel's steps on the plane a metre ahead.
     right: Vec3A,
@@ -43,11 +45,17 @@ impl Camera {
         let pixel = libm::tan(picture.camera.fov.at(time).to_radians() / 2.0) / f64::from(centre.x);
         Ok(Self {
             position,
+            focus: picture.camera.look_at.at(time),
             forward: forward.as_vec3a(),
             right: (right * pixel).as_vec3a(),
             down: (forward.cross(right) * pixel).as_vec3a(),
             centre,
         })
+    }
+
+    /// In radians, in the middle of the image.
+    pub fn pixel_angle(&self) -> f32 {
+        self.right.length()
     }
 
     /// `None` for a point that is not ahead.

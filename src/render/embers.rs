@@ -142,7 +142,7 @@ fn seen(stage: &Stage, film: &Film, moments: impl Iterator<Item = (DVec3, Dot)>)
         let ray = Ray { origin: stage.camera.position, direction: direction.as_vec3a() };
         let framed = (dot.centre - half).abs().cmplt(half + dot.radius + 1.0).all();
         // An ember that lies on a surface is not behind it.
-        (framed && !stage.surfaces.block_within(&ray, distance * (1.0 - 1e-4)))
+        (framed && !stage.surfaces.hide(&ray, distance * (1.0 - 1e-4)))
             .then_some((dot, (ray, distance)))
     });
     let (mut dots, sights): (Vec<Dot>, Vec<_>) = visible.unzip();

@@ -1,22 +1,28 @@
 //! Pictures from volumes, surfaces and lights. Knows no solver.
 //!
-//! Both methods see the same [`stage::Stage`]. `path` averages the paths of [`tracer`];
+//! All methods see the same [`stage::Stage`]. `path` averages the paths of [`tracer`]; `photon`
+//! adds [`caustics`] to them;
 //! `march` keeps a smoothed few of them for the indirect light and integrates the rest.
 
 mod beacons;
 mod camera;
+mod caustics;
 mod embers;
 mod emission;
 mod film;
 mod flames;
+mod interior;
+mod lamps;
 mod lanes;
-mod lights;
 mod march;
 mod medium;
 mod path;
+mod photon;
+mod point;
 mod ray;
 mod sampler;
 mod shadow;
+mod sky;
 mod spheres;
 mod spread;
 mod stage;
@@ -25,16 +31,20 @@ mod surfaces;
 mod tests;
 mod tracer;
 
+use std::sync::Arc;
+
 use glam::DVec3;
 
 use crate::error::Result;
 use crate::frame::{Grid, Image, Points};
+use crate::geom::MeshTree;
 use crate::scene::material::Material;
 use crate::scene::picture::{Look, Method, Picture};
 pub use emission::emission_grid;
 use film::Film;
 pub use medium::can_glow;
 use stage::Stage;
+use tracer::Aids;
 
 /// What one frame's files add to the picture.
 #[derive(Default)]
@@ -43,6 +53,8 @@ pub struct Contents<'a> {
     pub embers: Vec<Embers<'a>>,
     /// Particles that are drawn as spheres.
     pub liquids: Vec<(&'a Points, &'a Material)>,
+    /// In world space. Vertex colours multiply the material's.
+    pub meshes: Vec<(Arc<MeshTree>, &'a Material)>,
 }
 
 /// Particles that shine as blackbodies.
@@ -75,7 +87,10 @@ pub fn render(
     let film = Film::new(&picture.render, progress);
     let samples = picture.render.samples.map(|samples| samples.0);
     let mut image = match picture.render.method {
-        Method::Path => path::render(&stage, &film, samples.unwrap_or(path::DEFAULT_SAMPLES)),
+        Method::Path => {
+            path::render(&stage, &film, Aids::default(), samples.unwrap_or(path::DEFAULT_SAMPLES))
+        }
+        Method::Photon => photon::render(&stage, &film, samples.unwrap_or(path::DEFAULT_SAMPLES)),
         Method::March => march::render(&stage, &film, samples.unwrap_or(march::DEFAULT_SAMPLES)),
     };
     embers::draw(&stage, &film, &contents.embers, &mut image);

@@ -40,11 +40,7 @@ impl Sampler {
     /// Two numbers for the new direction, one for the flight along it and one for survival.
     #[inline]
     pub fn scattering(&mut self, depth: u32) -> [f32; 4] {
-        if depth < STRATIFIED_DEPTH {
-            self.sobol(2 + depth)
-        } else {
-            [(); 4].map(|()| self.random.unit())
-        }
+        self.early(2, depth)
     }
 
     /// A point on a light.
@@ -56,6 +52,30 @@ impl Sampler {
         } else {
             [(); 2].map(|()| self.random.unit())
         }
+    }
+
+    /// One number for the part of a surface's scattering, and one for reflection or refraction.
+    #[inline]
+    pub fn parts(&mut self, depth: u32) -> [f32; 2] {
+        let [part, choice, ..] = self.early(3 + STRATIFIED_DEPTH, depth);
+        [part, choice]
+    }
+
+    /// Three numbers for a point on a lamp, and one that picks the lamp.
+    #[inline]
+    pub fn lamp(&mut self, depth: u32) -> [f32; 4] {
+        self.early(3 + 2 * STRATIFIED_DEPTH, depth)
+    }
+
+    /// One number for the points along a shaft, two for the light, and one that picks the lamp.
+    #[inline]
+    pub fn shaft(&self) -> [f32; 4] {
+        self.sobol(3 + 3 * STRATIFIED_DEPTH)
+    }
+
+    #[inline]
+    pub fn wavelength(&self) -> f32 {
+        self.sobol(4 + 3 * STRATIFIED_DEPTH)[0]
     }
 
     /// A number that picks a voxel of the flames, and a place in that voxel.
@@ -81,6 +101,16 @@ impl Sampler {
     #[inline]
     pub fn key(&mut self) -> u64 {
         self.random.bits()
+    }
+
+    /// From the sets that follow `first`, for as long as they last.
+    #[inline]
+    fn early(&mut self, first: u32, depth: u32) -> [f32; 4] {
+        if depth < STRATIFIED_DEPTH {
+            self.sobol(first + depth)
+        } else {
+            [(); 4].map(|()| self.random.unit())
+        }
     }
 
     #[inline]

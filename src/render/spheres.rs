@@ -33,9 +33,13 @@ impl Spheres {
     pub fn new(points: &Points) -> Option<Self> {
         let sized = points.position.iter().zip(&points.radius).filter(|point| *point.1 > 0.0);
         let mut spheres: Vec<Vec4> = sized.map(|(centre, &radius)| centre.extend(radius)).collect();
-        let [low, high] = spheres.iter().map(|&sphere| around(sphere)).reduce(union)?;
-        order(&mut spheres);
+        arrange(&mut spheres, &|&sphere| sphere);
+        Self::arranged(spheres)
+    }
 
+    /// From centres and radii that are in the order of [`arrange`].
+    pub fn arranged(spheres: Vec<Vec4>) -> Option<Self> {
+        let [low, high] = spheres.iter().map(|&sphere| around(sphere)).reduce(union)?;
         let (middle, half_size) = (low / 2.0 + high / 2.0, high / 2.0 - low / 2.0);
         let slack = SLACK * half_size.max_element();
         let own = |sphere: &Vec4| around(sphere - middle.extend(-slack));
@@ -53,13 +57,75 @@ impl Spheres {
         self.spheres[sphere as usize].xyz().as_dvec3()
     }
 
+    /// The centre and radius of a ball around them all.
+    pub fn ball(&self) -> (DVec3, f64) {
+        (self.middle, self.half_size.length())
+    }
+
     /// The nearest sphere that a ray enters within `limit`, or with `ANY` the first one found.
     pub fn hit<const ANY: bool>(&self, ray: &Ray, mut limit: f64) -> Option<(f64, u32)> {
+        let mut nearest = None;
+        self.along(ray, limit, |sphere| {
+            if let Some(distance) = self.entry(ray, sphere).filter(|&far| far < limit) {
+                (limit, nearest) = (if ANY { -1.0 } else { distance }, Some((distance, sphere)));
+            }
+            limit
+        });
+        nearest
+    }
+
+    /// Where a ray that starts in a sphere first comes out of them all.
+    pub fn exit(&self, ray: &Ray) -> Option<(f64, u32)> {
+        let mut exit = None;
+        loop {
+            let (before, reached) = (exit, exit.map_or(0.0, |(distance, _)| distance));
+            self.around(ray.at(reached), |sphere| {
+                let [enter, leave] = self.span(ray, sphere);
+                if enter <= reached && leave > exit.map_or(0.0, |(distance, _)| distance) {
+                    exit = Some((leave, sphere));
+                }
+            });
+            if exit == before {
+                return exit;
+            }
+        }
+    }
+
+    /// Visits the spheres whose boxes hold a point.
+    #[inline]
+    pub fn around(&self, point: DVec3, mut visit: impl FnMut(u32)) {
+        let point = (point - self.middle).as_vec3().to_array().map(Vec4::splat);
+        let mut stack = [(0u32, 0u32); DEEPEST_STACK];
+        stack[0].0 = self.levels.len() as u32 - 1;
+        let mut waiting = 1;
+        while waiting > 0 {
+            waiting -= 1;
+            let (level, node) = stack[waiting];
+            let Boxes([low, high]) = &self.levels[level as usize][node as usize];
+            let within = |axis: usize| low[axis].cmple(point[axis]) & point[axis].cmple(high[axis]);
+            for slot in super::lanes::each((within(0) & within(1) & within(2)).bitmask().into()) {
+                if level == 0 {
+                    visit(node * 4 + slot as u32);
+                } else {
+                    stack[waiting] = (level - 1, node * 4 + slot as u32);
+                    waiting += 1;
+                }
+            }
+        }
+    }
+
+    /// Visits the spheres whose boxes a ray crosses, roughly the nearest first. `visit` returns the
+    /// limit from then on; a negative one ends the walk.
+    #[inline]
+    pub fn along(&self, ray: &Ray, mut limit: f64, mut visit: impl FnMut(u32) -> f64) {
         let (origin, direction) = (ray.origin - self.middle, ray.direction.as_dvec3());
-        let [enter, leave] = box_span(origin, direction, [-self.half_size, self.half_size])?;
+        let Some([enter, leave]) = box_span(origin, direction, [-self.half_size, self.half_size])
+        else {
+            return;
+        };
         let start = enter.max(0.0);
         if start > leave.min(limit) {
-            return None;
+            return;
         }
         let origin = (origin + direction * start).as_vec3().to_array().map(Vec4::splat);
         let slowness = ray.direction.abs().max(glam::Vec3A::splat(1e-20)).copysign(ray.direction);
@@ -69,7 +135,7 @@ impl Spheres {
         // Each entry is a level, four boxes of it, and the distance at which their parent begins.
         let mut stack = [(0u32, 0u32, 0f32); DEEPEST_STACK];
         stack[0].0 = self.levels.len() as u32 - 1;
-        let (mut waiting, mut nearest) = (1, None);
+        let mut waiting = 1;
         while waiting > 0 {
             waiting -= 1;
             let ((level, node, begins), reach) = (stack[waiting], (limit - start) as f32);
@@ -94,26 +160,32 @@ impl Spheres {
                     }
                     stack[at] = (level - 1, child, enter[slot]);
                     waiting += 1;
-                } else if let Some(distance) = self.entry(ray, child).filter(|&far| far < limit) {
-                    (limit, nearest) = (distance, Some((distance, child)));
-                    if ANY {
-                        return nearest;
+                } else {
+                    limit = visit(child);
+                    if limit < 0.0 {
+                        return;
                     }
                 }
             }
         }
-        nearest
     }
 
     #[inline]
     fn entry(&self, ray: &Ray, sphere: u32) -> Option<f64> {
+        Some(self.span(ray, sphere)[0]).filter(|&distance| distance > 0.0)
+    }
+
+    /// NaN if the ray misses.
+    #[inline]
+    fn span(&self, ray: &Ray, sphere: u32) -> [f64; 2] {
         let (offset, direction) = (self.centre(sphere) - ray.origin, ray.direction.as_dvec3());
         // In double precision the direction is not quite a unit vector.
         let stretch = direction.length_squared().recip();
         let closest = offset.dot(direction) * stretch;
         let radius = f64::from(self.spheres[sphere as usize].w);
         let depth = radius * radius - (offset - direction * closest).length_squared();
-        Some(closest - (depth * stretch).sqrt()).filter(|&distance| distance > 0.0)
+        let half = (depth * stretch).sqrt();
+        [closest - half, closest + half]
     }
 }
 
@@ -143,19 +215,20 @@ fn union(a: [Vec3; 2], b: [Vec3; 2]) -> [Vec3; 2] {
 }
 
 /// Splits across the widest axis at a power of two, and then each part.
-fn order(spheres: &mut [Vec4]) {
-    if spheres.len() <= 4 {
+pub fn arrange<T: Send>(items: &mut [T], sphere: &(impl Fn(&T) -> Vec4 + Sync)) {
+    if items.len() <= 4 {
         return;
     }
-    let [low, high] = spheres.iter().map(|&sphere| around(sphere)).fold(around(spheres[0]), union);
-    let (axis, half) = ((high - low).max_position(), spheres.len().next_power_of_two() / 2);
-    spheres.select_nth_unstable_by(half, |a, b| a[axis].total_cmp(&b[axis]));
-    let (lower, upper) = spheres.split_at_mut(half);
+    let boxes = items.iter().map(|item| [sphere(item); 2]);
+    let [low, high] = boxes.fold([sphere(&items[0]); 2], |a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+    let (axis, half) = ((high - low).xyz().max_position(), items.len().next_power_of_two() / 2);
+    items.select_nth_unstable_by(half, |a, b| sphere(a)[axis].total_cmp(&sphere(b)[axis]));
+    let (lower, upper) = items.split_at_mut(half);
     if half < 4096 {
-        order(lower);
-        order(upper);
+        arrange(lower, sphere);
+        arrange(upper, sphere);
     } else {
-        rayon::join(|| order(lower), || order(upper));
+        rayon::join(|| arrange(lower, sphere), || arrange(upper, sphere));
     }
 }
 

@@ -7,8 +7,9 @@ use glam::{UVec2, Vec3A};
 use super::Contents;
 use super::camera::Camera;
 use super::flames::Flames;
-use super::lights::{Sky, Sun};
+use super::lamps::Lamps;
 use super::medium::Medium;
+use super::sky::{self, Sky, Sun};
 use super::surfaces::Surfaces;
 use crate::error::Result;
 use crate::math::random::Random;
@@ -19,6 +20,9 @@ pub struct Stage {
     pub camera: Camera,
     pub sun: Option<Sun>,
     pub sky: Sky,
+    pub lamps: Lamps,
+    /// Roughly the radiance of a white surface under the sun and the sky.
+    pub daylight: f32,
     pub surfaces: Surfaces,
     /// The volumes that hold anything.
     pub media: Vec<Medium>,
@@ -35,12 +39,19 @@ impl Stage {
         let media =
             contents.volumes.iter().filter_map(|volume| Medium::new(volume, time).transpose());
         let media: Vec<Medium> = media.collect::<Result<_>>()?;
-        let surfaces = Surfaces::new(picture, time, &contents.liquids);
+        let camera = Camera::new(picture, time)?;
+        let surfaces = Surfaces::new(picture, time, contents, &camera);
         let flames = Flames::new(&media, &surfaces);
+        let (sun, sky) = sky::sun_and_sky(picture, time)?;
+        let lamps = Lamps::new(picture, time, &surfaces);
+        let sunlight = sun.as_ref().map_or(Rgb::ZERO, |sun| sun.strength);
         Ok(Self {
-            camera: Camera::new(picture, time)?,
-            sun: picture.sun.as_ref().map_or(Ok(None), |sun| Sun::new(sun, time))?,
-            sky: picture.sky.as_ref().map(|sky| Sky::new(sky, time)).unwrap_or_default(),
+            daylight: mean(sunlight * FRAC_1_PI + sky.radiance(Vec3A::Z))
+                + lamps.environment().map_or(0.0, |environment| environment.mean_radiance),
+            camera,
+            sun,
+            sky,
+            lamps,
             surfaces,
             fiery: flames.is_some() || picture.gas.as_ref().is_some_and(|gas| gas.burns),
             flames,
@@ -50,10 +61,14 @@ impl Stage {
         })
     }
 
-    /// Roughly the radiance of a white surface under the sun and the sky.
-    pub fn daylight(&self) -> f32 {
-        let sun = self.sun.as_ref().map_or(Rgb::ZERO, |sun| sun.strength);
-        mean(sun * FRAC_1_PI + self.sky.radiance(Vec3A::Z))
+    /// What the camera sees where nothing is in the way.
+    #[inline]
+    pub fn backdrop(&self, direction: Vec3A) -> Rgb {
+        let mut radiance = self.sky.radiance(direction);
+        if let Some(sun) = self.sun.as_ref().filter(|_| self.sky.shows_sun()) {
+            radiance += sun.found_by_scattering(direction, f32::INFINITY);
+        }
+        self.lamps.environment().map_or(radiance, |panorama| radiance + panorama.look(direction).0)
     }
 
     /// The source of a pixel's random numbers. It leaves the time out, so that whatever stands
@@ -62,7 +77,7 @@ impl Stage {
         Random::keyed(&[self.seed, pixel.x.into(), pixel.y.into()]).bits()
     }
 
-    /// The same for light that is followed from the flames.
+    /// The same for light that is followed from its source.
     pub fn photon_key(&self) -> u64 {
         Random::keyed(&[self.seed]).bits()
     }

@@ -1,87 +1,88 @@
-//! The ground, the objects and the liquids at one time.
+//! The ground, the objects and the liquids at one time, and where rays meet them.
 
-use glam::{DMat3, DVec3, Vec3A};
+use glam::DVec3;
 
+use super::Contents;
+use super::camera::Camera;
 use super::medium::Probe;
 use super::ray::Ray;
 use super::spheres::Spheres;
-use crate::frame::Points;
-use crate::geom::Shape;
+use crate::geom::{BoxTree, Pose, Shape, ShapeHit};
 use crate::optics::Rgb;
 use crate::scene::material::Material;
 use crate::scene::picture::Picture;
 
-/// Rays leave a surface this far off it, as a share of the lengths that gave the point:
-/// far above a double's rounding error and far below anything visible.
-const LIFT: f64 = 1e-11;
-
-/// The number of the ground's face.
-pub const GROUND: u32 = 0;
+/// Boxes grow by this share of the largest coordinate, which covers a ray's rounding to f32.
+const SLACK: f64 = 2e-6;
 
 pub struct Surfaces {
-    /// The ground's albedo.
-    ground: Option<Rgb>,
-    solids: Vec<Solid>,
-    /// With their albedos.
-    liquids: Vec<(Spheres, Rgb)>,
+    pub ground: Option<Finish>,
+    pub solids: Vec<Solid>,
+    tree: BoxTree,
+    pub liquids: Vec<(Spheres, Finish)>,
+    /// Textures are as fine as the camera can see from here,
+    pub eye: DVec3,
+    /// with pixels this many radians wide.
+    pub pixel_angle: f64,
 }
 
-struct Solid {
-    shape: Shape,
-    position: DVec3,
-    to_local: DMat3,
-    /// The squared radius of a ball around the shape.
-    reach_squared: f64,
-    albedo: Rgb,
+/// A material at one time.
+pub struct Finish {
+    pub material: Material,
+    pub emission: Rgb,
+}
+
+pub struct Solid {
+    pub shape: Shape,
+    pub pose: Pose,
+    pub finish: Finish,
 }
 
 #[derive(Clone, Copy)]
 pub struct Hit {
     pub distance: f64,
-    part: Part,
+    pub part: Part,
 }
 
 #[derive(Clone, Copy)]
-enum Part {
+pub enum Part {
     Ground,
-    Solid(u32),
+    Solid { index: u32, triangle: u32, weights: [f32; 2] },
     Drop { liquid: u32, sphere: u32 },
 }
 
-#[derive(Clone, Copy)]
-pub struct SurfacePoint {
-    /// Lifted off the surface, on the ray's side.
-    pub position: DVec3,
-    /// On the ray's side.
-    pub normal: Vec3A,
-    pub albedo: Rgb,
-    /// A number for each smooth face in the scene, and for each liquid.
-    pub face: u32,
-}
-
 impl Surfaces {
-    pub fn new(picture: &Picture, time: f64, liquids: &[(&Points, &Material)]) -> Self {
-        let albedo = |material: &Material| match material.albedo() {
-            Some(crate::optics::Texture::Plain(colour)) => *colour,
-            _ => Rgb::splat(0.5),
+    pub fn new(picture: &Picture, time: f64, contents: &Contents, camera: &Camera) -> Self {
+        let finish = |material: &Material| Finish {
+            material: material.clone(),
+            emission: material.emission(time),
         };
-        let solids = picture.objects.iter().map(|object| {
-            let pose = object.body.pose(time);
-            Solid {
-                shape: object.body.shape.clone(),
-                position: pose.position,
-                to_local: pose.rotation.transpose(),
-                reach_squared: object.body.shape.reach() * object.body.shape.reach(),
-                albedo: albedo(&object.material),
-            }
+        let objects = picture.objects.iter().map(|object| Solid {
+            shape: object.body.shape.clone(),
+            pose: object.body.pose(time),
+            finish: finish(&object.material),
         });
-        let liquids = liquids
-            .iter()
-            .filter_map(|&(points, material)| Some((Spheres::new(points)?, albedo(material))));
+        let meshes = contents.meshes.iter().filter(|(tree, _)| !tree.mesh.triangles.is_empty());
+        let meshes = meshes.map(|(tree, material)| Solid {
+            shape: Shape::Mesh(tree.clone()),
+            pose: Pose::new(DVec3::ZERO, DVec3::ZERO),
+            finish: finish(material),
+        });
+        let solids: Vec<Solid> = objects.chain(meshes).collect();
+        let corners = solids.iter().flat_map(Solid::bounds).chain([camera.position]);
+        let slack = SLACK * corners.fold(0.0, |most, corner| corner.abs().max_element().max(most));
+        let boxes = solids.iter().map(Solid::bounds);
+        let liquids = (contents.liquids.iter())
+            .filter_map(|&(points, material)| Some((Spheres::new(points)?, finish(material))));
         Self {
-            ground: picture.ground.as_ref().map(|ground| albedo(&ground.material)),
-            solids: solids.collect(),
+            ground: picture.ground.as_ref().map(|ground| finish(&ground.material)),
+            tree: BoxTree::new(
+                boxes.map(|[low, high]| [(low - slack).as_vec3(), (high + slack).as_vec3()]),
+            ),
+            solids,
             liquids: liquids.collect(),
+            eye: camera.position,
+            pixel_angle: camera.pixel_angle().into(),
         }
     }
 
@@ -100,16 +101,20 @@ impl Surfaces {
     pub fn hit(&self, ray: &Ray) -> Option<Hit> {
         let mut nearest =
             self.ground_distance(ray).map(|distance| Hit { distance, part: Part::Ground });
-        for (index, solid) in self.solids.iter().enumerate() {
-            if let Some(distance) = solid.distance(ray)
-                && nearest.is_none_or(|hit| distance < hit.distance)
+        let mut limit = nearest.map_or(f64::INFINITY, |hit| hit.distance);
+        self.solids_along(ray, limit, |index, solid| {
+            let (origin, direction) = solid.local(ray);
+            if let Some(ShapeHit { distance, triangle, weights }) =
+                solid.shape.hit(origin, direction, limit)
             {
-                nearest = Some(Hit { distance, part: Part::Solid(index as u32) });
+                limit = distance;
+                nearest = Some(Hit { distance, part: Part::Solid { index, triangle, weights } });
             }
-        }
-        for (liquid, (spheres, _)) in (0..).zip(&self.liquids) {
-            let limit = nearest.map_or(f64::INFINITY, |hit| hit.distance);
-            if let Some((distance, sphere)) = spheres.hit::<false>(ray, limit) {
+            limit
+        });
+        for (liquid, (spheres, finish)) in (0..).zip(&self.liquids) {
+            if let Some((distance, sphere)) = drop_hit::<false>(spheres, finish, ray, limit) {
+                limit = distance;
                 nearest = Some(Hit { distance, part: Part::Drop { liquid, sphere } });
             }
         }
@@ -140,33 +145,51 @@ impl Surfaces {
     /// Whether anything but the ground is nearer than `limit`.
     #[inline]
     pub fn obstruct(&self, ray: &Ray, limit: f64) -> bool {
-        self.solids.iter().any(|solid| solid.distance(ray).is_some_and(|distance| distance < limit))
-            || self.liquids.iter().any(|(spheres, _)| spheres.hit::<true>(ray, limit).is_some())
+        let mut blocked = false;
+        self.solids_along(ray, limit, |_, solid| {
+            let (origin, direction) = solid.local(ray);
+            blocked = blocked || solid.shape.blocks(origin, direction, limit);
+            if blocked { -1.0 } else { limit }
+        });
+        let mut liquids = self.liquids.iter();
+        blocked
+            || liquids.any(|(drops, finish)| drop_hit::<true>(drops, finish, ray, limit).is_some())
+    }
+
+    /// Whether anything but glass is nearer than `limit`.
+    pub fn hide(&self, ray: &Ray, limit: f64) -> bool {
+        let opaque = |finish: &Finish| !matches!(finish.material, Material::Glass { .. });
+        let mut hidden = self.ground.as_ref().is_some_and(opaque)
+            && self.ground_distance(ray).is_some_and(|distance| distance < limit);
+        self.solids_along(ray, limit, |_, solid| {
+            let (origin, direction) = solid.local(ray);
+            hidden =
+                hidden || (opaque(&solid.finish) && solid.shape.blocks(origin, direction, limit));
+            if hidden { -1.0 } else { limit }
+        });
+        let mut liquids = self.liquids.iter().filter(|liquid| opaque(&liquid.1));
+        hidden || liquids.any(|(drops, _)| drops.hit::<true>(ray, limit).is_some())
     }
 
     #[inline]
-    pub fn point(&self, ray: &Ray, hit: Hit) -> SurfacePoint {
-        let mut position = ray.at(hit.distance);
-        let (outward, albedo, face) = match hit.part {
-            Part::Ground => {
-                position.z = 0.0;
-                (DVec3::Z, self.ground.unwrap_or_default(), GROUND)
-            }
-            Part::Drop { liquid, sphere } => {
-                let (spheres, albedo) = &self.liquids[liquid as usize];
-                let outward = (position - spheres.centre(sphere)).normalize_or(DVec3::Z);
-                (outward, *albedo, u32::MAX - liquid)
-            }
-            Part::Solid(index) => {
-                let solid = &self.solids[index as usize];
-                let local = solid.to_local * (position - solid.position);
-                let (normal, face) = solid.shape.normal_and_face(local);
-                (solid.to_local.transpose() * normal, solid.albedo, 1 + index * Shape::FACES + face)
-            }
-        };
-        let normal = outward * -outward.dot(ray.direction.as_dvec3()).signum();
-        let lift = LIFT * (1.0 + ray.origin.abs().element_sum() + hit.distance);
-        SurfacePoint { position: position + normal * lift, normal: normal.as_vec3a(), albedo, face }
+    pub fn finish(&self, hit: &Hit) -> &Finish {
+        match hit.part {
+            Part::Ground => self.ground.as_ref().expect("only a ground can be hit"),
+            Part::Solid { index, .. } => &self.solids[index as usize].finish,
+            Part::Drop { liquid, .. } => &self.liquids[liquid as usize].1,
+        }
+    }
+
+    /// Visits the solids that a ray may meet. `visit` returns the limit from then on.
+    #[inline(always)]
+    fn solids_along(&self, ray: &Ray, limit: f64, mut visit: impl FnMut(u32, &Solid) -> f64) {
+        if self.solids.is_empty() {
+            return;
+        }
+        self.tree.along(ray.origin.as_vec3(), ray.direction.into(), limit as f32, |leaf| {
+            let members = self.tree.order[leaf].iter();
+            members.fold(limit, |_, &index| visit(index, &self.solids[index as usize])) as f32
+        });
     }
 
     #[inline]
@@ -178,15 +201,28 @@ impl Surfaces {
     }
 }
 
+/// Drops of glass join into one body, which a ray that is in it leaves only once.
+#[inline]
+fn drop_hit<const ANY: bool>(
+    drops: &Spheres,
+    finish: &Finish,
+    ray: &Ray,
+    limit: f64,
+) -> Option<(f64, u32)> {
+    match matches!(finish.material, Material::Glass { .. }).then(|| drops.exit(ray)).flatten() {
+        Some(exit) => (exit.0 < limit).then_some(exit),
+        None => drops.hit::<ANY>(ray, limit),
+    }
+}
+
 impl Solid {
-    #[inline]
-    fn distance(&self, ray: &Ray) -> Option<f64> {
-        let (origin, direction) = (ray.origin - self.position, ray.direction.as_dvec3());
-        if origin.cross(direction).length_squared() > self.reach_squared {
-            return None;
-        }
-        self.shape
-            .hit(self.to_local * origin, self.to_local * direction, f64::INFINITY)
-            .map(|hit| hit.distance)
+    pub fn bounds(&self) -> [DVec3; 2] {
+        self.shape.bounds(&self.pose)
+    }
+
+    #[inline(always)]
+    fn local(&self, ray: &Ray) -> (DVec3, DVec3) {
+        let direction = self.pose.rotation.transpose() * ray.direction.as_dvec3();
+        (self.pose.local_point(ray.origin), direction)
     }
 }

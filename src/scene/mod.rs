@@ -6,6 +6,7 @@ pub mod develop;
 mod document;
 pub mod fire;
 pub mod gas_check;
+pub mod light;
 pub mod liquid;
 pub mod material;
 pub mod object;
@@ -26,9 +27,11 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::error::Result;
+use crate::optics::ImageFile;
 use develop::Develop;
 pub use document::Document;
 use fire::{Fire, Pot};
+use light::{Environment, Light};
 use liquid::Liquid;
 use object::{Body, Ground, Object, ObjectKeys};
 use picture::{Camera, GasLook, Look, Picture, Render, Sky, Sun, Volume};
@@ -46,6 +49,8 @@ pub struct Scene {
     pub picture: Option<Picture>,
     /// The look that the cache's `emission` grid follows, if it is to have one.
     pub exported_look: Option<Look>,
+    /// The textures and the environment, each with the key of its table.
+    pub pictures: Vec<(Vec<String>, ImageFile)>,
     pub develop: Develop,
     pub document: Document,
 }
@@ -81,6 +86,9 @@ struct SceneKeys {
     camera: Option<Camera>,
     sun: Option<Sun>,
     sky: Option<Sky>,
+    environment: Option<Environment>,
+    #[serde(default)]
+    light: BTreeMap<String, Light>,
     #[serde(default)]
     render: Render,
     #[serde(default)]
@@ -114,6 +122,7 @@ impl Scene {
     ) -> Result<Self> {
         let (mut keys, document): (SceneKeys, _) = Document::parse(path, text, edits)?;
         let seed = keys.seed.map_or(0, |seed| seed.0.into());
+        let pictures = texture::pictures(&keys);
 
         let mut shapes = Shapes::new(read, &document);
         keys.make_shapes(&mut shapes)?;
@@ -175,6 +184,8 @@ impl Scene {
             render: keys.render,
             sun: keys.sun,
             sky: keys.sky,
+            environment: keys.environment,
+            lights: keys.light,
             ground: keys.ground,
             objects,
             volumes: keys.volume,
@@ -186,6 +197,7 @@ impl Scene {
             simulation,
             picture,
             exported_look,
+            pictures,
             develop: keys.develop,
             document,
         })

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use glam::DVec3;
 use serde::Deserialize;
 
+use super::light::{Daylight, Environment, Light};
 use super::material::Material;
 use super::object::{Ground, Object};
 use super::value::{Colour, Whole, fraction, non_negative, positive, range};
@@ -19,6 +20,8 @@ pub struct Picture {
     pub render: Render,
     pub sun: Option<Sun>,
     pub sky: Option<Sky>,
+    pub environment: Option<Environment>,
+    pub lights: BTreeMap<String, Light>,
     pub ground: Option<Ground>,
     pub objects: Vec<Object>,
     pub volumes: BTreeMap<String, Volume>,
@@ -71,19 +74,23 @@ impl Default for Sun {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sky {
     #[serde(deserialize_with = "non_negative")]
-    pub radiance: Track<Colour>,
+    radiance: Option<Track<Colour>>,
     /// The radiance at the horizon, which fades into `radiance` overhead. Without it the sky is even.
     #[serde(deserialize_with = "non_negative")]
     pub horizon: Option<Track<Colour>>,
+    /// Adds the light that the air scatters from the sun.
+    pub daylight: Option<Daylight>,
 }
 
-impl Default for Sky {
-    fn default() -> Self {
-        Self { radiance: Colour(DVec3::new(0.1, 0.15, 0.25)).into(), horizon: None }
+impl Sky {
+    /// The radiance overhead. Beside `daylight` it is the glow of the night.
+    pub fn zenith(&self) -> Track<Colour> {
+        let level = if self.daylight.is_some() { 1e-4 } else { 1.0 };
+        self.radiance.clone().unwrap_or(Colour(DVec3::new(0.1, 0.15, 0.25) * level).into())
     }
 }
 
@@ -92,6 +99,7 @@ impl Default for Sky {
 pub enum Method {
     Path,
     March,
+    Photon,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]

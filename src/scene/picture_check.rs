@@ -3,7 +3,9 @@
 use glam::DVec3;
 
 use super::Document;
-use super::picture::Picture;
+use super::light::Kind;
+use super::material::Material;
+use super::picture::{Picture, Sky};
 use super::time::Time;
 use super::value::Colour;
 use crate::error::Result;
@@ -36,6 +38,21 @@ pub fn validate(picture: &Picture, time: &Time, document: &Document) -> Result<(
             "point it at the sun: [0, 0, 1] is overhead",
         ));
     }
+    if sun.is_none() && picture.sky.as_ref().is_some_and(|sky| sky.daylight.is_some()) {
+        let help = "add [sun], and for night put it under the horizon: toward = [1, 0, -0.3]";
+        return Err(document.error(&["sky", "daylight"], "daylight needs a sun", help));
+    }
+    let aimed =
+        picture.lights.iter().filter(|(_, light)| !matches!(light.kind, Kind::Point { .. }));
+    for (name, light) in aimed {
+        if let Some(frame) = first_zero(&|time| light.look_at.at(time) - light.position.at(time)) {
+            return Err(document.error(
+                &["light", name, "position"],
+                &format!("on frame {frame} the light stands at the point it looks at"),
+                "move position away from look_at, which is [0, 0, 0] unless set",
+            ));
+        }
+    }
     Ok(())
 }
 
@@ -43,12 +60,19 @@ pub fn validate(picture: &Picture, time: &Time, document: &Document) -> Result<(
 pub fn warnings(picture: &Picture, glowing: &[bool], document: &Document) -> Vec<String> {
     let mut warnings = Vec::new();
     let shines = |light: &Track<Colour>| light.values().any(|colour| colour.0 != DVec3::ZERO);
-    let sun = picture.sun.iter().map(|sun| &sun.irradiance);
-    let sky = picture.sky.iter().flat_map(|sky| sky.horizon.iter().chain([&sky.radiance]));
+    let zenith = picture.sky.as_ref().map(Sky::zenith);
+    let mut lights = (picture.sun.iter().map(|sun| &sun.irradiance))
+        .chain(picture.sky.iter().flat_map(|sky| &sky.horizon).chain(&zenith))
+        .chain(picture.environment.iter().map(|environment| &environment.strength))
+        .chain(picture.lights.values().map(|light| &light.intensity));
+    let emitter = (picture.objects.iter().map(|object| &object.material))
+        .chain(picture.ground.iter().map(|ground| &ground.material))
+        .chain(picture.liquids.values())
+        .any(|material| matches!(material, Material::Emitter { radiance, .. } if radiance.as_ref().is_none_or(shines)));
     let fire = picture.gas.as_ref().is_some_and(|gas| gas.burns && gas.smoke.emits());
-    if !(sun.chain(sky).any(shines) || fire || glowing.contains(&true)) {
+    if !(lights.any(shines) || emitter || fire || glowing.contains(&true)) {
         warnings.push(format!(
-            "{}: there is no light, so the picture will be black\n  help: add [sun] or [sky]",
+            "{}: there is no light, so the picture will be black\n  help: add [sun], [sky] or a [light.NAME]",
             document.place(&["camera"])
         ));
     }

@@ -7,8 +7,30 @@ use serde::de::value::{F64Deserializer, MapAccessDeserializer, SeqAccessDeserial
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::SceneKeys;
 use super::value::{Colour, fraction, positive};
 use crate::optics::{ImageFile, Texture};
+
+/// Every picture that a scene names, with the key of its table.
+pub(super) fn pictures(keys: &SceneKeys) -> Vec<(Vec<String>, ImageFile)> {
+    let mut materials = Vec::new();
+    materials.extend(keys.ground.iter().map(|ground| (vec!["ground"], &ground.material)));
+    materials
+        .extend(keys.object.iter().map(|(name, object)| (vec!["object", name], &object.material)));
+    let liquids = keys.liquid.iter();
+    materials.extend(
+        liquids
+            .filter_map(|(name, liquid)| Some((vec!["liquid", name], liquid.material.as_ref()?))),
+    );
+    let textures = materials.into_iter().filter_map(|(key, material)| match material.albedo()? {
+        Texture::Image { picture, .. } => Some(([key, vec!["material"]].concat(), picture)),
+        _ => None,
+    });
+    let environment = keys.environment.iter().map(|keys| (vec!["environment", "file"], &keys.file));
+    let all = textures.chain(environment);
+    all.map(|(key, picture)| (key.into_iter().map(String::from).collect(), picture.clone()))
+        .collect()
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -9,15 +9,14 @@ mod photons;
 mod regions;
 mod rose;
 
-use std::f32::consts::FRAC_1_PI;
-
 use glam::{DVec3, Vec3A};
 
 use super::flames::Flames;
+use super::point::SurfacePoint;
 use super::ray::Ray;
 use super::spread::Spread;
 use super::stage::Stage;
-use super::surfaces::{SurfacePoint, Surfaces};
+use super::surfaces::Surfaces;
 use super::tracer::WAVE;
 use crate::optics::{Cone, Rgb, mean};
 use crate::par;
@@ -110,32 +109,33 @@ impl Beacons {
 
     /// The radiance of a white surface. Shadow rays aim at a point of each region that `dither`,
     /// from 0 to 1, picks, which softens the shadows of objects.
-    pub fn light(&self, surfaces: &Surfaces, point: &SurfacePoint, dither: f32) -> Rgb {
-        let SurfacePoint { position, normal, .. } = *point;
+    pub fn light(&self, surfaces: &Surfaces, point: &SurfacePoint, ray: &Ray, dither: f32) -> Rgb {
+        let (position, scatter) = (point.position, point.matte(ray).0);
         let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
-        let mut irradiance = Rgb::ZERO;
+        let mut radiance = Rgb::ZERO;
         for beacon in &self.beacons {
             aim = Vec3A::new(-aim.y, aim.z, aim.x);
             let offset = (beacon.centre - position).as_vec3a();
-            let (distance, height) = (offset.length(), offset.dot(normal));
+            let distance = offset.length();
+            let density = scatter.density(offset) / distance;
             let share = beacon.share(distance);
-            if !(height > 0.0 && share > 0.0 && distance.is_finite()) {
+            if !(density > 0.0 && share > 0.0 && distance.is_finite()) {
                 continue;
             }
             if surfaces.has_obstacles() {
                 let target = offset + beacon.extent * aim;
-                let target = if target.dot(normal) > 0.0 { target } else { offset };
+                let target =
+                    if point.passes(target) == point.passes(offset) { target } else { offset };
                 let (direction, length) = target.normalize_and_length();
                 // Photons have already met what stands within the region.
                 let clear = length - beacon.radius;
-                if surfaces.obstruct(&Ray { origin: position, direction }, clear.into()) {
+                if surfaces.obstruct(&point.shadow_ray(direction), clear.into()) {
                     continue;
                 }
             }
-            let cosine = height / distance;
-            irradiance += beacon.intensity.at(-offset) * (share * cosine / (distance * distance));
+            radiance += beacon.intensity.at(-offset) * (share * density / (distance * distance));
         }
-        irradiance * FRAC_1_PI
+        radiance
     }
 }
 

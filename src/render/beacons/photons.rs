@@ -7,6 +7,7 @@ use glam::{DVec3, Vec3A};
 
 use crate::optics::{Cone, Rgb, mean};
 use crate::render::flames::Flames;
+use crate::render::interior::Interior;
 use crate::render::medium::{self, Probe};
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
@@ -28,6 +29,7 @@ struct Photon {
     /// As for a path from the camera.
     odds: Rgb,
     from_medium: bool,
+    interior: Interior,
 }
 
 /// Follows the photons with these numbers. The stage must allow at least one bounce.
@@ -48,7 +50,15 @@ pub fn trace(stage: &Stage, flames: &Flames, numbers: Range<u32>, mut exit: impl
                 let Ray { origin: position, direction } = probe.ray;
                 exit(Exit { position, direction, flux: photon.flux * photon.odds });
             }
-            let vertex = Vertex::new(stage, probe, flight.medium, hit);
+            photon.flux *= photon.interior.transmittance(probe.limit);
+            let vertex = match flight.medium {
+                Some(medium) => Some(Vertex::in_medium(&stage.media, medium, probe)),
+                None => hit.map(|hit| {
+                    let met =
+                        photon.interior.meet(&stage.surfaces, &probe.ray, hit, &photon.sampler);
+                    Vertex::on_surface(met, &probe.ray, Some((&mut photon.sampler, depth)))
+                }),
+            };
             if vertex.is_some_and(|vertex| photon.go_on(&vertex, depth, probe)) {
                 photons.swap(alive, index);
                 probes.swap(alive, index);
@@ -75,7 +85,10 @@ fn emit(stage: &Stage, flames: &Flames, mut sampler: Sampler) -> Option<(Photon,
         key: sampler.key(),
     };
     let flux = spark.emission * (4.0 * PI / spark.chance);
-    Some((Photon { sampler, flux, odds: Rgb::ONE, from_medium: true }, probe))
+    Some((
+        Photon { sampler, flux, odds: Rgb::ONE, from_medium: true, interior: Interior::default() },
+        probe,
+    ))
 }
 
 impl Photon {
@@ -83,13 +96,16 @@ impl Photon {
     #[inline]
     fn go_on(&mut self, vertex: &Vertex, depth: u32, probe: &mut Probe) -> bool {
         let [u, turn, flight, roulette] = self.sampler.scattering(depth);
-        let survival = vertex.albedo.max_element();
+        let Some(bounce) = vertex.lobe.sample([u, turn], vertex.choice) else { return false };
+        let weight = vertex.albedo * bounce.weight;
+        let survival = weight.max_element().min(1.0);
         if roulette >= survival {
             return false;
         }
-        self.flux *= vertex.albedo / survival;
+        self.flux *= weight / survival;
+        vertex.surface.iter().for_each(|point| self.interior.leave(point, bounce.direction));
         self.from_medium = matches!(vertex.site, Site::Medium(_));
-        probe.ray = Ray { origin: vertex.position, direction: vertex.scatter.sample([u, turn]) };
+        probe.ray = vertex.ray(bounce.direction);
         probe.budget = medium::optical_depth(flight);
         probe.key = self.sampler.key();
         true

@@ -6,7 +6,7 @@ use glam::{DVec3, UVec2, Vec2};
 
 use super::March;
 use super::cache::{self, CELL, CellSums, Layer, TileSums};
-use crate::optics::{Rgb, henyey_greenstein, mean};
+use crate::optics::{D_LINE, Rgb, henyey_greenstein, mean};
 use crate::render::film::TILE;
 use crate::render::medium;
 use crate::render::ray::Ray;
@@ -51,8 +51,7 @@ impl March<'_> {
                 tally: Tally::default(),
             })
             .collect();
-        let shadows = (!self.wide_sun).then_some(&self.shadows);
-        let mut wave = Wave::new(self.stage, shadows, self.beacons.as_ref());
+        let mut wave = Wave::new(self.stage, self.aids());
         let mut noisy: Vec<&mut Cell> = cells.iter_mut().collect();
         let mut done = 0;
         while !noisy.is_empty() {
@@ -90,9 +89,9 @@ impl March<'_> {
         let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return 0.0 };
         let ray = self.stage.camera.ray((corner + CELL / 2).as_vec2());
         surfaces.hit(&ray).map_or(0.0, |hit| {
-            let point = surfaces.point(&ray, hit);
+            let point = surfaces.point(&ray, hit, D_LINE);
             let through = medium::marched_transmittance(&self.stage.media, &[(ray, hit.distance)]);
-            mean(through[0] * point.albedo * beacons.light(surfaces, &point, 0.5))
+            mean(through[0] * point.matte(&ray).1 * beacons.light(surfaces, &point, &ray, 0.5))
         })
     }
 

@@ -3,9 +3,10 @@
 //! Opacity, glow and direct light carry a picture's detail, and are summed with next to no noise.
 //! All other light is smooth. It is gathered by real paths and averaged over a few pixels, so it
 //! holds for any albedo, phase function and thickness. The passes are [`gather`], which fills the
-//! [`cache`]; [`shade`], which marches; and [`restore`], which undoes the cache's blur.
+//! [`cache`]; [`shade`], which marches; [`detail`], which traces what is left; and [`restore`], which undoes the cache's blur.
 
 mod cache;
+mod detail;
 mod gather;
 mod restore;
 mod shade;
@@ -14,10 +15,12 @@ mod smoke;
 use glam::Vec3A;
 
 use super::beacons::Beacons;
+use super::caustics::{Caustics, Sources};
 use super::film::Film;
 use super::ray::Ray;
 use super::shadow::Shadows;
 use super::stage::Stage;
+use super::tracer::{Aids, Pass};
 use crate::frame::Image;
 use cache::{Layer, TileLight};
 
@@ -29,6 +32,8 @@ const WIDEST_CACHED_SUN: f64 = 2.0;
 const PHOTONS: u32 = 1 << 16;
 /// An image with more pixels than this has time for more photons, in proportion.
 const DRAFT_PIXELS: u32 = 1 << 18;
+/// The photons that make the caustics are one for each pixel and sample, within these bounds.
+const CAUSTIC_PHOTONS: [u32; 2] = [1 << 17, 1 << 21];
 /// The usual share of a frame's time that gathering takes.
 const GATHERING_SHARE: f32 = 0.7;
 
@@ -40,6 +45,7 @@ struct March<'a> {
     shadows: Shadows,
     /// If flames light any surface.
     beacons: Option<Beacons>,
+    caustics: Option<Caustics<'a>>,
     /// Whether paths must find how the media dim the sun.
     wide_sun: bool,
     /// Directions all over the sun's disc. Each aligned run of 2ⁿ covers it evenly.
@@ -49,6 +55,15 @@ struct March<'a> {
 }
 
 impl March<'_> {
+    fn aids(&self) -> Aids<'_> {
+        Aids {
+            pass: Pass::Gather,
+            shadows: (!self.wide_sun).then_some(&self.shadows),
+            beacons: self.beacons.as_ref(),
+            caustics: self.caustics.as_ref(),
+        }
+    }
+
     /// The layers that hold a face's indirect light at a distance along a camera ray, and their shares.
     #[inline]
     fn face_layers(
@@ -73,7 +88,11 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
     let flames = stage.flames.as_ref().filter(|_| stage.bounces > 0 && !stage.surfaces.is_empty());
     let photons =
         PHOTONS * (samples * film.size.element_product().div_ceil(DRAFT_PIXELS)).min(1024);
+    let [fewest, most] = CAUSTIC_PHOTONS;
+    let caustic_photons = samples.saturating_mul(film.size.element_product()).clamp(fewest, most);
+    let sources = Sources::new(stage);
     let march = March {
+        caustics: sources.as_ref().map(|sources| Caustics::new(stage, sources, caustic_photons, 0)),
         stage,
         film,
         samples,

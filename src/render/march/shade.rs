@@ -5,12 +5,12 @@ use glam::{DVec3, UVec2, Vec2, Vec3A, Vec4};
 use super::March;
 use super::cache::{self, CELL, Layer, TileLight};
 use super::smoke::Beam;
-use crate::optics::{Rgb, Scatter, mean};
+use crate::optics::{D_LINE, Rgb, mean};
 use crate::render::film::TILE;
 use crate::render::lanes::LANES;
-use crate::render::lights::Sun;
+use crate::render::point::SurfacePoint;
 use crate::render::ray::Ray;
-use crate::render::surfaces::SurfacePoint;
+use crate::render::sky::Sun;
 
 /// Rays from a surface to the sun's disc for each sample, under a narrow sun and a wide one.
 const SHADOW_RAYS: [u32; 2] = [4, 16];
@@ -22,6 +22,9 @@ pub struct Shaded {
     /// The part of each that came from the cache.
     pub indirect: [Rgb; LANES],
 }
+
+/// Where the rays of a beam end.
+type Points<'a> = [Option<SurfacePoint<'a>>; LANES];
 
 /// Where a lane's pixel is in its cell.
 #[inline(always)]
@@ -46,7 +49,7 @@ impl March<'_> {
         let shifts = pixels.map(dither);
         let share = 1.0 / self.samples as f32;
         let mut shaded = Shaded { pixels: [Vec4::ZERO; LANES], indirect: [Rgb::ZERO; LANES] };
-        let mut firelight = [None; LANES];
+        let (mut firelight, mut shiny) = ([None; LANES], false);
         for sample in 0..self.samples {
             let square = pattern(sample, self.samples);
             let rays = pixels.map(|pixel| self.stage.camera.ray(self.film.filtered(pixel, square)));
@@ -54,8 +57,13 @@ impl March<'_> {
             let jitter = shifts.map(|shift| (sample as f32 + shift) * share);
             let beam = Beam { rays, hits, jitter, corners: &corners, light };
             let veil = self.veil(&beam);
-            let mut behind = self.backdrop(&beam, sample, &shifts);
-            self.add_firelight(&beam, &shifts, &mut firelight, &mut behind);
+            let points: Points = std::array::from_fn(|lane| {
+                hits[lane].map(|hit| self.stage.surfaces.point(&rays[lane], hit, D_LINE))
+            });
+            shiny |= (points.iter().flatten())
+                .any(|point| point.bsdf.gloss.is_some() || point.finish.emission != Rgb::ZERO);
+            let mut behind = self.backdrop(&beam, &points, sample, &shifts);
+            self.add_firelight(&beam, &points, &shifts, &mut firelight, &mut behind);
             for (lane, [direct, indirect]) in behind.into_iter().enumerate() {
                 let through = veil.transmittance[lane];
                 let indirect = veil.indirect[lane] + through * indirect;
@@ -67,27 +75,34 @@ impl March<'_> {
         }
         // Dividing keeps an alpha of exactly 1, which a sum of shares would not.
         shaded.pixels = shaded.pixels.map(|sum| sum / self.samples as f32);
+        self.add_detail(corner, shiny, &mut shaded);
         shaded
     }
 
     /// The radiance of the surface or sky that each ray ends on: without the cache, and from it.
-    fn backdrop(&self, beam: &Beam, sample: u32, shifts: &[f32; LANES]) -> [[Rgb; 2]; LANES] {
+    fn backdrop(
+        &self,
+        beam: &Beam,
+        points: &Points,
+        sample: u32,
+        shifts: &[f32; LANES],
+    ) -> [[Rgb; 2]; LANES] {
         let sun = self.stage.sun.as_ref().filter(|_| self.stage.bounces > 0);
         let mut radiance = [[Rgb::ZERO; 2]; LANES];
-        let mut points = [DVec3::ZERO; LANES];
+        let mut sunlit = [DVec3::ZERO; LANES];
         for (lane, (ray, hit)) in beam.rays.iter().zip(beam.hits).enumerate() {
             let [direct, indirect] = &mut radiance[lane];
-            let Some(hit) = hit else {
-                *direct = self.stage.sky.radiance(ray.direction);
+            let Some((hit, point)) = hit.zip(points[lane].as_ref()) else {
+                *direct = self.stage.backdrop(ray.direction);
                 continue;
             };
-            let point = self.stage.surfaces.point(ray, hit);
+            let albedo = point.matte(ray).1;
             for (layer, share) in self.face_layers(point.face, ray, hit.distance) {
-                *indirect += point.albedo * beam.light.at(layer, &beam.corners[lane]) * share;
+                *indirect += albedo * beam.light.at(layer, &beam.corners[lane]) * share;
             }
             if let Some(sun) = sun {
-                *direct = self.undimmed_sunlight(sun, &point, sample, shifts[lane]);
-                points[lane] = point.position;
+                *direct = self.undimmed_sunlight(sun, point, ray, sample, shifts[lane]);
+                sunlit[lane] = point.position;
             }
             if self.wide_sun {
                 let through = beam.light.at(Layer::Sunlit(point.face), &beam.corners[lane]);
@@ -95,7 +110,7 @@ impl March<'_> {
             }
         }
         if !self.wide_sun && beam.hits.iter().any(Option::is_some) {
-            let dimming = self.shadows.transmittance(&points).into_iter().zip(beam.hits);
+            let dimming = self.shadows.transmittance(&sunlit).into_iter().zip(beam.hits);
             for ([direct, _], (through, hit)) in radiance.iter_mut().zip(dimming) {
                 *direct *= if hit.is_some() { through } else { Rgb::ONE };
             }
@@ -108,43 +123,47 @@ impl March<'_> {
     fn add_firelight(
         &self,
         beam: &Beam,
+        points: &Points,
         shifts: &[f32; LANES],
-        known: &mut [Option<(SurfacePoint, Rgb)>; LANES],
+        known: &mut [Option<(u32, Vec3A, Rgb)>; LANES],
         backdrop: &mut [[Rgb; 2]; LANES],
     ) {
         let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return };
         for (lane, known) in known.iter_mut().enumerate() {
-            let Some(hit) = beam.hits[lane] else { continue };
-            let point = surfaces.point(&beam.rays[lane], hit);
-            let alike = |other: &SurfacePoint| {
-                other.face == point.face && other.normal.dot(point.normal) > 0.99
-            };
-            *known = known.filter(|(other, _)| alike(other));
-            let (_, light) =
-                known.get_or_insert_with(|| (point, beacons.light(surfaces, &point, shifts[lane])));
-            backdrop[lane][0] += point.albedo * *light;
+            let (Some(point), ray) = (&points[lane], &beam.rays[lane]) else { continue };
+            *known = known
+                .filter(|&(face, normal, _)| face == point.face && normal.dot(point.normal) > 0.99);
+            let (.., light) = known.get_or_insert_with(|| {
+                (point.face, point.normal, beacons.light(surfaces, point, ray, shifts[lane]))
+            });
+            backdrop[lane][0] += point.matte(ray).1 * *light;
         }
     }
 
     /// What a surface reflects of the sun, in the shadow of other surfaces but not of smoke.
     #[inline]
-    fn undimmed_sunlight(&self, sun: &Sun, point: &SurfacePoint, sample: u32, shift: f32) -> Rgb {
+    fn undimmed_sunlight(
+        &self,
+        sun: &Sun,
+        point: &SurfacePoint,
+        ray: &Ray,
+        sample: u32,
+        shift: f32,
+    ) -> Rgb {
         let rays = SHADOW_RAYS[usize::from(self.wide_sun)];
         let run = (rays * self.samples).next_power_of_two();
         let first = (shift * DIRECTIONS_TO_SUN as f32) as u32 / run * run + sample * rays;
-        let diffuse = Scatter::Diffuse { normal: point.normal };
+        let (scatter, albedo) = point.matte(ray);
         let mut lit = 0.0;
         for &direction in &self.to_sun[(first % DIRECTIONS_TO_SUN) as usize..][..rays as usize] {
-            let density = diffuse.density(direction);
-            if density > 0.0
-                && !self.stage.surfaces.block(&Ray { origin: point.position, direction })
-            {
+            let density = scatter.density(direction);
+            if density > 0.0 && !self.stage.surfaces.block(&point.shadow_ray(direction)) {
                 // The rest of a wide sun is found by the paths that fill the cache.
                 lit +=
                     density * if self.wide_sun { sun.share_of_disc_sampling(density) } else { 1.0 };
             }
         }
-        point.albedo * sun.strength * (lit / rays as f32)
+        albedo * sun.strength * (lit / rays as f32)
     }
 }
 

@@ -7,6 +7,7 @@ use super::Medium;
 use crate::math::random::Random;
 use crate::optics::Rgb;
 use crate::render::ray::Ray;
+use crate::render::sampler::Sampler;
 
 /// Shadow rays play Russian roulette once their transmittance is below exp(-this): toward the sun,
 pub const SUN_ROULETTE: f32 = 2.0;
@@ -28,6 +29,14 @@ pub struct Probe {
 }
 
 impl Probe {
+    /// One for [`fly`].
+    #[inline]
+    pub fn free(ray: Ray, sampler: &mut Sampler) -> Self {
+        let mut random = Random::keyed(&[sampler.key()]);
+        let (budget, channel) = (optical_depth(random.unit()), (random.bits() % 3) as usize);
+        Self { ray, limit: f64::INFINITY, budget, channel, key: random.bits() }
+    }
+
     /// One for [`transmittance`].
     #[inline]
     pub fn shadow(ray: Ray, limit: f64, key: u64) -> Self {

@@ -17,7 +17,7 @@ use crate::frame::Grid;
 use crate::geom::{Span, box_span};
 use crate::optics::{COLDEST_GLOW, Rgb, angstrom_factors};
 pub use bricks::{Brick, Bricks, voxel_number};
-pub use flight::{FLAME_ROULETTE, Probe, SUN_ROULETTE, fly, optical_depth, transmittance};
+pub use flight::{FLAME_ROULETTE, Flight, Probe, SUN_ROULETTE, fly, optical_depth, transmittance};
 use glow::Glow;
 pub use packet::{Packet, Step, marched_transmittance};
 
@@ -72,6 +72,19 @@ impl Medium {
     /// Whether all channels have the same extinction.
     pub fn is_grey(&self) -> bool {
         self.tint == Rgb::ONE
+    }
+
+    /// Per metre at 550 nm.
+    #[inline]
+    pub fn extinction(&self, position: DVec3) -> f32 {
+        self.bricks.at(self.to_local.transform_point3(position).as_vec3a())
+    }
+
+    /// The centre and radius of a ball around it.
+    pub fn ball(&self) -> (DVec3, f64) {
+        let ([low, high], to_world) = (self.bricks.bounds, self.to_local.inverse());
+        let reach = to_world.matrix3.abs() * (high - low) / 2.0;
+        (to_world.transform_point3((low + high) / 2.0), reach.length())
     }
 
     /// The part of a ray, up to `limit` metres, that is within the volume's box.

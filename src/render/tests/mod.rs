@@ -66,7 +66,12 @@ impl Shot {
         let embers = vec![Embers { points: &self.embers, brightness: 1.0, shutter: SHUTTER }];
         let grey = Material::default();
         let liquids = vec![(&self.liquid, &grey)];
-        render(&picture, 0.0, &Contents { volumes, embers, liquids }, &|_| ())
+        render(
+            &picture,
+            0.0,
+            &Contents { volumes, embers, liquids, ..Contents::default() },
+            &|_| (),
+        )
     }
 
     fn render(&self, method: &str, samples: u32) -> Image {

@@ -5,22 +5,50 @@
 
 mod connections;
 mod path;
+mod shafts;
+mod step;
+mod vertex;
 
 use glam::{Vec2, Vec3A};
 
 use super::beacons::Beacons;
-use super::medium::{self, Probe};
+use super::caustics::Caustics;
+use super::medium::{self, FLAME_ROULETTE, Probe, SUN_ROULETTE};
 use super::sampler::Sampler;
 use super::shadow::Shadows;
 use super::stage::Stage;
-use super::surfaces::GROUND;
-use crate::optics::{Rgb, mean};
+use crate::optics::Rgb;
 use connections::Connections;
 use path::Path;
-pub use path::Vertex;
+pub use vertex::Vertex;
 
 /// Paths in a wave: enough to keep the lanes busy, few enough to stay in the processor's cache.
 pub const WAVE: usize = 1024;
+
+/// Which light a wave is to find.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Pass {
+    /// All of it.
+    #[default]
+    Path,
+    /// All of it, with shafts wherever the camera has an image of smoke.
+    Photon,
+    /// What `march` smooths: the light on smoke and on the matte parts of surfaces.
+    Gather,
+    /// What `march` can neither smooth nor march: gloss, emitters, caustics and the lamps' light.
+    Detail,
+}
+
+/// What has been worked out before the paths.
+#[derive(Clone, Copy, Default)]
+pub struct Aids<'a> {
+    pub pass: Pass,
+    /// Takes the place of tracked shadow rays, as if the sun were a point.
+    pub shadows: Option<&'a Shadows>,
+    /// Bring most of the firelight to the surfaces that the camera sees.
+    pub beacons: Option<&'a Beacons>,
+    pub caustics: Option<&'a Caustics<'a>>,
+}
 
 /// What a camera ray met first.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +76,7 @@ pub struct Sample {
     pub indirect: Rgb,
     /// `sunlight` if no medium were in the sun's way.
     pub undimmed_sunlight: Rgb,
-    /// The site's own glow.
+    /// What no cache holds: the site's own glow, the lamps' light on a face, and shafts before it.
     pub emitted: Rgb,
 }
 
@@ -57,37 +85,44 @@ impl Sample {
     pub fn radiance(&self) -> Rgb {
         self.emitted + self.albedo * (self.sunlight + self.indirect)
     }
+
+    /// Where light goes that joins the path after `depth` scatterings.
+    #[inline]
+    fn on_the_way(&mut self, depth: u32) -> &mut Rgb {
+        if depth == 0 { &mut self.emitted } else { &mut self.indirect }
+    }
 }
 
 pub struct Wave<'a> {
     stage: &'a Stage,
-    /// Takes the place of tracked shadow rays, as if the sun were a point.
-    shadows: Option<&'a Shadows>,
-    /// Bring most of the firelight to the surfaces that the camera sees.
-    beacons: Option<&'a Beacons>,
+    aids: Aids<'a>,
+    /// Whether rays can pick up light between their vertices.
+    lit_on_the_way: bool,
     samples: Vec<Sample>,
     paths: Vec<Path>,
     /// Each path's next ray.
     probes: Vec<Probe>,
     to_sun: Connections,
     to_flames: Connections,
+    to_lamps: Connections,
+    from_shafts: Connections,
 }
 
 impl<'a> Wave<'a> {
-    pub fn new(
-        stage: &'a Stage,
-        shadows: Option<&'a Shadows>,
-        beacons: Option<&'a Beacons>,
-    ) -> Self {
+    pub fn new(stage: &'a Stage, aids: Aids<'a>) -> Self {
         Self {
             stage,
-            shadows,
-            beacons,
+            aids,
+            lit_on_the_way: !stage.lamps.all.is_empty()
+                || aids.pass == Pass::Photon
+                || aids.caustics.is_some(),
             samples: Vec::new(),
             paths: Vec::new(),
             probes: Vec::new(),
             to_sun: Connections::default(),
             to_flames: Connections::default(),
+            to_lamps: Connections::default(),
+            from_shafts: Connections::default(),
         }
     }
 
@@ -104,7 +139,7 @@ impl<'a> Wave<'a> {
         while !self.paths.is_empty() {
             self.advance(depth);
             self.add_sunlight(depth);
-            self.add_firelight();
+            self.add_other_light(depth);
             depth += 1;
         }
         &mut self.samples
@@ -122,86 +157,32 @@ impl<'a> Wave<'a> {
             channel: ((channel * 3.0) as usize).min(2),
             key: sampler.key(),
         });
-        let (sample, one, zero) = (self.samples.len(), Rgb::ONE, Rgb::ZERO);
-        self.paths.push(Path {
-            sample,
-            sampler,
-            throughput: one,
-            odds: one,
-            scatter: None,
-            fire_share: 1.0,
-            guide: None,
-            steering: 1.0,
-        });
+        self.paths.push(Path::new(self.samples.len(), sampler));
         self.samples.push(Sample {
             square,
             direction: ray.direction,
             site: Site::Sky,
             distance: f64::INFINITY,
-            albedo: one,
-            weight: one,
-            sunlight: zero,
-            indirect: zero,
-            undimmed_sunlight: zero,
-            emitted: zero,
+            albedo: Rgb::ONE,
+            weight: Rgb::ONE,
+            sunlight: Rgb::ZERO,
+            indirect: Rgb::ZERO,
+            undimmed_sunlight: Rgb::ZERO,
+            emitted: Rgb::ZERO,
         });
     }
 
     /// Takes every path, which has scattered `depth` times, to its next vertex or to the sky.
     fn advance(&mut self, depth: u32) {
-        let (stage, daylight) = (self.stage, self.stage.daylight());
-        let hits = stage.surfaces.limit(&mut self.probes);
-        let flights = medium::fly(&stage.media, &mut self.probes);
-
+        let hits = self.stage.surfaces.limit(&mut self.probes);
+        let flights = medium::fly(&self.stage.media, &mut self.probes);
         let mut alive = 0;
         for (index, (flight, hit)) in flights.iter().zip(hits).enumerate() {
-            let (path, probe) = (&mut self.paths[index], &mut self.probes[index]);
-            let sample = &mut self.samples[path.sample];
-            if flight.odds != Rgb::ONE {
-                path.odds *= flight.odds;
-                path.odds /= mean(path.odds).max(f32::MIN_POSITIVE);
-            }
-            if depth == 0 {
-                sample.weight = path.odds;
-            }
-            let Some(vertex) = Vertex::new(stage, probe, flight.medium, hit) else {
-                let mut light = stage.sky.radiance(probe.ray.direction);
-                if let (Some(sun), Some(scatter), None) = (&stage.sun, &path.scatter, self.shadows)
-                {
-                    light += sun.found_by_scattering(probe.ray.direction, scatter);
+            if self.step(index, depth, flight, hit) {
+                if alive < index {
+                    self.paths.swap(alive, index);
+                    self.probes[alive] = self.probes[index];
                 }
-                sample.indirect += path.throughput * path.odds * light;
-                continue;
-            };
-            if let Some(beacons) = self.beacons
-                && let (1, Site::Face(_), Site::Medium(_)) = (depth, sample.site, vertex.site)
-            {
-                path.fire_share = beacons.unserved(vertex.position, probe.ray.origin);
-            }
-            if depth == 0 {
-                sample.emitted = path.glow(stage, probe, &vertex);
-                (sample.site, sample.distance) = (vertex.site, probe.limit);
-                sample.albedo = vertex.albedo;
-            } else {
-                sample.indirect += path.glow(stage, probe, &vertex);
-                path.throughput *= vertex.albedo;
-            }
-            if depth == stage.bounces || vertex.albedo == Rgb::ZERO {
-                continue;
-            }
-            self.to_sun.aim_at_sun(stage, path, &vertex, depth, self.shadows.is_some());
-            let served = depth == 0 && matches!(vertex.site, Site::Face(_));
-            let beacons = self.beacons.filter(|_| served);
-            path.guide = stage.flames.as_ref().and_then(|flames| {
-                // Beacons leave flat ground nothing to look for.
-                let lit = vertex.site == Site::Face(GROUND)
-                    && beacons.is_some_and(|beacons| beacons.serve_fully(vertex.position));
-                flames.guide(vertex.position, daylight).filter(|_| !lit && path.fire_share > 0.0)
-            });
-            self.to_flames.aim_at_flames(stage, path, &vertex, depth, beacons);
-            if path.go_on(&vertex, depth, probe) {
-                self.paths.swap(alive, index);
-                self.probes.swap(alive, index);
                 alive += 1;
             }
         }
@@ -212,8 +193,8 @@ impl<'a> Wave<'a> {
     /// Adds the sunlight that reaches this round's vertices.
     fn add_sunlight(&mut self, depth: u32) {
         let Connections { probes, gains } = &mut self.to_sun;
-        let through = match self.shadows {
-            None => medium::transmittance(&self.stage.media, probes, medium::SUN_ROULETTE),
+        let through = match self.aids.shadows {
+            None => medium::transmittance(&self.stage.media, probes, SUN_ROULETTE),
             Some(shadows) => shadows
                 .transmittance(&probes.iter().map(|probe| probe.ray.origin).collect::<Vec<_>>()),
         };
@@ -228,12 +209,16 @@ impl<'a> Wave<'a> {
         probes.clear();
     }
 
-    fn add_firelight(&mut self) {
-        let Connections { probes, gains } = &mut self.to_flames;
-        let through = medium::transmittance(&self.stage.media, probes, medium::FLAME_ROULETTE);
-        for ((sample, gain), through) in gains.drain(..).zip(through) {
-            self.samples[sample].indirect += gain * through;
-        }
-        probes.clear();
+    fn add_other_light(&mut self, depth: u32) {
+        let (media, samples) = (&self.stage.media, &mut self.samples);
+        self.to_flames.settle(media, FLAME_ROULETTE, |at, light| samples[at].indirect += light);
+        self.from_shafts
+            .settle(media, SUN_ROULETTE, |at, light| *samples[at].on_the_way(depth) += light);
+        self.to_lamps.settle(media, SUN_ROULETTE, |at, light| match &mut samples[at] {
+            Sample { site: Site::Face(_), emitted, albedo, .. } if depth == 0 => {
+                *emitted += *albedo * light
+            }
+            sample => sample.indirect += light,
+        });
     }
 }

@@ -1,17 +1,20 @@
 //! One path between its vertices.
 
-use glam::{DVec3, Vec3A};
+use glam::Vec3A;
 
-use super::Site;
-use crate::optics::{Guide, Rgb, Scatter};
+use super::{Site, Vertex};
+use crate::optics::{Guide, Lobe, Rgb};
+use crate::render::interior::Interior;
+use crate::render::lamps::share;
 use crate::render::medium::{self, Probe};
-use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
 use crate::render::stage::Stage;
 use crate::render::surfaces::Hit;
 
 /// Paths that carry less than this play Russian roulette.
 const ROULETTE_WEIGHT: f32 = 0.5;
+/// But not in so many reflections and refractions of what the camera sees, where noise shows.
+const SURE_REFLECTIONS: u32 = 6;
 
 pub struct Path {
     pub sample: usize,
@@ -20,108 +23,142 @@ pub struct Path {
     pub throughput: Rgb,
     /// How likely each channel would be to take this path, over the mean of the three.
     pub odds: Rgb,
-    /// What the last direction was drawn from, unless it was the camera's.
-    pub scatter: Option<Scatter>,
+    /// With which scattering alone would pick its last direction. Infinite from the camera and
+    /// from smooth surfaces.
+    pub density: f32,
     /// The share of the firelight that it counts. Beacons bring the rest.
     pub fire_share: f32,
     /// Steers its next direction, and until that is drawn, has steered its last.
     pub guide: Option<Guide>,
-    /// The part of `throughput` that steering made. Roulette must not take it for faintness, or
-    /// the few survivors would be fireflies.
+    /// The part of `throughput` that steering and refraction made. Roulette must not take it for
+    /// faintness, or the few survivors would be fireflies.
     pub steering: f32,
-}
-
-/// Where light scatters.
-pub struct Vertex {
-    pub position: DVec3,
-    pub scatter: Scatter,
-    pub albedo: Rgb,
-    pub site: Site,
-}
-
-impl Vertex {
-    /// Where a probe ended: in a medium, on a surface, or `None` in the sky.
-    #[inline]
-    pub fn new(
-        stage: &Stage,
-        probe: &Probe,
-        medium: Option<usize>,
-        hit: Option<Hit>,
-    ) -> Option<Self> {
-        if let Some(index) = medium {
-            let medium = &stage.media[index];
-            return Some(Self {
-                position: probe.ray.at(probe.limit),
-                scatter: Scatter::Phase {
-                    forward: probe.ray.direction,
-                    anisotropy: medium.anisotropy,
-                },
-                albedo: medium.albedo,
-                site: Site::Medium(index),
-            });
-        }
-        let point = stage.surfaces.point(&probe.ray, hit?);
-        Some(Self {
-            position: point.position,
-            scatter: Scatter::Diffuse { normal: point.normal },
-            albedo: point.albedo,
-            site: Site::Face(point.face),
-        })
-    }
+    pub interior: Interior,
+    /// Whether it has scattered broadly, so that it no longer forms an image.
+    pub blurred: bool,
+    /// Whether photons bring all the light that comes straight from a source to its last vertex.
+    pub carried: bool,
+    /// Whether its last vertex took the sun for a point.
+    pub point_sun: bool,
 }
 
 impl Path {
+    #[inline]
+    pub fn new(sample: usize, sampler: Sampler) -> Self {
+        Self {
+            sample,
+            sampler,
+            throughput: Rgb::ONE,
+            odds: Rgb::ONE,
+            density: f32::INFINITY,
+            fire_share: 1.0,
+            guide: None,
+            steering: 1.0,
+            interior: Interior::default(),
+            blurred: false,
+            carried: false,
+            point_sun: false,
+        }
+    }
+
+    #[inline]
+    pub fn weight(&self) -> Rgb {
+        self.throughput * self.odds
+    }
+
     /// The density of a direction that scattering alone would pick with this one.
     #[inline]
     pub fn steered(&self, direction: Vec3A, density: f32) -> f32 {
         self.guide.map_or(density, |guide| guide.density(direction, density))
     }
 
+    /// The light that it finds by leaving the scene after a scattering.
+    #[inline]
+    pub fn escape(&self, stage: &Stage, direction: Vec3A) -> Rgb {
+        let mut light = stage.sky.radiance(direction);
+        if let Some(sun) = stage.sun.as_ref().filter(|_| !(self.point_sun || self.carried)) {
+            light += sun.found_by_scattering(direction, self.density);
+        }
+        if let Some(environment) = stage.lamps.environment() {
+            let (radiance, aimed) = environment.look(direction);
+            if aimed == 0.0 || !self.carried {
+                light += radiance * share(self.density, aimed);
+            }
+        }
+        self.weight() * light
+    }
+
     /// The light that the vertex at the end of `probe` emits along the path.
     #[inline]
-    pub fn glow(&self, stage: &Stage, probe: &Probe, vertex: &Vertex) -> Rgb {
-        let (Some(flames), Site::Medium(medium)) = (&stage.flames, vertex.site) else {
-            return Rgb::ZERO;
-        };
-        let Some((source, spark)) = flames.found(&stage.media, medium, vertex.position) else {
-            return Rgb::ZERO;
-        };
-        let share = self.scatter.map_or(1.0, |scatter| {
-            let density = self.steered(probe.ray.direction, scatter.density(probe.ray.direction));
-            let [drawn, scattered] = spark.odds(probe.limit as f32, density);
-            scattered / (drawn + scattered)
-        });
-        self.throughput * self.odds * source * (share * self.fire_share)
+    pub fn glow(&self, stage: &Stage, probe: &Probe, hit: &Option<Hit>, vertex: &Vertex) -> Rgb {
+        match (&vertex.surface, hit, &stage.flames, vertex.site) {
+            (Some(point), Some(hit), ..) if point.finish.emission != Rgb::ZERO => {
+                let aimed = stage.lamps.density_of(&probe.ray, hit, point.normal);
+                let counted = aimed
+                    .map_or(1.0, |aimed| f32::from(!self.carried) * share(self.density, aimed));
+                self.weight() * point.finish.emission * counted
+            }
+            (.., Some(flames), Site::Medium(medium)) if !self.carried => {
+                let found = flames.found(&stage.media, medium, vertex.position);
+                found.map_or(Rgb::ZERO, |(source, spark)| {
+                    let density = self.steered(probe.ray.direction, self.density);
+                    let [drawn, scattered] = spark.odds(probe.limit as f32, density);
+                    let share =
+                        if density.is_finite() { scattered / (drawn + scattered) } else { 1.0 };
+                    self.weight() * source * (share * self.fire_share)
+                })
+            }
+            _ => Rgb::ZERO,
+        }
     }
 
     /// Aims `probe` along the path's next ray, unless the path ends here.
     #[inline]
     pub fn go_on(&mut self, vertex: &Vertex, depth: u32, probe: &mut Probe) -> bool {
         let [u, turn, flight, roulette] = self.sampler.scattering(depth);
-        let weight = (self.throughput * self.odds).max_element() / self.steering;
-        let survival = (weight / ROULETTE_WEIGHT).min(1.0);
-        if roulette >= survival {
-            return false;
+        if self.blurred || depth >= SURE_REFLECTIONS {
+            let weight = self.weight().max_element() / self.steering;
+            let survival = (weight / ROULETTE_WEIGHT).min(1.0);
+            if roulette >= survival {
+                return false;
+            }
+            self.throughput /= survival;
         }
-        self.throughput /= survival;
-        let direction = match &self.guide {
-            None => vertex.scatter.sample([u, turn]),
-            Some(guide) => {
-                let direction = guide.sample(&vertex.scatter, [u, turn]);
-                let density = vertex.scatter.density(direction);
-                if density == 0.0 {
-                    return false;
-                }
-                let steering = density / guide.density(direction, density);
-                self.throughput *= steering;
-                self.steering = (self.steering * steering).max(1e-20);
+        let direction = match (&vertex.lobe, &self.guide) {
+            (Lobe::Matte(scatter), None) => {
+                let direction = scatter.sample([u, turn]);
+                self.density = scatter.density(direction);
                 direction
             }
+            (Lobe::Matte(scatter), Some(guide)) => {
+                let direction = guide.sample(scatter, [u, turn]);
+                self.density = scatter.density(direction);
+                if self.density == 0.0 {
+                    return false;
+                }
+                self.steer(self.density / guide.density(direction, self.density));
+                direction
+            }
+            (Lobe::Gloss(gloss), _) => {
+                let Some(bounce) = gloss.sample([u, turn], vertex.choice) else { return false };
+                (self.throughput, self.density) = (self.throughput * bounce.weight, bounce.density);
+                self.steer(vertex.squeeze(bounce.direction));
+                vertex
+                    .surface
+                    .iter()
+                    .for_each(|point| self.interior.leave(point, bounce.direction));
+                bounce.direction
+            }
         };
-        self.scatter = Some(vertex.scatter);
-        probe.ray = Ray { origin: vertex.position, direction };
+        probe.ray = vertex.ray(direction);
         probe.budget = medium::optical_depth(flight);
         probe.key = self.sampler.key();
         true
+    }
+
+    #[inline]
+    fn steer(&mut self, factor: f32) {
+        self.throughput *= factor;
+        self.steering = (self.steering * factor).max(1e-20);
     }
 }

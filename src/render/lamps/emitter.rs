@@ -1,0 +1,97 @@
+//! Shapes that glow evenly.
+
+use glam::{DVec3, Vec3A};
+
+use super::Arrival;
+use crate::geom::{Pose, Shape};
+use crate::optics::{Cone, Rgb, mean};
+use crate::render::ray::Ray;
+
+/// Shadow rays stop short of a lamp by this share of their length.
+const SHORT: f64 = 1e-5;
+
+pub struct Emitter {
+    shape: Shape,
+    pose: Pose,
+    radiance: Rgb,
+    two_sided: bool,
+    pub area: f64,
+    /// A ball around it.
+    pub centre: DVec3,
+    pub reach: f64,
+}
+
+impl Emitter {
+    pub fn new(shape: Shape, pose: Pose, radiance: Rgb, two_sided: bool) -> Self {
+        let (centre, reach) = shape.ball(&pose);
+        Self { area: shape.area(), centre, reach, shape, pose, radiance, two_sided }
+    }
+
+    #[inline]
+    pub fn rough_intensity(&self) -> f32 {
+        mean(self.radiance) * self.area as f32 / 2.0
+    }
+
+    /// A point and its outward normal, spread evenly over the area.
+    #[inline]
+    pub fn point(&self, [s, t, pick]: [f32; 3]) -> (DVec3, DVec3) {
+        let (point, normal) = self.shape.sample([pick, s, t].map(f64::from));
+        (self.pose.world_point(point), self.pose.rotation * normal)
+    }
+
+    /// The radiance times the cosine, of light that leaves at this cosine to the outward normal.
+    #[inline]
+    pub fn projected(&self, cosine: f32) -> Rgb {
+        self.radiance * if self.two_sided { cosine.abs() } else { cosine.max(0.0) }
+    }
+
+    #[inline]
+    pub fn arrival(&self, position: DVec3, numbers @ [u, turn, _]: [f32; 3]) -> Option<Arrival> {
+        if let Some((cone, distance)) = self.as_cone(position) {
+            let direction = cone.sample([u, turn]);
+            let along = distance * f64::from(direction.dot(cone.axis));
+            let aside = direction.as_dvec3().cross(self.centre - position).length_squared();
+            let distance =
+                (along - (self.reach * self.reach - aside).max(0.0).sqrt()) * (1.0 - SHORT);
+            let light = self.radiance * cone.solid_angle();
+            return Some(Arrival { direction, distance, light, density: 1.0 / cone.solid_angle() });
+        }
+        let (point, normal) = self.point(numbers);
+        let (direction, distance) = (point - position).normalize_and_length();
+        let (cosine, spread) =
+            (-direction.dot(normal) as f32, (distance * distance / self.area) as f32);
+        let light = self.projected(cosine) / spread;
+        (spread > 1e-20 && light != Rgb::ZERO).then(|| Arrival {
+            direction: direction.as_vec3a(),
+            distance: distance * (1.0 - SHORT),
+            light,
+            density: spread / cosine.abs(),
+        })
+    }
+
+    /// Of aiming from a ray's origin at the point that it hits, which has this normal.
+    #[inline]
+    pub fn density(&self, ray: &Ray, distance: f64, normal: Vec3A) -> f32 {
+        match self.as_cone(ray.origin) {
+            Some((cone, _)) => 1.0 / cone.solid_angle(),
+            None => (distance * distance / self.area) as f32 / ray.direction.dot(normal).abs(),
+        }
+    }
+
+    /// The radiance that a ray finds on the front of an unturned shape, and the density of aiming there.
+    #[inline]
+    pub fn passed(&self, ray: &Ray, limit: f64) -> Option<(Rgb, f32)> {
+        let (origin, direction) = (ray.origin - self.pose.position, ray.direction.as_dvec3());
+        let distance = self.shape.hit(origin, direction, limit)?.distance;
+        let normal = self.shape.normal_and_face(origin + direction * distance).0.as_vec3a();
+        (normal.dot(ray.direction) < 0.0)
+            .then(|| (self.radiance, self.density(ray, distance, normal)))
+    }
+
+    /// A sphere, seen from outside.
+    #[inline]
+    fn as_cone(&self, position: DVec3) -> Option<(Cone, f64)> {
+        let Shape::Sphere { radius } = self.shape else { return None };
+        Cone::around(position, self.centre, radius, 2.0).filter(|(cone, _)| cone.versine < 2.0)
+    }
+}

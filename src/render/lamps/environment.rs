@@ -1,0 +1,176 @@
+//! A panorama as a light. Shadow rays and photons take only its bright parts: scattered rays find
+//! the rest better (after Karlík et al. 2019).
+
+use std::f32::consts::{PI, TAU};
+use std::sync::{Arc, OnceLock};
+
+use glam::{Vec2, Vec3A};
+
+use super::Arrival;
+use crate::optics::{Bitmap, Rgb, mean};
+use crate::par;
+use crate::scene::light;
+
+/// The most cells, across and down, that directions are drawn from.
+const CELLS: [usize; 2] = [1024, 512];
+/// A cell is bright from this many times the mean on.
+const BRIGHT: f32 = 2.0;
+
+pub struct Environment {
+    bitmap: Arc<OnceLock<Bitmap>>,
+    strength: Rgb,
+    /// In turns.
+    rotation: f32,
+    /// The z at the top of each row of cells, and at the bottom of the last.
+    heights: Vec<f32>,
+    /// The running share of the rows, and in each that of its cells.
+    rows: Vec<f32>,
+    cells: Vec<Vec<f32>>,
+    pub mean_radiance: f32,
+    /// Roughly that of its bright parts.
+    pub bright_irradiance: f32,
+}
+
+impl Environment {
+    /// `None` if it is black.
+    pub fn new(settings: &light::Environment, time: f64) -> Option<Self> {
+        let (bitmap, strength) =
+            (settings.file.bitmap.get()?, settings.strength.at(time).0.as_vec3a());
+        let (across, down) = (bitmap.width.min(CELLS[0]), bitmap.height.min(CELLS[1]));
+        let heights: Vec<f32> =
+            (0..=down).map(|row| libm::cosf(PI * row as f32 / down as f32)).collect();
+        let level = |x: usize, y: usize| {
+            let pixel = bitmap.pixels[y.min(bitmap.height - 1) * bitmap.width + x % bitmap.width];
+            mean(Rgb::from(pixel) * strength)
+        };
+        // Interpolation spreads a pixel into its neighbours, so a cell counts as its brightest.
+        let peaks = par::map(down, |row| {
+            let rows = (row * bitmap.height / down).saturating_sub(1)
+                ..=((row + 1) * bitmap.height).div_ceil(down);
+            let cell = |column: usize| {
+                let [left, right] = [column, column + 1].map(|edge| (edge + across) * bitmap.width);
+                let pixels = (left / across - 1..=right.div_ceil(across))
+                    .flat_map(|x| rows.clone().map(move |y| level(x, y)));
+                pixels.fold(0.0, f32::max)
+            };
+            (0..across).map(cell).collect::<Vec<f32>>()
+        });
+        let solid_angle = |row: usize| TAU * (heights[row] - heights[row + 1]) / across as f32;
+        let plain = |row: usize| {
+            let y = (2 * row + 1) * bitmap.height / (2 * down);
+            (0..bitmap.width).map(|x| level(x, y)).sum::<f32>() * across as f32
+                / bitmap.width as f32
+        };
+        let mean_radiance =
+            (0..down).map(|row| plain(row) * solid_angle(row)).sum::<f32>() / (4.0 * PI);
+        let bright = |&peak: &f32| if peak > BRIGHT * mean_radiance { peak } else { 0.0 };
+        let (cells, sums): (Vec<_>, Vec<f32>) =
+            peaks.iter().map(|row| ladder(row.iter().map(bright))).unzip();
+        let (rows, total) = ladder((0..down).map(|row| sums[row] * solid_angle(row)));
+        (mean_radiance + total > 0.0).then(|| Self {
+            bitmap: settings.file.bitmap.clone(),
+            strength,
+            rotation: (settings.rotation.at(time) / 360.0).fract() as f32,
+            heights,
+            rows,
+            cells,
+            mean_radiance,
+            bright_irradiance: total / 2.0,
+        })
+    }
+
+    /// The radiance from a direction, and the density of aiming there, which is 0 where it is dim.
+    #[inline]
+    pub fn look(&self, direction: Vec3A) -> (Rgb, f32) {
+        let turn = 0.5 + self.rotation - libm::atan2f(direction.y, direction.x) / TAU;
+        let point = Vec2::new((turn + 2.0).fract(), libm::acosf(direction.z.clamp(-1.0, 1.0)) / PI);
+        let row = ((point.y * self.rows.len() as f32) as usize).min(self.rows.len() - 1);
+        let column = (point.x * self.cells[row].len() as f32) as usize % self.cells[row].len();
+        (self.radiance(point), self.density(row, column))
+    }
+
+    #[inline]
+    pub fn arrival(&self, [u, v]: [f32; 2]) -> Option<Arrival> {
+        let (row, down) = climb(&self.rows, u)?;
+        let (column, across) = climb(&self.cells[row], v)?;
+        let z = self.heights[row] + (self.heights[row + 1] - self.heights[row]) * down;
+        let point =
+            Vec2::new((column as f32 + across) / self.cells[row].len() as f32, libm::acosf(z) / PI);
+        let (y, x) = libm::sincosf((0.5 + self.rotation - point.x) * TAU);
+        let density = self.density(row, column);
+        Some(Arrival {
+            direction: (Vec3A::new(x, y, 0.0) * (1.0 - z * z).max(0.0).sqrt()).with_z(z),
+            distance: f64::INFINITY,
+            light: self.radiance(point) / density,
+            density,
+        })
+    }
+
+    #[inline]
+    fn radiance(&self, point: Vec2) -> Rgb {
+        self.bitmap.get().map_or(Rgb::ZERO, |bitmap| {
+            let pole = 0.5 / bitmap.height as f32;
+            self.strength * bitmap.at(point.with_y(point.y.clamp(pole, 1.0 - pole)))
+        })
+    }
+
+    #[inline]
+    fn density(&self, row: usize, column: usize) -> f32 {
+        let cells = &self.cells[row];
+        let solid_angle = TAU * (self.heights[row] - self.heights[row + 1]) / cells.len() as f32;
+        step(&self.rows, row) * step(cells, column) / solid_angle
+    }
+}
+
+/// The running shares of some weights, and their sum.
+fn ladder(weights: impl Iterator<Item = f32>) -> (Vec<f32>, f32) {
+    let mut total = 0.0;
+    let mut add = |weight: f32| {
+        total += f64::from(weight);
+        total
+    };
+    let sums: Vec<f64> = weights.map(&mut add).collect();
+    (sums.iter().map(|sum| (sum / total.max(f64::MIN_POSITIVE)) as f32).collect(), total as f32)
+}
+
+#[inline]
+fn step(ladder: &[f32], rung: usize) -> f32 {
+    ladder[rung] - if rung == 0 { 0.0 } else { ladder[rung - 1] }
+}
+
+/// The rung that a number in [0, 1) falls on, and how far along it.
+#[inline]
+fn climb(ladder: &[f32], pick: f32) -> Option<(usize, f32)> {
+    let rung = ladder.partition_point(|&share| share <= pick);
+    Some((rung, 1.0 - (ladder.get(rung)? - pick) / step(ladder, rung)))
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::Vec3;
+
+    use super::*;
+    use crate::optics::ImageFile;
+    use crate::optics::chi_square::assert_follows;
+    use crate::scene::value::Colour;
+
+    #[test]
+    fn samples_follow_their_density_and_the_middle_faces_x() {
+        let level = |at: usize| match (at % 16, at / 16) {
+            (7 | 8, 3 | 4) => 50.0,
+            (2, 2) => 20.0,
+            _ => 0.1,
+        };
+        let pixels = (0..128).map(|at| Vec3::splat(level(at))).collect();
+        let bitmap = Arc::new(Bitmap { width: 16, height: 8, pixels }.into());
+        let file = ImageFile { file: "".into(), bitmap };
+        let settings =
+            light::Environment { file, strength: Colour::grey(2.0).into(), rotation: 90.0.into() };
+        let environment = Environment::new(&settings, 0.0).unwrap();
+        assert_eq!(environment.look(Vec3A::Y).0, Rgb::splat(100.0));
+        assert_follows(
+            |[u, v, _]| Some(environment.arrival([u, v])?.direction),
+            |direction| environment.look(direction).1,
+        );
+    }
+}

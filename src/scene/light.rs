@@ -1,0 +1,109 @@
+//! Lamps, the daylight sky and the environment.
+
+use glam::DVec3;
+use serde::Deserialize;
+
+use super::material::{glowing, hundredths};
+use super::value::{Colour, fraction, non_negative, positive, range};
+use crate::math::track::Track;
+use crate::optics::{BLACKBODY, ImageFile, Rgb};
+
+range!(spot_angle, "degrees from 0.1 to 179", |degrees| (0.1..=179.0).contains(&degrees));
+range!(haze, "an optical depth from 0 to 2", |depth| (0.0..=2.0).contains(&depth));
+
+/// `[light.NAME]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Light {
+    #[serde(default)]
+    pub kind: Kind,
+    pub position: Track<DVec3>,
+    #[serde(default)]
+    pub look_at: Track<DVec3>,
+    /// Along its axis, in units of 683 cd.
+    #[serde(default = "default_intensity", deserialize_with = "non_negative")]
+    pub intensity: Track<Colour>,
+    /// Gives it the hue of a blackbody.
+    #[serde(default, deserialize_with = "glowing")]
+    temperature: Option<Track<f64>>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
+pub enum Kind {
+    Point {
+        #[serde(default, deserialize_with = "non_negative")]
+        radius: f64,
+    },
+    Spot {
+        #[serde(default, deserialize_with = "non_negative")]
+        radius: f64,
+        /// The whole cone's, in degrees.
+        #[serde(default = "default_spot_angle", deserialize_with = "spot_angle")]
+        angle: f64,
+        /// The share of the angle over which its edge fades.
+        #[serde(default = "hundredths::<20>", deserialize_with = "fraction")]
+        softness: f64,
+    },
+    Area {
+        #[serde(default = "hundredths::<100>", deserialize_with = "positive")]
+        width: f64,
+        #[serde(default, deserialize_with = "positive")]
+        height: Option<f64>,
+    },
+}
+
+fn default_intensity() -> Track<Colour> {
+    Colour::grey(10.0).into()
+}
+
+fn default_spot_angle() -> f64 {
+    40.0
+}
+
+impl Default for Kind {
+    fn default() -> Self {
+        Self::Point { radius: 0.0 }
+    }
+}
+
+impl Light {
+    pub fn intensity_at(&self, time: f64) -> Rgb {
+        let hue = self.temperature.as_ref().map(|kelvin| BLACKBODY.hue(kelvin.at(time) as f32));
+        self.intensity.at(time).0.as_vec3a() * hue.unwrap_or(Rgb::ONE)
+    }
+}
+
+/// `sky.daylight`: the air, lit by the sun.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Daylight {
+    /// The optical depth of the dust and droplets overhead, at 550 nm.
+    #[serde(deserialize_with = "haze")]
+    pub haze: Track<f64>,
+    /// Roughly the share of the sky that a thin, high layer covers.
+    #[serde(deserialize_with = "fraction")]
+    pub clouds: Track<f64>,
+}
+
+impl Default for Daylight {
+    fn default() -> Self {
+        Self { haze: 0.06.into(), clouds: 0.0.into() }
+    }
+}
+
+/// `[environment]`: a panorama of the light from far away.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Environment {
+    pub file: ImageFile,
+    #[serde(default = "default_strength", deserialize_with = "non_negative")]
+    pub strength: Track<Colour>,
+    /// Degrees about z.
+    #[serde(default)]
+    pub rotation: Track<f64>,
+}
+
+fn default_strength() -> Track<Colour> {
+    Colour::grey(1.0).into()
+}
