@@ -14,6 +14,8 @@ pub struct Frame {
     pub gas: Vec<Grid>,
     pub points: Vec<Points>,
     pub surfaces: Vec<Surface>,
+    /// Gas that is apart from the rest, by name.
+    pub volumes: Vec<(String, Vec<Grid>)>,
     /// Columns of `stats.csv`.
     pub stats: Vec<(String, f64)>,
 }
@@ -32,6 +34,12 @@ pub struct Points {
     pub extra: Vec<(String, Vec<f32>)>,
     /// Lines between pairs of points.
     pub edges: Vec<[u32; 2]>,
+}
+
+impl Points {
+    pub fn property(&self, name: &str) -> Option<&[f32]> {
+        self.extra.iter().find(|extra| extra.0 == name).map(|extra| &extra.1[..])
+    }
 }
 
 /// A mesh in the world's frame.

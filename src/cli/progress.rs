@@ -1,6 +1,6 @@
 //! Progress on standard error: a bar on a terminal, and plain lines in a log.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -11,6 +11,8 @@ use super::note;
 
 /// A log gets a line for each frame, and one this often within a slow frame.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+/// A longer shot gets a line every few frames.
+const MOST_LINES: usize = 200;
 const BAR_STEPS: f64 = 10_000.0;
 
 #[derive(Default)]
@@ -29,6 +31,8 @@ impl Reporter {
     pub fn show(&self, event: Event) {
         match event {
             Event::Warning(warning) => note(&format!("warning: {warning}")),
+            // Whether standard output takes text shows when the result is written.
+            Event::Summary(summary) => drop(writeln!(std::io::stdout(), "{summary}")),
             Event::Progress { stage: name, done, total, .. } => {
                 let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
                 current.take_if(|stage| stage.name != name);
@@ -53,7 +57,9 @@ impl Stage {
 
     /// Threads may report out of order.
     fn advance(&mut self, done: f64, total: usize) {
-        let finished_a_frame = done.floor() > self.done.floor();
+        let stride = total.div_ceil(MOST_LINES).max(1) as f64;
+        let finished_a_frame = (done / stride).floor() > (self.done / stride).floor()
+            || (done >= total as f64 && self.done < done);
         self.done = self.done.max(done);
         // The bar clears itself, and a plain line takes its place.
         self.bar.take_if(|_| self.done >= total as f64);

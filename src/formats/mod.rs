@@ -5,4 +5,5 @@ pub mod exr;
 pub mod mesh;
 pub mod ply;
 pub mod png;
+pub mod sounding;
 pub mod vdb;

@@ -34,6 +34,11 @@ impl<T> Track<T> {
         self.keys.iter().map(|(_, value)| value)
     }
 
+    pub fn map<U>(&self, change: impl Fn(&T) -> U) -> Track<U> {
+        let keys = self.keys.iter().map(|(time, value)| (*time, change(value)));
+        Track { keys: keys.collect(), interpolation: self.interpolation }
+    }
+
     /// The times of the keys strictly between `from` and `to`.
     pub fn times_within(&self, from: f64, to: f64) -> impl Iterator<Item = f64> {
         self.keys.iter().map(|key| key.0).filter(move |&time| from < time && time < to)

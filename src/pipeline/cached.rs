@@ -1,6 +1,7 @@
 //! What the render stage reads from one frame of the cache.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use glam::DVec3;
 
@@ -9,8 +10,9 @@ use crate::error::{Error, Result};
 use crate::formats::ply;
 use crate::formats::vdb::{Archive, Entry};
 use crate::frame::{Grid, Metadata, Points};
+use crate::geom::MeshTree;
 use crate::optics::COLDEST_GLOW;
-use crate::render::{Contents, Embers, Volume};
+use crate::render::{Contents, Embers, Sparks, Volume};
 use crate::scene::material::Material;
 use crate::scene::picture::{GasLook, Look, Picture};
 use crate::store::Sequence;
@@ -29,6 +31,11 @@ pub struct Cached<'a> {
     /// In seconds.
     shutter: f64,
     liquids: Vec<(Points, &'a Material)>,
+    /// With their brightness and trail.
+    bursts: Vec<(Points, f32, f32)>,
+    meshes: Vec<(Arc<MeshTree>, &'a Material)>,
+    /// The density and the temperature of each burner's flame.
+    flames: Vec<([Grid; 2], &'a Look)>,
 }
 
 impl<'a> Cached<'a> {
@@ -47,6 +54,23 @@ impl<'a> Cached<'a> {
         for (name, material) in &picture.liquids {
             cached.liquids.push((read_points(shot, name, frame)?, material));
         }
+        for (name, look) in &picture.bursts {
+            let brightness = look.brightness.at(time.of_frame(frame)) as f32;
+            cached.bursts.push((read_points(shot, name, frame)?, brightness, look.trail as f32));
+        }
+        for (name, look) in &picture.balloons {
+            for (part, material) in [("envelope", &look.cloth), ("rig", &look.rig)] {
+                let path = existing(shot, Sequence::Points(&format!("{name}.{part}")), frame)?;
+                let surface = inputs::with_bytes(&path, |bytes| ply::read_surface(name, bytes))?;
+                cached.meshes.push((Arc::new(MeshTree::new(surface.mesh)), material));
+            }
+            let path = existing(shot, Sequence::Volume(&format!("{name}.flame")), frame)?;
+            let grids = inputs::with_archive(&path, |archive| {
+                let grid = |name| inputs::decode(inputs::find(archive, name)?, 1);
+                Ok([grid("density")?, grid("temperature")?])
+            })?;
+            cached.flames.push((grids, &look.flame));
+        }
         Ok(cached)
     }
 
@@ -54,13 +78,25 @@ impl<'a> Cached<'a> {
         let (temperature, offset) = (self.temperature.as_ref(), DVec3::ZERO);
         let (brightness, shutter) = (self.ember_brightness, self.shutter);
         let volumes = self.densities.iter();
+        let flames = self.flames.iter().map(|([density, temperature], look)| Volume {
+            density,
+            temperature: Some(temperature),
+            look,
+            offset,
+        });
         Contents {
+            sparks: self
+                .bursts
+                .iter()
+                .map(|&(ref points, brightness, trail)| Sparks { points, brightness, trail })
+                .collect(),
             volumes: volumes
                 .map(|(density, look)| Volume { density, temperature, look, offset })
+                .chain(flames)
                 .collect(),
             embers: self.pots.iter().map(|points| Embers { points, brightness, shutter }).collect(),
             liquids: self.liquids.iter().map(|(points, material)| (points, *material)).collect(),
-            meshes: Vec::new(),
+            meshes: self.meshes.clone(),
         }
     }
 
@@ -88,10 +124,9 @@ fn maximum(entry: &Entry) -> f64 {
     }
 }
 
-fn read_points(shot: &Shot, name: &str, frame: u32) -> Result<Points> {
+pub fn read_points(shot: &Shot, name: &str, frame: u32) -> Result<Points> {
     let path = existing(shot, Sequence::Points(name), frame)?;
-    let bytes = std::fs::read(&path).map_err(|cause| Error::unreadable(&path, &cause))?;
-    ply::read(name, &bytes).map_err(|error| error.at(path.display()))
+    inputs::with_bytes(&path, |bytes| ply::read(name, bytes))
 }
 
 fn existing(shot: &Shot, sequence: Sequence, frame: u32) -> Result<PathBuf> {

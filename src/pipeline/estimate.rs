@@ -27,6 +27,17 @@ const POWDER_BYTES_PER_PARCEL: f64 = 320.0;
 const POWDER_SECONDS_PER_PARCEL_FRAME: f64 = 2e-6;
 const POWDER_DISK_BYTES_PER_PARCEL: f64 = 44.0;
 
+/// For each bounce and each frame, with a bounce every so many metres.
+const PHOTON_SECONDS: f64 = 200e-9;
+const TYPICAL_PATH: f64 = 2.0;
+const PHOTON_BYTES: f64 = 200.0;
+const PHOTON_DISK_BYTES: f64 = 51.0;
+
+/// The cubic metres that a burner's flame keeps active, and its m/s over the CFL limit.
+const FLAME_VOLUME: f64 = 40.0;
+const FLAME_SPEED: f64 = 12.0;
+const BALLOON_DISK_BYTES: f64 = 1.5e6;
+
 const RENDER_BYTES_PER_VOXEL: f64 = 40.0;
 const RENDER_BYTES_PER_PIXEL: f64 = 60.0;
 /// An EXR and a PNG together.
@@ -71,6 +82,9 @@ pub fn report(shot: &Shot, simulator: Option<&Simulator>, renderer: Option<&Rend
         simulation.memory += parcels * POWDER_BYTES_PER_PARCEL;
         simulation.disk += parcels * frames * POWDER_DISK_BYTES_PER_PARCEL;
     }
+    if let Some(simulator) = simulator {
+        add_flights(shot, simulator, &mut simulation);
+    }
     if let Some(renderer) = renderer {
         let (first, last) = shot.frames.clone().into_inner();
         let render = &renderer.picture.render;
@@ -93,6 +107,26 @@ pub fn report(shot: &Shot, simulator: Option<&Simulator>, renderer: Option<&Rend
         format!("disk      {}", bytes(simulation.disk + rendering.disk)),
     ]);
     lines.join("\n")
+}
+
+/// Photons, and balloons with their flames.
+fn add_flights(shot: &Shot, simulator: &Simulator, cost: &mut Cost) {
+    let (settings, frames) = (simulator.settings, simulator.frames().count() as f64);
+    let seconds = frames * shot.scene.time.speed / shot.scene.time.fps;
+    for burst in settings.bursts.iter().flat_map(|setup| setup.bursts.values()) {
+        let photons = f64::from(burst.photons.0);
+        cost.seconds += photons * (frames + seconds * burst.speed / TYPICAL_PATH) * PHOTON_SECONDS;
+        cost.memory += photons * PHOTON_BYTES;
+        cost.disk += photons * frames * PHOTON_DISK_BYTES;
+    }
+    let balloons = settings.balloons.iter().flat_map(|setup| setup.balloons.values());
+    for balloon in balloons.filter(|balloon| balloon.is_visible()) {
+        let voxels = FLAME_VOLUME / (balloon.voxel_size * balloon.voxel_size * balloon.voxel_size);
+        let steps = seconds.min(frames) * FLAME_SPEED / balloon.voxel_size;
+        cost.seconds += voxels * steps * SOLVER_SECONDS_PER_VOXEL_STEP;
+        cost.memory += voxels * SOLVER_BYTES_PER_VOXEL;
+        cost.disk += frames * (BALLOON_DISK_BYTES + voxels * CACHED_CHANNELS);
+    }
 }
 
 fn peak_voxels(shot: &Shot, simulator: &Simulator) -> f64 {

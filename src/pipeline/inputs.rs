@@ -11,10 +11,13 @@ use crate::scene::advice;
 
 /// Runs `read` on the file's list of grids, and puts the path in front of any error.
 pub fn with_archive<T>(path: &Path, read: impl FnOnce(&Archive) -> Result<T>) -> Result<T> {
+    with_bytes(path, |bytes| read(&Archive::parse(bytes)?))
+}
+
+/// Errors name the file.
+pub fn with_bytes<T>(path: &Path, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
     let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, &cause))?;
-    Archive::parse(&bytes)
-        .and_then(|archive| read(&archive))
-        .map_err(|error| error.at(path.display()))
+    read(&bytes).map_err(|error| error.at(path.display()))
 }
 
 /// The first grid of that name.

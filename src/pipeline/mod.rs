@@ -2,6 +2,7 @@
 
 mod cached;
 mod estimate;
+mod follow;
 mod inputs;
 mod inspect;
 mod liquids;
@@ -20,6 +21,8 @@ pub use shot::{Options, Shot};
 pub enum Event<'a> {
     /// Something that is allowed but probably not meant, with its place.
     Warning(&'a str),
+    /// A few lines for people on how the simulation went. Their wording may change.
+    Summary(&'a str),
     /// A stage has started, or got further.
     #[non_exhaustive]
     Progress {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::cached::Cached;
-use super::{Event, Listener, Shot, inputs, pictures};
+use super::{Event, Listener, Shot, follow, inputs, pictures};
 use crate::develop::develop;
 use crate::error::Result;
 use crate::formats::{exr, png};
@@ -105,7 +105,7 @@ impl<'a> Renderer<'a> {
                 offset: volume.position.at(time),
             },
         ));
-        render(self.picture, time, &contents, progress)
+        render(&*follow::aimed(self.shot, self.picture, frame)?, time, &contents, progress)
             .map_err(|error| error.at(format_args!("{}: frame {frame}", self.shot.path.display())))
     }
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use glam::DVec3;
 
 use super::liquids::{self, Workload};
-use super::{Event, Listener, Shot, inputs};
+use super::{Event, Listener, Shot, inputs, pictures};
 use crate::error::{Error, Result};
 use crate::formats::ply;
 use crate::formats::vdb::{self, Archive};
@@ -14,6 +14,7 @@ use crate::render::{Volume, emission_grid};
 use crate::scene::picture::Look;
 use crate::scene::simulation::{COLDEST, Simulation};
 use crate::sim::World;
+use crate::sim::balloon::Fleet;
 use crate::store::{self, Sequence, Stats};
 
 /// Raised when the names, units or meaning of the cache's grids change.
@@ -45,7 +46,32 @@ impl<'a> Simulator<'a> {
             None => Vec::new(),
         };
         let liquids = liquids::survey(&shot.scene, settings, listener)?;
-        Ok(Some(Self { shot, settings, initial, liquids, listener }))
+        let fleet =
+            settings.balloons.as_ref().map(|setup| Fleet::new(setup, shot.scene.time.start));
+        for (name, warning) in fleet.iter().flat_map(Fleet::overloads) {
+            let place = shot.scene.document.place(&["balloon", name]);
+            listener(Event::Warning(&format!("{place}: {warning}")));
+        }
+        let simulator = Self { shot, settings, initial, liquids, listener };
+        if settings.bursts.is_some() {
+            pictures::read_all(shot)?;
+            simulator.frames().try_for_each(|frame| simulator.volumes(frame).map(drop))?;
+        }
+        Ok(Some(simulator))
+    }
+
+    /// The density of each `[volume.NAME]`, if there are photons to meet it.
+    fn volumes(&self, frame: u32) -> Result<Vec<Grid>> {
+        let volumes = self.settings.bursts.iter().flat_map(|setup| &setup.volumes);
+        let grids = volumes.map(|(name, volume)| {
+            let file = inputs::numbered(&volume.file, frame).unwrap_or(volume.file.clone());
+            let density =
+                |archive: &Archive| inputs::decode(inputs::find(archive, &volume.grid)?, 1);
+            inputs::with_archive(&self.shot.beside(&file), density).map_err(|error| {
+                error.at(self.shot.scene.document.place(&["volume", name, "file"]))
+            })
+        });
+        grids.collect()
     }
 
     /// A frame needs all those before it.
@@ -63,12 +89,22 @@ impl<'a> Simulator<'a> {
         drop(initial);
 
         let mut stats = Stats::default();
+        let outcome = self.step(&mut world, &mut stats);
+        let saved = stats.save(&self.shot.folder.stats());
+        outcome.and(saved)?;
+        world.summaries().for_each(|summary| (self.listener)(Event::Summary(&summary)));
+        Ok(())
+    }
+
+    fn step(&self, world: &mut World, stats: &mut Stats) -> Result<()> {
+        let time = &self.shot.scene.time;
         let mut save = |unsaved: Option<(u32, Frame)>| match unsaved {
-            Some((number, frame)) => self.save(number, frame, &mut stats),
+            Some((number, frame)) => self.save(number, frame, stats),
             None => Ok(()),
         };
         let mut unsaved = None;
         for number in self.frames() {
+            world.volumes = self.volumes(number)?;
             // Saving comes first, so that one thread frees the frame before it steps.
             let (saved, advanced) =
                 rayon::join(|| save(unsaved.take()), || world.advance_to(time.of_frame(number)));
@@ -92,13 +128,17 @@ impl<'a> Simulator<'a> {
         }
         let clock =
             [("frame_rate", scene.time.fps), ("time", time), ("cache_format", CACHE_FORMAT)];
-        for grid in &mut frame.gas {
-            grid.metadata.extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
-        }
-        if !frame.gas.is_empty() {
-            store::write(&folder.file(Sequence::Gas, number), |file| {
-                vdb::write(file, &frame.gas, self.settings.export)
-            })?;
+        let others = frame.volumes.iter_mut().map(|(name, grids)| (Sequence::Volume(name), grids));
+        for (sequence, grids) in others.chain([(Sequence::Gas, &mut frame.gas)]) {
+            for grid in grids.iter_mut() {
+                grid.metadata
+                    .extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
+            }
+            if !grids.is_empty() {
+                store::write(&folder.file(sequence, number), |file| {
+                    vdb::write(file, grids, self.settings.export)
+                })?;
+            }
         }
         for points in &frame.points {
             let path = folder.file(Sequence::Points(&points.name), number);
@@ -109,7 +149,10 @@ impl<'a> Simulator<'a> {
             store::write(&path, |file| ply::write_surface(file, surface))?;
         }
         stats.add_row(number, time, &frame.stats);
-        stats.save(&folder.stats())?;
+        // Rewriting it after every frame would be most of the work of a run that has no other files.
+        if !(frame.gas.is_empty() && frame.points.is_empty() && frame.surfaces.is_empty()) {
+            stats.save(&folder.stats())?;
+        }
         self.report(number - self.frames().start() + 1);
         Ok(())
     }

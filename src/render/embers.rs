@@ -25,11 +25,11 @@ const DOT_SPACING: f32 = 0.5;
 /// unless it would take more than these.
 const MOST_DOTS: f32 = 2048.0;
 /// Particles that one job takes, and that are drawn before the next are looked at.
-const PER_JOB: usize = 1024;
-const PER_BATCH: usize = 64 * PER_JOB;
+pub const PER_JOB: usize = 1024;
+pub const PER_BATCH: usize = 64 * PER_JOB;
 
 /// An ember at one moment.
-struct Dot {
+pub struct Dot {
     /// In pixels.
     centre: Vec2,
     radius: f32,
@@ -67,7 +67,7 @@ pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], image: &mut Image) {
 
 impl Dot {
     /// A glowing sphere. `None` if it is not ahead of the camera.
-    fn new(stage: &Stage, position: DVec3, radius: f32, radiance: Rgb) -> Option<Self> {
+    pub fn new(stage: &Stage, position: DVec3, radius: f32, radiance: Rgb) -> Option<Self> {
         let view = stage.camera.project(position).filter(|view| view.depth > radius)?;
         let radius = radius * view.pixels_per_metre;
         // Off the axis a sphere's image is an ellipse, larger by one over the cosine.
@@ -75,7 +75,7 @@ impl Dot {
         Some(Self { centre: view.point, radius, light })
     }
 
-    fn draw(&self, film: &Film, image: &mut Image) {
+    pub fn draw(&self, film: &Film, image: &mut Image) {
         let size = film.size.as_ivec2();
         let mut add = |pixel: IVec2, share: f32| {
             if pixel.cmpge(IVec2::ZERO).all() && pixel.cmplt(size).all() {
@@ -135,7 +135,7 @@ fn streak<'a>(
 }
 
 /// The dots that are in the picture and behind no surface, dimmed by the media before them.
-fn seen(stage: &Stage, film: &Film, moments: impl Iterator<Item = (DVec3, Dot)>) -> Vec<Dot> {
+pub fn seen(stage: &Stage, film: &Film, moments: impl Iterator<Item = (DVec3, Dot)>) -> Vec<Dot> {
     let half = film.size.as_vec2() / 2.0;
     let visible = moments.filter_map(|(position, dot)| {
         let (direction, distance) = (position - stage.camera.position).normalize_and_length();

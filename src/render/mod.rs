@@ -23,6 +23,7 @@ mod ray;
 mod sampler;
 mod shadow;
 mod sky;
+mod sparks;
 mod spheres;
 mod spread;
 mod stage;
@@ -51,6 +52,7 @@ use tracer::Aids;
 pub struct Contents<'a> {
     pub volumes: Vec<Volume<'a>>,
     pub embers: Vec<Embers<'a>>,
+    pub sparks: Vec<Sparks<'a>>,
     /// Particles that are drawn as spheres.
     pub liquids: Vec<(&'a Points, &'a Material)>,
     /// In world space. Vertex colours multiply the material's.
@@ -64,6 +66,15 @@ pub struct Embers<'a> {
     pub brightness: f32,
     /// The seconds over which they streak.
     pub shutter: f64,
+}
+
+/// Photons in flight.
+pub struct Sparks<'a> {
+    pub points: &'a Points,
+    /// The radiance of a fresh, white one.
+    pub brightness: f32,
+    /// In metres.
+    pub trail: f32,
 }
 
 /// A density grid as it stands in one frame.
@@ -94,5 +105,6 @@ pub fn render(
         Method::March => march::render(&stage, &film, samples.unwrap_or(march::DEFAULT_SAMPLES)),
     };
     embers::draw(&stage, &film, &contents.embers, &mut image);
+    contents.sparks.iter().for_each(|sparks| sparks::draw(&stage, &film, sparks, &mut image));
     Ok(image)
 }

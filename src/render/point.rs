@@ -123,7 +123,7 @@ impl Solid {
         place.position = self.pose.local_point(place.position);
         let detail = self.shape.detail(place.position, crossing);
         (place.outward, place.tint) = (detail.normal, detail.colour.into());
-        if matches!(self.finish.material.albedo(), Some(Texture::Image { .. })) {
+        if self.finish.material.needs_uv() {
             place.uv = self.shape.uv(place.position, crossing);
         }
         let outward = self.pose.rotation * detail.normal;

@@ -151,6 +151,7 @@ impl Document {
 fn list_form(path: &[String], depth: usize) -> (usize, &'static str) {
     match path.last().map(String::as_str) {
         Some("keys") if depth < 2 => (2, "each key as a pair, [time, value]"),
+        Some("colours") if depth == 0 => (usize::MAX, "a list of colours"),
         _ if path == ["render", "size"] => (2, "two numbers, [width, height]"),
         _ => (3, "three numbers, with a point for decimals"),
     }

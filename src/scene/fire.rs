@@ -24,7 +24,7 @@ pub struct Chemistry {
 }
 
 /// Heat and air follow from the composition of USDA food 01069. The soot yields and mixing rates
-/// of all three fuels are our estimates.
+/// of all the fuels are our estimates.
 pub const CREAMER: Chemistry =
     Chemistry { heat: 22.1e6, air: 7.26, soot: 0.03, mixing_rate: 120.0 };
 
@@ -33,6 +33,9 @@ pub const CREAMER: Chemistry =
 pub enum Fuel {
     #[default]
     Propane,
+    Butane,
+    /// It makes no soot, so its flame is unseen.
+    Hydrogen,
     /// The gases that wood gives off.
     Wood,
 }
@@ -41,6 +44,8 @@ impl Fuel {
     pub fn chemistry(self) -> Chemistry {
         match self {
             Self::Propane => Chemistry { heat: 46.35e6, air: 15.6, soot: 0.02, mixing_rate: 120.0 },
+            Self::Butane => Chemistry { heat: 45.75e6, air: 15.4, soot: 0.025, mixing_rate: 120.0 },
+            Self::Hydrogen => Chemistry { heat: 120e6, air: 34.3, soot: 0.0, mixing_rate: 120.0 },
             Self::Wood => Chemistry { heat: 16.4e6, air: 5.4, soot: 0.015, mixing_rate: 80.0 },
         }
     }
@@ -102,7 +107,7 @@ pub enum PotKind {
     Cloud,
 }
 
-range!(cone, "degrees from 0 to 360", |degrees| (0.0..=360.0).contains(&degrees));
+range!(pub cone, "degrees from 0 to 360", |degrees| (0.0..=360.0).contains(&degrees));
 range!(grain_size, "metres above 0 and up to 0.1; 100 µm is 100e-6", |metres| (1e-9..=0.1)
     .contains(&metres));
 range!(grain_spread, "a factor from 1 to 5", |factor| (1.0..=5.0).contains(&factor));

@@ -127,6 +127,11 @@ impl Material {
         }
     }
 
+    #[inline]
+    pub fn needs_uv(&self) -> bool {
+        matches!(self.albedo(), Some(Texture::Image { .. }))
+    }
+
     /// Per metre, of light that travels inside it.
     #[inline]
     pub fn absorption(&self) -> Rgb {

@@ -1,6 +1,9 @@
 //! Scene files: parsing, defaults and validation. The result keeps each stage's settings apart.
 
 pub mod advice;
+pub mod air;
+pub mod balloon;
+pub mod burst;
 mod cache_names;
 pub mod develop;
 mod document;
@@ -15,6 +18,7 @@ pub mod picture_check;
 mod quality;
 pub mod shape;
 pub mod simulation;
+pub mod subject;
 #[cfg(test)]
 mod tests;
 mod texture;
@@ -28,6 +32,9 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::optics::ImageFile;
+use air::Air;
+use balloon::{Balloon, BalloonLook, BalloonSetup};
+use burst::{Burst, BurstLook, BurstSetup};
 use develop::Develop;
 pub use document::Document;
 use fire::{Fire, Pot};
@@ -37,7 +44,7 @@ use object::{Body, Ground, Object, ObjectKeys};
 use picture::{Camera, GasLook, Look, Picture, Render, Sky, Sun, Volume};
 pub use quality::Quality;
 use shape::{MeshReader, Shapes};
-use simulation::{Air, Export, Gas, GasSetup, Simulation, Source};
+use simulation::{Export, Gas, GasSetup, Simulation, Source};
 use time::Time;
 use value::{Whole, range};
 
@@ -77,6 +84,10 @@ struct SceneKeys {
     #[serde(default)]
     liquid: BTreeMap<String, Liquid>,
     #[serde(default)]
+    burst: BTreeMap<String, Burst>,
+    #[serde(default)]
+    balloon: BTreeMap<String, Balloon>,
+    #[serde(default)]
     export: Export,
     ground: Option<Ground>,
     #[serde(default)]
@@ -96,6 +107,29 @@ struct SceneKeys {
 }
 
 impl SceneKeys {
+    fn validate(&self, document: &Document) -> Result<()> {
+        let files = (self.pot.keys().map(|name| ["pot", name]))
+            .chain(self.liquid.keys().map(|name| ["liquid", name]))
+            .chain(self.burst.keys().map(|name| ["burst", name]))
+            .chain(self.balloon.keys().map(|name| ["balloon", name]));
+        cache_names::validate(files, document)?;
+        burst::validate(&self.burst, document)?;
+        balloon::validate(&self.balloon, &self.time, document)
+    }
+
+    fn take_looks(&mut self) -> (BTreeMap<String, BurstLook>, BTreeMap<String, BalloonLook>) {
+        let has_camera = self.camera.is_some();
+        let (bursts, balloons) = (self.burst.iter_mut(), self.balloon.iter_mut());
+        (
+            bursts
+                .map(|(name, burst)| (name.clone(), burst.look.take().unwrap_or_default()))
+                .collect(),
+            balloons
+                .filter_map(|(name, balloon)| Some((name.clone(), balloon.take_look(has_camera)?)))
+                .collect(),
+        )
+    }
+
     fn make_shapes(&mut self, shapes: &mut Shapes) -> Result<()> {
         for (name, source) in &mut self.source {
             source.shape = shapes.make(&source.shape_keys, source.scale, ["source", name])?;
@@ -126,6 +160,9 @@ impl Scene {
 
         let mut shapes = Shapes::new(read, &document);
         keys.make_shapes(&mut shapes)?;
+        keys.validate(&document)?;
+        let subjects = subject::of_camera(&keys, &document)?;
+        let (burst_looks, balloon_looks) = keys.take_looks();
 
         let (mut objects, mut colliders) = (Vec::new(), Vec::new());
         for (name, object) in keys.object {
@@ -162,25 +199,33 @@ impl Scene {
             gas_check::validate(gas, &document)?;
         }
         let mut liquids = keys.liquid;
-        let pots = gas.iter().flat_map(|gas| gas.pots.keys()).map(|name| ["pot", name]);
-        cache_names::validate(pots.chain(liquids.keys().map(|name| ["liquid", name])), &document)?;
         let materials = liquids
             .iter_mut()
             .map(|(name, liquid)| (name.clone(), liquid.material.take().unwrap_or_default()));
         let liquid_materials = materials.collect();
-        let simulation = (gas.is_some() || !liquids.is_empty()).then_some(Simulation {
-            air,
-            colliders,
-            ground,
-            gas,
-            liquids,
-            export,
+        let bursts = (!keys.burst.is_empty()).then(|| BurstSetup {
+            seed,
+            bursts: keys.burst,
+            objects: objects.clone(),
+            ground: keys.ground.clone(),
+            smoke: look.as_ref().map(|look| look.smoke.clone()),
+            volumes: keys.volume.clone(),
         });
+        let balloons = (!keys.balloon.is_empty()).then(|| BalloonSetup {
+            seed,
+            air: air.clone(),
+            sounding: Default::default(),
+            balloons: keys.balloon,
+        });
+        let simulation =
+            Simulation { air, colliders, ground, gas, liquids, bursts, balloons, export };
+        let simulation = Some(simulation).filter(Simulation::has_work);
         let exported_look =
             look.as_ref().filter(|_| export.emission).map(|look| look.smoke.clone());
         let picture = keys.camera.map(|camera| Picture {
             seed,
             camera,
+            subjects,
             render: keys.render,
             sun: keys.sun,
             sky: keys.sky,
@@ -191,6 +236,8 @@ impl Scene {
             volumes: keys.volume,
             gas: look,
             liquids: liquid_materials,
+            bursts: burst_looks,
+            balloons: balloon_looks,
         });
         Ok(Self {
             time: keys.time,

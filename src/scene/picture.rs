@@ -6,9 +6,12 @@ use std::path::PathBuf;
 use glam::DVec3;
 use serde::Deserialize;
 
+use super::balloon::BalloonLook;
+use super::burst::BurstLook;
 use super::light::{Daylight, Environment, Light};
 use super::material::Material;
 use super::object::{Ground, Object};
+use super::subject::Subject;
 use super::value::{Colour, Whole, fraction, non_negative, positive, range};
 use crate::math::track::Track;
 
@@ -17,6 +20,8 @@ use crate::math::track::Track;
 pub struct Picture {
     pub seed: u64,
     pub camera: Camera,
+    /// What the camera follows, and what it watches.
+    pub subjects: [Option<Subject>; 2],
     pub render: Render,
     pub sun: Option<Sun>,
     pub sky: Option<Sky>,
@@ -29,6 +34,8 @@ pub struct Picture {
     pub gas: Option<GasLook>,
     /// Each liquid's particles are spheres of this material.
     pub liquids: BTreeMap<String, Material>,
+    pub bursts: BTreeMap<String, BurstLook>,
+    pub balloons: BTreeMap<String, BalloonLook>,
 }
 
 range!(field_of_view, "degrees above 0 and below 180", |degrees| degrees > 0.0 && degrees < 180.0);
@@ -46,6 +53,9 @@ pub struct Camera {
     /// Horizontal, in degrees.
     #[serde(default = "default_fov", deserialize_with = "field_of_view")]
     pub fov: Track<f64>,
+    /// Tables, such as `balloon.red`, that `position` and `look_at` are measured from.
+    pub(super) follow: Option<String>,
+    pub(super) watch: Option<String>,
 }
 
 fn default_fov() -> Track<f64> {

@@ -24,7 +24,9 @@ pub fn validate(picture: &Picture, time: &Time, document: &Document) -> Result<(
     let first_zero = |direction: &dyn Fn(f64) -> DVec3| {
         time.frames().find(|&frame| direction(time.of_frame(frame)).length() < 1e-12)
     };
-    if let Some(frame) = first_zero(&|time| camera.look_at.at(time) - camera.position.at(time)) {
+    if let Some(frame) = first_zero(&|time| camera.look_at.at(time) - camera.position.at(time))
+        && camera.watch.is_none()
+    {
         return Err(document.error(
             &["camera", "position"],
             &format!("on frame {frame} the camera stands at the point it looks at"),
@@ -70,7 +72,8 @@ pub fn warnings(picture: &Picture, glowing: &[bool], document: &Document) -> Vec
         .chain(picture.liquids.values())
         .any(|material| matches!(material, Material::Emitter { radiance, .. } if radiance.as_ref().is_none_or(shines)));
     let fire = picture.gas.as_ref().is_some_and(|gas| gas.burns && gas.smoke.emits());
-    if !(lights.any(shines) || emitter || fire || glowing.contains(&true)) {
+    let in_flight = !(picture.bursts.is_empty() && picture.balloons.is_empty());
+    if !(lights.any(shines) || emitter || in_flight || fire || glowing.contains(&true)) {
         warnings.push(format!(
             "{}: there is no light, so the picture will be black\n  help: add [sun], [sky] or a [light.NAME]",
             document.place(&["camera"])

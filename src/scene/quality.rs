@@ -6,8 +6,8 @@ use super::simulation::Gas;
 use crate::error::Result;
 use crate::grid::SIDE;
 
-/// With fewer, each parcel would show as a puff of its own.
-const FEWEST_PARCELS: u32 = 20_000;
+/// With fewer, each would show on its own.
+const FEWEST_PARTICLES: u32 = 20_000;
 
 /// How much of a scene's detail to compute.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,10 +48,20 @@ impl Quality {
         if let Some(setup) = &mut simulation.gas {
             setup.gas.voxel_size *= self.voxel_factor(&setup.gas);
             for pot in setup.pots.values_mut() {
-                let count = &mut pot.particles.0;
-                *count = (*count / self.factor().pow(2)).max(FEWEST_PARCELS.min(*count));
+                pot.particles.0 = self.fewer(pot.particles.0);
             }
             super::gas_check::validate(setup, &scene.document)?;
+        }
+        for burst in simulation.bursts.iter_mut().flat_map(|setup| setup.bursts.values_mut()) {
+            // Together they cover as much of the picture as before.
+            let fewer = self.fewer(burst.photons.0);
+            burst.radius =
+                Some(burst.radius() * (f64::from(burst.photons.0) / f64::from(fewer)).sqrt());
+            burst.photons.0 = fewer;
+        }
+        for balloon in simulation.balloons.iter_mut().flat_map(|setup| setup.balloons.values_mut())
+        {
+            balloon.voxel_size = (balloon.voxel_size * f64::from(self.factor())).min(0.25);
         }
         for liquid in simulation.liquids.values_mut() {
             liquid.spacing *= f64::from(self.factor());
@@ -59,12 +69,23 @@ impl Quality {
         super::liquid::validate(&simulation.liquids, &scene.document)
     }
 
+    fn fewer(self, particles: u32) -> u32 {
+        (particles / self.factor().pow(2)).max(FEWEST_PARTICLES.min(particles))
+    }
+
     fn coarsen_render(self, render: &mut Render) {
         for pixels in &mut render.size {
             pixels.0 = pixels.0.div_ceil(self.factor());
         }
-        if self == Self::Draft && render.method == Method::Path {
-            (render.method, render.samples) = (Method::March, None);
+        match render.method {
+            Method::Path if self == Self::Draft => {
+                (render.method, render.samples) = (Method::March, None)
+            }
+            // A coarser picture averages its indirect light over more of the scene.
+            Method::March => render.samples.iter_mut().for_each(|samples| {
+                samples.0 = samples.0.div_ceil(self.factor()).max(samples.0.min(2))
+            }),
+            _ => {}
         }
     }
 

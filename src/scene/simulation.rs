@@ -6,6 +6,9 @@ use std::path::PathBuf;
 use glam::DVec3;
 use serde::Deserialize;
 
+use super::air::Air;
+use super::balloon::BalloonSetup;
+use super::burst::BurstSetup;
 use super::fire::{Fire, Pot};
 use super::liquid::Liquid;
 use super::object::Body;
@@ -23,7 +26,18 @@ pub struct Simulation {
     pub ground: bool,
     pub gas: Option<GasSetup>,
     pub liquids: BTreeMap<String, Liquid>,
+    pub bursts: Option<BurstSetup>,
+    pub balloons: Option<BalloonSetup>,
     pub export: Export,
+}
+
+impl Simulation {
+    pub fn has_work(&self) -> bool {
+        self.gas.is_some()
+            || !self.liquids.is_empty()
+            || self.bursts.is_some()
+            || self.balloons.is_some()
+    }
 }
 
 /// The gas, with what feeds it and what it meets.
@@ -64,26 +78,6 @@ impl GasSetup {
         gas.walls.iter().chain(&gas.no_slip).for_each(|&face| closed[face as usize] = true);
         gas.periodic.iter().for_each(|&axis| closed[2 * axis as usize..][..2].fill(true));
         !gas.sparse || !gas.moving.is_empty() || closed == [true; 6]
-    }
-}
-
-/// `[air]`: the still state that the gas departs from.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Air {
-    #[serde(deserialize_with = "positive")]
-    pub temperature: f64,
-    #[serde(deserialize_with = "positive")]
-    pub pressure: f64,
-    /// Downwards, in m/s².
-    #[serde(deserialize_with = "non_negative")]
-    pub gravity: f64,
-    pub wind: Track<DVec3>,
-}
-
-impl Default for Air {
-    fn default() -> Self {
-        Self { temperature: 288.15, pressure: 101_325.0, gravity: 9.80665, wind: Track::default() }
     }
 }
 
@@ -277,6 +271,25 @@ fn default_unevenness_period() -> f64 {
 }
 
 impl Source {
+    /// One that gives nothing yet.
+    pub fn new(shape: Shape, position: DVec3) -> Self {
+        Self {
+            shape_keys: ShapeKeys::Sphere { radius: 1.0 },
+            scale: Scale::default(),
+            shape,
+            position: position.into(),
+            rotation: Track::default(),
+            hold: Hold::default(),
+            emit: Emit::default(),
+            velocity: None,
+            start: None,
+            stop: None,
+            unevenness: Track::default(),
+            unevenness_size: None,
+            unevenness_period: default_unevenness_period(),
+        }
+    }
+
     pub fn body(&self) -> Body {
         Body {
             shape: self.shape.clone(),

@@ -22,6 +22,12 @@ pub(super) fn pictures(keys: &SceneKeys) -> Vec<(Vec<String>, ImageFile)> {
         liquids
             .filter_map(|(name, liquid)| Some((vec!["liquid", name], liquid.material.as_ref()?))),
     );
+    let balloons = keys.balloon.iter();
+    materials.extend(
+        balloons.filter_map(|(name, balloon)| {
+            Some((vec!["balloon", name], balloon.material.as_ref()?))
+        }),
+    );
     let textures = materials.into_iter().filter_map(|(key, material)| match material.albedo()? {
         Texture::Image { picture, .. } => Some(([key, vec!["material"]].concat(), picture)),
         _ => None,

@@ -41,6 +41,12 @@ impl<T: Numbers> Numbers for Option<T> {
     }
 }
 
+impl<T: Numbers> Numbers for Vec<T> {
+    fn numbers(&self) -> Vec<f64> {
+        self.iter().flat_map(T::numbers).collect()
+    }
+}
+
 impl<T: Numbers> Numbers for Track<T> {
     fn numbers(&self) -> Vec<f64> {
         self.values().flat_map(T::numbers).collect()

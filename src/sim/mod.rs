@@ -1,11 +1,13 @@
 //! The solvers, and the world that steps them.
 
+pub mod balloon;
 mod dust;
 mod estimate;
 mod exchange;
 mod gas;
 mod ledger;
 pub mod liquid;
+mod photons;
 mod sph;
 
 pub use estimate::estimate_voxels;
@@ -13,9 +15,11 @@ pub use estimate::estimate_voxels;
 use crate::error::Result;
 use crate::frame::{Frame, Grid};
 use crate::scene::simulation::Simulation;
+use balloon::Fleet;
 use dust::Powder;
 use gas::Gas;
 use liquid::{Plan, Pool};
+use photons::Bursts;
 
 /// Everything that is simulated, on one clock.
 pub struct World {
@@ -23,6 +27,10 @@ pub struct World {
     gas: Option<Gas>,
     pools: Vec<Pool>,
     powders: Vec<Powder>,
+    bursts: Option<Bursts>,
+    fleet: Option<Fleet>,
+    /// The density of each `[volume.NAME]` in the coming frame, for photons to scatter in.
+    pub volumes: Vec<Grid>,
 }
 
 impl World {
@@ -40,7 +48,9 @@ impl World {
         }
         let plans = Plan::all(settings, start).into_iter();
         let pools = plans.map(|plan| Pool::new(plan, settings.air.temperature)).collect();
-        Ok(Self { time: start, gas, pools, powders })
+        let bursts = settings.bursts.as_ref().map(|setup| Bursts::new(setup, start));
+        let fleet = settings.balloons.as_ref().map(|setup| Fleet::new(setup, start));
+        Ok(Self { time: start, gas, pools, powders, bursts, fleet, volumes: Vec::new() })
     }
 
     /// Steps to the time of the next frame.
@@ -49,6 +59,11 @@ impl World {
             gas.advance(&mut self.powders, [self.time, time])?;
         }
         self.pools.iter_mut().try_for_each(|pool| pool.advance([self.time, time]))?;
+        self.fleet.iter_mut().try_for_each(|fleet| fleet.advance_to(time))?;
+        if let Some(bursts) = &mut self.bursts {
+            let smoke = self.gas.as_ref().map(Gas::density_grid);
+            bursts.advance_through(time, smoke.as_ref(), &self.volumes)?;
+        }
         self.time = time;
         Ok(())
     }
@@ -69,7 +84,14 @@ impl World {
             );
         }
         self.pools.iter().for_each(|pool| pool.export(&mut frame));
+        self.bursts.iter().for_each(|bursts| bursts.export(&mut frame));
+        self.fleet.iter().for_each(|fleet| fleet.export(&mut frame, frame_seconds));
         frame
+    }
+
+    /// A few lines on each flight.
+    pub fn summaries(&self) -> impl Iterator<Item = String> {
+        self.fleet.iter().flat_map(Fleet::summaries)
     }
 
     /// What the user should hear at the end of the shot.

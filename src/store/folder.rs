@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy)]
 pub enum Sequence<'a> {
     Gas,
+    /// Other gas, of this name.
+    Volume(&'a str),
     /// The particles or the surface of this name.
     Points(&'a str),
     Exr,
@@ -26,6 +28,7 @@ impl Folder {
     pub fn file(&self, sequence: Sequence, frame: u32) -> PathBuf {
         let (mut name, extension) = match sequence {
             Sequence::Gas => ("gas".into(), "vdb"),
+            Sequence::Volume(name) => (name.into(), "vdb"),
             Sequence::Points(name) => (name.into(), "ply"),
             Sequence::Exr => (self.scene.clone(), "exr"),
             Sequence::Png => (self.scene.clone(), "png"),
@@ -51,7 +54,7 @@ impl Folder {
 
     fn directory(&self, sequence: Sequence) -> PathBuf {
         self.root.join(match sequence {
-            Sequence::Gas | Sequence::Points(_) => "cache",
+            Sequence::Gas | Sequence::Volume(_) | Sequence::Points(_) => "cache",
             Sequence::Exr => "exr",
             Sequence::Png => "png",
         })

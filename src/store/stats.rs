@@ -23,7 +23,11 @@ impl Stats {
         self.text.push('\n');
     }
 
+    /// Leaves the folder alone if there is no row yet.
     pub fn save(&self, path: &Path) -> Result<()> {
+        if self.text.is_empty() {
+            return Ok(());
+        }
         super::write(path, |file| file.write_all(self.text.as_bytes()).map_err(Error::unwritable))
     }
 }

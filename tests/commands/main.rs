@@ -3,6 +3,7 @@
 mod bad_input;
 mod determinism;
 mod fire;
+mod flights;
 mod inspect;
 mod liquid;
 mod meshes;

@@ -42,7 +42,7 @@ const SHEET: &str = "shape.rectangle = { u = [2, 0, 0], v = [0, 2, 0] }";
 fn any_shape_emits_its_rate_from_where_it_is() {
     let workspace = workspace();
     let voxels = [mesh("ball"), mesh("vase"), SHEET.into()].map(|shape| {
-        let scene = format!("gas.voxel_size = 0.05\nair.gravity = 0\n[source.a]\n{shape}\nscale = 0.5\nemit.smoke = 2.4e-6");
+        let scene = format!("gas.voxel_size = 0.05\ngas.smoke_diffusion = 0\nair.gravity = 0\n[source.a]\n{shape}\nscale = 0.5\nemit.smoke = 2.4e-6");
         workspace.write("a.toml", scene);
         workspace.succeed("simulate a.toml -o out");
         assert!((workspace.column("out", "gas.smoke_mass")[0] / 1e-7 - 1.0).abs() < 1e-4);
@@ -57,7 +57,7 @@ fn any_shape_emits_its_rate_from_where_it_is() {
 }
 
 #[test]
-fn smoke_stays_under_an_upturned_bowl_and_goes_round_a_ball() {
+fn smoke_stays_under_an_upturned_bowl_and_meets_a_mesh_as_the_shape_it_is() {
     let workspace = workspace();
     let top = |object: String| {
         let scene = format!(
@@ -71,9 +71,11 @@ emit = {{ smoke = 1e-4, heat = 1000 }}\n[object.a]\n{object}\nscale = 0.5"
             * 0.04
     };
     assert!(top(format!("{}\nrotation = [180, 0, 0]", mesh("bowl"))) < 0.5);
-    for name in ["ball", "pricked"] {
-        assert!(top(format!("{}\nposition = [0, 0, 0.7]", mesh(name))) > 0.6);
-    }
+    let above = |shape: &str| top(format!("{shape}\nposition = [0, 0, 0.7]"));
+    let primitive = above("shape.sphere.radius = 1");
+    assert!((above(&mesh("ball")) - primitive).abs() < 0.041);
+    // An open mesh is a voxel larger, and the air that it seals in must not stop the solver.
+    assert!((above(&mesh("pricked")) - primitive).abs() < 0.081);
 }
 
 #[test]

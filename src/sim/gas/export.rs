@@ -36,9 +36,7 @@ impl Gas {
             .filter(|_| !self.settings.pots.is_empty())
             .map(|fire| self.blurred(&fire.dust));
         let filled = self.masks(&[smoke, heat]);
-        let mut grids = vec![self.scalar_grid("density", "1/m", &self.masks(&[smoke]), |block| {
-            wide!(Block::from_fn(|voxel| max(smoke[block][voxel], 0.0)))
-        })];
+        let mut grids = vec![self.density_grid()];
         grids.extend(dust.iter().map(|dust| {
             self.scalar_grid("dust", "1/m", &self.masks(&[dust]), |block| dust[block])
         }));
@@ -97,6 +95,13 @@ impl Gas {
         let stats =
             stats.into_iter().map(|(name, value)| (format!("gas.{name}"), value + 0.0)).collect();
         Frame { gas: grids, stats, ..Frame::default() }
+    }
+
+    pub fn density_grid(&self) -> Grid {
+        let smoke = &self.state.smoke;
+        self.scalar_grid("density", "1/m", &self.masks(&[smoke]), |block| {
+            wide!(Block::from_fn(|voxel| max(smoke[block][voxel], 0.0)))
+        })
     }
 
     /// The kilograms of smoke and fuel, and the joules, that the gas holds.

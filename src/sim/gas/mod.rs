@@ -36,7 +36,7 @@ use crate::frame::Grid;
 use crate::grid::{Block, Field};
 use crate::math::random::Random;
 use crate::par;
-use crate::scene::simulation::{Advection, GasSetup};
+use crate::scene::simulation::{Advection, GasSetup, Source};
 use crate::simd::wide;
 use advect::{Paths, by_block};
 pub use couple::Meeting;
@@ -120,6 +120,11 @@ impl Gas {
         new.start_from(initial).map_err(|error| Error::input(format!("gas.initial: {error}")))?;
         [new.ledger.mass_in, new.ledger.heat_in] = new.mass_and_heat();
         Ok(new)
+    }
+
+    /// For changing their rates and velocities between frames.
+    pub fn sources(&mut self) -> impl Iterator<Item = &mut Source> {
+        self.emitters.iter_mut().map(|emitter| &mut emitter.settings)
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {

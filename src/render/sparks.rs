@@ -1,0 +1,54 @@
+//! Photons in flight, drawn onto the finished image as glowing points or trails.
+
+use rayon::prelude::*;
+
+use super::Sparks;
+use super::embers::{self, Dot, PER_BATCH, PER_JOB};
+use super::film::Film;
+use super::stage::Stage;
+use crate::frame::Image;
+use crate::math::srgb;
+use crate::optics::Rgb;
+
+/// A trail is a row of dots at most this many pixels apart, unless it would take more than these.
+const DOT_SPACING: f32 = 0.8;
+const MOST_DOTS: f32 = 256.0;
+
+pub fn draw(stage: &Stage, film: &Film, sparks: &Sparks, image: &mut Image) {
+    let Sparks { points, brightness, trail } = *sparks;
+    let [red, green, blue, glow, leg] =
+        ["red", "green", "blue", "glow", "leg"].map(|name| points.property(name));
+    let linear: [f32; 256] = std::array::from_fn(|level| srgb::decode(level as f32 / 255.0));
+    let dots_of = |index: usize| {
+        let value =
+            |column: Option<&[f32]>, unset: f32| column.map_or(unset, |values| values[index]);
+        let colour =
+            Rgb::from([red, green, blue].map(|levels| linear[value(levels, 255.0) as u8 as usize]));
+        let (radiance, radius) =
+            (colour * brightness * value(glow, 1.0), points.radius[index].max(0.0));
+        // A trail reaches back no further than the last bounce.
+        let head = points.position[index].as_dvec3();
+        let behind =
+            -(points.velocity[index].normalize_or_zero() * trail.min(value(leg, trail))).as_dvec3();
+        let count = match [head, head + behind].map(|end| stage.camera.project(end)) {
+            [Some(head), Some(tail)] => {
+                (head.point.distance(tail.point) / DOT_SPACING).ceil().clamp(1.0, MOST_DOTS)
+            }
+            _ => 1.0,
+        };
+        (0..count as u32).filter_map(move |step| {
+            // The light falls off along the trail, and its sum is that of a single point.
+            let along = (step as f32 + 0.5) / count;
+            let position = head + behind * f64::from(step as f32 / count);
+            Dot::new(stage, position, radius, radiance * (2.0 * (1.0 - along) / count))
+                .map(|dot| (position, dot))
+        })
+    };
+    let total = points.position.len();
+    for first in (0..total).step_by(PER_BATCH) {
+        let jobs = (first..total.min(first + PER_BATCH)).into_par_iter().chunks(PER_JOB);
+        let seen =
+            jobs.map(|indices| embers::seen(stage, film, indices.into_iter().flat_map(dots_of)));
+        seen.collect::<Vec<_>>().iter().flatten().for_each(|dot| dot.draw(film, image));
+    }
+}

@@ -1,0 +1,130 @@
+//! `[air]`: the still state that the gas departs from, and the weather that balloons fly in.
+
+use std::path::PathBuf;
+
+use glam::DVec3;
+use serde::Deserialize;
+
+use super::value::{non_negative, positive, range};
+use crate::math::track::Track;
+
+/// The International Standard Atmosphere (ISO 2533): altitudes in metres, and kelvin there.
+pub const STANDARD: [(f64, f64); 8] = [
+    (-2000.0, 301.15),
+    (11_000.0, 216.65),
+    (20_000.0, 216.65),
+    (32_000.0, 228.65),
+    (47_000.0, 270.65),
+    (51_000.0, 270.65),
+    (71_000.0, 214.65),
+    (84_852.0, 186.946),
+];
+/// Of dry air, in J/(kg·K).
+pub const GAS_CONSTANT: f64 = 287.052_87;
+const STANDARD_GRAVITY: f64 = 9.80665;
+/// Kelvin a metre, up to 11 km.
+const LAPSE: f64 = 0.0065;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "AirKeys")]
+pub struct Air {
+    /// Of z = 0, where the temperature and the pressure hold, above the sea.
+    pub altitude: f64,
+    pub temperature: f64,
+    pub pressure: f64,
+    /// Downwards, in m/s².
+    pub gravity: f64,
+    pub wind: Track<DVec3>,
+    /// Added to the wind. Its keys are heights above the ground, not times.
+    pub wind_aloft: Track<DVec3>,
+    pub gusts: Gusts,
+    pub sounding: Option<PathBuf>,
+}
+
+/// `air.gusts`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gusts {
+    /// Root mean square, in m/s.
+    #[serde(deserialize_with = "non_negative")]
+    pub speed: Track<f64>,
+    #[serde(deserialize_with = "positive")]
+    pub size: f64,
+    #[serde(deserialize_with = "positive")]
+    pub period: f64,
+}
+
+impl Default for Gusts {
+    fn default() -> Self {
+        Self { speed: Track::default(), size: 200.0, period: 40.0 }
+    }
+}
+
+/// Measured air, in SI units. Each list has altitudes above the sea, rising, and may be empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sounding {
+    pub temperature: Vec<(f64, f64)>,
+    pub pressure: Vec<(f64, f64)>,
+    pub wind: Vec<(f64, DVec3)>,
+}
+
+range!(altitude, "metres from -500 to 9000", |metres| (-500.0..=9000.0).contains(&metres));
+range!(offset, "kelvin from -100 to 100", |kelvin| kelvin.abs() <= 100.0);
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct AirKeys {
+    #[serde(deserialize_with = "altitude")]
+    altitude: f64,
+    #[serde(deserialize_with = "positive")]
+    temperature: Option<f64>,
+    #[serde(deserialize_with = "offset")]
+    temperature_offset: Option<f64>,
+    #[serde(deserialize_with = "positive")]
+    pressure: Option<f64>,
+    #[serde(deserialize_with = "non_negative")]
+    gravity: Option<f64>,
+    wind: Track<DVec3>,
+    wind_aloft: Track<DVec3>,
+    gusts: Gusts,
+    sounding: Option<PathBuf>,
+}
+
+impl TryFrom<AirKeys> for Air {
+    type Error = &'static str;
+
+    fn try_from(keys: AirKeys) -> Result<Self, Self::Error> {
+        match (keys.temperature, keys.temperature_offset) {
+            (Some(_), Some(_)) => Err(
+                "the temperature is given twice\n  help: keep temperature or temperature_offset",
+            ),
+            _ => Ok(Self::new(keys)),
+        }
+    }
+}
+
+impl Air {
+    fn new(keys: AirKeys) -> Self {
+        let standard = 288.15 - LAPSE * keys.altitude;
+        let pressure =
+            101_325.0 * libm::pow(standard / 288.15, STANDARD_GRAVITY / (GAS_CONSTANT * LAPSE));
+        Self {
+            altitude: keys.altitude,
+            temperature: keys
+                .temperature
+                .unwrap_or(standard + keys.temperature_offset.unwrap_or_default()),
+            pressure: keys.pressure.unwrap_or(pressure),
+            gravity: keys.gravity.unwrap_or(STANDARD_GRAVITY),
+            wind: keys.wind,
+            wind_aloft: keys.wind_aloft,
+            gusts: keys.gusts,
+            sounding: keys.sounding,
+        }
+    }
+}
+
+impl Default for Air {
+    fn default() -> Self {
+        Self::new(AirKeys::default())
+    }
+}

@@ -1,0 +1,126 @@
+//! `[burst.NAME]`: photons, slowed down to be watched.
+
+use std::collections::BTreeMap;
+
+use glam::DVec3;
+use serde::Deserialize;
+
+use super::Document;
+use super::fire::cone;
+use super::object::{Ground, Object};
+use super::picture::{Look, Volume};
+use super::value::{Colour, Whole, fraction, non_negative, positive, range};
+use crate::error::Result;
+use crate::math::track::Track;
+
+/// The bursts, with everything that their light meets.
+#[derive(Clone, Debug)]
+pub struct BurstSetup {
+    pub seed: u64,
+    pub bursts: BTreeMap<String, Burst>,
+    pub objects: Vec<Object>,
+    pub ground: Option<Ground>,
+    /// Of the simulated gas, if there is any.
+    pub smoke: Option<Look>,
+    pub volumes: BTreeMap<String, Volume>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Colouring {
+    Bounces,
+    Physical,
+    Age,
+}
+
+range!(speed, "m/s above 0 and up to 299792458", |speed| speed > 0.0 && speed <= 299_792_458.0);
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Burst {
+    pub position: Track<DVec3>,
+    pub direction: Track<DVec3>,
+    /// The cone's full angle in degrees.
+    #[serde(deserialize_with = "cone")]
+    pub spread: f64,
+    /// Ids beyond 2²⁴ do not survive a PLY import.
+    pub photons: Whole<1, { 1 << 24 }>,
+    #[serde(deserialize_with = "speed")]
+    pub speed: f64,
+    /// Seconds. Without it, the start of the shot.
+    pub start: Option<f64>,
+    /// The seconds over which the photons leave.
+    #[serde(deserialize_with = "non_negative")]
+    pub duration: f64,
+    /// The physical colour that they leave with.
+    #[serde(deserialize_with = "fraction")]
+    pub colour: Colour,
+
+    pub colouring: Colouring,
+    #[serde(deserialize_with = "positive")]
+    pub(super) radius: Option<f64>,
+    /// The metres of flight that halve a photon's glow.
+    #[serde(deserialize_with = "positive")]
+    pub fade: f64,
+    /// How many photons have their whole paths written.
+    pub paths: Whole<0, 100_000>,
+
+    /// Moved to the picture's settings when the scene is loaded.
+    pub(super) look: Option<BurstLook>,
+}
+
+impl Default for Burst {
+    fn default() -> Self {
+        Self {
+            position: Track::default(),
+            direction: DVec3::X.into(),
+            spread: 360.0,
+            photons: Whole(100_000),
+            speed: 1.0,
+            start: None,
+            duration: 0.0,
+            colour: Colour::grey(1.0),
+            colouring: Colouring::Bounces,
+            radius: None,
+            fade: 20.0,
+            paths: Whole(0),
+            look: None,
+        }
+    }
+}
+
+impl Burst {
+    /// As they leave, in metres. By default all the photons together cover about 3 m².
+    pub fn radius(&self) -> f64 {
+        self.radius.unwrap_or((1.0 / f64::from(self.photons.0).sqrt()).min(0.02))
+    }
+}
+
+/// `[burst.NAME.look]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BurstLook {
+    /// The radiance of a fresh, white photon.
+    #[serde(deserialize_with = "non_negative")]
+    pub brightness: Track<f64>,
+    /// Metres.
+    #[serde(deserialize_with = "non_negative")]
+    pub trail: f64,
+}
+
+impl Default for BurstLook {
+    fn default() -> Self {
+        Self { brightness: 1.0.into(), trail: 0.0 }
+    }
+}
+
+pub fn validate(bursts: &BTreeMap<String, Burst>, document: &Document) -> Result<()> {
+    match bursts.iter().find(|(_, burst)| burst.direction.values().any(|&way| way == DVec3::ZERO)) {
+        Some((name, _)) => Err(document.error(
+            &["burst", name, "direction"],
+            "this points nowhere",
+            "use [0, 0, 1] for straight up",
+        )),
+        None => Ok(()),
+    }
+}

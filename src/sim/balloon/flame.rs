@@ -1,0 +1,125 @@
+//! The burner's flame: a gas of its own, in a box that moves with the balloon.
+//!
+//! A flame forgets within a second what came before, so only the last second before a frame is
+//! simulated, and only if the burner was lit in it.
+
+use glam::{DAffine3, DVec3};
+use rayon::prelude::*;
+
+use super::atmosphere::Ambient;
+use super::craft::Craft;
+use crate::error::Result;
+use crate::frame::Grid;
+use crate::geom::{Pose, Shape};
+use crate::math::random::Random;
+use crate::math::track::{Interpolation, Track};
+use crate::scene::air::Air;
+use crate::scene::fire::Fire;
+use crate::scene::simulation::{Bounds, Gas as GasKeys, GasSetup, Source};
+use crate::sim::gas::Gas;
+
+/// In seconds.
+const MEMORY: f64 = 1.0;
+/// The sizes here are for a burner of this many watts, and grow with the root of the power.
+const POWER: f64 = 4.5e6;
+/// In m/s at full throttle: fuel and the air that it has drawn in, just above the nozzles.
+const JET: f64 = 22.0;
+
+pub struct Flame {
+    setup: GasSetup,
+    fuel_flow: f64,
+    /// The times at which the throttle changed, as far back as the flame remembers.
+    throttle: Vec<(f64, f64)>,
+    gas: Option<Gas>,
+}
+
+impl Flame {
+    pub fn new(name: &str, craft: &Craft, seed: u64) -> Self {
+        let settings = &craft.settings;
+        let size = (settings.burner_power() / POWER).sqrt().clamp(0.3, 1.5);
+        let mut gas = GasKeys::default();
+        gas.voxel_size = settings.voxel_size;
+        gas.bounds = Some(Bounds {
+            min: DVec3::new(-1.6, -1.6, -0.4) * size,
+            max: DVec3::new(1.6, 1.6, 7.6) * size,
+        });
+        // A clean flame burns its soot up again, and leaves no smoke.
+        gas.dissipation = 9.0.into();
+
+        let mut fire = Fire::default();
+        (fire.fuel, fire.disturbance) = (settings.fuel_type, 110.0.into());
+        (fire.disturbance_size, fire.disturbance_period) = (0.45 * size, 0.15);
+
+        let mut jet =
+            Source::new(Shape::Cylinder { radius: 0.14 * size, height: 0.3 }, DVec3::Z * 0.2);
+        (jet.unevenness, jet.unevenness_size, jet.unevenness_period) =
+            (0.6.into(), Some(0.2 * size), 0.12);
+        let setup = GasSetup {
+            seed: Random::named(seed, &format!("balloon.{name}")).bits(),
+            air: Air::default(),
+            gas,
+            sources: [("burner".into(), jet)].into(),
+            pots: Default::default(),
+            fire: Some(fire),
+            colliders: Vec::new(),
+            ground: false,
+        };
+        Self { setup, fuel_flow: craft.fuel_flow, throttle: Vec::new(), gas: None }
+    }
+
+    /// The throttle from `time` on.
+    pub fn note(&mut self, time: f64, throttle: f64) {
+        match self.throttle.last() {
+            None => self.throttle.extend([(time - MEMORY, 0.0), (time, throttle)]),
+            Some(&(then, was)) if time > then && (throttle - was).abs() > 1e-6 => {
+                self.throttle.push((time, throttle))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn advance(&mut self, air: &Ambient, gravity: f64, [from, to]: [f64; 2]) -> Result<()> {
+        let remembered = to - MEMORY;
+        let forgotten = self.throttle.partition_point(|change| change.0 <= remembered);
+        self.throttle.drain(..forgotten.saturating_sub(1));
+        let lit = self.throttle.iter().any(|change| change.1 > 0.0);
+        let gas = match &mut self.gas {
+            Some(gas) if lit && from >= remembered => gas,
+            gas => {
+                let still = &mut self.setup.air;
+                (still.temperature, still.pressure, still.gravity) =
+                    (air.temperature, air.pressure, gravity);
+                gas.insert(Gas::new(&self.setup, from.max(remembered), &[])?)
+            }
+        };
+        let Some(throttle) = Track::new(self.throttle.clone(), Interpolation::Step).filter(|_| lit)
+        else {
+            return Ok(());
+        };
+        for jet in gas.sources() {
+            jet.emit.fuel = throttle.map(|throttle| throttle * self.fuel_flow);
+            jet.velocity = Some(throttle.map(|throttle| DVec3::Z * JET * throttle.sqrt()));
+        }
+        gas.advance(&mut [], [from.max(remembered), to])
+    }
+
+    /// In the world, for nozzles at `pose` that move with `velocity`.
+    pub fn grids(&self, pose: &Pose, velocity: DVec3, frame_seconds: f64) -> Vec<Grid> {
+        // In a time lapse, velocity that reached a whole frame's travel would fill a vast grid.
+        let mut grids =
+            self.gas.as_ref().map_or(Vec::new(), |gas| gas.frame(frame_seconds.min(0.05)).gas);
+        for grid in &mut grids {
+            grid.index_to_world =
+                DAffine3::from_mat3_translation(pose.rotation, pose.position) * grid.index_to_world;
+            let [x, y, z] = &mut grid.channels[..] else { continue };
+            (x, y, z, &grid.active).into_par_iter().for_each(|(x, y, z, active)| {
+                for voxel in (0..x.len()).filter(|&voxel| active.get(voxel)) {
+                    let own = glam::vec3(x[voxel], y[voxel], z[voxel]).as_dvec3();
+                    [x[voxel], y[voxel], z[voxel]] =
+                        (pose.rotation * own + velocity).as_vec3().into();
+                }
+            });
+        }
+        grids
+    }
+}

@@ -1,0 +1,179 @@
+//! One photon's way through one frame.
+
+use glam::{DVec3, Vec3, Vec3A};
+
+use super::fog::Fog;
+use super::targets::{Course, Impact, Targets};
+use super::{Photon, Tally};
+use crate::math::random::Random;
+use crate::optics::{D_LINE, Rgb, Scatter, Substance, wavelength_and_colour};
+use crate::scene::burst::Burst;
+
+/// In one frame. More would take hours.
+const MOST_BOUNCES: u32 = 100_000;
+/// A photon that bounces this often within a lift or two is being crushed, and is absorbed.
+const CRUSHED: u32 = 100;
+/// Of a surface, over the photon's speed.
+const FASTEST_SURFACE: f64 = 0.999;
+
+pub(super) struct Flight<'a> {
+    pub burst: &'a Burst,
+    pub key: u64,
+    pub targets: &'a Targets<'a>,
+    pub fog: &'a [Fog<'a>],
+}
+
+impl Flight<'_> {
+    pub(super) fn fly(&self, photon: &mut Photon, mut time: f64, tally: &mut Tally) {
+        let end = self.targets.span[1];
+        let mut random = Random::keyed(&[self.key, photon.id.into(), end.to_bits()]);
+        let mut pinned = 0;
+        for _ in 0..MOST_BOUNCES {
+            let speed = self.burst.speed * f64::from(photon.pace);
+            let velocity = photon.direction.as_dvec3() * speed;
+            let course = Course { time, position: photon.position, velocity };
+            let meeting = self.targets.first(&course);
+            let mut arrival = meeting.map_or(end, |meeting| meeting.time);
+            let mut length = (arrival - time) * speed;
+            let stopped = self.cross_medium(photon, length, &mut random);
+            if let Some((distance, _)) = stopped {
+                (arrival, length) = (time + distance / speed, distance);
+            }
+            (photon.position, time) = (course.at(arrival), arrival);
+            photon.travelled += length as f32;
+            photon.leg += length as f32;
+            tally.metres += length;
+
+            match (stopped, meeting) {
+                (Some((_, fog)), _) => self.scatter(photon, fog, &mut random),
+                (None, Some(meeting)) => {
+                    let impact = self.targets.impact(&meeting);
+                    pinned = if length < 4.0 * impact.lift { pinned + 1 } else { 0 };
+                    self.bounce(photon, &impact, &mut random);
+                }
+                (None, None) => return,
+            }
+            if pinned > CRUSHED {
+                photon.tint = Vec3::ZERO;
+            }
+            if photon.id < self.burst.paths.0 {
+                tally.corners.push((photon.id, photon.position.as_vec3()));
+            }
+            tally.bounces += 1;
+            if photon.tint == Vec3::ZERO {
+                return;
+            }
+            (photon.bounces, photon.leg) = (photon.bounces + 1, 0.0);
+        }
+        tally.overworked = true;
+    }
+
+    /// How far a photon gets, if not the whole `length`, and the fog that stops it. Without a fog,
+    /// glass has absorbed it.
+    #[inline]
+    fn cross_medium(
+        &self,
+        photon: &mut Photon,
+        length: f64,
+        random: &mut Random,
+    ) -> Option<(f64, Option<&Fog<'_>>)> {
+        let Some(target) = photon.within else {
+            let mut nearest = None;
+            for fog in self.fog {
+                let limit = nearest.map_or(length, |(distance, _)| distance);
+                let distance =
+                    fog.collision(photon.position, photon.direction.as_dvec3(), limit, random);
+                nearest = distance.map(|distance| (distance, Some(fog))).or(nearest);
+            }
+            return nearest;
+        };
+        // It lasts as long as any channel does, and its colour is what is left of each.
+        let (absorption, tint) =
+            (self.targets.material(target).absorption(), Rgb::from(photon.tint));
+        let chance = 1.0 - random.unit();
+        let reach =
+            ((tint / chance).map(libm::logf) / absorption.max(Rgb::splat(1e-30))).max_element();
+        if f64::from(reach) < length {
+            return Some((reach.into(), None));
+        }
+        let left = tint * (-absorption * length as f32).map(libm::expf);
+        photon.tint = (left / left.max_element().max(f32::MIN_POSITIVE)).into();
+        None
+    }
+
+    fn scatter(&self, photon: &mut Photon, fog: Option<&Fog>, random: &mut Random) {
+        let Some(Fog { look, .. }) = fog else { return photon.tint = Vec3::ZERO };
+        let phase =
+            Scatter::Phase { forward: photon.direction.into(), anisotropy: look.anisotropy as f32 };
+        photon.direction = phase.sample([random.unit(), random.unit()]).normalize().into();
+        photon.filter(look.albedo.0.as_vec3a(), random);
+    }
+
+    #[inline]
+    fn bounce(&self, photon: &mut Photon, impact: &Impact, random: &mut Random) {
+        let wavelength = if impact.material.disperses() { self.disperse(photon) } else { D_LINE };
+        let bsdf = impact.material.bsdf(&impact.place, wavelength);
+        let normal = impact.normal.as_vec3a();
+        let slowness = |pace: f32| impact.speed / (self.burst.speed * f64::from(pace));
+        let incoming = aberrated(photon.direction.into(), impact.normal, slowness(photon.pace));
+        let from_outside = incoming.dot(normal) < 0.0;
+        // Near a silhouette, a smoothed normal can face away from a photon that the true one faces.
+        let smooth = (incoming.dot(impact.shading) < 0.0) == from_outside;
+        let shading = if smooth { impact.shading } else { normal };
+        photon.position = impact.position;
+        let Some(bounce) = bsdf.sample(shading, incoming, [(); 4].map(|()| random.unit())) else {
+            return photon.tint = Vec3::ZERO;
+        };
+        photon.filter(bounce.weight, random);
+
+        // The material says which side it leaves by, and the true surface must agree.
+        let outside = bounce.direction.dot(shading) > 0.0;
+        let side = if outside { 1.0 } else { -1.0 };
+        let rise = bounce.direction.dot(normal);
+        let leaving = bounce.direction + normal * (side * rise.abs().max(1e-5) - rise);
+        if let Some((Substance::Glass(index), _)) = bsdf.gloss
+            && impact.has_inside
+        {
+            (photon.pace, photon.within) =
+                if outside { (1.0, None) } else { (1.0 / index, impact.target) };
+        }
+        photon.direction =
+            aberrated(leaving.normalize(), impact.normal, -slowness(photon.pace)).into();
+        photon.position += impact.normal * (f64::from(side) * impact.lift);
+    }
+
+    /// A photon has had its wavelength all along, but shows it only once glass has sorted it.
+    fn disperse(&self, photon: &mut Photon) -> f32 {
+        let (wavelength, colour) =
+            wavelength_and_colour(Random::keyed(&[photon.id.into(), self.key]).unit());
+        if !std::mem::replace(&mut photon.dispersed, true) {
+            let tint = Rgb::from(photon.tint) * colour;
+            photon.tint = (tint / tint.max_element().max(f32::MIN_POSITIVE)).into();
+        }
+        wavelength
+    }
+}
+
+impl Photon {
+    /// Keeps a share of each channel. The photon goes on whole or not at all (Russian roulette).
+    #[inline]
+    fn filter(&mut self, share: Rgb, random: &mut Random) {
+        let left = Rgb::from(self.tint) * share;
+        let chance = left.max_element();
+        self.tint = if random.unit() < chance { (left / chance).into() } else { Vec3::ZERO };
+    }
+}
+
+/// A direction as seen from a surface that moves along its normal at the share `speed` of the
+/// photon's own. This is the aberration of light (Einstein 1905): the photon keeps its speed, and
+/// always gets away from the surface that reflects it.
+#[inline]
+fn aberrated(direction: Vec3A, normal: DVec3, speed: f64) -> Vec3A {
+    if speed == 0.0 {
+        return direction;
+    }
+    let (direction, speed) = (direction.as_dvec3(), speed.clamp(-FASTEST_SURFACE, FASTEST_SURFACE));
+    let cosine = direction.dot(normal);
+    let across = (direction - normal * cosine) * (1.0 - speed * speed).sqrt();
+    (across + normal * (cosine - speed)).normalize().as_vec3a()
+}

@@ -1,0 +1,246 @@
+//! The surfaces that photons meet during one frame, still or moving.
+
+use glam::{DVec3, Vec3A};
+
+use crate::geom::{Pose, Shape, ShapeHit, box_span};
+use crate::optics::{Place, Rgb};
+use crate::scene::burst::BurstSetup;
+use crate::scene::material::Material;
+use crate::scene::object::Body;
+
+/// Seen from a body that turns or changes speed, a photon's path is curved. It is followed in
+/// chords that stray by at most this many metres,
+const SAG: f64 = 1e-6;
+/// unless a frame would need more of them than this.
+const MOST_CHORDS: f64 = 1024.0;
+/// A photon leaves a surface this far off it, as a share of its coordinates.
+const LIFT: f64 = 1e-10;
+
+pub struct Targets<'a> {
+    /// The start and the end of the frame, in seconds.
+    pub span: [f64; 2],
+    ground: Option<&'a Material>,
+    bodies: Vec<Target<'a>>,
+}
+
+struct Target<'a> {
+    body: &'a Body,
+    material: &'a Material,
+    /// At the end of the frame.
+    pose: Pose,
+    /// A box around all its poses, and the stretches of time between them. Empty if it is still.
+    swept: [DVec3; 2],
+    stretches: Vec<Stretch>,
+}
+
+struct Stretch {
+    times: [f64; 2],
+    poses: [Pose; 2],
+}
+
+/// A photon's way from now on, if nothing stops it.
+#[derive(Clone, Copy)]
+pub struct Course {
+    pub time: f64,
+    pub position: DVec3,
+    pub velocity: DVec3,
+}
+
+/// When a course meets a target, and where in the target's frame.
+#[derive(Clone, Copy)]
+pub struct Meeting {
+    pub time: f64,
+    /// `None` is the ground.
+    target: Option<usize>,
+    local: DVec3,
+    hit: ShapeHit,
+}
+
+/// A point of a surface, in the world's frame.
+pub struct Impact<'a> {
+    pub target: Option<u16>,
+    pub material: &'a Material,
+    pub place: Place,
+    pub position: DVec3,
+    /// How far off the surface is safely off it.
+    pub lift: f64,
+    /// Both point outwards.
+    pub normal: DVec3,
+    pub shading: Vec3A,
+    /// Of the surface, along the normal.
+    pub speed: f64,
+    /// A sheet has none.
+    pub has_inside: bool,
+}
+
+impl<'a> Targets<'a> {
+    pub fn new(setup: &'a BurstSetup, span: [f64; 2]) -> Self {
+        let fastest = setup.bursts.values().map(|burst| burst.speed).fold(0.0, f64::max);
+        let bodies = setup
+            .objects
+            .iter()
+            .map(|object| Target::new(&object.body, &object.material, span, fastest));
+        Self {
+            span,
+            ground: setup.ground.as_ref().map(|ground| &ground.material),
+            bodies: bodies.collect(),
+        }
+    }
+
+    pub fn material(&self, target: u16) -> &Material {
+        self.bodies[usize::from(target)].material
+    }
+
+    /// The glass target that a point is in, and its index of refraction.
+    pub fn glass_around(&self, point: DVec3, time: f64) -> Option<(u16, f32)> {
+        (0..=u16::MAX).zip(&self.bodies).find_map(|(number, Target { body, material, .. })| {
+            match material {
+                Material::Glass { ior, .. } if body.fills(point, time) => {
+                    Some((number, *ior as f32))
+                }
+                _ => None,
+            }
+        })
+    }
+
+    /// The first meeting before the end of the frame.
+    #[inline]
+    pub fn first(&self, course: &Course) -> Option<Meeting> {
+        let (mut until, mut first) = (self.span[1], None);
+        let landing = -course.position.z / course.velocity.z;
+        if self.ground.is_some()
+            && landing >= 0.0
+            && course.time + landing < until
+            && course.velocity.z < 0.0
+        {
+            until = course.time + landing;
+            let local = course.at(until).with_z(0.0);
+            first = Some(Meeting { time: until, target: None, local, hit: ShapeHit::default() });
+        }
+        for (number, target) in self.bodies.iter().enumerate() {
+            if let Some((time, local, hit)) = target.meet(course, until) {
+                (until, first) = (time, Some(Meeting { time, target: Some(number), local, hit }));
+            }
+        }
+        first
+    }
+
+    #[inline]
+    pub fn impact(&self, &Meeting { time, target, local, hit }: &Meeting) -> Impact<'a> {
+        let place = |outward, uv, tint| Place { position: local, outward, uv, tint, blur: 0.0 };
+        let Some(number) = target else {
+            return Impact {
+                target: None,
+                material: self.ground.expect("only a ground is met"),
+                place: place(DVec3::Z, local.truncate().as_vec2(), Rgb::ONE),
+                position: local,
+                lift: LIFT,
+                normal: DVec3::Z,
+                shading: Vec3A::Z,
+                speed: 0.0,
+                has_inside: false,
+            };
+        };
+        let Target { body, material, pose, stretches, .. } = &self.bodies[number];
+        let detail = body.shape.detail(local, &hit);
+        let uv = if material.needs_uv() { body.shape.uv(local, &hit) } else { Default::default() };
+        let stretch = stretches.iter().find(|stretch| time < stretch.times[1]).or(stretches.last());
+        let pose = stretch.map_or(*pose, |stretch| stretch.pose(body, time));
+        let (position, normal) = (pose.world_point(local), pose.rotation * detail.normal);
+        let speed = stretch.map_or(0.0, |Stretch { times, poses }| {
+            (poses[1].world_point(local) - poses[0].world_point(local)).dot(normal)
+                / (times[1] - times[0])
+        });
+        Impact {
+            target: number.try_into().ok(),
+            material,
+            place: place(detail.normal, uv, detail.colour.into()),
+            position,
+            lift: LIFT * (1.0 + position.abs().max_element())
+                + if stretch.is_some() { SAG } else { 0.0 },
+            normal,
+            shading: (pose.rotation * detail.shading).as_vec3a(),
+            speed,
+            has_inside: body.shape.is_closed(),
+        }
+    }
+}
+
+impl Course {
+    #[inline]
+    pub fn at(&self, time: f64) -> DVec3 {
+        self.position + self.velocity * (time - self.time)
+    }
+}
+
+impl<'a> Target<'a> {
+    fn new(body: &'a Body, material: &'a Material, [from, to]: [f64; 2], speed: f64) -> Self {
+        let keys = [&body.position, &body.rotation].map(|track| track.times_within(from, to));
+        let mut corners: Vec<f64> = keys.into_iter().flatten().chain([from, to]).collect();
+        corners.sort_by(f64::total_cmp);
+        corners.dedup();
+        let mut stretches = Vec::new();
+        for pair in corners.windows(2) {
+            let count = chords(body, [pair[0], pair[1]], speed);
+            let time = |chord: f64| pair[0] + (pair[1] - pair[0]) * chord / count;
+            stretches.extend((0..count as u32).map(f64::from).map(|chord| {
+                let times =
+                    [time(chord), if chord + 1.0 < count { time(chord + 1.0) } else { pair[1] }];
+                // Just before its end, since a key there may be a jump.
+                Stretch { times, poses: [body.pose(times[0]), body.pose(times[1].next_down())] }
+            }));
+        }
+        let pose = body.pose(to.next_down());
+        let poses = || stretches.iter().flat_map(|stretch| stretch.poses);
+        let swept = poses()
+            .map(|pose| body.shape.bounds(&pose))
+            .fold(body.shape.bounds(&pose), |a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+        if poses().all(|other| other == pose) {
+            stretches.clear();
+        }
+        let margin = 1e-3 * body.shape.reach();
+        Self { body, material, pose, swept: [swept[0] - margin, swept[1] + margin], stretches }
+    }
+
+    #[inline]
+    fn meet(&self, course: &Course, until: f64) -> Option<(f64, DVec3, ShapeHit)> {
+        let shape: &Shape = &self.body.shape;
+        if self.stretches.is_empty() {
+            let origin = self.pose.local_point(course.position);
+            let velocity = self.pose.rotation.transpose() * course.velocity;
+            let hit = shape.hit(origin, velocity, until - course.time)?;
+            return Some((course.time + hit.distance, origin + velocity * hit.distance, hit));
+        }
+        let [enter, leave] = box_span(course.position, course.velocity, self.swept)?;
+        let (enter, leave) = (course.time + enter.max(0.0), until.min(course.time + leave));
+        let first = self.stretches.partition_point(|stretch| stretch.times[1] <= enter);
+        let near = self.stretches[first..].iter().take_while(|stretch| stretch.times[0] < leave);
+        near.into_iter().find_map(|stretch| {
+            let (start, end) = (course.time.max(stretch.times[0]), stretch.times[1]);
+            let from = stretch.pose(self.body, start).local_point(course.at(start));
+            let chord = stretch.poses[1].local_point(course.at(end)) - from;
+            let hit = shape.hit(from, chord, ((until - start) / (end - start)).min(1.0))?;
+            Some((start + (end - start) * hit.distance, from + chord * hit.distance, hit))
+        })
+    }
+}
+
+impl Stretch {
+    fn pose(&self, body: &Body, time: f64) -> Pose {
+        if time <= self.times[0] {
+            self.poses[0]
+        } else {
+            body.pose(time.min(self.times[1].next_down()))
+        }
+    }
+}
+
+/// How many chords an interval between keys needs. Their sag falls with the square of the count.
+fn chords(body: &Body, [from, to]: [f64; 2], speed: f64) -> f64 {
+    let at = |share: f64| body.position.at((from + (to - from) * share).min(to.next_down()));
+    let bend = [0.25, 0.75].map(|share| at(share).distance(at(0.0).lerp(at(1.0), share)));
+    let turned = body.rotation.path_length(from, to).to_radians();
+    let passing = speed * (to - from) + body.travel([from, to]);
+    let sag = 4.0 * bend[0].max(bend[1]) + turned * passing / 2.0;
+    (sag / SAG).sqrt().ceil().clamp(1.0, MOST_CHORDS)
+}
