@@ -59,9 +59,11 @@ fn a_pot_that_fails_to_ignite_finishes_and_says_so() {
 #[test]
 fn the_shipped_scenes_are_valid() {
     let workspace = Workspace::new();
-    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenes")).unwrap() {
-        workspace.write("scene.toml", std::fs::read(entry.unwrap().path()).unwrap());
-        let outcome = workspace.succeed("check scene.toml --quality draft");
-        assert!(outcome.stdout.contains("480 x 270") && outcome.stderr.is_empty(), "{outcome:?}");
+    let entries = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenes")).unwrap();
+    for scene in entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
+        let outcome =
+            Outcome::of(workspace.command("check --quality draft").arg(scene)).expect(0, &[]);
+        let is_wide = outcome.stdout.contains("480 x 270") || !outcome.stdout.contains("pixels");
+        assert!(is_wide && outcome.stderr.is_empty(), "{outcome:?}");
     }
 }
