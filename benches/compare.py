@@ -1,8 +1,9 @@
 """Run Flashpot beside a peer on the same work, and print the ratios.
 
-    python benches/compare.py [plume] [cloud] [dam-break]
+    python benches/compare.py [plume] [cloud] [dam-break] [caustic] [glass]
 
-Needs `blender` on the path, and a Python 3.11 with benches/requirements.txt. Use an idle machine.
+Needs `blender` on the path, LLVM 19 for Mitsuba, and a Python 3.11 with benches/requirements.txt.
+Use an idle machine.
 Our times are for the whole process, files included, and the best of `--repeats` runs.
 """
 
@@ -25,7 +26,12 @@ HERE = Path(__file__).resolve().parent
 PEERS = HERE / "peers"
 sys.path.insert(0, str(PEERS))
 from common import blender_openvdb  # noqa: E402
+from efficiency import read  # noqa: E402
 
+os.environ.setdefault("DRJIT_LIBLLVM_PATH", "libLLVM-19.so")
+
+# The relMSE of the room's reference, from the variance between its seeds.
+ROOM_FLOOR = 0.00027
 PLUME_CELLS = 128
 PLUME_VOXEL = 2 / PLUME_CELLS
 
@@ -97,9 +103,10 @@ def plume(bench: Bench) -> None:
             print(f"  {run.peak_bytes / PLUME_CELLS**3:.0f} bytes a voxel at the peak")
 
 
-def score(image: Path, seconds: float) -> dict[str, Any]:
-    script, reference = PEERS / "efficiency.py", PEERS / "cloud-reference.exr"
-    return result_of(sys.executable, script, image, reference, "--seconds", seconds)
+def score(image: Path, seconds: float, name: str = "cloud", floor: float = 0) -> dict[str, Any]:
+    script, reference = PEERS / "efficiency.py", PEERS / f"{name}-reference.exr"
+    options = ("--seconds", seconds, "--floor", floor)
+    return result_of(sys.executable, script, image, reference, *options)
 
 
 def cloud(bench: Bench) -> None:
@@ -134,6 +141,36 @@ def cloud(bench: Bench) -> None:
     print(details(samples, seconds, ours))
 
 
+def caustic(bench: Bench) -> None:
+    seconds = bench.ours("render", "caustic.toml").seconds
+    ours = score(bench.folder / "exr" / "caustic.0001.exr", seconds, "caustic", ROOM_FLOOR)
+    print(f"caustic, photon: {seconds:.2f} s, relMSE {ours['rel_mse']:.5f}", end=", ")
+    print(f"mean {ours['mean_error']:+.2%}")
+    picture = bench.folder / "peer.exr"
+    for rival, script, *options in (
+        ("Mitsuba's light tracer", "caustic_mitsuba.py", "--integrator", "ptracer"),
+        ("Cycles", "caustic_cycles.py"),
+    ):
+        run = result_of(sys.executable, PEERS / script, *options, "--spp", 128, "--out", picture)
+        theirs = score(picture, run["seconds"], "caustic", ROOM_FLOOR)
+        print(f"  {ours['efficiency'] / theirs['efficiency']:.1f} times the efficiency of {rival}")
+        print(f"    {run['seconds']:.2f} s, relMSE {theirs['rel_mse']:.5f}")
+
+
+def glass(bench: Bench) -> None:
+    def blocks(image: Path) -> np.ndarray:
+        return np.asarray(read(image).reshape(6, 12, 8, 12, 3).mean(axis=(1, 3)))
+
+    picture = bench.folder / "mitsuba.exr"
+    result_of(sys.executable, PEERS / "glass_mitsuba.py", "--spp", 4096, "--out", picture)
+    knot = json.dumps(str(bench.folder / "knot.obj"), ensure_ascii=False)
+    for method in ("path", "photon"):
+        edits = (f"object.knot.shape.mesh.file={knot}", f"render.method='{method}'")
+        Bench(bench.flashpot, bench.folder, 1).ours("render", "glass.toml", *edits)
+        ratios = blocks(bench.folder / "exr" / "glass.0001.exr") / blocks(picture)
+        print(f"glass, {method}: within {abs(ratios - 1).max():.2%} of Mitsuba in every block")
+
+
 def dam_break(bench: Bench) -> None:
     dfsph = result_of(sys.executable, PEERS / "sph_splishsplash.py", "--method", "dfsph")
     run = bench.ours("simulate", "dam-break.toml")
@@ -164,8 +201,9 @@ def dam_break_scaling(bench: Bench) -> None:
 
 def main() -> None:
     workloads = {"plume": plume, "cloud": cloud, "dam-break": dam_break}
+    workloads |= {"caustic": caustic, "glass": glass}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("workloads", nargs="*", help="plume, cloud, dam-break, or by default all")
+    parser.add_argument("workloads", nargs="*", help=f"{', '.join(workloads)}; by default all")
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     if unknown := set(args.workloads) - set(workloads):

@@ -137,7 +137,9 @@ fn mottle([dark, light]: [Rgb; 2], point: DVec3, blur: f32) -> Rgb {
         (point, blur) = (point * f64::from(FINER), blur * FINER);
     }
     let patch = 0.5 + 0.5 * sums.x / (0.2 + sums.x * sums.x).sqrt();
-    (dark.lerp(light, patch) * (1.0 + sums.y)).clamp(Rgb::ZERO, Rgb::ONE)
+    let contrast = (light - dark).abs().element_sum() / (light + dark).element_sum().max(1e-9);
+    (dark.lerp(light, patch) * (1.0 + sums.y * (2.5 * contrast).min(1.0)))
+        .clamp(Rgb::ZERO, Rgb::ONE)
 }
 
 #[cfg(test)]

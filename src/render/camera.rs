@@ -53,6 +53,11 @@ impl Camera {
         })
     }
 
+    /// In pixels.
+    pub fn size(&self) -> Vec2 {
+        self.centre * 2.0
+    }
+
     /// In radians, in the middle of the image.
     pub fn pixel_angle(&self) -> f32 {
         self.right.length()

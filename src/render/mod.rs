@@ -1,12 +1,12 @@
 //! Pictures from volumes, surfaces and lights. Knows no solver.
 //!
 //! All methods see the same [`stage::Stage`]. `path` averages the paths of [`tracer`]; `photon`
-//! adds [`caustics`] to them;
+//! adds light that is followed from its source;
 //! `march` keeps a smoothed few of them for the indirect light and integrates the rest.
 
 mod beacons;
 mod camera;
-mod caustics;
+mod culling;
 mod embers;
 mod emission;
 mod film;

@@ -97,6 +97,11 @@ impl Sampler {
         )
     }
 
+    #[inline]
+    pub fn unit(&mut self) -> f32 {
+        self.random.unit()
+    }
+
     /// The seed of the null collisions along one ray.
     #[inline]
     pub fn key(&mut self) -> u64 {

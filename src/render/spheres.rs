@@ -65,7 +65,7 @@ impl Spheres {
     /// The nearest sphere that a ray enters within `limit`, or with `ANY` the first one found.
     pub fn hit<const ANY: bool>(&self, ray: &Ray, mut limit: f64) -> Option<(f64, u32)> {
         let mut nearest = None;
-        self.along(ray, limit, |sphere| {
+        self.along::<true>(ray, limit, |sphere| {
             if let Some(distance) = self.entry(ray, sphere).filter(|&far| far < limit) {
                 (limit, nearest) = (if ANY { -1.0 } else { distance }, Some((distance, sphere)));
             }
@@ -114,10 +114,15 @@ impl Spheres {
         }
     }
 
-    /// Visits the spheres whose boxes a ray crosses, roughly the nearest first. `visit` returns the
-    /// limit from then on; a negative one ends the walk.
+    /// Visits the spheres whose boxes a ray crosses, if `SORTED` roughly the nearest first. `visit`
+    /// returns the limit from then on; a negative one ends the walk.
     #[inline]
-    pub fn along(&self, ray: &Ray, mut limit: f64, mut visit: impl FnMut(u32) -> f64) {
+    pub fn along<const SORTED: bool>(
+        &self,
+        ray: &Ray,
+        mut limit: f64,
+        mut visit: impl FnMut(u32) -> f64,
+    ) {
         let (origin, direction) = (ray.origin - self.middle, ray.direction.as_dvec3());
         let Some([enter, leave]) = box_span(origin, direction, [-self.half_size, self.half_size])
         else {
@@ -154,7 +159,7 @@ impl Spheres {
                 if level > 0 {
                     // Sorted in, so that the nearest is taken first.
                     let mut at = waiting;
-                    while at > siblings && stack[at - 1].2 < enter[slot] {
+                    while SORTED && at > siblings && stack[at - 1].2 < enter[slot] {
                         stack[at] = stack[at - 1];
                         at -= 1;
                     }

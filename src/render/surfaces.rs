@@ -4,10 +4,11 @@ use glam::DVec3;
 
 use super::Contents;
 use super::camera::Camera;
+use super::culling::Culling;
 use super::medium::Probe;
 use super::ray::Ray;
 use super::spheres::Spheres;
-use crate::geom::{BoxTree, Pose, Shape, ShapeHit};
+use crate::geom::{Pose, Shape, ShapeHit};
 use crate::optics::Rgb;
 use crate::scene::material::Material;
 use crate::scene::picture::Picture;
@@ -18,7 +19,7 @@ const SLACK: f64 = 2e-6;
 pub struct Surfaces {
     pub ground: Option<Finish>,
     pub solids: Vec<Solid>,
-    tree: BoxTree,
+    culling: Culling,
     pub liquids: Vec<(Spheres, Finish)>,
     /// Textures are as fine as the camera can see from here,
     pub eye: DVec3,
@@ -76,8 +77,10 @@ impl Surfaces {
             .filter_map(|&(points, material)| Some((Spheres::new(points)?, finish(material))));
         Self {
             ground: picture.ground.as_ref().map(|ground| finish(&ground.material)),
-            tree: BoxTree::new(
-                boxes.map(|[low, high]| [(low - slack).as_vec3(), (high + slack).as_vec3()]),
+            culling: Culling::new(
+                boxes
+                    .map(|[low, high]| [(low - slack).as_vec3(), (high + slack).as_vec3()])
+                    .collect(),
             ),
             solids,
             liquids: liquids.collect(),
@@ -183,13 +186,7 @@ impl Surfaces {
     /// Visits the solids that a ray may meet. `visit` returns the limit from then on.
     #[inline(always)]
     fn solids_along(&self, ray: &Ray, limit: f64, mut visit: impl FnMut(u32, &Solid) -> f64) {
-        if self.solids.is_empty() {
-            return;
-        }
-        self.tree.along(ray.origin.as_vec3(), ray.direction.into(), limit as f32, |leaf| {
-            let members = self.tree.order[leaf].iter();
-            members.fold(limit, |_, &index| visit(index, &self.solids[index as usize])) as f32
-        });
+        self.culling.along(ray, limit, |index| visit(index, &self.solids[index as usize]));
     }
 
     #[inline]

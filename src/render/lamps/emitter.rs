@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3A};
 
 use super::Arrival;
 use crate::geom::{Pose, Shape};
-use crate::optics::{Cone, Rgb, mean};
+use crate::optics::{Cone, Rgb, Scatter, mean};
 use crate::render::ray::Ray;
 
 /// Shadow rays stop short of a lamp by this share of their length.
@@ -14,7 +14,8 @@ pub struct Emitter {
     shape: Shape,
     pose: Pose,
     radiance: Rgb,
-    two_sided: bool,
+    /// The share of its photons that leave by the back. At 0 only the front glows.
+    back: f32,
     pub area: f64,
     /// A ball around it.
     pub centre: DVec3,
@@ -22,9 +23,9 @@ pub struct Emitter {
 }
 
 impl Emitter {
-    pub fn new(shape: Shape, pose: Pose, radiance: Rgb, two_sided: bool) -> Self {
+    pub fn new(shape: Shape, pose: Pose, radiance: Rgb, back: f32) -> Self {
         let (centre, reach) = shape.ball(&pose);
-        Self { area: shape.area(), centre, reach, shape, pose, radiance, two_sided }
+        Self { area: shape.area(), centre, reach, shape, pose, radiance, back }
     }
 
     #[inline]
@@ -39,10 +40,16 @@ impl Emitter {
         (self.pose.world_point(point), self.pose.rotation * normal)
     }
 
+    /// Of its photons, from a point with this outward normal.
+    #[inline]
+    pub fn spread(&self, normal: Vec3A) -> Scatter {
+        Scatter::Cloth { normal, translucency: self.back }
+    }
+
     /// The radiance times the cosine, of light that leaves at this cosine to the outward normal.
     #[inline]
     pub fn projected(&self, cosine: f32) -> Rgb {
-        self.radiance * if self.two_sided { cosine.abs() } else { cosine.max(0.0) }
+        self.radiance * if self.back > 0.0 { cosine.abs() } else { cosine.max(0.0) }
     }
 
     #[inline]

@@ -56,8 +56,13 @@ impl Lamps {
             .zip(&surfaces.solids)
             .filter(|(_, solid)| solid.finish.emission != Rgb::ZERO && solid.shape.area() > 0.0);
         let solids = glowing.map(|(index, solid)| {
+            let back = match solid.shape.is_closed() {
+                true if solid.shape.contains(solid.pose.local_point(surfaces.eye)) => 0.9,
+                true => 0.1,
+                false => 0.5,
+            };
             Lamp::Solid(
-                Emitter::new(solid.shape.clone(), solid.pose, solid.finish.emission, true),
+                Emitter::new(solid.shape.clone(), solid.pose, solid.finish.emission, back),
                 index,
             )
         });
@@ -133,7 +138,7 @@ impl Lamp {
                 let (shape, pose) =
                     (Shape::Rectangle { u, v }, Pose::new(position - (u + v) / 2.0, DVec3::ZERO));
                 let radiance = intensity / shape.area() as f32;
-                Self::Panel(Emitter::new(shape, pose, radiance, false))
+                Self::Panel(Emitter::new(shape, pose, radiance, 0.0))
             }
         })
     }

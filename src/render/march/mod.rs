@@ -15,8 +15,8 @@ mod smoke;
 use glam::Vec3A;
 
 use super::beacons::Beacons;
-use super::caustics::{Caustics, Sources};
 use super::film::Film;
+use super::photon::{MOST_PHOTONS, Maps, Round, Scope, Sources};
 use super::ray::Ray;
 use super::shadow::Shadows;
 use super::stage::Stage;
@@ -32,8 +32,10 @@ const WIDEST_CACHED_SUN: f64 = 2.0;
 const PHOTONS: u32 = 1 << 16;
 /// An image with more pixels than this has time for more photons, in proportion.
 const DRAFT_PIXELS: u32 = 1 << 18;
-/// The photons that make the caustics are one for each pixel and sample, within these bounds.
-const CAUSTIC_PHOTONS: [u32; 2] = [1 << 17, 1 << 21];
+/// The photons that make the caustics are one for each pixel and sample, and at least these.
+const FEWEST_CAUSTIC_PHOTONS: u32 = 1 << 17;
+/// They have one round, so their radii are this many times those of `photon`.
+const CAUSTIC_BLUR: f64 = 1.5;
 /// The usual share of a frame's time that gathering takes.
 const GATHERING_SHARE: f32 = 0.7;
 
@@ -45,7 +47,7 @@ struct March<'a> {
     shadows: Shadows,
     /// If flames light any surface.
     beacons: Option<Beacons>,
-    caustics: Option<Caustics<'a>>,
+    caustics: Option<Maps<'a>>,
     /// Whether paths must find how the media dim the sun.
     wide_sun: bool,
     /// Directions all over the sun's disc. Each aligned run of 2ⁿ covers it evenly.
@@ -60,7 +62,7 @@ impl March<'_> {
             pass: Pass::Gather,
             shadows: (!self.wide_sun).then_some(&self.shadows),
             beacons: self.beacons.as_ref(),
-            caustics: self.caustics.as_ref(),
+            photons: self.caustics.as_ref(),
         }
     }
 
@@ -88,11 +90,15 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
     let flames = stage.flames.as_ref().filter(|_| stage.bounces > 0 && !stage.surfaces.is_empty());
     let photons =
         PHOTONS * (samples * film.size.element_product().div_ceil(DRAFT_PIXELS)).min(1024);
-    let [fewest, most] = CAUSTIC_PHOTONS;
-    let caustic_photons = samples.saturating_mul(film.size.element_product()).clamp(fewest, most);
-    let sources = Sources::new(stage);
+    let wanted = samples.saturating_mul(film.size.element_product());
+    let round = Round {
+        number: 0,
+        photons: wanted.clamp(FEWEST_CAUSTIC_PHOTONS, MOST_PHOTONS),
+        blur: CAUSTIC_BLUR,
+    };
+    let sources = Sources::new(stage, Scope::Needed);
     let march = March {
-        caustics: sources.as_ref().map(|sources| Caustics::new(stage, sources, caustic_photons, 0)),
+        caustics: sources.as_ref().map(|sources| Maps::new(stage, sources, round)),
         stage,
         film,
         samples,

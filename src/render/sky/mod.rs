@@ -85,6 +85,10 @@ impl Sky {
         self.daylight.as_ref().map_or(graded, |daylight| graded + daylight.radiance(direction))
     }
 
+    pub fn is_black(&self) -> bool {
+        self.daylight.is_none() && self.zenith + self.horizon == Rgb::ZERO
+    }
+
     /// Whether the camera sees the sun's disc.
     #[inline]
     pub fn shows_sun(&self) -> bool {

@@ -7,7 +7,7 @@ use super::*;
 
 /// Checks the mean of a picture in which every pixel has the same answer.
 #[track_caller]
-fn assert_shows(shot: &Shot, path_samples: u32, expected: DVec3) {
+pub fn assert_shows(shot: &Shot, path_samples: u32, expected: DVec3) {
     let image = shot.render("path", path_samples);
     let found = mean(&image).truncate();
     let deviations = image.pixels.iter().map(|pixel| Vec3::from_slice(pixel).as_dvec3() - found);
@@ -24,7 +24,7 @@ fn assert_shows(shot: &Shot, path_samples: u32, expected: DVec3) {
 }
 
 /// A pencil of rays along z, under a sky of radiance 1 unless `light` says otherwise.
-fn along_z(from: f64, light: &str) -> Shot {
+pub fn along_z(from: f64, light: &str) -> Shot {
     Shot::new(format!(
         "camera = {{ position = [0, 0, {from}], look_at = [0, 0, 1.5], fov = 0.01 }}
          render = {{ size = [32, 32], bounces = 100000 }}
@@ -32,11 +32,11 @@ fn along_z(from: f64, light: &str) -> Shot {
     ))
 }
 
-const SKY: &str = "sky.radiance = 1";
-const SKY_OVER_BLACK: &str = "sky.radiance = 1\nground.material.diffuse.albedo = 0";
+pub const SKY: &str = "sky.radiance = 1";
+pub const SKY_OVER_BLACK: &str = "sky.radiance = 1\nground.material.diffuse.albedo = 0";
 
 /// A layer from z = 1 to 2, so wide that no light finds its edge.
-fn slab(extinction: impl Fn(IVec3) -> f32 + Sync) -> Grid {
+pub fn slab(extinction: impl Fn(IVec3) -> f32 + Sync) -> Grid {
     let bounds = [DVec3::new(-1e4, -1e4, 1.0), DVec3::new(1e4, 1e4, 2.0)];
     grid(IVec3::new(9, 9, 20), bounds, extinction)
 }

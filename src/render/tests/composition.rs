@@ -147,7 +147,7 @@ fn busy_shot() -> Shot {
 
 #[test]
 fn the_bits_are_the_same_on_1_2_and_5_threads() {
-    assert_same_bits_on_1_2_and_5_threads(&busy_shot());
+    assert_same_bits_on_1_2_and_5_threads(&busy_shot(), &METHODS);
 }
 
 #[test]

@@ -16,15 +16,6 @@ fn soot() -> Look {
     Look { angstrom: 1.0, ..look(0.25, 0.3) }
 }
 
-fn luminance_of(colour: DVec4) -> f64 {
-    luminance(colour.truncate().as_vec3a()).into()
-}
-
-#[track_caller]
-fn assert_near(found: f64, expected: f64, tolerance: f64, what: &str) {
-    assert!((found / expected - 1.0).abs() < tolerance, "{what}: {found}, not {expected}");
-}
-
 #[test]
 fn a_glowing_slab_has_its_analytic_luminance() {
     let size = IVec3::new(9, 9, 10);

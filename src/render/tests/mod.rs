@@ -2,8 +2,11 @@
 
 mod agreement;
 mod analytic;
+mod caustics;
 mod composition;
 mod fire;
+mod lights;
+mod materials;
 mod odd_input;
 mod particles;
 
@@ -15,8 +18,10 @@ use glam::{DAffine3, DVec3, DVec4, IVec3, Vec3, Vec4};
 use super::{Contents, Embers, Volume, render};
 use crate::error::Result;
 use crate::frame::{Grid, Image, Points};
+use crate::geom::MeshTree;
 use crate::grid::{Block, Mask, Topology, voxel_offset};
 use crate::math::random::Random;
+use crate::optics::{Bitmap, luminance};
 use crate::par;
 use crate::scene::Scene;
 use crate::scene::material::Material;
@@ -34,6 +39,11 @@ struct Shot {
     volumes: Vec<(Grid, Look, Option<Grid>)>,
     embers: Points,
     liquid: Points,
+    mesh: Option<Arc<MeshTree>>,
+    /// Of the liquid and the mesh.
+    material: Material,
+    /// Stands for any picture that the text names.
+    picture: Option<fn() -> Bitmap>,
 }
 
 impl Shot {
@@ -54,7 +64,11 @@ impl Shot {
 
     fn try_render(&self, method: &str, samples: u32) -> Result<Image> {
         let edits = [format!("render.method='{method}'"), format!("render.samples={samples}")];
-        let picture = Scene::parse(Path::new("test.toml"), &self.text, &edits)?.picture.unwrap();
+        let scene = Scene::parse(Path::new("test.toml"), &self.text, &edits)?;
+        for (_, picture) in &scene.pictures {
+            picture.bitmap.get_or_init(self.picture.unwrap());
+        }
+        let picture = scene.picture.unwrap();
         let volumes: Vec<Volume> = (self.volumes.iter())
             .map(|(density, look, temperature)| Volume {
                 density,
@@ -64,14 +78,9 @@ impl Shot {
             })
             .collect();
         let embers = vec![Embers { points: &self.embers, brightness: 1.0, shutter: SHUTTER }];
-        let grey = Material::default();
-        let liquids = vec![(&self.liquid, &grey)];
-        render(
-            &picture,
-            0.0,
-            &Contents { volumes, embers, liquids, ..Contents::default() },
-            &|_| (),
-        )
+        let liquids = vec![(&self.liquid, &self.material)];
+        let meshes = self.mesh.iter().map(|mesh| (mesh.clone(), &self.material)).collect();
+        render(&picture, 0.0, &Contents { volumes, embers, liquids, meshes }, &|_| ())
     }
 
     fn render(&self, method: &str, samples: u32) -> Image {
@@ -81,15 +90,15 @@ impl Shot {
         image
     }
 
-    /// `path` with this many samples, or `march` as it comes.
+    /// `path` or `photon` with this many samples, or `march` as it comes.
     fn render_well(&self, method: &str, path_samples: u32) -> Image {
-        let samples = if method == "path" { path_samples } else { super::march::DEFAULT_SAMPLES };
+        let samples = if method != "march" { path_samples } else { super::march::DEFAULT_SAMPLES };
         self.render(method, samples)
     }
 }
 
-fn assert_same_bits_on_1_2_and_5_threads(shot: &Shot) {
-    for method in METHODS {
+fn assert_same_bits_on_1_2_and_5_threads(shot: &Shot, methods: &[&str]) {
+    for method in methods {
         let [one, two, five] = [1, 2, 5].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             let pixels = pool.install(|| shot.render(method, 2)).pixels;
@@ -180,4 +189,13 @@ fn worst_block(image: &Image, reference: &Image) -> f64 {
         ((ours - theirs).abs() / theirs.max(floor)).truncate().max_element()
     });
     errors.fold(0.0, f64::max)
+}
+
+fn luminance_of(colour: DVec4) -> f64 {
+    luminance(colour.truncate().as_vec3a()).into()
+}
+
+#[track_caller]
+fn assert_near(found: f64, expected: f64, tolerance: f64, what: &str) {
+    assert!((found / expected - 1.0).abs() < tolerance, "{what}: {found}, not {expected}");
 }

@@ -102,5 +102,5 @@ fn fire_and_particles_have_the_same_bits_on_1_2_and_5_threads() {
     shot.embers = particles((0..3000).map(|_| place() * 3.0).collect(), 4e-3, Vec3::Z * 9.0);
     shot.liquid =
         particles((0..20_000).map(|_| place() - Vec3::X * 1.5).collect(), 0.01, Vec3::ZERO);
-    assert_same_bits_on_1_2_and_5_threads(&shot);
+    assert_same_bits_on_1_2_and_5_threads(&shot, &METHODS);
 }

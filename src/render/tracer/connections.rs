@@ -4,7 +4,7 @@ use super::Vertex;
 use super::path::Path;
 use crate::optics::Rgb;
 use crate::render::beacons::Beacons;
-use crate::render::lamps;
+use crate::render::lamps::{self, Lamp};
 use crate::render::medium::{self, Medium, Probe};
 use crate::render::ray::Ray;
 use crate::render::stage::Stage;
@@ -54,7 +54,10 @@ impl Connections {
         let [u, v, w, pick] = path.sampler.lamp(depth);
         let (chosen, weight) =
             stage.lamps.chosen(vertex.position, pick, if seen { FEW_LAMPS } else { 1 });
-        for arrival in chosen.iter().filter_map(|lamp| lamp.arrival(vertex.position, [u, v, w])) {
+        for lamp in chosen {
+            let Some(arrival) = lamp.arrival(vertex.position, [u, v, w]) else { continue };
+            let part =
+                if matches!(lamp, Lamp::Environment(_)) { part } else { part * path.lamp_share };
             let (value, density) = vertex.eval(arrival.direction);
             // The bulge would carry a ray past a lamp's surface.
             let ray = vertex.shadow_ray(arrival.direction);

@@ -12,8 +12,8 @@ mod vertex;
 use glam::{Vec2, Vec3A};
 
 use super::beacons::Beacons;
-use super::caustics::Caustics;
 use super::medium::{self, FLAME_ROULETTE, Probe, SUN_ROULETTE};
+use super::photon::Maps;
 use super::sampler::Sampler;
 use super::shadow::Shadows;
 use super::stage::Stage;
@@ -47,7 +47,7 @@ pub struct Aids<'a> {
     pub shadows: Option<&'a Shadows>,
     /// Bring most of the firelight to the surfaces that the camera sees.
     pub beacons: Option<&'a Beacons>,
-    pub caustics: Option<&'a Caustics<'a>>,
+    pub photons: Option<&'a Maps<'a>>,
 }
 
 /// What a camera ray met first.
@@ -115,7 +115,7 @@ impl<'a> Wave<'a> {
             aids,
             lit_on_the_way: !stage.lamps.all.is_empty()
                 || aids.pass == Pass::Photon
-                || aids.caustics.is_some(),
+                || aids.photons.is_some(),
             samples: Vec::new(),
             paths: Vec::new(),
             probes: Vec::new(),

@@ -30,14 +30,18 @@ pub struct Path {
     pub fire_share: f32,
     /// Steers its next direction, and until that is drawn, has steered its last.
     pub guide: Option<Guide>,
-    /// The part of `throughput` that steering and refraction made. Roulette must not take it for
-    /// faintness, or the few survivors would be fireflies.
+    /// The part of `throughput` that steering and refraction made, over the share of the light that
+    /// is left to find. Roulette must not take it for faintness, or the survivors would be fireflies.
     pub steering: f32,
     pub interior: Interior,
     /// Whether it has scattered broadly, so that it no longer forms an image.
     pub blurred: bool,
     /// Whether photons bring all the light that comes straight from a source to its last vertex.
     pub carried: bool,
+    /// Of the light from lamps, the share that photons leave to it at its last vertex.
+    pub lamp_share: f32,
+    /// The area in which its first broad vertex took in bounced photons, in m².
+    pub disc: f32,
     /// Whether its last vertex took the sun for a point.
     pub point_sun: bool,
 }
@@ -57,6 +61,8 @@ impl Path {
             interior: Interior::default(),
             blurred: false,
             carried: false,
+            lamp_share: 1.0,
+            disc: 0.0,
             point_sun: false,
         }
     }
@@ -94,8 +100,8 @@ impl Path {
         match (&vertex.surface, hit, &stage.flames, vertex.site) {
             (Some(point), Some(hit), ..) if point.finish.emission != Rgb::ZERO => {
                 let aimed = stage.lamps.density_of(&probe.ray, hit, point.normal);
-                let counted = aimed
-                    .map_or(1.0, |aimed| f32::from(!self.carried) * share(self.density, aimed));
+                let counted =
+                    aimed.map_or(1.0, |aimed| self.lamp_share * share(self.density, aimed));
                 self.weight() * point.finish.emission * counted
             }
             (.., Some(flames), Site::Medium(medium)) if !self.carried => {

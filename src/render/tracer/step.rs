@@ -4,10 +4,14 @@ use super::shafts::Shaft;
 use super::{Pass, Site, Vertex, Wave};
 use crate::optics::{Lobe, Rgb, mean};
 use crate::render::medium::Flight;
+use crate::render::photon::Maps;
 use crate::render::point::GROUND;
 use crate::render::surfaces::Hit;
 
-impl<'a> Wave<'a> {
+/// Paths are not thinned as if photons left them less than this share of the light.
+const LEAST_LEFT: f32 = 0.15;
+
+impl Wave<'_> {
     /// Whether the path, which has scattered `depth` times, goes on.
     #[inline(always)]
     pub(super) fn step(
@@ -44,6 +48,9 @@ impl<'a> Wave<'a> {
             (None, None) => {
                 sample.indirect += match depth {
                     0 => path.weight() * stage.backdrop(probe.ray.direction),
+                    _ if path.carried && self.aids.photons.is_some_and(Maps::carry_sky) => {
+                        Rgb::ZERO
+                    }
                     _ => path.escape(stage, probe.ray.direction),
                 };
                 return false;
@@ -74,17 +81,17 @@ impl<'a> Wave<'a> {
         let (stage, pass) = (self.stage, self.aids.pass);
         let (path, probe) = (&mut self.paths[index], &self.probes[index]);
         let sample = &mut self.samples[path.sample];
-        if depth > 0 && !path.carried {
-            sample.indirect +=
-                path.weight() * stage.lamps.passed(&probe.ray, probe.limit, path.density);
+        if depth > 0 {
+            sample.indirect += path.weight()
+                * path.lamp_share
+                * stage.lamps.passed(&probe.ray, probe.limit, path.density);
         }
         if stage.media.is_empty() || depth == stage.bounces {
             return None;
         }
         let left_to_detail = depth == 0 && pass == Pass::Gather;
-        if let Some(caustics) = self.aids.caustics.filter(|_| !left_to_detail) {
-            let beams =
-                caustics.along(&probe.ray, probe.limit, path.blurred, stage.bounces - depth);
+        if let Some(photons) = self.aids.photons.filter(|_| !(left_to_detail || path.blurred)) {
+            let beams = photons.along(&probe.ray, probe.limit, stage.bounces - depth);
             *sample.on_the_way(depth) += path.weight() * beams;
         }
         let wanted = match pass {
@@ -108,27 +115,36 @@ impl<'a> Wave<'a> {
         let (seen, sharp, matte) =
             (!path.blurred, vertex.is_sharp(), matches!(vertex.lobe, Lobe::Matte(_)));
         path.blurred |= !sharp;
+        let on_face = vertex.surface.is_some();
         path.carried =
-            sharp && !seen && aids.caustics.is_some_and(|caustics| caustics.cover(vertex.position));
+            sharp && !seen && aids.photons.is_some_and(|photons| photons.cover(vertex.position));
+        path.lamp_share = match aids.photons {
+            Some(photons) if path.disc > 0.0 && on_face && !sharp => {
+                1.0 - Maps::share(photons.crowd(vertex.position), path.disc)
+            }
+            _ => f32::from(!path.carried),
+        };
         path.point_sun = matte && aids.shadows.is_some();
         path.guide = None;
         if path.carried || vertex.is_smooth() {
             return path.go_on(vertex, depth, &mut self.probes[index]);
         }
 
-        let on_face = vertex.surface.is_some();
         let part = shaft
             .filter(|_| !on_face)
             .map_or(1.0, |shaft| 1.0 - shaft.share(&stage.media, vertex.position));
         if !stage.lamps.all.is_empty() {
             self.to_lamps.aim_at_lamps(stage, path, vertex, (depth, seen), part);
         }
-        if let (Some(caustics), Some(point)) = (aids.caustics, &vertex.surface)
-            && !(sharp || (depth == 0 && aids.pass == Pass::Gather))
+        if let (Some(photons), Some(point)) = (aids.photons, &vertex.surface)
+            && (seen && !sharp && aids.pass != Pass::Gather)
         {
-            let light =
-                caustics.at(point, !seen, stage.bounces - depth, |from| vertex.eval(from).0);
+            let light = photons.at(point, stage.bounces - depth, |from| vertex.eval(from).0);
             self.samples[path.sample].indirect += path.weight() * light;
+            if aids.pass == Pass::Photon {
+                path.disc = photons.disc(vertex.position);
+                path.steering /= photons.left_to_paths(vertex.position).max(LEAST_LEFT);
+            }
         }
         if depth == 0 && matte && aids.pass == Pass::Detail {
             return false;

@@ -1,35 +1,53 @@
-//! The `photon` method: paths from the camera, with caustics from photons and shafts in smoke.
+//! The `photon` method: paths from the camera, joined by photons from the lights.
+//!
+//! A path looks photons up once, where it first scatters broadly: on a surface or in smoke, seen
+//! directly, in a mirror or through glass. They bring two kinds of light, which the path leaves out:
+//!
+//! - *Caustic* light meets sharp gloss first. Photons are aimed at such things, and bring all of it.
+//! - *Bounced* light goes from a lamp to a broad surface first. Photons bring it as far as they are
+//!   dense there, which is where it is too bright for paths to come upon by chance.
 //!
 //! Each round has photons of its own and a smaller radius, so that the mean of the rounds converges
 //! while memory stays that of one (Knaus and Zwicker 2011).
 
+mod maps;
+mod sources;
+mod targets;
+mod trace;
+mod tree;
+
 use glam::UVec2;
 
-use super::caustics::{Caustics, Sources};
 use super::film::Film;
 use super::path;
 use super::stage::Stage;
 use super::tracer::{Aids, Pass};
 use crate::frame::Image;
+pub use maps::{Maps, Round};
+pub use sources::{Scope, Sources};
 
 /// A small image takes several samples in a round, to have this many photons.
 const FEWEST_PHOTONS: u32 = 1 << 16;
 /// A round has no more than these, which bounds the memory.
-const MOST_PHOTONS: u32 = 1 << 21;
+pub const MOST_PHOTONS: u32 = 1 << 20;
+/// The radii fall as the round's number to this power, which balances blur against noise.
+const SHRINKING: f64 = -1.0 / 6.0;
 
 pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
     let aids = Aids { pass: Pass::Photon, ..Aids::default() };
-    let Some(sources) = Sources::new(stage) else {
+    let Some(sources) = Sources::new(stage, Scope::All) else {
         return path::render(stage, film, aids, samples);
     };
     let pixels = film.size.element_product();
     let per_round = (FEWEST_PHOTONS / pixels).clamp(1, 16);
     let mut totals: Vec<Vec<_>> = Vec::new();
-    for (round, first) in (0..).zip((0..samples).step_by(per_round as usize)) {
+    for (number, first) in (0..).zip((0..samples).step_by(per_round as usize)) {
         let numbers = first..(first + per_round).min(samples);
         let photons = (pixels * numbers.len() as u32).min(MOST_PHOTONS);
-        let caustics = Caustics::new(stage, &sources, photons, round);
-        let aids = Aids { caustics: Some(&caustics), ..aids };
+        let shrunk = libm::pow(f64::from(number + 1), SHRINKING);
+        let round = Round { number, photons, blur: shrunk };
+        let maps = Maps::new(stage, &sources, round);
+        let aids = Aids { photons: Some(&maps), ..aids };
         let [from, to] = [numbers.start, numbers.end].map(|done| done as f32 / samples as f32);
         totals = film.map_tiles(from..to, |tile| {
             let mut sums = path::sums(stage, film, aids, film.squares(tile, 1), numbers.clone());
