@@ -43,6 +43,7 @@ struct Placement {
     to_world: DAffine3,
     /// In m³.
     voxel_volume: f64,
+    light: Spread,
 }
 
 struct Cell {
@@ -72,7 +73,12 @@ impl Flames {
         for (index, medium) in media.iter().enumerate() {
             let to_world = medium.to_local.inverse();
             let voxel_volume = to_world.matrix3.determinant().abs();
-            placements.push(Placement { first_cell: cells.len(), to_world, voxel_volume });
+            placements.push(Placement {
+                first_cell: cells.len(),
+                to_world,
+                voxel_volume,
+                light: Spread::default(),
+            });
             let Some(glow) = &medium.glow else { continue };
             let bricks = par::map(glow.blocks.len(), |hot| {
                 let block = glow.blocks[hot];
@@ -96,12 +102,20 @@ impl Flames {
         let mut spread = Spread::default();
         for cell in &cells {
             let middle = cell.corner.as_dvec3() + 2.0;
-            spread.add(placements[cell.medium].to_world.transform_point3(middle), cell.weight);
+            let Placement { to_world, light, .. } = &mut placements[cell.medium];
+            spread.add(to_world.transform_point3(middle), cell.weight);
+            light.add(to_world.transform_point3(middle), cell.weight);
         }
         let voxel = media.iter().filter(|medium| medium.glow.is_some()).map(|medium| medium.voxel);
         let radius = 2.0 * spread.variance().element_sum().sqrt() + 4.0 * voxel.fold(0.0, f64::max);
         let (centre, radius) = (spread.centre(), radius as f32);
         (spread.weight > 0.0).then_some(Self { cells, ladder, placements, centre, radius })
+    }
+
+    /// The centre and the rough intensity of each medium that glows.
+    pub fn by_medium(&self) -> impl Iterator<Item = (DVec3, f32)> {
+        let lights = self.placements.iter().map(|placement| &placement.light);
+        lights.filter(|light| light.weight > 0.0).map(|light| (light.centre(), light.weight as f32))
     }
 
     /// Steering for a point outside the flames, as far as they outshine `daylight` there. Drawing

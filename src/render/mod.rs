@@ -14,6 +14,7 @@ mod flames;
 mod interior;
 mod lamps;
 mod lanes;
+mod lanterns;
 mod march;
 mod medium;
 mod path;

@@ -8,6 +8,7 @@ use super::Contents;
 use super::camera::Camera;
 use super::flames::Flames;
 use super::lamps::Lamps;
+use super::lanterns::Lanterns;
 use super::medium::Medium;
 use super::sky::{self, Sky, Sun};
 use super::surfaces::Surfaces;
@@ -21,6 +22,9 @@ pub struct Stage {
     pub sun: Option<Sun>,
     pub sky: Sky,
     pub lamps: Lamps,
+    pub lanterns: Lanterns,
+    /// The mean that level ground sees of the daylight sky, if there is one.
+    pub mean_sky: Option<f32>,
     /// Roughly the radiance of a white surface under the sun and the sky.
     pub daylight: f32,
     pub surfaces: Surfaces,
@@ -48,6 +52,8 @@ impl Stage {
         Ok(Self {
             daylight: mean(sunlight * FRAC_1_PI + sky.radiance(Vec3A::Z))
                 + lamps.environment().map_or(0.0, |environment| environment.mean_radiance),
+            lanterns: Lanterns::new(&surfaces, &lamps, flames.as_ref()),
+            mean_sky: sky.is_daylight().then(|| sky.mean()),
             camera,
             sun,
             sky,
@@ -65,7 +71,7 @@ impl Stage {
     #[inline]
     pub fn backdrop(&self, direction: Vec3A) -> Rgb {
         let mut radiance = self.sky.radiance(direction);
-        if let Some(sun) = self.sun.as_ref().filter(|_| self.sky.shows_sun()) {
+        if let Some(sun) = self.sun.as_ref().filter(|_| self.sky.is_daylight()) {
             radiance += sun.found_by_scattering(direction, f32::INFINITY);
         }
         self.lamps.environment().map_or(radiance, |panorama| radiance + panorama.look(direction).0)

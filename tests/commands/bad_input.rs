@@ -98,3 +98,40 @@ fn render_needs_a_whole_cache() {
     workspace.run("render puff.toml -o out --frames 1-2").expect(2, &["gas.0002.vdb", "cut short"]);
     assert!(!workspace.path("out/exr").exists());
 }
+
+#[test]
+fn bad_materials_lights_and_pictures() {
+    let workspace = Workspace::new();
+    workspace.write("cut.png", b"\x89PNG\r\n\x1a\n\0\0");
+    for (edit, phrases) in [
+        ("ground.material.glas={}", &["did you mean `glass`"][..]),
+        ("ground.material.glass.ior=0.5", &["ground.material.glass.ior", "from 1.001 to 5"]),
+        ("ground.material.metal.rough=1", &["did you mean `roughness`"]),
+        ("ground.material.cloth.albedo=[1,2,1]", &["from 0 to 1"]),
+        ("ground.material.diffuse.albedo={}", &["checker, mottled or image"]),
+        ("ground.material.diffuse.albedo.checker.size=0", &["above 0"]),
+        ("ground.material.emitter.temperature=20", &["from 800"]),
+        (
+            "ground.material.diffuse.albedo.image.file='absent.png'",
+            &["ground.material", "absent.png: cannot read"],
+        ),
+        ("environment.file='cut.png'", &["environment.file", "cut.png: cannot read the picture"]),
+        ("environment.file='cloud.vdb'", &["PNG, JPEG, HDR"]),
+        ("light.key.intensity=5", &["`position` is missing"]),
+        ("light.key={position=[0,0,0],kind.spot={}}", &["light.key.position", "looks at"]),
+        ("light.key={position=[0,0,1],kind.spot.angle=200}", &["0.1 to 179"]),
+        ("sky.daylight={}", &["sky.daylight", "needs a sun"]),
+    ] {
+        assert_refused(&workspace, &format!("still.toml --set {edit}"), phrases);
+    }
+}
+
+#[test]
+fn only_a_scene_with_no_light_is_warned_of() {
+    let workspace = Workspace::new();
+    let dark = "check still.toml --set sky.radiance=0";
+    workspace.run(dark).expect(0, &["there is no light"]);
+    for light in ["light.key.position=[0,0,5]", "ground.material.emitter.temperature=1500"] {
+        assert_eq!(workspace.succeed(&format!("{dark} --set {light}")).stderr, "");
+    }
+}

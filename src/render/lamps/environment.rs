@@ -43,17 +43,19 @@ impl Environment {
             let pixel = bitmap.pixels[y.min(bitmap.height - 1) * bitmap.width + x % bitmap.width];
             mean(Rgb::from(pixel) * strength)
         };
-        // Interpolation spreads a pixel into its neighbours, so a cell counts as its brightest.
+        // Interpolation spreads a pixel into its neighbours, so a cell counts its neighbours too.
         let peaks = par::map(down, |row| {
-            let rows = (row * bitmap.height / down).saturating_sub(1)
-                ..=((row + 1) * bitmap.height).div_ceil(down);
-            let cell = |column: usize| {
-                let [left, right] = [column, column + 1].map(|edge| (edge + across) * bitmap.width);
-                let pixels = (left / across - 1..=right.div_ceil(across))
-                    .flat_map(|x| rows.clone().map(move |y| level(x, y)));
-                pixels.fold(0.0, f32::max)
+            let peak = |column: usize, margin: usize| {
+                let span = |cell: usize, cells: usize, pixels: usize| {
+                    cell * pixels / cells..((cell + 1) * pixels).div_ceil(cells) + 2 * margin
+                };
+                let rows = span(row, down, bitmap.height).map(|y| y.saturating_sub(margin));
+                let columns = span(column, across, bitmap.width).map(|x| x + bitmap.width - margin);
+                columns.flat_map(|x| rows.clone().map(move |y| level(x, y))).fold(0.0, f32::max)
             };
-            (0..across).map(cell).collect::<Vec<f32>>()
+            (0..across)
+                .map(|column| 0.85 * peak(column, 0) + 0.15 * peak(column, 1))
+                .collect::<Vec<f32>>()
         });
         let solid_angle = |row: usize| TAU * (heights[row] - heights[row + 1]) / across as f32;
         let plain = |row: usize| {

@@ -164,7 +164,7 @@ impl Lamp {
 
     /// Roughly the irradiance that aiming at it finds, and never 0 where it finds any.
     #[inline]
-    fn importance(&self, position: DVec3) -> f32 {
+    pub fn importance(&self, position: DVec3) -> f32 {
         let intensity = match self {
             Self::Bulb(bulb) => bulb.rough_intensity(position),
             Self::Panel(emitter) | Self::Solid(emitter, _) => emitter.rough_intensity(),

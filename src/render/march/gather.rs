@@ -29,6 +29,9 @@ const SMALL_IMAGE: f64 = 200.0;
 /// Light below this share of a white surface's in the sun is black on any display.
 const NEGLIGIBLE: f32 = 1e-3;
 
+/// The daylight sky is smooth, so stratified paths keep only this share of its variation as noise.
+const SKY_NOISE: f32 = 0.3;
+
 /// One cell's gathering so far.
 struct Cell {
     corner: UVec2,
@@ -197,6 +200,8 @@ pub struct Tally {
     indirect: DVec3,
     /// The count, sum and sum of squares of the indirect light, from smoke and from surfaces.
     moments: [[f64; 3]; 2],
+    /// The sum and sum of squares from surfaces again, with the variation of the sky played down.
+    calmed: [f64; 2],
 }
 
 impl Tally {
@@ -215,6 +220,11 @@ impl Tally {
             let level = f64::from(mean(indirect));
             let [count, sum, squares] = &mut self.moments[usize::from(on_face)];
             (*count, *sum, *squares) = (*count + 1.0, *sum + level, *squares + level * level);
+            if on_face {
+                let calm =
+                    level - f64::from((1.0 - SKY_NOISE) * sample.sky_excess * mean(sample.albedo));
+                self.calmed = [self.calmed[0] + calm, self.calmed[1] + calm * calm];
+            }
         }
     }
 
@@ -236,7 +246,8 @@ impl Tally {
     /// plus `floor`. `None` for a cell that is black or shows only sky. Smoke is assumed to have
     /// one more path as bright as `glint`, or a cell that has not yet met a rare one would stop.
     fn squared_error(&self, glint: f64, floor: f64) -> Option<f64> {
-        let seen = self.moments.iter().filter(|[count, ..]| *count > 0.0);
+        let moments = [self.moments[0], [self.moments[1][0], self.calmed[0], self.calmed[1]]];
+        let seen = moments.iter().filter(|[count, ..]| *count > 0.0);
         let scatter = seen.map(|[count, sum, squares]| squares - sum * sum / count);
         let (scatter, scale) = (scatter.reduce(|a, b| a + b)?, self.total + floor * self.paths);
         let unmet = if self.moments[0][0] > 0.0 { glint * glint } else { 0.0 };

@@ -35,7 +35,7 @@ const DRAFT_PIXELS: u32 = 1 << 18;
 /// The photons that make the caustics are one for each pixel and sample, and at least these.
 const FEWEST_CAUSTIC_PHOTONS: u32 = 1 << 17;
 /// They have one round, so their radii are this many times those of `photon`.
-const CAUSTIC_BLUR: f64 = 1.5;
+const CAUSTIC_BLUR: f64 = 2.0;
 /// The usual share of a frame's time that gathering takes.
 const GATHERING_SHARE: f32 = 0.7;
 

@@ -64,7 +64,12 @@ impl March<'_> {
                 .any(|point| point.bsdf.gloss.is_some() || point.finish.emission != Rgb::ZERO);
             let mut behind = self.backdrop(&beam, &points, sample, &shifts);
             self.add_firelight(&beam, &points, &shifts, &mut firelight, &mut behind);
-            for (lane, [direct, indirect]) in behind.into_iter().enumerate() {
+            for (lane, [mut direct, mut indirect]) in behind.into_iter().enumerate() {
+                let air = hits[lane]
+                    .and_then(|hit| self.stage.sky.veil(rays[lane].direction, hit.distance));
+                if let Some([through, added]) = air {
+                    (direct, indirect) = (direct * through + added, indirect * through);
+                }
                 let through = veil.transmittance[lane];
                 let indirect = veil.indirect[lane] + through * indirect;
                 let alpha = if hits[lane].is_some() { 1.0 } else { 1.0 - mean(through) };

@@ -61,11 +61,14 @@ pub struct Maps<'a> {
 
 impl<'a> Maps<'a> {
     pub fn new(stage: &'a Stage, sources: &'a Sources, round: Round) -> Self {
-        let size = stage.camera.size().as_dvec2();
+        // As if the image had one pixel for each photon.
+        let coarseness =
+            (stage.camera.size().as_dvec2().element_product() / f64::from(round.photons)).sqrt();
+        let (size, pixel) =
+            (stage.camera.size().as_dvec2() / coarseness, stage.surfaces.pixel_angle * coarseness);
         let ([focused, bounced], stray) = (RADII, STRAY_RADIUS * size.max_element().sqrt());
-        let angles = [focused, stray, bounced]
-            .map(|pixels| pixels * round.blur * stage.surfaces.pixel_angle);
-        let strays = STRAYS * size.element_product() / (stray * stray * f64::from(round.photons));
+        let angles = [focused, stray, bounced].map(|pixels| pixels * round.blur * pixel);
+        let strays = STRAYS / (stray * stray);
         let strays = (strays as f32).min(sources.worth_of_strays);
         let empty =
             Self { stage, sources, round, angles, strays, on_surfaces: None, in_smoke: None };

@@ -10,8 +10,8 @@ use crate::render::stage::Stage;
 use crate::render::surfaces::Finish;
 use crate::scene::material::Material;
 
-/// The ground, and anything as large, gets photons this many times as far from what the camera
-/// looks at as the camera is.
+/// The ground gets photons, and anything large most of its own, this many times as far from what
+/// the camera looks at as the camera is.
 const FIELD: f64 = 1.5;
 /// A coat reflects little, and gets this share of the photons that glass would.
 const COAT: f32 = 0.1;
@@ -39,28 +39,27 @@ impl Targets {
     pub fn new(stage: &Stage) -> Self {
         let (surfaces, focus) = (&stage.surfaces, stage.camera.focus);
         let field = FIELD * focus.distance(stage.camera.position);
-        let ball = |finish: &Finish, (centre, radius): (DVec3, f64)| {
-            finish.material.slope().filter(|&slope| is_sharp(slope))?;
-            let (centre, radius) = if radius > field { (focus, field) } else { (centre, radius) };
-            let coated = matches!(finish.material, Material::Plastic { .. });
-            let nearness = (field * field / centre.distance_squared(focus)).min(1.0) as f32;
+        let balls_of = |(finish, (centre, radius)): (&Finish, (DVec3, f64))| {
+            let sharp = finish.material.slope().is_some_and(is_sharp);
+            let worth =
+                if matches!(finish.material, Material::Plastic { .. }) { COAT } else { 1.0 };
+            let furthest = centre.distance(focus).max(radius);
+            let nearness = (field * field / (furthest * furthest)).min(1.0) as f32;
             // Lifted points of the surface must be inside.
-            Some(Ball {
-                centre,
-                radius: radius * 1.001,
-                worth: nearness * if coated { COAT } else { 1.0 },
-            })
+            let whole = Ball { centre, radius: radius * 1.001, worth: worth * nearness };
+            let large = radius > field && centre.distance(focus) < radius + field;
+            let in_view = large.then_some(Ball { centre: focus, radius: field, worth });
+            [radius.is_finite().then_some(whole), in_view]
+                .into_iter()
+                .flatten()
+                .filter(move |_| sharp)
         };
         let solids =
             surfaces.solids.iter().map(|solid| (&solid.finish, solid.shape.ball(&solid.pose)));
         let liquids = surfaces.liquids.iter().map(|(drops, finish)| (finish, drops.ball()));
         let bounded: Vec<_> = solids.chain(liquids).collect();
         let ground = surfaces.ground.iter().map(|finish| (finish, (focus, f64::INFINITY)));
-        let balls = bounded
-            .iter()
-            .copied()
-            .chain(ground)
-            .filter_map(|(finish, around)| ball(finish, around));
+        let balls = bounded.iter().copied().chain(ground).flat_map(balls_of);
         let everything =
             bounded.iter().map(|part| part.1).chain(stage.media.iter().map(|medium| medium.ball()));
         let reach =

@@ -153,7 +153,7 @@ impl Atmosphere {
     }
 
     /// Scattering by molecules and by haze, and all extinction.
-    fn contents(&self, height: f32) -> [Rgb; 3] {
+    pub fn contents(&self, height: f32) -> [Rgb; 3] {
         let molecules = MOLECULES.0 * libm::expf(-height / MOLECULES.1);
         let haze = self.haze * libm::expf(-height / HAZE_HEIGHT);
         let ozone = OZONE * (1.0 - (height - 25.0).abs() / 15.0).max(0.0);

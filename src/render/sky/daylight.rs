@@ -24,6 +24,8 @@ pub struct Daylight {
     shift: DVec3,
     /// The share of the sun's light that reaches the ground.
     pub sunlight: Rgb,
+    /// Per metre, at the ground.
+    pub extinction: Rgb,
 }
 
 impl Daylight {
@@ -58,6 +60,7 @@ impl Daylight {
             cover: settings.clouds.at(time) as f32,
             shift: DVec3::new(0.0, 0.0, (seed % 4096) as f64 * 7.3 + 0.4),
             sunlight: air.sunlight(EYE, sun.z),
+            extinction: air.contents(0.0)[2] / 1000.0,
         }
     }
 

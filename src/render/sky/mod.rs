@@ -7,7 +7,7 @@ use glam::Vec3A;
 
 use super::lamps::share;
 use crate::error::{Error, Result};
-use crate::optics::{Cone, Rgb};
+use crate::optics::{Cone, Rgb, Scatter, mean};
 use crate::scene::picture::{self, Picture};
 use daylight::Daylight;
 
@@ -85,13 +85,29 @@ impl Sky {
         self.daylight.as_ref().map_or(graded, |daylight| graded + daylight.radiance(direction))
     }
 
+    /// Of the channels, weighed by the cosine to the zenith.
+    pub fn mean(&self) -> f32 {
+        let level = |index: u32| {
+            let [u, turn, ..] = sobol_burley::sample_4d(index, 0, 0);
+            mean(self.radiance(Scatter::Diffuse { normal: Vec3A::Z }.sample([u, turn])))
+        };
+        (0..256).map(level).sum::<f32>() / 256.0
+    }
+
+    /// What daylight's air lets through of a surface that the camera sees, and the light that it adds.
+    #[inline]
+    pub fn veil(&self, direction: Vec3A, distance: f64) -> Option<[Rgb; 2]> {
+        let through = (self.daylight.as_ref()?.extinction * -distance as f32).map(libm::expf);
+        let level = direction.with_z(0.0).normalize_or(Vec3A::X);
+        Some([through, (1.0 - through) * self.radiance(level)])
+    }
+
     pub fn is_black(&self) -> bool {
         self.daylight.is_none() && self.zenith + self.horizon == Rgb::ZERO
     }
 
-    /// Whether the camera sees the sun's disc.
     #[inline]
-    pub fn shows_sun(&self) -> bool {
+    pub fn is_daylight(&self) -> bool {
         self.daylight.is_some()
     }
 }

@@ -35,7 +35,7 @@ fn lossless_materials_vanish_in_a_white_furnace() {
     let position: Vec<Vec3> = (0..6).map(|at| Vec3::new(at as f32 * 0.1, -1.0, 0.3)).collect();
     shot.liquid = Points { position, radius: vec![0.12; 6], ..Points::default() };
     shot.material = toml::from_str("glass.ior = 1.33").unwrap();
-    assert_shows(&shot, 64, DVec3::ONE);
+    assert_shows(&shot, 128, DVec3::ONE);
 }
 
 #[test]
@@ -93,7 +93,10 @@ fn an_emitter_has_a_blackbodys_luminance_or_only_its_hue() {
 #[test]
 fn textures_and_vertex_colours_tint_the_albedo() {
     let checker = "ground.material.diffuse.albedo.checker = { dark = 0.2, light = [1, 0.6, 0.4], size = 1e-4 }";
-    assert_shows(&along_z(3.0, &format!("{SKY}\n{checker}")), 16, DVec3::new(0.6, 0.4, 0.3));
+    for method in METHODS {
+        let colour = mean(&along_z(3.0, &format!("{SKY}\n{checker}")).render(method, 4)).truncate();
+        assert!(colour.abs_diff_eq(DVec3::new(0.6, 0.4, 0.3), 1e-3), "{colour}");
+    }
 
     let mut shot = along_z(3.0, SKY);
     let mut mesh = Shape::Box { size: DVec3::ONE }.to_mesh();

@@ -78,6 +78,8 @@ pub struct Sample {
     pub undimmed_sunlight: Rgb,
     /// What no cache holds: the site's own glow, the lamps' light on a face, and shafts before it.
     pub emitted: Rgb,
+    /// How much brighter than its mean the daylight sky was, where the second ray went straight to it.
+    pub sky_excess: f32,
 }
 
 impl Sample {
@@ -142,6 +144,9 @@ impl<'a> Wave<'a> {
             self.add_other_light(depth);
             depth += 1;
         }
+        if self.stage.sky.is_daylight() {
+            self.add_air();
+        }
         &mut self.samples
     }
 
@@ -169,6 +174,7 @@ impl<'a> Wave<'a> {
             indirect: Rgb::ZERO,
             undimmed_sunlight: Rgb::ZERO,
             emitted: Rgb::ZERO,
+            sky_excess: 0.0,
         });
     }
 
@@ -207,6 +213,22 @@ impl<'a> Wave<'a> {
             }
         }
         probes.clear();
+    }
+
+    fn add_air(&mut self) {
+        for sample in self.samples.iter_mut().filter(|sample| matches!(sample.site, Site::Face(_)))
+        {
+            let Some([through, added]) = self.stage.sky.veil(sample.direction, sample.distance)
+            else {
+                continue;
+            };
+            sample.albedo *= through;
+            sample.emitted *= through;
+            // Marching adds it beside the detail.
+            if self.aids.pass != Pass::Detail {
+                sample.emitted += added * sample.weight;
+            }
+        }
     }
 
     fn add_other_light(&mut self, depth: u32) {

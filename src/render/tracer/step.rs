@@ -46,13 +46,17 @@ impl Wave<'_> {
                 Vertex::on_surface(met, &probe.ray, choosing)
             }
             (None, None) => {
-                sample.indirect += match depth {
+                let light = match depth {
                     0 => path.weight() * stage.backdrop(probe.ray.direction),
                     _ if path.carried && self.aids.photons.is_some_and(Maps::carry_sky) => {
                         Rgb::ZERO
                     }
                     _ => path.escape(stage, probe.ray.direction),
                 };
+                sample.indirect += light;
+                if let (1, Some(level), None) = (depth, stage.mean_sky, &path.guide) {
+                    sample.sky_excess = mean(light - path.weight() * level);
+                }
                 return false;
             }
         };
@@ -152,12 +156,13 @@ impl Wave<'_> {
 
         let part = if aids.pass == Pass::Photon { part } else { 1.0 };
         self.to_sun.aim_at_sun(stage, path, vertex, depth, part);
+        path.guide = stage.lanterns.guide(vertex.position, stage.daylight).filter(|_| matte);
         if let Some(flames) = &stage.flames {
             let beacons = aids.beacons.filter(|_| depth == 0 && on_face);
             // Beacons leave flat ground nothing to look for.
             let lit = vertex.site == Site::Face(GROUND)
                 && beacons.is_some_and(|beacons| beacons.serve_fully(vertex.position));
-            if matte && !lit && path.fire_share > 0.0 {
+            if matte && !lit && path.fire_share > 0.0 && path.guide.is_none() {
                 path.guide = flames.guide(vertex.position, stage.daylight);
             }
             self.to_flames.aim_at_flames(stage, path, vertex, depth, beacons);
