@@ -9,9 +9,8 @@ const BINS: usize = 12;
 const LEAF_SIZE: usize = 3;
 /// Below this many items a subtree is not worth another thread.
 const PARALLEL_FROM: usize = 8192;
-/// Deeper nodes split at the median, which bounds the depth and with it the stack.
+/// Deeper nodes split at the median, which bounds the depth.
 const FREE_DEPTH: usize = 20;
-const STACK: usize = 3 * (FREE_DEPTH + 32) + 1;
 
 pub struct BoxTree {
     /// The root is the last, and children come before their parents.
@@ -60,7 +59,7 @@ impl BoxTree {
         Self { nodes, order: items.iter().map(|item| item.number).collect() }
     }
 
-    /// Visits the leaves whose boxes a ray enters before `limit`, roughly the nearest first.
+    /// Visits the leaves whose boxes a ray enters before `limit`, the nearest first.
     /// `visit` returns the limit from then on; a negative one ends the walk.
     #[inline]
     pub fn along(
@@ -68,7 +67,7 @@ impl BoxTree {
         origin: Vec3,
         direction: Vec3,
         limit: f32,
-        visit: impl FnMut(Range<usize>) -> f32,
+        mut visit: impl FnMut(Range<usize>) -> f32,
     ) {
         // A finite slope avoids 0 × ∞ where the ray lies in a plane of a box.
         let slopes = direction.to_array().map(|part| 1.0 / part.abs().max(1e-20).copysign(part));
@@ -81,64 +80,50 @@ impl BoxTree {
             };
             let enter = at(&near, 0).max(at(&near, 1)).max(at(&near, 2).max(Vec4::ZERO));
             let leave = at(&far, 0).min(at(&far, 1)).min(at(&far, 2).min(Vec4::splat(limit)));
-            (enter, enter.cmple(leave).bitmask())
+            Vec4::select(enter.cmple(leave), enter, Vec4::INFINITY)
         };
-        self.walk(limit, measure, visit);
+        self.walk(self.nodes.len() - 1, &mut limit.min(f32::MAX), &measure, &mut visit);
     }
 
     /// As [`Self::along`], for the leaves near a point. Limits are squared distances.
     #[inline]
-    pub fn around(&self, point: Vec3, limit: f32, visit: impl FnMut(Range<usize>) -> f32) {
+    pub fn around(&self, point: Vec3, limit: f32, mut visit: impl FnMut(Range<usize>) -> f32) {
         let point = point.to_array().map(Vec4::splat);
-        let measure = |node: &Node, limit: f32| {
+        let measure = |node: &Node, _: f32| {
             let [x, y, z] = [0, 1, 2].map(|axis| {
                 let beyond =
                     (node.planes[axis] - point[axis]).max(point[axis] - node.planes[axis + 3]);
                 beyond.max(Vec4::ZERO)
             });
-            let squared = x * x + y * y + z * z;
-            (squared, squared.cmplt(Vec4::splat(limit)).bitmask())
+            x * x + y * y + z * z
         };
-        self.walk(limit, measure, visit);
+        self.walk(self.nodes.len() - 1, &mut limit.min(f32::MAX), &measure, &mut visit);
     }
 
-    #[inline(always)]
+    /// `measure` gives each child's distance, or infinity to leave it out.
     fn walk(
         &self,
-        mut limit: f32,
-        measure: impl Fn(&Node, f32) -> (Vec4, u32),
-        mut visit: impl FnMut(Range<usize>) -> f32,
+        node: usize,
+        limit: &mut f32,
+        measure: &impl Fn(&Node, f32) -> Vec4,
+        visit: &mut impl FnMut(Range<usize>) -> f32,
     ) {
-        // Each entry is a measure, and a node's number times four plus a child's place in it.
-        let mut stack = [(0.0f32, 0u32); STACK];
-        let mut height = 0;
-        let mut next = self.nodes.len() - 1;
-        loop {
-            let (measures, mut wanted) = measure(&self.nodes[next], limit);
-            let (measures, floor) = (measures.to_array(), height);
-            while wanted != 0 {
-                let slot = wanted.trailing_zeros() % 4;
-                wanted &= wanted - 1;
-                let entry = (measures[slot as usize], 4 * next as u32 + slot);
-                let mut place = height;
-                while place > floor && stack[place - 1].0 < entry.0 {
-                    stack[place] = stack[place - 1];
-                    place -= 1;
-                }
-                stack[place] = entry;
-                height += 1;
+        // Positive floats sort as their bits do, and the last two can carry a child's place.
+        let node = &self.nodes[node];
+        let measures = measure(node, *limit).to_array();
+        let mut keys =
+            [0, 1, 2, 3].map(|slot| measures[slot as usize].to_bits() & 0x7FFF_FFFC | slot);
+        for (a, b) in [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)] {
+            (keys[a], keys[b]) = (keys[a].min(keys[b]), keys[a].max(keys[b]));
+        }
+        for key in keys {
+            if f32::from_bits(key & !3) > *limit {
+                return;
             }
-            next = loop {
-                let Some(top) = height.checked_sub(1) else { return };
-                height = top;
-                let (measure, link) = stack[top];
-                if measure <= limit {
-                    match self.nodes[link as usize / 4].children[link as usize % 4].holds() {
-                        Holds::Node(node) => break node,
-                        Holds::Items(items) => limit = visit(items),
-                    }
-                }
-            };
+            match node.children[key as usize % 4].holds() {
+                Holds::Node(child) => self.walk(child, limit, measure, visit),
+                Holds::Items(items) => *limit = visit(items).min(f32::MAX),
+            }
         }
     }
 }

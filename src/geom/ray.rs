@@ -75,8 +75,8 @@ fn slab_span(origin: f64, direction: f64, low: f64, high: f64) -> Option<Span> {
     if direction == 0.0 {
         return (low..=high).contains(&origin).then_some(EVERYWHERE);
     }
-    let [near, far] = if direction > 0.0 { [low, high] } else { [high, low] };
-    Some([(near - origin) / direction, (far - origin) / direction])
+    let (first, second) = ((low - origin) / direction, (high - origin) / direction);
+    Some([first.min(second), first.max(second)])
 }
 
 /// Measured from the closest approach, which keeps its precision for a distant origin.

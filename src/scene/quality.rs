@@ -82,9 +82,10 @@ impl Quality {
                 (render.method, render.samples) = (Method::March, None)
             }
             // A coarser picture averages its indirect light over more of the scene.
-            Method::March => render.samples.iter_mut().for_each(|samples| {
-                samples.0 = samples.0.div_ceil(self.factor()).max(samples.0.min(2))
-            }),
+            Method::March => render
+                .samples
+                .iter_mut()
+                .for_each(|samples| samples.0 = samples.0.div_ceil(self.factor())),
             _ => {}
         }
     }

@@ -26,6 +26,8 @@ use cache::{Layer, TileLight};
 
 pub const DEFAULT_SAMPLES: u32 = 4;
 
+/// Camera rays a pixel. They are cheap beside the paths, and fewer leave edges jagged.
+const FEWEST_RAYS: u32 = 4;
 /// A sun wider than this many degrees casts shadows too soft for the shadow maps.
 const WIDEST_CACHED_SUN: f64 = 2.0;
 /// The photons that make the beacons, for each of the method's `samples`.
@@ -110,6 +112,7 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
     };
     let (sums, tallies): (Vec<_>, Vec<_>) =
         film.map_tiles(0.0..GATHERING_SHARE, |tile| march.gather(tile)).into_iter().unzip();
+    let march = March { samples: samples.max(FEWEST_RAYS), ..march };
     let shaded = film.map_tiles(GATHERING_SHARE..1.0, |tile| {
         march.shade(tile, &TileLight::new(&sums, film, tile, stage.fiery))
     });

@@ -121,7 +121,7 @@ fn panel_colour(settings: &Balloon, gore: u32, row: u32) -> Vec3 {
     let index = match settings.pattern {
         Pattern::Stripes => column(count),
         Pattern::Bands => row / 2,
-        Pattern::Spiral => (2 * column(count) + row) / 2,
+        Pattern::Spiral => (column(2 * count) + row) / 2,
         Pattern::Chevrons => (row + (column(4) % 4).abs_diff(2)) / 2,
         Pattern::Checks => column(count) + row / 2 * count.div_ceil(2),
     };
