@@ -30,5 +30,5 @@ mod simd;
 mod store;
 
 pub use error::Error;
-pub use pipeline::{Contents, Event, Options, Shot, inspect};
+pub use pipeline::{Analysis, Contents, Event, Findings, Options, Shot, inspect};
 pub use scene::Quality;

@@ -24,6 +24,9 @@ pub enum Command {
     Render(SceneArguments),
     /// Validate a scene and its files, and estimate time, memory and disk
     Check(SceneArguments),
+    /// Find the deflection or the natural frequencies of a scene's solids
+    #[command(subcommand)]
+    Analyze(AnalysisCommand),
     /// Describe the contents of a VDB, PLY or EXR file
     Inspect {
         /// The VDB, PLY or EXR file
@@ -32,6 +35,29 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+}
+
+#[derive(Subcommand)]
+pub enum AnalysisCommand {
+    /// The deflection and the stress under gravity, loads and pins
+    Static(AnalysisArguments),
+    /// The lowest natural frequencies and their shapes
+    Modes {
+        #[command(flatten)]
+        arguments: AnalysisArguments,
+        /// How many to find
+        #[arg(long, value_name = "N", default_value_t = 6, value_parser = value_parser!(u8).range(1..=64))]
+        count: u8,
+    },
+}
+
+#[derive(Args)]
+pub struct AnalysisArguments {
+    #[command(flatten)]
+    pub scene: SceneArguments,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]

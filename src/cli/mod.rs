@@ -7,9 +7,9 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use flashpot::{Error, Event, Shot};
+use flashpot::{Analysis, Error, Event, Shot};
 
-use arguments::{Arguments, Command};
+use arguments::{AnalysisCommand, Arguments, Command};
 use progress::Reporter;
 
 const BAD_INPUT: u8 = 2;
@@ -43,6 +43,16 @@ fn execute(command: Command, listener: impl Fn(Event) + Sync) -> Result<String, 
         Command::Simulate(scene) => fill(scene.load()?, &|shot| shot.simulate(&listener)),
         Command::Render(scene) => fill(scene.load()?, &|shot| shot.render(&listener)),
         Command::Check(scene) => scene.load()?.check(listener),
+        Command::Analyze(command) => {
+            let (analysis, arguments) = match command {
+                AnalysisCommand::Static(arguments) => (Analysis::Static, arguments),
+                AnalysisCommand::Modes { arguments, count } => {
+                    (Analysis::Modes(count.into()), arguments)
+                }
+            };
+            let findings = arguments.scene.load()?.analyze(analysis, listener)?;
+            Ok(if arguments.json { findings.to_json() } else { findings.to_string() })
+        }
         Command::Inspect { file, json } => flashpot::inspect(&file)
             .map(|contents| if json { contents.to_json() } else { contents.to_string() }),
     }

@@ -6,4 +6,6 @@ pub mod mesh;
 pub mod ply;
 pub mod png;
 pub mod sounding;
+pub mod tets;
 pub mod vdb;
+pub mod vtu;

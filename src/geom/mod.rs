@@ -13,6 +13,7 @@ mod shape;
 mod tessellate;
 #[cfg(test)]
 mod tests;
+mod tets;
 mod thickened;
 mod triangle;
 mod winding;
@@ -26,4 +27,6 @@ pub use polygon::triangulate;
 pub use pose::Pose;
 pub use ray::{ShapeHit, Span, box_span};
 pub use shape::Shape;
+pub use tets::{EDGES, Facet, Tets};
 pub use thickened::Thickened;
+pub use triangle::{nearest_weights, point_at};

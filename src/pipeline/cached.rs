@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
-use super::{Shot, inputs};
+use super::{Shot, inputs, solid_look};
 use crate::error::{Error, Result};
 use crate::formats::ply;
 use crate::formats::vdb::{Archive, Entry};
@@ -70,6 +70,11 @@ impl<'a> Cached<'a> {
                 Ok([grid("density")?, grid("temperature")?])
             })?;
             cached.flames.push((grids, &look.flame));
+        }
+        for (name, look) in &picture.solids {
+            let dress = |bytes: &[u8]| solid_look::dress(ply::read_surface(name, bytes)?, look);
+            let mesh = inputs::with_bytes(&existing(shot, Sequence::Points(name), frame)?, dress)?;
+            cached.meshes.push((Arc::new(MeshTree::new(mesh)), &look.material));
         }
         Ok(cached)
     }

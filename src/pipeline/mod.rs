@@ -1,5 +1,6 @@
 //! Which stages a scene needs, and running them.
 
+mod analyze;
 mod cached;
 mod estimate;
 mod follow;
@@ -11,7 +12,10 @@ mod pictures;
 mod render;
 mod shot;
 mod simulate;
+mod solid_look;
+mod solids;
 
+pub use analyze::{Analysis, Findings};
 pub use inspect::{Contents, inspect};
 pub use shot::{Options, Shot};
 

@@ -9,7 +9,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::render::Renderer;
 use super::simulate::Simulator;
-use super::{Event, estimate};
+use super::{Analysis, Event, Findings, analyze, estimate};
 use crate::error::{Error, Result};
 use crate::scene::{Quality, Scene, picture_check};
 use crate::store::Folder;
@@ -58,7 +58,7 @@ impl Shot {
         let mut scene = pool.install(|| Scene::parse(path, &text, &options.edits))?;
         if scene.simulation.is_none() && scene.picture.is_none() {
             return Err(Error::input(
-                "there is nothing to do\n  help: add a [source.NAME] or [liquid.NAME] to simulate, or a [camera] to render",
+                "there is nothing to do\n  help: add a [source.NAME], [liquid.NAME] or [solid.NAME] to simulate, or a [camera] to render",
             )
             .at(path.display()));
         }
@@ -101,7 +101,7 @@ impl Shot {
     /// Writes `cache/` and `stats.csv`, from the shot's first frame to the last one asked for.
     pub fn simulate(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
-            let help = "add a [source.NAME], [gas] or [liquid.NAME], or use `flashpot render`";
+            let help = "add a [source.NAME], [gas], [liquid.NAME] or [solid.NAME], or use `flashpot render`";
             let nothing = || self.lacks("there is nothing to simulate", help);
             Simulator::new(self, &listener)?.ok_or_else(nothing)?.run()
         })
@@ -127,6 +127,12 @@ impl Shot {
             let renderer = Renderer::new(self, &listener)?;
             Ok(estimate::report(self, simulator.as_ref(), renderer.as_ref()))
         })
+    }
+
+    /// Analyzes each solid as it is held and loaded at the last frame, and writes its deformed
+    /// shapes under `analysis/`.
+    pub fn analyze(&self, analysis: Analysis, listener: impl Fn(Event) + Sync) -> Result<Findings> {
+        self.pool.install(|| analyze::run(self, analysis, &listener))
     }
 
     /// Where a file that the scene names lies.

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use glam::DVec3;
 
 use super::liquids::{self, Workload};
-use super::{Event, Listener, Shot, inputs, pictures};
+use super::{Event, Listener, Shot, inputs, pictures, solids};
 use crate::error::{Error, Result};
 use crate::formats::ply;
 use crate::formats::vdb::{self, Archive};
@@ -15,6 +15,7 @@ use crate::scene::picture::Look;
 use crate::scene::simulation::{COLDEST, Simulation};
 use crate::sim::World;
 use crate::sim::balloon::Fleet;
+use crate::sim::solid::{Model, Solids};
 use crate::store::{self, Sequence, Stats};
 
 /// Raised when the names, units or meaning of the cache's grids change.
@@ -29,6 +30,7 @@ pub struct Simulator<'a> {
     pub settings: &'a Simulation,
     pub initial: Vec<Grid>,
     pub liquids: Vec<Workload>,
+    pub solids: Vec<Model>,
     listener: Listener<'a>,
 }
 
@@ -52,7 +54,7 @@ impl<'a> Simulator<'a> {
             let place = shot.scene.document.place(&["balloon", name]);
             listener(Event::Warning(&format!("{place}: {warning}")));
         }
-        let simulator = Self { shot, settings, initial, liquids, listener };
+        let simulator = Self { shot, settings, initial, liquids, solids: solids::models(shot)?, listener };
         if settings.bursts.is_some() {
             pictures::read_all(shot)?;
             simulator.frames().try_for_each(|frame| simulator.volumes(frame).map(drop))?;
@@ -84,7 +86,9 @@ impl<'a> Simulator<'a> {
         self.shot.folder.prepare(Sequence::Gas)?;
         self.report(0);
         let initial = std::mem::take(&mut self.initial);
-        let mut world = World::new(self.settings, time.start, &initial)
+        let models = std::mem::take(&mut self.solids);
+        let mut world = Solids::new(models, self.settings, time.start, time.speed / time.fps)
+            .and_then(|solids| World::new(self.settings, time.start, &initial, solids))
             .map_err(|error| error.at(self.shot.path.display()))?;
         drop(initial);
 

@@ -19,6 +19,8 @@ mod quality;
 pub mod shape;
 pub mod simulation;
 pub mod subject;
+pub mod solid;
+mod solid_check;
 #[cfg(test)]
 mod tests;
 mod texture;
@@ -45,6 +47,7 @@ use picture::{Camera, GasLook, Look, Picture, Render, Sky, Sun, Volume};
 pub use quality::Quality;
 use shape::{MeshReader, Shapes};
 use simulation::{Export, Gas, GasSetup, Simulation, Source};
+use solid::Solid;
 use time::Time;
 use value::{Whole, range};
 
@@ -87,6 +90,8 @@ struct SceneKeys {
     burst: BTreeMap<String, Burst>,
     #[serde(default)]
     balloon: BTreeMap<String, Balloon>,
+    #[serde(default)]
+    solid: BTreeMap<String, Solid>,
     #[serde(default)]
     export: Export,
     ground: Option<Ground>,
@@ -136,6 +141,11 @@ impl SceneKeys {
         }
         for (name, liquid) in &mut self.liquid {
             liquid.shape = shapes.make(&liquid.shape_keys, liquid.scale, ["liquid", name])?;
+        }
+        for (name, solid) in &mut self.solid {
+            let mut make = |keys| shapes.make(keys, solid.scale, ["solid", name]);
+            solid.shape = solid.shape_keys.as_ref().map(&mut make).transpose()?;
+            solid.surface = solid.surface_keys.as_ref().map(make).transpose()?;
         }
         for (name, pot) in &mut self.pot {
             let made =
@@ -199,6 +209,9 @@ impl Scene {
             gas_check::validate(gas, &document)?;
         }
         let mut liquids = keys.liquid;
+        let mut solids = keys.solid;
+        let solid_looks =
+            solids.iter_mut().map(|(name, solid)| (name.clone(), solid.take_look())).collect();
         let materials = liquids
             .iter_mut()
             .map(|(name, liquid)| (name.clone(), liquid.material.take().unwrap_or_default()));
@@ -218,7 +231,7 @@ impl Scene {
             balloons: keys.balloon,
         });
         let simulation =
-            Simulation { air, colliders, ground, gas, liquids, bursts, balloons, export };
+            Simulation { air, colliders, ground, gas, liquids, solids, bursts, balloons, export };
         let simulation = Some(simulation).filter(Simulation::has_work);
         let exported_look =
             look.as_ref().filter(|_| export.emission).map(|look| look.smoke.clone());
@@ -238,6 +251,7 @@ impl Scene {
             liquids: liquid_materials,
             bursts: burst_looks,
             balloons: balloon_looks,
+            solids: solid_looks,
         });
         Ok(Self {
             time: keys.time,

@@ -36,6 +36,7 @@ pub struct Picture {
     pub liquids: BTreeMap<String, Material>,
     pub bursts: BTreeMap<String, BurstLook>,
     pub balloons: BTreeMap<String, BalloonLook>,
+    pub solids: BTreeMap<String, super::solid::SolidLook>,
 }
 
 range!(field_of_view, "degrees above 0 and below 180", |degrees| degrees > 0.0 && degrees < 180.0);

@@ -70,6 +70,7 @@ pub fn warnings(picture: &Picture, glowing: &[bool], document: &Document) -> Vec
     let emitter = (picture.objects.iter().map(|object| &object.material))
         .chain(picture.ground.iter().map(|ground| &ground.material))
         .chain(picture.liquids.values())
+.chain(picture.solids.values().map(|look| &look.material))
         .any(|material| matches!(material, Material::Emitter { radiance, .. } if radiance.as_ref().is_none_or(shines)));
     let fire = picture.gas.as_ref().is_some_and(|gas| gas.burns && gas.smoke.emits());
     let in_flight = !(picture.bursts.is_empty() && picture.balloons.is_empty());

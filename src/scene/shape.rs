@@ -45,6 +45,12 @@ range!(factors, "factors from 1e-6 to 1e6", |factor| (1e-6..=1e6).contains(&fact
 #[serde(transparent)]
 pub struct Scale(#[serde(deserialize_with = "factors")] Colour);
 
+impl Scale {
+    pub fn factors(self) -> DVec3 {
+        self.0.0
+    }
+}
+
 impl Default for Scale {
     fn default() -> Self {
         Self(Colour::grey(1.0))

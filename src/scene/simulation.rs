@@ -14,6 +14,7 @@ use super::liquid::Liquid;
 use super::object::Body;
 use super::picture::GasLookKeys;
 use super::shape::{Scale, ShapeKeys};
+use super::solid::Solid;
 use super::value::{Whole, fraction, non_negative, positive, range};
 use crate::geom::Shape;
 use crate::math::track::Track;
@@ -28,6 +29,7 @@ pub struct Simulation {
     pub liquids: BTreeMap<String, Liquid>,
     pub bursts: Option<BurstSetup>,
     pub balloons: Option<BalloonSetup>,
+    pub solids: BTreeMap<String, Solid>,
     pub export: Export,
 }
 

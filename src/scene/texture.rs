@@ -28,6 +28,9 @@ pub(super) fn pictures(keys: &SceneKeys) -> Vec<(Vec<String>, ImageFile)> {
             Some((vec!["balloon", name], balloon.material.as_ref()?))
         }),
     );
+    for (name, solid) in &keys.solid {
+        materials.extend(solid.material.iter().map(|material| (vec!["solid", name], material)));
+    }
     let textures = materials.into_iter().filter_map(|(key, material)| match material.albedo()? {
         Texture::Image { picture, .. } => Some(([key, vec!["material"]].concat(), picture)),
         _ => None,

@@ -8,6 +8,8 @@ mod gas;
 mod ledger;
 pub mod liquid;
 mod photons;
+mod movers;
+pub mod solid;
 mod sph;
 
 pub use estimate::estimate_voxels;
@@ -20,22 +22,29 @@ use dust::Powder;
 use gas::Gas;
 use liquid::{Plan, Pool};
 use photons::Bursts;
+use movers::Movers;
+use solid::Solids;
 
 /// Everything that is simulated, on one clock.
 pub struct World {
     time: f64,
     gas: Option<Gas>,
-    pools: Vec<Pool>,
     powders: Vec<Powder>,
     bursts: Option<Bursts>,
     fleet: Option<Fleet>,
     /// The density of each `[volume.NAME]` in the coming frame, for photons to scatter in.
     pub volumes: Vec<Grid>,
+    movers: Movers,
 }
 
 impl World {
     /// `initial` holds the grids of `gas.initial`'s file.
-    pub fn new(settings: &Simulation, start: f64, initial: &[Grid]) -> Result<Self> {
+    pub fn new(
+        settings: &Simulation,
+        start: f64,
+        initial: &[Grid],
+        solids: Solids,
+    ) -> Result<Self> {
         let mut gas = settings.gas.as_ref().map(|gas| Gas::new(gas, start, initial)).transpose()?;
         let mut powders = Vec::new();
         if let (Some(gas), Some(setup)) = (&mut gas, &settings.gas) {
@@ -47,18 +56,25 @@ impl World {
             );
         }
         let plans = Plan::all(settings, start).into_iter();
-        let pools = plans.map(|plan| Pool::new(plan, settings.air.temperature)).collect();
+        let pools = plans
+            .map(|plan| Pool::new(plan.around(solids.still()), settings.air.temperature))
+            .collect();
         let bursts = settings.bursts.as_ref().map(|setup| Bursts::new(setup, start));
         let fleet = settings.balloons.as_ref().map(|setup| Fleet::new(setup, start));
-        Ok(Self { time: start, gas, pools, powders, bursts, fleet, volumes: Vec::new() })
+        Ok(Self { time: start, gas, powders, movers: Movers { solids, pools }, bursts, fleet, volumes: Vec::new() })
     }
 
     /// Steps to the time of the next frame.
     pub fn advance_to(&mut self, time: f64) -> Result<()> {
-        if let Some(gas) = &mut self.gas {
-            gas.advance(&mut self.powders, [self.time, time])?;
+        let (interval, movers) = ([self.time, time], &mut self.movers);
+        movers.solids.start_frame();
+        match &mut self.gas {
+            Some(gas) => gas.advance(&mut self.powders, movers, interval)?,
+            None => drop(movers.advance(interval)?),
         }
-        self.pools.iter_mut().try_for_each(|pool| pool.advance([self.time, time]))?;
+        if movers.solids.is_empty() {
+            movers.pools.iter_mut().try_for_each(|pool| pool.advance(interval, &[]).map(drop))?;
+        }
         self.fleet.iter_mut().try_for_each(|fleet| fleet.advance_to(time))?;
         if let Some(bursts) = &mut self.bursts {
             let smoke = self.gas.as_ref().map(Gas::density_grid);
@@ -83,7 +99,8 @@ impl World {
                 gas.ledger.stats(mass, heat).map(|(name, value)| (format!("ledger.{name}"), value)),
             );
         }
-        self.pools.iter().for_each(|pool| pool.export(&mut frame));
+        self.movers.pools.iter().for_each(|pool| pool.export(&mut frame));
+        self.movers.solids.export(&mut frame);
         self.bursts.iter().for_each(|bursts| bursts.export(&mut frame));
         self.fleet.iter().for_each(|fleet| fleet.export(&mut frame, frame_seconds));
         frame
@@ -97,6 +114,6 @@ impl World {
     /// What the user should hear at the end of the shot.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let pots = self.powders.iter().filter_map(|powder| powder.warning(self.time));
-        self.gas.iter().flat_map(Gas::warnings).chain(pots)
+        self.gas.iter().flat_map(Gas::warnings).chain(pots).chain(self.movers.solids.warning())
     }
 }

@@ -41,15 +41,26 @@ impl Folder {
         self.root.join("stats.csv")
     }
 
+    /// One of the files that `analyze` writes.
+    pub fn analysis(&self, name: &str) -> PathBuf {
+        self.root.join("analysis").join(name)
+    }
+
     /// Makes the sequence's directory and proves that it takes files.
     pub fn prepare(&self, sequence: Sequence) -> Result<()> {
-        let prepare = |directory: &Path| {
+        self.prepare_directory(&self.directory(sequence))
+    }
+
+    pub fn prepare_analysis(&self) -> Result<()> {
+        self.prepare_directory(&self.analysis(""))
+    }
+
+    fn prepare_directory(&self, directory: &Path) -> Result<()> {
+        [&self.root, directory].into_iter().try_for_each(|directory| {
             std::fs::create_dir_all(directory)
                 .and_then(|()| temporary(directory).map(drop))
                 .map_err(|cause| Error::unwritable(cause).at(directory.display()))
-        };
-        prepare(&self.root)?;
-        prepare(&self.directory(sequence))
+        })
     }
 
     fn directory(&self, sequence: Sequence) -> PathBuf {

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::gas::Meeting;
 use super::ledger::Ledger;
+use super::solid::{Push, Sweep};
 use super::sph::{self, Colliders};
 use crate::frame::Points;
 use crate::math::random::Random;
@@ -122,13 +123,15 @@ impl Powder {
     }
 
     /// One stage of exchange with the gas, and of flight. `before` is [`Self::positions`].
+    /// Returns its blows on the solids.
     pub fn step(
         &mut self,
         mut gas: Meeting,
         before: Vec<Vec3>,
         setup: &GasSetup,
+        solids: &[Sweep],
         [from, to]: [f64; 2],
-    ) {
+    ) -> Vec<Push> {
         self.flying = true;
         let (pot, from) = (&self.settings, from.max(self.thrown_at));
         let burning = setup.fire.as_ref().map_or(0.0, |fire| fire.burn_rate.integral(from, to));
@@ -188,12 +191,14 @@ impl Powder {
             self.unpack(now.step);
         }
         let colliders = Colliders::new(&setup.colliders, setup.ground, [from, to]);
-        self.parcels.par_iter_mut().zip(before).for_each(
-            |(Parcel { position, velocity, diameter, .. }, before)| {
-                colliders.collide(before, position, velocity, *diameter / 2.0, FRICTION);
-                gas.confine(position, velocity);
-            },
-        );
+        let blows = self.parcels.par_iter_mut().zip(before).filter_map(|(parcel, before)| {
+            let (radius, Parcel { position, velocity, mass, .. }) = (parcel.diameter / 2.0, parcel);
+            let blow = sph::stop_at_solids(solids, before, position, velocity, [radius, FRICTION]);
+            colliders.collide(before, position, velocity, radius, FRICTION);
+            gas.confine(position, velocity);
+            blow.map(|blow| Push { impulse: blow.impulse * f64::from(*mass), ..blow })
+        });
+        blows.collect()
     }
 
     fn unpack(&mut self, step: f32) {

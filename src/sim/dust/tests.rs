@@ -16,7 +16,7 @@ const FILLED: &str = "[pot.a]\nkind = 'cloud'\nshape.box.size = [1, 1, 1]\nposit
 
 fn world(text: &str) -> World {
     let scene = Scene::parse(Path::new("case.toml"), text, &[]).unwrap();
-    World::new(&scene.simulation.unwrap(), 0.0, &[]).unwrap()
+    World::new(&scene.simulation.unwrap(), 0.0, &[], Default::default()).unwrap()
 }
 
 /// As [`world`], with the parcels of [`FILLED`] on an even lattice.

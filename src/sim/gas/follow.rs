@@ -11,6 +11,7 @@ use crate::grid::{Block, Field, Mask, SIDE, Topology, VOXELS, coords_within};
 use crate::par;
 use crate::scene::gas_check::MOST_VOXELS;
 use crate::sim::dust::Powder;
+use crate::sim::solid::Solids;
 use crate::simd::wide;
 
 /// Voxels of clear air that pressure gets beyond what matters.
@@ -73,6 +74,7 @@ impl Gas {
         &mut self,
         survey: &Survey,
         powders: &[Powder],
+        solids: &Solids,
         interval: [f64; 2],
         spurt: f64,
     ) -> Result<()> {
@@ -135,6 +137,13 @@ impl Gas {
                 )
             };
             boxes.par_extend(powder.courses(interval).map(course));
+        }
+        for sweep in solids.still() {
+            // The air that a solid shifts reaches about a quarter of its size from it.
+            let [low, high] = sweep.shells[1].bounds;
+            let room =
+                (high - low).max_element() / 4.0 + solids.speed() * (interval[1] - interval[0]);
+            boxes.push(grown(self.domain.cells_around([low - room, high + room]), [*wind; 2]));
         }
         self.activate(boxes)
     }

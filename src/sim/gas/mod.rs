@@ -17,6 +17,7 @@ mod poisson;
 mod project;
 mod radiate;
 mod scratch;
+mod solids;
 mod source;
 mod state;
 #[cfg(test)]
@@ -31,6 +32,7 @@ use rayon::prelude::*;
 
 use super::dust::Powder;
 use super::ledger::Ledger;
+use super::movers::Movers;
 use crate::error::{Error, Result};
 use crate::frame::Grid;
 use crate::grid::{Block, Field};
@@ -132,13 +134,18 @@ impl Gas {
     }
 
     /// Steps through one frame, splitting what is left of it evenly by the CFL limit.
-    pub fn advance(&mut self, powders: &mut [Powder], [mut time, end]: [f64; 2]) -> Result<()> {
+    pub fn advance(
+        &mut self,
+        powders: &mut [Powder],
+        movers: &mut Movers,
+        [mut time, end]: [f64; 2],
+    ) -> Result<()> {
         self.work = Work::default();
         powders.iter_mut().for_each(|powder| powder.start_frame(self.domain.voxel_size as f32));
         let stages = if self.settings.gas.advection == Advection::Reflection { 2 } else { 1 };
         loop {
             let survey = Survey::of(&self.state);
-            let pace = self.pace(&survey, powders, [time, end])?;
+            let pace = self.pace(&survey, powders, movers.solids.speed(), [time, end])?;
             if time >= end {
                 return Ok(());
             }
@@ -148,8 +155,14 @@ impl Gas {
             };
             let next = if steps_left > 1.0 { time + (end - time) / steps_left } else { end };
             self.check_fixed_step(&pace, (next - time) / f64::from(stages))?;
-            self.follow(&survey, powders, [time, next], pace.acceleration * (next - time))?;
-            self.step(&survey, powders, [time, next], stages)?;
+            self.follow(
+                &survey,
+                powders,
+                &movers.solids,
+                [time, next],
+                pace.acceleration * (next - time),
+            )?;
+            self.step(&survey, powders, movers, [time, next], stages)?;
             self.work.steps += 1;
             time = next;
         }
@@ -163,6 +176,7 @@ impl Gas {
         &mut self,
         survey: &Survey,
         powders: &mut [Powder],
+        movers: &mut Movers,
         [from, to]: [f64; 2],
         stages: u32,
     ) -> Result<()> {
@@ -189,16 +203,18 @@ impl Gas {
         pressure
             .par_iter_mut()
             .for_each(|block| wide!(block.update(|_, pressure| pressure * rescale)));
-        let obstacles = self.stage(paths, survey, powders, [from, from + length], &mut pressure)?;
+        let obstacles =
+            self.stage(paths, survey, powders, movers, [from, from + length], &mut pressure)?;
 
         if stages == 2 {
             let paths = trace(self);
             if !self.has_lurched(outflow, survey) {
                 self.push(&pressure, &obstacles);
+                movers.solids.receive(self.pressure_on_solids(&pressure, &obstacles), length);
             }
             let [mut correction] = self.scratch.take(topology.len());
             correction.par_iter_mut().for_each(|block| *block = Block::ZERO);
-            self.stage(paths, survey, powders, [from + length, to], &mut correction)?;
+            self.stage(paths, survey, powders, movers, [from + length, to], &mut correction)?;
             self.scratch.give([correction]);
         }
         (self.state.pressure, self.state.stage_length) = (pressure, length);
@@ -211,12 +227,20 @@ impl Gas {
         paths: Paths,
         survey: &Survey,
         powders: &mut [Powder],
+        movers: &mut Movers,
         interval: [f64; 2],
         pressure: &mut Field,
     ) -> Result<Obstacles> {
-        let wind = self.state.wind.as_dvec3();
-        let obstacles =
-            Obstacles::new(&self.domain, &self.state.topology, &self.colliders, wind, interval);
+        let (wind, seconds) = (self.state.wind.as_dvec3(), interval[1] - interval[0]);
+        let sweeps = movers.advance(interval)?;
+        let obstacles = Obstacles::new(
+            &self.domain,
+            &self.state.topology,
+            &self.colliders,
+            &sweeps,
+            wind,
+            interval,
+        );
         self.transport(paths, survey, &obstacles);
         self.change_wind(interval[1]);
         self.diffuse(&obstacles, interval);
@@ -228,20 +252,24 @@ impl Gas {
         let settings = self.settings.clone();
         for powder in powders {
             if let Some(positions) = powder.positions(interval[1]) {
-                powder.step(
+                let pushes = powder.step(
                     self.meet(&obstacles, &positions, interval),
                     positions,
                     &settings,
+                    &sweeps,
                     interval,
                 );
+                movers.solids.receive(pushes, seconds);
             }
         }
         self.radiate(interval);
         self.expand(&obstacles, interval);
 
         self.apply_viscosity(&obstacles, interval);
+        movers.solids.receive(self.friction_on_solids(&obstacles, seconds), seconds);
         self.accelerate(&obstacles, interval);
-        let outcome = self.project(pressure, &obstacles, interval[1] - interval[0]);
+        let outcome = self.project(pressure, &obstacles, seconds);
+        movers.solids.receive(self.pressure_on_solids(pressure, &obstacles), seconds);
 
         self.work.projections += 1;
         self.work.iterations += outcome.iterations;

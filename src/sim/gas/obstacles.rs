@@ -4,9 +4,11 @@ use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
 use super::domain::Domain;
+use super::solids::{SolidNearby, Wetted};
 use crate::geom::{Pose, Thickened};
 use crate::grid::{Block, Mask, SIDE, Side, Topology, VOXELS, voxel_index, voxel_offset};
 use crate::scene::object::Body;
+use crate::sim::solid::Sweep;
 use crate::simd::wide;
 
 /// A face less open than this is shut: slivers carry wild velocities.
@@ -20,6 +22,7 @@ pub struct Cut {
     pub velocity: [Block; 6],
     /// Whether a collider is near, and not only walls.
     collides: bool,
+    pub wetted: Vec<Wetted>,
 }
 
 pub struct Obstacles {
@@ -54,6 +57,7 @@ impl Obstacles {
         domain: &Domain,
         topology: &Topology,
         colliders: &[Collider],
+        solids: &[Sweep],
         wind: DVec3,
         [from, to]: [f64; 2],
     ) -> Self {
@@ -77,19 +81,41 @@ impl Obstacles {
             let walled = Side::ALL.iter().any(|&side| domain.wall_layer(coord, side).is_some());
             let mut fluid = domain.inside(coord);
             let enclosed = placed.iter().any(|placed| placed.may_enclose(middle));
-            let cut = (walled || enclosed || !near.is_empty() || fluid != Mask::FULL).then(|| {
-                let mut cut = Cut::of_walls(domain, coord, wind);
-                cut.collides = enclosed;
-                for collider in near {
-                    cut.add_collider(domain, coord, collider, to - from);
-                    let centre = |voxel| {
-                        collider.now.local_point(domain.centre(coord * SIDE + voxel_offset(voxel)))
-                    };
-                    fluid = fluid
-                        .and(Mask::from_fn(|voxel| collider.shape.distance(centre(voxel)) >= 0.0));
-                }
-                cut
-            });
+            let solids = solids.iter().map(|sweep| SolidNearby::new(sweep, domain, coord));
+            let solids: Vec<_> =
+                solids.enumerate().filter_map(|(at, near)| Some((at, near?))).collect();
+            let cut = (walled
+                || enclosed
+                || !near.is_empty()
+                || !solids.is_empty()
+                || fluid != Mask::FULL)
+                .then(|| {
+                    let mut cut = Cut::of_walls(domain, coord, wind);
+                    cut.collides = enclosed;
+                    for collider in near {
+                        cut.add_collider(domain, coord, |cell, axis, _| {
+                            collider.at(domain.face(cell, axis), axis, domain.voxel_size, to - from)
+                        });
+                        let centre = |voxel| {
+                            collider
+                                .now
+                                .local_point(domain.centre(coord * SIDE + voxel_offset(voxel)))
+                        };
+                        fluid = fluid.and(Mask::from_fn(|voxel| {
+                            collider.shape.distance(centre(voxel)) >= 0.0
+                        }));
+                    }
+                    for (number, solid) in &solids {
+                        cut.add_solid(domain, coord, *number, solid);
+                        fluid = fluid.and(Mask::from_fn(|voxel| {
+                            let cell = coord * SIDE + voxel_offset(voxel);
+                            solid
+                                .at(cell, domain.centre(cell))
+                                .is_none_or(|(distance, _)| distance >= 0.0)
+                        }));
+                    }
+                    cut
+                });
             (cut, fluid)
         });
         let (cuts, fluid) = blocks.unzip();
@@ -165,6 +191,7 @@ impl Cut {
             open: [Block::filled(1.0); 6],
             velocity: [Block::ZERO; 6],
             collides: false,
+            wetted: Vec::new(),
         });
         for side in Side::ALL {
             let mut open = domain.cells_from(coord);
@@ -177,38 +204,56 @@ impl Cut {
         cut
     }
 
-    fn add_collider(&mut self, domain: &Domain, coord: IVec3, collider: &Placed, step: f64) {
+    /// `at` says how open a cell's low face is, and the solid's velocity there. If the face is one
+    /// of this block's own, it is also told the voxel and how open that is so far.
+    fn add_collider(
+        &mut self,
+        domain: &Domain,
+        coord: IVec3,
+        mut at: impl FnMut(IVec3, usize, Option<(usize, f32)>) -> (f32, f32),
+    ) {
         self.collides = true;
         let period = domain.period() * SIDE;
         for axis in 0..3 {
-            let mut add = |side: Side, voxel: usize, (open, velocity): (f32, f32)| {
-                if open < self.open[side.index()][voxel] {
-                    self.open[side.index()][voxel] = open;
-                    self.velocity[side.index()][voxel] = velocity;
-                }
-            };
-            let at_face = |mut cell: IVec3| {
-                if period[axis] > 0 {
-                    cell[axis] %= period[axis];
-                }
-                collider.at(domain.face(cell, axis), axis, domain.voxel_size, step)
-            };
             for voxel in 0..VOXELS {
-                let offset = voxel_offset(voxel);
-                let face = at_face(coord * SIDE + offset);
+                let (offset, so_far) = (voxel_offset(voxel), self.open[2 * axis][voxel]);
+                let mut add = |side: Side, voxel: usize, (open, velocity): (f32, f32)| {
+                    if open < self.open[side.index()][voxel] {
+                        self.open[side.index()][voxel] = open;
+                        self.velocity[side.index()][voxel] = velocity;
+                    }
+                };
+                let mut cell = coord * SIDE + offset;
+                let face = at(cell, axis, Some((voxel, so_far)));
                 add(Side::low(axis), voxel, face);
                 if offset[axis] > 0 {
                     add(Side::high(axis), voxel_index(offset - IVec3::AXES[axis]), face);
                 }
                 if offset[axis] == SIDE - 1 {
-                    add(
-                        Side::high(axis),
-                        voxel,
-                        at_face(coord * SIDE + offset + IVec3::AXES[axis]),
-                    );
+                    cell[axis] += 1;
+                    if period[axis] > 0 {
+                        cell[axis] %= period[axis];
+                    }
+                    add(Side::high(axis), voxel, at(cell, axis, None));
                 }
             }
         }
+    }
+
+    fn add_solid(&mut self, domain: &Domain, coord: IVec3, number: usize, solid: &SolidNearby) {
+        let mut wetted = Vec::new();
+        self.add_collider(domain, coord, |cell, axis, own| {
+            let Some((distance, spot)) = solid.at(cell, domain.face(cell, axis)) else {
+                return (1.0, 0.0);
+            };
+            let open = if 0.5 + distance < SLIVER { 0.0 } else { 0.5 + distance as f32 };
+            if let Some((voxel, _)) = own.filter(|&(_, so_far)| open < so_far) {
+                wetted.push(Wetted { axis, voxel, open, solid: number, spot });
+            }
+            (open, solid.sweep.velocity(spot)[axis] as f32)
+        });
+        self.wetted.retain(|face| self.open[2 * face.axis][face.voxel] == face.open);
+        self.wetted.extend(wetted);
     }
 }
 

@@ -36,6 +36,7 @@ impl Gas {
         &self,
         survey: &Survey,
         powders: &[Powder],
+        solids_speed: f64,
         interval @ [from, to]: [f64; 2],
     ) -> Result<Pace> {
         let settings = &self.settings;
@@ -44,7 +45,7 @@ impl Gas {
             times.map(|time| track.at(time).abs().max_element()).fold(0.0, f64::max)
         };
         let wind = fastest(&settings.air.wind);
-        let mut speed = f64::from(survey.speed).max(wind);
+        let mut speed = f64::from(survey.speed).max(wind).max(solids_speed);
         for side in Side::ALL {
             if let Boundary::NoSlip(velocity) = self.domain.boundary(side) {
                 speed = speed.max(fastest(velocity));

@@ -10,6 +10,7 @@ mod walls;
 
 use glam::Vec3;
 
+use super::solid::{Push, Sweep};
 use crate::error::{Error, Result};
 pub use plan::Plan;
 use solver::Solver;
@@ -61,19 +62,29 @@ impl Pool {
         Self { plan, ends, solver, temperature: temperature as f32 }
     }
 
-    /// Splits the span into equal steps.
-    pub fn advance(&mut self, [from, to]: [f64; 2]) -> Result<()> {
+    /// How long it may push on a solid of so many kg/m² before that must answer: a whole number of
+    /// steps, in which sound crosses no more liquid than the solid weighs.
+    pub fn longest_turn(&self, mass_per_area: f64) -> f64 {
+        let densest =
+            self.plan.liquids.iter().map(|(_, liquid)| liquid.density).fold(0.0, f64::max);
+        self.plan.step().0 * (mass_per_area / (densest * self.plan.spacing)).floor().clamp(1.0, 8.0)
+    }
+
+    /// Splits the span into equal steps. Returns what it gives the solids.
+    pub fn advance(&mut self, [from, to]: [f64; 2], solids: &[Sweep]) -> Result<Vec<Push>> {
         let steps = ((to - from) / self.plan.step().0).ceil();
-        let step = (to - from) / steps;
+        let (step, mut pushes) = ((to - from) / steps, Vec::new());
+        let mut courses: Vec<_> = solids.iter().map(|sweep| sweep.split(steps as u64)).collect();
         for done in 0..steps as u64 {
             let time = from + done as f64 * step;
-            let compression =
-                self.solver.step(&self.plan.colliders([time, time + step]), step as f32);
+            let colliders = self.plan.colliders([time, time + step]);
+            let solids: Vec<Sweep> = courses.iter_mut().filter_map(Iterator::next).collect();
+            let compression = self.solver.step(&colliders, &solids, step as f32, &mut pushes);
             if compression.is_nan() || compression > DIVERGED {
                 return Err(self.diverged(time));
             }
         }
-        Ok(())
+        Ok(pushes)
     }
 
     fn diverged(&self, time: f64) -> Error {

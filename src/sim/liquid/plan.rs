@@ -6,6 +6,7 @@ use glam::{DVec3, UVec3, Vec3};
 use crate::scene::liquid::Liquid;
 use crate::scene::object::Body;
 use crate::scene::simulation::Simulation;
+use crate::sim::solid::Sweep;
 use crate::sim::sph::Colliders;
 
 /// Of the fastest flow. Still liquid is then compressed by half its square at the bottom, and by
@@ -31,6 +32,8 @@ pub struct Plan {
     /// Pascals for each unit of relative density, in every liquid.
     pub bulk_modulus: f64,
     bodies: Vec<Body>,
+    /// The finite-element solids at the start.
+    solids: Vec<Sweep>,
     ground: bool,
     start: f64,
 }
@@ -56,12 +59,17 @@ impl Plan {
                     gravity: settings.air.gravity,
                     bulk_modulus,
                     bodies: settings.colliders.clone(),
+                    solids: Vec::new(),
                     ground: settings.ground,
                     start,
                 }),
             }
         }
         plans
+    }
+
+    pub fn around(self, solids: Vec<Sweep>) -> Self {
+        Self { solids, ..self }
     }
 
     pub fn colliders(&self, span: [f64; 2]) -> Colliders {
@@ -114,12 +122,19 @@ impl Plan {
             .filter(|&local| liquid.shape.contains(local))
             .map(move |local| pose.world_point(local))
             .filter(is_free)
+            .filter(move |&site| {
+                let near =
+                    self.solids.iter().filter(|solid| solid.may_touch([site; 2], self.spacing));
+                let mut nearest =
+                    near.filter_map(|solid| solid.shells[0].nearest(site, f64::INFINITY));
+                nearest.all(|near| near.distance > clearance.into())
+            })
             .map(|site| site.as_vec3())
     }
 }
 
 /// The speed of a fall from the liquid's top to the floor, or without one to the lowest solid,
-/// plus that of the fastest collider.
+/// or of a finite-element solid's fall if that is more, plus that of the fastest collider.
 fn fastest_flow(liquid: &Liquid, settings: &Simulation, start: f64) -> f64 {
     let [low, high] = liquid.shape.bounds(&liquid.pose());
     let bottom = |body: &Body| body.shape.bounds(&body.pose(start))[0].z;
@@ -130,7 +145,12 @@ fn fastest_flow(liquid: &Liquid, settings: &Simulation, start: f64) -> f64 {
     };
     let fall = 2.0 * settings.air.gravity * (high.z - floor).max(0.0);
     let stirring = settings.colliders.iter().map(|body| top_speed(body, start)).fold(0.0, f64::max);
-    ((liquid.velocity.length_squared() + fall).sqrt() + stirring).max(SLOWEST_FLOW)
+    let splash = settings.solids.values().map(|solid| {
+        let fall = 2.0 * settings.air.gravity * (solid.pose().position.z - floor).max(0.0);
+        solid.velocity.length_squared() + fall
+    });
+    (splash.fold(liquid.velocity.length_squared() + fall, f64::max).sqrt() + stirring)
+        .max(SLOWEST_FLOW)
 }
 
 /// The greatest mean speed between two keys.

@@ -10,12 +10,13 @@ use rayon::prelude::*;
 use super::Particle;
 use super::lists::{BATCH, Batch, Lists};
 use super::plan::Plan;
-use super::walls::Touch;
+use super::walls::{Touch, solids_near};
 use crate::geom::GROUP;
-use crate::sim::sph::Colliders;
+use crate::sim::solid::{Push, Sweep};
 use crate::sim::sph::kernel::SUPPORT;
 use crate::sim::sph::lanes::{Floats, Vectors, floats, members};
 use crate::sim::sph::spline::{self, LATTICE_MOMENT, LATTICE_WEIGHT};
+use crate::sim::sph::{Colliders, stop_at_solids};
 use crate::simd::wide;
 
 /// Pressure follows the density this many steps ahead. That is a bulk viscosity: it damps sound
@@ -84,14 +85,21 @@ impl Solver {
         }
     }
 
-    /// Returns the mean compression, which is NaN if any velocity is not finite.
-    pub fn step(&mut self, colliders: &Colliders, step: f32) -> f64 {
+    /// Returns the mean compression, which is NaN if any velocity is not finite, and adds to `pushes`
+    /// what the liquid gives the solids.
+    pub fn step(
+        &mut self,
+        colliders: &Colliders,
+        solids: &[Sweep],
+        step: f32,
+        pushes: &mut Vec<Push>,
+    ) -> f64 {
         let Self { particles, constants, lists, stresses, forces } = self;
         lists.refresh(particles, constants.spacing, step);
         stresses.par_chunks_mut(CHUNK).zip(&lists.batches).enumerate().for_each(
             |(at, (out, batch))| {
                 wide!(simd => constants.weigh(simd, particles, at * BATCH, batch, out));
-                constants.press(&particles[at * CHUNK..], colliders, out);
+                constants.press(&particles[at * CHUNK..], colliders, solids, out);
             },
         );
         forces.par_chunks_mut(CHUNK).zip(&lists.batches).enumerate().for_each(
@@ -100,18 +108,20 @@ impl Solver {
             },
         );
         let advance = |(at, chunk): (usize, &mut [Particle])| {
-            let (mut strayed, mut compression) = (0f32, 0.0);
+            let (mut strayed, mut compression, mut pushes) = (0f32, 0.0, Vec::new());
             for (particle, index) in chunk.iter_mut().zip(at * CHUNK..) {
-                constants.advance(particle, stresses[index], forces[index], colliders, step);
+                let felt = (stresses[index], forces[index]);
+                constants.advance(particle, felt, colliders, solids, step, &mut pushes);
                 let course = lists.anchors[index].coasted(lists.age + step);
                 strayed = strayed.max(course.distance_squared(particle.position));
                 let is_finite = particle.velocity.is_finite();
                 compression += if is_finite { particle.compression() } else { f32::NAN };
             }
-            (strayed.sqrt(), f64::from(compression))
+            (strayed.sqrt(), f64::from(compression), pushes)
         };
         let chunks: Vec<_> = particles.par_chunks_mut(CHUNK).enumerate().map(advance).collect();
         let strayed = chunks.iter().map(|chunk| chunk.0).fold(0.0, f32::max);
+        pushes.extend(chunks.iter().flat_map(|chunk| &chunk.2));
         lists.grow_older(step, strayed / constants.spacing);
         chunks.iter().map(|chunk| chunk.1).sum::<f64>() / particles.len() as f64
     }
@@ -121,6 +131,12 @@ impl Constants {
     #[inline]
     fn phase(&self, particle: &Particle) -> &Phase {
         &self.phases[self.phases.partition_point(|phase| phase.end <= particle.id)]
+    }
+
+    #[inline]
+    fn is_clear(&self, point: Vec3, colliders: &Colliders, solids: &[Sweep]) -> bool {
+        let is_near = |solid: &Sweep| solid.may_touch([point.as_dvec3(); 2], self.spacing.into());
+        colliders.is_clear(point, self.spacing) && !solids.iter().any(is_near)
     }
 
     /// The density that other particles give those of a batch, whose first group is `first`.
@@ -149,10 +165,17 @@ impl Constants {
 
     /// Adds the solids' density, and finds the pressure. There is no tension, which would clump
     /// the particles of a free surface.
-    fn press(&self, particles: &[Particle], colliders: &Colliders, out: &mut [Stress]) {
+    fn press(
+        &self,
+        particles: &[Particle],
+        colliders: &Colliders,
+        solids: &[Sweep],
+        out: &mut [Stress],
+    ) {
         for (particle, stress) in particles.iter().zip(out) {
-            if !colliders.is_clear(particle.position, self.spacing) {
-                stress.density += Touch::at(particle.position, self.spacing, colliders).density;
+            if !self.is_clear(particle.position, colliders, solids) {
+                stress.density +=
+                    Touch::at(particle.position, self.spacing, colliders, solids).density;
             }
             let density = stress.density;
             let ahead = density + SOUND_DAMPING * (density - particle.density);
@@ -206,25 +229,40 @@ impl Constants {
     fn advance(
         &self,
         particle: &mut Particle,
-        stress: Stress,
-        mut force: Vec3,
+        (stress, mut force): (Stress, Vec3),
         colliders: &Colliders,
+        solids: &[Sweep],
         step: f32,
+        pushes: &mut Vec<Push>,
     ) {
         let (phase, before) = (self.phase(particle), particle.position);
-        let is_clear = colliders.is_clear(before, self.spacing);
+        let is_clear = self.is_clear(before, colliders, solids);
+        let volume = self.spacing * self.spacing * self.spacing;
         if !is_clear {
-            let touch = Touch::at(before, self.spacing, colliders);
-            // The shear of no slip across half a spacing, on a layer one spacing thick.
-            let friction = 2.0 * phase.wall_viscosity * touch.grip / (self.spacing * self.spacing);
-            force += touch.push * stress.pressure + (touch.velocity - particle.velocity) * friction;
+            let from_walls = |solids| {
+                let touch = Touch::at(before, self.spacing, colliders, solids);
+                // The shear of no slip across half a spacing, on a layer one spacing thick.
+                let friction =
+                    2.0 * phase.wall_viscosity * touch.grip / (self.spacing * self.spacing);
+                touch.push * stress.pressure + (touch.velocity - particle.velocity) * friction
+            };
+            let (from_all, near) = (from_walls(solids), solids_near(solids, before, self.spacing));
+            force += from_all;
+            if let Some((solid, near)) = near.min_by(|a, b| a.1.distance.total_cmp(&b.1.distance)) {
+                let impulse = ((from_walls(&[]) - from_all) * (volume * step)).as_dvec3();
+                pushes.push(Push { solid, spot: near.spot, impulse });
+            }
         }
         particle.velocity += (force / phase.density - Vec3::Z * self.gravity) * step;
         particle.position = particle.coasted(step);
         particle.density = stress.density;
         let radius = self.spacing / 2.0;
         if !is_clear || before.distance_squared(particle.position) > radius * radius {
-            colliders.collide(before, &mut particle.position, &mut particle.velocity, radius, 0.0);
+            let (Particle { position, velocity, .. }, mass) =
+                (particle, f64::from(phase.density * volume));
+            let blow = stop_at_solids(solids, before, position, velocity, [radius, 0.0]);
+            pushes.extend(blow.map(|blow| Push { impulse: blow.impulse * mass, ..blow }));
+            colliders.collide(before, position, velocity, radius, 0.0);
         }
     }
 }

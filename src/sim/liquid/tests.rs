@@ -25,7 +25,7 @@ impl Run {
     }
 
     fn at(&mut self, time: f64) -> Frame {
-        self.pool.advance([self.time, time]).unwrap();
+        self.pool.advance([self.time, time], &[]).unwrap();
         self.time = time;
         let mut frame = Frame::default();
         self.pool.export(&mut frame);
@@ -215,13 +215,13 @@ fn kept_lists_hold_every_neighbour_throughout_a_splash() {
             .particles
             .iter()
             .for_each(|particle| by_id[particle.id as usize] = particle.position);
-        solver.step(&colliders, step);
+        solver.step(&colliders, &[], step, &mut Vec::new());
         for particle in &solver.particles {
             let point = by_id[particle.id as usize];
             let cube = |x: f32| x.max(0.0) * x * x;
             let qs = before.iter().map(|other| other.distance(point) / 0.04);
             let sum: f32 = qs.map(|q| cube(1.0 - q) - 4.0 * cube(0.5 - q)).sum();
-            let walls = super::walls::Touch::at(point, 0.02, &colliders).density;
+            let walls = super::walls::Touch::at(point, 0.02, &colliders, &[]).density;
             assert!((particle.density - walls - sum / LATTICE_WEIGHT).abs() < 1e-4);
         }
     }

@@ -3,6 +3,7 @@
 
 use glam::Vec3;
 
+use crate::sim::solid::{Near, Sweep};
 use crate::sim::sph::{Colliders, Surface};
 
 /// The share of a lattice's density that comes from the next layer.
@@ -19,13 +20,23 @@ pub struct Touch {
     pub velocity: Vec3,
 }
 
+/// The finite-element solids within `reach` of a point at the start of the step, by their number.
+pub fn solids_near(
+    solids: &[Sweep],
+    point: Vec3,
+    reach: f32,
+) -> impl Iterator<Item = (usize, Near)> {
+    let near = move |sweep: &Sweep| sweep.shells[0].nearest(point.as_dvec3(), reach.into());
+    solids.iter().enumerate().filter_map(move |(number, sweep)| Some((number, near(sweep)?)))
+}
+
 impl Touch {
-    pub fn at(point: Vec3, spacing: f32, colliders: &Colliders) -> Self {
+    pub fn at(point: Vec3, spacing: f32, colliders: &Colliders, solids: &[Sweep]) -> Self {
         // Of the solids on each of six sides only the nearest counts, so that a slab under a
         // tank's floor is not a second floor.
         let (mut shares, mut pushes) = ([Vec3::ZERO; 2], [Vec3::ZERO; 2]);
         let (mut total, mut velocities) = (0.0, Vec3::ZERO);
-        colliders.surfaces(point, spacing, |Surface { distance, normal, velocity }| {
+        let mut add = |Surface { distance, normal, velocity }| {
             let (share, slope) = layer(distance.max(0.0) / spacing);
             for (side, part) in [normal, -normal].map(|n| n.max(Vec3::ZERO)).iter().enumerate() {
                 shares[side] = shares[side].max(part * part * share);
@@ -33,7 +44,12 @@ impl Touch {
             }
             total += share;
             velocities += velocity * share;
-        });
+        };
+        colliders.surfaces(point, spacing, &mut add);
+        for (number, Near { spot, distance, normal }) in solids_near(solids, point, spacing) {
+            let velocity = solids[number].velocity(spot).as_vec3();
+            add(Surface { distance: distance as f32, normal: normal.as_vec3(), velocity });
+        }
         // Walls overlap in a corner: each counts only in the space that the others leave open.
         let open = 1.0 - shares[0] - shares[1];
         let density = 1.0 - open.element_product();

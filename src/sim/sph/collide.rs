@@ -10,7 +10,7 @@ const MOST_CONTACTS: usize = 6;
 /// An overlap that is only the rounding of a position, as a share of its coordinates.
 const ROUNDING: f64 = 2.0 * f32::EPSILON as f64;
 /// A ball may be this share of its radius from a sheet, or it would never settle in a hollow.
-const SNUG: f64 = 0.8;
+pub(super) const SNUG: f64 = 0.8;
 
 /// The solid things during one step.
 pub struct Colliders {
@@ -219,7 +219,7 @@ fn grown(shape: &Shape, by: f64) -> Shape {
 }
 
 /// What is left of a motion relative to a surface that stops it and rubs it.
-fn slide(motion: Vec3, normal: Vec3, friction: f32) -> Vec3 {
+pub(super) fn slide(motion: Vec3, normal: Vec3, friction: f32) -> Vec3 {
     let pressing = -motion.dot(normal);
     if pressing <= 0.0 {
         return motion;

@@ -3,6 +3,7 @@
 //! Particles are sorted by cell and taken in groups of 16, one to a lane. Each lane gathers from
 //! the group's neighbours in rising index, so no result depends on threads or instruction set.
 
+mod against_solids;
 mod collide;
 pub mod kernel;
 pub mod lanes;
@@ -11,5 +12,6 @@ pub mod spline;
 mod tests;
 mod unpack;
 
+pub use against_solids::stop_at_solids;
 pub use collide::{Colliders, Surface};
 pub use unpack::unpack;

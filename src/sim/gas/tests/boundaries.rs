@@ -135,7 +135,12 @@ fn a_runaway_names_the_likely_setting() {
     for (setting, name) in runaways {
         let mut gas = gas(&format!("[gas]\nvoxel_size = 0.05\n{setting}\n{PLUME}"));
         let error = (0..24).find_map(|frame| {
-            gas.advance(&mut [], [frame, frame + 1].map(|frame| f64::from(frame) / 24.0)).err()
+            gas.advance(
+                &mut [],
+                &mut Default::default(),
+                [frame, frame + 1].map(|frame| f64::from(frame) / 24.0),
+            )
+            .err()
         });
         let message = error.unwrap().to_string();
         assert!(message.contains("diverged") && message.contains(name), "{message}");

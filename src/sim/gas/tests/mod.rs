@@ -38,7 +38,7 @@ impl Gas {
     fn run(&mut self, from: f64, to: f64, frames: u32) {
         let time = |frame: u32| from + (to - from) * f64::from(frame) / f64::from(frames);
         for frame in 0..frames {
-            self.advance(&mut [], [time(frame), time(frame + 1)]).unwrap();
+            self.advance(&mut [], &mut Default::default(), [time(frame), time(frame + 1)]).unwrap();
         }
     }
 

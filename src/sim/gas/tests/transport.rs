@@ -18,7 +18,7 @@ fn zalesaks_disc_survives_a_turn() {
         f64::from(x * x + z * z < 0.15 * 0.15 && !(x.abs() < 0.025 && z < 0.1))
     });
     let (mut field, topology) = (disc.clone(), &gas.state.topology);
-    let obstacles = Obstacles::new(&gas.domain, topology, &[], DVec3::ZERO, [0.0, 1.0]);
+    let obstacles = Obstacles::new(&gas.domain, topology, &[], &[], DVec3::ZERO, [0.0, 1.0]);
     let paths = Paths::trace(
         &gas.domain,
         topology,

@@ -1,0 +1,35 @@
+//! Solids and liquids, which take turns in short steps when a scene has both.
+
+use super::liquid::Pool;
+use super::solid::{Solids, Sweep};
+use crate::error::Result;
+
+#[derive(Default)]
+pub struct Movers {
+    pub solids: Solids,
+    pub pools: Vec<Pool>,
+}
+
+impl Movers {
+    /// Moves the solids under the impulses that they have received, and the liquids against them.
+    /// Returns how the solids moved. Without solids nothing moves: liquids then keep their own time.
+    pub fn advance(&mut self, [from, to]: [f64; 2]) -> Result<Vec<Sweep>> {
+        let Self { solids, pools } = self;
+        if solids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let start = solids.still();
+        let longest = pools.iter().map(|pool| pool.longest_turn(solids.least_mass_per_area()));
+        let turns = ((to - from) / longest.fold(f64::INFINITY, f64::min)).ceil().max(1.0);
+        let time = |turn: f64| if turn < turns { from + (to - from) * turn / turns } else { to };
+        for turn in 0..turns as u64 {
+            let (interval, before) = ([time(turn as f64), time(turn as f64 + 1.0)], solids.still());
+            solids.advance(interval)?;
+            let sweeps = solids.swept_from(&before, interval[1] - interval[0]);
+            for pool in pools.iter_mut() {
+                solids.receive(pool.advance(interval, &sweeps)?, 0.0);
+            }
+        }
+        Ok(solids.swept_from(&start, to - from))
+    }
+}

@@ -1,0 +1,222 @@
+//! The inside of a moving solid: its strain energy, forces and stiffness at given positions.
+
+use fearless_simd::Simd;
+use glam::{DMat3, DVec3};
+use rayon::prelude::*;
+
+use super::law::{Material, Tangent};
+use super::model::Model;
+use super::sparse::CHUNK;
+use super::stretch::Stretch;
+use crate::par;
+use crate::scene::solid::Law;
+use crate::simd::wide;
+
+/// Quadrature points in one task.
+const BATCH: usize = 512;
+
+pub struct Flesh {
+    /// Plastic flow changes the gradients of its shape functions.
+    pub model: Model,
+    material: Material,
+    /// In Pa·s, on the rate of strain.
+    viscosity: f64,
+    /// The viscosity over the length of the stage at hand.
+    drag: f64,
+
+    // At each quadrature point, as of the last evaluation.
+    stretches: Vec<Stretch>,
+    /// The first Piola-Kirchhoff stress, times the point's volume.
+    stresses: Vec<DMat3>,
+    tangents: Vec<Tangent>,
+    /// The strain that the dashpot pulls towards.
+    anchors: Vec<DMat3>,
+    /// Equivalent plastic strain.
+    hardened: Vec<f64>,
+}
+
+impl Flesh {
+    /// `lowest` is the angular frequency of the lowest mode, which the damping is given for.
+    pub fn new(model: Model, lowest: f64) -> Self {
+        let (points, substance) = (model.quadrature.volumes.len(), model.substance);
+        // The dashpot has no part for the change of volume. In bending the rest of the strain holds
+        // (1 + 2ν²)/(1 + ν) of the energy.
+        let modulus = substance.young / (2.0 + 4.0 * substance.poisson * substance.poisson);
+        Self {
+            material: Material::new(&substance, model.lame()),
+            viscosity: 2.0 * substance.damping / lowest * modulus,
+            drag: 0.0,
+            stretches: vec![Stretch::NONE; points],
+            stresses: vec![DMat3::ZERO; points],
+            tangents: vec![Tangent::ZERO; points],
+            anchors: vec![DMat3::ZERO; points],
+            hardened: vec![0.0; points],
+            model,
+        }
+    }
+
+    /// Starts a stage of that length, in which the dashpot's anchors move `share` of the way to the
+    /// strain at `positions`.
+    pub fn anchor(&mut self, positions: &[DVec3], share: f64, length: f64) {
+        let Self { model, material, anchors, .. } = self;
+        self.drag = self.viscosity / length;
+        if self.drag > 0.0 {
+            anchors.par_iter_mut().enumerate().with_min_len(BATCH).for_each(|(point, anchor)| {
+                let strain =
+                    material.strain(&model.quadrature.gradient(&model.tets, positions, point));
+                *anchor = if share == 1.0 { strain } else { *anchor + (strain - *anchor) * share };
+            });
+        }
+    }
+
+    /// Returns the strain energy and the dashpot's, and keeps what the other methods need.
+    pub fn evaluate(&mut self, positions: &[DVec3]) -> [f64; 2] {
+        let (mut stretches, mut stresses) =
+            (std::mem::take(&mut self.stretches), std::mem::take(&mut self.stresses));
+        let batches = stretches.par_chunks_mut(BATCH).zip(stresses.par_chunks_mut(BATCH));
+        let energies = par::sums(batches.enumerate().map(|(batch, (stretches, stresses))| {
+            wide!(simd => self.evaluate_batch(simd, positions, batch * BATCH, stretches, stresses))
+        }));
+        (self.stretches, self.stresses) = (stretches, stresses);
+        energies
+    }
+
+    #[inline(always)]
+    fn evaluate_batch<S: Simd>(
+        &self,
+        simd: S,
+        positions: &[DVec3],
+        first: usize,
+        stretches: &mut [Stretch],
+        stresses: &mut [DMat3],
+    ) -> [f64; 2] {
+        let (Model { quadrature, tets, .. }, mut energies) = (&self.model, [0.0; 2]);
+        let groups = stretches.chunks_mut(8).zip(stresses.chunks_mut(8));
+        for (first, (stretches, stresses)) in (first..).step_by(8).zip(groups) {
+            let mut gradients = [DMat3::IDENTITY; 8];
+            for (point, gradient) in (first..).zip(&mut gradients[..stresses.len()]) {
+                *gradient = quadrature.gradient(tets, positions, point);
+            }
+            if self.material.law != Law::Linear {
+                Stretch::of(simd, &gradients, stretches);
+            }
+            for (lane, out) in stresses.iter_mut().enumerate() {
+                let (point, gradient) = (first + lane, &gradients[lane]);
+                let (volume, hardened) = (quadrature.volumes[point], self.hardened[point]);
+                let (energy, mut stress) =
+                    self.material.elastic(gradient, &stretches[lane], hardened);
+                energies[0] += energy * volume;
+                if self.drag > 0.0 {
+                    let viscous = self.material.viscous(gradient, &self.anchors[point], self.drag);
+                    energies[1] += viscous.0 * volume;
+                    stress += viscous.1;
+                }
+                *out = stress * volume;
+            }
+        }
+        energies
+    }
+
+    /// Adds the slope of those energies, which is minus the force on each node.
+    pub fn add_slope(&self, slope: &mut [DVec3]) {
+        let quadrature = &self.model.quadrature;
+        slope.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, slope)| {
+            wide!(for (node, slope) in (chunk * CHUNK..).zip(slope.iter_mut()) {
+                let mut sum = DVec3::ZERO;
+                for (element, own, slots) in self.model.around(node) {
+                    for point in quadrature.points_of(element) {
+                        sum +=
+                            self.stresses[point] * quadrature.gradients[point * slots.len() + own];
+                    }
+                }
+                *slope += sum;
+            });
+        });
+    }
+
+    /// Their second derivatives, plus `inertia` times the mass matrix.
+    pub fn assemble(&mut self, inertia: f64, definite: bool, blocks: &mut [DMat3]) {
+        let Self { model, material, stretches, tangents, hardened, drag, .. } = self;
+        let quadrature = &model.quadrature;
+        tangents.par_chunks_mut(BATCH).enumerate().for_each(|(batch, tangents)| {
+            wide!(for (point, tangent) in (batch * BATCH..).zip(tangents.iter_mut()) {
+                let scales = [*drag, quadrature.volumes[point]];
+                *tangent =
+                    material.tangent(stretches[point].values, hardened[point], scales, definite);
+            });
+        });
+        model.pattern.fill(blocks, |node, row| {
+            wide!({
+                for (block, mass) in row.iter_mut().zip(&model.mass[model.pattern.range(node)]) {
+                    *block = DMat3::from_diagonal(DVec3::splat(inertia * mass));
+                }
+                for (element, own, slots) in model.around(node) {
+                    for point in quadrature.points_of(element) {
+                        let (gradients, stretch) =
+                            (quadrature.gradients_at(point, slots.len()), &stretches[point]);
+                        let [x, y, z] = tangents[point].blocks(stretch, gradients[own]);
+                        for (&gradient, &slot) in gradients.iter().zip(slots) {
+                            let other = stretch.v.transpose_mul_vec3(gradient);
+                            row[slot as usize] += x * other.x + y * other.y + z * other.z;
+                        }
+                    }
+                }
+            });
+        });
+    }
+
+    /// Makes the plastic flow of the last evaluation lasting. Returns whether there was any.
+    pub fn settle(&mut self) -> bool {
+        let Self { model, material, stretches, hardened, .. } = self;
+        if !material.yields() {
+            return false;
+        }
+        let points = model.quadrature.gradients.par_chunks_mut(model.tets.width).zip(hardened);
+        let flowed = points.zip(stretches).with_min_len(BATCH).filter_map(
+            |((gradients, hardened), stretch)| {
+                let (kept, strain) = material.settle(stretch, *hardened)?;
+                gradients.iter_mut().for_each(|gradient| *gradient = kept * *gradient);
+                *hardened += strain;
+                Some(())
+            },
+        );
+        flowed.count() > 0
+    }
+
+    /// The mean turn from the shape at rest.
+    pub fn rotation(&self) -> DMat3 {
+        let stride = self.stretches.len().div_ceil(64);
+        let sum: DMat3 = self.stretches.iter().step_by(stride).map(Stretch::rotation).sum();
+        let mut mean = [Stretch::NONE];
+        wide!(simd => Stretch::of(simd, &[sum; 8], &mut mean));
+        mean[0].rotation()
+    }
+
+    /// The least stretch in an element, which is negative if it is inside out.
+    pub fn least_stretch(&self, element: usize) -> f64 {
+        let points = &self.stretches[self.model.quadrature.points_of(element)];
+        points.iter().map(|stretch| stretch.values.z).fold(f64::INFINITY, f64::min)
+    }
+
+    pub fn inverted(&self) -> usize {
+        (0..self.model.tets.len()).filter(|&element| self.least_stretch(element) <= 0.0).count()
+    }
+
+    pub fn peak_plastic_strain(&self) -> f64 {
+        self.hardened.iter().copied().fold(0.0, f64::max)
+    }
+
+    /// At the nodes. `positions` must be those of the last evaluation.
+    pub fn stress(&self, positions: &[DVec3]) -> Vec<DMat3> {
+        let Model { quadrature, tets, .. } = &self.model;
+        self.model.at_nodes(&par::map(self.stretches.len(), |point| {
+            let gradient = quadrature.gradient(tets, positions, point);
+            self.material.true_stress(&gradient, &self.stretches[point], self.hardened[point])
+        }))
+    }
+
+    pub fn volume(&self) -> f64 {
+        let points = self.stretches.iter().zip(&self.model.quadrature.volumes);
+        points.map(|(stretch, volume)| stretch.values.element_product() * volume).sum()
+    }
+}

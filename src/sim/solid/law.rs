@@ -1,0 +1,265 @@
+//! Materials, as an energy of the three stretches with its first and second derivatives.
+//!
+//! Yield and damping are part of the energy that a step minimises, so both are implicit.
+
+use glam::{DMat3, DVec3, Vec3Swizzles};
+
+use super::element::{outer, square, trace};
+use super::stretch::Stretch;
+use crate::scene::solid::{Law, Substance};
+
+/// Below this stretch a material stiffens. Without that, neither law holds out against a crush.
+const CRUSHED: f64 = 0.45;
+/// That extra stress, in shear moduli, over the square of the stretch that is missing.
+const CRUSH_STIFFNESS: f64 = 60.0;
+/// The neo-Hookean law sees a stretch fall at most this much further. If it saw an element go flat,
+/// it would shrink it to a point, and the solid would come back knotted.
+const SEEN_CRUSH: f64 = 0.25;
+/// √(2/3), between the length of a deviator and von Mises's measures.
+const MISES: f64 = 0.816_496_580_927_726;
+
+#[derive(Clone, Copy)]
+pub struct Material {
+    pub law: Law,
+    lambda: f64,
+    mu: f64,
+    yield_stress: f64,
+    hardening: f64,
+}
+
+/// The stiffness at a point, in the frames of its stretch. With dF and dP turned into those frames,
+/// the diagonal of dP is `normal` times that of dF, and dPᵢⱼ = `same`ᵢⱼ dFᵢⱼ + `cross`ₖ dFⱼᵢ.
+#[derive(Clone, Copy)]
+pub struct Tangent {
+    normal: DMat3,
+    same: DMat3,
+    cross: DVec3,
+}
+
+/// Plastic flow in one step, by radial return.
+struct Flow {
+    /// The length of the deviatoric strain before it, and of what flows.
+    trial: f64,
+    length: f64,
+    direction: DVec3,
+}
+
+impl Material {
+    pub fn new(substance: &Substance, [lambda, mu]: [f64; 2]) -> Self {
+        let Substance { law, yield_stress, hardening, .. } = *substance;
+        Self { law, lambda, mu, yield_stress, hardening }
+    }
+
+    pub fn yields(&self) -> bool {
+        self.yield_stress.is_finite()
+    }
+
+    /// Of the strain past yield, the share that flows.
+    #[inline(always)]
+    fn flowing(&self) -> f64 {
+        1.0 / (1.0 + self.hardening / (3.0 * self.mu))
+    }
+
+    /// `hardened` is the equivalent plastic strain so far.
+    #[inline(always)]
+    fn flow(&self, stretches: DVec3, hardened: f64) -> Option<Flow> {
+        let deviator = stretches - stretches.element_sum() / 3.0;
+        let limit = MISES * (self.yield_stress + self.hardening * hardened) / (2.0 * self.mu);
+        (deviator.length_squared() > limit * limit).then(|| {
+            let trial = deviator.length();
+            Flow { trial, length: (trial - limit) * self.flowing(), direction: deviator / trial }
+        })
+    }
+
+    /// What multiplies the gradients of the shape functions so that the flow becomes part of the
+    /// shape at rest, and the equivalent plastic strain that this adds.
+    pub fn settle(&self, stretch: &Stretch, hardened: f64) -> Option<(DMat3, f64)> {
+        let flow = self.flow(stretch.values, hardened).filter(|_| stretch.values.z > CRUSHED)?;
+        let kept = 1.0 - flow.direction * flow.length / stretch.values;
+        Some((stretch.v.mul_diagonal_scale(kept) * stretch.v.transpose(), MISES * flow.length))
+    }
+
+    /// Smith, de Goes and Kim 2018, with λ + μ for their λ so that small strains obey Hooke's law.
+    /// Returns the energy, its slopes, and its slope with the volume.
+    #[inline(always)]
+    fn neo_hookean(&self, stretches: DVec3) -> (f64, DVec3, f64) {
+        let (Self { lambda, mu, .. }, strain) = (*self, stretches - 1.0);
+        let products = strain.dot(strain.yzx()) + strain.element_product();
+        let swelling = strain.element_sum() + products;
+        let tension = (lambda + mu) * swelling - mu;
+        let energy = mu * (strain.length_squared() / 2.0 - products) + (lambda + mu) / 2.0 * swelling * swelling;
+        (energy, mu * stretches + tension * cofactors(stretches), tension)
+    }
+
+    /// The energy in J/m³ and its slopes, for the two laws that do not mind a turn.
+    #[inline(always)]
+    fn principal(&self, stretches: DVec3, hardened: f64) -> (f64, DVec3) {
+        let (Self { lambda, mu, .. }, strain) = (*self, stretches - 1.0);
+        let (mut energy, mut stress);
+        if self.law == Law::NeoHookean {
+            let [seen, slope, _] = seen(stretches);
+            (energy, stress, _) = self.neo_hookean(seen);
+            stress *= slope;
+        } else {
+            let swelling = strain.element_sum();
+            energy = mu * strain.length_squared() + lambda / 2.0 * swelling * swelling;
+            stress = 2.0 * mu * strain + lambda * swelling;
+            if let Some(flow) = self.flow(stretches, hardened) {
+                energy -= mu * flow.length * flow.length / self.flowing();
+                stress -= 2.0 * mu * flow.length * flow.direction;
+            }
+        }
+        let missing = (CRUSHED - stretches).max(DVec3::ZERO);
+        let resistance = CRUSH_STIFFNESS * mu * missing * missing;
+        (energy + resistance.dot(missing) / 3.0, stress - resistance)
+    }
+
+    /// Green's strain, which a turn leaves alone, or the small strain for the linear law.
+    #[inline(always)]
+    pub fn strain(&self, gradient: &DMat3) -> DMat3 {
+        match self.law {
+            Law::Linear => (*gradient + gradient.transpose()) * 0.5 - DMat3::IDENTITY,
+            _ => (gradient.transpose() * *gradient - DMat3::IDENTITY) * 0.5,
+        }
+    }
+
+    /// The energy in J/m³, and the first Piola-Kirchhoff stress.
+    #[inline(always)]
+    pub fn elastic(&self, gradient: &DMat3, stretch: &Stretch, hardened: f64) -> (f64, DMat3) {
+        if self.law == Law::Linear {
+            let strain = self.strain(gradient);
+            let swelling = trace(&strain);
+            let stress = strain * (2.0 * self.mu) + DMat3::IDENTITY * (self.lambda * swelling);
+            return (self.mu * square(&strain) + self.lambda / 2.0 * swelling * swelling, stress);
+        }
+        let (energy, stress) = self.principal(stretch.values, hardened);
+        (energy, stretch.u.mul_diagonal_scale(stress) * stretch.v.transpose())
+    }
+
+    /// The same for a dashpot on the change of strain since `before`. `drag` is the viscosity over
+    /// the step's length, in pascals.
+    #[inline(always)]
+    pub fn viscous(&self, gradient: &DMat3, before: &DMat3, drag: f64) -> (f64, DMat3) {
+        let change = self.strain(gradient) - *before;
+        let stress = if self.law == Law::Linear { change } else { *gradient * change };
+        (drag * square(&change), stress * (2.0 * drag))
+    }
+
+    /// The stress that is reported, in the world's axes.
+    pub fn true_stress(&self, gradient: &DMat3, stretch: &Stretch, hardened: f64) -> DMat3 {
+        let stress = self.elastic(gradient, stretch, hardened).1;
+        match self.law {
+            Law::Linear => stress,
+            Law::Corotational => stress * stretch.rotation().transpose(),
+            Law::NeoHookean => stress * gradient.transpose() / gradient.determinant().max(0.1),
+        }
+    }
+
+    /// Times `volume`. With `definite`, no direction is left with a negative stiffness.
+    #[inline(always)]
+    pub fn tangent(
+        &self,
+        stretches: DVec3,
+        hardened: f64,
+        [drag, volume]: [f64; 2],
+        definite: bool,
+    ) -> Tangent {
+        let Self { lambda, mu, .. } = *self;
+        let (ones, stress) = (outer(DVec3::ONE, DVec3::ONE), self.principal(stretches, hardened).1);
+        // Each pair of axes can shear and can twist. The index is that of the third axis.
+        let (mut normal, mut shear) =
+            (DMat3::IDENTITY * (2.0 * mu) + ones * lambda, DVec3::splat(2.0 * mu));
+        let mut twist = (stress.yzx() + stress.zxy())
+            / (stretches.yzx() + stretches.zxy()).max(DVec3::splat(1e-2));
+        if self.law == Law::NeoHookean {
+            let [seen, slope, curve] = seen(stretches);
+            let (_, stress, tension) = self.neo_hookean(seen);
+            let swelling = cofactors(seen) * slope;
+            normal = DMat3::from_diagonal(mu * slope * slope + stress * curve)
+                + outer(swelling, swelling) * (lambda + mu)
+                + off_diagonal(seen * cofactors(slope) * tension);
+            shear = mu - stretches * tension;
+        } else if let Some(Flow { trial, length, direction }) = self.flow(stretches, hardened) {
+            normal -= (DMat3::IDENTITY - ones / 3.0) * (2.0 * mu * length / trial)
+                + outer(direction, direction) * (2.0 * mu * (self.flowing() - length / trial));
+            shear *= 1.0 - length / trial;
+        }
+        if stretches.z < CRUSHED {
+            let missing = (CRUSHED - stretches).max(DVec3::ZERO);
+            normal += DMat3::from_diagonal(2.0 * CRUSH_STIFFNESS * mu * missing);
+            for (i, j, k) in [(1, 2, 0), (2, 0, 1), (0, 1, 2)] {
+                shear[k] = match stretches[i] - stretches[j] {
+                    apart if apart.abs() > 1e-6 => (stress[i] - stress[j]) / apart,
+                    _ => normal.col(i)[i] - normal.col(i)[j],
+                };
+            }
+        }
+        if definite {
+            (shear, twist) = (shear.max(DVec3::ZERO), twist.max(DVec3::ZERO));
+            let mut shift = 0.05 * mu;
+            while !is_definite(&normal) && shift.is_finite() {
+                normal += DMat3::IDENTITY * shift;
+                shift *= 2.0;
+            }
+        }
+        let squares = stretches * stretches * drag;
+        let dashpot = outer(squares, DVec3::ONE) - DMat3::from_diagonal(squares);
+        Tangent {
+            normal: (normal + DMat3::from_diagonal(2.0 * squares)) * volume,
+            same: (off_diagonal((shear + twist) / 2.0) + dashpot) * volume,
+            cross: ((shear - twist) / 2.0 + cofactors(stretches) * drag) * volume,
+        }
+    }
+}
+
+impl Tangent {
+    pub const ZERO: Self = Self { normal: DMat3::ZERO, same: DMat3::ZERO, cross: DVec3::ZERO };
+
+    /// The stiffness between the node whose shape function has `gradient` and any other node is
+    /// the sum of these three, weighted by the components of the other's gradient in V's frame.
+    #[inline(always)]
+    pub fn blocks(&self, stretch: &Stretch, gradient: DVec3) -> [DMat3; 3] {
+        let (own, u) = (stretch.v.transpose_mul_vec3(gradient), &stretch.u);
+        let (axes, cross) = ([u.x_axis, u.y_axis, u.z_axis], off_diagonal(self.cross));
+        let squares = [outer(axes[0], axes[0]), outer(axes[1], axes[1]), outer(axes[2], axes[2])];
+        let mut blocks = [DMat3::ZERO; 3];
+        for (k, block) in blocks.iter_mut().enumerate() {
+            let (same, i, j) = (self.same.col(k) * own[k], (k + 1) % 3, (k + 2) % 3);
+            *block = outer(*u * (self.normal.col(k) * own), axes[k])
+                + outer(axes[k], *u * (cross.col(k) * own))
+                + squares[i] * same[i]
+                + squares[j] * same[j];
+        }
+        blocks
+    }
+}
+
+/// The stretches that the neo-Hookean law sees, and their first and second derivatives.
+#[inline(always)]
+fn seen(stretches: DVec3) -> [DVec3; 3] {
+    if stretches.z >= CRUSHED {
+        return [stretches, DVec3::ONE, DVec3::ZERO];
+    }
+    let missing = (CRUSHED - stretches).max(DVec3::ZERO);
+    let squared = 1.0 / (1.0 + missing * missing / (SEEN_CRUSH * SEEN_CRUSH));
+    let share = squared.map(f64::sqrt);
+    let curve = 3.0 * missing / (SEEN_CRUSH * SEEN_CRUSH) * squared * squared * share;
+    [stretches + missing * (1.0 - share), squared * share, curve]
+}
+
+#[inline(always)]
+fn cofactors(stretches: DVec3) -> DVec3 {
+    stretches.yzx() * stretches.zxy()
+}
+
+/// Symmetric, with each value where neither the row nor the column is its axis.
+#[inline(always)]
+fn off_diagonal(DVec3 { x, y, z }: DVec3) -> DMat3 {
+    DMat3::from_cols_array(&[0.0, z, y, z, 0.0, x, y, x, 0.0])
+}
+
+#[inline(always)]
+pub fn is_definite(matrix: &DMat3) -> bool {
+    let minor = matrix.x_axis.x * matrix.y_axis.y - matrix.x_axis.y * matrix.y_axis.x;
+    matrix.x_axis.x > 0.0 && minor > 0.0 && matrix.determinant() > 0.0
+}

@@ -1,0 +1,198 @@
+//! Finite-element solids: their meshes, their linear analyses, and their motion.
+
+mod analysis;
+mod contact;
+mod detect;
+mod element;
+mod export;
+mod flesh;
+mod hull;
+mod law;
+pub mod mesher;
+mod model;
+mod newton;
+mod part;
+mod rigid;
+mod shell;
+mod skin;
+mod sparse;
+mod step;
+mod stretch;
+mod supports;
+mod sweep;
+mod system;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use crate::error::Result;
+use crate::scene::object::Body;
+use crate::scene::simulation::Simulation;
+pub use analysis::longest;
+use contact::{Key, Memory};
+pub use export::Fields;
+pub use model::{Model, von_mises};
+use part::Part;
+pub use shell::{Near, Spot};
+use step::State;
+use sweep::Pending;
+pub use sweep::{Push, Sweep};
+
+/// In one step, surfaces may close by this many elements, and a solid may turn this many radians.
+const TRAVEL: f64 = 1.0;
+const TURN: f64 = 0.2;
+/// Speed never asks for more steps than this in a frame.
+const MOST_STEPS: f64 = 256.0;
+
+/// All the solids of a scene, which take their steps together.
+#[derive(Default)]
+pub struct Solids {
+    parts: Vec<Part>,
+    state: State,
+    /// For each node and axis, 0 if a pin holds it, or else 1.
+    free: Vec<DVec3>,
+    /// From gas, powder and liquid, during the interval at hand.
+    fluid_forces: Vec<DVec3>,
+    pending: Vec<Pending>,
+    memory: BTreeMap<Key, Memory>,
+
+    gravity: DVec3,
+    ground: bool,
+    obstacles: Vec<Body>,
+    frame_seconds: f64,
+
+    /// Steps for which matrices are still to be kept definite.
+    cautious: u32,
+    work: Work,
+    /// Steps of the whole shot that ended before they had converged.
+    unsolved: usize,
+}
+
+/// What the last frame took.
+#[derive(Default)]
+struct Work {
+    steps: usize,
+    /// Those that fell back on backward Euler.
+    rough: usize,
+    newton: usize,
+    linear: usize,
+}
+
+impl Solids {
+    pub fn new(
+        models: Vec<Model>,
+        settings: &Simulation,
+        start: f64,
+        frame_seconds: f64,
+    ) -> Result<Self> {
+        let mut solids = Self {
+            parts: models
+                .into_par_iter()
+                .map(|model| Part::new(model, start))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .collect::<Result<_>>()?,
+            gravity: DVec3::NEG_Z * settings.air.gravity,
+            ground: settings.ground,
+            obstacles: settings.colliders.clone(),
+            frame_seconds,
+            ..Self::default()
+        };
+        let State { positions, velocities, accelerations } = &mut solids.state;
+        for part in &mut solids.parts {
+            part.nodes = positions.len()..positions.len() + part.model().nodes();
+            let (model, placed) = (part.model(), &part.shell.positions);
+            let centre = rigid::momentum(model, placed) / part.mass;
+            let (velocity, spin) =
+                (model.settings.velocity, model.settings.spin.map(f64::to_radians));
+            let moving = placed.iter().zip(model.supports.free(model.nodes(), start));
+            velocities.extend(moving.map(|(at, free)| (velocity + spin.cross(at - centre)) * free));
+            positions.extend(placed);
+            part.books.others = rigid::momentum(model, &velocities[part.nodes.clone()]);
+        }
+        *accelerations = vec![solids.gravity; positions.len()];
+        solids.free = vec![DVec3::ZERO; positions.len()];
+        solids.fluid_forces = solids.free.clone();
+        Ok(solids)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    pub fn start_frame(&mut self) {
+        self.work = Work::default();
+    }
+
+    /// Splits what is left of the interval evenly by the longest step.
+    pub fn advance(&mut self, [mut time, end]: [f64; 2]) -> Result<()> {
+        self.deliver(end - time);
+        while time < end {
+            let steps = ((end - time) / self.longest_step(time) - 1e-6).ceil();
+            let next = if steps > 1.0 { time + (end - time) / steps } else { end };
+            self.step([time, next])?;
+            time = next;
+        }
+        Ok(())
+    }
+
+    fn longest_step(&self, time: f64) -> f64 {
+        let frame = self.frame_seconds;
+        let paces: Vec<_> =
+            self.parts.iter().map(|part| part.pace(&self.state.velocities)).collect();
+        let steps = self.parts.iter().zip(&paces).map(|(part, pace)| {
+            if let Some(steps) = part.model().settings.steps_per_frame {
+                return steps.0.into();
+            }
+            let solids = self.parts.iter().zip(&paces).map(|(other, theirs)| {
+                (other.shell.bounds, pace.mean.distance(theirs.mean) + theirs.spread)
+            });
+            let obstacles = self.obstacles.iter().map(|body| {
+                let speed = pace.mean.length() + body.travel([time, time + frame]) / frame;
+                (body.shape.bounds(&body.pose(time)), speed)
+            });
+            let others = solids.chain(obstacles).filter(|&(bounds, _)| bounds != part.shell.bounds);
+            let near = others.filter(|&(bounds, speed)| {
+                part.shell.may_touch(bounds, (speed + pace.spread) * frame / 2.0)
+            });
+            let closing = pace.spread + near.map(|(_, speed)| speed).fold(0.0, f64::max);
+            let for_speed =
+                (closing / (TRAVEL * part.size())).max(pace.spread / (TURN * 2.0 * part.radius));
+            part.steps(frame).max((for_speed * frame).min(MOST_STEPS))
+        });
+        frame / steps.fold(1.0, f64::max)
+    }
+
+    /// The fastest node's speed.
+    pub fn speed(&self) -> f64 {
+        self.state.velocities.iter().map(|velocity| velocity.length()).fold(0.0, f64::max)
+    }
+
+    /// In kg/m²: of the layer at a solid's surface that a sudden push moves alone.
+    pub fn least_mass_per_area(&self) -> f64 {
+        let layer = |part: &Part| {
+            let depth = (part.mass / part.area).min(part.model().substance.density * part.size());
+            // Corners of quadratic elements are much lighter than their share of the surface.
+            depth / if part.model().tets.width == 4 { 1.0 } else { 4.0 }
+        };
+        self.parts.iter().map(layer).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The solid that a node belongs to.
+    fn owner(&self, node: u32) -> usize {
+        self.parts.partition_point(|part| part.nodes.end <= node as usize)
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        (self.unsolved > 0).then(|| {
+            format!(
+                "{} of the solids' steps ended before they had converged, which damps the motion\n  help: raise a solid's steps_per_frame if it looks sluggish",
+                self.unsolved
+            )
+        })
+    }
+}

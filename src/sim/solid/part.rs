@@ -1,0 +1,168 @@
+//! One solid among the others: where its nodes are in their vectors, and its own scales.
+
+use std::f64::consts::TAU;
+use std::ops::Range;
+use std::sync::Arc;
+
+use glam::DVec3;
+
+use super::flesh::Flesh;
+use super::hull::Hull;
+use super::model::Model;
+use super::rigid::momentum;
+use super::shell::Shell;
+use super::system::System;
+use crate::error::Result;
+
+/// Steps in a period of the lowest mode. It then rings 0.6 % low, and loses 0.14 % of its swing in
+/// each period.
+const STEPS_PER_PERIOD: f64 = 16.0;
+/// Steps in a frame, at least, and at most for the sake of vibration.
+const STEPS_PER_FRAME: [f64; 2] = [4.0, 64.0];
+
+pub struct Part {
+    pub nodes: Range<usize>,
+    pub flesh: Flesh,
+    pub system: System,
+    /// Its surface as it is now, and at rest.
+    pub shell: Arc<Shell>,
+    pub rest: Shell,
+    pub depths: Arc<[f64]>,
+    pub area: f64,
+    pub mass: f64,
+    /// Of gyration, about its centre.
+    pub radius: f64,
+    /// The frequency of its lowest mode.
+    pub hertz: f64,
+    /// The mean diagonal of the stiffness matrix at each node, at rest.
+    pub firmness: Vec<f64>,
+    /// Whether no pin holds it and its law lets it turn.
+    pub is_loose: bool,
+    /// As of the last evaluation.
+    pub strain_energy: f64,
+    pub books: Books,
+}
+
+/// Momentum since the start, in N·s.
+#[derive(Default)]
+pub struct Books {
+    /// What gas, powder and liquid say that they gave it, and the most that this has been.
+    pub given: DVec3,
+    pub peak: f64,
+    /// What it started with, and what gravity, loads, pins and contacts gave it.
+    pub others: DVec3,
+}
+
+/// How fast a solid moves: as a whole, and its fastest node against that.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    pub mean: DVec3,
+    pub spread: f64,
+}
+
+impl Part {
+    /// With its pins where they are at `start`.
+    pub fn new(model: Model, start: f64) -> Result<Self> {
+        let plan =
+            model.dissect().map_err(|error| error.at(format_args!("solid.{}", model.name)))?;
+        let hertz = model.lowest_hertz(&plan);
+        let (rest, mass) = (&model.tets.nodes, model.lumps.iter().sum::<f64>());
+        let centre = momentum(&model, rest) / mass;
+        let squares =
+            rest.iter().zip(&model.lumps).map(|(node, m)| node.distance_squared(centre) * m);
+        let radius = (squares.sum::<f64>() / mass).sqrt();
+        let ([lambda, mu], quadrature) = (model.lame(), &model.quadrature);
+        let firmness = |node| {
+            let terms = model.around(node).flat_map(|(element, own, slots)| {
+                quadrature.points_of(element).map(move |point| {
+                    quadrature.gradients_at(point, slots.len())[own].length_squared()
+                        * quadrature.volumes[point]
+                })
+            });
+            terms.sum::<f64>() * (lambda + 4.0 * mu) / 3.0
+        };
+        let firmness = (0..model.nodes()).map(firmness).collect();
+        let (hull, mut placed) = (Arc::new(Hull::new(&model)), rest.clone());
+        model.supports.place(rest, &mut placed, [start; 2]);
+        let rest = Shell::new(hull.clone(), rest.clone());
+        let mut flesh = Flesh::new(model, TAU * hertz);
+        Ok(Self {
+            nodes: 0..0,
+            strain_energy: flesh.evaluate(&placed)[0],
+            system: System::new(&flesh, plan),
+            shell: Arc::new(Shell::new(hull, placed)),
+            is_loose: false,
+            books: Books::default(),
+            depths: super::sweep::depths(&rest),
+            area: rest.area(),
+            flesh,
+            rest,
+            mass,
+            radius,
+            hertz,
+            firmness,
+        })
+    }
+
+    /// Each solid with its share of a vector.
+    pub fn split<'a, T>(parts: &'a [Self], mut all: &'a mut [T]) -> Vec<(&'a Self, &'a mut [T])> {
+        parts
+            .iter()
+            .filter_map(|part| Some((part, all.split_off_mut(..part.nodes.len())?)))
+            .collect()
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.flesh.model
+    }
+
+    /// Of its elements, in metres.
+    pub fn size(&self) -> f64 {
+        self.shell.hull.size
+    }
+
+    /// Whether it has bent or stretched enough for that: some node is a tenth of an element from
+    /// where a rigid motion would put it.
+    pub fn may_touch_itself(&self) -> bool {
+        let (rotation, now, rest) =
+            (self.flesh.rotation(), &self.shell.positions, &self.rest.positions);
+        let strayed =
+            |(at, was): (&DVec3, &DVec3)| (at - now[0]).distance(rotation * (was - rest[0]));
+        now.iter().zip(rest).any(|node| strayed(node) > 0.1 * self.size())
+    }
+
+    /// The steps in a frame that its vibration needs. One that is too quick to follow with two
+    /// steps a period is left to die out.
+    pub fn steps(&self, frame_seconds: f64) -> f64 {
+        let ([fewest, most], periods) = (STEPS_PER_FRAME, self.hertz * frame_seconds);
+        if 2.0 * periods > most { fewest } else { (STEPS_PER_PERIOD * periods).clamp(fewest, most) }
+    }
+
+    pub fn pace(&self, velocities: &[DVec3]) -> Pace {
+        let velocities = &velocities[self.nodes.clone()];
+        let mean = momentum(self.model(), velocities) / self.mass;
+        let squares = velocities.iter().map(|velocity| velocity.distance_squared(mean));
+        Pace { mean, spread: squares.fold(0.0, f64::max).sqrt() }
+    }
+
+    /// An energy that is lost in the rounding of its positions.
+    pub fn least_energy(&self, inertia: f64) -> f64 {
+        let substance = &self.model().substance;
+        let length = 1e-9 * self.radius + 1e-12 * self.shell.bounds[1].length();
+        let stiffness = substance.young / substance.density / (self.size() * self.size());
+        self.mass * (inertia + 1e-4 * stiffness) * length * length
+    }
+
+    /// The square of the net force and torque on a loose solid, over its inertia.
+    pub fn imbalance(&self, positions: &[DVec3], forces: &[DVec3]) -> f64 {
+        if !self.is_loose {
+            return 0.0;
+        }
+        let (positions, forces) = (&positions[self.nodes.clone()], &forces[self.nodes.clone()]);
+        let centre = momentum(self.model(), positions) / self.mass;
+        let torque: DVec3 =
+            positions.iter().zip(forces).map(|(at, &f)| (at - centre).cross(f)).sum();
+        (forces.iter().sum::<DVec3>().length_squared() + (torque / self.radius).length_squared())
+            / self.mass
+    }
+}
