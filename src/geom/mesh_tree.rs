@@ -33,8 +33,6 @@ pub struct Nearest {
     pub point: DVec3,
     pub distance: f64,
     pub triangle: u32,
-    /// Of the triangle's second and third corners.
-    pub weights: [f64; 2],
 }
 
 impl MeshTree {
@@ -117,21 +115,15 @@ impl MeshTree {
         self.tree.around(point.as_vec3(), boxed(squared), |leaf| {
             for index in leaf {
                 let corners = self.corners[index].map(|corner| Vec3::from(corner).as_dvec3());
-                let weights = nearest_weights(corners, point);
-                let candidate = point_at(corners, weights);
+                let candidate = point_at(corners, nearest_weights(corners, point));
                 if candidate.distance_squared(point) < squared {
                     squared = candidate.distance_squared(point);
-                    found = Some((candidate, self.tree.order[index], weights));
+                    found = Some((candidate, self.tree.order[index]));
                 }
             }
             boxed(squared)
         });
-        found.map(|(point, triangle, weights)| Nearest {
-            point,
-            distance: squared.sqrt(),
-            triangle,
-            weights,
-        })
+        found.map(|(point, triangle)| Nearest { point, distance: squared.sqrt(), triangle })
     }
 
     /// How often the mesh wraps round a point: 1 inside and 0 outside, and in between near a hole.

@@ -54,7 +54,8 @@ impl<'a> Simulator<'a> {
             let place = shot.scene.document.place(&["balloon", name]);
             listener(Event::Warning(&format!("{place}: {warning}")));
         }
-        let simulator = Self { shot, settings, initial, liquids, solids: solids::models(shot)?, listener };
+        let simulator =
+            Self { shot, settings, initial, liquids, solids: solids::models(shot)?, listener };
         if settings.bursts.is_some() {
             pictures::read_all(shot)?;
             simulator.frames().try_for_each(|frame| simulator.volumes(frame).map(drop))?;

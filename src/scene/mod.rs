@@ -18,9 +18,9 @@ pub mod picture_check;
 mod quality;
 pub mod shape;
 pub mod simulation;
-pub mod subject;
 pub mod solid;
 mod solid_check;
+pub mod subject;
 #[cfg(test)]
 mod tests;
 mod texture;
@@ -116,9 +116,13 @@ impl SceneKeys {
         let files = (self.pot.keys().map(|name| ["pot", name]))
             .chain(self.liquid.keys().map(|name| ["liquid", name]))
             .chain(self.burst.keys().map(|name| ["burst", name]))
-            .chain(self.balloon.keys().map(|name| ["balloon", name]));
+            .chain(self.balloon.keys().map(|name| ["balloon", name]))
+            .chain(self.solid.keys().map(|name| ["solid", name]));
         cache_names::validate(files, document)?;
         burst::validate(&self.burst, document)?;
+        for (name, solid) in &self.solid {
+            solid_check::validate(name, solid, document)?;
+        }
         balloon::validate(&self.balloon, &self.time, document)
     }
 

@@ -37,6 +37,7 @@ impl Simulation {
     pub fn has_work(&self) -> bool {
         self.gas.is_some()
             || !self.liquids.is_empty()
+            || !self.solids.is_empty()
             || self.bursts.is_some()
             || self.balloons.is_some()
     }

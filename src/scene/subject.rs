@@ -36,6 +36,7 @@ pub(super) fn of_camera(keys: &SceneKeys, document: &Document) -> Result<[Option
     }
     let particles = (keys.liquid.keys().map(|name| ("liquid", name)))
         .chain(keys.pot.keys().map(|name| ("pot", name)))
+        .chain(keys.solid.keys().map(|name| ("solid", name)))
         .chain(keys.burst.keys().map(|name| ("burst", name)));
     particles.for_each(|(table, name)| add(table, name, Subject::Vertices(name.clone())));
 

@@ -7,8 +7,8 @@ mod exchange;
 mod gas;
 mod ledger;
 pub mod liquid;
-mod photons;
 mod movers;
+mod photons;
 pub mod solid;
 mod sph;
 
@@ -21,8 +21,8 @@ use balloon::Fleet;
 use dust::Powder;
 use gas::Gas;
 use liquid::{Plan, Pool};
-use photons::Bursts;
 use movers::Movers;
+use photons::Bursts;
 use solid::Solids;
 
 /// Everything that is simulated, on one clock.
@@ -61,7 +61,15 @@ impl World {
             .collect();
         let bursts = settings.bursts.as_ref().map(|setup| Bursts::new(setup, start));
         let fleet = settings.balloons.as_ref().map(|setup| Fleet::new(setup, start));
-        Ok(Self { time: start, gas, powders, movers: Movers { solids, pools }, bursts, fleet, volumes: Vec::new() })
+        Ok(Self {
+            time: start,
+            gas,
+            powders,
+            movers: Movers { solids, pools },
+            bursts,
+            fleet,
+            volumes: Vec::new(),
+        })
     }
 
     /// Steps to the time of the next frame.

@@ -80,7 +80,8 @@ impl Shot {
         let embers = vec![Embers { points: &self.embers, brightness: 1.0, shutter: SHUTTER }];
         let liquids = vec![(&self.liquid, &self.material)];
         let meshes = self.mesh.iter().map(|mesh| (mesh.clone(), &self.material)).collect();
-        render(&picture, 0.0, &Contents { volumes, embers, liquids, meshes }, &|_| ())
+        let contents = Contents { volumes, embers, sparks: Vec::new(), liquids, meshes };
+        render(&picture, 0.0, &contents, &|_| ())
     }
 
     fn render(&self, method: &str, samples: u32) -> Image {

@@ -17,6 +17,7 @@ use crate::scene::air::Air;
 use crate::scene::fire::Fire;
 use crate::scene::simulation::{Bounds, Gas as GasKeys, GasSetup, Source};
 use crate::sim::gas::Gas;
+use crate::sim::movers::Movers;
 
 /// In seconds.
 const MEMORY: f64 = 1.0;
@@ -100,7 +101,7 @@ impl Flame {
             jet.emit.fuel = throttle.map(|throttle| throttle * self.fuel_flow);
             jet.velocity = Some(throttle.map(|throttle| DVec3::Z * JET * throttle.sqrt()));
         }
-        gas.advance(&mut [], [from.max(remembered), to])
+        gas.advance(&mut [], &mut Movers::default(), [from.max(remembered), to])
     }
 
     /// In the world, for nozzles at `pose` that move with `velocity`.

@@ -87,7 +87,8 @@ impl Material {
         let products = strain.dot(strain.yzx()) + strain.element_product();
         let swelling = strain.element_sum() + products;
         let tension = (lambda + mu) * swelling - mu;
-        let energy = mu * (strain.length_squared() / 2.0 - products) + (lambda + mu) / 2.0 * swelling * swelling;
+        let energy = mu * (strain.length_squared() / 2.0 - products)
+            + (lambda + mu) / 2.0 * swelling * swelling;
         (energy, mu * stretches + tension * cofactors(stretches), tension)
     }
 

@@ -108,11 +108,11 @@ fn orthogonalise<S: Simd, const P: usize, const Q: usize>(
     let scale = f64x8::splat(simd, 1.0) / (along * along + across * across).sqrt();
     let (cosine, sine) = (along * scale, across * scale);
     for columns in [b, v] {
-        for row in 0..3 {
-            let (x, y) = (columns[P][row], columns[Q][row]);
-            columns[P][row] = cosine * x - sine * y;
-            columns[Q][row] = sine * x + cosine * y;
-        }
+        let (x, y) = (columns[P], columns[Q]);
+        columns[P] =
+            [cosine * x[0] - sine * y[0], cosine * x[1] - sine * y[1], cosine * x[2] - sine * y[2]];
+        columns[Q] =
+            [sine * x[0] + cosine * y[0], sine * x[1] + cosine * y[1], sine * x[2] + cosine * y[2]];
     }
     true
 }

@@ -119,8 +119,11 @@ fn nafems_le10_has_its_stress() {
             let [out, round] = [out, round].map(|share| share * (0.4 + 0.6 * share));
             let up = node.z / 4.0;
             let (sine, cosine) = libm::sincos(round * FRAC_PI_2);
-            *node =
-                DVec3::new((2.0 + 1.25 * out) * cosine, (1.0 + 1.75 * out) * sine, 0.3 * up * (1.5 - 0.5 * up.abs()));
+            *node = DVec3::new(
+                (2.0 + 1.25 * out) * cosine,
+                (1.0 + 1.75 * out) * sine,
+                0.3 * up * (1.5 - 0.5 * up.abs()),
+            );
         }
         tets
     };
