@@ -50,7 +50,7 @@ fn a_glowing_room_of_albedo_four_fifths_is_five_times_as_bright() {
     let ball =
         "[object.ball]\nshape.sphere.radius = 0.5\nposition = [0, 0.8, 0]\nmaterial.glass = {}";
     let shot = Shot::new(format!("{room}\n{ball}"));
-    assert_near(mean(&shot.render("photon", 64)).x, 5.0, 0.01, "photon");
+    assert_near(mean(&shot.render("photon", 256)).x, 5.0, 0.01, "photon");
 }
 
 /// The figure is that of iadpython's adding-doubling, and includes the 4 % at the surface.

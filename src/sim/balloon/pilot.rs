@@ -10,6 +10,10 @@ const RESPONSE: f64 = 14.0;
 const TOUCH_DOWN: f64 = 0.5;
 /// Kelvin either side of the wanted temperature, for each root metre of the band.
 const SWING: f64 = 0.9;
+/// The climb that follows a blast lowers the wanted temperature, so the envelope spends longer
+/// above it than below. This many kelvin for each metre of the band make up for that.
+const LINGERING: f64 = 0.08;
+const LANDING_BAND: f64 = 5.0;
 /// Kelvin above the end of a burn at which the vent opens, and shuts again.
 const VENTING: [f64; 2] = [5.0, 1.0];
 /// A landed balloon is vented until it lifts only this share of its load.
@@ -76,7 +80,9 @@ impl Pilot {
             0.5 * air.density * (craft.drag_areas[0] + craft.drag_areas[1]) * climb * climb.abs();
         let force = drag + inertia * (climb - state.velocity.z) / RESPONSE;
         let excess = state.temperature - craft.temperature_for(&air, load + force / world.gravity);
-        let swing = SWING * autopilot.band.sqrt();
+        // A pilot who comes in to land gives shorter blasts.
+        let band = if goal <= 0.0 { autopilot.band.min(LANDING_BAND) } else { autopilot.band };
+        let (swing, excess) = (SWING * band.sqrt(), excess + LINGERING * band);
         self.burning = excess < if self.burning { swing } else { -swing };
         self.venting = excess > swing + VENTING[usize::from(self.venting)];
         Controls { throttle: self.burning.into(), vent: self.venting.into() }
