@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine3, IVec3, Vec3};
+use glam::{DAffine3, DVec3, IVec3, Vec3};
+use rayon::prelude::*;
 
 use crate::geom::Mesh;
 use crate::grid::{Field, Mask, Topology};
@@ -70,6 +71,72 @@ pub struct Grid {
     pub tiles: Vec<Tile>,
     /// Written to a file beside the entries that the format itself needs.
     pub metadata: Vec<(String, Metadata)>,
+}
+
+impl Grid {
+    pub fn empty(channels: usize) -> Self {
+        Self {
+            name: String::new(),
+            index_to_world: DAffine3::IDENTITY,
+            topology: Arc::default(),
+            active: Vec::new(),
+            channels: vec![Vec::new(); channels],
+            background: [0.0; 3],
+            tiles: Vec::new(),
+            metadata: Vec::new(),
+        }
+    }
+
+    /// From the indices of voxels `factor` times as wide to those of the voxels that they cover.
+    pub fn coarse_to_fine(factor: i32) -> DAffine3 {
+        let factor = DVec3::splat(factor.into());
+        DAffine3::from_translation((factor - 1.0) / 2.0) * DAffine3::from_scale(factor)
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.metadata.iter().find_map(|(name, value)| match value {
+            Metadata::Text(text) if name == key => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Changes every value of a scalar grid but its background, active or not.
+    pub fn map_values(&mut self, change: impl Fn(f32) -> f32 + Sync) {
+        self.channels[0].par_iter_mut().for_each(|block| block.update(|_, value| change(value)));
+        self.tiles.iter_mut().for_each(|tile| tile.value[0] = change(tile.value[0]));
+    }
+
+    /// The least and the greatest active value of a channel.
+    pub fn range(&self, channel: usize) -> Option<[f32; 2]> {
+        let blocks =
+            (&self.channels[channel], &self.active).into_par_iter().map(|(values, active)| {
+                let (mut raised, mut lowered) = (*values, *values);
+                active.fill_off(&mut raised, f32::INFINITY);
+                active.fill_off(&mut lowered, f32::NEG_INFINITY);
+                [raised.range()[0], lowered.range()[1]]
+            });
+        let tiles =
+            self.tiles.iter().filter(|tile| tile.active).map(|tile| [tile.value[channel]; 2]);
+        let all = blocks.collect::<Vec<_>>().into_iter().chain(tiles);
+        all.reduce(widest).filter(|range| range[0] <= range[1])
+    }
+
+    /// Records the unit and the range of its values as they are now.
+    pub fn describe(&mut self, unit: &str) {
+        let ranges = (0..self.channels.len()).filter_map(|channel| self.range(channel));
+        let range = ranges.reduce(widest).unwrap_or_default();
+        let [least, greatest] = range.map(|value| Metadata::Number(value.into()));
+        for (key, value) in
+            [("unit", Metadata::Text(unit.into())), ("minimum", least), ("maximum", greatest)]
+        {
+            self.metadata.retain(|(name, _)| name != key);
+            self.metadata.push((key.into(), value));
+        }
+    }
+}
+
+fn widest(a: [f32; 2], b: [f32; 2]) -> [f32; 2] {
+    [a[0].min(b[0]), a[1].max(b[1])]
 }
 
 /// A cube of one value that overlaps no block.

@@ -30,5 +30,6 @@ mod simd;
 mod store;
 
 pub use error::Error;
-pub use pipeline::{Analysis, Contents, Event, Findings, Options, Shot, inspect};
+pub use pipeline::{Analysis, Contents, Event, Findings, Options, Shot, inspect, starting_scene};
 pub use scene::Quality;
+pub use scene::foreign::Up;

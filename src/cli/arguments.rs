@@ -16,12 +16,20 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Simulate a scene, then render it if it has a camera
+    /// Simulate and export a scene, then render it if it has a camera
     Run(SceneArguments),
     /// Write a scene's cache/ and stats.csv
     Simulate(SceneArguments),
     /// Write a scene's exr/ and png/ from its cache
     Render(SceneArguments),
+    /// Write stage.usda and blender.py, which open a scene's cache in Houdini and Blender
+    Export {
+        #[command(flatten)]
+        scene: SceneArguments,
+        /// With y, also write a turned copy of the stage and the cache under y-up/, for Houdini
+        #[arg(long, default_value = "z", ignore_case = true)]
+        up: UpName,
+    },
     /// Validate a scene and its files, and estimate time, memory and disk
     Check(SceneArguments),
     /// Find the deflection or the natural frequencies of a scene's solids
@@ -34,7 +42,16 @@ pub enum Command {
         /// Print one JSON object
         #[arg(long)]
         json: bool,
+        /// Print only a scene that shows the file
+        #[arg(long, conflicts_with = "json")]
+        scene: bool,
     },
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum UpName {
+    Y,
+    Z,
 }
 
 #[derive(Subcommand)]

@@ -7,9 +7,9 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use flashpot::{Analysis, Error, Event, Shot};
+use flashpot::{Analysis, Error, Event, Shot, Up};
 
-use arguments::{AnalysisCommand, Arguments, Command};
+use arguments::{AnalysisCommand, Arguments, Command, UpName};
 use progress::Reporter;
 
 const BAD_INPUT: u8 = 2;
@@ -42,6 +42,10 @@ fn execute(command: Command, listener: impl Fn(Event) + Sync) -> Result<String, 
         Command::Run(scene) => fill(scene.load()?, &|shot| shot.run(&listener)),
         Command::Simulate(scene) => fill(scene.load()?, &|shot| shot.simulate(&listener)),
         Command::Render(scene) => fill(scene.load()?, &|shot| shot.render(&listener)),
+        Command::Export { scene, up } => {
+            let up = if up == UpName::Y { Up::Y } else { Up::Z };
+            fill(scene.load()?, &|shot| shot.export(up, &listener))
+        }
         Command::Check(scene) => scene.load()?.check(listener),
         Command::Analyze(command) => {
             let (analysis, arguments) = match command {
@@ -53,7 +57,8 @@ fn execute(command: Command, listener: impl Fn(Event) + Sync) -> Result<String, 
             let findings = arguments.scene.load()?.analyze(analysis, listener)?;
             Ok(if arguments.json { findings.to_json() } else { findings.to_string() })
         }
-        Command::Inspect { file, json } => flashpot::inspect(&file)
+        Command::Inspect { file, scene: true, .. } => flashpot::starting_scene(&file),
+        Command::Inspect { file, json, .. } => flashpot::inspect(&file)
             .map(|contents| if json { contents.to_json() } else { contents.to_string() }),
     }
 }

@@ -7,5 +7,6 @@ pub mod ply;
 pub mod png;
 pub mod sounding;
 pub mod tets;
+pub mod usd;
 pub mod vdb;
 pub mod vtu;

@@ -114,7 +114,7 @@ fn save(
     let velocities = &vec![DVec3::ZERO; model.nodes()];
     let surface = model.surface(&Fields { positions: &deformed.nodes, velocities, stress });
     let file = |extension| shot.folder.analysis(&format!("{}.{case}.{extension}", model.name));
-    store::write(&file("ply"), |out| ply::write_surface(out, &surface))?;
+    store::write(&file("ply"), |out| ply::write_surface(out, &surface, ply::Style::default()))?;
 
     // ParaView's order for a symmetric tensor.
     let voigt =

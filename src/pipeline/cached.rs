@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use glam::DVec3;
+use glam::DAffine3;
 
-use super::{Shot, inputs, solid_look};
+use super::{Shot, inputs, solid_look, storage};
 use crate::error::{Error, Result};
 use crate::formats::ply;
 use crate::formats::vdb::{Archive, Entry};
@@ -18,7 +18,7 @@ use crate::scene::picture::{GasLook, Look, Picture};
 use crate::store::Sequence;
 
 /// The share of a frame over which embers streak: a 180° shutter.
-const SHUTTER: f64 = 0.5;
+pub const SHUTTER: f64 = 0.5;
 
 #[derive(Default)]
 pub struct Cached<'a> {
@@ -80,14 +80,14 @@ impl<'a> Cached<'a> {
     }
 
     pub fn contents(&self) -> Contents<'_> {
-        let (temperature, offset) = (self.temperature.as_ref(), DVec3::ZERO);
+        let (temperature, placement) = (self.temperature.as_ref(), DAffine3::IDENTITY);
         let (brightness, shutter) = (self.ember_brightness, self.shutter);
         let volumes = self.densities.iter();
         let flames = self.flames.iter().map(|([density, temperature], look)| Volume {
             density,
             temperature: Some(temperature),
             look,
-            offset,
+            placement,
         });
         Contents {
             sparks: self
@@ -96,7 +96,7 @@ impl<'a> Cached<'a> {
                 .map(|&(ref points, brightness, trail)| Sparks { points, brightness, trail })
                 .collect(),
             volumes: volumes
-                .map(|(density, look)| Volume { density, temperature, look, offset })
+                .map(|(density, look)| Volume { density, temperature, look, placement })
                 .chain(flames)
                 .collect(),
             embers: self.pots.iter().map(|points| Embers { points, brightness, shutter }).collect(),
@@ -111,7 +111,7 @@ impl<'a> Cached<'a> {
         if !gas.pots.is_empty() {
             self.densities.push((grid("dust")?, &gas.dust));
         }
-        let hottest = maximum(inputs::find(archive, "temperature")?);
+        let hottest = inputs::find(archive, "temperature").map_or(0.0, maximum);
         let glows =
             |look: &Look| look.emits() && hottest * look.temperature_scale > COLDEST_GLOW.into();
         if self.densities.iter().any(|(_, look)| glows(look)) {
@@ -121,10 +121,12 @@ impl<'a> Cached<'a> {
     }
 }
 
-/// A grid's greatest value as the cache records it, which saves decoding a cold one.
+/// The greatest kelvin as the cache records it, which saves decoding a cold one.
 fn maximum(entry: &Entry) -> f64 {
     match entry.metadata.iter().find(|(name, _)| name == "maximum") {
-        Some((_, Metadata::Number(maximum))) => *maximum,
+        Some((_, Metadata::Number(maximum))) => {
+            maximum * f64::from(storage::kelvin_per_unit(&entry.metadata))
+        }
         _ => f64::INFINITY,
     }
 }
@@ -134,7 +136,7 @@ pub fn read_points(shot: &Shot, name: &str, frame: u32) -> Result<Points> {
     inputs::with_bytes(&path, |bytes| ply::read(name, bytes))
 }
 
-fn existing(shot: &Shot, sequence: Sequence, frame: u32) -> Result<PathBuf> {
+pub fn existing(shot: &Shot, sequence: Sequence, frame: u32) -> Result<PathBuf> {
     let path = shot.folder.file(sequence, frame);
     if !path.exists() {
         return Err(Error::input(format!(

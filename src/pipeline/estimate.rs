@@ -6,8 +6,8 @@ use super::render::Renderer;
 use super::simulate::Simulator;
 use crate::formats::vdb::Summary;
 use crate::grid::VOXELS;
+use crate::scene::export::Precision;
 use crate::scene::picture::Method;
-use crate::scene::simulation::Precision;
 use crate::sim;
 
 const SOLVER_BYTES_PER_VOXEL: f64 = 130.0;

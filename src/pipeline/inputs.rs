@@ -1,9 +1,10 @@
 //! Reading the VDB files that a scene names, and refusing what no stage can use.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::storage;
 use crate::error::{Error, Result};
 use crate::formats::vdb::{Archive, Entry};
 use crate::frame::Grid;
@@ -31,9 +32,10 @@ pub fn find<'a>(archive: &'a Archive<'a>, name: &str) -> Result<&'a Entry<'a>> {
     })
 }
 
-/// A grid with this many channels, all of whose values are finite.
+/// A grid with this many channels, all of whose values are finite. A temperature that we scaled
+/// comes back in kelvin.
 pub fn decode(entry: &Entry, channels: usize) -> Result<Grid> {
-    let grid = entry.decode()?;
+    let mut grid = entry.decode()?;
     if grid.channels.len() != channels {
         return Err(Error::input(format!(
             "grid `{}` holds {} values\n  help: use a grid of {}",
@@ -53,29 +55,9 @@ pub fn decode(entry: &Entry, channels: usize) -> Result<Grid> {
             grid.name
         )));
     }
-    Ok(grid)
-}
-
-/// The file of one frame, if the name has a run of `#`. The last run is the frame number.
-pub fn numbered(pattern: &Path, frame: u32) -> Option<PathBuf> {
-    let (before, after) = pattern.file_name()?.to_str()?.rsplit_once('#')?;
-    let stem = before.trim_end_matches('#');
-    let digits = before.len() - stem.len() + 1;
-    Some(pattern.with_file_name(format!("{stem}{frame:0digits$}{after}")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_last_run_of_hashes_in_the_name_is_the_frame() {
-        for (pattern, file) in [
-            ("take#2/smoke.####.vdb", Some("take#2/smoke.0012.vdb")),
-            ("#1 smoke_#.vdb", Some("#1 smoke_12.vdb")),
-            ("take#2/smoke.vdb", None),
-        ] {
-            assert_eq!(numbered(Path::new(pattern), 12), file.map(PathBuf::from));
-        }
+    let kelvin = storage::kelvin_per_unit(&grid.metadata);
+    if kelvin != 1.0 {
+        grid.map_values(|value| value * kelvin);
     }
+    Ok(grid)
 }

@@ -6,11 +6,12 @@ use std::path::Path;
 use glam::DVec3;
 use serde_json::{Map, Value, json};
 
+use super::suggest;
 use crate::error::{Error, Result};
 use crate::formats::mesh::{self, Format};
 use crate::formats::vdb::{self, Archive, Entry, Summary};
 use crate::formats::{exr, ply};
-use crate::frame::Metadata;
+use crate::frame::{Grid, Metadata};
 
 /// The description of a file. It displays as indented lines for people.
 #[derive(Debug)]
@@ -22,9 +23,9 @@ pub fn inspect(path: &Path) -> Result<Contents> {
     let description = if bytes.starts_with(&exr::MAGIC) {
         describe_exr(&bytes)
     } else if bytes.starts_with(&vdb::MAGIC) {
-        describe_vdb(&bytes)
+        describe_vdb(path, &bytes)
     } else if ply::is_ply(&bytes) {
-        describe_ply(&bytes)
+        describe_ply(path, &bytes)
     } else if let Some(format) = Format::of(path).filter(|&format| format != Format::Ply) {
         let name = format!("{format:?}").to_lowercase();
         describe_mesh(format, &bytes).map(|mesh| json!({ "format": name, "mesh": mesh }))
@@ -34,6 +35,14 @@ pub fn inspect(path: &Path) -> Result<Contents> {
         ))
     };
     description.map(Contents).map_err(|error| error.at(path.display()))
+}
+
+/// A scene that shows a VDB's smoke or a PLY's points, to be saved beside the file.
+pub fn starting_scene(path: &Path) -> Result<String> {
+    inspect(path)?.0["scene"].as_str().map(String::from).ok_or_else(|| {
+        Error::input("it holds no smoke or points that can be shown\n  help: without --scene, `inspect` lists what it holds")
+            .at(path.display())
+    })
 }
 
 impl Contents {
@@ -52,6 +61,7 @@ impl fmt::Display for Contents {
 fn write_table(out: &mut fmt::Formatter<'_>, table: &Value, indent: usize) -> fmt::Result {
     for (key, value) in table.as_object().into_iter().flatten() {
         match value {
+            Value::String(text) if indent == 0 && key == "scene" => write!(out, "\n{text}")?,
             Value::String(text) => writeln!(out, "{:indent$}{key}: {text}", "")?,
             Value::Object(_) => {
                 writeln!(out, "{:indent$}{key}:", "")?;
@@ -71,51 +81,60 @@ fn write_table(out: &mut fmt::Formatter<'_>, table: &Value, indent: usize) -> fm
     Ok(())
 }
 
-fn describe_vdb(bytes: &[u8]) -> Result<Value> {
-    let Archive { version, library: [major, minor], entries } = Archive::parse(bytes)?;
-    let grids = entries.iter().map(describe_grid).collect::<Result<Vec<_>>>()?;
-    Ok(json!({
+fn describe_vdb(path: &Path, bytes: &[u8]) -> Result<Value> {
+    let Archive { version, library: [major, minor], creator, entries } = Archive::parse(bytes)?;
+    let (mut described, mut scalars) = (Vec::new(), Vec::new());
+    for entry in &entries {
+        if let Some(reason) = entry.unusable() {
+            described
+                .push(json!({ "name": entry.name, "type": entry.value_type, "skipped": reason }));
+        } else {
+            let grid = entry.decode()?;
+            described.push(describe_grid(entry, &grid));
+            scalars.extend(Some(grid).filter(|grid| grid.channels.len() == 1));
+        }
+    }
+    let mut description = json!({
         "format": "vdb",
         "file_version": version,
         "library": format!("{major}.{minor}"),
-        "grids": grids,
-    }))
+        "grids": described,
+    });
+    if let Some(scene) = suggest::for_volume(path, &creator, scalars) {
+        description["scene"] = scene.into();
+    }
+    Ok(description)
 }
 
-fn describe_grid(entry: &Entry) -> Result<Value> {
-    if let Some(reason) = entry.unusable() {
-        return Ok(json!({ "name": entry.name, "type": entry.value_type, "skipped": reason }));
-    }
-    let grid = entry.decode()?;
-    let Summary { active, bounds } = Summary::of(&grid);
+fn describe_grid(entry: &Entry, grid: &Grid) -> Value {
+    let Summary { active, bounds } = Summary::of(grid);
     let channels = || 0..grid.channels.len();
-    let extreme = |pick: fn(f64, f64) -> f64| -> Vec<Option<f64>> {
-        let values = |channel| Summary::values(&grid, channel).map(|(value, _)| value);
-        channels().map(|channel| values(channel).reduce(pick)).collect()
-    };
+    let ranges: Vec<_> = channels().map(|channel| grid.range(channel)).collect();
+    let extreme =
+        |end: usize| -> Vec<_> { ranges.iter().map(|range| Some(range.as_ref()?[end])).collect() };
     let metadata = grid.metadata.iter().map(|(name, value)| match value {
         Metadata::Text(text) => (name.clone(), json!(text)),
         Metadata::Number(number) => (name.clone(), json!(number)),
     });
     let axes = grid.index_to_world.matrix3;
-    Ok(json!({
+    json!({
         "name": grid.name,
         "type": entry.value_type,
         "half": entry.saved_as_half,
         "background": if grid.channels.len() == 1 { json!(grid.background[0]) } else { json!(grid.background) },
         "active": active,
-        "sum": channels().map(|channel| Summary::sum(&grid, channel)).collect::<Vec<_>>(),
-        "min": extreme(f64::min),
-        "max": extreme(f64::max),
+        "sum": channels().map(|channel| Summary::sum(grid, channel)).collect::<Vec<_>>(),
+        "min": extreme(0),
+        "max": extreme(1),
         "bbox": bounds,
         "voxel_size": ([axes.x_axis, axes.y_axis, axes.z_axis].map(DVec3::length)),
         "origin": grid.index_to_world.translation,
         "world_of_index_1_2_3": grid.index_to_world.transform_point3(DVec3::new(1.0, 2.0, 3.0)),
         "metadata": metadata.collect::<Map<_, _>>(),
-    }))
+    })
 }
 
-fn describe_ply(bytes: &[u8]) -> Result<Value> {
+fn describe_ply(path: &Path, bytes: &[u8]) -> Result<Value> {
     let element = |element: &ply::Element| {
         let property = |property: &ply::Property| {
             json!({
@@ -136,6 +155,10 @@ fn describe_ply(bytes: &[u8]) -> Result<Value> {
     let mut description = json!({ "format": "ply", "encoding": encoding, "elements": elements });
     if has_faces {
         description["mesh"] = describe_mesh(Format::Ply, bytes)?;
+    } else if let Some(scene) =
+        ply::read("", bytes).ok().and_then(|points| suggest::for_points(path, &points))
+    {
+        description["scene"] = scene.into();
     }
     Ok(description)
 }

@@ -3,7 +3,9 @@
 mod analyze;
 mod cached;
 mod estimate;
+mod export;
 mod follow;
+mod foreign;
 mod inputs;
 mod inspect;
 mod liquids;
@@ -14,9 +16,11 @@ mod shot;
 mod simulate;
 mod solid_look;
 mod solids;
+mod storage;
+mod suggest;
 
 pub use analyze::{Analysis, Findings};
-pub use inspect::{Contents, inspect};
+pub use inspect::{Contents, inspect, starting_scene};
 pub use shot::{Options, Shot};
 
 /// Something that a running stage has to tell. It may come from any thread.
@@ -30,7 +34,7 @@ pub enum Event<'a> {
     /// A stage has started, or got further.
     #[non_exhaustive]
     Progress {
-        /// `simulate` or `render`.
+        /// `simulate`, `export` or `render`.
         stage: &'static str,
         /// Frames done, with the share of the one at hand.
         done: f64,

@@ -1,16 +1,17 @@
 //! The render stage: makes each frame's picture, and writes it while the next is made.
 
 use std::borrow::Cow;
-use std::path::Path;
 
 use super::cached::Cached;
-use super::{Event, Listener, Shot, follow, inputs, pictures};
+use super::foreign::{self, Piece, Reading};
+use super::{Event, Listener, Shot, follow, pictures};
 use crate::develop::develop;
 use crate::error::Result;
 use crate::formats::{exr, png};
-use crate::frame::{Grid, Image};
+use crate::frame::Image;
 use crate::render::{self, render};
-use crate::scene::picture::{Picture, Volume};
+use crate::scene::foreign::Volume;
+use crate::scene::picture::Picture;
 use crate::scene::picture_check;
 use crate::store::{self, Sequence};
 
@@ -18,39 +19,35 @@ pub struct Renderer<'a> {
     shot: &'a Shot,
     pub picture: &'a Picture,
     /// For each of the picture's volumes, its grids if every frame has the same.
-    stills: Vec<Option<Grids>>,
+    stills: Vec<Option<Vec<Piece>>>,
     /// Blocks in all the volumes' files on the frame that has most.
     pub most_blocks: usize,
     listener: Listener<'a>,
 }
 
-/// What a `[volume.NAME]` takes from its file.
-#[derive(Clone)]
-struct Grids {
-    density: Grid,
-    /// Only if it glows.
-    temperature: Option<Grid>,
-}
-
 impl<'a> Renderer<'a> {
-    /// Reads every volume's file for every frame. `None` if the scene has no camera.
+    /// Reads the file of every volume and set of points for every frame. `None` if the scene has no camera.
     pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Option<Self>> {
         let Some(picture) = &shot.scene.picture else { return Ok(None) };
         pictures::read_all(shot)?;
         let mut renderer = Self { shot, picture, stills: Vec::new(), most_blocks: 0, listener };
-        for (name, volume) in &picture.volumes {
-            let is_still = inputs::numbered(&volume.file, 0).is_none();
-            let still = is_still.then(|| renderer.read_volume(name, volume, &volume.file));
+        let first = *shot.frames.start();
+        for volume in &picture.volumes {
+            let still = volume.1.import.is_still().then(|| renderer.read_volume(volume, first));
             renderer.stills.push(still.transpose()?);
         }
         let mut glowing = vec![false; picture.volumes.len()];
         for frame in shot.frames.clone() {
             let mut blocks = 0;
-            for (grids, glows) in renderer.volume_grids(frame)?.iter().zip(&mut glowing) {
-                blocks += grids.density.topology.len();
-                *glows |= grids.temperature.is_some();
+            for (pieces, glows) in renderer.volumes(frame)?.iter().zip(&mut glowing) {
+                blocks += pieces.iter().map(|piece| piece.density.topology.len()).sum::<usize>();
+                *glows |= pieces.iter().any(|piece| piece.temperature.is_some());
             }
             renderer.most_blocks = renderer.most_blocks.max(blocks);
+            for cloud in picture.points.iter().filter(|c| frame == first || !c.1.import.is_still())
+            {
+                foreign::points(shot, cloud, frame)?;
+            }
         }
         for warning in picture_check::warnings(picture, &glowing, &shot.scene.document) {
             listener(Event::Warning(&warning));
@@ -94,17 +91,23 @@ impl<'a> Renderer<'a> {
 
     fn render(&self, frame: u32, progress: &(dyn Fn(f32) + Sync)) -> Result<Image> {
         let time = self.shot.scene.time.of_frame(frame);
-        let (cached, grids) =
-            (Cached::read(self.shot, self.picture, frame)?, self.volume_grids(frame)?);
+        let (cached, volumes) =
+            (Cached::read(self.shot, self.picture, frame)?, self.volumes(frame)?);
+        let clouds = self.picture.points.iter().map(|named @ (_, cloud)| {
+            let points = foreign::points(self.shot, named, frame)?;
+            Ok((foreign::placed(points, &cloud.import.placement(time)), &cloud.material))
+        });
+        let clouds = clouds.collect::<Result<Vec<_>>>()?;
         let mut contents = cached.contents();
-        contents.volumes.extend(grids.iter().zip(self.picture.volumes.values()).map(
-            |(grids, volume)| render::Volume {
-                density: &grids.density,
-                temperature: grids.temperature.as_ref(),
+        contents.liquids.extend(clouds.iter().map(|(points, material)| (points, *material)));
+        for (pieces, volume) in volumes.iter().zip(self.picture.volumes.values()) {
+            contents.volumes.extend(pieces.iter().map(|piece| render::Volume {
+                density: &piece.density,
+                temperature: piece.temperature.as_ref(),
                 look: &volume.look,
-                offset: volume.position.at(time),
-            },
-        ));
+                placement: volume.import.placement(time),
+            }));
+        }
         render(&*follow::aimed(self.shot, self.picture, frame)?, time, &contents, progress)
             .map_err(|error| error.at(format_args!("{}: frame {frame}", self.shot.path.display())))
     }
@@ -120,32 +123,17 @@ impl<'a> Renderer<'a> {
         })
     }
 
-    fn volume_grids(&self, frame: u32) -> Result<Vec<Cow<'_, Grids>>> {
-        let grids = self.picture.volumes.iter().zip(&self.stills).map(|((name, volume), still)| {
-            let Some(grid) = still else {
-                let file = inputs::numbered(&volume.file, frame).unwrap_or_default();
-                return self.read_volume(name, volume, &file).map(Cow::Owned);
-            };
-            Ok(Cow::Borrowed(grid))
-        });
-        grids.collect()
+    fn volumes(&self, frame: u32) -> Result<Vec<Cow<'_, [Piece]>>> {
+        let pieces =
+            self.picture.volumes.iter().zip(&self.stills).map(|(volume, still)| match still {
+                Some(pieces) => Ok(Cow::Borrowed(&pieces[..])),
+                None => self.read_volume(volume, frame).map(Cow::Owned),
+            });
+        pieces.collect()
     }
 
-    fn read_volume(&self, name: &str, volume: &Volume, file: &Path) -> Result<Grids> {
-        let grids = inputs::with_archive(&self.shot.beside(file), |archive| {
-            let density = inputs::decode(inputs::find(archive, &volume.grid)?, 1)?;
-            let entry = match &volume.temperature_grid {
-                _ if !volume.look.emits() => None,
-                Some(named) => Some(inputs::find(archive, named)?),
-                None => inputs::find(archive, "temperature").ok(),
-            };
-            let temperature = entry.map(|entry| inputs::decode(entry, 1)).transpose()?;
-            let scale = volume.look.temperature_scale as f32;
-            Ok(Grids {
-                density,
-                temperature: temperature.filter(|grid| render::can_glow(grid, scale)),
-            })
-        });
-        grids.map_err(|error| error.at(self.shot.scene.document.place(&["volume", name, "file"])))
+    fn read_volume(&self, volume: (&String, &Volume), frame: u32) -> Result<Vec<Piece>> {
+        let pieces = foreign::volume(self.shot, volume, frame, Reading::Glow)?;
+        Ok(pieces.into_iter().flat_map(Piece::renderable).collect())
     }
 }

@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::export::Exporter;
 use super::render::Renderer;
 use super::simulate::Simulator;
 use super::{Analysis, Event, Findings, analyze, estimate};
 use crate::error::{Error, Result};
+use crate::scene::foreign::Up;
 use crate::scene::{Quality, Scene, picture_check};
 use crate::store::Folder;
 
@@ -87,13 +89,16 @@ impl Shot {
         &self.folder.root
     }
 
-    /// Simulates if anything moves, then renders if there is a camera.
+    /// Simulates if anything moves, exports, then renders if there is a camera.
     pub fn run(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
             let simulator = Simulator::new(self, &listener)?;
             let renderer = Renderer::new(self, &listener)?;
+            let exporter =
+                self.scene.export.stage.then(|| Exporter::new(self, &listener)).transpose()?;
             renderer.iter().try_for_each(Renderer::prepare_folder)?;
             simulator.map(Simulator::run).transpose()?;
+            exporter.iter().try_for_each(|exporter| exporter.run(Up::Z))?;
             renderer.iter().try_for_each(Renderer::run)
         })
     }
@@ -116,6 +121,17 @@ impl Shot {
             renderer.check_cache()?;
             renderer.prepare_folder()?;
             renderer.run()
+        })
+    }
+
+    /// Writes `stage.usda` and `blender.py` from the cache, and for [`Up::Y`] also a turned copy of
+    /// the stage and the cache under `y-up/`.
+    pub fn export(&self, up: Up, listener: impl Fn(Event) + Sync) -> Result<()> {
+        self.pool.install(|| {
+            let exporter = Exporter::new(self, &listener)?;
+            exporter.check_cache()?;
+            exporter.run(Up::Z)?;
+            if up == Up::Y { exporter.run(up) } else { Ok(()) }
         })
     }
 

@@ -2,16 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use glam::DVec3;
-
+use super::foreign::{self, Reading};
 use super::liquids::{self, Workload};
-use super::{Event, Listener, Shot, inputs, pictures, solids};
+use super::{Event, Listener, Shot, inputs, pictures, solids, storage};
 use crate::error::{Error, Result};
 use crate::formats::ply;
 use crate::formats::vdb::{self, Archive};
 use crate::frame::{Frame, Grid, Metadata};
-use crate::render::{Volume, emission_grid};
-use crate::scene::picture::Look;
 use crate::scene::simulation::{COLDEST, Simulation};
 use crate::sim::World;
 use crate::sim::balloon::Fleet;
@@ -63,16 +60,12 @@ impl<'a> Simulator<'a> {
         Ok(Some(simulator))
     }
 
-    /// The density of each `[volume.NAME]`, if there are photons to meet it.
-    fn volumes(&self, frame: u32) -> Result<Vec<Grid>> {
+    /// The densities of each `[volume.NAME]`, if there are photons to meet them.
+    fn volumes(&self, frame: u32) -> Result<Vec<Vec<Grid>>> {
         let volumes = self.settings.bursts.iter().flat_map(|setup| &setup.volumes);
-        let grids = volumes.map(|(name, volume)| {
-            let file = inputs::numbered(&volume.file, frame).unwrap_or(volume.file.clone());
-            let density =
-                |archive: &Archive| inputs::decode(inputs::find(archive, &volume.grid)?, 1);
-            inputs::with_archive(&self.shot.beside(&file), density).map_err(|error| {
-                error.at(self.shot.scene.document.place(&["volume", name, "file"]))
-            })
+        let grids = volumes.map(|volume| {
+            let pieces = foreign::volume(self.shot, volume, frame, Reading::Density)?;
+            Ok(pieces.into_iter().map(|piece| piece.density).collect())
         });
         grids.collect()
     }
@@ -129,29 +122,33 @@ impl<'a> Simulator<'a> {
         let Shot { scene, folder, .. } = self.shot;
         let time = scene.time.of_frame(number);
         if let Some(look) = &scene.exported_look {
-            add_emission(&mut frame.gas, look, time)?;
+            storage::add_emission(&mut frame.gas, look, time)?;
         }
+        let export = self.settings.export;
+        frame.gas.retain(|grid| export.keeps(&grid.name));
+        let style = ply::Style { encoding: export.ply, ..ply::Style::default() };
         let clock =
             [("frame_rate", scene.time.fps), ("time", time), ("cache_format", CACHE_FORMAT)];
         let others = frame.volumes.iter_mut().map(|(name, grids)| (Sequence::Volume(name), grids));
         for (sequence, grids) in others.chain([(Sequence::Gas, &mut frame.gas)]) {
             for grid in grids.iter_mut() {
+                storage::convert(grid, &export);
                 grid.metadata
                     .extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
             }
             if !grids.is_empty() {
                 store::write(&folder.file(sequence, number), |file| {
-                    vdb::write(file, grids, self.settings.export)
+                    vdb::write(file, grids, export)
                 })?;
             }
         }
         for points in &frame.points {
             let path = folder.file(Sequence::Points(&points.name), number);
-            store::write(&path, |file| ply::write(file, points))?;
+            store::write(&path, |file| ply::write(file, points, style))?;
         }
         for surface in &frame.surfaces {
             let path = folder.file(Sequence::Points(&surface.name), number);
-            store::write(&path, |file| ply::write_surface(file, surface))?;
+            store::write(&path, |file| ply::write_surface(file, surface, style))?;
         }
         stats.add_row(number, time, &frame.stats);
         // Rewriting it after every frame would be most of the work of a run that has no other files.
@@ -166,18 +163,6 @@ impl<'a> Simulator<'a> {
         let total = self.frames().count();
         (self.listener)(Event::Progress { stage: "simulate", done: done.into(), total });
     }
-}
-
-/// Keeps the grids in alphabetical order.
-fn add_emission(grids: &mut Vec<Grid>, look: &Look, time: f64) -> Result<()> {
-    let named = |name: &str| grids.iter().find(|grid| grid.name == name);
-    if let Some(density) = named("density") {
-        let volume =
-            Volume { density, temperature: named("temperature"), look, offset: DVec3::ZERO };
-        let emission = emission_grid(&volume, time)?;
-        grids.insert(grids.partition_point(|grid| grid.name < emission.name), emission);
-    }
-    Ok(())
 }
 
 fn initial_grids(archive: &Archive, warn: impl Fn(&str)) -> Result<Vec<Grid>> {

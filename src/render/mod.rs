@@ -17,6 +17,7 @@ mod lanes;
 mod lanterns;
 mod march;
 mod medium;
+mod panorama;
 mod path;
 mod photon;
 mod point;
@@ -35,7 +36,7 @@ mod tracer;
 
 use std::sync::Arc;
 
-use glam::DVec3;
+use glam::DAffine3;
 
 use crate::error::Result;
 use crate::frame::{Grid, Image, Points};
@@ -44,7 +45,8 @@ use crate::scene::material::Material;
 use crate::scene::picture::{Look, Method, Picture};
 pub use emission::emission_grid;
 use film::Film;
-pub use medium::can_glow;
+pub use medium::{can_glow, can_span};
+pub use panorama::{panorama, sunlight};
 use stage::Stage;
 use tracer::Aids;
 
@@ -84,8 +86,8 @@ pub struct Volume<'a> {
     /// Makes the density glow. It has a transform and a topology of its own.
     pub temperature: Option<&'a Grid>,
     pub look: &'a Look,
-    /// Added to the grid's own placement, in metres.
-    pub offset: DVec3,
+    /// Follows the grids' own transforms.
+    pub placement: DAffine3,
 }
 
 /// Renders the frame at `time`, in seconds. `progress` hears the share done, rising to 1.

@@ -79,7 +79,9 @@ impl Surfaces {
                 (DVec3::Z, Vec3A::Z, Vec3A::ZERO, GROUND)
             }
             Part::Drop { liquid, sphere } => {
-                let centre = self.liquids[liquid as usize].0.centre(sphere);
+                let drops = &self.liquids[liquid as usize].0;
+                let centre = drops.centre(sphere);
+                place.tint = drops.tint(sphere).into();
                 place.outward = (position - centre).normalize_or(DVec3::Z);
                 (place.outward, place.outward.as_vec3a(), Vec3A::ZERO, u32::MAX / 2 - liquid)
             }

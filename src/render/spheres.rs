@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::ray::Ray;
 use crate::frame::Points;
 use crate::geom::box_span;
+use crate::math::srgb;
 
 /// Boxes grow by this share of the set's size, which covers rounding in single precision.
 const SLACK: f32 = 1e-6;
@@ -22,6 +23,8 @@ pub struct Spheres {
     levels: Vec<Vec<Boxes>>,
     middle: DVec3,
     half_size: DVec3,
+    /// Linear colours, if the points have any.
+    tints: Vec<Vec3>,
 }
 
 /// The low and high corners of four boxes, axis by axis.
@@ -31,6 +34,19 @@ struct Boxes([[Vec4; 3]; 2]);
 impl Spheres {
     /// `None` if no point has a radius.
     pub fn new(points: &Points) -> Option<Self> {
+        if let [Some(red), Some(green), Some(blue)] =
+            ["red", "green", "blue"].map(|name| points.property(name))
+        {
+            let tinted = |at: usize| {
+                let levels = Vec3::new(red[at], green[at], blue[at]) / 255.0;
+                (points.position[at].extend(points.radius[at]), levels.map(srgb::decode))
+            };
+            let sized = (0..red.len()).filter(|&at| points.radius[at] > 0.0);
+            let mut pairs: Vec<(Vec4, Vec3)> = sized.map(tinted).collect();
+            arrange(&mut pairs, &|pair| pair.0);
+            let (spheres, tints) = pairs.into_iter().unzip();
+            return Some(Self { tints, ..Self::arranged(spheres)? });
+        }
         let sized = points.position.iter().zip(&points.radius).filter(|point| *point.1 > 0.0);
         let mut spheres: Vec<Vec4> = sized.map(|(centre, &radius)| centre.extend(radius)).collect();
         arrange(&mut spheres, &|&sphere| sphere);
@@ -50,11 +66,15 @@ impl Spheres {
             levels.push(above.collect());
         }
         let half_size = (half_size + slack + SLACK * middle.abs()).as_dvec3();
-        Some(Self { spheres, levels, middle: middle.as_dvec3(), half_size })
+        Some(Self { spheres, levels, middle: middle.as_dvec3(), half_size, tints: Vec::new() })
     }
 
     pub fn centre(&self, sphere: u32) -> DVec3 {
         self.spheres[sphere as usize].xyz().as_dvec3()
+    }
+
+    pub fn tint(&self, sphere: u32) -> Vec3 {
+        self.tints.get(sphere as usize).copied().unwrap_or(Vec3::ONE)
     }
 
     /// The centre and radius of a ball around them all.

@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use super::Document;
 use super::fire::cone;
+use super::foreign::Volume;
 use super::object::{Ground, Object};
-use super::picture::{Look, Volume};
+use super::picture::Look;
 use super::value::{Colour, Whole, fraction, non_negative, positive, range};
 use crate::error::Result;
 use crate::math::track::Track;

@@ -7,7 +7,9 @@ pub mod burst;
 mod cache_names;
 pub mod develop;
 mod document;
+pub mod export;
 pub mod fire;
+pub mod foreign;
 pub mod gas_check;
 pub mod light;
 pub mod liquid;
@@ -39,14 +41,16 @@ use balloon::{Balloon, BalloonLook, BalloonSetup};
 use burst::{Burst, BurstLook, BurstSetup};
 use develop::Develop;
 pub use document::Document;
+use export::Export;
 use fire::{Fire, Pot};
+use foreign::{Cloud, Volume};
 use light::{Environment, Light};
 use liquid::Liquid;
 use object::{Body, Ground, Object, ObjectKeys};
-use picture::{Camera, GasLook, Look, Picture, Render, Sky, Sun, Volume};
+use picture::{Camera, GasLook, Look, Picture, Render, Sky, Sun};
 pub use quality::Quality;
 use shape::{MeshReader, Shapes};
-use simulation::{Export, Gas, GasSetup, Simulation, Source};
+use simulation::{Gas, GasSetup, Simulation, Source};
 use solid::Solid;
 use time::Time;
 use value::{Whole, range};
@@ -57,6 +61,9 @@ pub struct Scene {
     pub simulation: Option<Simulation>,
     /// `None` without a camera.
     pub picture: Option<Picture>,
+    /// What a scene without a camera would show, for its export.
+    pub unfilmed: Option<Picture>,
+    pub export: Export,
     /// The look that the cache's `emission` grid follows, if it is to have one.
     pub exported_look: Option<Look>,
     /// The textures and the environment, each with the key of its table.
@@ -99,6 +106,8 @@ struct SceneKeys {
     object: BTreeMap<String, ObjectKeys>,
     #[serde(default)]
     volume: BTreeMap<String, Volume>,
+    #[serde(default)]
+    points: BTreeMap<String, Cloud>,
     camera: Option<Camera>,
     sun: Option<Sun>,
     sky: Option<Sky>,
@@ -187,7 +196,7 @@ impl Scene {
             if collides != Some(false) {
                 colliders.push(body.clone());
             }
-            objects.push(Object { body, material });
+            objects.push(Object { name, body, material });
         }
 
         let fuelled = |source: &Source| source.emit.fuel.values().any(|&rate| rate > 0.0);
@@ -238,10 +247,12 @@ impl Scene {
             Simulation { air, colliders, ground, gas, liquids, solids, bursts, balloons, export };
         let simulation = Some(simulation).filter(Simulation::has_work);
         let exported_look =
-            look.as_ref().filter(|_| export.emission).map(|look| look.smoke.clone());
-        let picture = keys.camera.map(|camera| Picture {
+            look.as_ref().filter(|_| export.keeps("emission")).map(|look| look.smoke.clone());
+        let is_filmed = keys.camera.is_some();
+        look.iter().filter(|_| is_filmed).try_for_each(|gas| export.validate(gas, &document))?;
+        let set = Picture {
             seed,
-            camera,
+            camera: keys.camera.unwrap_or_default(),
             subjects,
             render: keys.render,
             sun: keys.sun,
@@ -251,16 +262,20 @@ impl Scene {
             ground: keys.ground,
             objects,
             volumes: keys.volume,
+            points: keys.points,
             gas: look,
             liquids: liquid_materials,
             bursts: burst_looks,
             balloons: balloon_looks,
             solids: solid_looks,
-        });
+        };
+        let (picture, unfilmed) = if is_filmed { (Some(set), None) } else { (None, Some(set)) };
         Ok(Self {
             time: keys.time,
             simulation,
             picture,
+            unfilmed,
+            export,
             exported_look,
             pictures,
             develop: keys.develop,

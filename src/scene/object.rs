@@ -65,6 +65,7 @@ impl Body {
 
 #[derive(Clone, Debug)]
 pub struct Object {
+    pub name: String,
     pub body: Body,
     pub material: Material,
 }

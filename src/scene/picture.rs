@@ -1,13 +1,13 @@
 //! The settings that only the render stage sees.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use glam::DVec3;
 use serde::Deserialize;
 
 use super::balloon::BalloonLook;
 use super::burst::BurstLook;
+use super::foreign::{Cloud, Volume};
 use super::light::{Daylight, Environment, Light};
 use super::material::Material;
 use super::object::{Ground, Object};
@@ -30,6 +30,7 @@ pub struct Picture {
     pub ground: Option<Ground>,
     pub objects: Vec<Object>,
     pub volumes: BTreeMap<String, Volume>,
+    pub points: BTreeMap<String, Cloud>,
     /// How the simulated gas looks, if there is any.
     pub gas: Option<GasLook>,
     /// Each liquid's particles are spheres of this material.
@@ -41,11 +42,11 @@ pub struct Picture {
 
 range!(field_of_view, "degrees above 0 and below 180", |degrees| degrees > 0.0 && degrees < 180.0);
 range!(sun_angle, "degrees from 0 to 90", |degrees| (0.0..=90.0).contains(&degrees));
-range!(anisotropy, "a number from -0.99 to 0.99", |g| g.abs() <= 0.99);
-range!(emission, "a factor from 0 to 1e9", |factor| (0.0..=1e9).contains(&factor));
-range!(angstrom, "a number from -4 to 4", |exponent| exponent.abs() <= 4.0);
+range!(pub(super) anisotropy, "a number from -0.99 to 0.99", |g| g.abs() <= 0.99);
+range!(pub(super) emission, "a factor from 0 to 1e9", |factor| (0.0..=1e9).contains(&factor));
+range!(pub(super) angstrom, "a number from -4 to 4", |exponent| exponent.abs() <= 4.0);
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Camera {
     pub position: Track<DVec3>,
@@ -219,6 +220,7 @@ macro_rules! look_keys {
         }
     };
 }
+pub(super) use look_keys;
 
 look_keys! {
     /// `[gas.look]`.
@@ -233,16 +235,6 @@ look_keys! {
 look_keys! {
     /// `[gas.look.dust]`.
     struct DustKeys {}
-}
-
-look_keys! {
-    struct VolumeKeys {
-        file: PathBuf,
-        grid: Option<String>,
-        temperature_grid: Option<String>,
-        #[serde(default)]
-        position: Track<DVec3>,
-    }
 }
 
 /// How the simulated gas looks, and what it carries.
@@ -268,36 +260,6 @@ impl GasLook {
             embers: keys.embers.clone().unwrap_or(1.0.into()),
             pots,
             burns,
-        }
-    }
-}
-
-/// `[volume.NAME]`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(from = "VolumeKeys")]
-pub struct Volume {
-    /// Relative to the scene file. A run of `#` in the name stands for the frame number.
-    pub file: PathBuf,
-    pub grid: String,
-    /// Without it, the grid `temperature` if the file has one.
-    pub temperature_grid: Option<String>,
-    /// Added to the file's own placement.
-    pub position: Track<DVec3>,
-    pub look: Look,
-    /// Whether the scene sets `emission` above 0 itself.
-    pub meant_to_glow: bool,
-}
-
-impl From<VolumeKeys> for Volume {
-    fn from(keys: VolumeKeys) -> Self {
-        let look = keys.over(Look::default());
-        Self {
-            file: keys.file,
-            grid: keys.grid.unwrap_or_else(|| "density".into()),
-            temperature_grid: keys.temperature_grid,
-            position: keys.position,
-            meant_to_glow: keys.emission.is_some() && look.emits(),
-            look,
         }
     }
 }

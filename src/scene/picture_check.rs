@@ -70,6 +70,7 @@ pub fn warnings(picture: &Picture, glowing: &[bool], document: &Document) -> Vec
     let emitter = (picture.objects.iter().map(|object| &object.material))
         .chain(picture.ground.iter().map(|ground| &ground.material))
         .chain(picture.liquids.values())
+        .chain(picture.points.values().map(|cloud| &cloud.material))
 .chain(picture.solids.values().map(|look| &look.material))
         .any(|material| matches!(material, Material::Emitter { radiance, .. } if radiance.as_ref().is_none_or(shines)));
     let fire = picture.gas.as_ref().is_some_and(|gas| gas.burns && gas.smoke.emits());
@@ -84,7 +85,7 @@ pub fn warnings(picture: &Picture, glowing: &[bool], document: &Document) -> Vec
         if volume.meant_to_glow && !glows {
             warnings.push(format!(
                 "{}: nothing in this volume is hot enough to glow\n  \
-                 help: name its temperature_grid, and set temperature_scale if that is not in kelvin",
+                 help: name its temperature_grid, and set temperature_range or a preset if that is not in kelvin",
                 document.place(&["volume", name, "emission"])
             ));
         }

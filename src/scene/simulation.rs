@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::air::Air;
 use super::balloon::BalloonSetup;
 use super::burst::BurstSetup;
+use super::export::Export;
 use super::fire::{Fire, Pot};
 use super::liquid::Liquid;
 use super::object::Body;
@@ -325,30 +326,4 @@ pub struct Emit {
     /// kg/s.
     #[serde(deserialize_with = "non_negative")]
     pub fuel: Track<f64>,
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-pub enum Precision {
-    #[default]
-    Float,
-    Half,
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-pub enum Compression {
-    #[default]
-    Blosc,
-    Zip,
-}
-
-/// `[export]`: how the cache is stored.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Export {
-    pub precision: Precision,
-    pub compression: Compression,
-    /// Whether the gas gets a grid of its glow.
-    pub emission: bool,
 }

@@ -28,6 +28,8 @@ pub(super) fn pictures(keys: &SceneKeys) -> Vec<(Vec<String>, ImageFile)> {
             Some((vec!["balloon", name], balloon.material.as_ref()?))
         }),
     );
+    materials
+        .extend(keys.points.iter().map(|(name, cloud)| (vec!["points", name], &cloud.material)));
     for (name, solid) in &keys.solid {
         materials.extend(solid.material.iter().map(|material| (vec!["solid", name], material)));
     }

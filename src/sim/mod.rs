@@ -32,8 +32,8 @@ pub struct World {
     powders: Vec<Powder>,
     bursts: Option<Bursts>,
     fleet: Option<Fleet>,
-    /// The density of each `[volume.NAME]` in the coming frame, for photons to scatter in.
-    pub volumes: Vec<Grid>,
+    /// The densities of each `[volume.NAME]` in the coming frame, for photons to scatter in.
+    pub volumes: Vec<Vec<Grid>>,
     movers: Movers,
 }
 

@@ -172,7 +172,7 @@ fn a_surface_comes_back_from_its_ply() {
     let extra = vec![("stress".into(), (0..24).map(|vertex| vertex as f32).collect())];
     let surface = Surface { name: "brick".into(), mesh, velocity, extra };
     let mut bytes = Vec::new();
-    ply::write_surface(&mut bytes, &surface).unwrap();
+    ply::write_surface(&mut bytes, &surface, ply::Style::default()).unwrap();
     assert_eq!(ply::read_surface("brick", &bytes).unwrap(), surface);
 }
 

@@ -1,7 +1,6 @@
 //! The vertices and faces of a PLY as a mesh.
 
 use glam::{Vec2, Vec3};
-use ply_rs::ply::{ElementDef, PropertyType, ScalarType};
 
 use super::read::{self, Body};
 use crate::error::Result;
@@ -46,7 +45,7 @@ pub fn read_surface(name: &str, bytes: &[u8]) -> Result<Surface> {
         ..Mesh::default()
     };
     let velocity = vectors(["vx", "vy", "vz"]);
-    let linear = |level: f32| srgb::decode((level / white(vertices)).clamp(0.0, 1.0));
+    let linear = |level: f32| srgb::decode((level / read::white(vertices)).clamp(0.0, 1.0));
     mesh.colours = vectors(super::COLOURS).into_iter().map(|colour| colour.map(linear)).collect();
     let uvs =
         UV_NAMES.map(|names| take(&mut columns, names)).into_iter().find(|uvs| !uvs.is_empty());
@@ -66,13 +65,4 @@ fn take<const N: usize>(columns: &mut Vec<(String, Vec<f32>)>, names: [&str; N])
         .collect();
     columns.retain(|column| !names.contains(&column.0.as_str()));
     rows
-}
-
-/// The stored level of a full colour.
-fn white(vertices: &ElementDef) -> f32 {
-    match vertices.properties.get("red").map(|red| &red.data_type) {
-        Some(PropertyType::Scalar(ScalarType::Float | ScalarType::Double)) => 1.0,
-        Some(PropertyType::Scalar(ScalarType::UShort)) => 65_535.0,
-        _ => 255.0,
-    }
 }

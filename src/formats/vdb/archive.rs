@@ -18,6 +18,8 @@ pub struct Archive<'a> {
     pub version: u32,
     /// The major and minor version of the OpenVDB that the writer claims to be.
     pub library: [u32; 2],
+    /// The program that wrote it, or nothing.
+    pub creator: String,
     /// In the file's order. Names may repeat.
     pub entries: Vec<Entry<'a>>,
 }
@@ -52,13 +54,16 @@ impl<'a> Archive<'a> {
         let library = [cursor.u32()?, cursor.u32()?];
         let has_offsets = cursor.u8()? != 0;
         let _uuid = cursor.take(36)?;
-        let _file_metadata = metadata(&mut cursor)?;
+        let creator = match metadata(&mut cursor)?.into_iter().find(|entry| entry.0 == "creator") {
+            Some((_, Metadata::Text(creator))) => creator,
+            _ => String::new(),
+        };
 
         let mut entries = Vec::new();
         for _ in 0..cursor.u32()? {
             entries.push(Entry::parse(&mut cursor, has_offsets, &entries)?);
         }
-        Ok(Self { version, library, entries })
+        Ok(Self { version, library, creator, entries })
     }
 }
 

@@ -93,6 +93,14 @@ pub fn decompress(packed: &[u8], length: usize) -> Option<Vec<u8>> {
 fn unshuffle(block: &mut [u8], width: usize) {
     let shuffled = block.to_vec();
     let count = block.len() / width;
+    if width == 4 {
+        // Building whole words vectorises.
+        let [a, b, c, d] = [0, 1, 2, 3].map(|byte| &shuffled[byte * count..][..count]);
+        for (index, word) in block.as_chunks_mut::<4>().0[..count].iter_mut().enumerate() {
+            *word = [a[index], b[index], c[index], d[index]];
+        }
+        return;
+    }
     for byte in 0..width {
         let plane = &shuffled[byte * count..][..count];
         for (value, &stored) in block.chunks_exact_mut(width).zip(plane) {

@@ -31,7 +31,7 @@ impl Summary {
     }
 
     /// Each active value of one channel, with the number of voxels that it fills.
-    pub fn values(grid: &Grid, channel: usize) -> impl Iterator<Item = (f64, f64)> {
+    fn values(grid: &Grid, channel: usize) -> impl Iterator<Item = (f64, f64)> {
         let voxels = grid.channels[channel].iter().zip(&grid.active).flat_map(|(block, mask)| {
             (0..VOXELS).filter(|&voxel| mask.get(voxel)).map(|voxel| (block[voxel].into(), 1.0))
         });

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::frame::{Grid, Metadata};
 use crate::grid::{Block, Mask, SIDE, Topology, voxel_index};
 use crate::math::random::Random;
-use crate::scene::simulation::{Compression, Export, Precision};
+use crate::scene::export::{Compression, Export, Precision};
 
 fn fixture(name: &str) -> Vec<u8> {
     std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/vdb").join(name))

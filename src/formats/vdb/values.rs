@@ -49,6 +49,18 @@ impl Bits<'_> {
         self.0[slot / 8] >> (slot % 8) & 1 == 1
     }
 
+    /// The slots that are on, in order.
+    fn ones(self) -> impl Iterator<Item = usize> {
+        self.0.as_chunks().0.iter().enumerate().flat_map(|(index, &word)| {
+            let mut word = u64::from_le_bytes(word);
+            (0..word.count_ones()).map(move |_| {
+                let bit = word.trailing_zeros() as usize;
+                word &= word - 1;
+                index * 64 + bit
+            })
+        })
+    }
+
     fn slots(self) -> usize {
         self.0.len() * 8
     }
@@ -131,16 +143,15 @@ impl<'a> Values<'a> {
             return Ok(stored);
         }
 
-        let mut stored = stored.iter();
-        let mut all = Vec::with_capacity(self.active.slots() * layout.channels);
-        for slot in 0..self.active.slots() {
-            if self.active.get(slot) {
-                all.extend(stored.by_ref().take(layout.channels));
-            } else {
-                let second = self.choice.is_some_and(|choice| choice.get(slot));
-                all.extend(self.inactive[usize::from(second)].iter().take(layout.channels));
-            }
-        }
-        Ok(all)
+        Ok(if layout.channels == 1 { self.spread::<1>(&stored) } else { self.spread::<3>(&stored) })
+    }
+
+    /// Puts the active values in their slots, and the inactive ones between them.
+    fn spread<const N: usize>(&self, stored: &[f32]) -> Vec<f32> {
+        let [first, second] = self.inactive.map(|value| std::array::from_fn(|axis| value[axis]));
+        let mut all: Vec<[f32; N]> = vec![first; self.active.slots()];
+        self.choice.iter().flat_map(|choice| choice.ones()).for_each(|slot| all[slot] = second);
+        self.active.ones().zip(stored.as_chunks().0).for_each(|(slot, &value)| all[slot] = value);
+        all.into_flattened()
     }
 }

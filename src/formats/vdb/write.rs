@@ -12,7 +12,7 @@ use super::{ACTIVE_MASK, BLOSC, HALF_SUFFIX, LOWER, Level, MAGIC, Summary, UPPER
 use crate::error::{Error, Result};
 use crate::frame::{Grid, Metadata};
 use crate::grid::{Mask, SIDE, VOXELS};
-use crate::scene::simulation::{Compression, Export, Precision};
+use crate::scene::export::{Compression, Export, Precision};
 
 const UUID_OFFSET: u64 = 21;
 
@@ -20,7 +20,7 @@ const UUID_OFFSET: u64 = 21;
 const LEAVES_PER_TASK: usize = 16;
 const LEAVES_PER_BATCH: usize = 512;
 
-/// Writes the active voxels of `grids`. Every other voxel reads back as its grid's background.
+/// Writes the active voxels and tiles of `grids`. Every other voxel reads back as its grid's background.
 pub fn write(file: &mut (impl Write + Seek), grids: &[Grid], export: Export) -> Result<()> {
     let mut sink = Sink { file, position: 0, hasher: blake3::Hasher::new() };
     let mut header = MAGIC.to_vec();
@@ -64,19 +64,17 @@ impl<File: Write + Seek> Sink<'_, File> {
     }
 }
 
+/// A leaf or an active tile.
 #[derive(Clone, Copy)]
-struct Leaf {
+struct Cube {
     origin: IVec3,
-    block: usize,
+    /// Its number among the grid's blocks or tiles.
+    index: usize,
+    /// A tile's side.
+    tile: Option<i32>,
 }
 
 fn write_grid(sink: &mut Sink<impl Write + Seek>, grid: &Grid, export: Export) -> Result<()> {
-    if !grid.tiles.is_empty() {
-        return Err(Error::failure(format!(
-            "grid `{}` has tiles, which are never written",
-            grid.name
-        )));
-    }
     let background = &grid.background[..grid.channels.len()];
     check_range(grid, background, export)?;
     let value_type = if grid.channels.len() == 1 { "float" } else { "vec3s" };
@@ -89,12 +87,17 @@ fn write_grid(sink: &mut Sink<impl Write + Seek>, grid: &Grid, export: Export) -
     sink.append(&descriptor)?;
     let start = sink.position;
 
-    let mut leaves: Vec<Leaf> = (0..grid.topology.len())
+    let leaves = (0..grid.topology.len())
         .filter(|&block| grid.active[block] != Mask::default())
-        .map(|block| Leaf { origin: grid.topology.coords()[block] * SIDE, block })
-        .collect();
-    leaves.sort_by_cached_key(|leaf| {
-        (upper_origin(leaf).to_array(), UPPER.slot(leaf.origin), LOWER.slot(leaf.origin))
+        .map(|index| Cube { origin: grid.topology.coords()[index] * SIDE, index, tile: None });
+    let tiles = grid.tiles.iter().enumerate().filter(|(_, tile)| tile.active);
+    tiles.clone().try_for_each(|(_, tile)| check_range(grid, &tile.value, export))?;
+    let tiles =
+        tiles.map(|(index, tile)| Cube { origin: tile.origin, index, tile: Some(tile.side) });
+    let (roots, mut cubes): (Vec<Cube>, Vec<Cube>) =
+        leaves.chain(tiles).partition(|cube| cube.tile == Some(UPPER.side()));
+    cubes.sort_by_cached_key(|cube| {
+        (upper_origin(cube).to_array(), UPPER.slot(cube.origin), LOWER.slot(cube.origin))
     });
 
     let codec = if export.compression == Compression::Blosc { BLOSC } else { ZIP };
@@ -104,9 +107,15 @@ fn write_grid(sink: &mut Sink<impl Write + Seek>, grid: &Grid, export: Export) -
     let buffers = 1;
     put_count(&mut head, buffers);
     head.extend(background.iter().flat_map(|number| number.to_le_bytes()));
-    let uppers: Vec<&[Leaf]> = leaves.chunk_by(|a, b| upper_origin(a) == upper_origin(b)).collect();
-    put_count(&mut head, grid.tiles.len());
+    let uppers: Vec<&[Cube]> = cubes.chunk_by(|a, b| upper_origin(a) == upper_origin(b)).collect();
+    put_count(&mut head, roots.len());
     put_count(&mut head, uppers.len());
+    for tile in &roots {
+        let active = 1;
+        head.extend(ivec3_bytes(tile.origin));
+        head.extend(tile_value(grid, tile).iter().flat_map(|number| number.to_le_bytes()));
+        head.push(active);
+    }
     for upper in uppers {
         head.extend(ivec3_bytes(upper_origin(&upper[0])));
         put_node(&mut head, grid, UPPER, upper, export);
@@ -114,7 +123,8 @@ fn write_grid(sink: &mut Sink<impl Write + Seek>, grid: &Grid, export: Export) -
     sink.append(&head)?;
     let first_leaf = sink.position;
 
-    for batch in leaves.chunks(LEAVES_PER_BATCH) {
+    cubes.retain(|cube| cube.tile.is_none());
+    for batch in cubes.chunks(LEAVES_PER_BATCH) {
         let encode = |leaves| encode_leaves(grid, leaves, export);
         let pieces: Vec<_> = batch.par_chunks(LEAVES_PER_TASK).map(encode).collect();
         pieces.into_iter().try_for_each(|piece| sink.append(&piece?))?;
@@ -122,33 +132,44 @@ fn write_grid(sink: &mut Sink<impl Write + Seek>, grid: &Grid, export: Export) -
     sink.patch(start - 24, [start, first_leaf, sink.position].map(u64::to_le_bytes).as_flattened())
 }
 
-fn upper_origin(leaf: &Leaf) -> IVec3 {
-    leaf.origin & !(UPPER.side() - 1)
+fn upper_origin(cube: &Cube) -> IVec3 {
+    cube.origin & !(UPPER.side() - 1)
 }
 
-/// The shape of the node that holds `leaves`, and of all below it.
-fn put_node(out: &mut Vec<u8>, grid: &Grid, level: Level, leaves: &[Leaf], export: Export) {
-    // A mask of children, then a mask of active tiles, which stays empty.
-    let mut masks = vec![0u8; 2 * level.slots() / 8];
-    for slot in leaves.iter().map(|leaf| level.slot(leaf.origin)) {
-        masks[slot / 8] |= 1 << (slot % 8);
+fn tile_value<'a>(grid: &'a Grid, tile: &Cube) -> &'a [f32] {
+    &grid.tiles[tile.index].value[..grid.channels.len()]
+}
+
+/// The shape of the node that holds `cubes`, and of all below it.
+fn put_node(out: &mut Vec<u8>, grid: &Grid, level: Level, cubes: &[Cube], export: Export) {
+    let is_own_tile = |cube: &Cube| cube.tile == Some(level.slot_side);
+    // A mask of children, then a mask of active tiles.
+    let (mut masks, mut values) = (vec![0u8; 2 * level.slots() / 8], Vec::new());
+    for cube in cubes {
+        let mut bit = level.slot(cube.origin);
+        if is_own_tile(cube) {
+            bit += level.slots();
+            values.extend(tile_value(grid, cube));
+        }
+        masks[bit / 8] |= 1 << (bit % 8);
     }
     out.extend(masks);
-    put_values(out, &[], export);
-    for child in leaves.chunk_by(|a, b| level.slot(a.origin) == level.slot(b.origin)) {
+    put_values(out, &values, export);
+    let slots = cubes.chunk_by(|a, b| level.slot(a.origin) == level.slot(b.origin));
+    for child in slots.filter(|cubes| !is_own_tile(&cubes[0])) {
         if level == UPPER {
             put_node(out, grid, LOWER, child, export);
         } else {
-            put_mask(out, &grid.active[child[0].block]);
+            put_mask(out, &grid.active[child[0].index]);
         }
     }
 }
 
-fn encode_leaves(grid: &Grid, leaves: &[Leaf], export: Export) -> Result<Vec<u8>> {
+fn encode_leaves(grid: &Grid, leaves: &[Cube], export: Export) -> Result<Vec<u8>> {
     let channels = grid.channels.len();
     let mut out = Vec::with_capacity(leaves.len() * (4 * channels * VOXELS + 128));
     let mut numbers = Vec::with_capacity(channels * VOXELS);
-    for &Leaf { block, .. } in leaves {
+    for &Cube { index: block, .. } in leaves {
         let mask = &grid.active[block];
         numbers.clear();
         match &grid.channels[..] {

@@ -43,7 +43,7 @@ impl Layout {
             return Ok(None);
         };
         let size = high - low + 1;
-        if size.max_element() > LONGEST_SIDE || size.element_product() > MOST_BLOCKS {
+        if !fits(size) {
             let I64Vec3 { x, y, z } = (size - 2) * i64::from(SIDE);
             return Err(Error::input(format!(
                 "its values span {x} × {y} × {z} voxels, and at most 2,500³ or 65,000 along one \
@@ -105,6 +105,15 @@ impl Layout {
         }
         clearance
     }
+}
+
+/// Whether a grid with values from the one voxel to the other can be rendered.
+pub fn can_span([low, high]: [IVec3; 2]) -> bool {
+    fits((high >> 3i32).as_i64vec3() - (low >> 3i32).as_i64vec3() + 3)
+}
+
+fn fits(blocks: I64Vec3) -> bool {
+    blocks.max_element() <= LONGEST_SIDE && blocks.element_product() <= MOST_BLOCKS
 }
 
 /// The lowest block, the side in blocks and the source of each leaf and tile that holds smoke.

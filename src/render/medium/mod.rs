@@ -19,6 +19,7 @@ use crate::optics::{COLDEST_GLOW, Rgb, angstrom_factors};
 pub use bricks::{Brick, Bricks, voxel_number};
 pub use flight::{FLAME_ROULETTE, Flight, Probe, SUN_ROULETTE, fly, optical_depth, transmittance};
 use glow::Glow;
+pub use layout::can_span;
 pub use packet::{Packet, Step, marched_transmittance};
 
 /// A voxel of this optical depth is as opaque as any, and tracking takes time in proportion.
@@ -41,8 +42,9 @@ pub struct Medium {
 impl Medium {
     /// `None` for a volume that stops no light.
     pub fn new(volume: &Volume, time: f64) -> Result<Option<Self>> {
-        let Volume { density, temperature, look, offset } = *volume;
-        let voxel = shortest_edge(density).map_err(in_grid(density))?;
+        let Volume { density, temperature, look, placement } = *volume;
+        let to_world = placement * density.index_to_world;
+        let voxel = shortest_edge(density, to_world).map_err(in_grid(density))?;
         let scale = look.density_scale.at(time) as f32;
         let bricks = Bricks::new(density, scale, (THICKEST_VOXEL / voxel) as f32);
         let Some(bricks) = bricks.map_err(in_grid(density))? else { return Ok(None) };
@@ -51,15 +53,12 @@ impl Medium {
             let to_index = temperature.index_to_world.inverse() * density.index_to_world;
             let emissivity = (1.0 - albedo) * look.emission.at(time) as f32;
             let kelvin = (temperature, look.temperature_scale as f32);
-            shortest_edge(temperature)
+            shortest_edge(temperature, temperature.index_to_world)
                 .and_then(|_| Glow::new(&bricks, kelvin, to_index, emissivity))
                 .map_err(in_grid(temperature))
         });
         Ok(Some(Self {
-            to_local: (DAffine3::from_translation(offset)
-                * density.index_to_world
-                * DAffine3::from_translation(bricks.origin))
-            .inverse(),
+            to_local: (to_world * DAffine3::from_translation(bricks.origin)).inverse(),
             glow: glow.transpose()?.flatten(),
             bricks,
             voxel,
@@ -110,16 +109,16 @@ fn in_grid(grid: &Grid) -> impl Fn(Error) -> Error {
 }
 
 /// Of a voxel, in metres. Refuses a grid that cannot be rendered.
-fn shortest_edge(grid: &Grid) -> Result<f64> {
+fn shortest_edge(grid: &Grid, to_world: DAffine3) -> Result<f64> {
     if grid.channels.len() != 1 {
         return Err(Error::input(
             "this must be a grid of numbers, not of vectors\n  help: name another grid",
         ));
     }
-    let axes = grid.index_to_world.matrix3;
+    let axes = to_world.matrix3;
     let edges = DVec3::new(axes.x_axis.length(), axes.y_axis.length(), axes.z_axis.length());
     let solid = axes.determinant().abs() > 1e-6 * edges.element_product();
-    let finite = grid.index_to_world.is_finite();
+    let finite = to_world.is_finite();
     if !(finite && solid && edges.min_element() > 1e-12 && edges.max_element() < 1e12) {
         return Err(Error::input(format!(
             "its transform is flat or out of range, with voxel edges of {edges} m\n  \

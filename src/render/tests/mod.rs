@@ -74,7 +74,7 @@ impl Shot {
                 density,
                 temperature: temperature.as_ref(),
                 look,
-                offset: DVec3::ZERO,
+                placement: glam::DAffine3::IDENTITY,
             })
             .collect();
         let embers = vec![Embers { points: &self.embers, brightness: 1.0, shutter: SHUTTER }];

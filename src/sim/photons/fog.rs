@@ -29,9 +29,9 @@ pub struct Fog<'a> {
 }
 
 impl<'a> Fog<'a> {
-    /// `offset` is added to the grid's own placement.
-    pub fn new(grid: &'a Grid, look: &'a Look, offset: DVec3, time: f64) -> Self {
-        let to_world = DAffine3::from_translation(offset) * grid.index_to_world;
+    /// `placement` follows the grid's own transform.
+    pub fn new(grid: &'a Grid, look: &'a Look, placement: DAffine3, time: f64) -> Self {
+        let to_world = placement * grid.index_to_world;
         let per_voxel = DAffine3::from_scale(DVec3::splat(1.0 / f64::from(SIDE)));
         let tiles = || grid.tiles.iter().filter(|tile| tile.active);
         let blocks = grid.topology.coords().iter().map(|&coord| [coord, coord + 1]);

@@ -73,20 +73,22 @@ impl Bursts {
         Self { setup: Arc::new(setup.clone()), time, bursts }
     }
 
-    /// `smoke` is the gas's density at `time`, and `volumes` has that of each `[volume.NAME]`.
+    /// `smoke` is the gas's density at `time`, and `volumes` has those of each `[volume.NAME]`.
     pub fn advance_through(
         &mut self,
         time: f64,
         smoke: Option<&Grid>,
-        volumes: &[Grid],
+        volumes: &[Vec<Grid>],
     ) -> Result<()> {
         let setup = self.setup.clone();
         let gas = smoke
             .zip(setup.smoke.as_ref())
-            .map(|(grid, look)| Fog::new(grid, look, DVec3::ZERO, time));
+            .map(|(grid, look)| Fog::new(grid, look, glam::DAffine3::IDENTITY, time));
         let files = volumes.iter().zip(setup.volumes.values());
-        let files = files
-            .map(|(grid, volume)| Fog::new(grid, &volume.look, volume.position.at(time), time));
+        let files = files.flat_map(|(grids, volume)| {
+            let placement = volume.import.placement(time);
+            grids.iter().map(move |grid| Fog::new(grid, &volume.look, placement, time))
+        });
         self.advance_to(time, &gas.into_iter().chain(files).collect::<Vec<Fog>>())
     }
 

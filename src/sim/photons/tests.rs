@@ -202,14 +202,19 @@ fn smoke_scatters_by_beer_and_lambert_from_blocks_and_tiles() {
         metadata: Vec::new(),
     };
     let look = Look { albedo: Colour::grey(0.0), ..Look::default() };
-    let fog = [super::Fog::new(&grid, &look, DVec3::Y, 0.0)];
+    let fog = [super::Fog::new(&grid, &look, glam::DAffine3::from_translation(DVec3::Y), 0.0)];
     let setup = setup("[burst.a]\nphotons = 50000\nspread = 0\nposition = [-2, 1.2, 0.2]");
     assert_share(flown(&setup, [2.1, 4.0], &fog).points[0].id.len(), 50_000.0, libm::exp(-1.25));
 
     let look =
         Look { albedo: Colour::grey(1.0), density_scale: 0.01.into(), anisotropy: 0.6, ..look };
-    let points =
-        flown(&setup, [4.0], &[super::Fog::new(&grid, &look, DVec3::Y, 0.0)]).points.remove(0);
+    let points = flown(
+        &setup,
+        [4.0],
+        &[super::Fog::new(&grid, &look, glam::DAffine3::from_translation(DVec3::Y), 0.0)],
+    )
+    .points
+    .remove(0);
     let turned: Vec<f64> =
         points.velocity.iter().map(|way| way.x.into()).filter(|&cosine| cosine < 1.0).collect();
     assert_share(turned.len(), 50_000.0, 1.0 - libm::exp(-0.0125));

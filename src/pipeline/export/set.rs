@@ -1,0 +1,169 @@
+//! The camera, the ground and the objects on the stage.
+
+use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3, Vec3Swizzles};
+use serde_json::json;
+
+use super::clips::Column;
+use super::collapsed;
+use super::writer::Writer;
+use crate::error::Result;
+use crate::formats::usd::{Asset, Prim, Value};
+use crate::geom::{Mesh, Shape, ShapeHit};
+use crate::pipeline::{cached, follow};
+use crate::scene::material::Material;
+
+/// The width of the film. Like the focal length, USD has it in tenths of a metre: 36 mm.
+const APERTURE: f64 = 0.36;
+/// The ground is squares within squares, each this many times as wide as the last. One huge
+/// square would round its height by millimetres.
+const GROUND_GROWTH: f32 = 8.0;
+const GROUND_SQUARES: u32 = 6;
+
+impl Writer<'_> {
+    pub fn add_camera(&mut self) -> Result<()> {
+        let Some(picture) = &self.shot.scene.picture else { return Ok(()) };
+        let (mut poses, mut nearest) = (Vec::new(), f64::INFINITY);
+        for frame in self.shot.frames.clone() {
+            let aimed = follow::aimed(self.shot, picture, frame)?;
+            let time = self.shot.scene.time.of_frame(frame);
+            let (position, target) =
+                (aimed.camera.position.at(time), aimed.camera.look_at.at(time));
+            poses.push(self.turn * facing(position, target));
+            nearest = nearest.min(position.distance(target));
+        }
+        let [width, height] = picture.render.size.map(|side| f64::from(side.0));
+        let lens =
+            |time| APERTURE / 2.0 / libm::tan(picture.camera.fov.at(time).to_radians() / 2.0);
+        let clipping =
+            Vec2::new((nearest / 100.0).clamp(1e-5, 0.1) as f32, (nearest * 10.0).max(1e5) as f32);
+        let shutter = cached::SHUTTER / 2.0;
+        let mut thing = self.begin("Camera", "camera");
+        (thing.prim.place(self.first, &collapsed(poses)))
+            .animate("float focalLength", self.first, &self.shot.track(lens))
+            .set("float horizontalAperture", &APERTURE)
+            .set("float verticalAperture", &(APERTURE * height / width))
+            .set("float2 clippingRange", &clipping)
+            .set("double shutter:open", &-shutter)
+            .set("double shutter:close", &shutter);
+        self.add(thing, json!({ "kind": "camera" }));
+        Ok(())
+    }
+
+    /// Equal shapes share one file of triangles.
+    pub fn add_objects(&mut self) -> Result<()> {
+        if let Some(ground) = &self.picture.ground {
+            self.add_mesh("ground", (None, &ground_mesh()), &[self.turn], &ground.material)?;
+        }
+        let mut written: Vec<(&Shape, String)> = Vec::new();
+        for object in &self.picture.objects {
+            let (shape, poses) =
+                (&object.body.shape, self.shot.track(|time| object.body.pose(time)));
+            let poses: Vec<DAffine3> = (poses.iter())
+                .map(|pose| {
+                    self.turn * DAffine3::from_mat3_translation(pose.rotation, pose.position)
+                })
+                .collect();
+            let file = written.iter().find(|twin| twin.0 == shape).map(|twin| twin.1.clone());
+            let file =
+                self.add_mesh(&object.name, (file, &textured(shape)), &poses, &object.material)?;
+            written.push((shape, file));
+        }
+        Ok(())
+    }
+
+    /// Writes the mesh unless it has a file already, and returns that file.
+    fn add_mesh(
+        &mut self,
+        name: &str,
+        (file, mesh): (Option<String>, &Mesh),
+        poses: &[DAffine3],
+        material: &Material,
+    ) -> Result<String> {
+        let mut thing = self.begin("Mesh", name);
+        if file.is_none() {
+            let mut prim = Prim::new(Some("Mesh"), "mesh");
+            prim.line(Column::extent(&mesh.positions, 0.0).line());
+            prim.set("point3f[] points", &mesh.positions[..]);
+            normals(&mesh.normals, "vertex").iter().for_each(|column| _ = prim.line(column.line()));
+            add_faces(&mut prim, mesh);
+            let layer = prim.layer(&["defaultPrim = \"mesh\"".into()]);
+            self.write_text(&format!("assets/{}.usda", thing.id), &layer)?;
+        }
+        let file = file.unwrap_or_else(|| format!("assets/{}.usda", thing.id));
+        thing.prim.metadata(format!("prepend references = {}", Asset(file.clone()).spelt()));
+        thing.prim.place(self.first, poses);
+        let material = self.bind(&mut thing, material, !mesh.colours.is_empty())?;
+        self.add(
+            thing,
+            json!({ "kind": "mesh", "material": material, "flat": mesh.normals.is_empty() }),
+        );
+        Ok(file)
+    }
+}
+
+/// Looks along -z with y up, as USD's cameras and lights do, and keeps the horizon level.
+pub fn facing(position: DVec3, target: DVec3) -> DAffine3 {
+    let forward = (target - position).normalize_or(DVec3::NEG_Z);
+    let right = forward.cross(DVec3::Z).normalize_or(DVec3::X);
+    DAffine3::from_mat3_translation(
+        DMat3::from_cols(right, right.cross(forward), -forward),
+        position,
+    )
+}
+
+/// Four decimals are a hundredth of a degree, in half the text.
+pub fn normals(normals: &[Vec3], interpolation: &'static str) -> Option<Column> {
+    let short: Vec<Vec3> = normals.iter().map(|normal| (normal * 1e4).round() / 1e4).collect();
+    (!short.is_empty()).then(|| Column::varying("normal3f[] normals", interpolation, &short))
+}
+
+/// All of a mesh that stays the same while it deforms.
+pub fn add_faces(prim: &mut Prim, mesh: &Mesh) {
+    prim.set("int[] faceVertexCounts", &vec![3u32; mesh.triangles.len()][..])
+        .set("int[] faceVertexIndices", mesh.triangles.as_flattened())
+        .set("uniform token subdivisionScheme", "none")
+        .set("uniform bool doubleSided", &true);
+    if !mesh.uvs.is_empty() {
+        prim.line(Column::varying("texCoord2f[] primvars:st", "vertex", &mesh.uvs).line());
+    }
+    if !mesh.colours.is_empty() {
+        prim.line(
+            Column::varying("color3f[] primvars:displayColor", "vertex", &mesh.colours).line(),
+        );
+    }
+}
+
+/// With the texture coordinates that the renderer gives it.
+fn textured(shape: &Shape) -> Mesh {
+    let mut mesh = shape.to_mesh();
+    let anywhere = ShapeHit { distance: 0.0, triangle: 0, weights: [0.0; 2] };
+    let uv = |point: Vec3| shape.uv(point.as_dvec3(), &anywhere);
+    if mesh.uvs.is_empty() {
+        mesh.uvs = mesh.positions.iter().map(|&position| uv(position)).collect();
+    } else if matches!(shape, Shape::Box { .. } | Shape::Cylinder { .. }) {
+        // A step along the normal says which of the faces at an edge is meant.
+        for ((own, position), normal) in mesh.uvs.iter_mut().zip(&mesh.positions).zip(&mesh.normals)
+        {
+            if matches!(shape, Shape::Box { .. }) || normal.z != 0.0 {
+                *own = uv(position + normal * shape.reach() as f32);
+            }
+        }
+    }
+    mesh
+}
+
+fn ground_mesh() -> Mesh {
+    let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]].map(Vec2::from);
+    let (mut mesh, mut reach) =
+        (Mesh { triangles: vec![[0, 1, 2], [0, 2, 3]], ..Mesh::default() }, 1.0);
+    for square in 0..GROUND_SQUARES {
+        mesh.positions.extend(corners.map(|corner| (corner * reach).extend(0.0)));
+        reach *= GROUND_GROWTH;
+        for side in (0..4).filter(|_| square > 0) {
+            let [from, to] = [side, (side + 1) % 4].map(|corner| 4 * square + corner);
+            mesh.triangles.extend([[from, to, to - 4], [from, to - 4, from - 4]]);
+        }
+    }
+    mesh.uvs = mesh.positions.iter().map(|position| position.xy()).collect();
+    mesh
+}

@@ -1,0 +1,168 @@
+//! Reading other programs' caches into our own conventions.
+
+use glam::{DAffine3, DVec3, IVec3, Vec3};
+use rayon::prelude::*;
+
+use super::{Shot, inputs};
+use crate::error::{Error, Result};
+use crate::formats::ply;
+use crate::formats::vdb::{Archive, Entry, Summary};
+use crate::frame::{Grid, Points, Tile};
+use crate::grid::{Mask, SIDE};
+use crate::render;
+use crate::scene::foreign::{Cloud, Import, Volume, Wanted};
+
+/// The radius of points whose file and table give none.
+const RADIUS: f32 = 0.01;
+/// The side of the tiles that may be drawn with coarser voxels, and how much coarser.
+const LARGE_TILE: i32 = 128;
+const COARSER: i32 = LARGE_TILE / SIDE;
+
+/// A density grid of a file, with the grids that go with it.
+#[derive(Clone)]
+pub struct Piece {
+    pub density: Grid,
+    /// Only if it glows.
+    pub temperature: Option<Grid>,
+    pub velocity: Option<Grid>,
+}
+
+/// How much of a volume to read. Each has all of the one before.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Reading {
+    Density,
+    Glow,
+    Motion,
+}
+
+/// One piece for each grid that has the density's name: Houdini keeps several volumes that way.
+pub fn volume(
+    shot: &Shot,
+    (name, volume): (&String, &Volume),
+    frame: u32,
+    reading: Reading,
+) -> Result<Vec<Piece>> {
+    let read = |bytes: &[u8]| {
+        let archive = Archive::parse(bytes)?;
+        inputs::find(&archive, &volume.grid)?;
+        let piece = |(index, entry)| {
+            let decode = |wanted, channels, is_read: bool| {
+                let found = if is_read { companion(&archive, wanted, index)? } else { None };
+                found.map(|entry| inputs::decode(entry, channels)).transpose()
+            };
+            let glows = reading >= Reading::Glow && volume.look.emits();
+            let mut temperature = decode(&volume.temperature_grid, 1, glows)?;
+            if let (Some(grid), Some(range)) = (&mut temperature, volume.temperature_range) {
+                let [low, high] = range.map(|kelvin| kelvin as f32);
+                grid.map_values(|value| if value > 0.0 { low + value * (high - low) } else { 0.0 });
+            }
+            let scale = volume.look.temperature_scale as f32;
+            Ok(Piece {
+                density: as_fog(inputs::decode(entry, 1)?),
+                temperature: temperature.filter(|grid| render::can_glow(grid, scale)),
+                velocity: decode(&volume.velocity_grid, 3, reading == Reading::Motion)?,
+            })
+        };
+        let namesakes = archive.entries.iter().filter(|entry| entry.name == volume.grid);
+        namesakes.enumerate().map(piece).collect()
+    };
+    with_frame(shot, ["volume", name], &volume.import, frame, read)
+}
+
+/// The grid that goes with the density of this index among its namesakes.
+fn companion<'a>(
+    archive: &'a Archive<'a>,
+    wanted: &Wanted,
+    index: usize,
+) -> Result<Option<&'a Entry<'a>>> {
+    let usable = |name: &&str| inputs::find(archive, name).ok().filter(|e| e.unusable().is_none());
+    let first = match wanted {
+        Wanted::Named(name) => Some(inputs::find(archive, name)?),
+        Wanted::Usual(names) => names.iter().find_map(usable),
+    };
+    let namesakes = |first: &'a Entry| archive.entries.iter().filter(|e| e.name == first.name);
+    Ok(first.and_then(|first| namesakes(first).take(index + 1).last()))
+}
+
+/// A level set becomes 1 inside and 0 outside, with an edge one voxel wide on its surface.
+pub fn as_fog(mut grid: Grid) -> Grid {
+    if grid.text("class") != Some("level set") {
+        return grid;
+    }
+    let voxel = libm::cbrt(grid.index_to_world.matrix3.determinant().abs()) as f32;
+    grid.map_values(|distance| (0.5 - distance / voxel).clamp(0.0, 1.0));
+    (&mut grid.active, &grid.channels[0])
+        .into_par_iter()
+        .for_each(|(active, values)| *active = Mask::from_fn(|voxel| values[voxel] > 0.0));
+    grid.tiles.retain(|tile| tile.value[0] > 0.0);
+    grid.tiles.iter_mut().for_each(|tile| tile.active = true);
+    Grid { background: [0.0; 3], metadata: Vec::new(), ..grid }
+}
+
+impl Piece {
+    /// If large tiles make it too wide to render, they become a second piece with coarser voxels.
+    pub fn renderable(mut self) -> Vec<Self> {
+        let is_large = |tile: &mut Tile| tile.active && tile.side >= LARGE_TILE;
+        let too_wide = |grid: &Grid| !Summary::of(grid).bounds.is_none_or(render::can_span);
+        if !self.density.tiles.iter_mut().any(is_large) || !too_wide(&self.density) {
+            return vec![self];
+        }
+        let coarse = self.density.tiles.extract_if(.., |tile| is_large(tile)).map(|tile| Tile {
+            origin: tile.origin.div_euclid(IVec3::splat(COARSER)),
+            side: tile.side / COARSER,
+            ..tile
+        });
+        let density = Grid {
+            tiles: coarse.collect(),
+            name: self.density.name.clone(),
+            index_to_world: self.density.index_to_world * Grid::coarse_to_fine(COARSER),
+            ..Grid::empty(1)
+        };
+        vec![Self { density, temperature: self.temperature.clone(), velocity: None }, self]
+    }
+}
+
+/// In the file's own space, each with a radius.
+pub fn points(shot: &Shot, (name, cloud): (&String, &Cloud), frame: u32) -> Result<Points> {
+    let read = |bytes: &[u8]| ply::read(name, bytes);
+    let mut points = with_frame(shot, ["points", name], &cloud.import, frame, read)?;
+    if let Some(radius) = cloud.radius {
+        points.radius.fill(radius as f32);
+    } else if points.radius.iter().all(|&radius| radius == 0.0) {
+        let count = points.radius.len();
+        points.radius = points.property("pscale").map_or(vec![RADIUS; count], <[f32]>::to_vec);
+    }
+    Ok(points)
+}
+
+/// Spheres stay round: their radii take the mean scale.
+pub fn placed(mut points: Points, placement: &DAffine3) -> Points {
+    let change = |vectors: &mut Vec<Vec3>, map: &(dyn Fn(DVec3) -> DVec3 + Sync)| {
+        vectors.par_iter_mut().for_each(|vector| *vector = map(vector.as_dvec3()).as_vec3());
+    };
+    change(&mut points.position, &|point| placement.transform_point3(point));
+    change(&mut points.velocity, &|velocity| placement.matrix3 * velocity);
+    let scale = libm::cbrt(placement.matrix3.determinant().abs()) as f32;
+    points.radius.iter_mut().for_each(|radius| *radius *= scale);
+    points
+}
+
+/// Errors name the table and the file.
+fn with_frame<T>(
+    shot: &Shot,
+    [table, name]: [&str; 2],
+    import: &Import,
+    frame: u32,
+    read: impl FnOnce(&[u8]) -> Result<T>,
+) -> Result<T> {
+    let path = shot.beside(&import.numbered(frame).unwrap_or_else(|| import.file.clone()));
+    let outcome = if import.is_still() || path.exists() {
+        inputs::with_bytes(&path, read)
+    } else {
+        Err(Error::input(format!(
+            "cannot read frame {frame}: the sequence has no such file\n  help: fill the gap, or set frame_offset, time.frames or --frames to fit the files"
+        ))
+        .at(path.display()))
+    };
+    outcome.map_err(|error| error.at(shot.scene.document.place(&[table, name, "file"])))
+}

@@ -1,0 +1,131 @@
+//! `[export]`: how the cache is stored, and what the stage holds.
+
+use serde::Deserialize;
+
+use super::Document;
+use super::picture::GasLook;
+use super::value::{Whole, range};
+use crate::error::Result;
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    #[default]
+    Float,
+    Half,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Compression {
+    #[default]
+    Blosc,
+    Zip,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum TemperatureUnit {
+    #[default]
+    Kelvin,
+    /// Thousands of kelvin, which Blender's Principled Volume expects.
+    Scaled,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum PlyEncoding {
+    #[default]
+    Binary,
+    Text,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum GridName {
+    Density,
+    Dust,
+    Emission,
+    Flame,
+    Temperature,
+    Vel,
+}
+
+pub const GRID_NAMES: [&str; 6] = ["density", "dust", "emission", "flame", "temperature", "vel"];
+
+/// One bit for each of [`GRID_NAMES`].
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(from = "Vec<GridName>")]
+pub struct Grids(u8);
+
+impl From<Vec<GridName>> for Grids {
+    fn from(names: Vec<GridName>) -> Self {
+        Self(names.into_iter().fold(0, |bits, name| bits | 1 << name as u8))
+    }
+}
+
+range!(coarsening, "1, 2, 4 or 8", |factor| [1.0, 2.0, 4.0, 8.0].contains(&factor));
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Export {
+    pub precision: Precision,
+    pub compression: Compression,
+    /// Without it, all that the gas has but `emission`.
+    pub grids: Option<Grids>,
+    /// Whether the gas gets a grid of its glow.
+    pub emission: bool,
+    pub temperature: TemperatureUnit,
+    /// How many times as wide the voxels of `vel` are.
+    #[serde(deserialize_with = "coarsening")]
+    pub vel_coarsening: f64,
+    pub ply: PlyEncoding,
+    /// Whether `run` exports.
+    pub stage: bool,
+    /// The stage holds a sample of a larger set of points.
+    pub stage_points: Whole<1, 1_000_000_000>,
+}
+
+impl Default for Export {
+    fn default() -> Self {
+        Self {
+            precision: Precision::default(),
+            compression: Compression::default(),
+            grids: None,
+            emission: false,
+            temperature: TemperatureUnit::default(),
+            vel_coarsening: 1.0,
+            ply: PlyEncoding::default(),
+            stage: true,
+            stage_points: Whole(200_000),
+        }
+    }
+}
+
+impl Export {
+    /// Whether the gas's file gets this grid. Without `density` Blender fills the bounds with smoke.
+    pub fn keeps(&self, grid: &str) -> bool {
+        let listed = |Grids(bits)| {
+            GRID_NAMES.iter().position(|&name| name == grid).is_some_and(|at| bits >> at & 1 == 1)
+        };
+        match grid {
+            "density" => true,
+            "emission" => self.emission || self.grids.is_some_and(listed),
+            _ => self.grids.is_none_or(listed),
+        }
+    }
+
+    /// Refuses to leave out a grid that the scene's own picture reads from the cache.
+    pub(super) fn validate(&self, gas: &GasLook, document: &Document) -> Result<()> {
+        let needs =
+            [("temperature", gas.burns && gas.smoke.emits()), ("dust", !gas.pots.is_empty())];
+        match needs.into_iter().find(|&(grid, needed)| needed && !self.keeps(grid)) {
+            Some((grid, _)) => Err(document.error(
+                &["export", "grids"],
+                &format!("the picture is rendered from the cache, and needs `{grid}`"),
+                &format!("add \"{grid}\" to the list, or remove [camera]"),
+            )),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! Other programs' caches: `[volume.NAME]` and `[points.NAME]`.
+
+use std::path::PathBuf;
+
+use glam::{DAffine3, DMat3, DVec3};
+use serde::Deserialize;
+
+use super::material::Material;
+use super::picture::{Look, angstrom, anisotropy, emission, look_keys};
+use super::shape::Scale;
+use super::value::{Colour, fraction, non_negative, positive, range};
+use crate::geom::Pose;
+use crate::math::track::Track;
+
+/// The axis that points up. Space is right-handed with either.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Up {
+    /// As in Houdini.
+    Y,
+    /// As in Flashpot and Blender.
+    #[default]
+    Z,
+}
+
+impl Up {
+    /// Turns its coordinates into ours.
+    pub(crate) fn to_z_up(self) -> DMat3 {
+        match self {
+            Self::Y => DMat3::from_cols(DVec3::X, DVec3::Z, DVec3::NEG_Y),
+            Self::Z => DMat3::IDENTITY,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Preset {
+    Blender,
+    Houdini,
+}
+
+impl Preset {
+    pub fn up(self) -> Up {
+        if self == Self::Houdini { Up::Y } else { Up::Z }
+    }
+
+    /// Mantaflow's smoke is drawn five times as thick as its grid says, and mid-grey.
+    pub fn look(self) -> Look {
+        match self {
+            Self::Blender => {
+                Look { density_scale: 5.0.into(), albedo: Colour::grey(0.5), ..Look::default() }
+            }
+            Self::Houdini => Look { albedo: Colour::grey(0.5), ..Look::default() },
+        }
+    }
+
+    /// The grid that says how hot the fire is, from 0 to 1.
+    fn heat(self) -> &'static str {
+        if self == Self::Blender { "flame" } else { "temperature" }
+    }
+}
+
+/// The kelvin that the presets give to 0 and 1: from a first dull red to a yellow flame.
+const FLAME_KELVIN: [f64; 2] = [1000.0, 1600.0];
+
+range!(offset, "a whole number of frames within ±1000000", |frames| {
+    frames.fract() == 0.0 && frames.abs() <= 1e6
+});
+
+/// Which file shows on each frame, and where.
+#[derive(Clone, Debug)]
+pub struct Import {
+    /// Relative to the scene file. A run of `#` in the name stands for a number.
+    pub file: PathBuf,
+    frame_offset: i64,
+    up: Up,
+    scale: Scale,
+    rotation: Track<DVec3>,
+    position: Track<DVec3>,
+}
+
+/// Both tables spell it with the same keys.
+macro_rules! import {
+    ($keys:ident) => {
+        Import {
+            file: $keys.file,
+            frame_offset: $keys.frame_offset as i64,
+            up: $keys.up.or($keys.preset.map(Preset::up)).unwrap_or_default(),
+            scale: $keys.scale,
+            rotation: $keys.rotation,
+            position: $keys.position,
+        }
+    };
+}
+
+impl Import {
+    /// The file of one frame, if the name has a run of `#`. The last run is the number.
+    pub fn numbered(&self, frame: u32) -> Option<PathBuf> {
+        let (before, after) = self.file.file_name()?.to_str()?.rsplit_once('#')?;
+        let stem = before.trim_end_matches('#');
+        let (number, digits) =
+            (i64::from(frame) + self.frame_offset, before.len() - stem.len() + 1);
+        Some(self.file.with_file_name(format!("{stem}{number:0digits$}{after}")))
+    }
+
+    pub fn is_still(&self) -> bool {
+        self.numbered(0).is_none()
+    }
+
+    /// From the file's space to the world: stood upright, scaled, turned and moved.
+    pub fn placement(&self, time: f64) -> DAffine3 {
+        let pose = Pose::new(self.position.at(time), self.rotation.at(time));
+        let axes = pose.rotation * DMat3::from_diagonal(self.scale.factors()) * self.up.to_z_up();
+        DAffine3::from_mat3_translation(axes, pose.position)
+    }
+}
+
+/// The kelvin at a grid's 0 and at its 1.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Vec<f64>")]
+struct KelvinRange([f64; 2]);
+
+impl TryFrom<Vec<f64>> for KelvinRange {
+    type Error = &'static str;
+
+    fn try_from(kelvin: Vec<f64>) -> Result<Self, Self::Error> {
+        match kelvin[..] {
+            [low, high] if 0.0 <= low && low < high && high <= 1e5 => Ok(Self([low, high])),
+            _ => Err(
+                "this is no range of temperature\n  help: write the kelvin at 0 and then at 1, rising and up to 100000: [1000, 1600]",
+            ),
+        }
+    }
+}
+
+look_keys! {
+    struct VolumeKeys {
+        file: PathBuf,
+        preset: Option<Preset>,
+        grid: Option<String>,
+        temperature_grid: Option<String>,
+        temperature_range: Option<KelvinRange>,
+        velocity_grid: Option<String>,
+        #[serde(default, deserialize_with = "offset")]
+        frame_offset: f64,
+        up: Option<Up>,
+        #[serde(default)]
+        scale: Scale,
+        #[serde(default)]
+        rotation: Track<DVec3>,
+        #[serde(default)]
+        position: Track<DVec3>,
+    }
+}
+
+/// A grid that a volume can do without.
+#[derive(Clone, Debug)]
+pub enum Wanted {
+    /// The file must have it.
+    Named(String),
+    /// The first of these that the file has, if any.
+    Usual(Vec<&'static str>),
+}
+
+/// `[volume.NAME]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "VolumeKeys")]
+pub struct Volume {
+    pub import: Import,
+    pub grid: String,
+    pub temperature_grid: Wanted,
+    pub temperature_range: Option<[f64; 2]>,
+    pub velocity_grid: Wanted,
+    pub look: Look,
+    /// Whether the scene sets `emission` above 0 itself.
+    pub meant_to_glow: bool,
+}
+
+impl From<VolumeKeys> for Volume {
+    fn from(keys: VolumeKeys) -> Self {
+        let look = keys.over(keys.preset.map(Preset::look).unwrap_or_default());
+        let heat = vec![keys.preset.map_or("temperature", Preset::heat)];
+        // Mantaflow's velocity is not in m/s.
+        let is_blender = keys.preset == Some(Preset::Blender);
+        let speeds = if is_blender { Vec::new() } else { vec!["vel", "velocity", "v"] };
+        let range = keys.temperature_range.map(|range| range.0);
+        Self {
+            grid: keys.grid.unwrap_or_else(|| "density".into()),
+            temperature_grid: keys.temperature_grid.map_or(Wanted::Usual(heat), Wanted::Named),
+            temperature_range: range.or(keys.preset.map(|_| FLAME_KELVIN)),
+            velocity_grid: keys.velocity_grid.map_or(Wanted::Usual(speeds), Wanted::Named),
+            meant_to_glow: keys.emission.is_some() && look.emits(),
+            look,
+            import: import!(keys),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CloudKeys {
+    file: PathBuf,
+    #[serde(default, deserialize_with = "positive")]
+    radius: Option<f64>,
+    #[serde(default)]
+    material: Material,
+    #[serde(default)]
+    position: Track<DVec3>,
+    #[serde(default)]
+    rotation: Track<DVec3>,
+    preset: Option<Preset>,
+    up: Option<Up>,
+    #[serde(default)]
+    scale: Scale,
+    #[serde(default, deserialize_with = "offset")]
+    frame_offset: f64,
+}
+
+/// `[points.NAME]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "CloudKeys")]
+pub struct Cloud {
+    pub import: Import,
+    /// In the file's units. Without it, the file's own.
+    pub radius: Option<f64>,
+    pub material: Material,
+}
+
+impl From<CloudKeys> for Cloud {
+    fn from(keys: CloudKeys) -> Self {
+        Self { radius: keys.radius, material: keys.material, import: import!(keys) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn import(keys: &str) -> Import {
+        toml::from_str::<Cloud>(keys).unwrap().import
+    }
+
+    #[test]
+    fn the_last_run_of_hashes_in_the_name_is_the_frame() {
+        for (keys, file) in [
+            ("file = 'take#2/smoke.####.vdb'", Some("take#2/smoke.0012.vdb")),
+            ("file = '#1 smoke_#.vdb'\nframe_offset = 1000", Some("#1 smoke_1012.vdb")),
+            ("file = 'take#2/smoke.vdb'", None),
+        ] {
+            assert_eq!(import(keys).numbered(12), file.map(PathBuf::from));
+        }
+    }
+
+    #[test]
+    fn a_file_stands_upright_before_it_is_scaled_turned_and_moved() {
+        let keys = "file = 'a'\npreset = 'houdini'\nscale = [1, 2, 3]\nrotation = [0, 0, 90]\nposition = [10, 0, 0]";
+        let placed = import(keys).placement(0.0).transform_point3(DVec3::ONE);
+        assert!(placed.distance(DVec3::new(12.0, 1.0, 3.0)) < 1e-12, "{placed}");
+    }
+}
