@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine3, DVec3, IVec3, Vec3};
+use glam::{DAffine3, DVec3, IVec3, Vec3, Vec3A};
 use rayon::prelude::*;
 
 use crate::geom::Mesh;
@@ -163,4 +163,33 @@ pub struct Image {
     pub height: usize,
     /// Red, green, blue and alpha.
     pub pixels: Vec<[f32; 4]>,
+    pub layers: Vec<Layer>,
+}
+
+/// Further channels of an image.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layer {
+    pub name: String,
+    /// Each one's letter and its values.
+    pub channels: Vec<(char, Vec<f32>)>,
+}
+
+impl Layer {
+    /// It takes as many of each pixel's numbers as there are `letters`.
+    pub fn new(name: &str, letters: &str, pixels: impl Iterator<Item = Vec3A> + Clone) -> Self {
+        let channel =
+            |(axis, letter)| (letter, pixels.clone().map(|pixel: Vec3A| pixel[axis]).collect());
+        Self { name: name.into(), channels: letters.chars().enumerate().map(channel).collect() }
+    }
+}
+
+impl Image {
+    /// Zeroes some pixels, by their numbers, in every layer.
+    pub fn clear(&mut self, chosen: impl Fn(usize) -> bool) {
+        for index in (0..self.pixels.len()).filter(|&index| chosen(index)) {
+            self.pixels[index] = [0.0; 4];
+            let channels = self.layers.iter_mut().flat_map(|layer| &mut layer.channels);
+            channels.for_each(|(_, values)| values[index] = 0.0);
+        }
+    }
 }

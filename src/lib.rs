@@ -30,6 +30,8 @@ mod simd;
 mod store;
 
 pub use error::Error;
-pub use pipeline::{Analysis, Contents, Event, Findings, Options, Shot, inspect, starting_scene};
+pub use pipeline::{
+    Analysis, Contents, Event, Findings, Options, Shot, inspect, starting_scene, wedge,
+};
 pub use scene::Quality;
 pub use scene::foreign::Up;

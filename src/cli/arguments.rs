@@ -30,6 +30,16 @@ pub enum Command {
         #[arg(long, default_value = "z", ignore_case = true)]
         up: UpName,
     },
+    /// Print the exposure that suits a shot, from its cache
+    Meter(SceneArguments),
+    /// Run variants of a scene, and make a contact sheet of them
+    Wedge {
+        #[command(flatten)]
+        scene: SceneArguments,
+        /// A key and its values, such as gas.vorticity=0,1,2; may be repeated
+        #[arg(long, value_name = "KEY.PATH=A,B,C", required = true)]
+        vary: Vec<String>,
+    },
     /// Validate a scene and its files, and estimate time, memory and disk
     Check(SceneArguments),
     /// Find the deflection or the natural frequencies of a scene's solids
@@ -80,13 +90,16 @@ pub struct AnalysisArguments {
 #[derive(Args)]
 pub struct SceneArguments {
     /// The scene's TOML file
-    scene: PathBuf,
+    pub scene: PathBuf,
     /// The output folder [default: renders/SCENE, with -draft or -preview appended]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// One frame or a range, such as 12 or 1-48 [default: the whole shot]
     #[arg(long, value_name = "RANGE", value_parser = frames)]
     frames: Option<RangeInclusive<u32>>,
+    /// Render only these pixels, into region/
+    #[arg(long, value_name = "LEFT,TOP,WIDTH,HEIGHT", value_parser = region)]
+    region: Option<[u32; 4]>,
     /// How much of the scene's detail to compute
     #[arg(long, default_value = "final")]
     quality: QualityName,
@@ -110,6 +123,10 @@ enum QualityName {
 
 impl SceneArguments {
     pub fn load(self) -> Result<Shot, Error> {
+        Shot::load(&self.scene.clone(), &self.options())
+    }
+
+    pub fn options(self) -> Options {
         let mut options = Options::default();
         options.output = self.output;
         options.frames = self.frames;
@@ -120,8 +137,17 @@ impl SceneArguments {
         };
         options.threads = self.threads.and_then(|threads| NonZeroUsize::new(threads.into()));
         options.edits = self.set;
-        Shot::load(&self.scene, &options)
+        options.region = self.region;
+        options
     }
+}
+
+fn region(text: &str) -> Result<[u32; 4], &'static str> {
+    let numbers: Option<Vec<u32>> =
+        text.split(',').map(|number| number.trim().parse().ok()).collect();
+    numbers
+        .and_then(|numbers| numbers.try_into().ok())
+        .ok_or("write four whole numbers of pixels, such as 100,50,640,360")
 }
 
 fn frames(text: &str) -> Result<RangeInclusive<u32>, &'static str> {

@@ -46,6 +46,13 @@ fn execute(command: Command, listener: impl Fn(Event) + Sync) -> Result<String, 
             let up = if up == UpName::Y { Up::Y } else { Up::Z };
             fill(scene.load()?, &|shot| shot.export(up, &listener))
         }
+        Command::Meter(scene) => {
+            Ok(format!("develop.exposure = {:.1}", scene.load()?.meter(listener)?))
+        }
+        Command::Wedge { scene, vary } => {
+            let sheet = flashpot::wedge(&scene.scene.clone(), &scene.options(), &vary, listener)?;
+            Ok(sheet.display().to_string())
+        }
         Command::Check(scene) => scene.load()?.check(listener),
         Command::Analyze(command) => {
             let (analysis, arguments) = match command {

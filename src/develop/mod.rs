@@ -1,42 +1,167 @@
 //! From linear light to a display image.
 
 mod balance;
+mod glare;
+pub mod meter;
+mod sheet;
 mod view;
 
-use glam::Vec3A;
+use glam::{DVec3, Mat3A, Vec2, Vec3A};
+use image::{DynamicImage, ImageBuffer};
 use rayon::prelude::*;
 
 use crate::frame::Image;
+use crate::math::noise::value_noise;
 use crate::math::random::Random;
 use crate::math::srgb;
-use crate::scene::develop::Develop;
+use crate::optics::Bitmap;
+use crate::scene::develop::{Develop, Format, View};
+pub use sheet::{contact_sheet, shrunk};
 
-/// 8-bit sRGB triples, row by row from the top left.
-pub fn develop(image: &Image, settings: &Develop, time: f64) -> Vec<u8> {
-    let gain = libm::exp2(settings.exposure.at(time)) as f32;
+/// Grains across the image, unless that makes them finer than its pixels.
+const GRAINS: f64 = 1400.0;
+
+/// What shows where the picture is clear.
+pub struct Plate {
+    pub bitmap: Bitmap,
+    /// Scene light is exposed with the rest. A picture that is ready to show comes out as it is.
+    pub is_light: bool,
+}
+
+pub fn develop(
+    image: &Image,
+    plate: Option<&Plate>,
+    settings: &Develop,
+    time: f64,
+    frame: u32,
+) -> DynamicImage {
     let balance =
         settings.white_balance.as_ref().map(|kelvin| balance::adapted_to(kelvin.at(time)));
-    let mut codes = vec![[0; 3]; image.pixels.len()];
-    codes.par_iter_mut().zip(&image.pixels).enumerate().for_each(|(index, (code, pixel))| {
-        let light = Vec3A::from_slice(pixel);
-        let display = view::filmic(balance.map_or(light, |balance| balance * light) * gain);
-        // Rounding at a random threshold hides bands and keeps the mean, black and white exact.
-        // The pattern is the same in every frame, so a still background stays still.
-        let threshold = Random::keyed(&[index as u64]).unit() * 0.998 + 0.001;
-        *code = display.to_array().map(|level| (srgb::encode(level) * 255.0 + threshold) as u8);
+    let gain = balance.unwrap_or(Mat3A::IDENTITY) * libm::exp2(settings.exposure.at(time)) as f32;
+    let place = |index: usize| glam::usizevec2(index % image.width, index / image.width).as_vec2();
+    let size = glam::usizevec2(image.width, image.height).as_vec2();
+    let exposed = image.pixels.par_iter().enumerate().map(|(index, pixel)| {
+        let light = gain * view::usable(Vec3A::from_slice(pixel));
+        let behind = plate.map(|plate| match plate.at(place(index) + 0.5, size) {
+            light if plate.is_light => gain * light,
+            shown if settings.view == View::Filmic => view::before_filmic(shown),
+            shown => shown,
+        });
+        view::usable(light + behind.unwrap_or_default() * (1.0 - pixel[3]))
     });
-    codes.into_flattened()
+    let mut light: Vec<Vec3A> = exposed.collect();
+    glare::add(&mut light, image.width, settings.glare.at(time) as f32);
+
+    let (grain, fineness) =
+        (settings.grain.at(time) as f32, (GRAINS / image.width as f64).min(1.0));
+    let white = if settings.format == Format::Png16 { 65_535.0 } else { 255.0 };
+    let codes = light.par_iter().enumerate().flat_map_iter(|(index, &light)| {
+        let display = if settings.view == View::Filmic { view::filmic(light) } else { light };
+        let mut level = display.min(Vec3A::ONE).map(srgb::encode);
+        if grain > 0.0 {
+            let point = (place(index).as_dvec2() * fineness).extend(f64::from(frame) * 4.0);
+            level += grain
+                * grain_at(point)
+                * 2.0
+                * (level * (1.0 - level)).max(Vec3A::ZERO).map(f32::sqrt);
+        }
+        // Rounding at a random threshold hides bands and keeps the mean, black and white exact.
+        // The pattern is the same in every frame, so a still background stays still. The plain
+        // view is for measuring, and rounds to the nearest.
+        let dithered = settings.view == View::Filmic;
+        let threshold =
+            if dithered { Random::keyed(&[index as u64]).unit() * 0.98 + 0.01 } else { 0.5 };
+        (level * white + threshold).min(Vec3A::splat(white)).to_array().map(|code| code as u16)
+    });
+    let [width, height] = [image.width, image.height].map(|side| side as u32);
+    let picture = match settings.format {
+        Format::Png16 => {
+            ImageBuffer::from_vec(width, height, codes.collect()).map(DynamicImage::ImageRgb16)
+        }
+        _ => ImageBuffer::from_vec(width, height, codes.map(|code| code as u8).collect())
+            .map(DynamicImage::ImageRgb8),
+    };
+    picture.expect("there are three codes for each pixel")
+}
+
+/// Mostly the same in all channels, with a standard deviation near 1.
+fn grain_at(point: DVec3) -> Vec3A {
+    let layer = |layer: f64| value_noise(point + DVec3::Z * layer);
+    1.8 * (layer(0.0) + 0.35 * Vec3A::new(layer(1.0), layer(2.0), layer(3.0)))
+}
+
+impl Plate {
+    /// It is scaled to fill the image, and what is over is cut evenly.
+    fn at(&self, point: Vec2, size: Vec2) -> Vec3A {
+        let own = glam::usizevec2(self.bitmap.width, self.bitmap.height).as_vec2();
+        let scale = (own / size).min_element();
+        let (taps, middle) = (scale.ceil(), (point - size / 2.0) * scale + own / 2.0);
+        let shift = |tap: u32| ((tap as f32 + 0.5) / taps - 0.5) * scale;
+        let shifts = (0..taps as u32)
+            .flat_map(|x| (0..taps as u32).map(move |y| Vec2::new(shift(x), shift(y))));
+        let colours = shifts
+            .map(|shift| self.bitmap.at((middle + shift).clamp(Vec2::splat(0.5), own - 0.5) / own));
+        colours.sum::<Vec3A>() / (taps * taps)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn even(level: f32, alpha: f32) -> Image {
+        let pixels = vec![[level, level, level, alpha]; 4096];
+        Image { width: 64, height: 64, pixels, layers: Vec::new() }
+    }
+
     fn mean_code(level: f32, exposure: f64) -> f64 {
-        let image = Image { width: 64, height: 64, pixels: vec![[level; 4]; 4096] };
-        let codes =
-            develop(&image, &Develop { exposure: exposure.into(), white_balance: None }, 0.0);
+        let settings = Develop { exposure: exposure.into(), ..Develop::default() };
+        let codes = develop(&even(level, 1.0), None, &settings, 0.0, 1).into_bytes();
         codes.iter().map(|&code| f64::from(code)).sum::<f64>() / codes.len() as f64
+    }
+
+    #[test]
+    fn the_plain_view_is_srgb_in_8_and_16_bits() {
+        let plain = |format| Develop { view: View::Srgb, format, ..Develop::default() };
+        let [eight, sixteen] = [Format::Png, Format::Png16]
+            .map(|format| develop(&even(0.18, 1.0), None, &plain(format), 0.0, 1));
+        assert!(eight.into_bytes().iter().all(|&code| code == 118));
+        assert!(sixteen.as_rgb16().unwrap().iter().all(|&code| code == 30_235));
+    }
+
+    #[test]
+    fn grain_keeps_the_mean_has_its_strength_and_is_new_in_each_frame() {
+        let settings = Develop { grain: 0.04.into(), ..Develop::default() };
+        let [first, second] =
+            [1, 2].map(|frame| develop(&even(0.18, 1.0), None, &settings, 0.0, frame).into_bytes());
+        let moment = |power| {
+            first.iter().map(|&code| libm::pow(f64::from(code) - 117.65, power)).sum::<f64>()
+                / first.len() as f64
+        };
+        assert!(moment(1.0).abs() < 0.5 && (moment(2.0).sqrt() / 255.0 - 0.04).abs() < 0.006);
+        assert_ne!(first, second);
+    }
+
+    #[test]
+    fn a_plate_that_is_ready_to_show_comes_out_as_it_went_in() {
+        for codes in [[118u8, 118, 118], [220, 150, 110], [60, 90, 180], [255, 255, 255]] {
+            let colour = codes.map(|code| srgb::decode(f32::from(code) / 255.0));
+            let bitmap = Bitmap { width: 3, height: 2, pixels: vec![colour.into(); 6] };
+            let settings = Develop { exposure: 3.0.into(), ..Develop::default() };
+            let shown = develop(
+                &even(0.0, 0.0),
+                Some(&Plate { bitmap, is_light: false }),
+                &settings,
+                0.0,
+                1,
+            );
+            let near = |pixel: &[u8]| pixel.iter().zip(codes).all(|(a, b)| a.abs_diff(b) <= 1);
+            assert!(
+                shown.as_bytes().chunks(3).all(near),
+                "{codes:?}: {:?}",
+                &shown.as_bytes()[..3]
+            );
+        }
     }
 
     #[test]

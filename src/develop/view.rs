@@ -12,12 +12,29 @@ const CROSSTALK: f32 = 0.015;
 /// The curve has reached white long before this, and nothing overflows below it.
 const BRIGHTEST: f32 = 1e12;
 
+/// Black in place of NaN and negative light.
+pub fn usable(light: Rgb) -> Rgb {
+    Vec3A::select(light.cmpgt(Vec3A::ZERO), light, Vec3A::ZERO).min(Vec3A::splat(BRIGHTEST))
+}
+
+/// The light that [`filmic`] shows as this colour, or as near to it as it can. White is taken
+/// for the dimmest light that rounds to it, so that it does not glare.
+pub fn before_filmic(display: Rgb) -> Rgb {
+    let level = display.max_element().min(0.996);
+    if level <= 0.0 {
+        return Rgb::ZERO;
+    }
+    let response = level * (1.0 - MIDDLE_GREY) / (1.0 - level);
+    let peak = MIDDLE_GREY * libm::powf(response / MIDDLE_GREY, 1.0 / CONTRAST);
+    let (shown, excess) = (display / display.max_element(), peak * level * level);
+    let (colour, leak) = (shown / (1.0 + excess - shown * excess), CROSSTALK * level * level);
+    ((colour - leak) / (1.0 - leak)).max(Rgb::ZERO) * peak
+}
+
 /// One S-curve (Naka and Rushton's) on the brightest channel. In the highlights the other channels
 /// catch up along a slower curve, so fire goes through orange and yellow to white as it does on
 /// film. A straight fade to white would turn it pink, and a steep curve per channel flat yellow.
 pub fn filmic(light: Rgb) -> Rgb {
-    let light = Vec3A::select(light.cmpgt(Vec3A::ZERO), light, Vec3A::ZERO);
-    let light = light.min(Vec3A::splat(BRIGHTEST));
     let peak = light.max_element();
     if peak == 0.0 {
         return Rgb::ZERO;

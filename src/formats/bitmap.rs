@@ -35,6 +35,12 @@ pub fn read(bytes: &[u8]) -> Result<Bitmap> {
     Ok(bitmap)
 }
 
+/// Whether its pixels are scene light, and not ready to show.
+pub fn holds_light(bytes: &[u8]) -> bool {
+    bytes.starts_with(&super::exr::MAGIC)
+        || image::guess_format(bytes).is_ok_and(|format| format == image::ImageFormat::Hdr)
+}
+
 fn read_exr(bytes: &[u8]) -> exr::error::Result<Bitmap> {
     let headers = MetaData::read_from_buffered(bytes, false)?.headers;
     if headers.iter().any(|header| header.layer_size.area() > MOST_PIXELS) {
@@ -82,9 +88,15 @@ mod tests {
     /// Files of two pixels, one over the other: (1, 0.5, 0) and black.
     fn files() -> [Vec<u8>; 3] {
         let (mut as_png, mut as_exr) = (Vec::new(), Cursor::new(Vec::new()));
-        png::write(&mut as_png, [1, 2], &[255, 188, 0, 0, 0, 0]).unwrap();
+        let codes = image::RgbImage::from_vec(1, 2, vec![255, 188, 0, 0, 0, 0]).unwrap();
+        png::write(&mut as_png, &codes.into()).unwrap();
         let pixels = vec![[1.0, 0.5, 0.0, 1.0], [-1.0, 0.0, 0.0, 1.0]];
-        exr::write(&mut as_exr, &Image { width: 1, height: 2, pixels }).unwrap();
+        exr::write(
+            &mut as_exr,
+            &Image { width: 1, height: 2, pixels, layers: Vec::new() },
+            crate::scene::render::ColourSpace::Rec709,
+        )
+        .unwrap();
         let header = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 2 +X 1\n";
         [as_png, as_exr.into_inner(), [&header[..], &[128, 64, 0, 129, 0, 0, 0, 0]].concat()]
     }

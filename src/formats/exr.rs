@@ -7,13 +7,15 @@ use exr::block::reader::ChunksReader;
 use exr::meta::attribute::{Chromaticities, SampleType};
 use exr::meta::header::Header;
 use exr::prelude::{
-    AttributeValue, Blocks, Compression, Encoding, Layer, LayerAttributes, LineOrder,
-    SpecificChannels, Vec2, WritableImage,
+    AnyChannel, AnyChannels, AttributeValue, Blocks, Compression, Encoding, FlatSamples, Layer,
+    LayerAttributes, LineOrder, Text, Vec2, WritableImage,
 };
+use glam::{Mat3A, Vec3A};
 use half::f16;
 
 use crate::error::{Error, Result};
 use crate::frame::Image;
+use crate::scene::render::ColourSpace;
 
 pub const MAGIC: [u8; 4] = [0x76, 0x2F, 0x31, 0x01];
 
@@ -24,19 +26,55 @@ const REC_709: Chromaticities = Chromaticities {
     white: Vec2(0.3127, 0.329),
 };
 
+const ACES_AP1: Chromaticities = Chromaticities {
+    red: Vec2(0.713, 0.293),
+    green: Vec2(0.165, 0.83),
+    blue: Vec2(0.128, 0.044),
+    white: Vec2(0.32168, 0.33767),
+};
+/// From Rec.709, with Bradford's change of white.
+const TO_ACESCG: Mat3A = Mat3A::from_cols(
+    Vec3A::new(0.613_097_4, 0.070_193_7, 0.020_615_6),
+    Vec3A::new(0.339_523_1, 0.916_353_9, 0.109_569_8),
+    Vec3A::new(0.047_379_5, 0.013_452_4, 0.869_814_6),
+);
+
 /// The nearest half, where infinity is not one.
 fn saturated(value: f32) -> f16 {
     f16::from_f32(value.clamp(f16::MIN.into(), f16::MAX.into()))
 }
 
-/// Gives each pixel the value that it will have in the file.
-pub fn round_as_stored(image: &mut Image) {
+/// Brings the light into a colour space, and gives each pixel the value that it will have in the file.
+pub fn as_stored(image: &mut Image, space: ColourSpace) {
+    if space == ColourSpace::Acescg {
+        recolour(image, TO_ACESCG);
+    }
     for value in image.pixels.as_flattened_mut() {
         *value = saturated(*value).into();
     }
 }
 
-pub fn write(file: impl Write + Seek, image: &Image) -> Result<()> {
+pub fn to_rec709(image: &mut Image, space: ColourSpace) {
+    if space == ColourSpace::Acescg {
+        recolour(image, TO_ACESCG.inverse());
+    }
+}
+
+fn recolour(image: &mut Image, matrix: Mat3A) {
+    for pixel in &mut image.pixels {
+        (matrix * Vec3A::from_slice(pixel)).write_to_slice(pixel);
+    }
+    for layer in &mut image.layers {
+        if let [('R', red), (_, green), (_, blue)] = &mut layer.channels[..] {
+            for ((red, green), blue) in red.iter_mut().zip(green).zip(blue) {
+                [*red, *green, *blue] = (matrix * Vec3A::new(*red, *green, *blue)).to_array();
+            }
+        }
+    }
+}
+
+/// The image is in that colour space already.
+pub fn write(file: impl Write + Seek, image: &Image, space: ColourSpace) -> Result<()> {
     if let Some(index) = image.pixels.iter().position(|pixel| pixel.iter().any(|v| v.is_nan())) {
         return Err(Error::failure(format!(
             "pixel ({}, {}) is not a number\n  help: look for extreme sizes, densities or lights in the scene",
@@ -44,9 +82,31 @@ pub fn write(file: impl Write + Seek, image: &Image) -> Result<()> {
             index / image.width
         )));
     }
-    let channels = SpecificChannels::rgba(|Vec2(x, y): Vec2<usize>| {
-        <(f16, f16, f16, f16)>::from(image.pixels[y * image.width + x].map(saturated))
+    let halves =
+        |values: &mut dyn Iterator<Item = f32>| FlatSamples::F16(values.map(saturated).collect());
+    let bare = ["R", "G", "B", "A"].into_iter().enumerate().map(|(at, name)| {
+        AnyChannel::new(name, halves(&mut image.pixels.iter().map(|pixel| pixel[at])))
     });
+    let layered = image.layers.iter().flat_map(|layer| {
+        layer.channels.iter().map(|(letter, values)| {
+            // A second dot would start a layer within the layer. Names are UTF-8, as OpenEXR 3 has them.
+            let name = format!(
+                "{}.{letter}",
+                layer.name.replace(|mark: char| mark == '.' || mark.is_control(), "_")
+            );
+            let samples = match &*layer.name {
+                "depth" | "motion" => FlatSamples::F32(values.clone()),
+                _ => halves(&mut values.iter().copied()),
+            };
+            AnyChannel::new(Text::from_slice_unchecked(name.as_bytes()), samples)
+        })
+    });
+    let mut channels = AnyChannels::sort(bare.chain(layered).collect());
+    channels.list.dedup_by(|a, b| a.name == b.name);
+    let (chromaticities, space) = match space {
+        ColourSpace::Rec709 => (REC_709, "lin_rec709_scene"),
+        ColourSpace::Acescg => (ACES_AP1, "lin_ap1_scene"),
+    };
     let encoding = Encoding {
         compression: Compression::ZIP16,
         blocks: Blocks::ScanLines,
@@ -54,12 +114,12 @@ pub fn write(file: impl Write + Seek, image: &Image) -> Result<()> {
     };
     // The crate writes custom attributes in hash-map order, so a second one would need sorting.
     let mut attributes = LayerAttributes::default();
-    let colour_space = AttributeValue::Text("lin_rec709_scene".into());
+    let colour_space = AttributeValue::Text(space.into());
     attributes.other.insert("colorInteropID".into(), colour_space);
 
     let layer = Layer::new((image.width, image.height), attributes, encoding, channels);
     let mut exr = exr::image::Image::from_layer(layer);
-    exr.attributes.chromaticities = Some(REC_709);
+    exr.attributes.chromaticities = Some(chromaticities);
     exr.write().to_buffered(file).map_err(Error::unwritable)
 }
 
@@ -165,12 +225,12 @@ mod tests {
     /// Red counts columns, green counts rows, and blue is too bright for a half.
     fn ramps() -> Image {
         let pixel = |index: usize| [(index % 5) as f32, (index / 5) as f32, f32::INFINITY, 0.25];
-        Image { width: 5, height: 41, pixels: (0..5 * 41).map(pixel).collect() }
+        Image { width: 5, height: 41, pixels: (0..5 * 41).map(pixel).collect(), layers: Vec::new() }
     }
 
     fn written(image: &Image) -> Result<Vec<u8>> {
         let mut file = Cursor::new(Vec::new());
-        write(&mut file, image).map(|()| file.into_inner())
+        write(&mut file, image, ColourSpace::Rec709).map(|()| file.into_inner())
     }
 
     #[test]

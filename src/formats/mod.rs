@@ -2,6 +2,7 @@
 
 pub mod bitmap;
 pub mod exr;
+pub mod gif;
 pub mod mesh;
 pub mod ply;
 pub mod png;

@@ -14,6 +14,8 @@ pub enum Interpolation {
     Smooth,
     /// Keeps each key's value until the next.
     Step,
+    /// Passes through the keys without a stop or a corner (Catmull and Rom 1974).
+    Spline,
 }
 
 /// Keyframes in rising time. The first and last values hold before and after them.
@@ -37,6 +39,11 @@ impl<T> Track<T> {
     pub fn map<U>(&self, change: impl Fn(&T) -> U) -> Track<U> {
         let keys = self.keys.iter().map(|(time, value)| (*time, change(value)));
         Track { keys: keys.collect(), interpolation: self.interpolation }
+    }
+
+    /// Whether it may take values beyond those of its keys.
+    pub fn overshoots(&self) -> bool {
+        self.interpolation == Interpolation::Spline
     }
 
     /// The times of the keys strictly between `from` and `to`.
@@ -69,8 +76,29 @@ impl<T: Copy + Add<Output = T> + Mul<f64, Output = T>> Track<T> {
             Interpolation::Linear => along,
             Interpolation::Smooth => along * along * (3.0 - 2.0 * along),
             Interpolation::Step => 0.0,
+            Interpolation::Spline => return self.on_spline(next, along),
         };
         from * (1.0 - weight) + to * weight
+    }
+
+    /// At a `moment` of the frame at `time`. A step is a cut, and not a motion to blur.
+    pub fn near(&self, time: f64, moment: f64) -> T {
+        self.at(if self.interpolation == Interpolation::Step { time } else { moment })
+    }
+
+    /// Hermite's cubic up to key `next`. A key's slope is that between its neighbours.
+    fn on_spline(&self, next: usize, along: f64) -> T {
+        let ((start, from), (end, to)) = (self.keys[next - 1], self.keys[next]);
+        let rise = |key: usize| {
+            let (before, after) =
+                (self.keys[key.saturating_sub(1)], self.keys[(key + 1).min(self.keys.len() - 1)]);
+            (after.1 + before.1 * -1.0) * ((end - start) / (after.0 - before.0))
+        };
+        let (left, weight) = (1.0 - along, along * along * (3.0 - 2.0 * along));
+        from * (1.0 - weight)
+            + to * weight
+            + rise(next - 1) * (along * left * left)
+            + rise(next) * (-along * along * left)
     }
 
     /// The exact integral over time: two Gauss points between keys are exact for cubics.
@@ -88,6 +116,11 @@ impl<T: Copy + Add<Output = T> + Mul<f64, Output = T>> Track<T> {
 }
 
 impl Track<DVec3> {
+    /// The mean velocity over the `span` of seconds around the frame at `time`.
+    pub fn rate(&self, time: f64, span: f64) -> DVec3 {
+        (self.near(time, time + span / 2.0) - self.near(time, time - span / 2.0)) / span
+    }
+
     /// Where something that is here at `to` set out from. A step is a jump, and no motion.
     pub fn start_of_motion(&self, from: f64, to: f64) -> DVec3 {
         self.at(if self.interpolation == Interpolation::Step { to } else { from })
@@ -117,6 +150,15 @@ mod tests {
         assert_eq!(at(Interpolation::Linear), [2.0, 3.0, 6.0, 6.0]);
         assert_eq!(at(Interpolation::Smooth), [2.0, 2.625, 6.0, 6.0]);
         assert_eq!(at(Interpolation::Step), [2.0, 2.0, 6.0, 6.0]);
+    }
+
+    #[test]
+    fn a_spline_meets_its_keys_and_follows_a_parabola_between_inner_ones() {
+        let keys = (0..5).map(f64::from).map(|time| (time, time * time)).collect();
+        let spline = Track::new(keys, Interpolation::Spline).unwrap();
+        for time in [0.0, 1.0, 1.3, 2.5, 2.99, 4.0] {
+            assert!((spline.at(time) - time * time).abs() < 1e-12);
+        }
     }
 
     #[test]

@@ -7,7 +7,7 @@ use super::simulate::Simulator;
 use crate::formats::vdb::Summary;
 use crate::grid::VOXELS;
 use crate::scene::export::Precision;
-use crate::scene::picture::Method;
+use crate::scene::render::Method;
 use crate::sim;
 
 const SOLVER_BYTES_PER_VOXEL: f64 = 130.0;

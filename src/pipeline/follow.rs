@@ -14,24 +14,31 @@ pub fn aimed<'a>(shot: &Shot, picture: &'a Picture, frame: u32) -> Result<Cow<'a
     let mut aimed = Cow::Borrowed(picture);
     let [follows, watches] = &picture.subjects;
     if let Some(subject) = follows {
-        let place = place_of(shot, subject, frame)?;
+        let [place, velocity] = motion_of(shot, subject, frame)?;
+        aimed.to_mut().camera.drift[0] = velocity;
         aimed.to_mut().camera.position = picture.camera.position.map(|offset| place + offset);
     }
     if let Some(subject) = watches.as_ref().or(follows.as_ref()) {
-        let place = place_of(shot, subject, frame)?;
+        let [place, velocity] = motion_of(shot, subject, frame)?;
+        aimed.to_mut().camera.drift[1] = velocity;
         aimed.to_mut().camera.look_at = picture.camera.look_at.map(|offset| place + offset);
     }
     Ok(aimed)
 }
 
-fn place_of(shot: &Shot, subject: &Subject, frame: u32) -> Result<DVec3> {
+/// Its place and its velocity.
+fn motion_of(shot: &Shot, subject: &Subject, frame: u32) -> Result<[DVec3; 2]> {
+    let (clock, time) = (&shot.scene.time, shot.scene.time.of_frame(frame));
     let (name, most) = match subject {
-        Subject::Keyframed(position) => return Ok(position.at(shot.scene.time.of_frame(frame))),
+        Subject::Keyframed(path) => {
+            return Ok([path.at(time), path.rate(time, clock.speed / clock.fps)]);
+        }
         Subject::FirstVertex(name) => (name, 1),
         Subject::Vertices(name) => (name, usize::MAX),
     };
-    let mut positions = cached::read_points(shot, name, frame)?.position;
-    positions.truncate(most);
-    Ok(positions.iter().map(|position| position.as_dvec3()).sum::<DVec3>()
-        / positions.len().max(1) as f64)
+    let points = cached::read_points(shot, name, frame)?;
+    Ok([points.position, points.velocity].map(|vectors| {
+        let sum: DVec3 = vectors.iter().take(most).map(|vector| vector.as_dvec3()).sum();
+        sum / vectors.len().clamp(1, most) as f64
+    }))
 }

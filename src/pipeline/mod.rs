@@ -4,12 +4,14 @@ mod analyze;
 mod cached;
 mod estimate;
 mod export;
+mod finish;
 mod follow;
 mod foreign;
 mod inputs;
 mod inspect;
 mod liquids;
 mod meshes;
+mod movie;
 mod pictures;
 mod render;
 mod shot;
@@ -18,10 +20,12 @@ mod solid_look;
 mod solids;
 mod storage;
 mod suggest;
+mod wedge;
 
 pub use analyze::{Analysis, Findings};
 pub use inspect::{Contents, inspect, starting_scene};
 pub use shot::{Options, Shot};
+pub use wedge::wedge;
 
 /// Something that a running stage has to tell. It may come from any thread.
 #[derive(Clone, Copy, Debug)]

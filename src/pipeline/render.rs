@@ -2,18 +2,21 @@
 
 use std::borrow::Cow;
 
+use glam::Vec3A;
+
 use super::cached::Cached;
 use super::foreign::{self, Piece, Reading};
-use super::{Event, Listener, Shot, follow, pictures};
-use crate::develop::develop;
+use super::{Event, Listener, Shot, finish, follow, pictures};
+use crate::develop::meter;
 use crate::error::Result;
-use crate::formats::{exr, png};
 use crate::frame::Image;
-use crate::render::{self, render};
+use crate::render::{self, Denoise, Denoiser, render};
 use crate::scene::foreign::Volume;
 use crate::scene::picture::Picture;
 use crate::scene::picture_check;
-use crate::store::{self, Sequence};
+use crate::scene::render::Render;
+use crate::scene::value::Whole;
+use crate::store::Sequence;
 
 pub struct Renderer<'a> {
     shot: &'a Shot,
@@ -30,6 +33,7 @@ impl<'a> Renderer<'a> {
     pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Option<Self>> {
         let Some(picture) = &shot.scene.picture else { return Ok(None) };
         pictures::read_all(shot)?;
+        finish::check_plates(shot)?;
         let mut renderer = Self { shot, picture, stills: Vec::new(), most_blocks: 0, listener };
         let first = *shot.frames.start();
         for volume in &picture.volumes {
@@ -65,23 +69,36 @@ impl<'a> Renderer<'a> {
 
     pub fn prepare_folder(&self) -> Result<()> {
         self.shot.folder.prepare(Sequence::Exr)?;
-        self.shot.folder.prepare(Sequence::Png)
+        self.shot.folder.prepare(finish::shown(self.shot))
     }
 
     pub fn run(&self) -> Result<()> {
         let total = self.shot.frames.clone().count();
         let report = |done| (self.listener)(Event::Progress { stage: "render", done, total });
         let save = |unsaved: Option<(u32, Image)>| match unsaved {
-            Some((frame, image)) => self.save(frame, image),
+            Some((frame, image)) => finish::save(self.shot, self.picture, frame, image),
             None => Ok(()),
+        };
+        let denoiser = self.picture.render.denoise.then(Denoiser::load).and_then(|loaded| {
+            let help =
+                "install conda-forge's openimagedenoise, and name its library in FLASHPOT_OIDN";
+            loaded.map_err(|cause| self.warn(&format!("frames stay noisy ({cause}): {help}"))).ok()
+        });
+        let render = |frame: u32, done: f64| {
+            let denoise = |light: &[Vec3A], guides: [&[Vec3A]; 2]| {
+                let size = self.picture.render.size.map(|side| side.0 as usize);
+                let clean = denoiser.as_ref()?.denoise(light, guides, size);
+                clean
+                    .map_err(|cause| self.warn(&format!("frame {frame} stays noisy: {cause}")))
+                    .ok()
+            };
+            let denoise = denoiser.as_ref().map(|_| &denoise as Denoise);
+            self.render(self.picture, frame, denoise, &|share| report(done + f64::from(share)))
         };
         report(0.0);
         let mut unsaved = None;
         for (done, frame) in (0u32..).map(f64::from).zip(self.shot.frames.clone()) {
-            let (saved, image) = rayon::join(
-                || save(unsaved.take()),
-                || self.render(frame, &|share| report(done + f64::from(share))),
-            );
+            let (saved, image) = rayon::join(|| save(unsaved.take()), || render(frame, done));
             saved?;
             unsaved = Some((frame, image?));
             report(done + 1.0);
@@ -89,10 +106,36 @@ impl<'a> Renderer<'a> {
         save(unsaved)
     }
 
-    fn render(&self, frame: u32, progress: &(dyn Fn(f32) + Sync)) -> Result<Image> {
+    /// The exposure that suits the shot, from a few small frames. `None` if they are black.
+    pub fn meter(&self) -> Result<Option<f64>> {
+        const FRAMES: usize = 8;
+        const PIXELS: u32 = 160;
+        let mut small = self.picture.clone();
+        let [width, height] = small.render.size.map(|side| side.0);
+        let size =
+            [width, height].map(|side| Whole(side.div_ceil(width.max(height).div_ceil(PIXELS))));
+        let (samples, bounces) = (Some(Whole(32)), small.render.bounces);
+        small.render = Render { size, samples, bounces, hasty: true, ..Render::default() };
+        let frames = self.shot.frames.clone().rev();
+        let frames = frames.step_by(self.shot.frames.clone().count().div_ceil(FRAMES));
+        let images = frames.map(|frame| self.render(&small, frame, None, &|_| ()));
+        Ok(meter::stops(&images.collect::<Result<Vec<_>>>()?))
+    }
+
+    fn warn(&self, problem: &str) {
+        let place = self.shot.scene.document.place(&["render", "denoise"]);
+        (self.listener)(Event::Warning(&format!("{place}: {problem}")));
+    }
+
+    fn render(
+        &self,
+        picture: &Picture,
+        frame: u32,
+        denoise: Option<Denoise>,
+        progress: &(dyn Fn(f32) + Sync),
+    ) -> Result<Image> {
         let time = self.shot.scene.time.of_frame(frame);
-        let (cached, volumes) =
-            (Cached::read(self.shot, self.picture, frame)?, self.volumes(frame)?);
+        let (cached, volumes) = (Cached::read(self.shot, picture, frame)?, self.volumes(frame)?);
         let clouds = self.picture.points.iter().map(|named @ (_, cloud)| {
             let points = foreign::points(self.shot, named, frame)?;
             Ok((foreign::placed(points, &cloud.import.placement(time)), &cloud.material))
@@ -104,23 +147,14 @@ impl<'a> Renderer<'a> {
             contents.volumes.extend(pieces.iter().map(|piece| render::Volume {
                 density: &piece.density,
                 temperature: piece.temperature.as_ref(),
+                velocity: piece.velocity.as_ref(),
+                drift: volume.import.velocity(time, picture.frame_time),
                 look: &volume.look,
                 placement: volume.import.placement(time),
             }));
         }
-        render(&*follow::aimed(self.shot, self.picture, frame)?, time, &contents, progress)
+        render(&*follow::aimed(self.shot, picture, frame)?, time, &contents, denoise, progress)
             .map_err(|error| error.at(format_args!("{}: frame {frame}", self.shot.path.display())))
-    }
-
-    fn save(&self, frame: u32, mut image: Image) -> Result<()> {
-        let Shot { scene, folder, .. } = self.shot;
-        // The PNG then depends on the EXR alone.
-        exr::round_as_stored(&mut image);
-        store::write(&folder.file(Sequence::Exr, frame), |file| exr::write(file, &image))?;
-        let srgb = develop(&image, &scene.develop, scene.time.of_frame(frame));
-        store::write(&folder.file(Sequence::Png, frame), |file| {
-            png::write(file, [image.width, image.height], &srgb)
-        })
     }
 
     fn volumes(&self, frame: u32) -> Result<Vec<Cow<'_, [Piece]>>> {
@@ -133,7 +167,8 @@ impl<'a> Renderer<'a> {
     }
 
     fn read_volume(&self, volume: (&String, &Volume), frame: u32) -> Result<Vec<Piece>> {
-        let pieces = foreign::volume(self.shot, volume, frame, Reading::Glow)?;
+        let reading = if self.picture.needs_flow() { Reading::Motion } else { Reading::Glow };
+        let pieces = foreign::volume(self.shot, volume, frame, reading)?;
         Ok(pieces.into_iter().flat_map(Piece::renderable).collect())
     }
 }

@@ -10,9 +10,10 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::export::Exporter;
 use super::render::Renderer;
 use super::simulate::Simulator;
-use super::{Analysis, Event, Findings, analyze, estimate};
+use super::{Analysis, Event, Findings, Listener, analyze, estimate, movie};
 use crate::error::{Error, Result};
 use crate::scene::foreign::Up;
+use crate::scene::picture::Picture;
 use crate::scene::{Quality, Scene, picture_check};
 use crate::store::Folder;
 
@@ -30,6 +31,8 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     /// Changes to the scene, each `key.path=TOML_VALUE`, applied in order.
     pub edits: Vec<String>,
+    /// The left, the top, the width and the height of the only pixels to render, into `region/`.
+    pub region: Option<[u32; 4]>,
 }
 
 /// A scene that has been read and validated, with the frames to make and the folder to fill.
@@ -40,7 +43,7 @@ pub struct Shot {
     pub(super) scene: Scene,
     pub(super) frames: RangeInclusive<u32>,
     pub(super) folder: Folder,
-    pool: ThreadPool,
+    pub(super) pool: ThreadPool,
 }
 
 impl Shot {
@@ -68,6 +71,10 @@ impl Shot {
             picture_check::validate(picture, &scene.time, &scene.document)?;
         }
         options.quality.apply(&mut scene)?;
+        if let Some(picture) = &mut scene.picture {
+            picture.render.region =
+                options.region.map(|region| edges(region, picture)).transpose()?;
+        }
 
         let name = path.file_stem().unwrap_or_default().to_owned();
         let root = options.output.clone().unwrap_or_else(|| {
@@ -79,7 +86,7 @@ impl Shot {
             path: path.into(),
             frames: clip(options.frames.clone(), &scene)?,
             scene,
-            folder: Folder { root, scene: name },
+            folder: Folder { root, scene: name, shared: None, is_region: options.region.is_some() },
             pool,
         })
     }
@@ -89,7 +96,7 @@ impl Shot {
         &self.folder.root
     }
 
-    /// Simulates if anything moves, exports, then renders if there is a camera.
+    /// Simulates if anything moves, exports, then renders and makes the movies if there is a camera.
     pub fn run(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
             let simulator = Simulator::new(self, &listener)?;
@@ -99,7 +106,8 @@ impl Shot {
             renderer.iter().try_for_each(Renderer::prepare_folder)?;
             simulator.map(Simulator::run).transpose()?;
             exporter.iter().try_for_each(|exporter| exporter.run(Up::Z))?;
-            renderer.iter().try_for_each(Renderer::run)
+            renderer.iter().try_for_each(Renderer::run)?;
+            movie::make(self, &listener)
         })
     }
 
@@ -115,13 +123,17 @@ impl Shot {
     /// Writes `exr/` and `png/`, from the cache if the scene has gas.
     pub fn render(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
-            let help = "add [camera] with a position, or use `flashpot simulate`";
-            let nothing = || self.lacks("there is no camera to render from", help);
-            let renderer = Renderer::new(self, &listener)?.ok_or_else(nothing)?;
+            let renderer = self.renderer(&listener)?;
             renderer.check_cache()?;
             renderer.prepare_folder()?;
             renderer.run()
         })
+    }
+
+    /// The `develop.exposure` that suits the whole shot, in stops. It needs the cache, and writes nothing.
+    pub fn meter(&self, listener: impl Fn(Event) + Sync) -> Result<f64> {
+        let black = || self.lacks("the picture is black", "add [sun], [sky] or a [light.NAME]");
+        self.pool.install(|| self.renderer(&listener)?.meter()?.ok_or_else(black))
     }
 
     /// Writes `stage.usda` and `blender.py` from the cache, and for [`Up::Y`] also a turned copy of
@@ -151,6 +163,12 @@ impl Shot {
         self.pool.install(|| analyze::run(self, analysis, &listener))
     }
 
+    pub(super) fn renderer<'a>(&'a self, listener: Listener<'a>) -> Result<Renderer<'a>> {
+        let help = "add [camera] with a position, or use `flashpot simulate`";
+        Renderer::new(self, listener)?
+            .ok_or_else(|| self.lacks("there is no camera to render from", help))
+    }
+
     /// Where a file that the scene names lies.
     pub(super) fn beside(&self, file: &Path) -> PathBuf {
         self.path.with_file_name(file)
@@ -159,6 +177,17 @@ impl Shot {
     fn lacks(&self, problem: &str, help: &str) -> Error {
         Error::input(format!("{problem}\n  help: {help}")).at(self.path.display())
     }
+}
+
+fn edges([left, top, width, height]: [u32; 4], picture: &Picture) -> Result<[u32; 4]> {
+    let [across, down] = picture.render.size.map(|side| side.0);
+    let (right, bottom) = (left.saturating_add(width), top.saturating_add(height));
+    if width == 0 || height == 0 || right > across || bottom > down {
+        return Err(Error::input(format!(
+            "--region {left},{top},{width},{height} is not a part of the frame, which at this quality is {across} × {down}\n  help: give LEFT,TOP,WIDTH,HEIGHT in pixels from the top left corner"
+        )));
+    }
+    Ok([left, top, right, bottom])
 }
 
 fn clip(wanted: Option<RangeInclusive<u32>>, scene: &Scene) -> Result<RangeInclusive<u32>> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine3, IVec3};
+use glam::IVec3;
 
 use crate::error::Result;
 use crate::frame::{Grid, Metadata};
@@ -26,8 +26,7 @@ pub fn kelvin_per_unit(metadata: &[(String, Metadata)]) -> f32 {
 pub fn add_emission(grids: &mut Vec<Grid>, look: &Look, time: f64) -> Result<()> {
     let named = |name: &str| grids.iter().find(|grid| grid.name == name);
     if let Some(density) = named("density") {
-        let (temperature, placement) = (named("temperature"), DAffine3::IDENTITY);
-        let emission = emission_grid(&Volume { density, temperature, look, placement }, time)?;
+        let emission = emission_grid(&Volume::new(density, named("temperature"), look), time)?;
         grids.insert(grids.partition_point(|grid| grid.name < emission.name), emission);
     }
     Ok(())

@@ -5,15 +5,14 @@
 
 use std::f32::consts::PI;
 
-use glam::{DVec3, IVec2, Vec2, Vec3A};
+use glam::{DVec3, IVec2, Vec2};
 use rayon::prelude::*;
 
 use super::Embers;
 use super::film::Film;
 use super::medium;
-use super::ray::Ray;
+use super::pixel::Pixel;
 use super::stage::Stage;
-use crate::frame::Image;
 use crate::optics::{BLACKBODY, COLDEST_GLOW, Rgb, luminance};
 
 /// An ember is left out if all its light is less than this share of the pixel behind it,
@@ -35,14 +34,16 @@ pub struct Dot {
     radius: f32,
     /// What it adds to the sum of the pixels.
     light: Rgb,
+    position: DVec3,
+    time: f32,
 }
 
-pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], image: &mut Image) {
+pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], behind: &[Pixel], light: &mut [Rgb]) {
     if sets.is_empty() {
         return;
     }
     let behind: Vec<f32> =
-        image.pixels.iter().map(|pixel| luminance(Rgb::from_slice(pixel))).collect();
+        behind.iter().map(|pixel| luminance(Rgb::from_vec4(pixel.0.iter().sum()))).collect();
     let mean = behind.iter().map(|&level| f64::from(level)).sum::<f64>() / behind.len() as f64;
     let faintest = |centre: Vec2| {
         let pixel = centre.as_uvec2().min(film.size - 1).as_usizevec2();
@@ -59,7 +60,7 @@ pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], image: &mut Image) {
                 seen(stage, film, moments)
             });
             for dot in jobs.collect::<Vec<_>>().iter().flatten() {
-                dot.draw(film, image);
+                dot.draw(film, light);
             }
         }
     }
@@ -67,20 +68,25 @@ pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], image: &mut Image) {
 
 impl Dot {
     /// A glowing sphere. `None` if it is not ahead of the camera.
-    pub fn new(stage: &Stage, position: DVec3, radius: f32, radiance: Rgb) -> Option<Self> {
-        let view = stage.camera.project(position).filter(|view| view.depth > radius)?;
+    pub fn new(
+        stage: &Stage,
+        position: DVec3,
+        time: f32,
+        radius: f32,
+        radiance: Rgb,
+    ) -> Option<Self> {
+        let view = stage.camera.project(position, time).filter(|view| view.depth > radius)?;
         let radius = radius * view.pixels_per_metre;
         // Off the axis a sphere's image is an ellipse, larger by one over the cosine.
         let light = radiance * (PI * radius * radius / view.cosine);
-        Some(Self { centre: view.point, radius, light })
+        Some(Self { centre: view.point, radius: radius.max(view.blur), light, position, time })
     }
 
-    pub fn draw(&self, film: &Film, image: &mut Image) {
+    pub fn draw(&self, film: &Film, light: &mut [Rgb]) {
         let size = film.size.as_ivec2();
         let mut add = |pixel: IVec2, share: f32| {
             if pixel.cmpge(IVec2::ZERO).all() && pixel.cmplt(size).all() {
-                let pixel = &mut image.pixels[(pixel.y * size.x + pixel.x) as usize];
-                (Vec3A::from_slice(pixel) + self.light * share).write_to_slice(pixel);
+                light[(pixel.y * size.x + pixel.x) as usize] += self.light * share;
             }
         };
         if self.radius < 4.0 {
@@ -113,14 +119,15 @@ fn streak<'a>(
     embers: &Embers,
     index: usize,
     faintest: &impl Fn(Vec2) -> f32,
-) -> impl Iterator<Item = (DVec3, Dot)> + 'a {
-    let Embers { points, brightness, shutter } = *embers;
+) -> impl Iterator<Item = Dot> + 'a {
+    let Embers { points, brightness } = *embers;
     let (middle, radius) = (points.position[index].as_dvec3(), points.radius[index].max(0.0));
-    let travel = points.velocity[index].as_dvec3() * shutter;
+    let travel = points.velocity[index].as_dvec3() * stage.shutter;
     let radiance = BLACKBODY.radiance(points.temperature[index]) * brightness;
-    let dot = move |position: DVec3| Dot::new(stage, position, radius, radiance);
-    let shows = dot(middle).is_some_and(|dot| luminance(dot.light) > faintest(dot.centre));
-    let count = shows.then(|| match [-0.5, 0.5].map(|end| dot(middle + travel * end)) {
+    let dot =
+        move |time: f32| Dot::new(stage, middle + travel * f64::from(time), time, radius, radiance);
+    let shows = dot(0.0).is_some_and(|dot| luminance(dot.light) > faintest(dot.centre));
+    let count = shows.then(|| match [-0.5, 0.5].map(dot) {
         [Some(first), Some(last)] => {
             let spacing = DOT_SPACING.max(first.radius.min(last.radius) / 4.0);
             (first.centre.distance(last.centre) / spacing).ceil().clamp(1.0, MOST_DOTS)
@@ -129,17 +136,15 @@ fn streak<'a>(
     });
     let count = count.unwrap_or(0.0);
     (0..count as u32).filter_map(move |moment| {
-        let position = middle + travel * f64::from((moment as f32 + 0.5) / count - 0.5);
-        dot(position).map(|dot| (position, Dot { light: dot.light / count, ..dot }))
+        dot((moment as f32 + 0.5) / count - 0.5).map(|dot| Dot { light: dot.light / count, ..dot })
     })
 }
 
 /// The dots that are in the picture and behind no surface, dimmed by the media before them.
-pub fn seen(stage: &Stage, film: &Film, moments: impl Iterator<Item = (DVec3, Dot)>) -> Vec<Dot> {
+pub fn seen(stage: &Stage, film: &Film, moments: impl Iterator<Item = Dot>) -> Vec<Dot> {
     let half = film.size.as_vec2() / 2.0;
-    let visible = moments.filter_map(|(position, dot)| {
-        let (direction, distance) = (position - stage.camera.position).normalize_and_length();
-        let ray = Ray { origin: stage.camera.position, direction: direction.as_vec3a() };
+    let visible = moments.filter_map(|dot| {
+        let (ray, distance) = stage.camera.sight(dot.position, dot.time);
         let framed = (dot.centre - half).abs().cmplt(half + dot.radius + 1.0).all();
         // An ember that lies on a surface is not behind it.
         (framed && !stage.surfaces.hide(&ray, distance * (1.0 - 1e-4)))

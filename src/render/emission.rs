@@ -17,7 +17,7 @@ use crate::par;
 /// Each voxel holds the mean over its cube. Its centre's value would not do: interpolated, that
 /// spreads a thin hot sheet over two voxels and makes a fireball several times too bright.
 pub fn emission_grid(volume: &Volume, time: f64) -> Result<Grid> {
-    let medium = Medium::new(volume, time)?;
+    let medium = Medium::new(volume, time, 0.0)?;
     let mut blocks = medium.as_ref().map(glowing_blocks).unwrap_or_default();
     blocks.retain(|(.., active)| *active != Mask::default());
     let channels: Vec<Vec<Block>> =

@@ -4,27 +4,53 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use glam::{IVec2, UVec2, Vec2, Vec4};
+use glam::{IVec2, UVec2, Vec2};
 use rayon::prelude::*;
 
-use crate::frame::Image;
-use crate::scene::picture::{Filter, Render};
+use super::pixel::Pixel;
+use crate::scene::render::{Filter, Render};
 
 /// Pixels along a tile's side.
 pub const TILE: u32 = 16;
 
-/// Red, green, blue and alpha, row by row.
-pub type TilePixels = [[Vec4; TILE as usize]; TILE as usize];
+/// The Gaussian filter's standard deviation in pixels, and its weight beyond the three where it ends.
+const GAUSSIAN: [f32; 2] = [0.5, 0.011_109];
+
+/// Row by row.
+pub type TilePixels = [[Pixel; TILE as usize]; TILE as usize];
 
 pub struct Film<'a> {
     pub size: UVec2,
     filter: Filter,
+    /// The first pixel that is wanted, and the one past the last.
+    region: [UVec2; 2],
     progress: &'a (dyn Fn(f32) + Sync),
 }
 
 impl<'a> Film<'a> {
     pub fn new(settings: &Render, progress: &'a (dyn Fn(f32) + Sync)) -> Self {
-        Self { size: settings.size.map(|side| side.0).into(), filter: settings.filter, progress }
+        let size: UVec2 = settings.size.map(|side| side.0).into();
+        let [left, top, right, bottom] = settings.region.unwrap_or([0, 0, size.x, size.y]);
+        let region = [UVec2::new(left, top), UVec2::new(right, bottom)];
+        Self { size, filter: settings.filter, region, progress }
+    }
+
+    /// Whether a tile lies within `margin` tiles of the region.
+    pub fn wants(&self, tile: UVec2, margin: u32) -> bool {
+        let [first, end] = self.region;
+        (tile + margin).cmpge(first / TILE).all() && tile.cmple((end - 1) / TILE + margin).all()
+    }
+
+    /// Whether the pixel with this number, row by row, is in the region.
+    pub fn shows(&self, index: usize) -> bool {
+        let pixel = UVec2::new(index as u32 % self.size.x, index as u32 / self.size.x);
+        pixel.cmpge(self.region[0]).all() && pixel.cmplt(self.region[1]).all()
+    }
+
+    /// The pixels that a square has in the image.
+    pub fn within(&self, corner: UVec2, side: u32) -> Vec<UVec2> {
+        let pixels = (0..side * side).map(|at| corner + UVec2::new(at % side, at / side));
+        pixels.filter(|pixel| pixel.cmplt(self.size).all()).collect()
     }
 
     /// Tiles across and down.
@@ -49,6 +75,12 @@ impl<'a> Film<'a> {
             + match self.filter {
                 Filter::Box => square,
                 Filter::Tent => square.map(tent),
+                Filter::Gaussian => {
+                    let [width, tail] = GAUSSIAN;
+                    let radius = (-2.0 * libm::logf(1.0 - square.x * (1.0 - tail))).sqrt();
+                    let (y, x) = libm::sincosf(std::f32::consts::TAU * square.y);
+                    Vec2::new(x, y) * (width * radius) + 0.5
+                }
             }
     }
 
@@ -58,7 +90,7 @@ impl<'a> Film<'a> {
         let corner = (point - 0.5).floor();
         let along = match self.filter {
             Filter::Box => (point - corner).floor(),
-            Filter::Tent => point - 0.5 - corner,
+            Filter::Tent | Filter::Gaussian => point - 0.5 - corner,
         };
         [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::ONE].map(|offset| {
             (corner.as_ivec2() + offset, (1.0 - offset.as_vec2() - along).abs().element_product())
@@ -87,14 +119,14 @@ impl<'a> Film<'a> {
     }
 
     /// Joins the tiles, which come row by row.
-    pub fn image(&self, tiles: &[TilePixels]) -> Image {
+    pub fn join<T: Copy>(&self, tiles: &[[[T; TILE as usize]; TILE as usize]]) -> Vec<T> {
         let [width, height, side, across] =
             [self.size.x, self.size.y, TILE, self.tiles().x].map(|count| count as usize);
         let mut pixels = Vec::with_capacity(width * height);
         for y in 0..height {
             let row = tiles[y / side * across..].iter().flat_map(|tile| &tile[y % side]);
-            pixels.extend(row.take(width).map(Vec4::to_array));
+            pixels.extend(row.take(width));
         }
-        Image { width, height, pixels }
+        pixels
     }
 }

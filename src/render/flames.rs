@@ -222,7 +222,7 @@ fn weigh_by_escape(
             let voxel = cell.ladder.partition_point(|&rung| rung <= share).min(63);
             let point = (cell.corner + voxel_of(voxel)).as_dvec3() + 0.5;
             let origin = placement.to_world.transform_point3(point);
-            let ray = Ray { origin, direction: Cone::SPHERE.sample([u, turn]) };
+            let ray = Ray::new(origin, Cone::SPHERE.sample([u, turn]));
             probes.push(Probe::shadow(ray, f64::INFINITY, sampler.key()));
         }
     }

@@ -3,23 +3,32 @@
 //! All methods see the same [`stage::Stage`]. `path` averages the paths of [`tracer`]; `photon`
 //! adds light that is followed from its source;
 //! `march` keeps a smoothed few of them for the indirect light and integrates the rest.
+//! [`compose`] makes the image and its layers from their pixels.
 
 mod beacons;
 mod camera;
+mod compose;
 mod culling;
 mod embers;
 mod emission;
 mod film;
 mod flames;
+mod groups;
+mod guides;
+mod hot_air;
 mod interior;
 mod lamps;
 mod lanes;
 mod lanterns;
 mod march;
 mod medium;
+mod motion;
+mod oidn;
 mod panorama;
 mod path;
 mod photon;
+mod pixel;
+mod plate;
 mod point;
 mod ray;
 mod sampler;
@@ -33,22 +42,25 @@ mod surfaces;
 #[cfg(test)]
 mod tests;
 mod tracer;
+mod volume;
 
 use std::sync::Arc;
 
-use glam::DAffine3;
+use glam::Vec3;
 
-use crate::error::Result;
-use crate::frame::{Grid, Image, Points};
+use crate::frame::Points;
 use crate::geom::MeshTree;
 use crate::scene::material::Material;
-use crate::scene::picture::{Look, Method, Picture};
+use crate::scene::picture::Picture;
+use camera::Camera;
+pub use camera::camera_pose;
+pub use compose::{Denoise, render};
 pub use emission::emission_grid;
-use film::Film;
+use hot_air::HotAir;
 pub use medium::{can_glow, can_span};
+pub use oidn::Denoiser;
 pub use panorama::{panorama, sunlight};
-use stage::Stage;
-use tracer::Aids;
+pub use volume::Volume;
 
 /// What one frame's files add to the picture.
 #[derive(Default)]
@@ -58,8 +70,7 @@ pub struct Contents<'a> {
     pub sparks: Vec<Sparks<'a>>,
     /// Particles that are drawn as spheres.
     pub liquids: Vec<(&'a Points, &'a Material)>,
-    /// In world space. Vertex colours multiply the material's.
-    pub meshes: Vec<(Arc<MeshTree>, &'a Material)>,
+    pub meshes: Vec<MovingMesh<'a>>,
 }
 
 /// Particles that shine as blackbodies.
@@ -67,8 +78,6 @@ pub struct Embers<'a> {
     pub points: &'a Points,
     /// Multiplies their light.
     pub brightness: f32,
-    /// The seconds over which they streak.
-    pub shutter: f64,
 }
 
 /// Photons in flight.
@@ -80,34 +89,29 @@ pub struct Sparks<'a> {
     pub trail: f32,
 }
 
-/// A density grid as it stands in one frame.
-pub struct Volume<'a> {
-    pub density: &'a Grid,
-    /// Makes the density glow. It has a transform and a topology of its own.
-    pub temperature: Option<&'a Grid>,
-    pub look: &'a Look,
-    /// Follows the grids' own transforms.
-    pub placement: DAffine3,
+/// In world space. Its vertex colours multiply the material's.
+#[derive(Clone)]
+pub struct MovingMesh<'a> {
+    pub name: String,
+    pub tree: Arc<MeshTree>,
+    /// At each vertex, or empty.
+    pub velocity: &'a [Vec3],
+    pub material: &'a Material,
 }
 
-/// Renders the frame at `time`, in seconds. `progress` hears the share done, rising to 1.
-pub fn render(
-    picture: &Picture,
-    time: f64,
-    contents: &Contents,
-    progress: &(dyn Fn(f32) + Sync),
-) -> Result<Image> {
-    let stage = Stage::new(picture, time, contents)?;
-    let film = Film::new(&picture.render, progress);
-    let samples = picture.render.samples.map(|samples| samples.0);
-    let mut image = match picture.render.method {
-        Method::Path => {
-            path::render(&stage, &film, Aids::default(), samples.unwrap_or(path::DEFAULT_SAMPLES))
-        }
-        Method::Photon => photon::render(&stage, &film, samples.unwrap_or(path::DEFAULT_SAMPLES)),
-        Method::March => march::render(&stage, &film, samples.unwrap_or(march::DEFAULT_SAMPLES)),
-    };
-    embers::draw(&stage, &film, &contents.embers, &mut image);
-    contents.sparks.iter().for_each(|sparks| sparks::draw(&stage, &film, sparks, &mut image));
-    Ok(image)
+impl MovingMesh<'_> {
+    fn is_drawn(&self) -> bool {
+        !self.tree.mesh.triangles.is_empty()
+    }
+}
+
+impl Contents<'_> {
+    fn drawn_meshes(&self) -> impl Iterator<Item = &MovingMesh<'_>> {
+        self.meshes.iter().filter(|mesh| mesh.is_drawn())
+    }
+}
+
+/// Whether the picture needs the temperature of gas that does not glow.
+pub fn shows_hot_air(picture: &Picture, time: f64) -> bool {
+    Camera::new(picture, time, 0.0).is_ok_and(|camera| HotAir::would_show(picture, &camera))
 }

@@ -4,6 +4,7 @@ use std::f32::consts::{PI, TAU};
 
 use glam::Vec3A;
 
+use super::groups::Group;
 use super::sky::sun_and_sky;
 use crate::error::Result;
 use crate::frame::Image;
@@ -13,13 +14,13 @@ use crate::scene::picture::Picture;
 
 /// The sun's irradiance at the ground, after any air.
 pub fn sunlight(picture: &Picture, time: f64) -> Result<Rgb> {
-    let (sun, _) = sun_and_sky(picture, time)?;
+    let (sun, _) = sun_and_sky(picture, time, &Group::default())?;
     Ok(sun.map_or(Rgb::ZERO, |sun| sun.strength * (1.0 - sun.disc.versine / 2.0)))
 }
 
 /// The sky without the sun's disc, by latitude and longitude. Its middle faces +x.
 pub fn panorama(picture: &Picture, time: f64) -> Result<Image> {
-    let (_, sky) = sun_and_sky(picture, time)?;
+    let (_, sky) = sun_and_sky(picture, time, &Group::default())?;
     let height = if sky.is_daylight() { 1024 } else { 128 };
     let width = 2 * height;
     let row = |row: usize| {
@@ -30,5 +31,5 @@ pub fn panorama(picture: &Picture, time: f64) -> Result<Image> {
         };
         (0..width).map(pixel).collect::<Vec<_>>()
     };
-    Ok(Image { width, height, pixels: par::map(height, row).concat() })
+    Ok(Image { width, height, pixels: par::map(height, row).concat(), layers: Vec::new() })
 }

@@ -5,31 +5,93 @@ use std::ops::Range;
 use glam::{DVec4, UVec2};
 
 use super::film::{Film, TILE, TilePixels};
+use super::pixel::{Pixel, PixelSum};
 use super::sampler::Sampler;
 use super::stage::Stage;
-use super::tracer::{Aids, Site, WAVE, Wave};
-use crate::frame::Image;
+use super::tracer::{Aids, WAVE, Wave};
+use crate::par;
 
 pub const DEFAULT_SAMPLES: u32 = 64;
 
-pub fn render(stage: &Stage, film: &Film, aids: Aids, samples: u32) -> Image {
+/// Adaptive sampling judges squares of this side, since one pixel may have been lucky.
+const SQUARE: u32 = 4;
+/// The paths of a pixel before its square may stop.
+const FEWEST_SAMPLES: u32 = 16;
+/// Noise is measured against a pixel's level plus this share of the image's typical one.
+const DARK: f64 = 0.2;
+
+/// `noise` is the relative standard error at which a part of the image may stop early.
+pub fn render(
+    stage: &Stage,
+    film: &Film,
+    aids: Aids,
+    samples: u32,
+    noise: Option<f64>,
+) -> Vec<Pixel> {
+    let goal = noise.filter(|_| samples > FEWEST_SAMPLES);
+    let goal = goal.map(|noise| (noise, DARK * typical_level(stage, film, aids)));
     let tiles = film.map_tiles(0.0..1.0, |tile| {
-        let sums = sums(stage, film, aids, film.squares(tile, 1), 0..samples);
-        means(film, tile, &sums, samples)
+        let mut means = TilePixels::default();
+        let mut squares: Vec<Vec<UVec2>> = match goal {
+            _ if !film.wants(tile, 0) => Vec::new(),
+            None => vec![film.squares(tile, 1).collect()],
+            Some(_) => film.squares(tile, SQUARE).map(|at| film.within(at, SQUARE)).collect(),
+        };
+        let mut totals = vec![PixelSum::default(); (TILE * TILE) as usize];
+        let (mut done, mut next) = (0, if goal.is_some() { FEWEST_SAMPLES / 2 } else { samples });
+        while !squares.is_empty() {
+            let pixels = squares.iter().flatten().copied();
+            let mut fresh = sums(stage, film, aids, pixels, done..next).into_iter();
+            squares.retain(|pixels| {
+                let mut variance = 0.0;
+                for (pixel, more) in pixels.iter().zip(&mut fresh) {
+                    let UVec2 { x, y } = pixel % TILE;
+                    let total = &mut totals[(y * TILE + x) as usize];
+                    // Two halves of a Sobol sequence are each evenly spread, so their gap shows
+                    // the error that is really left. The samples' own variance would overstate it.
+                    let (earlier, later) = (level(total), level(&more));
+                    let floor = goal.map_or(0.0, |(_, floor)| floor) * f64::from(next);
+                    let error = (earlier - later) / (earlier + later + floor).max(1e-300);
+                    variance += error * error / pixels.len() as f64;
+                    *total += more;
+                    means[y as usize][x as usize] = total.mean(next);
+                }
+                next < samples
+                    && goal.is_some_and(|(noise, _)| done == 0 || variance > noise * noise)
+            });
+            (done, next) = (next, (2 * next).min(samples));
+        }
+        means
     });
-    film.image(&tiles)
+    film.join(&tiles)
 }
 
-/// For each pixel, the sum of the light and the alpha of the paths with these numbers.
+fn level(sum: &PixelSum) -> f64 {
+    sum.0.iter().sum::<DVec4>().truncate().element_sum()
+}
+
+/// The median of the lit pixels, from a few paths all over the image.
+fn typical_level(stage: &Stage, film: &Film, aids: Aids) -> f64 {
+    const ROWS: u32 = 24;
+    let rows = par::map(ROWS as usize, |row| {
+        let pixels = (0..ROWS).map(|column| UVec2::new(column, row as u32) * film.size / ROWS);
+        sums(stage, film, aids, pixels, 0..FEWEST_SAMPLES)
+    });
+    let mut levels: Vec<f64> = rows.iter().flatten().map(level).filter(|&sum| sum > 0.0).collect();
+    levels.sort_by(f64::total_cmp);
+    levels.get(levels.len() / 2).map_or(0.0, |sum| sum / f64::from(FEWEST_SAMPLES))
+}
+
+/// For each pixel, the sum of the paths with these numbers.
 pub fn sums(
     stage: &Stage,
     film: &Film,
     aids: Aids,
     pixels: impl Iterator<Item = UVec2>,
     numbers: Range<u32>,
-) -> Vec<DVec4> {
+) -> Vec<PixelSum> {
     let pixels: Vec<(UVec2, u64)> = pixels.map(|pixel| (pixel, stage.key(pixel))).collect();
-    let mut sums = vec![DVec4::ZERO; pixels.len()];
+    let mut sums = vec![PixelSum::default(); pixels.len()];
     let mut wave = Wave::new(stage, aids);
     let samples = numbers.len() as u32;
     let paths = pixels.len() as u32 * samples;
@@ -40,18 +102,11 @@ pub fn sums(
             (sampler, move |square| film.filtered(pixel, square))
         });
         for (path, sample) in (first..).zip(wave.trace(starts)) {
-            let alpha = f32::from(sample.site != Site::Sky);
-            sums[(path / samples) as usize] += sample.radiance().extend(alpha).as_dvec4();
+            let sum = &mut sums[(path / samples) as usize];
+            for (seen, light) in sample.parts() {
+                sum[seen] += light.as_dvec4();
+            }
         }
     }
     sums
-}
-
-pub fn means(film: &Film, tile: UVec2, sums: &[DVec4], samples: u32) -> TilePixels {
-    let mut means = TilePixels::default();
-    for (pixel, sum) in film.squares(tile, 1).zip(sums) {
-        let UVec2 { x, y } = pixel % TILE;
-        means[y as usize][x as usize] = (sum / f64::from(samples)).as_vec4();
-    }
-    means
 }

@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3A, Vec3Swizzles};
 
 use super::ray::Ray;
 use super::surfaces::{Finish, Hit, Part, Solid, Surfaces};
-use crate::geom::{Mesh, Shape, ShapeHit};
+use crate::geom::{Mesh, Pose, Shape, ShapeHit, point_at};
 use crate::optics::{Bsdf, Place, Rgb, Scatter, Texture};
 
 /// Rays leave a surface this far off it, as a share of the lengths that gave the point:
@@ -31,6 +31,8 @@ pub struct SurfacePoint<'a> {
     pub finish: &'a Finish,
     /// A number for each side of each smooth face in the scene, and for each liquid.
     pub face: u32,
+    /// Of the rays that leave it.
+    pub time: f32,
 }
 
 impl SurfacePoint<'_> {
@@ -51,7 +53,7 @@ impl SurfacePoint<'_> {
     #[inline]
     pub fn ray(&self, direction: Vec3A) -> Ray {
         let depth = if self.passes(direction) { 2.0 * self.lift } else { 0.0 };
-        Ray { origin: self.position - self.normal.as_dvec3() * depth, direction }
+        Ray { origin: self.position - self.normal.as_dvec3() * depth, direction, time: self.time }
     }
 
     /// The same toward a light. Starting from the curved surface keeps a mesh's facets out of the
@@ -73,6 +75,7 @@ impl Surfaces {
         let (mut position, finish) = (ray.at(hit.distance), self.finish(&hit));
         let (uv, tint) = (position.xy().as_vec2(), Rgb::ONE);
         let mut place = Place { position, outward: DVec3::Z, uv, tint, blur: 0.0 };
+        let mut time = ray.time;
         let (outward, shading, bulge, face) = match hit.part {
             Part::Ground => {
                 (position.z, place.position.z) = (0.0, 0.0);
@@ -80,15 +83,19 @@ impl Surfaces {
             }
             Part::Drop { liquid, sphere } => {
                 let drops = &self.liquids[liquid as usize].0;
-                let centre = drops.centre(sphere);
+                let centre = drops.centre(sphere, time);
                 place.tint = drops.tint(sphere).into();
                 place.outward = (position - centre).normalize_or(DVec3::Z);
                 (place.outward, place.outward.as_vec3a(), Vec3A::ZERO, u32::MAX / 2 - liquid)
             }
             Part::Solid { index, triangle, weights } => {
                 let crossing = ShapeHit { distance: hit.distance, triangle, weights };
-                let (outward, shading, bulge, face) =
-                    self.solids[index as usize].describe(&crossing, &mut place);
+                let solid = &self.solids[index as usize];
+                if let Some(motion) = &solid.motion {
+                    position = solid.in_mid_exposure(position, &motion.at(time).1, &crossing);
+                    (place.position, time) = (position, 0.0);
+                }
+                let (outward, shading, bulge, face) = solid.describe(&crossing, &mut place);
                 (outward, shading, bulge, 1 + index * Shape::FACES + face)
             }
         };
@@ -113,11 +120,24 @@ impl Surfaces {
             bsdf: finish.material.bsdf(&place, wavelength),
             finish,
             face: 2 * face + u32::from(!outside),
+            time,
         }
     }
 }
 
 impl Solid {
+    /// Where a point of it that was met in another `pose` lies in its own.
+    #[cold]
+    fn in_mid_exposure(&self, position: DVec3, pose: &Pose, crossing: &ShapeHit) -> DVec3 {
+        self.pose.world_point(match &self.shape {
+            Shape::Mesh(tree) => {
+                let corners = tree.mesh.corners(crossing.triangle).map(|corner| corner.as_dvec3());
+                point_at(corners, crossing.weights.map(f64::from))
+            }
+            _ => pose.local_point(position),
+        })
+    }
+
     /// Brings `place` into the solid's own space. Returns the true normal, that for shading, the
     /// bulge and the face.
     #[inline]

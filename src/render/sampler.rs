@@ -74,6 +74,12 @@ impl Sampler {
     }
 
     #[inline]
+    pub fn exposure(&self) -> super::camera::Exposure {
+        let [radius, turn, moment, _] = self.sobol(5 + 3 * STRATIFIED_DEPTH);
+        [radius, turn, moment]
+    }
+
+    #[inline]
     pub fn wavelength(&self) -> f32 {
         self.sobol(4 + 3 * STRATIFIED_DEPTH)[0]
     }

@@ -99,7 +99,7 @@ impl ShadowMap {
             let steps = wide!(simd => trace(simd, medium, &origins_in_medium, to_local.x_axis));
             let (first, mut layers) = accumulate(&steps, to_world.x_axis.length() as f32)?;
             layers[0] = origins.map(|origin| {
-                let ray = Ray { origin: to_world.transform_point3(origin), direction: -to_sun };
+                let ray = Ray::new(to_world.transform_point3(origin), -to_sun);
                 (unblocked_length(stage, ray) / to_world.x_axis.length()).min(1e30) as f32
             });
             Some((first, layers))

@@ -6,7 +6,6 @@ use super::Sparks;
 use super::embers::{self, Dot, PER_BATCH, PER_JOB};
 use super::film::Film;
 use super::stage::Stage;
-use crate::frame::Image;
 use crate::math::srgb;
 use crate::optics::Rgb;
 
@@ -14,7 +13,7 @@ use crate::optics::Rgb;
 const DOT_SPACING: f32 = 0.8;
 const MOST_DOTS: f32 = 256.0;
 
-pub fn draw(stage: &Stage, film: &Film, sparks: &Sparks, image: &mut Image) {
+pub fn draw(stage: &Stage, film: &Film, sparks: &Sparks, light: &mut [Rgb]) {
     let Sparks { points, brightness, trail } = *sparks;
     let [red, green, blue, glow, leg] =
         ["red", "green", "blue", "glow", "leg"].map(|name| points.property(name));
@@ -26,22 +25,27 @@ pub fn draw(stage: &Stage, film: &Film, sparks: &Sparks, image: &mut Image) {
             Rgb::from([red, green, blue].map(|levels| linear[value(levels, 255.0) as u8 as usize]));
         let (radiance, radius) =
             (colour * brightness * value(glow, 1.0), points.radius[index].max(0.0));
-        // A trail reaches back no further than the last bounce.
-        let head = points.position[index].as_dvec3();
-        let behind =
-            -(points.velocity[index].normalize_or_zero() * trail.min(value(leg, trail))).as_dvec3();
-        let count = match [head, head + behind].map(|end| stage.camera.project(end)) {
+        // Neither a trail nor a streak reaches back further than the last bounce.
+        let (velocity, leg) = (points.velocity[index], value(leg, f32::INFINITY));
+        let streak = velocity.length() * stage.shutter as f32;
+        let back = (trail + streak / 2.0).min(leg);
+        let place = move |along: f32| {
+            let ahead = streak / 2.0 * (1.0 - along) - back * along;
+            points.position[index].as_dvec3() + (velocity.normalize_or_zero() * ahead).as_dvec3()
+        };
+        let count = match [0.0, 1.0].map(|end| stage.camera.project(place(end), 0.5 - end)) {
             [Some(head), Some(tail)] => {
-                (head.point.distance(tail.point) / DOT_SPACING).ceil().clamp(1.0, MOST_DOTS)
+                let spacing = DOT_SPACING.max(head.blur / 4.0);
+                (head.point.distance(tail.point) / spacing).ceil().clamp(1.0, MOST_DOTS)
             }
             _ => 1.0,
         };
+        let fading = trail / (trail + streak).max(f32::MIN_POSITIVE);
         (0..count as u32).filter_map(move |step| {
-            // The light falls off along the trail, and its sum is that of a single point.
+            // The light falls off along a trail, and its sum is that of a single point.
             let along = (step as f32 + 0.5) / count;
-            let position = head + behind * f64::from(step as f32 / count);
-            Dot::new(stage, position, radius, radiance * (2.0 * (1.0 - along) / count))
-                .map(|dot| (position, dot))
+            let share = (1.0 + fading * (1.0 - 2.0 * along)) / count;
+            Dot::new(stage, place(along), 0.5 - along, radius, radiance * share)
         })
     };
     let total = points.position.len();
@@ -49,6 +53,6 @@ pub fn draw(stage: &Stage, film: &Film, sparks: &Sparks, image: &mut Image) {
         let jobs = (first..total.min(first + PER_BATCH)).into_par_iter().chunks(PER_JOB);
         let seen =
             jobs.map(|indices| embers::seen(stage, film, indices.into_iter().flat_map(dots_of)));
-        seen.collect::<Vec<_>>().iter().flatten().for_each(|dot| dot.draw(film, image));
+        seen.collect::<Vec<_>>().iter().flatten().for_each(|dot| dot.draw(film, light));
     }
 }

@@ -10,6 +10,7 @@ use super::ray::Ray;
 use crate::frame::Points;
 use crate::geom::box_span;
 use crate::math::srgb;
+use crate::par;
 
 /// Boxes grow by this share of the set's size, which covers rounding in single precision.
 const SLACK: f32 = 1e-6;
@@ -21,6 +22,10 @@ pub struct Spheres {
     spheres: Vec<Vec4>,
     /// From the spheres' own boxes up to the root's children, measured from `middle`.
     levels: Vec<Vec<Boxes>>,
+    /// Each empty unless they move: the spheres' velocities, and how far each box goes in the exposure.
+    velocities: Vec<Vec3>,
+    drifts: Vec<Vec<Boxes>>,
+    shutter: f32,
     middle: DVec3,
     half_size: DVec3,
     /// Linear colours, if the points have any.
@@ -32,45 +37,88 @@ pub struct Spheres {
 struct Boxes([[Vec4; 3]; 2]);
 
 impl Spheres {
-    /// `None` if no point has a radius.
-    pub fn new(points: &Points) -> Option<Self> {
-        if let [Some(red), Some(green), Some(blue)] =
-            ["red", "green", "blue"].map(|name| points.property(name))
-        {
-            let tinted = |at: usize| {
-                let levels = Vec3::new(red[at], green[at], blue[at]) / 255.0;
-                (points.position[at].extend(points.radius[at]), levels.map(srgb::decode))
-            };
-            let sized = (0..red.len()).filter(|&at| points.radius[at] > 0.0);
-            let mut pairs: Vec<(Vec4, Vec3)> = sized.map(tinted).collect();
-            arrange(&mut pairs, &|pair| pair.0);
-            let (spheres, tints) = pairs.into_iter().unzip();
-            return Some(Self { tints, ..Self::arranged(spheres)? });
-        }
-        let sized = points.position.iter().zip(&points.radius).filter(|point| *point.1 > 0.0);
-        let mut spheres: Vec<Vec4> = sized.map(|(centre, &radius)| centre.extend(radius)).collect();
-        arrange(&mut spheres, &|&sphere| sphere);
-        Self::arranged(spheres)
+    /// They move for `shutter` seconds. `None` if no point has a radius.
+    pub fn new(points: &Points, shutter: f32) -> Option<Self> {
+        let sized = (0..points.position.len()).filter(|&at| points.radius[at] > 0.0);
+        let mut order: Vec<(Vec4, usize)> =
+            sized.map(|at| (points.position[at].extend(points.radius[at]), at)).collect();
+        arrange(&mut order, &|item| item.0);
+        let colours = ["red", "green", "blue"].map(|name| points.property(name));
+        let tint = |at: usize| {
+            let level = |channel: usize| Some(srgb::decode(colours[channel]?[at] / 255.0));
+            Some(Vec3::new(level(0)?, level(1)?, level(2)?))
+        };
+        let tints = order.iter().map_while(|item| tint(item.1)).collect();
+        let velocities = order.iter().map_while(|item| points.velocity.get(item.1).copied());
+        let spheres = order.iter().map(|item| item.0).collect();
+        Some(Self { tints, ..Self::arranged(spheres, velocities.collect(), shutter)? })
     }
 
     /// From centres and radii that are in the order of [`arrange`].
-    pub fn arranged(spheres: Vec<Vec4>) -> Option<Self> {
-        let [low, high] = spheres.iter().map(|&sphere| around(sphere)).reduce(union)?;
+    pub fn arranged(spheres: Vec<Vec4>, velocities: Vec<Vec3>, shutter: f32) -> Option<Self> {
+        let still = velocities.iter().all(|&velocity| velocity * shutter == Vec3::ZERO);
+        let at = |sphere: usize, time: f32| {
+            spheres[sphere]
+                + velocities
+                    .get(sphere)
+                    .map_or(Vec4::ZERO, |way| (way * (time * shutter)).extend(0.0))
+        };
+        let swept =
+            (0..spheres.len()).map(|index| union(around(at(index, -0.5)), around(at(index, 0.5))));
+        let [low, high] = swept.reduce(union)?;
         let (middle, half_size) = (low / 2.0 + high / 2.0, high / 2.0 - low / 2.0);
         let slack = SLACK * half_size.max_element();
-        let own = |sphere: &Vec4| around(sphere - middle.extend(-slack));
-        let mut levels: Vec<Vec<Boxes>> =
-            vec![spheres.par_chunks(4).map(|four| Boxes::new(four.iter().map(own))).collect()];
-        while let Some(below) = levels.last().filter(|level| level.len() > 1) {
-            let above = below.par_chunks(4).map(|four| Boxes::new(four.iter().map(Boxes::bounds)));
-            levels.push(above.collect());
-        }
+        // A sum far from the origin is rounded before it is measured from the middle.
+        let slack = slack + if still { 0.0 } else { SLACK * middle.length() };
+        let tree = |time: f32| {
+            let own = |sphere: usize| around(at(sphere, time) - middle.extend(-slack));
+            let four = |node: usize| Boxes::new((4 * node..spheres.len()).take(4).map(own));
+            let mut levels = vec![par::map(spheres.len().div_ceil(4), four)];
+            while let Some(below) = levels.last().filter(|level| level.len() > 1) {
+                let above =
+                    below.par_chunks(4).map(|four| Boxes::new(four.iter().map(Boxes::bounds)));
+                levels.push(above.collect());
+            }
+            levels
+        };
+        // Boxes that move straight from the opening's to the closing's hold them at every time.
+        let (levels, drifts) = if still {
+            (tree(0.0), Vec::new())
+        } else {
+            let ends = tree(-0.5).into_iter().zip(tree(0.5));
+            ends.map(|(from, to)| from.iter().zip(&to).map(|(a, b)| Boxes::between(a, b)).unzip())
+                .unzip()
+        };
         let half_size = (half_size + slack + SLACK * middle.abs()).as_dvec3();
-        Some(Self { spheres, levels, middle: middle.as_dvec3(), half_size, tints: Vec::new() })
+        let (middle, tints) = (middle.as_dvec3(), Vec::new());
+        Some(Self { spheres, levels, velocities, drifts, shutter, middle, half_size, tints })
     }
 
-    pub fn centre(&self, sphere: u32) -> DVec3 {
+    #[inline]
+    pub fn centre(&self, sphere: u32, time: f32) -> DVec3 {
         self.spheres[sphere as usize].xyz().as_dvec3()
+            + self.velocity(sphere).as_dvec3() * f64::from(time * self.shutter)
+    }
+
+    #[inline]
+    pub fn velocity(&self, sphere: u32) -> Vec3 {
+        self.velocities.get(sphere as usize).copied().unwrap_or_default()
+    }
+
+    pub fn any_moves(&self) -> bool {
+        !self.drifts.is_empty()
+    }
+
+    #[inline(always)]
+    fn boxes(&self, level: u32, node: u32, time: f32) -> [[Vec4; 3]; 2] {
+        let Boxes(mut sides) = self.levels[level as usize][node as usize];
+        if let Some(drifts) = self.drifts.get(level as usize) {
+            let drifts = drifts[node as usize].0;
+            for (side, drift) in sides.as_flattened_mut().iter_mut().zip(drifts.as_flattened()) {
+                *side += drift * time;
+            }
+        }
+        sides
     }
 
     pub fn tint(&self, sphere: u32) -> Vec3 {
@@ -99,7 +147,7 @@ impl Spheres {
         let mut exit = None;
         loop {
             let (before, reached) = (exit, exit.map_or(0.0, |(distance, _)| distance));
-            self.around(ray.at(reached), |sphere| {
+            self.around(ray.at(reached), ray.time, |sphere| {
                 let [enter, leave] = self.span(ray, sphere);
                 if enter <= reached && leave > exit.map_or(0.0, |(distance, _)| distance) {
                     exit = Some((leave, sphere));
@@ -113,7 +161,7 @@ impl Spheres {
 
     /// Visits the spheres whose boxes hold a point.
     #[inline]
-    pub fn around(&self, point: DVec3, mut visit: impl FnMut(u32)) {
+    pub fn around(&self, point: DVec3, time: f32, mut visit: impl FnMut(u32)) {
         let point = (point - self.middle).as_vec3().to_array().map(Vec4::splat);
         let mut stack = [(0u32, 0u32); DEEPEST_STACK];
         stack[0].0 = self.levels.len() as u32 - 1;
@@ -121,7 +169,7 @@ impl Spheres {
         while waiting > 0 {
             waiting -= 1;
             let (level, node) = stack[waiting];
-            let Boxes([low, high]) = &self.levels[level as usize][node as usize];
+            let [low, high] = self.boxes(level, node, time);
             let within = |axis: usize| low[axis].cmple(point[axis]) & point[axis].cmple(high[axis]);
             for slot in super::lanes::each((within(0) & within(1) & within(2)).bitmask().into()) {
                 if level == 0 {
@@ -167,7 +215,7 @@ impl Spheres {
             if begins > reach {
                 continue;
             }
-            let Boxes(sides) = &self.levels[level as usize][node as usize];
+            let sides = self.boxes(level, node, ray.time);
             let (mut enter, mut leave) = (Vec4::ZERO, Vec4::splat(reach));
             for (axis, near) in near_side.into_iter().enumerate() {
                 enter = enter.max((sides[near][axis] - origin[axis]) * slowness[axis]);
@@ -203,7 +251,8 @@ impl Spheres {
     /// NaN if the ray misses.
     #[inline]
     fn span(&self, ray: &Ray, sphere: u32) -> [f64; 2] {
-        let (offset, direction) = (self.centre(sphere) - ray.origin, ray.direction.as_dvec3());
+        let (offset, direction) =
+            (self.centre(sphere, ray.time) - ray.origin, ray.direction.as_dvec3());
         // In double precision the direction is not quite a unit vector.
         let stretch = direction.length_squared().recip();
         let closest = offset.dot(direction) * stretch;
@@ -224,6 +273,14 @@ impl Boxes {
             }
         }
         Self(sides)
+    }
+
+    /// The mean of two, and the way from the first to the second.
+    fn between(Self(from): &Self, Self(to): &Self) -> (Self, Self) {
+        let each = |join: fn(Vec4, Vec4) -> Vec4| {
+            Self([0, 1].map(|side| [0, 1, 2].map(|axis| join(from[side][axis], to[side][axis]))))
+        };
+        (each(|a, b| a / 2.0 + b / 2.0), each(|a, b| Vec4::select(a.cmpeq(b), Vec4::ZERO, b - a)))
     }
 
     fn bounds(&self) -> [Vec3; 2] {
@@ -269,13 +326,15 @@ mod tests {
         for count in [1, 5, 64, 3001] {
             let position: Vec<Vec3> = (0..count).map(|_| point() + 100.0).collect();
             let radius = (0..count).map(|_| (point().x + 0.6) * 0.3 / libm::cbrtf(count as f32));
-            let points = Points { position, radius: radius.collect(), ..Points::default() };
-            let spheres = Spheres::new(&points).unwrap();
+            let radius = radius.collect();
+            let velocity = (0..count).map(|_| point() * (count % 2) as f32).collect();
+            let points = Points { position, radius, velocity, ..Points::default() };
+            let spheres = Spheres::new(&points, 0.5).unwrap();
             let mut hits = 0;
             for _ in 0..2000 {
                 let origin = point() * 3.0;
                 let direction = (point() - origin).normalize().into();
-                let ray = Ray { origin: origin.as_dvec3() + 100.0, direction };
+                let ray = Ray { origin: origin.as_dvec3() + 100.0, direction, time: point().x };
                 let all = (0..count).filter_map(|sphere| spheres.entry(&ray, sphere));
                 let nearest = all.reduce(f64::min);
                 assert_eq!(spheres.hit::<false>(&ray, f64::INFINITY).map(|hit| hit.0), nearest);

@@ -5,12 +5,15 @@ use glam::DVec3;
 use super::Contents;
 use super::camera::Camera;
 use super::culling::Culling;
+use super::groups::Group;
 use super::medium::Probe;
+use super::motion::Motion;
 use super::ray::Ray;
 use super::spheres::Spheres;
 use crate::geom::{Pose, Shape, ShapeHit};
 use crate::optics::Rgb;
 use crate::scene::material::Material;
+use crate::scene::object::Matte;
 use crate::scene::picture::Picture;
 
 /// Boxes grow by this share of the largest coordinate, which covers a ray's rounding to f32.
@@ -31,11 +34,14 @@ pub struct Surfaces {
 pub struct Finish {
     pub material: Material,
     pub emission: Rgb,
+    pub matte: Option<Matte>,
 }
 
 pub struct Solid {
     pub shape: Shape,
+    /// In the middle of the exposure.
     pub pose: Pose,
+    pub motion: Option<Motion>,
     pub finish: Finish,
 }
 
@@ -53,30 +59,40 @@ pub enum Part {
 }
 
 impl Surfaces {
-    pub fn new(picture: &Picture, time: f64, contents: &Contents, camera: &Camera) -> Self {
-        let finish = |material: &Material| Finish {
+    /// The solids are the objects and then the meshes, in their order.
+    pub fn new(
+        picture: &Picture,
+        time: f64,
+        contents: &Contents,
+        camera: &Camera,
+        group: &Group,
+    ) -> Self {
+        let finish = |material: &Material, matte| Finish {
             material: material.clone(),
-            emission: material.emission(time),
+            emission: material.emission(time) * f32::from(group.has("emitters")),
+            matte,
         };
         let objects = picture.objects.iter().map(|object| Solid {
             shape: object.body.shape.clone(),
             pose: object.body.pose(time),
-            finish: finish(&object.material),
+            motion: Motion::of_body(&object.body, time, picture.shutter),
+            finish: finish(&object.material, object.matte),
         });
-        let meshes = contents.meshes.iter().filter(|(tree, _)| !tree.mesh.triangles.is_empty());
-        let meshes = meshes.map(|(tree, material)| Solid {
-            shape: Shape::Mesh(tree.clone()),
+        let meshes = contents.drawn_meshes().map(|mesh| Solid {
+            shape: Shape::Mesh(mesh.tree.clone()),
             pose: Pose::new(DVec3::ZERO, DVec3::ZERO),
-            finish: finish(material),
+            motion: Motion::of_mesh(&mesh.tree, mesh.velocity, picture.shutter, camera),
+            finish: finish(mesh.material, None),
         });
         let solids: Vec<Solid> = objects.chain(meshes).collect();
         let corners = solids.iter().flat_map(Solid::bounds).chain([camera.position]);
         let slack = SLACK * corners.fold(0.0, |most, corner| corner.abs().max_element().max(most));
         let boxes = solids.iter().map(Solid::bounds);
-        let liquids = (contents.liquids.iter())
-            .filter_map(|&(points, material)| Some((Spheres::new(points)?, finish(material))));
+        let liquids = contents.liquids.iter().filter_map(|&(points, material)| {
+            Some((Spheres::new(points, picture.shutter as f32)?, finish(material, None)))
+        });
         Self {
-            ground: picture.ground.as_ref().map(|ground| finish(&ground.material)),
+            ground: picture.ground.as_ref().map(|ground| finish(&ground.material, ground.matte)),
             culling: Culling::new(
                 boxes
                     .map(|[low, high]| [(low - slack).as_vec3(), (high + slack).as_vec3()])
@@ -93,6 +109,11 @@ impl Surfaces {
         self.ground.is_none() && !self.has_obstacles()
     }
 
+    pub fn any_moves(&self) -> bool {
+        self.solids.iter().any(|solid| solid.motion.is_some())
+            || self.liquids.iter().any(|(drops, _)| drops.any_moves())
+    }
+
     /// Whether there is more than the ground.
     #[inline]
     pub fn has_obstacles(&self) -> bool {
@@ -106,9 +127,9 @@ impl Surfaces {
             self.ground_distance(ray).map(|distance| Hit { distance, part: Part::Ground });
         let mut limit = nearest.map_or(f64::INFINITY, |hit| hit.distance);
         self.solids_along(ray, limit, |index, solid| {
-            let (origin, direction) = solid.local(ray);
+            let (shape, origin, direction) = solid.local(ray);
             if let Some(ShapeHit { distance, triangle, weights }) =
-                solid.shape.hit(origin, direction, limit)
+                shape.hit(origin, direction, limit)
             {
                 limit = distance;
                 nearest = Some(Hit { distance, part: Part::Solid { index, triangle, weights } });
@@ -150,8 +171,8 @@ impl Surfaces {
     pub fn obstruct(&self, ray: &Ray, limit: f64) -> bool {
         let mut blocked = false;
         self.solids_along(ray, limit, |_, solid| {
-            let (origin, direction) = solid.local(ray);
-            blocked = blocked || solid.shape.blocks(origin, direction, limit);
+            let (shape, origin, direction) = solid.local(ray);
+            blocked = blocked || shape.blocks(origin, direction, limit);
             if blocked { -1.0 } else { limit }
         });
         let mut liquids = self.liquids.iter();
@@ -165,9 +186,8 @@ impl Surfaces {
         let mut hidden = self.ground.as_ref().is_some_and(opaque)
             && self.ground_distance(ray).is_some_and(|distance| distance < limit);
         self.solids_along(ray, limit, |_, solid| {
-            let (origin, direction) = solid.local(ray);
-            hidden =
-                hidden || (opaque(&solid.finish) && solid.shape.blocks(origin, direction, limit));
+            let (shape, origin, direction) = solid.local(ray);
+            hidden = hidden || (opaque(&solid.finish) && shape.blocks(origin, direction, limit));
             if hidden { -1.0 } else { limit }
         });
         let mut liquids = self.liquids.iter().filter(|liquid| opaque(&liquid.1));
@@ -214,12 +234,13 @@ fn drop_hit<const ANY: bool>(
 
 impl Solid {
     pub fn bounds(&self) -> [DVec3; 2] {
-        self.shape.bounds(&self.pose)
+        self.motion.as_ref().map_or_else(|| self.shape.bounds(&self.pose), Motion::bounds)
     }
 
     #[inline(always)]
-    fn local(&self, ray: &Ray) -> (DVec3, DVec3) {
-        let direction = self.pose.rotation.transpose() * ray.direction.as_dvec3();
-        (self.pose.local_point(ray.origin), direction)
+    fn local(&self, ray: &Ray) -> (&Shape, DVec3, DVec3) {
+        let moved = self.motion.as_ref().map(|motion| motion.at(ray.time));
+        let (shape, pose) = moved.as_ref().map_or((&self.shape, &self.pose), |at| (at.0, &at.1));
+        (shape, pose.local_point(ray.origin), pose.rotation.transpose() * ray.direction.as_dvec3())
     }
 }

@@ -1,12 +1,12 @@
 //! Other programs' caches: `[volume.NAME]` and `[points.NAME]`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use glam::{DAffine3, DMat3, DVec3};
 use serde::Deserialize;
 
 use super::material::Material;
-use super::picture::{Look, angstrom, anisotropy, emission, look_keys};
+use super::picture::{Detail, Look, Sampling, angstrom, anisotropy, emission, look_keys};
 use super::shape::Scale;
 use super::value::{Colour, fraction, non_negative, positive, range};
 use crate::geom::Pose;
@@ -94,14 +94,22 @@ macro_rules! import {
     };
 }
 
+/// The file with this number, if the name has a run of `#`. The last run is the number.
+pub fn numbered(pattern: &Path, number: i64) -> Option<PathBuf> {
+    let (before, after) = pattern.file_name()?.to_str()?.rsplit_once('#')?;
+    let stem = before.trim_end_matches('#');
+    let digits = before.len() - stem.len() + 1;
+    Some(pattern.with_file_name(format!("{stem}{number:0digits$}{after}")))
+}
+
 impl Import {
-    /// The file of one frame, if the name has a run of `#`. The last run is the number.
     pub fn numbered(&self, frame: u32) -> Option<PathBuf> {
-        let (before, after) = self.file.file_name()?.to_str()?.rsplit_once('#')?;
-        let stem = before.trim_end_matches('#');
-        let (number, digits) =
-            (i64::from(frame) + self.frame_offset, before.len() - stem.len() + 1);
-        Some(self.file.with_file_name(format!("{stem}{number:0digits$}{after}")))
+        numbered(&self.file, i64::from(frame) + self.frame_offset)
+    }
+
+    /// How fast its `position` moves over the `span` of seconds around `time`.
+    pub fn velocity(&self, time: f64, span: f64) -> DVec3 {
+        self.position.rate(time, span)
     }
 
     pub fn is_still(&self) -> bool {

@@ -26,6 +26,8 @@ pub struct Light {
     /// Gives it the hue of a blackbody.
     #[serde(default, deserialize_with = "glowing")]
     temperature: Option<Track<f64>>,
+    /// The light layer that it adds to. Without it, one of its own.
+    pub group: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

@@ -5,6 +5,7 @@ pub mod air;
 pub mod balloon;
 pub mod burst;
 mod cache_names;
+pub mod camera;
 pub mod develop;
 mod document;
 pub mod export;
@@ -18,6 +19,7 @@ pub mod object;
 pub mod picture;
 pub mod picture_check;
 mod quality;
+pub mod render;
 pub mod shape;
 pub mod simulation;
 pub mod solid;
@@ -39,6 +41,7 @@ use crate::optics::ImageFile;
 use air::Air;
 use balloon::{Balloon, BalloonLook, BalloonSetup};
 use burst::{Burst, BurstLook, BurstSetup};
+use camera::Camera;
 use develop::Develop;
 pub use document::Document;
 use export::Export;
@@ -47,8 +50,9 @@ use foreign::{Cloud, Volume};
 use light::{Environment, Light};
 use liquid::Liquid;
 use object::{Body, Ground, Object, ObjectKeys};
-use picture::{Camera, GasLook, Look, Picture, Render, Sky, Sun};
+use picture::{GasLook, Look, Picture, Sky, Sun};
 pub use quality::Quality;
+use render::Render;
 use shape::{MeshReader, Shapes};
 use simulation::{Gas, GasSetup, Simulation, Source};
 use solid::Solid;
@@ -189,14 +193,14 @@ impl Scene {
 
         let (mut objects, mut colliders) = (Vec::new(), Vec::new());
         for (name, object) in keys.object {
-            let ObjectKeys { shape, scale, position, rotation, material, collides, hollow } =
+            let ObjectKeys { shape, scale, position, rotation, material, collides, hollow, matte } =
                 object;
             let shape = shapes.make(&shape, scale, ["object", &name])?;
             let body = Body { shape, position, rotation, hollow };
             if collides != Some(false) {
                 colliders.push(body.clone());
             }
-            objects.push(Object { name, body, material });
+            objects.push(Object { name, body, material, matte });
         }
 
         let fuelled = |source: &Source| source.emit.fuel.values().any(|&rate| rate > 0.0);
@@ -243,6 +247,7 @@ impl Scene {
             sounding: Default::default(),
             balloons: keys.balloon,
         });
+        let still_air = [air.temperature, air.pressure];
         let simulation =
             Simulation { air, colliders, ground, gas, liquids, solids, bursts, balloons, export };
         let simulation = Some(simulation).filter(Simulation::has_work);
@@ -250,9 +255,15 @@ impl Scene {
             look.as_ref().filter(|_| export.keeps("emission")).map(|look| look.smoke.clone());
         let is_filmed = keys.camera.is_some();
         look.iter().filter(|_| is_filmed).try_for_each(|gas| export.validate(gas, &document))?;
+        let (camera, frame_time) =
+            (keys.camera.unwrap_or_default(), keys.time.speed / keys.time.fps);
+        let usual_shutter = if simulation.is_some() { 180.0 } else { 0.0 };
         let set = Picture {
             seed,
-            camera: keys.camera.unwrap_or_default(),
+            frame_time,
+            shutter: camera.shutter.unwrap_or(usual_shutter) / 360.0 * frame_time,
+            air: still_air,
+            camera,
             subjects,
             render: keys.render,
             sun: keys.sun,

@@ -24,6 +24,17 @@ pub(super) struct ObjectKeys {
     pub collides: Option<bool>,
     #[serde(default)]
     pub hollow: bool,
+    pub matte: Option<Matte>,
+}
+
+/// Marks a stand-in for something that a filmed plate shows.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Matte {
+    /// It hides what is behind it, and leaves the plate as it is.
+    Holdout,
+    /// It also brings the effect's shadows and light to the plate.
+    Catcher,
 }
 
 /// A shape and its motion.
@@ -51,6 +62,11 @@ impl Body {
         Pose::new(self.position.at(time), self.rotation.at(time))
     }
 
+    /// At a `moment` of the frame at `time`.
+    pub fn pose_near(&self, time: f64, moment: f64) -> Pose {
+        Pose::new(self.position.near(time, moment), self.rotation.near(time, moment))
+    }
+
     /// The pose from which it moves to that at the end of an interval.
     pub fn pose_before(&self, [from, to]: [f64; 2]) -> Pose {
         Pose::new(self.position.start_of_motion(from, to), self.rotation.start_of_motion(from, to))
@@ -68,6 +84,7 @@ pub struct Object {
     pub name: String,
     pub body: Body,
     pub material: Material,
+    pub matte: Option<Matte>,
 }
 
 /// `[ground]`: the plane z = 0.
@@ -75,4 +92,5 @@ pub struct Object {
 #[serde(default, deny_unknown_fields)]
 pub struct Ground {
     pub material: Material,
+    pub matte: Option<Matte>,
 }

@@ -7,12 +7,14 @@ use serde::Deserialize;
 
 use super::balloon::BalloonLook;
 use super::burst::BurstLook;
+use super::camera::Camera;
 use super::foreign::{Cloud, Volume};
 use super::light::{Daylight, Environment, Light};
 use super::material::Material;
 use super::object::{Ground, Object};
+use super::render::{LayerKind, Render};
 use super::subject::Subject;
-use super::value::{Colour, Whole, fraction, non_negative, positive, range};
+use super::value::{Colour, fraction, non_negative, positive, range};
 use crate::math::track::Track;
 
 /// Everything that decides the EXR, apart from the volumes' files.
@@ -22,6 +24,11 @@ pub struct Picture {
     pub camera: Camera,
     /// What the camera follows, and what it watches.
     pub subjects: [Option<Subject>; 2],
+    /// In seconds of the scene: from one frame to the next, and while the shutter is open.
+    pub frame_time: f64,
+    pub shutter: f64,
+    /// The still air's kelvin and pascals.
+    pub air: [f64; 2],
     pub render: Render,
     pub sun: Option<Sun>,
     pub sky: Option<Sky>,
@@ -40,29 +47,21 @@ pub struct Picture {
     pub solids: BTreeMap<String, super::solid::SolidLook>,
 }
 
-range!(field_of_view, "degrees above 0 and below 180", |degrees| degrees > 0.0 && degrees < 180.0);
+impl Picture {
+    /// Whether the velocity of volumes can change it.
+    pub fn needs_flow(&self) -> bool {
+        let looks = (self.gas.iter().flat_map(|gas| [&gas.smoke, &gas.dust]))
+            .chain(self.volumes.values().map(|volume| &volume.look));
+        self.shutter > 0.0
+            || self.render.layers.contains(&LayerKind::Motion)
+            || looks.filter_map(|look| look.detail).next().is_some()
+    }
+}
+
 range!(sun_angle, "degrees from 0 to 90", |degrees| (0.0..=90.0).contains(&degrees));
 range!(pub(super) anisotropy, "a number from -0.99 to 0.99", |g| g.abs() <= 0.99);
 range!(pub(super) emission, "a factor from 0 to 1e9", |factor| (0.0..=1e9).contains(&factor));
 range!(pub(super) angstrom, "a number from -4 to 4", |exponent| exponent.abs() <= 4.0);
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Camera {
-    pub position: Track<DVec3>,
-    #[serde(default)]
-    pub look_at: Track<DVec3>,
-    /// Horizontal, in degrees.
-    #[serde(default = "default_fov", deserialize_with = "field_of_view")]
-    pub fov: Track<f64>,
-    /// Tables, such as `balloon.red`, that `position` and `look_at` are measured from.
-    pub(super) follow: Option<String>,
-    pub(super) watch: Option<String>,
-}
-
-fn default_fov() -> Track<f64> {
-    40.0.into()
-}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -106,46 +105,32 @@ impl Sky {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-pub enum Method {
-    Path,
-    March,
-    Photon,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-pub enum Filter {
-    Box,
-    Tent,
-}
-
-#[derive(Clone, Debug, Deserialize)]
+/// `detail`: swirls that are finer than the voxels.
+#[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Render {
-    pub method: Method,
-    pub size: [Whole<1, 16384>; 2],
-    /// Camera paths a pixel. Without it each method has its own number.
-    pub samples: Option<Whole<1, 65536>>,
-    pub bounces: Whole<0, 100_000>,
-    pub filter: Filter,
-    pub adaptive: bool,
-    pub denoise: bool,
+pub struct Detail {
+    /// How far they push the smoke, as a share of their size.
+    #[serde(deserialize_with = "fraction")]
+    pub strength: f64,
+    /// The width of the largest, in metres. Without it, three voxels.
+    #[serde(deserialize_with = "positive")]
+    pub size: Option<f64>,
+    /// The seconds for which one is carried by the flow.
+    #[serde(deserialize_with = "positive")]
+    pub period: f64,
 }
 
-impl Default for Render {
+impl Default for Detail {
     fn default() -> Self {
-        Self {
-            method: Method::Path,
-            size: [Whole(1280), Whole(720)],
-            samples: None,
-            bounces: Whole(64),
-            filter: Filter::Tent,
-            adaptive: false,
-            denoise: false,
-        }
+        Self { strength: 0.4, size: None, period: 0.25 }
     }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Sampling {
+    Trilinear,
+    Smooth,
 }
 
 /// How a density grid meets light.
@@ -162,6 +147,8 @@ pub struct Look {
     pub emission: Track<f64>,
     /// Grid value × this = kelvin.
     pub temperature_scale: f64,
+    pub interpolation: Sampling,
+    pub detail: Option<Detail>,
 }
 
 impl Default for Look {
@@ -173,6 +160,8 @@ impl Default for Look {
             angstrom: 0.0,
             emission: 1.0.into(),
             temperature_scale: 1.0,
+            interpolation: Sampling::Trilinear,
+            detail: None,
         }
     }
 }
@@ -204,6 +193,8 @@ macro_rules! look_keys {
             emission: Option<Track<f64>>,
             #[serde(default, deserialize_with = "positive")]
             temperature_scale: Option<f64>,
+            interpolation: Option<Sampling>,
+            detail: Option<Detail>,
         }
 
         impl $name {
@@ -215,6 +206,8 @@ macro_rules! look_keys {
                     angstrom: self.angstrom.unwrap_or(unset.angstrom),
                     emission: self.emission.clone().unwrap_or(unset.emission),
                     temperature_scale: self.temperature_scale.unwrap_or(unset.temperature_scale),
+                    interpolation: self.interpolation.unwrap_or(unset.interpolation),
+                    detail: self.detail.or(unset.detail),
                 }
             }
         }

@@ -6,18 +6,19 @@ use super::Document;
 use super::light::Kind;
 use super::material::Material;
 use super::picture::{Picture, Sky};
+use super::render::LayerKind;
 use super::time::Time;
 use super::value::Colour;
 use crate::error::Result;
 use crate::math::track::Track;
 
+const MOST_MASKS: usize = 256;
+
 pub fn validate(picture: &Picture, time: &Time, document: &Document) -> Result<()> {
     let Picture { render, camera, sun, .. } = picture;
-    for (key, is_on) in [("adaptive", render.adaptive), ("denoise", render.denoise)] {
-        if is_on {
-            let help = format!("set {key} = false, and raise render.samples for less noise");
-            return Err(document.error(&["render", key], "this is not in this version", &help));
-        }
+    if render.layers.contains(&LayerKind::Masks) && picture.objects.len() > MOST_MASKS {
+        let problem = format!("there are masks for at most {MOST_MASKS} objects");
+        return Err(document.error(&["render", "layers"], &problem, "join objects into meshes"));
     }
 
     // Keyframes can pass through zero between two keys that are both fine.

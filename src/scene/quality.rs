@@ -1,7 +1,7 @@
 //! Coarser, faster versions of a scene.
 
 use super::Scene;
-use super::picture::{Method, Render};
+use super::render::{Method, Render};
 use super::simulation::Gas;
 use crate::error::Result;
 use crate::grid::SIDE;
@@ -77,6 +77,7 @@ impl Quality {
         for pixels in &mut render.size {
             pixels.0 = pixels.0.div_ceil(self.factor());
         }
+        render.hasty = self == Self::Draft;
         match render.method {
             Method::Path if self == Self::Draft => {
                 (render.method, render.samples) = (Method::March, None)

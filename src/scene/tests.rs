@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::picture::Method;
+use super::render::Method;
 use super::{Quality, Scene, picture_check};
 use crate::error::Result;
 use crate::math::random::Random;
@@ -86,13 +86,7 @@ fn each_kind_of_mistake_gets_its_line_its_key_and_a_fix() {
         ("[sun]", "[time]", "13: duplicate key", "once"),
         ("[source.ball]", "[[source]]", "7: source", "a table"),
         ("irradiance = [4, 4, 3]", "toward = [0, 0, 0]", "14: sun.toward", "overhead"),
-        (
-            "samples = 256",
-            "denoise = true",
-            "18: render.denoise: this is not in",
-            "denoise = false",
-        ),
-        ("samples = 256", "adaptive = true", "18: render.adaptive: this is not in", "false"),
+        ("samples = 256", "noise = 0", "18: render.noise: 0 is out of range", "0.0001"),
     ] {
         assert!(SCENE.contains(right));
         assert_refused(
@@ -143,7 +137,7 @@ fn a_bad_edit_is_blamed_rather_than_the_file() {
         ("gas.voxel_size", "key.path=VALUE"),
         ("", "key.path=VALUE"),
         ("render.method=march", "quotes"),
-        ("render.denoise=true", "false"),
+        ("render.layers=['deep']", "depth"),
         ("source.bal.hold.density=1", "add shape"),
         ("time.frames.count=1", "a number"),
     ] {

@@ -15,6 +15,11 @@ use crate::math::track::{Interpolation, Track};
 /// Anything whose numbers can be held to a range.
 pub trait Numbers {
     fn numbers(&self) -> Vec<f64>;
+
+    /// Whether it may take values beyond them.
+    fn overshoots(&self) -> bool {
+        false
+    }
 }
 
 impl Numbers for f64 {
@@ -36,6 +41,10 @@ impl Numbers for Colour {
 }
 
 impl<T: Numbers> Numbers for Option<T> {
+    fn overshoots(&self) -> bool {
+        self.as_ref().is_some_and(T::overshoots)
+    }
+
     fn numbers(&self) -> Vec<f64> {
         self.iter().flat_map(T::numbers).collect()
     }
@@ -48,6 +57,10 @@ impl<T: Numbers> Numbers for Vec<T> {
 }
 
 impl<T: Numbers> Numbers for Track<T> {
+    fn overshoots(&self) -> bool {
+        Track::overshoots(self)
+    }
+
     fn numbers(&self) -> Vec<f64> {
         self.values().flat_map(T::numbers).collect()
     }
@@ -60,6 +73,11 @@ pub fn ranged<'de, D: Deserializer<'de>, T: Deserialize<'de> + Numbers>(
     allowed: impl Fn(f64) -> bool,
 ) -> Result<T, D::Error> {
     let value = T::deserialize(deserializer)?;
+    if value.overshoots() {
+        return Err(D::Error::custom(
+            "a spline could swing out of this key's range\n  help: use interpolation = \"smooth\"",
+        ));
+    }
     match value.numbers().into_iter().find(|&number| !allowed(number)) {
         Some(number) => Err(out_of_range(number, range)),
         None => Ok(value),

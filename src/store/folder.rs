@@ -16,12 +16,17 @@ pub enum Sequence<'a> {
     Points(&'a str),
     Exr,
     Png,
+    Jpeg,
 }
 
 pub struct Folder {
     pub root: PathBuf,
     /// The scene file's name without its extension.
     pub scene: OsString,
+    /// Another folder, whose cache is read in place of its own.
+    pub shared: Option<PathBuf>,
+    /// Whether pictures are parts of frames, which must not replace whole ones.
+    pub is_region: bool,
 }
 
 impl Folder {
@@ -32,9 +37,16 @@ impl Folder {
             Sequence::Points(name) => (name.into(), "ply"),
             Sequence::Exr => (self.scene.clone(), "exr"),
             Sequence::Png => (self.scene.clone(), "png"),
+            Sequence::Jpeg => (self.scene.clone(), "jpg"),
         };
         name.push(format!(".{frame:04}.{extension}"));
         self.directory(sequence).join(name)
+    }
+
+    pub fn movie(&self, extension: &str) -> PathBuf {
+        let mut name = self.scene.clone();
+        name.push(format!(".{extension}"));
+        self.root.join(name)
     }
 
     pub fn stats(&self) -> PathBuf {
@@ -65,7 +77,11 @@ impl Folder {
 
     fn directory(&self, sequence: Sequence) -> PathBuf {
         self.root.join(match sequence {
-            Sequence::Gas | Sequence::Volume(_) | Sequence::Points(_) => "cache",
+            Sequence::Gas | Sequence::Volume(_) | Sequence::Points(_) => {
+                return self.shared.as_ref().unwrap_or(&self.root).join("cache");
+            }
+            _ if self.is_region => "region",
+            Sequence::Jpeg => "jpg",
             Sequence::Exr => "exr",
             Sequence::Png => "png",
         })

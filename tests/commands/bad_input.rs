@@ -39,7 +39,6 @@ fn bad_scenes_and_flags() {
         ("empty.toml", &["empty.toml: there is nothing to do"]),
         ("utf16.toml", &["utf16.toml", "UTF-8"]),
         ("puff.toml --set gas.voxel_size=nan", &["--set gas.voxel_size=nan"]),
-        ("puff.toml --set render.denoise=true", &["not in this version"]),
         ("puff.toml --frames 5-9", &["puff.toml:6", "choose from 1-4"]),
         ("puff.toml --frames 3-2", &["rising range"]),
         ("puff.toml --threads 0", &["--threads"]),

@@ -286,8 +286,15 @@ def dress_light(target: Any, entry: Entry, _folder: Path) -> None:
         light.spot_blend = (core - edge) / (1 - edge)
 
 
-def dress_camera(target: Any, _entry: Entry, _folder: Path) -> None:
+def dress_camera(target: Any, entry: Entry, _folder: Path) -> None:
     target.data.sensor_fit = "HORIZONTAL"
+    if entry["spans"]:
+        target.data.type = "ORTHO"
+        animate(target.data, "ortho_scale", entry["spans"])
+    target.data.dof.use_dof = bool(entry["stops"])
+    if entry["stops"]:
+        animate(target.data.dof, "aperture_fstop", entry["stops"])
+        animate(target.data.dof, "focus_distance", entry["focus"])
     bpy.context.scene.camera = target
 
 
@@ -320,7 +327,7 @@ def set_up(scene: Any) -> None:
     render.fps_base = render.fps / SHOT["fps"]
     render.resolution_x, render.resolution_y = SHOT["size"]
     render.resolution_percentage, render.engine = 100, "CYCLES"
-    render.use_motion_blur, render.motion_blur_shutter = True, SHOT["shutter"]
+    render.use_motion_blur, render.motion_blur_shutter = SHOT["shutter"] > 0, SHOT["shutter"]
     # By default light does not scatter twice in smoke, and firelight is clamped away.
     for kind in ("max", "diffuse", "glossy", "transmission", "volume"):
         setattr(cycles, f"{kind}_bounces", max(0, min(SHOT["bounces"] - 1, 1024)))

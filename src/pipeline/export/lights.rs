@@ -15,6 +15,7 @@ use crate::optics::Rgb;
 use crate::render;
 use crate::scene::light::{Kind, Light};
 use crate::scene::picture::Sky;
+use crate::scene::render::ColourSpace;
 
 /// USD's panoramas have their pole on y and their middle on z. Ours have them on z and x.
 const DOME: DMat3 = DMat3::from_cols(DVec3::Y, DVec3::Z, DVec3::X);
@@ -110,7 +111,7 @@ impl Writer<'_> {
                 let number = if times.len() == 1 { String::new() } else { format!(".{frame:04}") };
                 let (file, image) =
                     (format!("assets/{}{number}.exr", thing.id), render::panorama(picture, time)?);
-                self.write(&file, |out| exr::write(out, &image))?;
+                self.write(&file, |out| exr::write(out, &image, ColourSpace::Rec709))?;
                 files.push(Asset(file));
             }
             world.push(dome(self, thing, &files, &[Rgb::ONE], &[0.0]));

@@ -186,7 +186,7 @@ impl<'a> Exporter<'a> {
             "frames": [shot.frames.start(), shot.frames.end()],
             "fps": time.fps,
             "speed": time.speed,
-            "shutter": cached::SHUTTER,
+            "shutter": self.picture.shutter / self.picture.frame_time,
             "size": render.size.map(|side| side.0),
             "bounces": render.bounces.0,
             "exposure": shot.track(|time| develop.exposure.at(time)),

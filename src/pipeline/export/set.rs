@@ -9,11 +9,10 @@ use super::writer::Writer;
 use crate::error::Result;
 use crate::formats::usd::{Asset, Prim, Value};
 use crate::geom::{Mesh, Shape, ShapeHit};
-use crate::pipeline::{cached, follow};
+use crate::pipeline::follow;
+use crate::render::camera_pose;
 use crate::scene::material::Material;
 
-/// The width of the film. Like the focal length, USD has it in tenths of a metre: 36 mm.
-const APERTURE: f64 = 0.36;
 /// The ground is squares within squares, each this many times as wide as the last. One huge
 /// square would round its height by millimetres.
 const GROUND_GROWTH: f32 = 8.0;
@@ -22,30 +21,51 @@ const GROUND_SQUARES: u32 = 6;
 impl Writer<'_> {
     pub fn add_camera(&mut self) -> Result<()> {
         let Some(picture) = &self.shot.scene.picture else { return Ok(()) };
-        let (mut poses, mut nearest) = (Vec::new(), f64::INFINITY);
+        let (mut poses, mut focus, mut nearest) = (Vec::new(), Vec::new(), f64::INFINITY);
         for frame in self.shot.frames.clone() {
             let aimed = follow::aimed(self.shot, picture, frame)?;
             let time = self.shot.scene.time.of_frame(frame);
-            let (position, target) =
-                (aimed.camera.position.at(time), aimed.camera.look_at.at(time));
-            poses.push(self.turn * facing(position, target));
-            nearest = nearest.min(position.distance(target));
+            let distance = aimed.camera.position.at(time).distance(aimed.camera.look_at.at(time));
+            poses.push(self.turn * camera_pose(&aimed, time)?);
+            focus.push(picture.camera.focus.as_ref().map_or(distance, |metres| metres.at(time)));
+            nearest = nearest.min(distance);
         }
         let [width, height] = picture.render.size.map(|side| f64::from(side.0));
-        let lens =
-            |time| APERTURE / 2.0 / libm::tan(picture.camera.fov.at(time).to_radians() / 2.0);
+        // USD has the film and the focal length in tenths of a metre.
+        let (keys, sensor) = (&picture.camera, picture.camera.sensor / 100.0);
+        let lens = |time| sensor / 2.0 / libm::tan(keys.fov.at(time).to_radians() / 2.0);
+        let [spans, stops] = [&keys.orthographic, &keys.f_stop]
+            .map(|track| track.as_ref().map(|track| self.shot.track(|time| track.at(time))));
+        let film = |share: f64| match &spans {
+            Some(spans) => spans.iter().map(|metres| 10.0 * metres * share).collect(),
+            None => vec![sensor * share],
+        };
         let clipping =
             Vec2::new((nearest / 100.0).clamp(1e-5, 0.1) as f32, (nearest * 10.0).max(1e5) as f32);
-        let shutter = cached::SHUTTER / 2.0;
+        let shutter = picture.shutter / picture.frame_time / 2.0;
         let mut thing = self.begin("Camera", "camera");
         (thing.prim.place(self.first, &collapsed(poses)))
             .animate("float focalLength", self.first, &self.shot.track(lens))
-            .set("float horizontalAperture", &APERTURE)
-            .set("float verticalAperture", &(APERTURE * height / width))
+            .animate("float horizontalAperture", self.first, &film(1.0))
+            .animate("float verticalAperture", self.first, &film(height / width))
             .set("float2 clippingRange", &clipping)
             .set("double shutter:open", &-shutter)
             .set("double shutter:close", &shutter);
-        self.add(thing, json!({ "kind": "camera" }));
+        if spans.is_some() {
+            thing.prim.set("token projection", &"orthographic");
+        }
+        let focus = collapsed(focus);
+        if let Some(stops) = &stops {
+            (thing.prim.animate("float fStop", self.first, stops)).animate(
+                "float focusDistance",
+                self.first,
+                &focus,
+            );
+        }
+        self.add(
+            thing,
+            json!({ "kind": "camera", "spans": spans, "stops": stops, "focus": focus }),
+        );
         Ok(())
     }
 

@@ -47,7 +47,7 @@ pub fn trace(stage: &Stage, flames: &Flames, numbers: Range<u32>, mut exit: impl
             photon.odds *= flight.odds;
             photon.odds /= mean(photon.odds).max(f32::MIN_POSITIVE);
             if photon.from_medium && flight.medium.is_none() {
-                let Ray { origin: position, direction } = probe.ray;
+                let Ray { origin: position, direction, .. } = probe.ray;
                 exit(Exit { position, direction, flux: photon.flux * photon.odds });
             }
             photon.flux *= photon.interior.transmittance(probe.limit);
@@ -78,7 +78,7 @@ fn emit(stage: &Stage, flames: &Flames, mut sampler: Sampler) -> Option<(Photon,
     let [pick, u, turn, flight] = sampler.camera();
     let spark = flames.sample(&stage.media, sampler.spark_near(pick))?;
     let probe = Probe {
-        ray: Ray { origin: spark.position, direction: Cone::SPHERE.sample([u, turn]) },
+        ray: Ray::new(spark.position, Cone::SPHERE.sample([u, turn])),
         limit: f64::INFINITY,
         budget: medium::optical_depth(flight),
         channel: (sampler.key() % 3) as usize,

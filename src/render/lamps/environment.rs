@@ -36,26 +36,27 @@ impl Environment {
     pub fn new(settings: &light::Environment, time: f64) -> Option<Self> {
         let (bitmap, strength) =
             (settings.file.bitmap.get()?, settings.strength.at(time).0.as_vec3a());
-        let (across, down) = (bitmap.width.min(CELLS[0]), bitmap.height.min(CELLS[1]));
+        let (across, down) = ((4 * bitmap.width).min(CELLS[0]), (4 * bitmap.height).min(CELLS[1]));
         let heights: Vec<f32> =
             (0..=down).map(|row| libm::cosf(PI * row as f32 / down as f32)).collect();
         let level = |x: usize, y: usize| {
             let pixel = bitmap.pixels[y.min(bitmap.height - 1) * bitmap.width + x % bitmap.width];
             mean(Rgb::from(pixel) * strength)
         };
-        // Interpolation spreads a pixel into its neighbours, so a cell counts its neighbours too.
+        // A cell is looked at up to its edges, in steps of a pixel at most.
+        let steps = bitmap.width.div_ceil(across).max(bitmap.height.div_ceil(down));
         let peaks = par::map(down, |row| {
-            let peak = |column: usize, margin: usize| {
-                let span = |cell: usize, cells: usize, pixels: usize| {
-                    cell * pixels / cells..((cell + 1) * pixels).div_ceil(cells) + 2 * margin
-                };
-                let rows = span(row, down, bitmap.height).map(|y| y.saturating_sub(margin));
-                let columns = span(column, across, bitmap.width).map(|x| x + bitmap.width - margin);
-                columns.flat_map(|x| rows.clone().map(move |y| level(x, y))).fold(0.0, f32::max)
+            let peak = |column: usize| {
+                let points = (0..=steps).flat_map(|x| (0..=steps).map(move |y| [x, y]));
+                let levels = points.map(|[x, y]| {
+                    let along =
+                        |cell, step, cells| (cell * steps + step) as f32 / (cells * steps) as f32;
+                    let point = Vec2::new(along(column, x, across), along(row, y, down));
+                    mean(interpolated(bitmap, point) * strength)
+                });
+                levels.fold(0.0, f32::max)
             };
-            (0..across)
-                .map(|column| 0.85 * peak(column, 0) + 0.15 * peak(column, 1))
-                .collect::<Vec<f32>>()
+            (0..across).map(peak).collect::<Vec<f32>>()
         });
         let solid_angle = |row: usize| TAU * (heights[row] - heights[row + 1]) / across as f32;
         let plain = |row: usize| {
@@ -110,10 +111,7 @@ impl Environment {
 
     #[inline]
     fn radiance(&self, point: Vec2) -> Rgb {
-        self.bitmap.get().map_or(Rgb::ZERO, |bitmap| {
-            let pole = 0.5 / bitmap.height as f32;
-            self.strength * bitmap.at(point.with_y(point.y.clamp(pole, 1.0 - pole)))
-        })
+        self.bitmap.get().map_or(Rgb::ZERO, |bitmap| self.strength * interpolated(bitmap, point))
     }
 
     #[inline]
@@ -122,6 +120,13 @@ impl Environment {
         let solid_angle = TAU * (self.heights[row] - self.heights[row + 1]) / cells.len() as f32;
         step(&self.rows, row) * step(cells, column) / solid_angle
     }
+}
+
+/// It does not wrap round at the poles.
+#[inline]
+fn interpolated(bitmap: &Bitmap, point: Vec2) -> Rgb {
+    let pole = 0.5 / bitmap.height as f32;
+    bitmap.at(point.with_y(point.y.clamp(pole, 1.0 - pole)))
 }
 
 /// The running shares of some weights, and their sum.

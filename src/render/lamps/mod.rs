@@ -6,6 +6,7 @@ mod environment;
 
 use glam::{DVec3, Vec3A};
 
+use super::groups::Group;
 use super::ray::Ray;
 use super::surfaces::{Hit, Part, Surfaces};
 use crate::geom::{Pose, Shape};
@@ -50,8 +51,10 @@ pub fn share(own_density: f32, other_density: f32) -> f32 {
 }
 
 impl Lamps {
-    pub fn new(picture: &Picture, time: f64, surfaces: &Surfaces) -> Self {
-        let lights = picture.lights.values().filter_map(|light| Lamp::new(light, time));
+    pub fn new(picture: &Picture, time: f64, surfaces: &Surfaces, group: &Group) -> Self {
+        let lights = (picture.lights.iter())
+            .filter(|(name, light)| group.has(light.group.as_ref().unwrap_or(name)))
+            .filter_map(|(_, light)| Lamp::new(light, time));
         let glowing = (0..)
             .zip(&surfaces.solids)
             .filter(|(_, solid)| solid.finish.emission != Rgb::ZERO && solid.shape.area() > 0.0);
@@ -66,8 +69,11 @@ impl Lamps {
                 index,
             )
         });
-        let environment =
-            picture.environment.as_ref().and_then(|keys| Environment::new(keys, time));
+        let environment = picture
+            .environment
+            .as_ref()
+            .filter(|_| group.has("sky"))
+            .and_then(|keys| Environment::new(keys, time));
         Self { all: lights.chain(solids).chain(environment.map(Lamp::Environment)).collect() }
     }
 

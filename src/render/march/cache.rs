@@ -150,8 +150,8 @@ pub struct TileLight {
 }
 
 impl TileLight {
-    /// Completes a tile's nodes with its neighbours' samples.
-    pub fn new(gathered: &[TileSums], film: &Film, tile: UVec2, fiery: bool) -> Self {
+    /// Completes a tile's nodes with its neighbours' samples. Faces are blurred `noisy` times as far.
+    pub fn new(gathered: &[TileSums], film: &Film, tile: UVec2, fiery: bool, noisy: f32) -> Self {
         let tiles = film.tiles();
         let side = film.size.max_element() as f32;
         let least = if fiery { (side / FIERY_PIXELS_PER_REACH).clamp(1.0, 2.0) } else { 1.0 };
@@ -162,10 +162,13 @@ impl TileLight {
             if other.cmpge(tiles).any() {
                 continue;
             }
-            let links = links(offset, reach);
+            let links =
+                [1.0, noisy].map(|times| links(offset, (reach * times).min(SIDE as f32 - 1.0)));
             for (layer, theirs) in &gathered[(other.y * tiles.x + other.x) as usize].layers {
                 let ours = sums.entry(*layer).or_default();
-                for &(our_node, their_node, share) in &links {
+                for &(our_node, their_node, share) in
+                    &links[usize::from(matches!(layer, Layer::Face(_)))]
+                {
                     ours[our_node].add(theirs[their_node], share);
                 }
             }

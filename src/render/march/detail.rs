@@ -1,6 +1,6 @@
 //! Adds to each pixel what must be traced for it alone: gloss, emitters, lamps and caustics.
 
-use glam::UVec2;
+use glam::{UVec2, Vec4};
 
 use super::March;
 use super::shade::{Shaded, offset_of};
@@ -17,12 +17,12 @@ impl March<'_> {
     pub(super) fn add_detail(&self, corner: UVec2, shiny: bool, shaded: &mut Shaded) {
         let needs = [shiny, !self.stage.lamps.all.is_empty(), self.caustics.is_some()];
         let Some(need) = needs.iter().position(|&needed| needed) else { return };
-        let paths = PATHS[need] * self.samples;
+        let paths = PATHS[need] * self.samples.max(2);
         let aids = Aids { pass: Pass::Detail, beacons: None, ..self.aids() };
         let pixels = (0..LANES).map(|lane| corner + offset_of(lane));
         let sums = path::sums(self.stage, self.film, aids, pixels, 0..paths);
         for (pixel, sum) in shaded.pixels.iter_mut().zip(sums) {
-            *pixel += (sum / f64::from(paths)).as_vec4().with_w(0.0);
+            *pixel += sum.mean(paths) * Vec4::ONE.with_w(0.0);
         }
     }
 }

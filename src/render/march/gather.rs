@@ -4,9 +4,10 @@ use std::f32::consts::PI;
 
 use glam::{DVec3, UVec2, Vec2};
 
-use super::March;
 use super::cache::{self, CELL, CellSums, Layer, TileSums};
+use super::{MARGIN, March};
 use crate::optics::{D_LINE, Rgb, henyey_greenstein, mean};
+use crate::render::camera::SHARP;
 use crate::render::film::TILE;
 use crate::render::medium;
 use crate::render::ray::Ray;
@@ -18,6 +19,9 @@ const FEWEST_PATHS: u32 = 16;
 const MOST_PATHS: f64 = 16384.0;
 /// Paths that meet nothing cost little, so those that do have a lower limit.
 const MOST_HITS: f64 = 1024.0;
+/// A cell that shows only surfaces has this many times fewer still. Their light is smooth, so the
+/// cache can make up for it by a wider blur.
+const FACE_HIT_COST: f64 = 8.0;
 /// Paths through fire are slow and seldom grow quiet. There a hit uses up this many of
 /// [`MOST_HITS`]: on white smoke and on soot, whose noise shows less.
 const FIERY_HIT_COSTS: [f32; 2] = [4.0, 32.0];
@@ -55,6 +59,12 @@ impl March<'_> {
             })
             .collect();
         let mut wave = Wave::new(self.stage, self.aids());
+        if !self.film.wants(tile, MARGIN + 1) {
+            return (
+                TileSums::default(),
+                vec![Tally { paths: 1.0, ..Tally::default() }; cells.len()],
+            );
+        }
         let mut noisy: Vec<&mut Cell> = cells.iter_mut().collect();
         let mut done = 0;
         while !noisy.is_empty() {
@@ -90,7 +100,7 @@ impl March<'_> {
     /// The beacons' light on the surface in the middle of a cell, as the camera sees it.
     fn firelight_in(&self, corner: UVec2) -> f32 {
         let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return 0.0 };
-        let ray = self.stage.camera.ray((corner + CELL / 2).as_vec2());
+        let ray = self.stage.ray((corner + CELL / 2).as_vec2(), SHARP);
         surfaces.hit(&ray).map_or(0.0, |hit| {
             let point = surfaces.point(&ray, hit, D_LINE);
             let through = medium::marched_transmittance(&self.stage.media, &[(ray, hit.distance)]);
@@ -112,8 +122,7 @@ impl March<'_> {
         match sample.site {
             Site::Sky => {}
             Site::Face(face) => {
-                let ray = Ray { origin: self.stage.camera.position, direction: sample.direction };
-                for (layer, share) in self.face_layers(face, &ray, sample.distance) {
+                for (layer, share) in self.face_layers(face, &sample.ray, sample.distance) {
                     sums.add(layer, share, point, sample.indirect, sample.weight);
                 }
                 if let Some(sun) = self.stage.sun.as_ref().filter(|_| self.wide_sun) {
@@ -145,6 +154,8 @@ impl March<'_> {
         let samples = f64::from(self.samples) * (smallness * smallness).clamp(1.0, 4.0);
         let [paths, hits] = if self.stage.fiery {
             [tally.paths * f64::from(FIERY_HIT_COSTS[1]), tally.fiery_hits]
+        } else if tally.is_clear() {
+            [tally.paths, tally.moments[1][0] * FACE_HIT_COST]
         } else {
             [tally.paths, tally.moments[0][0] + tally.moments[1][0]]
         };
@@ -165,6 +176,18 @@ impl March<'_> {
         error.is_some_and(|error| error > TOLERANCE * TOLERANCE / samples)
     }
 
+    /// How many times the noise that they should have is left in the cells that show only surfaces.
+    pub(super) fn surplus_noise(&self, tallies: &[Vec<Tally>]) -> f32 {
+        let clear = tallies.iter().flatten().filter(|tally| tally.is_clear());
+        let errors = clear.filter_map(|tally| tally.squared_error(0.0, 0.0));
+        let mut errors: Vec<f64> = errors.collect();
+        errors.sort_by(f64::total_cmp);
+        let usual = errors.get(errors.len() * 2 / 3);
+        usual.map_or(1.0, |error| {
+            ((error * f64::from(self.samples)).sqrt() / TOLERANCE).max(1.0) as f32
+        })
+    }
+
     /// Marching lights smoke as a point sun would, for the sake of fine detail. What a wide sun
     /// does differently joins the indirect light.
     fn leave_soft_shadows_to_cache(&self, samples: &mut [Sample]) {
@@ -173,8 +196,8 @@ impl March<'_> {
         for (index, sample) in samples.iter_mut().enumerate() {
             let Site::Medium(medium) = sample.site else { continue };
             sample.indirect += std::mem::take(&mut sample.sunlight);
-            let ray = Ray { origin: self.stage.camera.position, direction: sample.direction };
-            let to_sun = Ray { origin: ray.at(sample.distance), direction: sun.disc.axis };
+            let ray = sample.ray;
+            let to_sun = Ray::new(ray.at(sample.distance), sun.disc.axis);
             if self.stage.bounces > 0 && !self.stage.surfaces.block(&to_sun) {
                 let anisotropy = self.stage.media[medium].anisotropy;
                 let phase = henyey_greenstein(anisotropy, ray.direction.dot(sun.disc.axis));
@@ -226,6 +249,10 @@ impl Tally {
                 self.calmed = [self.calmed[0] + calm, self.calmed[1] + calm * calm];
             }
         }
+    }
+
+    fn is_clear(&self) -> bool {
+        self.moments[0][0] == 0.0
     }
 
     /// The cell's mean indirect light in the mean of the channels, and the variance its paths show.

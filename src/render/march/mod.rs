@@ -17,12 +17,13 @@ use glam::Vec3A;
 use super::beacons::Beacons;
 use super::film::Film;
 use super::photon::{MOST_PHOTONS, Maps, Round, Scope, Sources};
+use super::pixel::Pixel;
 use super::ray::Ray;
 use super::shadow::Shadows;
 use super::stage::Stage;
 use super::tracer::{Aids, Pass};
-use crate::frame::Image;
 use cache::{Layer, TileLight};
+pub use shade::{dither, exposure, pattern};
 
 pub const DEFAULT_SAMPLES: u32 = 4;
 
@@ -38,6 +39,8 @@ const DRAFT_PIXELS: u32 = 1 << 18;
 const FEWEST_CAUSTIC_PHOTONS: u32 = 1 << 17;
 /// They have one round, so their radii are this many times those of `photon`.
 const CAUSTIC_BLUR: f64 = 2.0;
+/// Tiles around a region whose light reaches into it: by restoring, and one more by the cache.
+const MARGIN: u32 = 2;
 /// The usual share of a frame's time that gathering takes.
 const GATHERING_SHARE: f32 = 0.7;
 
@@ -59,6 +62,10 @@ struct March<'a> {
 }
 
 impl March<'_> {
+    fn rays(&self) -> u32 {
+        self.samples.max(FEWEST_RAYS)
+    }
+
     fn aids(&self) -> Aids<'_> {
         Aids {
             pass: Pass::Gather,
@@ -88,7 +95,7 @@ impl March<'_> {
     }
 }
 
-pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
+pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
     let flames = stage.flames.as_ref().filter(|_| stage.bounces > 0 && !stage.surfaces.is_empty());
     let photons =
         PHOTONS * (samples * film.size.element_product().div_ceil(DRAFT_PIXELS)).min(1024);
@@ -112,10 +119,10 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
     };
     let (sums, tallies): (Vec<_>, Vec<_>) =
         film.map_tiles(0.0..GATHERING_SHARE, |tile| march.gather(tile)).into_iter().unzip();
-    let march = March { samples: samples.max(FEWEST_RAYS), ..march };
+    let noisy = march.surplus_noise(&tallies);
     let shaded = film.map_tiles(GATHERING_SHARE..1.0, |tile| {
-        march.shade(tile, &TileLight::new(&sums, film, tile, stage.fiery))
+        march.shade(tile, &TileLight::new(&sums, film, tile, stage.fiery, noisy))
     });
     drop(sums);
-    film.image(&restore::restore(film, &shaded, &tallies, stage.flames.is_some()))
+    film.join(&restore::restore(film, &shaded, &tallies, stage.flames.is_some()))
 }

@@ -14,6 +14,7 @@ use crate::optics::{Rgb, mean};
 use crate::par;
 use crate::render::film::{Film, TILE, TilePixels};
 use crate::render::lanes::LANES;
+use crate::render::pixel::{Pixel, Seen};
 
 /// Gains blend into their neighbours', so they are found by a few rounds of correction.
 const ROUNDS: usize = 4;
@@ -74,12 +75,21 @@ pub fn restore(
             for (lane, added) in cell.additions(lattice.around(&gains, at)).into_iter().enumerate()
             {
                 let UVec2 { x, y } = corner % TILE + offset_of(lane);
-                pixels[y as usize][x as usize] =
-                    (cell.shaded.pixels[lane] + added.extend(0.0)).max(Vec4::ZERO);
+                pixels[y as usize][x as usize] = with_more(cell.shaded.pixels[lane], added);
             }
         }
         pixels
     })
+}
+
+/// Shares light among all the parts but the emission, by their sizes.
+fn with_more(mut pixel: Pixel, added: Rgb) -> Pixel {
+    let lit = &mut pixel.0[Seen::Scatter as usize..];
+    let size = lit.iter().map(|part| part.abs()).sum::<Vec4>().max(Vec4::splat(1e-30));
+    for part in lit {
+        *part = (*part + added.extend(0.0) * (part.abs() / size)).max(Vec4::ZERO);
+    }
+    pixel
 }
 
 /// Firelight comes by rare bright paths, and a cell that met none would seem sure of its darkness.

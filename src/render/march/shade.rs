@@ -2,12 +2,14 @@
 
 use glam::{DVec3, UVec2, Vec2, Vec3A, Vec4};
 
-use super::March;
 use super::cache::{self, CELL, Layer, TileLight};
 use super::smoke::Beam;
+use super::{MARGIN, March};
 use crate::optics::{D_LINE, Rgb, mean};
+use crate::render::camera::{Exposure, SHARP};
 use crate::render::film::TILE;
 use crate::render::lanes::LANES;
+use crate::render::pixel::{Pixel, Seen};
 use crate::render::point::SurfacePoint;
 use crate::render::ray::Ray;
 use crate::render::sky::Sun;
@@ -16,11 +18,27 @@ use crate::render::sky::Sun;
 const SHADOW_RAYS: [u32; 2] = [4, 16];
 const DIRECTIONS_TO_SUN: u32 = 1024;
 
+/// A cell whose surfaces are blurred by motion or the lens takes this many rays for each pixel
+/// across the blur, up to the most,
+const BLUR_RAYS: [f32; 2] = [3.0, 64.0];
+/// if a pixel's first rays differ by more than this share.
+const BLUR_CONTRAST: f32 = 0.15;
+
 /// The pixels of one cell, row by row.
+#[derive(Clone, Default)]
 pub struct Shaded {
-    pub pixels: [Vec4; LANES],
+    pub pixels: [Pixel; LANES],
     /// The part of each that came from the cache.
     pub indirect: [Rgb; LANES],
+}
+
+/// What a cell's rays came upon.
+#[derive(Default)]
+struct Found {
+    /// Gloss or an emitter.
+    shiny: bool,
+    /// In pixels: the widest blur where rays of one pixel differ.
+    blur: f32,
 }
 
 /// Where the rays of a beam end.
@@ -40,48 +58,75 @@ pub fn directions_to(sun: &Sun) -> Vec<Vec3A> {
 impl March<'_> {
     /// The tile's cells that are in the image.
     pub(super) fn shade(&self, tile: UVec2, light: &TileLight) -> Vec<Shaded> {
-        self.film.squares(tile, CELL).map(|corner| self.shade_cell(corner, light)).collect()
+        let cells = self.film.squares(tile, CELL).map(|corner| {
+            if !self.film.wants(tile, MARGIN) {
+                return Shaded::default();
+            }
+            let (mut shaded, found) = self.shade_cell(corner, light, self.rays());
+            let wanted = (BLUR_RAYS[0] * found.blur).min(BLUR_RAYS[1]) as u32;
+            if wanted > self.rays() {
+                shaded = self.shade_cell(corner, light, wanted.next_power_of_two()).0;
+            }
+            self.add_detail(corner, found.shiny, &mut shaded);
+            shaded
+        });
+        cells.collect()
     }
 
-    fn shade_cell(&self, corner: UVec2, light: &TileLight) -> Shaded {
+    fn shade_cell(&self, corner: UVec2, light: &TileLight, samples: u32) -> (Shaded, Found) {
+        let stage = self.stage;
         let pixels: [UVec2; LANES] = std::array::from_fn(|lane| corner + offset_of(lane));
         let corners = pixels.map(|pixel| cache::corners((pixel % TILE).as_vec2() + 0.5));
         let shifts = pixels.map(dither);
-        let share = 1.0 / self.samples as f32;
-        let mut shaded = Shaded { pixels: [Vec4::ZERO; LANES], indirect: [Rgb::ZERO; LANES] };
-        let (mut firelight, mut shiny) = ([None; LANES], false);
-        for sample in 0..self.samples {
-            let square = pattern(sample, self.samples);
-            let rays = pixels.map(|pixel| self.stage.camera.ray(self.film.filtered(pixel, square)));
-            let hits = rays.map(|ray| self.stage.surfaces.hit(&ray));
+        let share = 1.0 / samples as f32;
+        let (mut shaded, mut found) = (Shaded::default(), Found::default());
+        let (mut firelight, mut firsts) = ([None; LANES], [None; LANES]);
+        for sample in 0..samples {
+            let square = pattern(sample, samples);
+            let rays = std::array::from_fn(|lane| {
+                let exposure =
+                    if stage.is_blurred { exposure(sample, samples, shifts[lane]) } else { SHARP };
+                stage.ray(self.film.filtered(pixels[lane], square), exposure)
+            });
+            let hits = rays.map(|ray| stage.surfaces.hit(&ray));
             let jitter = shifts.map(|shift| (sample as f32 + shift) * share);
             let beam = Beam { rays, hits, jitter, corners: &corners, light };
             let veil = self.veil(&beam);
             let points: Points = std::array::from_fn(|lane| {
-                hits[lane].map(|hit| self.stage.surfaces.point(&rays[lane], hit, D_LINE))
+                hits[lane].map(|hit| stage.surfaces.point(&rays[lane], hit, D_LINE))
             });
-            shiny |= (points.iter().flatten())
+            found.shiny |= (points.iter().flatten())
                 .any(|point| point.bsdf.gloss.is_some() || point.finish.emission != Rgb::ZERO);
             let mut behind = self.backdrop(&beam, &points, sample, &shifts);
             self.add_firelight(&beam, &points, &shifts, &mut firelight, &mut behind);
             for (lane, [mut direct, mut indirect]) in behind.into_iter().enumerate() {
-                let air = hits[lane]
-                    .and_then(|hit| self.stage.sky.veil(rays[lane].direction, hit.distance));
+                let air =
+                    hits[lane].and_then(|hit| stage.sky.veil(rays[lane].direction, hit.distance));
                 if let Some([through, added]) = air {
                     (direct, indirect) = (direct * through + added, indirect * through);
                 }
-                let through = veil.transmittance[lane];
-                let indirect = veil.indirect[lane] + through * indirect;
-                let alpha = if hits[lane].is_some() { 1.0 } else { 1.0 - mean(through) };
-                shaded.pixels[lane] +=
-                    (veil.direct[lane] + through * direct + indirect).extend(alpha);
-                shaded.indirect[lane] += indirect * share;
+                let (through, pixel) = (veil.transmittance[lane], &mut shaded.pixels[lane]);
+                let seen =
+                    points[lane].map_or(Seen::Behind, |at| Seen::of_surface(at.finish.matte));
+                let backdrop = through * (direct + indirect);
+                pixel[seen] += backdrop.extend(mean(through));
+                pixel[Seen::Emission] += veil.emitted[lane].extend(0.0);
+                pixel[Seen::Scatter] +=
+                    (veil.direct[lane] + veil.indirect[lane]).extend(1.0 - mean(through));
+                shaded.indirect[lane] += (veil.indirect[lane] + through * indirect) * share;
+                if stage.is_blurred && samples == self.rays() {
+                    let (level, first) = (mean(direct + indirect), &mut firsts[lane]);
+                    let (first, ray, hit) = *first.get_or_insert((level, rays[lane], hits[lane]));
+                    if mean(through) * (level - first).abs() > BLUR_CONTRAST * level.max(first) {
+                        let blur =
+                            stage.blur_at(&rays[lane], hits[lane]).max(stage.blur_at(&ray, hit));
+                        found.blur = found.blur.max(blur);
+                    }
+                }
             }
         }
-        // Dividing keeps an alpha of exactly 1, which a sum of shares would not.
-        shaded.pixels = shaded.pixels.map(|sum| sum / self.samples as f32);
-        self.add_detail(corner, shiny, &mut shaded);
-        shaded
+        shaded.pixels = shaded.pixels.map(|sum| sum * Vec4::splat(share));
+        (shaded, found)
     }
 
     /// The radiance of the surface or sky that each ray ends on: without the cache, and from it.
@@ -156,7 +201,7 @@ impl March<'_> {
         shift: f32,
     ) -> Rgb {
         let rays = SHADOW_RAYS[usize::from(self.wide_sun)];
-        let run = (rays * self.samples).next_power_of_two();
+        let run = (rays * self.rays()).next_power_of_two();
         let first = (shift * DIRECTIONS_TO_SUN as f32) as u32 / run * run + sample * rays;
         let (scatter, albedo) = point.matte(ray);
         let mut lit = 0.0;
@@ -174,14 +219,22 @@ impl March<'_> {
 
 /// Point `index` of a centred Hammersley set; four make the rotated grid. Every pixel uses the
 /// same points, so edges have no noise.
-fn pattern(index: u32, count: u32) -> Vec2 {
+pub fn pattern(index: u32, count: u32) -> Vec2 {
     let rows = count.next_power_of_two();
     let row = (u64::from(index.reverse_bits() ^ 0x5555_5555) * u64::from(rows)) >> 32;
     Vec2::new((index as f32 + 0.5) / count as f32, (row as f32 + 0.5) / rows as f32)
 }
 
+/// The lens and the moment for a pixel's ray: a lattice, which the pixel's `shift` slides along.
+pub fn exposure(index: u32, count: u32, shift: f32) -> Exposure {
+    // An odd stride keeps the moments out of step with the points of the pixel.
+    let moment = (u64::from(index) * u64::from((count * 3 / 8) | 1) % u64::from(count)) as f32;
+    let ring = (index.reverse_bits() as f32 / 4_294_967_296.0 + 5.0 * shift).fract();
+    [ring, (0.618_034 * index as f32 + 13.0 * shift).fract(), (moment + shift) / count as f32]
+}
+
 /// A number in [0, 1) that differs as much as it can between neighbours: Roberts's R2 lattice.
-fn dither(pixel: UVec2) -> f32 {
+pub fn dither(pixel: UVec2) -> f32 {
     let turns = pixel.x.wrapping_mul(0xC13F_A9A9).wrapping_add(pixel.y.wrapping_mul(0x91E1_0DA5));
     (turns >> 8) as f32 / (1 << 24) as f32
 }

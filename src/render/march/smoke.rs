@@ -31,7 +31,8 @@ pub struct Beam<'a> {
 
 /// What the media do to each ray of a beam.
 pub struct Veil {
-    /// Their glow, and the sunlight that they scatter once.
+    pub emitted: [Rgb; LANES],
+    /// The sunlight that they scatter once.
     pub direct: [Rgb; LANES],
     pub indirect: [Rgb; LANES],
     pub transmittance: [Rgb; LANES],
@@ -117,7 +118,8 @@ impl March<'_> {
         let sun = self.stage.sun.as_ref().filter(|_| self.stage.bounces > 0);
         let strength = Triples::splat(simd, sun.map_or(Rgb::ZERO, |sun| sun.strength));
         Veil {
-            direct: sunlit.times(strength).add(emitted).to_array(),
+            emitted: emitted.to_array(),
+            direct: sunlit.times(strength).to_array(),
             indirect: indirect.light.to_array(),
             transmittance: through.to_array(),
         }

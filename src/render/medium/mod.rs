@@ -20,7 +20,7 @@ pub use bricks::{Brick, Bricks, voxel_number};
 pub use flight::{FLAME_ROULETTE, Flight, Probe, SUN_ROULETTE, fly, optical_depth, transmittance};
 use glow::Glow;
 pub use layout::can_span;
-pub use packet::{Packet, Step, marched_transmittance};
+pub use packet::{Packet, Step, marched, marched_transmittance};
 
 /// A voxel of this optical depth is as opaque as any, and tracking takes time in proportion.
 const THICKEST_VOXEL: f64 = 256.0;
@@ -37,12 +37,14 @@ pub struct Medium {
     pub albedo: Rgb,
     pub anisotropy: f32,
     pub glow: Option<Glow>,
+    /// How far all of it moves in the exposure.
+    pub travel: DVec3,
 }
 
 impl Medium {
     /// `None` for a volume that stops no light.
-    pub fn new(volume: &Volume, time: f64) -> Result<Option<Self>> {
-        let Volume { density, temperature, look, placement } = *volume;
+    pub fn new(volume: &Volume, time: f64, shutter: f64) -> Result<Option<Self>> {
+        let Volume { density, temperature, look, placement, .. } = *volume;
         let to_world = placement * density.index_to_world;
         let voxel = shortest_edge(density, to_world).map_err(in_grid(density))?;
         let scale = look.density_scale.at(time) as f32;
@@ -60,6 +62,7 @@ impl Medium {
         Ok(Some(Self {
             to_local: (to_world * DAffine3::from_translation(bricks.origin)).inverse(),
             glow: glow.transpose()?.flatten(),
+            travel: volume.drift * shutter,
             bricks,
             voxel,
             tint: angstrom_factors(look.angstrom),
@@ -89,7 +92,7 @@ impl Medium {
     /// The part of a ray, up to `limit` metres, that is within the volume's box.
     #[inline]
     pub fn chord(&self, ray: &Ray, limit: f64) -> Option<Chord> {
-        let origin = self.to_local.transform_point3(ray.origin);
+        let origin = self.to_local.transform_point3(ray.origin - self.travel * f64::from(ray.time));
         let velocity = self.to_local.transform_vector3(ray.direction.as_dvec3());
         let [enter, leave] = box_span(origin, velocity, self.bricks.bounds)?;
         let span = [enter.max(0.0), leave.min(limit)];

@@ -82,15 +82,20 @@ impl<'a, S: Simd> Packet<'a, S> {
 pub fn marched_transmittance(media: &[Medium], sights: &[(Ray, f64)]) -> Vec<Rgb> {
     let mut depths = vec![Rgb::ZERO; sights.len()];
     for medium in media {
-        for (sights, depths) in sights.chunks(LANES).zip(depths.chunks_mut(LANES)) {
-            let chords = std::array::from_fn(|lane| {
-                sights.get(lane).and_then(|(ray, distance)| medium.chord(ray, *distance))
-            });
-            let found = wide!(simd => optical_depths(simd, medium, &chords));
-            depths.iter_mut().zip(found).for_each(|(depth, more)| *depth += medium.tint * more);
-        }
+        let found = marched(medium, sights).map(|(depth, _)| medium.tint * depth);
+        depths.iter_mut().zip(found).for_each(|(depth, more)| *depth += more);
     }
     depths.into_iter().map(|depth| (-depth).map(libm::expf)).collect()
+}
+
+/// Along each ray: the optical depth at 550 nm, and the mean distance of what is seen of the medium.
+pub fn marched(medium: &Medium, sights: &[(Ray, f64)]) -> impl Iterator<Item = (f32, f64)> {
+    sights.chunks(LANES).flat_map(|sights| {
+        let chords = std::array::from_fn(|lane| {
+            sights.get(lane).and_then(|(ray, distance)| medium.chord(ray, *distance))
+        });
+        wide!(simd => optical_depths(simd, medium, &chords)).into_iter().take(sights.len())
+    })
 }
 
 #[inline(always)]
@@ -98,19 +103,27 @@ fn optical_depths<S: Simd>(
     simd: S,
     medium: &Medium,
     chords: &[Option<Chord>; LANES],
-) -> [f32; LANES] {
-    let Some(packet) = Packet::new(simd, &medium.bricks, chords) else { return [0.0; LANES] };
+) -> [(f32, f64); LANES] {
+    let Some(packet) = Packet::new(simd, &medium.bricks, chords) else {
+        return [(0.0, 0.0); LANES];
+    };
     let (mut distance, mut depth) = (packet.start, Floats::splat(simd, 0.0));
+    let (mut hidden, mut moment) = (depth, depth);
     let stride = (medium.voxel / 2.0).max(distance * 1e-14);
     while distance.is_finite() {
         let length = packet.clipped(distance, stride as f32);
         match packet.step(distance, length * 0.5) {
             Step::Filled { extinction, .. } => {
-                depth += extinction * length;
+                let step = extinction * length;
+                // Near enough to 1 - exp(-step) for a distance.
+                let seen = (-hidden + 1.0) * step / (step + 1.0);
+                moment += seen * (distance + stride / 2.0 - packet.start) as f32;
+                (depth, hidden) = (depth + step, hidden + seen);
                 distance += stride;
             }
             Step::ClearUntil(end) => distance = end.max(distance + stride),
         }
     }
-    depth.to_array()
+    let along = moment / hidden.max(f32::MIN_POSITIVE);
+    std::array::from_fn(|lane| (depth[lane], packet.start + f64::from(along[lane])))
 }

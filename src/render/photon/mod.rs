@@ -18,11 +18,11 @@ mod tree;
 
 use glam::UVec2;
 
-use super::film::Film;
+use super::film::{Film, TILE, TilePixels};
 use super::path;
+use super::pixel::{Pixel, PixelSum};
 use super::stage::Stage;
 use super::tracer::{Aids, Pass};
-use crate::frame::Image;
 pub use maps::{Maps, Round};
 pub use sources::{Scope, Sources};
 
@@ -33,14 +33,14 @@ pub const MOST_PHOTONS: u32 = 1 << 20;
 /// The radii fall as the round's number to this power, which balances blur against noise.
 const SHRINKING: f64 = -1.0 / 6.0;
 
-pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
+pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
     let aids = Aids { pass: Pass::Photon, ..Aids::default() };
     let Some(sources) = Sources::new(stage, Scope::All) else {
-        return path::render(stage, film, aids, samples);
+        return path::render(stage, film, aids, samples, None);
     };
     let pixels = film.size.element_product();
     let per_round = (FEWEST_PHOTONS / pixels).clamp(1, 16);
-    let mut totals: Vec<Vec<_>> = Vec::new();
+    let mut totals: Vec<Vec<PixelSum>> = Vec::new();
     for (number, first) in (0..).zip((0..samples).step_by(per_round as usize)) {
         let numbers = first..(first + per_round).min(samples);
         let photons = (pixels * numbers.len() as u32).min(MOST_PHOTONS);
@@ -50,14 +50,22 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Image {
         let aids = Aids { photons: Some(&maps), ..aids };
         let [from, to] = [numbers.start, numbers.end].map(|done| done as f32 / samples as f32);
         totals = film.map_tiles(from..to, |tile| {
-            let mut sums = path::sums(stage, film, aids, film.squares(tile, 1), numbers.clone());
+            let pixels = film.squares(tile, 1).filter(|_| film.wants(tile, 0));
+            let mut sums = path::sums(stage, film, aids, pixels, numbers.clone());
             let earlier = totals.get((tile.y * film.tiles().x + tile.x) as usize);
-            sums.iter_mut().zip(earlier.into_iter().flatten()).for_each(|(sum, more)| *sum += more);
+            sums.iter_mut()
+                .zip(earlier.into_iter().flatten())
+                .for_each(|(sum, more)| *sum += *more);
             sums
         });
     }
     let tiles = (0..).zip(&totals).map(|(index, sums): (u32, _)| {
-        path::means(film, UVec2::new(index % film.tiles().x, index / film.tiles().x), sums, samples)
+        let (tile, mut means) =
+            (UVec2::new(index % film.tiles().x, index / film.tiles().x), TilePixels::default());
+        for (pixel, sum) in film.squares(tile, 1).zip(sums) {
+            means[(pixel.y % TILE) as usize][(pixel.x % TILE) as usize] = sum.mean(samples);
+        }
+        means
     });
-    film.image(&tiles.collect::<Vec<_>>())
+    film.join(&tiles.collect::<Vec<_>>())
 }

@@ -158,7 +158,7 @@ impl<'a> Sources<'a> {
             Source::Bulb(bulb, ref cones) => {
                 let (direction, density) = cones.sample([u, turn])?;
                 let origin = bulb.position + on_disc(direction, [s, t]) * bulb.radius;
-                (Ray { origin, direction }, bulb.intensity(direction) / density)
+                (Ray::new(origin, direction), bulb.intensity(direction) / density)
             }
             Source::Emitter(emitter) => {
                 let (point, normal) = emitter.point([s, t, sampler.light(0)[0]]);
@@ -172,16 +172,13 @@ impl<'a> Sources<'a> {
                 let cosine = direction.dot(normal.as_vec3a());
                 let lift = 1e-9 * (1.0 + point.abs().element_sum()).copysign(cosine.into());
                 let flux = emitter.projected(cosine) * (emitter.area as f32 / density);
-                (Ray { origin: point + normal * lift, direction }, flux)
+                (Ray::new(point + normal * lift, direction), flux)
             }
             Source::Flames(flames) => {
                 let spark = flames.sample(&self.stage.media, sampler.spark_near(s))?;
                 let (direction, density) =
                     self.targets.cones(spark.position, 0.0).sample([u, turn])?;
-                (
-                    Ray { origin: spark.position, direction },
-                    spark.emission / (spark.chance * density),
-                )
+                (Ray::new(spark.position, direction), spark.emission / (spark.chance * density))
             }
         };
         (flux.is_finite() && flux != Rgb::ZERO).then_some((ray, flux))

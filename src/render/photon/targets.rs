@@ -99,10 +99,7 @@ impl Targets {
             index == chosen || (ball.centre - point).cross(heading).length() < ball.radius
         });
         let density = crossed.map(|(_, ball)| ball.worth).sum::<f32>() / total;
-        Some((
-            Ray { origin: point - heading * (point.length() + 1.1 * self.reach), direction },
-            density,
-        ))
+        Some((Ray::new(point - heading * (point.length() + 1.1 * self.reach), direction), density))
     }
 }
 

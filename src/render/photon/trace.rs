@@ -190,7 +190,7 @@ impl Photon {
         let [u, turn, flight, roulette] = self.sampler.scattering(depth);
         let phase = Scatter::Phase { forward: probe.ray.direction, anisotropy: medium.anisotropy };
         let origin: DVec3 = probe.ray.at(probe.limit);
-        probe.ray = Ray { origin, direction: phase.sample([u, turn]) };
+        probe.ray = Ray::new(origin, phase.sample([u, turn]));
         self.survive(medium.albedo, true, [flight, roulette], probe)
     }
 

@@ -36,7 +36,7 @@ impl Tree {
         spheres::arrange(&mut order, &|item| item.0.into());
         let photon = |&(_, [part, index]): &(_, [u32; 2])| parts[part as usize][index as usize];
         let (spheres, photons) = rayon::join(
-            || Spheres::arranged(order.iter().map(|item| item.0.into()).collect()),
+            || Spheres::arranged(order.iter().map(|item| item.0.into()).collect(), Vec::new(), 0.0),
             || order.par_iter().map(photon).collect(),
         );
         Some(Self { spheres: spheres?, photons })
@@ -46,7 +46,7 @@ impl Tree {
     #[inline]
     pub fn at(&self, point: DVec3, weight: impl Fn(&Photon) -> Rgb) -> Rgb {
         let (mut sum, near) = (Rgb::ZERO, point.as_vec3a());
-        self.spheres.around(point, |index| {
+        self.spheres.around(point, 0.0, |index| {
             let photon = &self.photons[index as usize];
             sum += photon.light(near.distance_squared(photon.place())) * weight(photon);
         });

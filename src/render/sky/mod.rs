@@ -5,6 +5,7 @@ mod daylight;
 
 use glam::Vec3A;
 
+use super::groups::Group;
 use super::lamps::share;
 use crate::error::{Error, Result};
 use crate::optics::{Cone, Rgb, Scatter, mean};
@@ -24,10 +25,12 @@ pub struct Sky {
     zenith: Rgb,
     horizon: Rgb,
     daylight: Option<Daylight>,
+    /// Its air then still dims the sun and distant things.
+    is_off: bool,
 }
 
 /// There is no sun while it is switched off or has set.
-pub fn sun_and_sky(picture: &Picture, time: f64) -> Result<(Option<Sun>, Sky)> {
+pub fn sun_and_sky(picture: &Picture, time: f64, group: &Group) -> Result<(Option<Sun>, Sky)> {
     let mut sun = picture.sun.as_ref().map(|sun| Sun::new(sun, time)).transpose()?;
     let mut sky = Sky::default();
     if let Some(settings) = &picture.sky {
@@ -40,7 +43,8 @@ pub fn sun_and_sky(picture: &Picture, time: f64) -> Result<(Option<Sun>, Sky)> {
             sky.daylight = Some(daylight);
         }
     }
-    Ok((sun.filter(|sun| sun.strength.max_element() > 1e-30), sky))
+    sky.is_off = !group.has("sky");
+    Ok((sun.filter(|sun| group.has("sun") && sun.strength.max_element() > 1e-30), sky))
 }
 
 impl Sun {
@@ -80,6 +84,9 @@ impl Sky {
     /// The horizon's colour has half faded 9° up, as haze does, and holds below the horizon.
     #[inline]
     pub fn radiance(&self, direction: Vec3A) -> Rgb {
+        if self.is_off {
+            return Rgb::ZERO;
+        }
         let low = 1.0 - direction.z.clamp(0.0, 1.0);
         let graded = self.zenith + (self.horizon - self.zenith) * (low * low * low * low);
         self.daylight.as_ref().map_or(graded, |daylight| graded + daylight.radiance(direction))
@@ -103,7 +110,7 @@ impl Sky {
     }
 
     pub fn is_black(&self) -> bool {
-        self.daylight.is_none() && self.zenith + self.horizon == Rgb::ZERO
+        self.is_off || (self.daylight.is_none() && self.zenith + self.horizon == Rgb::ZERO)
     }
 
     #[inline]

@@ -156,7 +156,7 @@ fn progress_rises_to_one() {
         let edits = [format!("render.method='{method}'"), "render.samples=1".into()];
         let scene = Scene::parse(Path::new("test.toml"), &busy_shot().text, &edits).unwrap();
         let heard = Mutex::new(Vec::new());
-        render(&scene.picture.unwrap(), 0.0, &Contents::default(), &|share| {
+        render(&scene.picture.unwrap(), 0.0, &Contents::default(), None, &|share| {
             heard.lock().unwrap().push(share)
         })
         .unwrap();

@@ -159,12 +159,7 @@ fn the_emission_grid_holds_absorption_times_planck_radiance() {
     let (size, bounds) = (IVec3::splat(12), [DVec3::ZERO, DVec3::ONE]);
     let (density, kelvin) = (grid(size, bounds, |_| 4.0), grid(size, bounds, |_| 2000.0));
     let export = |look: &Look| {
-        let volume = Volume {
-            density: &density,
-            temperature: Some(&kelvin),
-            look,
-            placement: glam::DAffine3::IDENTITY,
-        };
+        let volume = Volume::new(&density, Some(&kelvin), look);
         emission_grid(&volume, 0.0).unwrap()
     };
     let emission = export(&soot());

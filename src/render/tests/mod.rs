@@ -4,7 +4,9 @@ mod agreement;
 mod analytic;
 mod caustics;
 mod composition;
+mod film;
 mod fire;
+mod layers;
 mod lights;
 mod materials;
 mod odd_input;
@@ -15,7 +17,7 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DVec3, DVec4, IVec3, Vec3, Vec4};
 
-use super::{Contents, Embers, Volume, render};
+use super::{Contents, Embers, MovingMesh, Volume, render};
 use crate::error::Result;
 use crate::frame::{Grid, Image, Points};
 use crate::geom::MeshTree;
@@ -37,9 +39,12 @@ const SHUTTER: f64 = 0.02;
 struct Shot {
     text: String,
     volumes: Vec<(Grid, Look, Option<Grid>)>,
+    /// The velocity of the volumes.
+    flow: Option<Grid>,
     embers: Points,
     liquid: Points,
     mesh: Option<Arc<MeshTree>>,
+    mesh_velocity: Vec<Vec3>,
     /// Of the liquid and the mesh.
     material: Material,
     /// Stands for any picture that the text names.
@@ -71,17 +76,24 @@ impl Shot {
         let picture = scene.picture.unwrap();
         let volumes: Vec<Volume> = (self.volumes.iter())
             .map(|(density, look, temperature)| Volume {
-                density,
-                temperature: temperature.as_ref(),
-                look,
-                placement: glam::DAffine3::IDENTITY,
+                velocity: self.flow.as_ref(),
+                ..Volume::new(density, temperature.as_ref(), look)
             })
             .collect();
-        let embers = vec![Embers { points: &self.embers, brightness: 1.0, shutter: SHUTTER }];
+        let embers = vec![Embers { points: &self.embers, brightness: 1.0 }];
         let liquids = vec![(&self.liquid, &self.material)];
-        let meshes = self.mesh.iter().map(|mesh| (mesh.clone(), &self.material)).collect();
+        let meshes = self
+            .mesh
+            .iter()
+            .map(|tree| MovingMesh {
+                name: "mesh".into(),
+                tree: tree.clone(),
+                velocity: &self.mesh_velocity,
+                material: &self.material,
+            })
+            .collect();
         let contents = Contents { volumes, embers, sparks: Vec::new(), liquids, meshes };
-        render(&picture, 0.0, &contents, &|_| ())
+        render(&picture, 0.0, &contents, None, &|_| ())
     }
 
     fn render(&self, method: &str, samples: u32) -> Image {

@@ -7,7 +7,8 @@ use crate::optics::BLACKBODY;
 
 const SIDE: f64 = 48.0;
 /// Along y from 10 m away. The picture is 20 m wide at the origin.
-const WIDE_VIEW: &str = "camera = { position = [0, -10, 0], fov = 90 }\nrender.size = [48, 48]";
+const WIDE_VIEW: &str = "camera = { position = [0, -10, 0], fov = 90, shutter = 180 }
+time.fps = 25\nrender.size = [48, 48]";
 
 fn particles(position: Vec<Vec3>, radius: f32, velocity: Vec3) -> Points {
     let count = position.len();

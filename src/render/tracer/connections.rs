@@ -60,7 +60,9 @@ impl Connections {
                 if matches!(lamp, Lamp::Environment(_)) { part } else { part * path.lamp_share };
             let (value, density) = vertex.eval(arrival.direction);
             // The bulge would carry a ray past a lamp's surface.
-            let ray = vertex.shadow_ray(arrival.direction);
+            let mut ray = vertex.shadow_ray(arrival.direction);
+            // At any other time, an emitter that moves would stand in its own light.
+            ray.time *= f32::from(!matches!(lamp, Lamp::Solid(..)));
             let limit = arrival.distance - 2.0 * ray.origin.distance(vertex.position);
             if density > 0.0 && !stage.surfaces.block_within(&ray, limit) {
                 let share = part * weight * lamps::share(arrival.density, density);
@@ -87,7 +89,7 @@ impl Connections {
         let share = beacons
             .map_or(path.fire_share, |beacons| beacons.unserved(spark.position, vertex.position));
         let (direction, distance) = (spark.position - vertex.position).normalize_and_length();
-        let ray = vertex.shadow_ray(direction.as_vec3a());
+        let ray = Ray { time: 0.0, ..vertex.shadow_ray(direction.as_vec3a()) };
         let (value, density) = vertex.eval(ray.direction);
         if share * density > 0.0 && !stage.surfaces.block_within(&ray, distance) {
             let [drawn, scattered] =

@@ -9,11 +9,14 @@ mod shafts;
 mod step;
 mod vertex;
 
-use glam::{Vec2, Vec3A};
+use glam::{Vec2, Vec4};
 
 use super::beacons::Beacons;
+use super::camera::SHARP;
 use super::medium::{self, FLAME_ROULETTE, Probe, SUN_ROULETTE};
 use super::photon::Maps;
+use super::pixel::Seen;
+use super::ray::Ray;
 use super::sampler::Sampler;
 use super::shadow::Shadows;
 use super::stage::Stage;
@@ -63,8 +66,9 @@ pub enum Site {
 pub struct Sample {
     /// The point of the unit square that the camera ray was made from.
     pub square: Vec2,
-    pub direction: Vec3A,
+    pub ray: Ray,
     pub site: Site,
+    pub seen: Seen,
     /// In metres.
     pub distance: f64,
     pub albedo: Rgb,
@@ -76,8 +80,11 @@ pub struct Sample {
     pub indirect: Rgb,
     /// `sunlight` if no medium were in the sun's way.
     pub undimmed_sunlight: Rgb,
-    /// What no cache holds: the site's own glow, the lamps' light on a face, and shafts before it.
+    /// What no cache holds: the site's own glow,
     pub emitted: Rgb,
+    /// the lamps' light on a face with that of the air before it, and shafts before the site.
+    pub uncached: Rgb,
+    pub shafts: Rgb,
     /// How much brighter than its mean the daylight sky was, where the second ray went straight to it.
     pub sky_excess: f32,
 }
@@ -85,13 +92,25 @@ pub struct Sample {
 impl Sample {
     #[inline]
     pub fn radiance(&self) -> Rgb {
-        self.emitted + self.albedo * (self.sunlight + self.indirect)
+        self.parts().iter().map(|(_, light)| Rgb::from_vec4(*light)).sum()
+    }
+
+    /// Its light, and that it covers its site.
+    #[inline]
+    pub fn parts(&self) -> [(Seen, Vec4); 3] {
+        let scattered = self.uncached + self.albedo * (self.sunlight + self.indirect);
+        let is_matte = matches!(self.seen, Seen::Behind | Seen::Holdout);
+        [
+            (self.seen, scattered.extend(1.0)),
+            (if is_matte { self.seen } else { Seen::Emission }, self.emitted.extend(0.0)),
+            (Seen::Scatter, self.shafts.extend(0.0)),
+        ]
     }
 
     /// Where light goes that joins the path after `depth` scatterings.
     #[inline]
     fn on_the_way(&mut self, depth: u32) -> &mut Rgb {
-        if depth == 0 { &mut self.emitted } else { &mut self.indirect }
+        if depth == 0 { &mut self.shafts } else { &mut self.indirect }
     }
 }
 
@@ -154,7 +173,8 @@ impl<'a> Wave<'a> {
     fn start(&mut self, mut sampler: Sampler, place: impl FnOnce(Vec2) -> Vec2) {
         let [x, y, flight, channel] = sampler.camera();
         let square = Vec2::new(x, y);
-        let ray = self.stage.camera.ray(place(square));
+        let exposure = if self.stage.is_blurred { sampler.exposure() } else { SHARP };
+        let ray = self.stage.ray(place(square), exposure);
         self.probes.push(Probe {
             ray,
             limit: f64::INFINITY,
@@ -165,8 +185,9 @@ impl<'a> Wave<'a> {
         self.paths.push(Path::new(self.samples.len(), sampler));
         self.samples.push(Sample {
             square,
-            direction: ray.direction,
+            ray,
             site: Site::Sky,
+            seen: Seen::Behind,
             distance: f64::INFINITY,
             albedo: Rgb::ONE,
             weight: Rgb::ONE,
@@ -174,6 +195,8 @@ impl<'a> Wave<'a> {
             indirect: Rgb::ZERO,
             undimmed_sunlight: Rgb::ZERO,
             emitted: Rgb::ZERO,
+            uncached: Rgb::ZERO,
+            shafts: Rgb::ZERO,
             sky_excess: 0.0,
         });
     }
@@ -218,15 +241,16 @@ impl<'a> Wave<'a> {
     fn add_air(&mut self) {
         for sample in self.samples.iter_mut().filter(|sample| matches!(sample.site, Site::Face(_)))
         {
-            let Some([through, added]) = self.stage.sky.veil(sample.direction, sample.distance)
+            let Some([through, added]) = self.stage.sky.veil(sample.ray.direction, sample.distance)
             else {
                 continue;
             };
             sample.albedo *= through;
             sample.emitted *= through;
+            sample.uncached *= through;
             // Marching adds it beside the detail.
             if self.aids.pass != Pass::Detail {
-                sample.emitted += added * sample.weight;
+                sample.uncached += added * sample.weight;
             }
         }
     }
@@ -237,8 +261,8 @@ impl<'a> Wave<'a> {
         self.from_shafts
             .settle(media, SUN_ROULETTE, |at, light| *samples[at].on_the_way(depth) += light);
         self.to_lamps.settle(media, SUN_ROULETTE, |at, light| match &mut samples[at] {
-            Sample { site: Site::Face(_), emitted, albedo, .. } if depth == 0 => {
-                *emitted += *albedo * light
+            Sample { site: Site::Face(_), uncached, albedo, .. } if depth == 0 => {
+                *uncached += *albedo * light
             }
             sample => sample.indirect += light,
         });

@@ -79,7 +79,7 @@ impl Shaft {
                             * medium.albedo
                             * (here * phase * lamps::share(arrival.density, phase));
                     }
-                    let ray = Ray { origin: position, direction: arrival.direction };
+                    let ray = Ray::new(position, arrival.direction);
                     if scattering != Rgb::ZERO
                         && !stage.surfaces.block_within(&ray, arrival.distance)
                     {

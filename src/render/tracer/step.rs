@@ -5,6 +5,7 @@ use super::{Pass, Site, Vertex, Wave};
 use crate::optics::{Lobe, Rgb, mean};
 use crate::render::medium::Flight;
 use crate::render::photon::Maps;
+use crate::render::pixel::Seen;
 use crate::render::point::GROUND;
 use crate::render::surfaces::Hit;
 
@@ -68,6 +69,8 @@ impl Wave<'_> {
         let glow = path.glow(stage, probe, &hit, &vertex);
         if depth == 0 {
             sample.emitted += glow;
+            let matte = vertex.surface.map(|point| point.finish.matte);
+            sample.seen = matte.map_or(Seen::Scatter, Seen::of_surface);
             (sample.site, sample.distance, sample.albedo) =
                 (vertex.site, probe.limit, vertex.albedo);
         } else {

@@ -19,15 +19,18 @@ pub struct Vertex<'a> {
     /// Decides between reflection and refraction.
     pub choice: f32,
     pub surface: Option<SurfacePoint<'a>>,
+    /// Of the rays that leave it.
+    time: f32,
 }
 
 impl<'a> Vertex<'a> {
     /// At the end of a probe.
     #[inline]
     pub fn in_medium(media: &[Medium], index: usize, probe: &Probe) -> Self {
-        let Medium { anisotropy, albedo, .. } = media[index];
+        let Medium { anisotropy, albedo, travel, .. } = media[index];
         Self {
-            position: probe.ray.at(probe.limit),
+            position: probe.ray.at(probe.limit) - travel * f64::from(probe.ray.time),
+            time: if travel == DVec3::ZERO { probe.ray.time } else { 0.0 },
             lobe: Lobe::Matte(Scatter::Phase { forward: probe.ray.direction, anisotropy }),
             albedo,
             site: Site::Medium(index),
@@ -55,7 +58,15 @@ impl<'a> Vertex<'a> {
             }
         };
         let (position, site) = (point.position, Site::Face(point.face));
-        Self { position, lobe, albedo: albedo * colour, site, choice, surface: Some(point) }
+        Self {
+            position,
+            lobe,
+            albedo: albedo * colour,
+            site,
+            choice,
+            time: point.time,
+            surface: Some(point),
+        }
     }
 
     /// Whether it throws caustics.
@@ -73,7 +84,7 @@ impl<'a> Vertex<'a> {
     pub fn ray(&self, direction: Vec3A) -> Ray {
         match &self.surface {
             Some(point) => point.ray(direction),
-            None => Ray { origin: self.position, direction },
+            None => Ray { origin: self.position, direction, time: self.time },
         }
     }
 
@@ -81,7 +92,7 @@ impl<'a> Vertex<'a> {
     pub fn shadow_ray(&self, direction: Vec3A) -> Ray {
         match &self.surface {
             Some(point) => point.shadow_ray(direction),
-            None => Ray { origin: self.position, direction },
+            None => self.ray(direction),
         }
     }
 

@@ -1,0 +1,58 @@
+//! Writes a rendered frame: the EXR, and the picture that is developed from it.
+
+use std::path::PathBuf;
+
+use image::RgbImage;
+
+use super::{Shot, inputs};
+use crate::develop::{Plate, develop};
+use crate::error::Result;
+use crate::formats::{bitmap, exr, png};
+use crate::frame::Image;
+use crate::scene::develop::Format;
+use crate::scene::foreign::numbered;
+use crate::scene::picture::Picture;
+use crate::store::{self, Sequence};
+
+/// The sequence that is ready to show.
+pub fn shown(shot: &Shot) -> Sequence<'static> {
+    if shot.scene.develop.format == Format::Jpeg { Sequence::Jpeg } else { Sequence::Png }
+}
+
+pub fn read_shown(shot: &Shot, frame: u32) -> Result<RgbImage> {
+    inputs::with_bytes(&shot.folder.file(shown(shot), frame), png::read)
+}
+
+/// Reads the plate of every frame.
+pub fn check_plates(shot: &Shot) -> Result<()> {
+    let mut frames: Vec<u32> = shot.frames.clone().collect();
+    frames.dedup_by_key(|frame| plate_file(shot, *frame));
+    frames.into_iter().try_for_each(|frame| plate(shot, frame).map(drop))
+}
+
+pub fn save(shot: &Shot, picture: &Picture, frame: u32, mut image: Image) -> Result<()> {
+    let (Shot { scene, folder, .. }, space) = (shot, picture.render.colour_space);
+    exr::as_stored(&mut image, space);
+    store::write(&folder.file(Sequence::Exr, frame), |file| exr::write(file, &image, space))?;
+    // The picture then depends on the EXR alone.
+    exr::to_rec709(&mut image, space);
+    let (settings, time) = (&scene.develop, scene.time.of_frame(frame));
+    let developed = develop(&image, plate(shot, frame)?.as_ref(), settings, time, frame);
+    store::write(&folder.file(shown(shot), frame), |file| match settings.format {
+        Format::Jpeg => png::write_jpeg(file, &developed, settings.jpeg_quality.0 as u8),
+        _ => png::write(file, &developed),
+    })
+}
+
+fn plate_file(shot: &Shot, frame: u32) -> Option<PathBuf> {
+    let pattern = shot.scene.develop.plate.as_ref()?;
+    Some(shot.beside(&numbered(pattern, frame.into()).unwrap_or(pattern.clone())))
+}
+
+fn plate(shot: &Shot, frame: u32) -> Result<Option<Plate>> {
+    let read = |bytes: &[u8]| {
+        Ok(Plate { bitmap: bitmap::read(bytes)?, is_light: bitmap::holds_light(bytes) })
+    };
+    let plate = plate_file(shot, frame).map(|path| inputs::with_bytes(&path, read)).transpose();
+    plate.map_err(|error| error.at(shot.scene.document.place(&["develop", "plate"])))
+}

@@ -1,0 +1,70 @@
+//! A volume's grids, and what is done to them before rays meet them.
+
+mod reader;
+mod refine;
+mod smear;
+
+use glam::{DAffine3, DVec3};
+
+use super::camera::Camera;
+use crate::frame::Grid;
+use crate::scene::picture::{Look, Picture};
+pub use reader::Reader;
+
+/// A density grid as it stands in one frame.
+#[derive(Clone, Copy)]
+pub struct Volume<'a> {
+    pub density: &'a Grid,
+    /// Makes the density glow. It and `velocity` have transforms and topologies of their own.
+    pub temperature: Option<&'a Grid>,
+    /// In m/s, before the placement.
+    pub velocity: Option<&'a Grid>,
+    pub look: &'a Look,
+    /// Follows the grids' own transforms.
+    pub placement: DAffine3,
+    /// How fast all of it moves, beside `velocity`.
+    pub drift: DVec3,
+}
+
+/// Grids that take the place of a volume's own.
+pub struct Reworked {
+    density: Grid,
+    temperature: Option<Grid>,
+}
+
+impl<'a> Volume<'a> {
+    /// One that stands still where its grid says.
+    pub fn new(density: &'a Grid, temperature: Option<&'a Grid>, look: &'a Look) -> Self {
+        Self {
+            density,
+            temperature,
+            velocity: None,
+            look,
+            placement: DAffine3::IDENTITY,
+            drift: DVec3::ZERO,
+        }
+    }
+
+    /// With the detail that its look asks for, and blurred by its motion. `None` if that changes
+    /// nothing. Tiles, which no simulation leaves in its smoke, are not reworked.
+    pub fn reworked(&self, picture: &Picture, camera: &Camera, time: f64) -> Option<Reworked> {
+        let density = self.density;
+        if density.channels.len() != 1 || density.tiles.iter().any(|tile| tile.active) {
+            return None;
+        }
+        let scale = self.look.temperature_scale as f32;
+        let glows = |grid: &&Grid| self.look.emits() && super::can_glow(grid, scale);
+        let volume = Self { temperature: self.temperature.filter(glows), ..*self };
+        let refined = (!picture.render.hasty).then(|| refine::refined(&volume, camera, time));
+        let refined = refined.flatten();
+        smear::smeared(&volume.with(&refined), picture.shutter).or(refined)
+    }
+
+    pub fn with(self, reworked: &'a Option<Reworked>) -> Self {
+        reworked.as_ref().map_or(self, |grids| Self {
+            density: &grids.density,
+            temperature: grids.temperature.as_ref(),
+            ..self
+        })
+    }
+}

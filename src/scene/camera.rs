@@ -1,0 +1,110 @@
+//! `[camera]`.
+
+use glam::DVec3;
+use serde::Deserialize;
+
+use super::value::{positive, range};
+use crate::math::track::Track;
+
+range!(field_of_view, "degrees above 0 and below 180", |degrees| degrees > 0.0 && degrees < 180.0);
+range!(millimetres, "millimetres from 1 to 10000", |length| (1.0..=1e4).contains(&length));
+range!(f_number, "an f-number of 0.05 or more", |number| number >= 0.05);
+range!(shutter, "degrees from 0 to 360", |degrees| (0.0..=360.0).contains(&degrees));
+range!(shake, "degrees from 0 to 30", |degrees| (0.0..=30.0).contains(&degrees));
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "CameraKeys")]
+pub struct Camera {
+    pub position: Track<DVec3>,
+    pub look_at: Track<DVec3>,
+    /// Horizontal, in degrees.
+    pub fov: Track<f64>,
+    /// Its width, in millimetres.
+    pub sensor: f64,
+    /// The width in metres of a view whose rays are parallel.
+    pub orthographic: Option<Track<f64>>,
+    /// Without it, a pinhole.
+    pub f_stop: Option<Track<f64>>,
+    /// Metres ahead. Without it, as far as `look_at`.
+    pub focus: Option<Track<f64>>,
+    pub shake: Shake,
+    /// In m/s: how what `position` and `look_at` are measured from moves in the frame at hand.
+    pub drift: [DVec3; 2],
+    pub(super) shutter: Option<f64>,
+    /// Tables, such as `balloon.red`, that `position` and `look_at` are measured from.
+    pub(super) follow: Option<String>,
+    pub(super) watch: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shake {
+    /// Root mean square, in degrees.
+    #[serde(deserialize_with = "shake")]
+    pub angle: Track<f64>,
+    /// Swings a second.
+    #[serde(deserialize_with = "positive")]
+    pub frequency: f64,
+}
+
+impl Default for Shake {
+    fn default() -> Self {
+        Self { angle: Track::default(), frequency: 2.0 }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CameraKeys {
+    position: Track<DVec3>,
+    #[serde(default)]
+    look_at: Track<DVec3>,
+    #[serde(default, deserialize_with = "field_of_view")]
+    fov: Option<Track<f64>>,
+    #[serde(default, deserialize_with = "millimetres")]
+    focal_length: Option<Track<f64>>,
+    #[serde(default, deserialize_with = "millimetres")]
+    sensor: Option<f64>,
+    #[serde(default, deserialize_with = "positive")]
+    orthographic: Option<Track<f64>>,
+    #[serde(default, deserialize_with = "f_number")]
+    f_stop: Option<Track<f64>>,
+    #[serde(default, deserialize_with = "positive")]
+    focus: Option<Track<f64>>,
+    #[serde(default, deserialize_with = "shutter")]
+    shutter: Option<f64>,
+    #[serde(default)]
+    shake: Shake,
+    follow: Option<String>,
+    watch: Option<String>,
+}
+
+impl TryFrom<CameraKeys> for Camera {
+    type Error = &'static str;
+
+    fn try_from(keys: CameraKeys) -> Result<Self, Self::Error> {
+        if keys.fov.is_some() && keys.focal_length.is_some() {
+            return Err("the field of view is given twice\n  help: keep fov or focal_length");
+        }
+        if keys.orthographic.is_some() && keys.f_stop.is_some() {
+            return Err("an orthographic view has no lens\n  help: remove f_stop or orthographic");
+        }
+        let sensor = keys.sensor.unwrap_or(36.0);
+        let angle = |length: &f64| 2.0 * libm::atan(sensor / 2.0 / length).to_degrees();
+        let by_lens = keys.focal_length.map(|lengths| lengths.map(angle));
+        Ok(Self {
+            position: keys.position,
+            look_at: keys.look_at,
+            fov: keys.fov.or(by_lens).unwrap_or(40.0.into()),
+            sensor,
+            orthographic: keys.orthographic,
+            f_stop: keys.f_stop,
+            focus: keys.focus,
+            shake: keys.shake,
+            drift: [DVec3::ZERO; 2],
+            shutter: keys.shutter,
+            follow: keys.follow,
+            watch: keys.watch,
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! Regions, wedges, the meter, movies, and what happens when a helper program fails.
+
+use std::os::unix::fs::PermissionsExt;
+
+use image::{AnimationDecoder, RgbImage};
+
+use crate::workspace::{Outcome, Workspace};
+
+fn picture(workspace: &Workspace, file: &str) -> RgbImage {
+    image::load_from_memory(&workspace.read(file)).unwrap().into_rgb8()
+}
+
+#[test]
+fn a_region_is_that_part_of_the_frame_and_replaces_nothing() {
+    let workspace = Workspace::new();
+    workspace.succeed("simulate puff.toml -o out");
+    for method in ["path", "march"] {
+        let render = format!(
+            "render puff.toml -o out --frames 4 --set render.method='{method}' --set render.size=[160,40]"
+        );
+        workspace.succeed(&render);
+        workspace.succeed(&format!("{render} --region 70,5,20,30"));
+        let [whole, part] = ["png", "region"]
+            .map(|folder| picture(&workspace, &format!("out/{folder}/puff.0004.png")));
+        for (x, y, pixel) in part.enumerate_pixels() {
+            let inside = (70..90).contains(&x) && (5..35).contains(&y);
+            let due = if inside { whole[(x, y)].0 } else { [0; 3] };
+            assert!(
+                pixel.0.iter().zip(due).all(|(a, b)| a.abs_diff(b) <= 1),
+                "{method} at {x}, {y}"
+            );
+            assert_ne!(whole[(x, y)].0, [0; 3]);
+        }
+    }
+}
+
+#[test]
+fn what_is_unknown_or_outside_is_refused_with_the_choices() {
+    let workspace = Workspace::new();
+    for (arguments, phrases) in [
+        ("--region 10,0,7,4", &["16 × 12"][..]),
+        ("--region 1,1,0,4", &["--region"]),
+        ("--region 4294967295,0,2,2", &["16 × 12"]),
+        ("--set render.layers=['dept']", &["depth", "emission", "masks"]),
+        ("--set develop.view='agx'", &["filmic", "srgb"]),
+        ("--set develop.plate='street.####.png'", &["street.0001.png"]),
+        ("--set camera.fov=30 --set camera.focal_length=50", &["twice"]),
+        ("--set camera.fov={keys=[[0,9],[1,30]],interpolation='spline'}", &["smooth"]),
+    ] {
+        workspace.run(&format!("render still.toml -o out {arguments}")).expect(2, phrases);
+    }
+    assert!(!workspace.path("out").exists());
+}
+
+#[test]
+fn variants_share_a_simulation_only_if_it_is_the_same() {
+    let workspace = Workspace::new();
+    let outcome = workspace.succeed("wedge puff.toml -o out --frames 2 --vary gas.turbulence=0,9 --vary render.method=path,march");
+    assert!(outcome.stdout.ends_with("out/wedge/sheet.png\n"), "{outcome:?}");
+    let files = workspace.files("out/wedge");
+    let caches: Vec<&String> = files.keys().filter(|name| name.ends_with("gas.0002.vdb")).collect();
+    assert_eq!(caches, ["1/cache/gas.0002.vdb", "3/cache/gas.0002.vdb"]);
+    workspace.succeed(
+        "run puff.toml -o alone --frames 2 --set gas.turbulence=9 --set render.method='march'",
+    );
+    assert_eq!(files["4/exr/puff.0002.exr"], workspace.files("alone")["exr/puff.0002.exr"]);
+    let sheet = picture(&workspace, "out/wedge/sheet.png");
+    assert_eq!(sheet[(6, 6)], picture(&workspace, "out/wedge/1/png/puff.0002.png")[(0, 0)]);
+    assert!((6..100).any(|x| sheet[(x, 6 + 37 + 14)][0] > 150), "there is no label");
+    workspace
+        .run("wedge puff.toml -o bad --vary gas.voxel_size=0.05,-1")
+        .expect(2, &["voxel_size"]);
+    assert!(!workspace.path("bad").exists());
+}
+
+#[test]
+fn the_meter_prints_the_exposure_that_gives_middle_grey() {
+    let workspace = Workspace::new();
+    workspace.write("sky.toml", "camera.position = [0, -1, 0]\nsky.radiance = 1.44");
+    assert_eq!(workspace.succeed("meter sky.toml").stdout, "develop.exposure = -3.0\n");
+    workspace.run("meter puff.toml").expect(2, &["flashpot simulate"]);
+}
+
+#[test]
+fn the_gif_has_the_frames_and_their_pace_and_a_broken_helper_costs_none() {
+    let workspace = Workspace::new();
+    workspace.write("bin/ffmpeg", "#!/bin/sh\necho no such encoder >&2\nexit 1\n");
+    std::fs::set_permissions(workspace.path("bin/ffmpeg"), PermissionsExt::from_mode(0o755))
+        .unwrap();
+    let mut run = workspace.command("run puff.toml -o out --frames 2-4 --set render.denoise=true");
+    Outcome::of(
+        run.env("PATH", workspace.path("bin")).env("FLASHPOT_OIDN", workspace.path("puff.toml")),
+    )
+    .expect(0, &["ffmpeg failed: no such encoder", "conda-forge"]);
+    assert!(workspace.names("out/exr").len() == 3 && !workspace.path("out/puff.mp4").exists());
+
+    let gif =
+        image::codecs::gif::GifDecoder::new(std::io::Cursor::new(workspace.read("out/puff.gif")));
+    let frames = gif.unwrap().into_frames().collect_frames().unwrap();
+    let delays: Vec<u32> = frames.iter().map(|frame| frame.delay().numer_denom_ms().0).collect();
+    assert_eq!(delays, [80, 90, 80]);
+    let last = picture(&workspace, "out/png/puff.0004.png");
+    let gaps =
+        frames[2].buffer().pixels().zip(last.pixels()).map(|(a, b)| u32::from(a[1].abs_diff(b[1])));
+    assert!(gaps.sum::<u32>() < 4 * 50 * 37);
+}

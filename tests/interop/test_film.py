@@ -1,0 +1,96 @@
+"""Layers and colour as OpenImageIO reads them, the MP4 as ffmpeg decodes it, and the denoiser."""
+
+import json
+import os
+import subprocess
+import unittest
+from unittest import mock
+
+import numpy as np
+from harness import ShotCase
+from test_openimageio import read
+
+LAYERS = "emission scatter surfaces lights depth normal albedo motion masks".split()
+
+
+def channels(file):
+    spec, _, pixels = read(file)
+    return spec, {name: pixels[..., index] for index, name in enumerate(spec.channelnames)}
+
+
+def colour(found, layer=""):
+    return np.stack([found[layer + letter] for letter in "RGB"], axis=-1)
+
+
+class Film(ShotCase):
+    def test_layers_add_up_within_the_rounding_of_halves(self):
+        edits = (f"render.layers={LAYERS}", "source.vent.hold.temperature=1400")
+        named = 'object."Kugel.größe"={shape.sphere.radius=0.1, position=[0,0,0.1]}'
+        found = channels(self.make("run", *edits, named) / "exr" / "puff.0004.exr")[1]
+        for layers in ("emission scatter surfaces", "light_sun light_sky light_fire"):
+            parts = [colour(found, f"{layer}.") for layer in layers.split()]
+            self.assertTrue(all(part.max() > 0.01 for part in parts))
+            np.testing.assert_allclose(sum(parts), colour(found), rtol=2**-10, atol=1e-7)
+        self.assertLessEqual({"depth.Z", "normal.X", "motion.Y", "mask_ball.A"}, set(found))
+        self.assertGreater(found["mask_Kugel_größe.A"].max(), 0.9)
+
+    def test_acescg_has_its_primaries_and_develops_to_the_same_picture(self):
+        red = "sky.radiance=[1,0,0]"
+        plain, aces = self.make("run", red), self.make("run", red, "render.colour_space='acescg'")
+        spec, found = channels(aces / "exr" / "puff.0001.exr")
+        self.assertEqual(spec["colorInteropID"], "lin_ap1_scene")
+        x, y = np.reshape(spec["chromaticities"], (4, 2)).T
+        np.testing.assert_allclose([x[0], y[0], x[3]], [0.713, 0.293, 0.32168], rtol=1e-6)
+        np.testing.assert_allclose(colour(found)[0, 0], [0.6131, 0.0702, 0.0206], atol=5e-4)
+        pictures = [read(folder / "png" / "puff.0001.png")[2] for folder in (plain, aces)]
+        self.assertLess(np.abs(pictures[0] - pictures[1]).max(), 3 / 255)
+
+    def test_middle_grey_is_118_in_every_format_and_in_the_mp4(self):
+        scene = self.scratch() / "grey 50%.toml"
+        scene.write_text(
+            "time.frames = 3\ncamera.position = [0, -1, 0]\nsky.radiance = 0.18\n"
+            "render = { size = [33, 17], samples = 1 }\ndevelop.view = 'srgb'"
+        )
+        for kind, file in (("png", "png"), ("png16", "png"), ("jpeg", "jpg")):
+            folder = self.make("run", f"develop.format='{kind}'", scene=scene)
+            codes = read(folder / file / f"grey 50%.0001.{file}")[2] * 255
+            np.testing.assert_equal(codes.round(), 118)
+        self.assertLessEqual(np.abs(self.decoded(folder / "grey 50%.mp4") - 118).max(), 2)
+        tinted = self.make("run", "sky.radiance=[0.6,0.18,0.05]", scene=scene) / "grey 50%.mp4"
+        self.assertLessEqual(np.abs(self.decoded(tinted) - [203, 118, 63]).max(), 2)
+        probe = ["ffprobe", "-v", "error", "-show_streams", "-of", "json", tinted]
+        stream = json.loads(subprocess.check_output(probe))["streams"][0]
+        tags = [stream[f"color_{tag}"] for tag in ("range", "space", "primaries", "transfer")]
+        self.assertEqual(tags, ["tv", "bt709", "bt709", "iec61966-2-1"])
+        self.assertEqual((stream["nb_frames"], stream["r_frame_rate"]), ("3", "24/1"))
+
+    def decoded(self, movie):
+        command = ["ffmpeg", "-v", "error", "-i", movie, "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]
+        codes = np.frombuffer(subprocess.check_output(command), np.uint8)
+        return codes.reshape(3, 18, 34, 3)[:, :8, :16].astype(int)
+
+
+@unittest.skipUnless("FLASHPOT_OIDN" in os.environ, "FLASHPOT_OIDN names no denoiser")
+class Denoiser(ShotCase):
+    def frame(self, *edits):
+        folder = self.make("run", "time.frames=3", "render.size=[96,72]", *edits)
+        return channels(folder / "exr" / "puff.0003.exr")[1]
+
+    def test_it_lowers_the_error_and_keeps_the_raw_picture(self):
+        reference, found = colour(self.frame("render.samples=512")), self.frame("render.denoise=true")
+        with mock.patch.dict(os.environ, FLASHPOT_OIDN="absent.so"):
+            without = self.frame("render.denoise=true")
+        np.testing.assert_equal(colour(found, "raw."), colour(without))
+        self.assertNotIn("raw.R", without)
+        clean, raw = (np.mean((colour(found, layer) - reference) ** 2) for layer in ("", "raw."))
+        self.assertLess(clean, raw / 2)
+
+    def test_a_still_scene_does_not_flicker(self):
+        scene = self.scratch() / "still.toml"
+        scene.write_text(
+            "time.frames = 2\ncamera.position = [0, -3, 1]\nobject.ball.shape.sphere.radius = 0.5\n"
+            "render = { size = [64, 48], adaptive = true, denoise = true }\n[ground]\n[sun]\n[sky]"
+        )
+        first, second = sorted((self.make("run", scene=scene) / "exr").iterdir())
+        self.assertIn("raw.R", channels(first)[1])
+        self.assertEqual(first.read_bytes(), second.read_bytes())
