@@ -52,7 +52,7 @@ impl Writer<'_> {
             .set("double shutter:open", &-shutter)
             .set("double shutter:close", &shutter);
         if spans.is_some() {
-            thing.prim.set("token projection", &"orthographic");
+            thing.prim.set("token projection", "orthographic");
         }
         let focus = collapsed(focus);
         if let Some(stops) = &stops {
