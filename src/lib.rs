@@ -15,6 +15,8 @@
 
 mod develop;
 mod error;
+mod evidence;
+mod figure;
 mod formats;
 mod frame;
 mod geom;
@@ -31,7 +33,8 @@ mod store;
 
 pub use error::Error;
 pub use pipeline::{
-    Analysis, Contents, Event, Findings, Options, Shot, inspect, starting_scene, wedge,
+    Analysis, Contents, Event, Findings, Options, Shot, Validation, Verdict, inspect,
+    starting_scene, validate, wedge,
 };
 pub use scene::Quality;
 pub use scene::foreign::Up;

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&[&str]; 7] = [
+const LAYERS: [&[&str]; 8] = [
     &["error", "math", "par", "simd"],
     &["geom", "grid", "optics"],
     &["frame", "scene"],
-    &["develop", "formats", "render", "sim"],
+    &["evidence"],
+    &["develop", "figure", "formats", "render", "sim"],
     &["store"],
     &["pipeline"],
     // The binary is a crate of its own, so the compiler holds it to the public API.

@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use flashpot::{Error, Options, Quality, Shot};
 
+use super::figure::FigureArguments;
+
 #[derive(Parser)]
 #[command(version, about, after_help = "Exit status: 0 done, 2 bad input, 1 any other failure.")]
 pub struct Arguments {
@@ -39,6 +41,26 @@ pub enum Command {
         /// A key and its values, such as gas.vorticity=0,1,2; may be repeated
         #[arg(long, value_name = "KEY.PATH=A,B,C", required = true)]
         vary: Vec<String>,
+    },
+    /// Draw a figure for a report, from a shot's output folder
+    Figure(Box<FigureArguments>),
+    /// Run the physics cases against their references, and write a report
+    Validate {
+        /// The cases to run [default: all]
+        #[arg(value_name = "CASE")]
+        cases: Vec<String>,
+        /// Use small sizes, and leave out the slow cases
+        #[arg(long)]
+        quick: bool,
+        /// The report's folder [default: renders/validation]
+        #[arg(short, long, value_name = "DIR")]
+        output: Option<PathBuf>,
+        /// Threads to work on; no result depends on it
+        #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+        threads: Option<u16>,
+        /// Change a key in the scenes of the cases; may be repeated
+        #[arg(long, value_name = "KEY.PATH=TOML_VALUE")]
+        set: Vec<String>,
     },
     /// Validate a scene and its files, and estimate time, memory and disk
     Check(SceneArguments),
@@ -108,7 +130,7 @@ pub struct SceneArguments {
     threads: Option<u16>,
     /// Change or add a key of the scene, such as gas.voxel_size=0.01; may be repeated
     #[arg(long, value_name = "KEY.PATH=TOML_VALUE")]
-    set: Vec<String>,
+    pub set: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

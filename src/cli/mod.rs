@@ -1,6 +1,7 @@
 //! The command line: arguments, progress and printing. It uses only the library's public API.
 
 mod arguments;
+mod figure;
 mod progress;
 
 use std::io::{ErrorKind, Write};
@@ -17,7 +18,8 @@ const BAD_INPUT: u8 = 2;
 pub fn main() -> ExitCode {
     let command = Arguments::parse().command;
     let reporter = Reporter::default();
-    let outcome = execute(command, |event| reporter.show(event));
+    let mut status = ExitCode::SUCCESS;
+    let outcome = execute(command, |event| reporter.show(event), &mut status);
     drop(reporter);
     match outcome.map(|result| writeln!(std::io::stdout(), "{}", result.trim_end())) {
         // A reader such as `head` that has seen enough is no failure.
@@ -25,7 +27,7 @@ pub fn main() -> ExitCode {
             note(&format!("error: cannot write to standard output: {cause}"));
             ExitCode::FAILURE
         }
-        Ok(_) => ExitCode::SUCCESS,
+        Ok(_) => status,
         Err(error) => {
             note(&format!("error: {error}"));
             if error.is_bad_input() { BAD_INPUT.into() } else { ExitCode::FAILURE }
@@ -33,8 +35,12 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Returns the text for standard output.
-fn execute(command: Command, listener: impl Fn(Event) + Sync) -> Result<String, Error> {
+/// Returns the text for standard output. A command that ran, but found a fault, sets `status`.
+fn execute(
+    command: Command,
+    listener: impl Fn(Event) + Sync,
+    status: &mut ExitCode,
+) -> Result<String, Error> {
     let fill = |shot: Shot, action: &dyn Fn(&Shot) -> Result<(), Error>| {
         action(&shot).map(|()| shot.folder().display().to_string())
     };
@@ -52,6 +58,23 @@ fn execute(command: Command, listener: impl Fn(Event) + Sync) -> Result<String, 
         Command::Wedge { scene, vary } => {
             let sheet = flashpot::wedge(&scene.scene.clone(), &scene.options(), &vary, listener)?;
             Ok(sheet.display().to_string())
+        }
+        Command::Figure(mut figure) => {
+            let (name, edits) = figure.edits();
+            figure.scene.set.extend(edits);
+            Ok(figure.scene.load()?.figure(&name, listener)?.display().to_string())
+        }
+        Command::Validate { cases, quick, output, threads, set } => {
+            let mut settings = flashpot::Validation::default();
+            (settings.cases, settings.quick, settings.output, settings.edits) =
+                (cases, quick, output, set);
+            settings.threads =
+                threads.and_then(|threads| std::num::NonZeroUsize::new(threads.into()));
+            let verdict = flashpot::validate(&settings, listener)?;
+            if !verdict.passed() {
+                *status = ExitCode::FAILURE;
+            }
+            Ok(verdict.to_string())
         }
         Command::Check(scene) => scene.load()?.check(listener),
         Command::Analyze(command) => {

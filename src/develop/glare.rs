@@ -14,18 +14,20 @@ const TAPS: [f32; 5] = [0.0625, 0.25, 0.375, 0.25, 0.0625];
 
 /// Moves the `share` of all light into the halo.
 pub fn add(light: &mut [Vec3A], width: usize, share: f32) {
-    let weight = |octave: u32| {
+    let weight = |octave: i32| {
         let size = f64::from(octave) - libm::log2(width as f64);
         let inside = (size + 0.5).min(OCTAVES[1]) - (size - 0.5).max(OCTAVES[0]);
         inside.max(0.0) * libm::exp2(-FALL * size)
     };
     let octaves = 0..(0..16).rfind(|&octave| weight(octave) > 0.0).map_or(0, |last| last + 1);
-    let total: f64 = octaves.clone().map(weight).sum();
-    if share == 0.0 || total == 0.0 {
+    // The octaves that are finer than a pixel leave their light where it is.
+    let total: f64 = (-10..16).map(weight).sum();
+    let moved = share * (octaves.clone().map(weight).sum::<f64>() / total) as f32;
+    if moved == 0.0 {
         return;
     }
     let (mut blurred, mut across) = (light.to_vec(), light.to_vec());
-    light.par_iter_mut().for_each(|light| *light *= 1.0 - share);
+    light.par_iter_mut().for_each(|light| *light *= 1.0 - moved);
     let height = light.len() / width;
     for octave in octaves {
         let (stride, part) = (1 << octave, share * (weight(octave) / total) as f32);

@@ -7,6 +7,7 @@ pub mod mesh;
 pub mod ply;
 pub mod png;
 pub mod sounding;
+pub mod table;
 pub mod tets;
 pub mod usd;
 pub mod vdb;

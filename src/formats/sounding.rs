@@ -2,6 +2,7 @@
 
 use glam::DVec3;
 
+use super::table::{cells, number};
 use crate::error::{Error, Result};
 use crate::scene::air::Sounding;
 
@@ -170,15 +171,6 @@ fn at_line(line: usize, problem: String) -> Error {
     Error::input(problem).at(format_args!("line {line}"))
 }
 
-fn cells(line: &str, mark: char) -> Vec<String> {
-    let mut quoted = false;
-    let parts = line.split(|letter| {
-        quoted ^= letter == '"';
-        letter == mark && !quoted
-    });
-    parts.map(|cell| cell.replace('"', "").trim().to_owned()).collect()
-}
-
 fn words(title: &str) -> Vec<String> {
     let title =
         title.to_lowercase().replace("m_s", "m/s").replace("m s-1", "m/s").replace("km_h", "km/h");
@@ -229,14 +221,6 @@ fn columns(titles: &[String], ground: f64) -> std::result::Result<[Option<Column
         ));
     }
     Ok(columns)
-}
-
-fn number(cell: &str) -> Option<f64> {
-    cell.replace(',', ".")
-        .replace('\u{2212}', "-")
-        .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite())
 }
 
 /// A row's quantities in SI units. Empty cells have none.

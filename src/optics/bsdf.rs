@@ -117,7 +117,6 @@ mod tests {
     use super::*;
     use crate::math::random::Random;
     use crate::optics::chi_square::assert_follows;
-    use crate::optics::gloss::fresnel;
 
     const NORMAL: Vec3A = Vec3A::new(0.64, -0.48, 0.6);
 
@@ -189,22 +188,6 @@ mod tests {
                     if bsdf.gloss.is_some_and(|gloss| gloss.1 > 0.0) { 0.25 } else { 0.999 };
                 assert!((least..1.001).contains(&kept), "{kept} of {bsdf:?} at {cosine}");
             }
-        }
-    }
-
-    #[test]
-    fn a_ball_lens_focuses_and_reflects_as_snell_and_fresnel_say() {
-        assert!((fresnel(1.0, 1.5) - 0.04).abs() < 1e-5);
-        assert!((fresnel(0.5f32.sqrt(), 1.5) - 0.05024).abs() < 1e-5);
-        let glass = glossy(Substance::Glass(1.5), 0.0);
-        let refract = |normal, ray| glass.sample(normal, ray, [0.99; 4]).unwrap().direction;
-        for (height, focus) in [(1e-3f32, 1.5), (0.5, 1.39157)] {
-            let entry = Vec3A::new(-(1.0 - height * height).sqrt(), 0.0, height);
-            let within = refract(entry, Vec3A::X);
-            let exit = entry - within * (2.0 * entry.dot(within));
-            let beyond = refract(exit, within);
-            let crossing = exit.x - exit.z * beyond.x / beyond.z;
-            assert!((crossing - focus).abs() < 1e-5, "{crossing} for {height}");
         }
     }
 }

@@ -13,7 +13,7 @@ pub use blackbody::{
     BLACKBODY, Blackbody, COLDEST_GLOW, HOTTEST_GLOW, XYZ_TO_RGB, luminance, planck_xyz,
 };
 pub use bsdf::{Bsdf, Lobe};
-pub use gloss::{Substance, is_sharp};
+pub use gloss::{Substance, fresnel, is_sharp};
 pub use scatter::{Cone, Guide, Scatter, henyey_greenstein, on_circle};
 pub use spectrum::{D_LINE, Rgb, angstrom_factors, cauchy, mean, wavelength_and_colour};
 pub use texture::{Bitmap, ImageFile, Place, Texture};

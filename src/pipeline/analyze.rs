@@ -128,6 +128,11 @@ fn save(
 }
 
 impl Findings {
+    pub(super) fn hertz(&self, solid: &str) -> Vec<f64> {
+        let listed = self.0.get(solid).and_then(|found| found["hertz"].as_array());
+        listed.into_iter().flatten().filter_map(Value::as_f64).collect()
+    }
+
     /// One object, with an entry for each solid under its name. Units are SI.
     pub fn to_json(&self) -> String {
         format!("{:#}", Value::Object(self.0.clone()))

@@ -4,6 +4,7 @@ mod analyze;
 mod cached;
 mod estimate;
 mod export;
+mod figure;
 mod finish;
 mod follow;
 mod foreign;
@@ -14,17 +15,20 @@ mod meshes;
 mod movie;
 mod pictures;
 mod render;
+mod report;
 mod shot;
 mod simulate;
 mod solid_look;
 mod solids;
 mod storage;
 mod suggest;
+mod validate;
 mod wedge;
 
 pub use analyze::{Analysis, Findings};
 pub use inspect::{Contents, inspect, starting_scene};
 pub use shot::{Options, Shot};
+pub use validate::{Validation, Verdict, validate};
 pub use wedge::wedge;
 
 /// Something that a running stage has to tell. It may come from any thread.
@@ -38,7 +42,7 @@ pub enum Event<'a> {
     /// A stage has started, or got further.
     #[non_exhaustive]
     Progress {
-        /// `simulate`, `export` or `render`.
+        /// `simulate`, `export`, `render` or `validate`.
         stage: &'static str,
         /// Frames done, with the share of the one at hand.
         done: f64,

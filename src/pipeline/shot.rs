@@ -10,7 +10,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::export::Exporter;
 use super::render::Renderer;
 use super::simulate::Simulator;
-use super::{Analysis, Event, Findings, Listener, analyze, estimate, movie};
+use super::{Analysis, Event, Findings, Listener, analyze, estimate, figure, movie};
 use crate::error::{Error, Result};
 use crate::scene::foreign::Up;
 use crate::scene::picture::Picture;
@@ -56,10 +56,7 @@ impl Shot {
             }
             _ => Error::unreadable(path, &cause),
         })?;
-        let pool = ThreadPoolBuilder::new().num_threads(options.threads.map_or(0, usize::from));
-        let pool = pool.build().map_err(|cause| {
-            Error::failure(format!("cannot start threads: {cause}\n  help: lower --threads"))
-        })?;
+        let pool = pool(options.threads)?;
         let mut scene = pool.install(|| Scene::parse(path, &text, &options.edits))?;
         if scene.simulation.is_none() && scene.picture.is_none() {
             return Err(Error::input(
@@ -97,6 +94,7 @@ impl Shot {
     }
 
     /// Simulates if anything moves, exports, then renders and makes the movies if there is a camera.
+    /// It ends with the scene's figures.
     pub fn run(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
             let simulator = Simulator::new(self, &listener)?;
@@ -107,7 +105,9 @@ impl Shot {
             simulator.map(Simulator::run).transpose()?;
             exporter.iter().try_for_each(|exporter| exporter.run(Up::Z))?;
             renderer.iter().try_for_each(Renderer::run)?;
-            movie::make(self, &listener)
+            movie::make(self, &listener)?;
+            let mut figures = self.scene.figures.keys().filter(|_| !self.folder.is_region);
+            figures.try_for_each(|name| figure::make(self, name, &listener).map(drop))
         })
     }
 
@@ -134,6 +134,12 @@ impl Shot {
     pub fn meter(&self, listener: impl Fn(Event) + Sync) -> Result<f64> {
         let black = || self.lacks("the picture is black", "add [sun], [sky] or a [light.NAME]");
         self.pool.install(|| self.renderer(&listener)?.meter()?.ok_or_else(black))
+    }
+
+    /// Writes the SVG, the PNG and the CSV of the scene's `[figure.NAME]` under `figures/`, from what
+    /// is in the folder. Returns the path of the SVG.
+    pub fn figure(&self, name: &str, listener: impl Fn(Event) + Sync) -> Result<PathBuf> {
+        self.pool.install(|| figure::make(self, name, &listener))
     }
 
     /// Writes `stage.usda` and `blender.py` from the cache, and for [`Up::Y`] also a turned copy of
@@ -177,6 +183,13 @@ impl Shot {
     fn lacks(&self, problem: &str, help: &str) -> Error {
         Error::input(format!("{problem}\n  help: {help}")).at(self.path.display())
     }
+}
+
+pub(super) fn pool(threads: Option<NonZeroUsize>) -> Result<ThreadPool> {
+    let pool = ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from)).build();
+    pool.map_err(|cause| {
+        Error::failure(format!("cannot start threads: {cause}\n  help: lower --threads"))
+    })
 }
 
 fn edges([left, top, width, height]: [u32; 4], picture: &Picture) -> Result<[u32; 4]> {

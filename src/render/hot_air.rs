@@ -9,7 +9,7 @@ use super::Volume;
 use super::camera::{Camera, SHARP};
 use super::ray::Ray;
 use super::surfaces::Surfaces;
-use super::volume::Reader;
+use crate::frame::Reader;
 use crate::geom::box_span;
 use crate::par;
 use crate::scene::picture::Picture;

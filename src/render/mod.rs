@@ -7,6 +7,7 @@
 
 mod beacons;
 mod camera;
+mod cases;
 mod compose;
 mod culling;
 mod embers;
@@ -54,6 +55,7 @@ use crate::scene::material::Material;
 use crate::scene::picture::Picture;
 use camera::Camera;
 pub use camera::camera_pose;
+pub use cases::CASES;
 pub use compose::{Denoise, render};
 pub use emission::emission_grid;
 use hot_air::HotAir;

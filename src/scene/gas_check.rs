@@ -13,6 +13,24 @@ pub fn validate(settings: &GasSetup, document: &Document) -> Result<()> {
     check_bounds(settings, document)?;
     check_faces(settings, document)?;
     super::fire::validate(settings, document)?;
+    let kinds = || {
+        settings.sources.iter().filter(|(_, source)| {
+            source.molar_mass.is_some()
+                || source.hold.density.is_some()
+                || source.emit.smoke.values().any(|&rate| rate > 0.0)
+        })
+    };
+    if let Some((name, source)) = kinds().find(|(_, source)| source.molar_mass.is_some())
+        && (settings.fire.is_some()
+            || kinds().any(|(_, other)| other.molar_mass != source.molar_mass))
+    {
+        let help = "give every source of smoke the same molar_mass, and leave fire out";
+        return Err(document.error(
+            &["source", name, "molar_mass"],
+            "the air carries only one kind of smoke",
+            help,
+        ));
+    }
     for (name, source) in &settings.sources {
         if let (Some(start), Some(stop)) = (source.start, source.stop)
             && stop <= start

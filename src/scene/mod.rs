@@ -9,6 +9,7 @@ pub mod camera;
 pub mod develop;
 mod document;
 pub mod export;
+pub mod figure;
 pub mod fire;
 pub mod foreign;
 pub mod gas_check;
@@ -45,6 +46,7 @@ use camera::Camera;
 use develop::Develop;
 pub use document::Document;
 use export::Export;
+use figure::{Figure, Probe};
 use fire::{Fire, Pot};
 use foreign::{Cloud, Volume};
 use light::{Environment, Light};
@@ -73,6 +75,7 @@ pub struct Scene {
     /// The textures and the environment, each with the key of its table.
     pub pictures: Vec<(Vec<String>, ImageFile)>,
     pub develop: Develop,
+    pub figures: BTreeMap<String, Figure>,
     pub document: Document,
 }
 
@@ -122,6 +125,10 @@ struct SceneKeys {
     render: Render,
     #[serde(default)]
     develop: Develop,
+    #[serde(default)]
+    figure: BTreeMap<String, Figure>,
+    #[serde(default)]
+    probe: BTreeMap<String, Probe>,
 }
 
 impl SceneKeys {
@@ -131,7 +138,19 @@ impl SceneKeys {
             .chain(self.burst.keys().map(|name| ["burst", name]))
             .chain(self.balloon.keys().map(|name| ["balloon", name]))
             .chain(self.solid.keys().map(|name| ["solid", name]));
-        cache_names::validate(files, document)?;
+        cache_names::validate(files, &["gas"], document)?;
+        cache_names::validate(self.figure.keys().map(|name| ["figure", name]), &[], document)?;
+        if let Some(name) = self.probe.keys().next()
+            && self.gas.is_none()
+            && self.source.is_empty()
+            && self.pot.is_empty()
+        {
+            return Err(document.error(
+                &["probe", name],
+                "there is no gas to measure",
+                "add a [source.NAME]",
+            ));
+        }
         burst::validate(&self.burst, document)?;
         for (name, solid) in &self.solid {
             solid_check::validate(name, solid, document)?;
@@ -218,6 +237,7 @@ impl Scene {
             gas,
             sources: keys.source,
             pots: keys.pot,
+            probes: keys.probe,
             fire,
             colliders: colliders.clone(),
             ground,
@@ -290,6 +310,7 @@ impl Scene {
             exported_look,
             pictures,
             develop: keys.develop,
+            figures: keys.figure,
             document,
         })
     }

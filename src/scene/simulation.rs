@@ -52,6 +52,7 @@ pub struct GasSetup {
     pub gas: Gas,
     pub sources: BTreeMap<String, Source>,
     pub pots: BTreeMap<String, Pot>,
+    pub probes: BTreeMap<String, super::figure::Probe>,
     /// Present when there is fuel, powder or a `[fire]` table.
     pub fire: Option<Fire>,
     pub colliders: Vec<Body>,
@@ -255,6 +256,9 @@ pub struct Source {
     pub hold: Hold,
     #[serde(default)]
     pub emit: Emit,
+    /// In g/mol. It makes the smoke a gas that takes the place of air.
+    #[serde(default, deserialize_with = "molar_mass")]
+    pub molar_mass: Option<f64>,
     /// Of the air inside the shape, along the world's axes.
     pub velocity: Option<Track<DVec3>>,
     /// Seconds.
@@ -269,6 +273,8 @@ pub struct Source {
     #[serde(default = "default_unevenness_period", deserialize_with = "positive")]
     pub unevenness_period: f64,
 }
+
+range!(molar_mass, "g/mol from 2 to 400", |grams| (2.0..=400.0).contains(&grams));
 
 fn default_unevenness_period() -> f64 {
     0.5
@@ -285,6 +291,7 @@ impl Source {
             rotation: Track::default(),
             hold: Hold::default(),
             emit: Emit::default(),
+            molar_mass: None,
             velocity: None,
             start: None,
             stop: None,

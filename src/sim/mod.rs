@@ -1,6 +1,7 @@
 //! The solvers, and the world that steps them.
 
 pub mod balloon;
+mod cases;
 mod dust;
 mod estimate;
 mod exchange;
@@ -12,6 +13,7 @@ mod photons;
 pub mod solid;
 mod sph;
 
+pub use cases::SYSTEMS;
 pub use estimate::estimate_voxels;
 
 use crate::error::Result;
@@ -97,6 +99,7 @@ impl World {
         let mut frame = Frame::default();
         if let Some(gas) = &self.gas {
             frame = gas.frame(frame_seconds);
+            frame.stats.extend(gas.probes(&frame.gas, self.time));
             let [mut mass, mut heat] = gas.mass_and_heat();
             for powder in &self.powders {
                 frame.points.push(powder.points());

@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::write::temporary;
-use crate::error::{Error, Result};
+use super::prepare;
+use crate::error::Result;
 
 /// A kind of file of which each frame has one.
 #[derive(Clone, Copy)]
@@ -58,6 +58,14 @@ impl Folder {
         self.root.join("analysis").join(name)
     }
 
+    pub fn figure(&self, name: &str) -> PathBuf {
+        self.root.join("figures").join(name)
+    }
+
+    pub fn prepare_figures(&self) -> Result<()> {
+        self.prepare_directory(&self.figure(""))
+    }
+
     /// Makes the sequence's directory and proves that it takes files.
     pub fn prepare(&self, sequence: Sequence) -> Result<()> {
         self.prepare_directory(&self.directory(sequence))
@@ -68,11 +76,7 @@ impl Folder {
     }
 
     fn prepare_directory(&self, directory: &Path) -> Result<()> {
-        [&self.root, directory].into_iter().try_for_each(|directory| {
-            std::fs::create_dir_all(directory)
-                .and_then(|()| temporary(directory).map(drop))
-                .map_err(|cause| Error::unwritable(cause).at(directory.display()))
-        })
+        [&self.root, directory].into_iter().try_for_each(prepare)
     }
 
     fn directory(&self, sequence: Sequence) -> PathBuf {

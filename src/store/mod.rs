@@ -6,4 +6,4 @@ mod write;
 
 pub use folder::{Folder, Sequence};
 pub use stats::Stats;
-pub use write::write;
+pub use write::{prepare, write};

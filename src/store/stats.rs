@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use crate::error::{Error, Result};
+use crate::formats::table;
 
 #[derive(Default)]
 pub struct Stats {
@@ -15,7 +16,7 @@ impl Stats {
     pub fn add_row(&mut self, frame: u32, time: f64, columns: &[(String, f64)]) {
         if self.text.is_empty() {
             self.text.push_str("frame,time");
-            self.text.extend(columns.iter().map(|(name, _)| format!(",{}", quoted(name))));
+            self.text.extend(columns.iter().map(|(name, _)| format!(",{}", table::cell(name))));
             self.text.push('\n');
         }
         self.text.push_str(&format!("{frame},{time}"));
@@ -29,15 +30,6 @@ impl Stats {
             return Ok(());
         }
         super::write(path, |file| file.write_all(self.text.as_bytes()).map_err(Error::unwritable))
-    }
-}
-
-/// Columns are named after a scene's tables, whose names may hold anything.
-fn quoted(name: &str) -> String {
-    if name.contains([',', '"', '\n', '\r']) {
-        format!("\"{}\"", name.replace('"', "\"\""))
-    } else {
-        name.into()
     }
 }
 

@@ -21,8 +21,15 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<()>
     attempt().map_err(|error| error.at(path.display()))
 }
 
+/// Makes a directory and proves that it takes files.
+pub fn prepare(directory: &Path) -> Result<()> {
+    std::fs::create_dir_all(directory)
+        .and_then(|()| temporary(directory).map(drop))
+        .map_err(|cause| Error::unwritable(cause).at(directory.display()))
+}
+
 /// Opened like any other new file, so the umask sets its permissions. The crate's own are 0600.
-pub(super) fn temporary(directory: &Path) -> io::Result<NamedTempFile> {
+fn temporary(directory: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new()
         .prefix(".")
         .suffix(".part")

@@ -108,11 +108,17 @@ impl Beacons {
     }
 
     /// The radiance of a white surface. Shadow rays aim at a point of each region that `dither`,
-    /// from 0 to 1, picks, which softens the shadows of objects.
-    pub fn light(&self, surfaces: &Surfaces, point: &SurfacePoint, ray: &Ray, dither: f32) -> Rgb {
+    /// from 0 to 1, picks, which softens the shadows of objects. Also tells whether it is in any.
+    pub fn light(
+        &self,
+        surfaces: &Surfaces,
+        point: &SurfacePoint,
+        ray: &Ray,
+        dither: f32,
+    ) -> (Rgb, bool) {
         let (position, scatter) = (point.position, point.matte(ray).0);
         let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
-        let mut radiance = Rgb::ZERO;
+        let (mut radiance, mut hidden) = (Rgb::ZERO, Rgb::ZERO);
         for beacon in &self.beacons {
             aim = Vec3A::new(-aim.y, aim.z, aim.x);
             let offset = (beacon.centre - position).as_vec3a();
@@ -122,6 +128,7 @@ impl Beacons {
             if !(density > 0.0 && share > 0.0 && distance.is_finite()) {
                 continue;
             }
+            let light = beacon.intensity.at(-offset) * (share * density / (distance * distance));
             if surfaces.has_obstacles() {
                 let target = offset + beacon.extent * aim;
                 let target =
@@ -130,12 +137,13 @@ impl Beacons {
                 // Photons have already met what stands within the region.
                 let clear = length - beacon.radius;
                 if surfaces.obstruct(&point.shadow_ray(direction), clear.into()) {
+                    hidden += light;
                     continue;
                 }
             }
-            radiance += beacon.intensity.at(-offset) * (share * density / (distance * distance));
+            radiance += light;
         }
-        radiance
+        (radiance, mean(hidden) > 0.02 * mean(radiance))
     }
 }
 

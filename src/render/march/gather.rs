@@ -104,7 +104,7 @@ impl March<'_> {
         surfaces.hit(&ray).map_or(0.0, |hit| {
             let point = surfaces.point(&ray, hit, D_LINE);
             let through = medium::marched_transmittance(&self.stage.media, &[(ray, hit.distance)]);
-            mean(through[0] * point.matte(&ray).1 * beacons.light(surfaces, &point, &ray, 0.5))
+            mean(through[0] * point.matte(&ray).1 * beacons.light(surfaces, &point, &ray, 0.5).0)
         })
     }
 
@@ -153,7 +153,10 @@ impl March<'_> {
         let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
         let samples = f64::from(self.samples) * (smallness * smallness).clamp(1.0, 4.0);
         let [paths, hits] = if self.stage.fiery {
-            [tally.paths * f64::from(FIERY_HIT_COSTS[1]), tally.fiery_hits]
+            [
+                tally.paths * f64::from(FIERY_HIT_COSTS[1]),
+                tally.fiery_hits * if tally.is_clear() { 2.0 } else { 1.0 },
+            ]
         } else if tally.is_clear() {
             [tally.paths, tally.moments[1][0] * FACE_HIT_COST]
         } else {

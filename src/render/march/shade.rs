@@ -98,7 +98,7 @@ impl March<'_> {
             found.shiny |= (points.iter().flatten())
                 .any(|point| point.bsdf.gloss.is_some() || point.finish.emission != Rgb::ZERO);
             let mut behind = self.backdrop(&beam, &points, sample, &shifts);
-            self.add_firelight(&beam, &points, &shifts, &mut firelight, &mut behind);
+            self.add_firelight(&beam, &points, &mut firelight, &mut behind);
             for (lane, [mut direct, mut indirect]) in behind.into_iter().enumerate() {
                 let air =
                     hits[lane].and_then(|hit| stage.sky.veil(rays[lane].direction, hit.distance));
@@ -169,24 +169,33 @@ impl March<'_> {
     }
 
     /// Adds the beacons' light to the backdrop. It is smooth and dear, so a pixel keeps it in
-    /// `known` for as long as its samples meet the same face from the same side.
+    /// `known` for as long as its samples meet the same face from the same side, and no shadow.
     fn add_firelight(
         &self,
         beam: &Beam,
         points: &Points,
-        shifts: &[f32; LANES],
         known: &mut [Option<(u32, Vec3A, Rgb)>; LANES],
         backdrop: &mut [[Rgb; 2]; LANES],
     ) {
         let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return };
         for (lane, known) in known.iter_mut().enumerate() {
             let (Some(point), ray) = (&points[lane], &beam.rays[lane]) else { continue };
-            *known = known
+            let kept = known
                 .filter(|&(face, normal, _)| face == point.face && normal.dot(point.normal) > 0.99);
-            let (.., light) = known.get_or_insert_with(|| {
-                (point.face, point.normal, beacons.light(surfaces, point, ray, shifts[lane]))
-            });
-            backdrop[lane][0] += point.matte(ray).1 * *light;
+            let light = kept.map_or_else(
+                || {
+                    let (light, shadowed) = beacons.light(
+                        surfaces,
+                        point,
+                        ray,
+                        (beam.jitter[lane] * self.rays() as f32 + beam.jitter[lane]).fract(),
+                    );
+                    *known = (!shadowed).then_some((point.face, point.normal, light));
+                    light
+                },
+                |kept| kept.2,
+            );
+            backdrop[lane][0] += point.matte(ray).1 * light;
         }
     }
 

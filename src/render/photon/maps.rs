@@ -68,7 +68,8 @@ impl<'a> Maps<'a> {
             (stage.camera.size().as_dvec2() / coarseness, stage.surfaces.pixel_angle * coarseness);
         let ([focused, bounced], stray) = (RADII, STRAY_RADIUS * size.max_element().sqrt());
         let angles = [focused, stray, bounced].map(|pixels| pixels * round.blur * pixel);
-        let strays = STRAYS / (stray * stray);
+        // Wider discs take in more photons each, and are asked for by those in a hurry.
+        let strays = STRAYS / (stray * stray * libm::pow(round.blur.max(1.0), 4.0));
         let strays = (strays as f32).min(sources.worth_of_strays);
         let empty =
             Self { stage, sources, round, angles, strays, on_surfaces: None, in_smoke: None };

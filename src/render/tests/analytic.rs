@@ -3,17 +3,14 @@
 
 use std::f64::consts::PI;
 
+use super::super::cases::{HALF_SPACES, mean_and_error, pencil};
+pub use super::super::cases::{SKY, SKY_OVER_BLACK, layer as slab};
 use super::*;
 
 /// Checks the mean of a picture in which every pixel has the same answer.
 #[track_caller]
 pub fn assert_shows(shot: &Shot, path_samples: u32, expected: DVec3) {
-    let image = shot.render("path", path_samples);
-    let found = mean(&image).truncate();
-    let deviations = image.pixels.iter().map(|pixel| Vec3::from_slice(pixel).as_dvec3() - found);
-    let count = image.pixels.len() as f64;
-    let variance = deviations.map(|by| by * by).sum::<DVec3>() / (count - 1.0);
-    let error = (variance / count).map(f64::sqrt);
+    let [found, error] = mean_and_error(&shot.render("path", path_samples));
     assert!(error.cmple(expected * 0.0025).all(), "{error} is too noisy to judge {expected}");
     // The published figures have five decimals.
     let allowed = error * 4.0 + 5e-6;
@@ -25,20 +22,7 @@ pub fn assert_shows(shot: &Shot, path_samples: u32, expected: DVec3) {
 
 /// A pencil of rays along z, under a sky of radiance 1 unless `light` says otherwise.
 pub fn along_z(from: f64, light: &str) -> Shot {
-    Shot::new(format!(
-        "camera = {{ position = [0, 0, {from}], look_at = [0, 0, 1.5], fov = 0.01 }}
-         render = {{ size = [32, 32], bounces = 100000 }}
-         {light}"
-    ))
-}
-
-pub const SKY: &str = "sky.radiance = 1";
-pub const SKY_OVER_BLACK: &str = "sky.radiance = 1\nground.material.diffuse.albedo = 0";
-
-/// A layer from z = 1 to 2, so wide that no light finds its edge.
-pub fn slab(extinction: impl Fn(IVec3) -> f32 + Sync) -> Grid {
-    let bounds = [DVec3::new(-1e4, -1e4, 1.0), DVec3::new(1e4, 1e4, 2.0)];
-    grid(IVec3::new(9, 9, 20), bounds, extinction)
+    Shot::new(pencil(from, light))
 }
 
 #[test]
@@ -80,22 +64,6 @@ fn lossless_smoke_vanishes_in_a_white_furnace() {
 }
 
 #[test]
-fn soot_follows_beer_and_lambert_whatever_the_majorant() {
-    const EXTINCTION: f32 = 95.236e-6 * 8700.0;
-    let even = slab(|_| EXTINCTION);
-    let layered = slab(|index| EXTINCTION * [0.0, 0.5, 3.0, 0.5][index.z as usize % 4]);
-    // The rays run down the column x = y = 4, beside one that raises their cells' majorants.
-    let beside_a_wall = slab(|index| if index.x == 6 { 60.0 } else { EXTINCTION });
-    for density in [even, layered, beside_a_wall] {
-        let shot = along_z(3.0, SKY).with(density, look(0.0, 0.0));
-        assert_shows(&shot, 256, DVec3::splat(0.43668));
-        for method in METHODS {
-            assert!((mean(&shot.render_well(method, 256)).w - 0.56332).abs() < 3e-3);
-        }
-    }
-}
-
-#[test]
 fn extinction_varies_with_wavelength_and_adds_between_volumes() {
     let layered = || slab(|index| [0.0, 0.25, 1.5, 0.25][index.z as usize % 4]);
     let soot = |angstrom| Look { angstrom, ..look(0.0, 0.0) };
@@ -105,33 +73,12 @@ fn extinction_varies_with_wavelength_and_adds_between_volumes() {
     assert_shows(&shot, 512, depth.map(|depth| libm::exp(-depth)));
 }
 
-/// Albedo, Chandrasekhar's H(1), and the reflectance for a normal beam.
-const HALF_SPACES: [(f64, f64, f64); 3] =
-    [(0.5, 1.251260, 0.11523), (0.9, 1.850099, 0.41495), (0.99, 2.472793, 0.75272)];
-
-/// By reciprocity, a ray under an even sky brings back the reflectance for a beam along it.
-#[test]
-fn a_half_space_has_chandrasekhars_reflectance() {
-    for (albedo, _, reflectance) in HALF_SPACES {
-        let shot = along_z(3.0, SKY_OVER_BLACK).with(slab(|_| 80.0), look(albedo, 0.0));
-        assert_shows(&shot, if albedo < 0.9 { 512 } else { 128 }, DVec3::splat(reflectance));
-    }
-}
-
 #[test]
 fn a_sunlit_half_space_has_chandrasekhars_radiance() {
     for (albedo, h, _) in HALF_SPACES {
         let shot = along_z(3.0, "sun = { toward = [0, 0, 1], irradiance = 1, angle = 0 }")
             .with(slab(|_| 40.0), look(albedo, 0.0));
         assert_shows(&shot, 256, DVec3::splat(albedo * h * h / (8.0 * PI)));
-    }
-}
-
-#[test]
-fn van_de_hulsts_slab_reflects_and_transmits_as_tabulated() {
-    for (camera, expected, samples) in [(3.0, 0.09739, 1024), (0.5, 0.66096, 128)] {
-        let shot = along_z(camera, SKY_OVER_BLACK).with(slab(|_| 2.0), look(0.9, 0.75));
-        assert_shows(&shot, samples, DVec3::splat(expected));
     }
 }
 

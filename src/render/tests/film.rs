@@ -238,7 +238,9 @@ fn smooth_voxels_keep_the_smoke_and_lose_their_creases() {
         crease(&alphas[1]),
         crease(&alphas[0])
     );
-    assert!(worst_block(&alphas[2], &alphas[1]) > 0.05);
+    let gaps =
+        alphas[1].pixels.iter().zip(&alphas[2].pixels).map(|(a, b)| f64::from(a[3] - b[3]).abs());
+    assert!(gaps.sum::<f64>() > 0.05 * mean(&alphas[1]).w * 96.0 * 32.0);
 }
 
 #[test]

@@ -58,18 +58,6 @@ fn many_lamps_add_up() {
     assert_shows(&shot, 4, DVec3::splat(expected));
 }
 
-#[test]
-fn an_integrating_sphere_has_its_irradiance() {
-    let shot = Shot::new(format!(
-        "camera = {{ position = [0, -0.5, 0], fov = 90 }}
-         render = {{ size = [32, 32], bounces = 10000 }}
-         light.watt = {{ position = [0, 0, 0], intensity = {} }}
-         object.sphere = {{ shape.sphere.radius = 1, material.diffuse.albedo = 0.8 }}",
-        0.25 / PI
-    ));
-    assert_shows(&shot, 128, DVec3::splat(0.8 * 0.39789 / PI));
-}
-
 /// In thin, even smoke the light along a ray is the angle that it subtends at the lamp.
 #[test]
 fn a_lamp_has_its_analytic_halo_and_a_spot_its_shaft() {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::analytic::{SKY, SKY_OVER_BLACK, along_z, assert_shows, slab};
+use super::analytic::{SKY, SKY_OVER_BLACK, along_z, assert_shows};
 use super::*;
 use crate::geom::{Mesh, Shape};
 
@@ -39,30 +39,17 @@ fn lossless_materials_vanish_in_a_white_furnace() {
 }
 
 #[test]
-fn a_glowing_room_of_albedo_four_fifths_is_five_times_as_bright() {
+fn photons_keep_the_light_of_a_glowing_room() {
     let room = "camera = { position = [0, -1, 0], look_at = [0, 0, 0], fov = 70 }
                 render = { size = [32, 32], bounces = 10000 }
                 [object.room]
                 shape.box.size = [4, 3, 2.5]
                 material.emitter = { radiance = 1, albedo = 0.8 }";
-    assert_shows(&Shot::new(room), 256, DVec3::splat(5.0));
     // Here photons bring all that the walls light through the ball.
     let ball =
         "[object.ball]\nshape.sphere.radius = 0.5\nposition = [0, 0.8, 0]\nmaterial.glass = {}";
     let shot = Shot::new(format!("{room}\n{ball}"));
     assert_near(mean(&shot.render("photon", 256)).x, 5.0, 0.01, "photon");
-}
-
-/// The figure is that of iadpython's adding-doubling, and includes the 4 % at the surface.
-#[test]
-fn a_refracting_half_space_has_its_tabulated_reflectance() {
-    let glass = "[object.glass]
-                 shape.box.size = [3e4, 3e4, 2]
-                 position = [0, 0, 1.5]
-                 material.glass.ior = 1.5";
-    let shot =
-        along_z(3.0, &format!("{SKY_OVER_BLACK}\n{glass}")).with(slab(|_| 30.0), look(0.9, 0.0));
-    assert_shows(&shot, 512, DVec3::splat(0.2599));
 }
 
 #[test]

@@ -17,11 +17,12 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DVec3, DVec4, IVec3, Vec3, Vec4};
 
+use super::cases::{grid, look};
 use super::{Contents, Embers, MovingMesh, Volume, render};
 use crate::error::Result;
 use crate::frame::{Grid, Image, Points};
 use crate::geom::MeshTree;
-use crate::grid::{Block, Mask, Topology, voxel_offset};
+use crate::grid::{Block, Mask, voxel_offset};
 use crate::math::random::Random;
 use crate::optics::{Bitmap, luminance};
 use crate::par;
@@ -118,35 +119,6 @@ fn assert_same_bits_on_1_2_and_5_threads(shot: &Shot, methods: &[&str]) {
             pixels.into_flattened().into_iter().map(f32::to_bits).collect::<Vec<_>>()
         });
         assert!(one == two && one == five, "{method}");
-    }
-}
-
-fn look(albedo: f64, anisotropy: f64) -> Look {
-    Look { albedo: Colour::grey(albedo), anisotropy, ..Look::default() }
-}
-
-/// A grid whose voxels, `size` of them, fill the box from `low` to `high`.
-fn grid(size: IVec3, [low, high]: [DVec3; 2], value: impl Fn(IVec3) -> f32 + Sync) -> Grid {
-    let blocks = (size + 7) / 8;
-    let coords = (0..blocks.element_product())
-        .map(|at| IVec3::new(at / blocks.z / blocks.y, at / blocks.z % blocks.y, at % blocks.z));
-    let topology = Topology::new(coords.collect());
-    let values = par::map(topology.len(), |block| {
-        Block::from_fn(|voxel| {
-            let index = topology.coords()[block] * 8 + voxel_offset(voxel);
-            if index.cmplt(size).all() { value(index) } else { 0.0 }
-        })
-    });
-    let voxel = (high - low) / size.as_dvec3();
-    Grid {
-        name: "density".into(),
-        index_to_world: DAffine3::from_translation(low + voxel / 2.0) * DAffine3::from_scale(voxel),
-        active: vec![Mask::FULL; topology.len()],
-        topology: Arc::new(topology),
-        channels: vec![values],
-        background: [0.0; 3],
-        tiles: Vec::new(),
-        metadata: Vec::new(),
     }
 }
 

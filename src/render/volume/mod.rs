@@ -1,15 +1,14 @@
 //! A volume's grids, and what is done to them before rays meet them.
 
-mod reader;
 mod refine;
 mod smear;
 
-use glam::{DAffine3, DVec3};
+use glam::{DAffine3, DVec3, IVec3};
 
 use super::camera::Camera;
 use crate::frame::Grid;
+use crate::grid::Mask;
 use crate::scene::picture::{Look, Picture};
-pub use reader::Reader;
 
 /// A density grid as it stands in one frame.
 #[derive(Clone, Copy)]
@@ -67,4 +66,14 @@ impl<'a> Volume<'a> {
             ..self
         })
     }
+}
+
+/// The blocks that hold any smoke, and the box of those voxels.
+fn filled(density: &Grid) -> Vec<(usize, [IVec3; 2])> {
+    let boxes = crate::par::map(density.topology.len(), |block| {
+        let smoky = Mask::from_fn(|voxel| density.channels[0][block][voxel] > 0.0);
+        let corner = density.topology.coords()[block] * 8;
+        Some((block, smoky.and(density.active[block]).bounds()?.map(|offset| corner + offset)))
+    });
+    boxes.into_iter().flatten().collect()
 }

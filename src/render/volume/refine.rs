@@ -9,8 +9,8 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3, IVec3};
 use rayon::prelude::*;
 
-use super::reader::{Reader, filled, grid_of};
-use super::{Reworked, Volume};
+use super::{Reworked, Volume, filled};
+use crate::frame::{Grid, Reader};
 use crate::grid::{Block, Topology, coords_within, voxel_offset};
 use crate::math::noise::value_noise;
 use crate::render::camera::Camera;
@@ -71,9 +71,9 @@ pub fn refined(volume: &Volume, camera: &Camera, time: f64) -> Option<Reworked> 
     });
     let (density, temperature) = blocks.unzip();
     Some(Reworked {
-        density: grid_of(&volume.density.name, to_world, &topology, density),
+        density: Grid::all_active(&volume.density.name, to_world, &topology, density),
         temperature: (volume.temperature)
-            .map(|grid| grid_of(&grid.name, to_world, &topology, temperature)),
+            .map(|grid| Grid::all_active(&grid.name, to_world, &topology, temperature)),
     })
 }
 

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use glam::{IVec3, Vec3A};
 use rayon::prelude::*;
 
-use super::reader::{Reader, filled, grid_of};
-use super::{Reworked, Volume};
+use super::{Reworked, Volume, filled};
+use crate::frame::{Grid, Reader};
 use crate::grid::{Block, Topology, coords_within, voxel_offset};
 
 /// In voxels: a shorter streak does not show, and a longer one is cut to this.
@@ -81,9 +81,9 @@ pub fn smeared(volume: &Volume, shutter: f64) -> Option<Reworked> {
     let (coords, (density, temperature)): (Vec<IVec3>, (Vec<Block>, Vec<Block>)) = blocks.unzip();
     let topology = Arc::new(Topology::new(coords));
     Some(Reworked {
-        density: grid_of(&volume.density.name, space, &topology, density),
+        density: Grid::all_active(&volume.density.name, space, &topology, density),
         temperature: (volume.temperature)
-            .map(|grid| grid_of(&grid.name, space, &topology, temperature)),
+            .map(|grid| Grid::all_active(&grid.name, space, &topology, temperature)),
     })
 }
 

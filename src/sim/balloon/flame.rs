@@ -60,6 +60,7 @@ impl Flame {
             air: Air::default(),
             gas,
             sources: [("burner".into(), jet)].into(),
+            probes: Default::default(),
             pots: Default::default(),
             fire: Some(fire),
             colliders: Vec::new(),

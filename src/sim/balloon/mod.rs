@@ -1,6 +1,7 @@
 //! Hot-air balloons, which fly by their heat balance.
 
 mod atmosphere;
+pub(super) mod cases;
 mod craft;
 mod envelope;
 mod flame;

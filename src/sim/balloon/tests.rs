@@ -1,17 +1,13 @@
-//! Balloons against worked references, and against the figures of real ones.
+//! Balloons, beyond their validation cases.
 
 use std::path::Path;
 
 use glam::DVec3;
 
+use super::cases::REFERENCE;
 use super::*;
 use crate::scene::Scene;
 use crate::scene::air::Sounding;
-
-/// A sphere of 8.8 m that carries 1030 kg, on the plain film law and fuel of 42.344 MJ/kg.
-const REFERENCE: &str = "[balloon.a]\nradius = 8.8\ndry_mass = 990\nfuel = 40\nheat_loss = 'film'
-drag = 0.45\nbasket_area = 0\nefficiency = 0.913571\nburner_power = 5144850\n";
-const PLAIN: &str = "added_mass = 0\nexpansion = false\n";
 
 fn setup(text: &str) -> BalloonSetup {
     Scene::parse(Path::new("case.toml"), text, &[]).unwrap().simulation.unwrap().balloons.unwrap()
@@ -19,30 +15,6 @@ fn setup(text: &str) -> BalloonSetup {
 
 fn fleet(text: &str) -> Fleet {
     Fleet::new(&setup(text), 0.0)
-}
-
-impl Fleet {
-    fn at(&mut self, time: f64, quantity: &str) -> f64 {
-        self.advance_to(time).unwrap();
-        self.flyers[0]
-            .stats(&self.atmosphere, time)
-            .into_iter()
-            .find(|stat| stat.0 == quantity)
-            .unwrap()
-            .1
-    }
-
-    /// The least and the greatest of a quantity, each second of a span.
-    fn range(&mut self, seconds: std::ops::Range<u32>, quantity: &str) -> [f64; 2] {
-        let values = seconds.map(|time| self.at(time.into(), quantity));
-        values.fold([f64::MAX, f64::MIN], |[low, high], value| [low.min(value), high.max(value)])
-    }
-
-    /// Its time and its speed downwards.
-    fn landing(&mut self) -> [f64; 2] {
-        self.advance_to(1000.0).unwrap();
-        self.flyers[0].shown.log.landing.map(|(time, velocity)| [time, -velocity.z]).unwrap()
-    }
 }
 
 #[track_caller]
@@ -60,66 +32,6 @@ fn assert_close(found: f64, expected: f64) {
 }
 
 #[test]
-fn the_reference_floats_loses_heat_and_falls_as_worked_out() {
-    for [height, kelvin, pressure, density, celsius, kilowatts, fuel_an_hour, decay, descent] in [
-        [0.0, 288.15, 101_325.0, 1.225, 135.315, 321.656, 27.3467, 1314.52, 12.2733],
-        [1000.0, 281.65, 89_874.6, 1.11164, 143.856, 361.868, 30.7655, 1192.88, 12.8839],
-        [3000.0, 268.65, 70_108.5, 0.909122, 172.297, 472.658, 40.1846, 975.556, 14.2469],
-        [3400.0, 266.05, 66_615.0, 0.872262, 180.604, 501.819, 42.6638, 936.003, 14.5448],
-    ] {
-        // On high ground, and high above the sea's level, the air is the same.
-        let on_ground = format!("air.altitude = {height}\n{REFERENCE}");
-        let aloft = format!("{REFERENCE}position = [0, 0, {height}]\n");
-        for (text, height) in [(&on_ground, 0.0), (&aloft, height)] {
-            let mut fleet = fleet(text);
-            let air = fleet.atmosphere.at(height);
-            assert_near(air.temperature, kelvin, 1e-9);
-            assert_near(air.pressure, pressure, 0.1);
-            assert_near(air.density, density, 1e-5);
-            assert_near(fleet.at(0.0, "temperature"), celsius + 273.15, 0.1);
-            assert_close(fleet.at(0.0, "heat_loss"), 1000.0 * kilowatts);
-        }
-        let mut cooling = fleet(&on_ground);
-        assert_close(100.0 / libm::log(cooling.at(0.0, "lift") / cooling.at(100.0, "lift")), decay);
-
-        let mut hovering = fleet(&format!("{aloft}burner = {}", fuel_an_hour / 3600.0 / 0.111));
-        assert_close((40.0 - hovering.at(10.0, "fuel")) * 360.0, fuel_an_hour);
-        assert_near(hovering.at(10.0, "temperature"), celsius + 273.15, 0.01);
-
-        // At its terminal speed, a cold balloon's speed stands still.
-        let cold = format!(
-            "air.altitude = {}\n{REFERENCE}position = [0, 0, 100]\ntemperature = {kelvin}\nvelocity = [0, 0, -{descent}]",
-            height - 100.0
-        );
-        assert_near(fleet(&cold).at(0.2, "climb"), -descent, 1e-3);
-    }
-}
-
-#[test]
-fn the_reference_cools_coasts_and_answers_a_burn_as_worked_out() {
-    let mut tethered = fleet(&format!("{REFERENCE}tether.length = 0"));
-    for (time, celsius) in [(60.0, 127.84), (300.0, 103.25), (600.0, 81.11), (1200.0, 53.63)] {
-        assert_near(tethered.at(time, "temperature"), celsius + 273.15, 0.1);
-    }
-    let aloft = format!("{REFERENCE}position = [0, 0, 1000]\n");
-    for (keys, altitude, landing) in [(PLAIN, 713.9, [255.8, 6.04]), ("", 754.0, [279.8, 5.31])] {
-        let mut coasting = fleet(&format!("{aloft}{keys}"));
-        assert_near(coasting.at(120.0, "altitude"), altitude, 0.05);
-        coasting
-            .landing()
-            .into_iter()
-            .zip(landing)
-            .for_each(|(found, expected)| assert_close(found, expected));
-    }
-    let burn =
-        format!("{aloft}{PLAIN}burner = {{ keys = [[0, 1], [5, 0]], interpolation = 'step' }}");
-    let mut burning = fleet(&burn);
-    assert_near(-burning.at(0.0, "temperature") + burning.at(5.0, "temperature"), 10.13, 0.1);
-    assert_close(burning.range(5..100, "climb")[1], 1.97);
-    assert_close(fleet(&burn).range(5..200, "altitude")[1] - 1000.0, 86.0);
-}
-
-#[test]
 fn the_frame_rate_changes_nothing() {
     let text = "air.gusts.speed = 2\n[balloon.a]\nautopilot.altitude = 200";
     let ends = [1, 7, 24].map(|fps| {
@@ -129,22 +41,6 @@ fn the_frame_rate_changes_nothing() {
         ["x", "z", "pitch", "fuel"].map(|quantity| fleet.at(90.0, quantity))
     });
     assert!(ends[0][1] > 100.0 && ends[0][0] != 0.0 && ends[1..] == [ends[0]; 2], "{ends:?}");
-}
-
-/// The ranges are operators' and pilots' figures.
-#[test]
-fn the_default_balloon_is_like_real_ones() {
-    let within = |value: f64, low: f64, high: f64| {
-        println!("{value} in {low} to {high}");
-        assert!((low..=high).contains(&value), "{value} is not in {low} to {high}");
-    };
-    let mut parked = fleet("[balloon.a]");
-    within(parked.flyers[0].craft.settings.burner_power(), 3e6, 7.5e6);
-    within(parked.at(0.0, "temperature") - 273.15, 80.0, 110.0);
-    within(300.0 / libm::log(parked.at(0.0, "lift") / parked.at(300.0, "lift")), 450.0, 900.0);
-    let mut level = fleet("[balloon.a]\nposition = [0, 0, 500]\nautopilot.altitude = 500");
-    within(level.at(0.0, "fuel") - level.at(3600.0, "fuel"), 35.0, 70.0);
-    within(fleet("[balloon.a]\nposition = [0, 0, 1000]").landing()[1], 4.0, 7.0);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Powder as parcels of grains that the gas drags, heats and burns (after Feldman, O'Brien and
 //! Arikan 2003). SPH gives their density, and pushes them apart only where they are packed.
 
+pub(super) mod cases;
 mod parcel;
 #[cfg(test)]
 mod tests;

@@ -8,7 +8,7 @@ use super::obstacles::Obstacles;
 use super::{Gas, State};
 use crate::grid::{Block, Field, Mask, VOXELS};
 use crate::par;
-use crate::simd::{min, wide};
+use crate::simd::{max, min, wide};
 
 /// Values below this share of the faintest that is followed are dropped.
 const FLOOR: f32 = 1e-3;
@@ -77,7 +77,10 @@ impl Gas {
                     swelling.update(|voxel, _| mass[voxel] * (1.0 + warmth[voxel]) - 1.0);
                     excess.update(|voxel, _| {
                         thermal.mass(warmth[voxel]) - 1.0
-                            + smoke[voxel] * thermal.smoke_weight / (1.0 + swelling[voxel])
+                            + max(
+                                smoke[voxel] * thermal.smoke_weight / (1.0 + swelling[voxel]),
+                                thermal.lightest * thermal.mass(warmth[voxel]),
+                            )
                     });
                 } else {
                     excess.update(|voxel, _| smoke[voxel] * thermal.smoke_weight - heat[voxel]);

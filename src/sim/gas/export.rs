@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::advect::centred;
 use super::state::FireFields;
 use super::{Gas, State};
-use crate::frame::{Frame, Grid, Metadata};
+use crate::frame::{Frame, Grid, Metadata, Reader};
 use crate::grid::{Block, Field, Mask, SIDE, Side, Topology, VOXELS, coords_within};
 use crate::par;
 use crate::simd::{max, wide};
@@ -46,7 +46,9 @@ impl Gas {
             };
             self.scalar_grid("flame", "1", &self.masks(&[release]), flame)
         }));
-        grids.push(self.scalar_grid("temperature", "K", &filled, kelvin));
+        let temperature = self.scalar_grid("temperature", "K", &filled, kelvin);
+        let hottest = par::peak(temperature.channels[0].par_iter().map(|block| block.peak()));
+        grids.push(temperature);
         let moving = dust.as_ref().map_or(filled, |dust| self.masks(&[smoke, heat, dust]));
         let (velocity, [top_speed, speed_squared]) = self.velocity_grid(&moving, frame_seconds);
         grids.push(velocity);
@@ -61,6 +63,8 @@ impl Gas {
             ("smoke_voxels", par::sum(smoke.par_iter().map(|block| count(block, 0.0)))),
             ("smoke_mass", self.integral(smoke) / self.settings.gas.extinction),
             ("heat", self.integral(heat) * thermal.enthalpy),
+            ("plume_height", self.plume_height()),
+            ("peak_temperature", hottest.max(thermal.air_temperature).into()),
             ("max_speed", top_speed),
             ("rms_speed", (speed_squared / active.max(1) as f64).sqrt()),
             ("steps", self.work.steps as f64),
@@ -80,13 +84,6 @@ impl Gas {
                 ("fuel_mass", self.integral(&fire.fuel)),
                 ("heat_release_rate", self.integral(&fire.release)),
                 (
-                    "peak_temperature",
-                    par::peak(
-                        (0..topology.len()).into_par_iter().map(|block| kelvin(block).peak()),
-                    )
-                    .into(),
-                ),
-                (
                     "fireball_diameter",
                     libm::cbrt(6.0 / std::f64::consts::PI * hot * self.domain.cell_volume()),
                 ),
@@ -95,6 +92,58 @@ impl Gas {
         let stats =
             stats.into_iter().map(|(name, value)| (format!("gas.{name}"), value + 0.0)).collect();
         Frame { gas: grids, stats, ..Frame::default() }
+    }
+
+    /// The z below which 99 % of the smoke lies, or 0 without any.
+    fn plume_height(&self) -> f64 {
+        let (topology, smoke) = (&self.state.topology, &self.state.smoke);
+        let sums = par::map(topology.len(), |block| {
+            wide!(
+                smoke[block]
+                    .rows()
+                    .iter()
+                    .fold([0.0f32; 8], |sum, row| std::array::from_fn(|z| sum[z] + row[z]))
+            )
+        });
+        let mut layers = std::collections::BTreeMap::<i32, f64>::new();
+        for (coord, sums) in topology.coords().iter().zip(sums) {
+            (coord.z * SIDE..)
+                .zip(sums)
+                .for_each(|(z, sum)| *layers.entry(z).or_default() += f64::from(sum));
+        }
+        let mut left = 0.99 * layers.values().sum::<f64>();
+        let top = layers.into_iter().find_map(|(z, sum)| {
+            left -= sum;
+            (left < 0.0).then(|| {
+                self.domain.centre(IVec3::Z * z).z + (0.5 + left / sum) * self.domain.voxel_size
+            })
+        });
+        top.unwrap_or_default()
+    }
+
+    /// The columns of each `[probe.NAME]`, from a frame's grids.
+    pub fn probes(&self, grids: &[Grid], time: f64) -> Vec<(String, f64)> {
+        let mut columns = Vec::new();
+        for (name, probe) in &self.settings.probes {
+            for grid in grids {
+                let (outside, names) = match grid.name.as_str() {
+                    "vel" => (self.state.wind, vec!["vx", "vy", "vz"]),
+                    "temperature" => {
+                        (Vec3::splat(self.thermal.air_temperature), vec!["temperature"])
+                    }
+                    other => (Vec3::ZERO, vec![other]),
+                };
+                let mut reader = Reader::new(grid, glam::DAffine3::IDENTITY).around(outside.into());
+                let values =
+                    names.into_iter().zip(reader.trilinear(probe.position.at(time)).to_array());
+                columns.extend(
+                    values.map(|(quantity, value)| {
+                        (format!("probe.{name}.{quantity}"), value.into())
+                    }),
+                );
+            }
+        }
+        columns
     }
 
     pub fn density_grid(&self) -> Grid {

@@ -1,7 +1,9 @@
 //! Air that carries heat and smoke, at low Mach number, on a staggered sparse grid.
 
 mod advect;
+mod bench;
 mod burn;
+pub(super) mod cases;
 mod couple;
 mod diffuse;
 mod domain;

@@ -243,6 +243,14 @@ impl Gas {
                 * domain.cell_volume();
             self.ledger.heat_in += gained_heat * thermal.enthalpy * domain.cell_volume();
 
+            if thermal.smoke_volume > 0.0 {
+                (&footprints, &mut *mass).into_par_iter().for_each(|(footprint, mass)| {
+                    let Some(Footprint { weight, .. }) = footprint.as_deref() else { return };
+                    mass.update(|voxel, old| {
+                        old + added_smoke * weight[voxel] * thermal.smoke_volume
+                    });
+                });
+            }
             if let Some(fire) = fire {
                 (&footprints, &mut fire.fuel, &mut *mass).into_par_iter().for_each(
                     |(footprint, fuel, mass)| {

@@ -8,6 +8,8 @@ use crate::simd::{max, min};
 
 /// Of dry air, in J/(kg·K).
 const GAS_CONSTANT: f64 = 287.05287;
+/// In g/mol.
+const AIR_MOLAR_MASS: f64 = 28.9644;
 /// γ/(γ − 1) for γ = 1.4.
 const HEAT_CAPACITY: f64 = 3.5 * GAS_CONSTANT;
 /// In J/(kg·K²). The mean c_p of flame gas rises by this per kelvin, dissociation included,
@@ -28,8 +30,12 @@ pub struct Thermal {
     /// Heat per mass is warmth + `bend` × warmth².
     bend: f32,
     most_warmth: f32,
-    /// Smoke mass over air mass, at an extinction of 1/m.
+    /// Smoke mass, less the air that it displaces, over air mass, at an extinction of 1/m.
     pub smoke_weight: f32,
+    /// Its volume over that of the air. Only a gas has any.
+    pub smoke_volume: f32,
+    /// What that weight is for the pure gas, if it is lighter than air.
+    pub lightest: f32,
 }
 
 impl Thermal {
@@ -37,6 +43,11 @@ impl Thermal {
         let air = &settings.air;
         let air_density = air.pressure / (GAS_CONSTANT * air.temperature);
         let slope = if settings.fire.is_some() { CAPACITY_SLOPE } else { 0.0 };
+        let molar_mass = settings.sources.values().find_map(|source| source.molar_mass);
+        let (weight, bulk) = (
+            1.0 / (settings.gas.extinction * air_density),
+            molar_mass.map_or(0.0, |grams| AIR_MOLAR_MASS / grams),
+        );
         Self {
             expands: settings.gas.model == Model::VariableDensity,
             air_temperature: air.temperature as f32,
@@ -44,7 +55,9 @@ impl Thermal {
             enthalpy: air_density * HEAT_CAPACITY * air.temperature,
             bend: (slope * air.temperature / HEAT_CAPACITY) as f32,
             most_warmth: (HOTTEST / air.temperature).max(2.0) as f32 - 1.0,
-            smoke_weight: (1.0 / (settings.gas.extinction * air_density)) as f32,
+            smoke_weight: (weight * (1.0 - bulk)) as f32,
+            lightest: (1.0 / bulk.max(1.0) - 1.0) as f32,
+            smoke_volume: (weight * bulk) as f32,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Nearly incompressible liquid, on the SPH core.
 
+pub(super) mod cases;
 mod export;
 mod lists;
 mod plan;

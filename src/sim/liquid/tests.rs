@@ -1,12 +1,13 @@
-//! The liquid against formulas and measurements. `cargo test -- --ignored` runs the full sizes.
+//! The liquid, beyond its validation cases.
 
 use std::f64::consts::PI;
 use std::path::Path;
 
 use glam::{DVec3, Vec3};
 
+use super::cases::{block, gauge, tank};
 use super::{Plan, Pool};
-use crate::frame::{Frame, Points};
+use crate::frame::Frame;
 use crate::scene::Scene;
 use crate::sim::sph::spline::LATTICE_WEIGHT;
 
@@ -33,94 +34,12 @@ impl Run {
     }
 }
 
-/// `[liquid.NAME]` as a box of `size` whose lowest corner is `corner`.
-fn block(name: &str, corner: [f64; 3], size: [f64; 3], keys: &str) -> String {
-    let centre = (DVec3::from(corner) + DVec3::from(size) / 2.0).to_array();
-    format!("[liquid.{name}]\nshape.box.size = {size:?}\nposition = {centre:?}\n{keys}\n")
-}
-
-fn tank(size: [f64; 3], spacing: f64) -> String {
-    format!("tank = {{ min = [0, 0, 0], max = {size:?} }}\nspacing = {spacing}")
-}
-
 fn stat(frame: &Frame, column: &str) -> f64 {
     frame.stats.iter().find(|(name, _)| name.ends_with(column)).unwrap().1
 }
 
 fn mean(vectors: &[Vec3]) -> DVec3 {
     vectors.iter().map(|vector| vector.as_dvec3()).sum::<DVec3>() / vectors.len() as f64
-}
-
-/// The mean pressure of the particles in a box, or 0 if it is dry.
-fn gauge(points: &Points, centre: Vec3, reach: Vec3) -> f64 {
-    let all = points.position.iter().zip(&points.extra[0].1);
-    let inside = all.filter(|(position, _)| (**position - centre).abs().cmplt(reach).all());
-    let pressures: Vec<f64> = inside.map(|(_, &pressure)| pressure.into()).collect();
-    pressures.iter().sum::<f64>() / pressures.len().max(1) as f64
-}
-
-/// Martin and Moyce 1952, Phil. Trans. R. Soc. A 244:312, figure 3, as digitised in PySPH: a column
-/// a wide and 2a high has its front at these multiples of a when t√(2g/a) is 2, 3 and 4.
-fn martin_and_moyce(across: f64) {
-    const FRONTS: [(f64, f64); 3] = [(2.0, 2.30), (3.0, 3.64), (4.0, 4.90)];
-    // Their gate took time to lift. One shift of up to 0.2 allows for it.
-    const SHIFT: f64 = 0.2;
-    let a = 0.05715;
-    let (spacing, depth) = (a / across, a / 2.0);
-    let keys = tank([8.0 * a, depth, 3.0 * a], spacing);
-    let mut run = Run::new(&block("water", [0.0; 3], [a, depth, 2.0 * a], &keys));
-    for (time, measured) in FRONTS {
-        let frame = run.at((time - SHIFT) / (2.0 * GRAVITY / a).sqrt());
-        let front = (stat(&frame, "front") + spacing / 2.0) / a;
-        println!("T = {time}: front {front:.3} against {measured}");
-        assert!((front / measured - 1.0).abs() < 0.12);
-        assert!(stat(&frame, "mean_compression") < 0.01);
-    }
-}
-
-#[test]
-fn a_column_collapses_as_martin_and_moyce_measured() {
-    martin_and_moyce(16.0);
-}
-
-#[test]
-#[ignore = "full size"]
-fn a_fine_column_collapses_as_martin_and_moyce_measured() {
-    martin_and_moyce(40.0);
-}
-
-/// Kleefsman et al. 2005, J. Comput. Phys. 206:363 (SPHERIC test 2), gauge P1, as digitised in
-/// PySPH: a peak of 10.9 kPa at 0.405 s.
-fn spheric_2(layers: f64) {
-    let spacing = 0.55 / layers;
-    // The tank is symmetric, so a wall stands in for its far half.
-    let water = block("water", [0.0; 3], [1.228, 0.5, 0.55], &tank([3.22, 0.5, 1.0], spacing));
-    let obstacle =
-        "[object.block]\nshape.box.size = [0.16, 0.4, 0.161]\nposition = [2.5, 0.5, 0.0805]";
-    let mut run = Run::new(&(water + obstacle));
-    // Three layers deep: in still water the layer against a wall reads 12 % high.
-    let reach = Vec3::new(2.5 * spacing as f32, 0.1, spacing as f32);
-    let mut read = |ms: u32| {
-        gauge(&run.at(f64::from(ms) / 1000.0).points[0], Vec3::new(2.42, 0.5, 0.021), reach)
-    };
-    // Single particles strike the gauge, so it is averaged over 25 ms, less than the peak lasts.
-    let readings: Vec<f64> = (350..500).map(&mut read).collect();
-    let smooth = readings.windows(25).map(|window| window.iter().sum::<f64>() / 25.0);
-    let (peak, ms) = smooth.zip(362..).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
-    let time = f64::from(ms) / 1000.0;
-    println!("peak {peak:.0} Pa at {time:.3} s");
-    assert!((peak / 10_900.0 - 1.0).abs() < 0.3 && (time - 0.405).abs() < 0.04);
-}
-
-#[test]
-fn a_wave_strikes_a_block_as_kleefsman_measured() {
-    spheric_2(44.0);
-}
-
-#[test]
-#[ignore = "full size"]
-fn a_fine_wave_strikes_a_block_as_kleefsman_measured() {
-    spheric_2(55.0);
 }
 
 #[test]

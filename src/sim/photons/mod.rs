@@ -1,5 +1,6 @@
 //! Light in flight: photons that are followed through time, from one bounce to the next.
 
+pub(super) mod cases;
 mod export;
 mod flight;
 mod fog;

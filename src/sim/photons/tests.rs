@@ -7,7 +7,6 @@ use glam::{DAffine3, DVec3, IVec3, Vec3};
 
 use super::Bursts;
 use crate::frame::{Frame, Grid, Points, Tile};
-use crate::geom::Shape;
 use crate::grid::{Block, Mask, Topology};
 use crate::scene::Scene;
 use crate::scene::burst::BurstSetup;
@@ -41,36 +40,6 @@ fn column<'a>(points: &'a Points, name: &str) -> &'a [f32] {
 fn assert_share(count: usize, of: f64, expected: f64) {
     let (found, error) = (count as f64 / of, (expected * (1.0 - expected) / of).sqrt());
     assert!((found - expected).abs() < 4.0 * error, "{found} for {expected}");
-}
-
-#[test]
-fn the_mean_path_is_four_volumes_over_the_surface_and_no_photon_escapes() {
-    let ball = Shape::Sphere { radius: 0.5 };
-    let mesh = ball.to_mesh();
-    let of_mesh = 4.0 * (30.0 - mesh.volume()) / (59.0 + mesh.area());
-    for (shape, expected) in [(None, 2.0339), (Some(ball), 1.8974), (Some(mesh.into()), of_mesh)] {
-        let mut setup = setup(&format!(
-            "{ROOM}[object.stone]\nshape.sphere.radius = 1\n{WHITE}\n[burst.a]\nphotons = 20000\nspeed = 50\nposition = [1, 1, 1]"
-        ));
-        match &shape {
-            Some(shape) => setup.objects[1].body.shape = shape.clone(),
-            None => setup.objects.truncate(1),
-        }
-        let frame = flown(&setup, [0.5, 1.5], &[]);
-        assert_eq!((frame.stats[0].1, frame.stats[1].1), (20_000.0, 0.0));
-        assert!(
-            (frame.stats[3].1 / expected - 1.0).abs() < 0.003,
-            "{:?} for {expected}",
-            frame.stats[3]
-        );
-        for (position, velocity) in frame.points[0].position.iter().zip(&frame.points[0].velocity) {
-            assert!(
-                position.abs().cmple(Vec3::new(2.0, 1.5, 1.25)).all()
-                    && (velocity.length() - 50.0).abs() < 1e-3
-            );
-            assert!(shape.is_none() || position.length() > 0.499);
-        }
-    }
 }
 
 #[test]

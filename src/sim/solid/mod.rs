@@ -1,6 +1,7 @@
 //! Finite-element solids: their meshes, their linear analyses, and their motion.
 
 mod analysis;
+pub(super) mod cases;
 mod contact;
 mod detect;
 mod element;

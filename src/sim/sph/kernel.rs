@@ -63,3 +63,14 @@ impl Kernel {
         sum * PEAK
     }
 }
+
+/// The density on a cubic lattice that is `finer` times as fine as the `spacing`, over the nominal.
+pub fn lattice_density(spacing: f32, finer: i32) -> f32 {
+    let sites =
+        crate::grid::coords_within(glam::IVec3::splat(-2 * finer), glam::IVec3::splat(2 * finer));
+    let (kernel, points) =
+        (Kernel::new(spacing), sites.map(|site| site.as_vec3() * (spacing / finer as f32)));
+    let sum =
+        crate::simd::wide!(simd => kernel.density(simd, Vectors::zero(simd), points).to_array()[0]);
+    sum / finer.pow(3) as f32
+}

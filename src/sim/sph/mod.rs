@@ -14,4 +14,5 @@ mod unpack;
 
 pub use against_solids::stop_at_solids;
 pub use collide::{Colliders, Surface};
+pub use kernel::lattice_density;
 pub use unpack::unpack;

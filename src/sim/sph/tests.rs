@@ -31,16 +31,6 @@ fn density_at_origin(spacing: f32, points: &[Vec3]) -> f32 {
     wide!(simd => kernel.density(simd, Vectors::zero(simd), points).to_array()[0])
 }
 
-#[test]
-fn the_kernel_integrates_to_one_and_reads_a_lattice_at_any_scale() {
-    for spacing in [1e-5, 0.025, 40.0] {
-        assert!((density_at_origin(spacing, &lattice(7, spacing)) - 1.009775).abs() < 1e-5);
-        let integral = density_at_origin(spacing, &lattice(21, spacing / 5.0)) / 125.0;
-        assert!((integral - 1.0).abs() < 1e-4, "{integral}");
-    }
-    assert!((LATTICE_DENSITY - 1.009775).abs() < 1e-6);
-}
-
 /// The spline's w and −q·dw/dq at a point, for a support of 1.
 fn spline_at(point: Vec3) -> [f32; 2] {
     let [weight, slope] = wide!(simd => {

@@ -1,17 +1,17 @@
-//! Reads any grid at any point, and makes grids on the lattice of another.
-
-use std::sync::Arc;
+//! Reads any grid at any point.
 
 use glam::{DAffine3, DVec3, IVec3, Vec3A};
 
-use crate::frame::Grid;
-use crate::grid::{Block, Field, Mask, Topology, voxel_index, voxel_offset};
+use super::Grid;
+use crate::grid::{Block, voxel_index, voxel_offset};
 
 /// It is quick while points stay near the last one.
 #[derive(Clone)]
 pub struct Reader<'a> {
     grid: &'a Grid,
     to_index: DAffine3,
+    /// The value of the voxels that are not active in a block.
+    outside: Vec3A,
     /// The last block found of each parity, so that the eight around a corner all stay.
     recent: [(IVec3, Option<usize>); 8],
 }
@@ -20,10 +20,13 @@ impl<'a> Reader<'a> {
     /// `space` leads from the coordinates of the points that will be asked for to metres.
     pub fn new(grid: &'a Grid, space: DAffine3) -> Self {
         let to_index = grid.index_to_world.inverse() * space;
-        Self { grid, to_index, recent: [(IVec3::MAX, None); 8] }
+        Self { grid, to_index, outside: Vec3A::ZERO, recent: [(IVec3::MAX, None); 8] }
     }
 
-    /// The channels of an active voxel of a block, and else 0.
+    pub fn around(self, outside: Vec3A) -> Self {
+        Self { outside, ..self }
+    }
+
     #[inline]
     fn voxel(&mut self, index: IVec3) -> Vec3A {
         let (coord, voxel): (IVec3, _) = (index >> 3, voxel_index(index));
@@ -40,7 +43,7 @@ impl<'a> Reader<'a> {
                 Vec3A::new(x[block][voxel], y[block][voxel], z[block][voxel])
             }
             (Some(block), [x, ..]) => Vec3A::splat(x[block][voxel]),
-            _ => Vec3A::ZERO,
+            _ => self.outside,
         }
     }
 
@@ -106,33 +109,4 @@ impl<'a> Reader<'a> {
         }
         blocks
     }
-}
-
-/// A grid of numbers whose voxels are all active.
-pub fn grid_of(
-    name: &str,
-    index_to_world: DAffine3,
-    topology: &Arc<Topology>,
-    values: Field,
-) -> Grid {
-    Grid {
-        name: name.into(),
-        index_to_world,
-        topology: topology.clone(),
-        active: vec![Mask::FULL; topology.len()],
-        channels: vec![values],
-        background: [0.0; 3],
-        tiles: Vec::new(),
-        metadata: Vec::new(),
-    }
-}
-
-/// The blocks that hold any smoke, and the box of those voxels.
-pub fn filled(density: &Grid) -> Vec<(usize, [IVec3; 2])> {
-    let boxes = crate::par::map(density.topology.len(), |block| {
-        let smoky = Mask::from_fn(|voxel| density.channels[0][block][voxel] > 0.0);
-        let corner = density.topology.coords()[block] * 8;
-        Some((block, smoky.and(density.active[block]).bounds()?.map(|offset| corner + offset)))
-    });
-    boxes.into_iter().flatten().collect()
 }

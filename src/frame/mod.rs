@@ -1,5 +1,7 @@
 //! What leaves a simulation, and what a VDB file holds: named grids and numbers in physical units.
 
+mod reader;
+
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec3, IVec3, Vec3, Vec3A};
@@ -7,6 +9,7 @@ use rayon::prelude::*;
 
 use crate::geom::Mesh;
 use crate::grid::{Field, Mask, Topology};
+pub use reader::Reader;
 
 /// The state of the world at one frame's time.
 #[derive(Default)]
@@ -19,6 +22,16 @@ pub struct Frame {
     pub volumes: Vec<(String, Vec<Grid>)>,
     /// Columns of `stats.csv`.
     pub stats: Vec<(String, f64)>,
+}
+
+impl Frame {
+    /// The first of its numbers whose name is this or ends with it, or NaN.
+    pub fn stat(&self, name: &str) -> f64 {
+        let is_it = |column: &str| {
+            column.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        };
+        self.stats.iter().find(|stat| is_it(&stat.0)).map_or(f64::NAN, |stat| stat.1)
+    }
 }
 
 /// Particles, as lists of equal length.
@@ -84,6 +97,24 @@ impl Grid {
             background: [0.0; 3],
             tiles: Vec::new(),
             metadata: Vec::new(),
+        }
+    }
+
+    /// Of single numbers.
+    pub fn all_active(
+        name: &str,
+        index_to_world: DAffine3,
+        topology: &Arc<Topology>,
+        values: Field,
+    ) -> Self {
+        let (active, channels) = (vec![Mask::FULL; topology.len()], vec![values]);
+        Self {
+            name: name.into(),
+            index_to_world,
+            topology: topology.clone(),
+            active,
+            channels,
+            ..Self::empty(1)
         }
     }
 

@@ -1,0 +1,143 @@
+//! `figure`: gathers a figure's data from the output folder, and writes its SVG, PNG and CSV.
+
+mod fields;
+mod particles;
+mod pictures;
+mod plot;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::{Listener, Shot};
+use crate::error::{Error, Result};
+use crate::figure::{Chart, Drawing};
+use crate::formats::{png, table};
+use crate::scene::advice;
+use crate::scene::figure::{Figure, Kind};
+use crate::store;
+
+/// One figure that is being made.
+struct Job<'a> {
+    shot: &'a Shot,
+    name: &'a str,
+    keys: &'a Figure,
+    listener: Listener<'a>,
+}
+
+/// The drawing and the rows of its data.
+type Made = (Drawing, Vec<Vec<String>>);
+
+/// Returns the path of the SVG.
+pub fn make(shot: &Shot, name: &str, listener: Listener) -> Result<PathBuf> {
+    let Some(keys) = shot.scene.figures.get(name) else {
+        let names: Vec<&str> = shot.scene.figures.keys().map(String::as_str).collect();
+        let help = advice::suggest(name, &names);
+        return Err(Error::input(format!("there is no [figure.{name}]\n  help: {help}"))
+            .at(shot.path.display()));
+    };
+    let job = Job { shot, name, keys, listener };
+    let (drawing, rows) = match keys.kind {
+        Kind::Plot => job.chart(job.plot()?),
+        Kind::Slice => job.chart(job.slice()?),
+        Kind::Profile => job.chart(job.profile()?),
+        Kind::Histogram => job.chart(job.histogram()?),
+        Kind::Paths => job.chart(job.paths()?),
+        Kind::Strip => job.strip(),
+        Kind::Modes => job.modes(),
+    }?;
+    let raster = drawing
+        .raster(keys.dpi.map_or(300, |dpi| dpi.0).into())
+        .map_err(|error| job.at("dpi", error))?;
+    let file = |extension| shot.folder.figure(&format!("{name}.{extension}"));
+    shot.folder.prepare_figures()?;
+    store::write(&file("csv"), |out| table::write(out, &rows))?;
+    store::write(&file("png"), |out| png::write(out, &raster.into()))?;
+    store::write(&file("svg"), |out| {
+        out.write_all(drawing.svg.as_bytes()).map_err(Error::unwritable)
+    })?;
+    Ok(file("svg"))
+}
+
+impl Job<'_> {
+    fn chart(&self, mut chart: Chart) -> Result<Made> {
+        let keys = self.keys;
+        chart.title = keys.title.clone().unwrap_or(chart.title);
+        (chart.x.log, chart.x.range) = (keys.log_x, keys.x_range.map(|span| span.0));
+        for panel in &mut chart.panels {
+            (panel.y.log, panel.y.range) = (keys.log_y, keys.y_range.map(|span| span.0));
+            panel.true_shape &= !(keys.log_x || keys.log_y);
+            if panel.map.is_some() && !panel.true_shape {
+                return Err(self.refuse(
+                    "log_x",
+                    "a slice has its true shape",
+                    "use `log` for the colours",
+                ));
+            }
+        }
+        let drawing =
+            chart.draw(self.width(), keys.height).map_err(|error| self.at("kind", error))?;
+        Ok((drawing, chart.rows()))
+    }
+
+    /// In millimetres.
+    fn width(&self) -> f64 {
+        self.keys.width.map_or(85.0, |width| width.0)
+    }
+
+    fn frame(&self) -> Result<u32> {
+        let (frames, last) = (self.shot.scene.time.frames(), *self.shot.frames.end());
+        Some(self.keys.frame.map_or(last, |frame| frame.0))
+            .filter(|frame| frames.contains(frame))
+            .ok_or_else(|| {
+                self.refuse(
+                    "frame",
+                    "the shot has no such frame",
+                    &format!("choose from {}-{}", frames.start(), frames.end()),
+                )
+            })
+    }
+
+    /// To four figures.
+    fn time_of(&self, frame: u32) -> String {
+        let time = self.shot.scene.time.of_frame(frame);
+        let decimals = if time == 0.0 { 0.0 } else { 2.0 - libm::log10(time.abs()).floor() };
+        format!("{time:.*} s", decimals.max(0.0) as usize)
+    }
+
+    /// The one of `names` that a key asks for, or else the first.
+    fn choose<'a>(
+        &self,
+        key: &str,
+        what: &str,
+        wanted: Option<&str>,
+        names: &[&'a str],
+    ) -> Result<&'a str> {
+        let found = names.iter().find(|&&name| wanted.is_none_or(|wanted| wanted == name));
+        found.copied().ok_or_else(|| match wanted.filter(|_| !names.is_empty()) {
+            Some(wanted) => self.refuse(
+                key,
+                &format!("there is no {what} `{wanted}`"),
+                &advice::suggest(wanted, names),
+            ),
+            None => self.refuse(
+                "kind",
+                &format!("the scene has no {what}"),
+                "choose another kind of figure",
+            ),
+        })
+    }
+
+    fn refuse(&self, key: &str, problem: &str, help: &str) -> Error {
+        self.at(key, Error::input(format!("{problem}\n  help: {help}")))
+    }
+
+    fn at(&self, key: &str, error: Error) -> Error {
+        error.at(self.shot.scene.document.place(&["figure", self.name, key]))
+    }
+}
+
+/// At most `count` of the items, evenly spread and ending with the last.
+fn evenly<T: Copy>(items: &[T], count: usize) -> Vec<T> {
+    let count = count.min(items.len());
+    (1..=count).map(|number| items[number * items.len() / count - 1]).collect()
+}

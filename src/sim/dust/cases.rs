@@ -1,0 +1,291 @@
+//! Powder and flames against formulas and correlations.
+
+use glam::{IVec3, Vec3};
+
+use super::parcel::BURNING_CONSTANT;
+use crate::error::Result;
+use crate::evidence::{Trial, cases};
+use crate::frame::{Frame, Reader};
+use crate::grid::coords_within;
+use crate::sim::World;
+use crate::sim::cases::{history, last, mean, peak, run, strongest_frequency, world};
+
+const CCPS: &str = "The CCPS correlations for hydrocarbon fireballs, scaled by heat of combustion. We know of no measurement with creamer, and the default reach and soot were chosen with these in view";
+
+cases! {
+    dusty_box: Exact, Quick, "Dust slips through an equal mass of gas as exp(−2Kt), and stays stable at a hundred stopping times a step", "The DUSTYBOX test, in closed form";
+    settling: Exact, Quick, "A grain of 100 µm falls at its terminal speed, at long and short steps", "Stokes's drag times 1 + 0.15 Re^0.687";
+    burning_grain: Exact, Quick, "A burning grain's diameter squared falls at a steady rate", "The d² law";
+    adiabatic_flame: Exact, Quick, "A cloud of creamer burns with no radiation, with just enough air and with more", "Computed from creamer's composition: 2215 K at equilibrium and 2328 K without dissociation; 1705 K at 100 g/m³";
+    lean_limit: Correlation, Slow, "A flame spreads through 150 g/m³ of dust and not through 20", "Organic dusts have their limit at 30 to 60 g/m³";
+    fireball: Correlation, Quick, "A kilogram of creamer in a pot, on default physics", CCPS;
+    fireball_scaling: Correlation, Slow, "The diameter grows as the cube root of the mass, from 100 g to 10 kg", CCPS;
+    fire_plume: Correlation, Slow, "The mean temperature on the axis over a fire of 1245 kW, of which 40 % is radiated", "Heskestad's and McCaffrey's correlations, which give 111.8 and 131.3 K at 6 m";
+    #[ignore = "long"]
+    puffing: Correlation, Long, "A pool fire 1 m across puffs at 1.5 / √D hertz", "A rule of thumb, whose source we have not verified";
+}
+
+/// One block of air that repeats on every axis.
+pub const BOX: &str = "[gas]\nvoxel_size = 0.125\nbounds = { min = [0, 0, 0], max = [1, 1, 1] }\nperiodic = ['x', 'y', 'z']\n";
+pub const FILLED: &str = "[pot.a]\nkind = 'cloud'\nshape.box.size = [1, 1, 1]\nposition = [0.5, 0.5, 0.5]\ngrain_spread = 1\nparticles = 4096\n";
+
+/// With the parcels of [`FILLED`] on an even lattice.
+pub fn even_world(trial: &mut Trial, text: &str) -> Result<World> {
+    let mut world = world(trial, text)?;
+    for parcel in world.powders.iter_mut().flat_map(|powder| &mut powder.parcels) {
+        parcel.position =
+            (Vec3::from([8, 4, 0].map(|shift| (parcel.id >> shift & 15) as f32)) + 0.5) / 16.0;
+    }
+    Ok(world)
+}
+
+pub fn pot(trial: &mut Trial, voxel_size: f64, keys: &str, seconds: f64) -> Result<Vec<Frame>> {
+    run(
+        &mut world(trial, &format!("[ground]\n[gas]\nvoxel_size = {voxel_size}\n[pot.a]\n{keys}"))?,
+        seconds,
+        24.0,
+    )
+}
+
+fn books_close(trial: &mut Trial, frames: &[Frame], of: &str) {
+    trial.at_most(format!("Error of the ledger's mass{of}"), peak(frames, "mass_error"), 0.01);
+    trial.at_most(format!("Error of the ledger's energy{of}"), peak(frames, "energy_error"), 0.01);
+}
+
+fn mean_velocity(world: &World, axis: usize) -> f64 {
+    mean(
+        world
+            .powders
+            .iter()
+            .flat_map(|powder| &powder.parcels)
+            .map(|parcel| parcel.velocity[axis].into()),
+    )
+}
+
+fn dusty_box(trial: &mut Trial) -> Result<()> {
+    // Grains of a nanometre keep drag linear, and their density sets the stopping time.
+    let (viscosity, air_density) = (1.789_38e-5, 1.225_000_018);
+    for (stopping_time, fps) in [(1.0, 24), (0.001, 10)] {
+        let mut world = even_world(trial, &format!(
+            "[air]\ngravity = 0\n{BOX}steps_per_frame = 1\nadvection = 'maccormack'\n{FILLED}powder_mass = {air_density}
+            velocity = [1, 0, 0]\ngrain_size = 1e-9\ngrain_density = {:e}",
+            18.0 * viscosity * stopping_time / 1e-18
+        ))?;
+        let (mut slips, mut speeds) = (Vec::new(), [0.0; 2]);
+        for time in (1..=fps).map(|frame| f64::from(frame) / f64::from(fps)) {
+            speeds =
+                [last(&run(&mut world, time, fps.into())?, "rms_speed"), mean_velocity(&world, 0)];
+            slips.push((time, speeds[1] - speeds[0]));
+        }
+        trial.close(
+            format!("Momentum, stopping in {stopping_time} s"),
+            speeds[0] + speeds[1],
+            1.0,
+            1e-6,
+        );
+        if stopping_time == 1.0 {
+            trial.near("Slip after 1 s (m/s)", speeds[1] - speeds[0], 0.135_335, 0.005);
+            trial.our_points("Flashpot", slips);
+        } else {
+            trial.close("Slip with stiff drag (m/s)", speeds[1] - speeds[0], 0.0, 1e-5);
+        }
+    }
+    trial.axes = ["Time (s)", "Slip (m/s)"];
+    trial.formula("Exact", [0.0, 1.0], |time| libm::exp(-2.0 * time));
+    Ok(())
+}
+
+fn settling(trial: &mut Trial) -> Result<()> {
+    for fps in [2.0, 100.0] {
+        let mut world = world(trial, "[air]\ntemperature = 293.15\n[gas]\nvoxel_size = 0.1
+            [pot.a]\nkind = 'burst'\nlift_ratio = 0\nlit = false\nparticles = 1\npowder_mass = 1e-9\ngrain_spread = 1")?;
+        let mut speeds = Vec::new();
+        for time in (1..=(2.0 * fps) as u32).map(|frame| f64::from(frame) / fps) {
+            world.advance_to(time)?;
+            speeds.push((time, -mean_velocity(&world, 2)));
+        }
+        trial.near(
+            format!("Speed at {fps} frames a second (m/s)"),
+            -mean_velocity(&world, 2),
+            0.3132,
+            0.01,
+        );
+        trial.our_line(&format!("{fps} frames a second"), speeds);
+    }
+    trial.axes = ["Time (s)", "Speed (m/s)"];
+    trial.their_points("Terminal speed", [0.5, 1.0, 1.5, 2.0].map(|time| (time, 0.3132)));
+    Ok(())
+}
+
+fn burning_grain(trial: &mut Trial) -> Result<()> {
+    let mut world =
+        even_world(trial, &format!("{BOX}{FILLED}powder_mass = 1e-4\nlit = true\ndiameter = 9"))?;
+    let life = 100e-6 * 100e-6 / f64::from(BURNING_CONSTANT);
+    let burnt = history(&run(&mut world, life, 6.0 / life)?, "burnt_mass");
+    let left: Vec<(f64, f64)> =
+        burnt.iter().map(|(time, mass)| (time / life, 1.0 - mass / 1e-4)).collect();
+    trial.near("Mass left at half its life", left[2].1, 0.3536, 0.01);
+    trial.axes = ["Share of its life", "Share of its mass"];
+    trial.our_points("Flashpot", left);
+    trial.formula("Exact", [0.0, 1.0], |age| libm::pow(1.0 - age, 1.5));
+    Ok(())
+}
+
+fn adiabatic_flame(trial: &mut Trial) -> Result<()> {
+    for (grams, expected, allowed) in
+        [(100.0, 1705.0, [1535.0, 1875.0]), (1225.0 / 7.26, 2215.0, [2100.0, 2350.0])]
+    {
+        let mut world = world(trial, &format!(
+            "[air]\ngravity = 0\n[gas]\nvoxel_size = 0.1\n[fire]\nradiated = 0\n[pot.a]\nkind = 'cloud'\nshape.sphere.radius = 0.5
+            lit = true\ndiameter = 9\nlift_ratio = 1e-9\nparticles = 30000\ngrain_size = 10e-6\npowder_mass = {}",
+            grams * 1e-3 * std::f64::consts::PI / 6.0
+        ))?;
+        let frames = run(&mut world, 0.1, 50.0)?;
+        let grids = world.frame(0.0).gas.into_iter().filter(|grid| grid.name == "temperature");
+        let kelvin = mean(grids.flat_map(|grid| {
+            let mut reader = Reader::new(&grid, grid.index_to_world);
+            let middle = coords_within(IVec3::splat(-3), IVec3::splat(2));
+            middle.map(|voxel| reader.trilinear(voxel.as_dvec3()).x.into()).collect::<Vec<f64>>()
+        }));
+        trial.between(format!("Flame at {grams:.0} g/m³ (K)"), kelvin, expected, allowed);
+        // Once it has stopped swelling at over 50 m/s, an even ball of flame is all but still.
+        trial.at_most(
+            format!("Speed left at {grams:.0} g/m³ (m/s)"),
+            last(&frames, "max_speed"),
+            8.0,
+        );
+        books_close(trial, &frames, &format!(" at {grams:.0} g/m³"));
+    }
+    Ok(())
+}
+
+fn lean_limit(trial: &mut Trial) -> Result<()> {
+    // The igniter burns what its own hot gas rises through.
+    for (grams, expected, allowed) in [(20.0, 0.0, [0.0, 0.1]), (150.0, 1.0, [0.6, 1.0])] {
+        let mass = grams * 1e-3 * 1.6 * 0.8 * 0.8;
+        let mut world = world(trial, &format!(
+            "[gas]\nvoxel_size = 0.08\n[pot.a]\nkind = 'cloud'\nshape.box.size = [0.8, 0.8, 1.6]\nlit = true\ndiameter = 0.3
+            particles = 20000\ngrain_size = 50e-6\npowder_mass = {mass}"
+        ))?;
+        let frames = run(&mut world, 1.5, 24.0)?;
+        trial.between(
+            format!("Share burnt at {grams} g/m³"),
+            last(&frames, "burnt_mass") / mass,
+            expected,
+            allowed,
+        );
+        trial.close(
+            format!("Warnings that it failed to ignite, at {grams} g/m³"),
+            world.warnings().count() as f64,
+            1.0 - expected,
+            0.0,
+        );
+        books_close(trial, &frames, &format!(" at {grams} g/m³"));
+        trial.our_line(
+            &format!("{grams} g/m³"),
+            history(&frames, "burnt_mass").iter().map(|(time, burnt)| (*time, burnt / mass)),
+        );
+    }
+    trial.axes = ["Time (s)", "Share burnt"];
+    trial.their_points("No spread, and full spread", [(1.5, 0.0), (1.5, 1.0)]);
+    Ok(())
+}
+
+fn fireball(trial: &mut Trial) -> Result<()> {
+    let (voxel, particles) = trial.size((0.16, 20_000), (0.08, 100_000));
+    let frames = pot(trial, voxel, &format!("particles = {particles}"), 2.5)?;
+    let diameters = history(&frames, "fireball_diameter");
+    trial.near(
+        "Diameter of the gas over 1000 K (m)",
+        peak(&frames, "fireball_diameter"),
+        4.5,
+        0.25,
+    );
+    trial.between(
+        "Life (s)",
+        diameters.iter().filter(|sample| sample.1 > 1.0).count() as f64 / 24.0,
+        0.9,
+        [0.35, 2.3],
+    );
+    trial.between("Share burnt", last(&frames, "burnt_mass"), 1.0, [0.9, 1.0 + 1e-6]);
+    trial.between(
+        "Share radiated",
+        last(&frames, "radiated") / last(&frames, "released"),
+        0.325,
+        [0.25, 0.4],
+    );
+    books_close(trial, &frames, "");
+    trial.axes = ["Time (s)", "Diameter (m)"];
+    trial.our_line("Flashpot", diameters);
+    trial.formula("Correlation, over its range of lives", [0.35, 2.3], |_| 4.53);
+    Ok(())
+}
+
+fn fireball_scaling(trial: &mut Trial) -> Result<()> {
+    let mut diameters = Vec::new();
+    for mass in [0.1, 10.0] {
+        let (voxel, particles) = trial.size((0.16 * libm::cbrt(mass), 20_000), (0.08, 100_000));
+        let frames =
+            pot(trial, voxel, &format!("particles = {particles}\npowder_mass = {mass}"), 0.75)?;
+        diameters.push((mass, peak(&frames, "fireball_diameter")));
+    }
+    trial.between(
+        "Exponent",
+        libm::log(diameters[1].1 / diameters[0].1) / libm::log(100.0),
+        1.0 / 3.0,
+        [0.3, 0.36],
+    );
+    (trial.axes, trial.is_log) = (["Powder (kg)", "Diameter (m)"], true);
+    trial.our_points("Flashpot", diameters);
+    trial.formula("Correlation", [0.1, 10.0], |mass| 4.53 * libm::cbrt(mass));
+    Ok(())
+}
+
+fn fire_plume(trial: &mut Trial) -> Result<()> {
+    let ((voxel, seconds), heights) = (trial.size((0.15, 14.0), (0.1, 40.0)), [4, 5, 6, 7, 8]);
+    let probes = heights
+        .map(|height| format!("probe.at{height}.position = [{0}, {0}, {height}]\n", voxel / 2.0))
+        .concat();
+    let mut world = world(trial, &format!(
+        "{probes}[air]\ntemperature = 295.15\n[ground]\n[gas]\nvoxel_size = {voxel}\nbounds = {{ min = [-3, -3, 0], max = [3, 3, 9.6] }}
+        [fire]\nradiated = 0.4\n[source.pool]\nshape.box.size = [1.037, 1.037, 0.2]\nposition = [0, 0, 0.1]\nemit.fuel = {}\nunevenness = 0.5",
+        1245e3 / 46.35e6
+    ))?;
+    let frames = run(&mut world, seconds, 8.0)?.split_off(4 * 8);
+    let rises = heights.map(|height| {
+        (
+            f64::from(height),
+            mean(
+                history(&frames, &format!("at{height}.temperature"))
+                    .iter()
+                    .map(|sample| sample.1 - 295.15),
+            ),
+        )
+    });
+    trial.between("Rise at 6 m (K)", rises[2].1, 111.8, [90.0, 160.0]);
+    books_close(trial, &frames, "");
+    trial.axes = ["Height (m)", "Rise in temperature (K)"];
+    trial.our_points("Flashpot", rises);
+    for (name, rise) in [("Heskestad", 111.8), ("McCaffrey", 131.3)] {
+        trial.formula(&format!("{name} at 6 m, falling as z^−5/3"), [4.0, 8.0], |height| {
+            rise * libm::pow(height / 6.0, -5.0 / 3.0)
+        });
+    }
+    Ok(())
+}
+
+fn puffing(trial: &mut Trial) -> Result<()> {
+    let mut world = world(trial, "probe.axis.position = [0, 0, 0.5]\n[ground]\n[gas]\nvoxel_size = 0.04\nbounds = { min = [-1.28, -1.28, 0], max = [1.28, 1.28, 2.56] }
+        [fire]\nradiated = 0.3\n[source.pool]\nshape.cylinder = { radius = 0.5, height = 0.08 }\nemit.fuel = 0.015\nunevenness = 0.05")?;
+    world.advance_to(3.0)?;
+    let speeds = history(&run(&mut world, 13.0, 20.0)?, "axis.vz");
+    trial.near("Puffing (Hz)", strongest_frequency(&speeds), 1.5, 0.2);
+    let level = mean(speeds.iter().map(|sample| sample.1));
+    trial.axes = ["Time (s)", "Upward velocity at 0.5 m (m/s)"];
+    trial.our_line("Flashpot", speeds);
+    trial.their_points(
+        "One mark for each puff that is due",
+        (5..20).map(|puff| (f64::from(puff) / 1.5, level)),
+    );
+    Ok(())
+}

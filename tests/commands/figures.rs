@@ -1,0 +1,137 @@
+//! `figure` and `validate`.
+
+use crate::workspace::{Workspace, fixture};
+
+/// One column of a figure's CSV, whose cells hold no commas.
+fn column(workspace: &Workspace, figure: &str, index: usize) -> Vec<f64> {
+    let text = workspace.text(&format!("out/figures/{figure}.csv"));
+    text.lines().skip(1).map(|row| row.split(',').nth(index).unwrap().parse().unwrap()).collect()
+}
+
+#[test]
+fn figures_of_the_gas_hold_what_the_simulation_measured() {
+    let workspace = Workspace::new();
+    let more = "[probe.eye]\nposition = [0.3, -0.2, 0.7]\n[figure.rise]\nkind = 'plot'\ny = ['plume_height']";
+    workspace.write("puff.toml", [fixture("puff.toml"), more.into()].concat());
+    workspace.succeed("run puff.toml -o out");
+    assert_eq!(column(&workspace, "rise", 2), workspace.column("out", "gas.plume_height"));
+    for kind in ["plot", "slice", "strip", "profile"] {
+        assert_eq!(
+            workspace.succeed(&format!("figure {kind} puff.toml -o out")).stdout,
+            format!("out/figures/{kind}.svg\n")
+        );
+        assert_eq!(
+            image::load_from_memory(&workspace.read(&format!("out/figures/{kind}.png")))
+                .unwrap()
+                .width(),
+            1004
+        );
+    }
+    assert!(workspace.text("out/figures/plot.svg").contains(">Plume height (m)</text>"));
+    assert!(workspace.text("out/figures/slice.svg").contains(">Density (1/m)</text>"));
+
+    workspace.succeed("figure slice puff.toml -o out --sum --axis z --contours --arrows");
+    let [x, y, depth] = [0, 1, 2].map(|index| column(&workspace, "slice", index));
+    let cell = (x[1] - x[0]) * (y.iter().find(|&&next| next != y[0]).unwrap() - y[0]);
+    let mass = depth.iter().sum::<f64>() * cell / 8700.0;
+    assert!((mass / workspace.column("out", "gas.smoke_mass")[3] - 1.0).abs() < 0.01, "{mass}");
+
+    workspace.succeed("figure profile puff.toml -o out --field temperature --from 0.3,-0.2,0.7 --to 0.3,-0.2,3 --average");
+    let (profile, probed) =
+        (column(&workspace, "profile", 2), workspace.column("out", "probe.eye.temperature"));
+    assert!(probed[3] > 300.0 && (profile[0] - probed.iter().sum::<f64>() / 4.0).abs() < 1e-3);
+    assert!((profile.last().unwrap() - 288.15).abs() < 1e-3);
+}
+
+#[test]
+fn runs_and_measurements_lie_over_a_plot_and_text_stays_text() {
+    let workspace = Workspace::new();
+    workspace
+        .write("fly.toml", "time = { fps = 1, frames = 9 }\n[balloon.a]\nposition = [0, 0, 100]");
+    workspace.succeed("simulate fly.toml -o out");
+    workspace.succeed("simulate fly.toml -o =2+2 --set balloon.a.burner=1");
+    workspace.write("log.csv", "\u{FEFF}Log\r\nTime (s);Altitude (m)\r\n1;99,5\r\n5;98\r\n");
+    workspace.succeed(
+        "figure plot fly.toml -o out --run =2+2 --measured log.csv --title <b>&Größe --width page",
+    );
+    let (svg, csv) =
+        (workspace.text("out/figures/plot.svg"), workspace.text("out/figures/plot.csv"));
+    assert!(svg.contains(">&lt;b&gt;&amp;Größe</text>") && svg.contains(r#"width="175.00mm""#));
+    assert!(
+        csv.contains("\nMeasured,1.0,99.5,Altitude (m)\n") && csv.contains("\n'=2+2,9.0,"),
+        "{csv}"
+    );
+    workspace.succeed("figure paths fly.toml -o out");
+    assert_eq!(column(&workspace, "paths", 2), workspace.column("out", "balloon.a.z"));
+    workspace.write("log.csv", "time,altitude (ft)\n1,330");
+    workspace
+        .run("figure plot fly.toml -o out --measured log.csv")
+        .expect(2, &["altitude (ft)", "convert it to m"]);
+}
+
+#[test]
+fn particles_and_modes_have_their_figures() {
+    let workspace = Workspace::new();
+    workspace.write("room.toml", "time.frames = 3\nburst.a = { photons = 500, speed = 20, paths = 5 }\nobject.room = { shape.box.size = [1, 1, 1], material.diffuse.albedo = 1 }");
+    workspace.succeed("simulate room.toml -o out");
+    workspace.succeed("figure histogram room.toml -o out");
+    let [edges, counts] = [1, 2].map(|index| column(&workspace, "histogram", index));
+    let mean =
+        edges.iter().zip(&counts).map(|(edge, count)| (edge + 0.5) * count).sum::<f64>() / 500.0;
+    assert!((mean - workspace.column("out", "burst.a.mean_bounces")[2]).abs() < 1e-9);
+    workspace.succeed("figure paths room.toml -o out");
+    assert!(column(&workspace, "paths", 1).iter().any(|x| (x.abs() - 0.5).abs() < 1e-6));
+
+    let bar = "shape.box.size = [1, 0.1, 0.1]\nelement_size = 0.1\norder = 2\nyoung = 200e9\npoisson = 0\ndensity = 8000";
+    workspace.write("bar.toml", format!("[solid.bar]\n{bar}\npin = [{{ max = [-0.5, 1, 1] }}, {{ min = [-1, -1, -1], axes = ['y', 'z'] }}]"));
+    workspace.succeed("figure modes bar.toml -o out --count 2");
+    assert!(workspace.text("out/figures/modes.svg").contains(">Mode 1: 1250 Hz</text>"));
+}
+
+#[test]
+fn a_figure_that_cannot_be_made_says_why() {
+    let workspace = Workspace::new();
+    for kind in ["plot", "slice"] {
+        workspace.run(&format!("figure {kind} puff.toml -o out")).expect(2, &["flashpot simulate"]);
+    }
+    workspace.succeed("simulate puff.toml -o out");
+    for (arguments, phrases) in [
+        ("strip", &["flashpot run"][..]),
+        ("plot --y smoke_mas", &["gas.smoke_mass", "gas.heat"]),
+        ("slice --field pressure", &["density", "temperature", "vz"]),
+        ("slice --at 50", &["misses the data", "y = "]),
+        ("slice --log", &["log axis", "range above 0"]),
+        ("plot --y ledger.released --log-y", &["log axis", "Released"]),
+        ("profile --from 9,9,9 --to 9,9,10", &["misses the data"]),
+        ("plot --width 3", &["column"]),
+        ("plot --name ../x", &["name of a file"]),
+        ("histogram", &["no set of particles"]),
+    ] {
+        workspace.run(&format!("figure {arguments} puff.toml -o out")).expect(2, phrases);
+    }
+    assert!(!workspace.path("out/figures").exists());
+}
+
+#[test]
+fn a_broken_solver_setting_makes_its_case_fail() {
+    let workspace = Workspace::new();
+    let report = || {
+        serde_json::from_str::<serde_json::Value>(&workspace.text("out/validation.json")).unwrap()
+    };
+    assert!(
+        workspace
+            .succeed("validate --quick -o out expansion balloon-coast")
+            .stdout
+            .starts_with("2 of 2 cases pass")
+    );
+    assert!(
+        report()["passed"] == true
+            && workspace.text("out/validation.html").matches("<svg").count() == 2
+    );
+    let broken = workspace
+        .run("validate --quick -o out expansion --set gas.model='boussinesq'")
+        .expect(1, &[]);
+    assert!(broken.stdout.starts_with("expansion fails\n  Outflow"), "{broken:?}");
+    assert!(report()["cases"][0]["checks"][0]["passed"] == false && report()["passed"] == false);
+    workspace.run("validate cavety").expect(2, &["did you mean `cavity`"]);
+}
