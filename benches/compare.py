@@ -1,9 +1,9 @@
 """Run Flashpot beside a peer on the same work, and print the ratios.
 
-    python benches/compare.py [plume] [cloud] [dam-break] [caustic] [glass]
+    python benches/compare.py [plume] [cloud] [dam-break] [caustic] [glass] [beam] [drop]
 
-Needs `blender` on the path, LLVM 19 for Mitsuba, and a Python 3.11 with benches/requirements.txt.
-Use an idle machine.
+Needs `blender` and `ccx` on the path, LLVM 19 for Mitsuba, and a Python 3.11 with
+benches/requirements.txt. Use an idle machine.
 Our times are for the whole process, files included, and the best of `--repeats` runs.
 """
 
@@ -40,6 +40,7 @@ PLUME_VOXEL = 2 / PLUME_CELLS
 class Run:
     seconds: float
     peak_bytes: int
+    output: str
 
 
 @dataclass
@@ -49,7 +50,8 @@ class Bench:
     repeats: int
 
     def ours(self, command: str, scene: str, *edits: str) -> Run:
-        line = [str(self.flashpot), command, str(HERE / "scenes" / scene), "-o", str(self.folder)]
+        line = [str(self.flashpot), *command.split(), str(HERE / "scenes" / scene)]
+        line += ["-o", str(self.folder)]
         line += [word for edit in edits for word in ("--set", edit)]
         runs = [timed(line) for _ in range(self.repeats)]
         return min(runs, key=lambda run: run.seconds)
@@ -61,10 +63,11 @@ def timed(line: list[str]) -> Run:
         process = subprocess.Popen(line, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        if status != 0:
-            log.seek(0)
-            sys.exit(log.read().decode())
-    return Run(seconds, usage.ru_maxrss * 1024)
+        log.seek(0)
+        output = log.read().decode()
+    if status != 0:
+        sys.exit(output)
+    return Run(seconds, usage.ru_maxrss * 1024, output)
 
 
 def result_of(*line: object) -> dict[str, Any]:
@@ -199,9 +202,37 @@ def dam_break_scaling(bench: Bench) -> None:
         )
 
 
+def beam(bench: Bench) -> None:
+    """Both programs read the same deck."""
+    deck = bench.folder / "beam.inp"
+    for analysis in ("static", "modes"):
+        line = (sys.executable, PEERS / "fem_calculix.py", "--analysis", analysis, "--deck", deck)
+        runs = [result_of(*line) for _ in range(bench.repeats)]
+        ccx = min(runs, key=lambda run: float(run["seconds"]))
+        mesh = f"solid.beam.mesh={json.dumps(str(deck), ensure_ascii=False)}"
+        run = bench.ours(f"analyze {analysis} --json", "beam.toml", mesh)
+        found = json.loads(run.output)["beam"]
+        if analysis == "static":
+            pairs = [(found["load_displacements"][0][2], ccx["tip_m"])]
+        else:
+            pairs = list(zip(found["hertz"], ccx["hertz"], strict=True))
+        print(f"beam, {analysis}: {ccx['seconds'] / run.seconds:.1f} times as fast as CalculiX")
+        print(f"  {run.seconds:.2f} s against {ccx['seconds']:.2f} s")
+        print(f"  {run.peak_bytes >> 20} MiB against {ccx['peak_rss_mib']}")
+        print(f"  within {max(abs(ours / theirs - 1) for ours, theirs in pairs):.3%}")
+
+
+def drop(bench: Bench) -> None:
+    """No peer. A frame's time is that between two files."""
+    run = bench.ours("simulate", "drop.toml")
+    written = [file.stat().st_mtime for file in sorted((bench.folder / "cache").glob("*.ply"))]
+    print(f"drop: {run.seconds / len(written):.2f} s a frame, {run.peak_bytes >> 20} MiB")
+    print(f"  the slowest frame takes {np.diff(written).max():.2f} s")
+
+
 def main() -> None:
     workloads = {"plume": plume, "cloud": cloud, "dam-break": dam_break}
-    workloads |= {"caustic": caustic, "glass": glass}
+    workloads |= {"caustic": caustic, "glass": glass, "beam": beam, "drop": drop}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("workloads", nargs="*", help=f"{', '.join(workloads)}; by default all")
     parser.add_argument("--repeats", type=int, default=3)

@@ -5,7 +5,7 @@ use std::ops::{Add, Mul};
 
 use glam::{DVec2, DVec3, Vec2, Vec3};
 
-use super::{Mesh, Shape, ShapeHit};
+use super::{Mesh, Shape, ShapeHit, point_at};
 
 /// In the shape's own frame.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +40,21 @@ impl Shape {
             shading: smooth.map_or(normal, |smooth| smooth * smooth.dot(normal).signum()),
             colour: mesh.blend(&mesh.colours, hit).unwrap_or(Vec3::ONE),
             face: 0,
+        }
+    }
+
+    /// A point and its normal as patterns see them: on a mesh that has bent, as they were at rest.
+    #[inline]
+    pub fn at_rest(&self, point: DVec3, normal: DVec3, hit: &ShapeHit) -> (DVec3, DVec3) {
+        match self {
+            Self::Mesh(tree) if !tree.mesh.rest.is_empty() => {
+                let Mesh { triangles, rest, .. } = &tree.mesh;
+                let corners @ [a, b, c] =
+                    triangles[hit.triangle as usize].map(|vertex| rest[vertex as usize].as_dvec3());
+                let normal = (b - a).cross(c - a).normalize_or(normal);
+                (point_at(corners, hit.weights.map(f64::from)), normal)
+            }
+            _ => (point, normal),
         }
     }
 

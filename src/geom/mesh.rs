@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::math::random::Random;
 
-/// `normals`, `uvs` and `colours` are empty, or have an entry for each position.
+/// `normals`, `uvs`, `colours` and `rest` are empty, or have an entry for each position.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mesh {
     pub positions: Vec<Vec3>,
@@ -16,6 +16,8 @@ pub struct Mesh {
     pub uvs: Vec<Vec2>,
     /// Linear Rec.709.
     pub colours: Vec<Vec3>,
+    /// Where the vertices were before the mesh bent. Patterns cling to these.
+    pub rest: Vec<Vec3>,
 }
 
 impl Mesh {
@@ -96,7 +98,7 @@ impl Mesh {
     }
 
     pub fn scale(&mut self, factors: DVec3) {
-        for position in &mut self.positions {
+        for position in self.positions.iter_mut().chain(&mut self.rest) {
             *position = (position.as_dvec3() * factors).as_vec3();
         }
         for normal in &mut self.normals {

@@ -8,7 +8,7 @@ use crate::formats::vdb::Summary;
 use crate::grid::VOXELS;
 use crate::scene::export::Precision;
 use crate::scene::picture::Method;
-use crate::sim;
+use crate::sim::{self, solid::Model};
 
 const SOLVER_BYTES_PER_VOXEL: f64 = 130.0;
 const SOLVER_SECONDS_PER_VOXEL_STEP: f64 = 280e-9;
@@ -26,6 +26,11 @@ const LIQUID_DISK_BYTES_PER_PARTICLE: f64 = 40.0;
 const POWDER_BYTES_PER_PARCEL: f64 = 320.0;
 const POWDER_SECONDS_PER_PARCEL_FRAME: f64 = 2e-6;
 const POWDER_DISK_BYTES_PER_PARCEL: f64 = 44.0;
+
+/// Between a soft solid, which needs many steps, and a stiff one, which needs a factor.
+const SOLID_SECONDS_PER_NODE_FRAME: f64 = 200e-6;
+const SOLID_BYTES_PER_NODE: f64 = 22e3;
+const SOLID_DISK_BYTES_PER_TRIANGLE: f64 = 40.0;
 
 /// For each bounce and each frame, with a bounce every so many metres.
 const PHOTON_SECONDS: f64 = 200e-9;
@@ -84,6 +89,7 @@ pub fn report(shot: &Shot, simulator: Option<&Simulator>, renderer: Option<&Rend
     }
     if let Some(simulator) = simulator {
         add_flights(shot, simulator, &mut simulation);
+        lines.extend(add_solids(simulator, &mut simulation));
     }
     if let Some(renderer) = renderer {
         let (first, last) = shot.frames.clone().into_inner();
@@ -107,6 +113,23 @@ pub fn report(shot: &Shot, simulator: Option<&Simulator>, renderer: Option<&Rend
         format!("disk      {}", bytes(simulation.disk + rendering.disk)),
     ]);
     lines.join("\n")
+}
+
+/// Returns a line on each.
+fn add_solids(simulator: &Simulator, cost: &mut Cost) -> Vec<String> {
+    let frames = simulator.frames().count() as f64;
+    let add = |model: &Model| {
+        let (name, nodes, elements) = (&model.name, model.nodes(), model.tets.len());
+        cost.seconds += nodes as f64 * frames * SOLID_SECONDS_PER_NODE_FRAME;
+        cost.memory += nodes as f64 * SOLID_BYTES_PER_NODE;
+        cost.disk += model.visible_triangles() as f64 * frames * SOLID_DISK_BYTES_PER_TRIANGLE;
+        let (order, mass) = (
+            if model.tets.width == 4 { "linear" } else { "quadratic" },
+            model.volume() * model.substance.density,
+        );
+        format!("solid     {name}: {elements} {order} elements, {nodes} nodes, {mass:.3} kg")
+    };
+    simulator.solids.iter().map(add).collect()
 }
 
 /// Photons, and balloons with their flames.

@@ -1,6 +1,6 @@
 //! A solid's cached surface, made ready to draw.
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, Vec2, Vec3};
 
 use crate::error::{Error, Result};
 use crate::frame::Surface;
@@ -32,7 +32,21 @@ pub fn dress(surface: Surface, look: &SolidLook) -> Result<Mesh> {
         let full = look.colour_max.map_or(peak, |full| full as f32);
         mesh.colours = values.iter().map(|value| colour(value / full)).collect();
     }
-    Ok(if look.shows_elements { creased(&mesh) } else { mesh })
+    if look.shows_elements {
+        mesh = creased(&mesh);
+    }
+    if mesh.uvs.is_empty() && look.material.needs_uv() {
+        mesh.uvs = from_above(&mesh.rest);
+    }
+    Ok(mesh)
+}
+
+/// An image lies on the solid at rest as on any mesh without coordinates, and then moves with it.
+fn from_above(rest: &[Vec3]) -> Vec<Vec2> {
+    let points = || rest.iter().map(|point| point.truncate());
+    let low = points().fold(Vec2::INFINITY, Vec2::min);
+    let size = points().fold(Vec2::splat(f32::MIN_POSITIVE), |size, at| size.max(at - low));
+    points().map(|point| (point - low) / size).collect()
 }
 
 fn colour(share: f32) -> Vec3 {
@@ -65,6 +79,7 @@ fn creased(mesh: &Mesh) -> Mesh {
         triangles: mesh.numbers().map(|triangle| [0, 1, 2].map(|at| 3 * triangle + at)).collect(),
         normals: corners.iter().enumerate().map(normal).collect(),
         colours: spread(&mesh.colours),
+        rest: spread(&mesh.rest),
         uvs: Vec::new(),
     }
 }

@@ -128,7 +128,8 @@ impl Solid {
         if self.finish.material.needs_uv() {
             place.uv = self.shape.uv(place.position, crossing);
         }
-        let outward = self.pose.rotation * detail.normal;
+        let (outward, point) = (self.pose.rotation * detail.normal, place.position);
+        (place.position, place.outward) = self.shape.at_rest(point, detail.normal, crossing);
         match &self.shape {
             Shape::Mesh(tree) if tree.mesh.normals.is_empty() => {
                 let axis = detail.normal.abs().max_position();
@@ -136,7 +137,7 @@ impl Solid {
                 (outward, outward.as_vec3a(), Vec3A::ZERO, face)
             }
             Shape::Mesh(tree) => {
-                let bulge = detail.normal * bulge(&tree.mesh, crossing, place);
+                let bulge = detail.normal * bulge(&tree.mesh, crossing, point, detail.normal);
                 let [shading, bulge] =
                     [detail.shading, bulge].map(|local| (self.pose.rotation * local).as_vec3a());
                 (outward, shading, bulge, 0)
@@ -148,13 +149,13 @@ impl Solid {
 
 /// How far the point lies under the tangent planes of its triangle's corners, on average.
 #[inline]
-fn bulge(mesh: &Mesh, crossing: &ShapeHit, place: &Place) -> f64 {
-    let ([s, t], point) = (crossing.weights, place.position.as_vec3());
+fn bulge(mesh: &Mesh, crossing: &ShapeHit, point: DVec3, outward: DVec3) -> f64 {
+    let ([s, t], point) = (crossing.weights, point.as_vec3());
     let corners = mesh.triangles[crossing.triangle as usize].into_iter().zip([1.0 - s - t, s, t]);
     let depths = corners.map(|(vertex, weight)| {
         let normal = mesh.normals[vertex as usize];
         let depth = (mesh.positions[vertex as usize] - point).dot(normal);
-        weight * (depth * normal.dot(place.outward.as_vec3())).max(0.0)
+        weight * (depth * normal.dot(outward.as_vec3())).max(0.0)
     });
     depths.sum::<f32>().into()
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::Document;
 use super::fire::cone;
 use super::foreign::Volume;
+use super::material::Material;
 use super::object::{Ground, Object};
 use super::picture::Look;
 use super::value::{Colour, Whole, fraction, non_negative, positive, range};
@@ -21,6 +22,8 @@ pub struct BurstSetup {
     pub bursts: BTreeMap<String, Burst>,
     pub objects: Vec<Object>,
     pub ground: Option<Ground>,
+    /// Of each `[solid.NAME]`, in the order of their names.
+    pub solids: Vec<Material>,
     /// Of the simulated gas, if there is any.
     pub smoke: Option<Look>,
     pub volumes: BTreeMap<String, Volume>,

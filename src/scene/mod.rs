@@ -51,7 +51,7 @@ use picture::{Camera, GasLook, Look, Picture, Render, Sky, Sun};
 pub use quality::Quality;
 use shape::{MeshReader, Shapes};
 use simulation::{Gas, GasSetup, Simulation, Source};
-use solid::Solid;
+use solid::{Solid, SolidLook};
 use time::Time;
 use value::{Whole, range};
 
@@ -223,7 +223,7 @@ impl Scene {
         }
         let mut liquids = keys.liquid;
         let mut solids = keys.solid;
-        let solid_looks =
+        let solid_looks: BTreeMap<String, SolidLook> =
             solids.iter_mut().map(|(name, solid)| (name.clone(), solid.take_look())).collect();
         let materials = liquids
             .iter_mut()
@@ -234,6 +234,7 @@ impl Scene {
             bursts: keys.burst,
             objects: objects.clone(),
             ground: keys.ground.clone(),
+            solids: solid_looks.values().map(|look| look.material.clone()).collect(),
             smoke: look.as_ref().map(|look| look.smoke.clone()),
             volumes: keys.volume.clone(),
         });

@@ -59,7 +59,8 @@ impl World {
         let pools = plans
             .map(|plan| Pool::new(plan.around(solids.still()), settings.air.temperature))
             .collect();
-        let bursts = settings.bursts.as_ref().map(|setup| Bursts::new(setup, start));
+        let bursts =
+            settings.bursts.as_ref().map(|setup| Bursts::new(setup, start, solids.meshes()));
         let fleet = settings.balloons.as_ref().map(|setup| Fleet::new(setup, start));
         Ok(Self {
             time: start,
@@ -86,6 +87,7 @@ impl World {
         self.fleet.iter_mut().try_for_each(|fleet| fleet.advance_to(time))?;
         if let Some(bursts) = &mut self.bursts {
             let smoke = self.gas.as_ref().map(Gas::density_grid);
+            bursts.move_solids(movers.solids.meshes());
             bursts.advance_through(time, smoke.as_ref(), &self.volumes)?;
         }
         self.time = time;

@@ -8,4 +8,5 @@ mod inspect;
 mod liquid;
 mod meshes;
 mod output;
+mod solids;
 mod workspace;

@@ -42,6 +42,7 @@ pub fn read_surface(name: &str, bytes: &[u8]) -> Result<Surface> {
     let mut mesh = Mesh {
         positions: vectors(["x", "y", "z"]),
         normals: vectors(["nx", "ny", "nz"]),
+        rest: vectors(super::REST),
         ..Mesh::default()
     };
     let velocity = vectors(["vx", "vy", "vz"]);

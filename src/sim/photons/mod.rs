@@ -3,6 +3,7 @@
 mod export;
 mod flight;
 mod fog;
+mod solids;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Grid};
+use crate::geom::{Mesh, Morph};
 use crate::math::random::Random;
 use crate::optics::Cone;
 use crate::scene::burst::{Burst, BurstSetup};
@@ -62,15 +64,23 @@ pub struct Bursts {
     setup: Arc<BurstSetup>,
     time: f64,
     bursts: Vec<Photons>,
+    /// The surfaces of the finite-element solids, through the frame.
+    solids: Vec<Morph>,
 }
 
 impl Bursts {
-    pub fn new(setup: &BurstSetup, start: f64) -> Self {
+    pub fn new(setup: &BurstSetup, start: f64, solids: Vec<Mesh>) -> Self {
         let bursts =
             setup.bursts.iter().map(|(name, burst)| Photons::new(name, burst, setup.seed, start));
         let bursts: Vec<Photons> = bursts.collect();
         let time = bursts.iter().map(|burst| burst.start).fold(start, f64::min);
-        Self { setup: Arc::new(setup.clone()), time, bursts }
+        let solids = solids.into_iter().map(Morph::still).collect();
+        Self { setup: Arc::new(setup.clone()), time, bursts, solids }
+    }
+
+    /// Says where the solids are at the end of the coming frame.
+    pub fn move_solids(&mut self, meshes: Vec<Mesh>) {
+        self.solids.iter_mut().zip(meshes).for_each(|(solid, mesh)| *solid = solid.then(mesh));
     }
 
     /// `smoke` is the gas's density at `time`, and `volumes` has those of each `[volume.NAME]`.
@@ -93,7 +103,7 @@ impl Bursts {
     }
 
     fn advance_to(&mut self, time: f64, fog: &[Fog]) -> Result<()> {
-        let targets = Targets::new(&self.setup, [self.time, time]);
+        let targets = Targets::new(&self.setup, &self.solids, [self.time, time]);
         self.time = time;
         self.bursts.iter_mut().try_for_each(|burst| burst.advance(&targets, fog))
     }

@@ -2,7 +2,8 @@
 
 use glam::{DVec3, Vec3A};
 
-use crate::geom::{Pose, Shape, ShapeHit, box_span};
+use super::solids::Bending;
+use crate::geom::{Encounter, Morph, Pose, Shape, ShapeHit, box_span};
 use crate::optics::{Place, Rgb};
 use crate::scene::burst::BurstSetup;
 use crate::scene::material::Material;
@@ -14,13 +15,15 @@ const SAG: f64 = 1e-6;
 /// unless a frame would need more of them than this.
 const MOST_CHORDS: f64 = 1024.0;
 /// A photon leaves a surface this far off it, as a share of its coordinates.
-const LIFT: f64 = 1e-10;
+pub const LIFT: f64 = 1e-10;
 
 pub struct Targets<'a> {
     /// The start and the end of the frame, in seconds.
     pub span: [f64; 2],
     ground: Option<&'a Material>,
     bodies: Vec<Target<'a>>,
+    /// Their numbers follow those of the bodies.
+    solids: Vec<Bending<'a>>,
 }
 
 struct Target<'a> {
@@ -54,6 +57,8 @@ pub struct Meeting {
     target: Option<usize>,
     local: DVec3,
     hit: ShapeHit,
+    /// If the target is a solid.
+    encounter: Option<Encounter>,
 }
 
 /// A point of a surface, in the world's frame.
@@ -74,7 +79,7 @@ pub struct Impact<'a> {
 }
 
 impl<'a> Targets<'a> {
-    pub fn new(setup: &'a BurstSetup, span: [f64; 2]) -> Self {
+    pub fn new(setup: &'a BurstSetup, solids: &'a [Morph], span: [f64; 2]) -> Self {
         let fastest = setup.bursts.values().map(|burst| burst.speed).fold(0.0, f64::max);
         let bodies = setup
             .objects
@@ -84,22 +89,31 @@ impl<'a> Targets<'a> {
             span,
             ground: setup.ground.as_ref().map(|ground| &ground.material),
             bodies: bodies.collect(),
+            solids: solids
+                .iter()
+                .zip(&setup.solids)
+                .map(|(surface, material)| Bending::new(surface, material, span))
+                .collect(),
         }
     }
 
     pub fn material(&self, target: u16) -> &Material {
-        self.bodies[usize::from(target)].material
+        match usize::from(target).checked_sub(self.bodies.len()) {
+            Some(solid) => self.solids[solid].material,
+            None => self.bodies[usize::from(target)].material,
+        }
     }
 
     /// The glass target that a point is in, and its index of refraction.
     pub fn glass_around(&self, point: DVec3, time: f64) -> Option<(u16, f32)> {
-        (0..=u16::MAX).zip(&self.bodies).find_map(|(number, Target { body, material, .. })| {
-            match material {
-                Material::Glass { ior, .. } if body.fills(point, time) => {
-                    Some((number, *ior as f32))
-                }
-                _ => None,
-            }
+        let fills = |number: usize| match number.checked_sub(self.bodies.len()) {
+            Some(solid) => self.solids[solid].fills(point, time),
+            None => self.bodies[number].body.fills(point, time),
+        };
+        let mut numbers = (0..=u16::MAX).take(self.bodies.len() + self.solids.len());
+        numbers.find_map(|number| match self.material(number) {
+            Material::Glass { ior, .. } if fills(number.into()) => Some((number, *ior as f32)),
+            _ => None,
         })
     }
 
@@ -115,18 +129,34 @@ impl<'a> Targets<'a> {
         {
             until = course.time + landing;
             let local = course.at(until).with_z(0.0);
-            first = Some(Meeting { time: until, target: None, local, hit: ShapeHit::default() });
+            first = Some(Meeting {
+                time: until,
+                target: None,
+                local,
+                hit: ShapeHit::default(),
+                encounter: None,
+            });
         }
         for (number, target) in self.bodies.iter().enumerate() {
             if let Some((time, local, hit)) = target.meet(course, until) {
-                (until, first) = (time, Some(Meeting { time, target: Some(number), local, hit }));
+                (until, first) = (
+                    time,
+                    Some(Meeting { time, target: Some(number), local, hit, encounter: None }),
+                );
+            }
+        }
+        for (number, solid) in (self.bodies.len()..).zip(&self.solids) {
+            if let Some((time, local, met)) = solid.meet(course, until) {
+                let (target, hit) = (Some(number), ShapeHit::default());
+                (until, first) =
+                    (time, Some(Meeting { time, target, local, hit, encounter: Some(met) }));
             }
         }
         first
     }
 
     #[inline]
-    pub fn impact(&self, &Meeting { time, target, local, hit }: &Meeting) -> Impact<'a> {
+    pub fn impact(&self, &Meeting { time, target, local, hit, encounter }: &Meeting) -> Impact<'a> {
         let place = |outward, uv, tint| Place { position: local, outward, uv, tint, blur: 0.0 };
         let Some(number) = target else {
             return Impact {
@@ -141,6 +171,9 @@ impl<'a> Targets<'a> {
                 has_inside: false,
             };
         };
+        if let Some(met) = &encounter {
+            return self.solids[number - self.bodies.len()].impact(number, local, met);
+        }
         let Target { body, material, pose, stretches, .. } = &self.bodies[number];
         let detail = body.shape.detail(local, &hit);
         let uv = if material.needs_uv() { body.shape.uv(local, &hit) } else { Default::default() };

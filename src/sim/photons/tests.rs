@@ -22,7 +22,7 @@ fn setup(text: &str) -> BurstSetup {
 }
 
 fn flown(setup: &BurstSetup, times: impl IntoIterator<Item = f64>, fog: &[super::Fog]) -> Frame {
-    let (mut bursts, mut frame) = (Bursts::new(setup, 0.0), Frame::default());
+    let (mut bursts, mut frame) = (Bursts::new(setup, 0.0, Vec::new()), Frame::default());
     times.into_iter().for_each(|time| bursts.advance_to(time, fog).unwrap());
     bursts.export(&mut frame);
     frame

@@ -5,6 +5,7 @@ use glam::{DMat3, DVec3};
 use super::Solids;
 use super::model::{Model, von_mises};
 use super::rigid::Inertia;
+use super::skin::Skin;
 use super::sparse::dot;
 use crate::frame::{Frame, Surface};
 use crate::geom::Mesh;
@@ -28,45 +29,67 @@ impl Model {
         })
     }
 
-    /// Its skin, or else its boundary. The vertices are the same ones in every frame.
-    pub fn surface(&self, fields: &Fields) -> Surface {
-        let Fields { positions, velocities, stress } = *fields;
-        let moved = positions.iter().zip(&self.tets.nodes).map(|(now, rest)| now.distance(*rest));
-        let scalars: [(&str, Vec<f64>); 2] = [
-            ("von_mises", stress.iter().map(von_mises).collect()),
-            ("displacement", moved.collect()),
-        ];
-        let name = self.name.clone();
-        if let Some(skin) = &self.skin {
-            let column = |(name, values): (&str, Vec<f64>)| {
-                (name.into(), skin.blend(&self.tets, &values).map(|value| value as f32).collect())
-            };
-            let velocity = skin.follow(&self.tets, velocities).map(DVec3::as_vec3).collect();
-            return Surface {
-                name,
-                mesh: skin.deform(self, positions),
-                velocity,
-                extra: scalars.map(column).into(),
-            };
-        }
-        let mut triangles: Vec<[u32; 3]> = self.surface_triangles().map(|face| face.0).collect();
-        let mut nodes = triangles.as_flattened().to_vec();
+    pub fn visible_triangles(&self) -> usize {
+        self.skin.as_ref().map_or_else(|| self.surface_triangles().count(), Skin::triangles)
+    }
+
+    /// The nodes of the boundary, rising.
+    fn surface_nodes(&self) -> Vec<u32> {
+        let nodes = self.boundary.iter().flat_map(|&facet| self.tets.facet_nodes(facet));
+        let mut nodes: Vec<u32> = nodes.collect();
         nodes.sort_unstable();
         nodes.dedup();
-        for corner in triangles.as_flattened_mut() {
-            *corner = nodes.partition_point(|node| node < corner) as u32;
+        nodes
+    }
+
+    /// Its skin, or else its boundary. The vertices are the same ones in every frame.
+    fn mesh(&self, positions: &[DVec3]) -> Mesh {
+        if let Some(skin) = &self.skin {
+            return skin.deform(self, positions);
         }
-        let vectors =
-            |field: &[DVec3]| nodes.iter().map(|&node| field[node as usize].as_vec3()).collect();
-        let column = |(name, values): (&str, Vec<f64>)| {
-            (name.into(), nodes.iter().map(|&node| values[node as usize] as f32).collect())
+        let (nodes, pose) = (self.surface_nodes(), self.settings.pose());
+        let vertex = |node: u32| nodes.partition_point(|&other| other < node) as u32;
+        let rest = |&node: &u32| pose.local_point(self.tets.nodes[node as usize]).as_vec3();
+        Mesh {
+            positions: nodes.iter().map(|&node| positions[node as usize].as_vec3()).collect(),
+            triangles: self.surface_triangles().map(|face| face.0.map(vertex)).collect(),
+            rest: nodes.iter().map(rest).collect(),
+            ..Mesh::default()
+        }
+    }
+
+    /// [`Self::mesh`], with the fields at its vertices.
+    pub fn surface(&self, fields: &Fields) -> Surface {
+        let (&Fields { positions, velocities, stress }, nodes) = (fields, self.surface_nodes());
+        let moved = positions.iter().zip(&self.tets.nodes).map(|(now, rest)| now.distance(*rest));
+        let column = |name: &str, values: Vec<f64>| {
+            let values = match &self.skin {
+                Some(skin) => skin.blend(&self.tets, &values).map(|value| value as f32).collect(),
+                None => nodes.iter().map(|&node| values[node as usize] as f32).collect(),
+            };
+            (name.into(), values)
         };
-        let mesh = Mesh { positions: vectors(positions), triangles, ..Mesh::default() };
-        Surface { name, mesh, velocity: vectors(velocities), extra: scalars.map(column).into() }
+        Surface {
+            name: self.name.clone(),
+            mesh: self.mesh(positions),
+            velocity: match &self.skin {
+                Some(skin) => skin.follow(&self.tets, velocities).map(DVec3::as_vec3).collect(),
+                None => nodes.iter().map(|&node| velocities[node as usize].as_vec3()).collect(),
+            },
+            extra: vec![
+                column("von_mises", stress.iter().map(von_mises).collect()),
+                column("displacement", moved.collect()),
+            ],
+        }
     }
 }
 
 impl Solids {
+    /// What light sees of each.
+    pub fn meshes(&self) -> Vec<Mesh> {
+        self.parts.iter().map(|part| part.model().mesh(&part.shell.positions)).collect()
+    }
+
     pub fn export(&self, frame: &mut Frame) {
         let [mut given, mut peak, mut missing] = [0.0; 3];
         for part in &self.parts {

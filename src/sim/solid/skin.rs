@@ -82,6 +82,10 @@ impl Skin {
         Self { surface, pose, seats, elements, quadrature: model.quadrature.clone() }
     }
 
+    pub fn triangles(&self) -> usize {
+        self.surface.mesh.triangles.len()
+    }
+
     /// Points of it as an element and weighted nodes: the nearest to each of `places`, and for
     /// each element the vertex that is furthest outside it.
     pub fn outermost(&self, tets: &Tets, places: &[DVec3]) -> Vec<(u32, Vec<(u32, f64)>)> {
@@ -117,6 +121,7 @@ impl Skin {
     /// The surface with the nodes at `positions`.
     pub fn deform(&self, model: &Model, positions: &[DVec3]) -> Mesh {
         let (tets, mut mesh) = (&model.tets, self.surface.mesh.clone());
+        mesh.rest.clone_from(&mesh.positions);
         let at_point = |point| self.quadrature.gradient(tets, positions, point);
         let gradients = model.at_nodes(&par::map(self.quadrature.volumes.len(), at_point));
         for (vertex, (seat, plain)) in

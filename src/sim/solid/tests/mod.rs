@@ -1,6 +1,7 @@
 //! Solids against closed forms and published benchmarks.
 
 mod contact;
+mod coupling;
 mod elements;
 mod motion;
 mod statics;

@@ -1,0 +1,58 @@
+//! A finite-element solid as photons meet it: each vertex moves straight through the frame.
+
+use glam::{DQuat, DVec3};
+
+use super::targets::{Course, Impact, LIFT};
+use crate::geom::{Encounter, Morph, Shape, ShapeHit};
+use crate::optics::Place;
+use crate::scene::material::Material;
+
+pub struct Bending<'a> {
+    pub material: &'a Material,
+    surface: &'a Morph,
+    /// At the end of the frame.
+    shape: Shape,
+    is_closed: bool,
+    start: f64,
+    seconds: f64,
+}
+
+impl<'a> Bending<'a> {
+    pub fn new(surface: &'a Morph, material: &'a Material, [start, end]: [f64; 2]) -> Self {
+        // Asked here, since finding it out takes all the threads.
+        let (shape, is_closed) = (Shape::Mesh(surface.end.clone()), surface.end.is_closed());
+        Self { material, surface, shape, is_closed, start, seconds: end - start }
+    }
+
+    pub fn fills(&self, point: DVec3, time: f64) -> bool {
+        self.is_closed && self.surface.contains(point, (time - self.start) / self.seconds)
+    }
+
+    /// When and where.
+    pub fn meet(&self, course: &Course, until: f64) -> Option<(f64, DVec3, Encounter)> {
+        let [now, limit] =
+            [course.time - self.start, until - course.time].map(|t| t / self.seconds);
+        let path = course.velocity * self.seconds;
+        let met = self.surface.meet(now, course.position, path, limit)?;
+        Some((course.time + met.delay * self.seconds, course.position + path * met.delay, met))
+    }
+
+    pub fn impact(&self, target: usize, position: DVec3, met: &Encounter) -> Impact<'a> {
+        let weights = met.weights.as_vec2().into();
+        let hit = ShapeHit { distance: met.delay, triangle: met.triangle, weights };
+        let (detail, uv) = (self.shape.detail(position, &hit), self.shape.uv(position, &hit));
+        let (rest, outward) = self.shape.at_rest(position, met.normal, &hit);
+        Impact {
+            target: target.try_into().ok(),
+            material: self.material,
+            place: Place { position: rest, outward, uv, tint: detail.colour.into(), blur: 0.0 },
+            position,
+            lift: LIFT * (1.0 + position.abs().max_element()),
+            normal: met.normal,
+            shading: (DQuat::from_rotation_arc(detail.normal, met.normal) * detail.shading)
+                .as_vec3a(),
+            speed: met.speed / self.seconds,
+            has_inside: self.is_closed,
+        }
+    }
+}
