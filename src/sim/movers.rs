@@ -19,16 +19,20 @@ impl Movers {
             return Ok(Vec::new());
         }
         let start = solids.still();
-        let longest = pools.iter().map(|pool| pool.longest_turn(solids.least_mass_per_area()));
+        let longest = pools.iter().map(|pool| pool.longest_turn(solids));
         let turns = ((to - from) / longest.fold(f64::INFINITY, f64::min)).ceil().max(1.0);
         let time = |turn: f64| if turn < turns { from + (to - from) * turn / turns } else { to };
         for turn in 0..turns as u64 {
-            let (interval, before) = ([time(turn as f64), time(turn as f64 + 1.0)], solids.still());
-            solids.advance(interval)?;
-            let sweeps = solids.swept_from(&before, interval[1] - interval[0]);
+            let interval = [time(turn as f64), time(turn as f64 + 1.0)];
+            let seconds = interval[1] - interval[0];
             for pool in pools.iter_mut() {
+                // A liquid's forces act at the start of its step, and a solid's all through it.
+                // Showing the solids half a step ahead makes that a leapfrog, which gains no energy.
+                let lead = seconds / pool.steps(seconds) / 2.0;
+                let sweeps = solids.coasting([lead, lead + seconds]);
                 solids.receive(pool.advance(interval, &sweeps)?, 0.0);
             }
+            solids.advance(interval)?;
         }
         Ok(solids.swept_from(&start, to - from))
     }

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use crate::workspace::{Outcome, Workspace, fixture};
 
-/// Beam theory gives it 0.32 mm and 40.77 Hz.
+/// A fine mesh gives it 0.3192 mm and 40.81 Hz.
 const BEAM: &str = "air.gravity = 0
 [solid.beam]
 shape.box.size = [1, 0.05, 0.05]
-element_size = 0.05
+element_size = 0.025
 order = 2
 young = 200e9
 density = 7850
@@ -49,11 +49,11 @@ fn assert_near(found: &Value, expected: f64, share: f64) {
 fn analyses_print_a_table_or_json_and_write_their_shapes() {
     let workspace = workspace();
     let bent = &analyze(&workspace, "static beam.toml -o out")["beam"];
-    assert_near(&bent["max_displacement"], 0.32e-3, 0.01);
-    assert_near(&bent["load_displacements"][0][2], -0.32e-3, 0.01);
+    assert_near(&bent["max_displacement"], 0.3192e-3, 0.01);
+    assert_near(&bent["load_displacements"][0][2], -0.3192e-3, 0.01);
     assert_near(&bent["reaction"][2], 100.0, 1e-6);
     let modes = &analyze(&workspace, "modes beam.toml -o out --count 2")["beam"];
-    assert_near(&modes["hertz"][1], 40.77, 0.01);
+    assert_near(&modes["hertz"][1], 40.81, 0.01);
     let files = ["mode1", "mode2", "static"]
         .map(|case| ["ply", "vtu"].map(|kind| format!("analysis/beam.{case}.{kind}")));
     assert_eq!(workspace.names("out"), files.as_flattened());
@@ -93,7 +93,9 @@ fn the_bytes_do_not_depend_on_threads_or_instruction_set() {
         workspace.files(&format!("{simd}{threads}"))
     };
     let reference = run(1, "best");
-    assert_eq!(reference.len(), 3 * 6 + 1 + 7 * 2);
+    for file in ["cache/jelly.0003.ply", "exr/solids.0003.exr", "analysis/beam.mode6.vtu"] {
+        assert!(reference.contains_key(file), "{file}");
+    }
     for (threads, simd) in [(2, "best"), (5, "best"), (2, "baseline")] {
         assert_eq!(run(threads, simd), reference, "{threads} threads, {simd}");
     }

@@ -210,7 +210,7 @@ impl Gas {
             let paths = trace(self);
             if !self.has_lurched(outflow, survey) {
                 self.push(&pressure, &obstacles);
-                movers.solids.receive(self.pressure_on_solids(&pressure, &obstacles), length);
+                self.press_on(&mut movers.solids, &pressure, &obstacles, length);
             }
             let [mut correction] = self.scratch.take(topology.len());
             correction.par_iter_mut().for_each(|block| *block = Block::ZERO);
@@ -269,7 +269,7 @@ impl Gas {
         movers.solids.receive(self.friction_on_solids(&obstacles, seconds), seconds);
         self.accelerate(&obstacles, interval);
         let outcome = self.project(pressure, &obstacles, seconds);
-        movers.solids.receive(self.pressure_on_solids(pressure, &obstacles), seconds);
+        self.press_on(&mut movers.solids, pressure, &obstacles, seconds);
 
         self.work.projections += 1;
         self.work.iterations += outcome.iterations;

@@ -10,7 +10,7 @@ use super::Gas;
 use super::domain::Domain;
 use super::obstacles::Obstacles;
 use crate::grid::{Block, Field, SIDE, Side};
-use crate::sim::solid::{Near, Push, Spot, Sweep};
+use crate::sim::solid::{Near, Push, Solids, Spot, Sweep};
 
 /// In voxels: what thinner parts of a solid are grown to.
 const THICKNESS: f64 = 2.0;
@@ -74,9 +74,15 @@ impl<'a> SolidNearby<'a> {
 }
 
 impl Gas {
-    /// What `pressure` gives the solids in one push of the gas.
-    pub(super) fn pressure_on_solids(&self, pressure: &Field, obstacles: &Obstacles) -> Vec<Push> {
-        self.on_solids(
+    /// Gives the solids their part of one push of the gas by `pressure`.
+    pub(super) fn press_on(
+        &self,
+        solids: &mut Solids,
+        pressure: &Field,
+        obstacles: &Obstacles,
+        seconds: f64,
+    ) {
+        let pushes = self.on_solids(
             obstacles,
             |block, axis| {
                 let mut drop = self.state.topology.adjacent(pressure, block, Side::low(axis), 0.0);
@@ -84,7 +90,9 @@ impl Gas {
                 drop
             },
             |open| 1.0 - open,
-        )
+        );
+        let thickness = THICKNESS * self.domain.voxel_size;
+        solids.receive_pressure(pushes, seconds, [self.thermal.air_density, thickness]);
     }
 
     /// The momentum that viscosity has passed into the shut faces, which move with the solid.

@@ -10,13 +10,17 @@ mod walls;
 
 use glam::Vec3;
 
-use super::solid::{Push, Sweep};
+use super::solid::{Push, Solids, Sweep};
 use crate::error::{Error, Result};
 pub use plan::Plan;
 use solver::Solver;
 
 /// The mean compression at which the result is no longer a liquid's.
 const DIVERGED: f64 = 0.1;
+
+/// In steps. In the longest, a solid strays under a particle's radius from where it was expected.
+const SHORTEST_TURN: f64 = 0.05;
+const LONGEST_TURN: f64 = 3.0;
 
 #[derive(Clone, Copy)]
 struct Particle {
@@ -62,17 +66,29 @@ impl Pool {
         Self { plan, ends, solver, temperature: temperature as f32 }
     }
 
-    /// How long it may push on a solid of so many kg/m² before that must answer: a whole number of
-    /// steps, in which sound crosses no more liquid than the solid weighs.
-    pub fn longest_turn(&self, mass_per_area: f64) -> f64 {
-        let densest =
-            self.plan.liquids.iter().map(|(_, liquid)| liquid.density).fold(0.0, f64::max);
-        self.plan.step().0 * (mass_per_area / (densest * self.plan.spacing)).floor().clamp(1.0, 8.0)
+    /// How long it may push on the solids before they must answer. Sound may cross no more liquid
+    /// than their surface weighs, and a surface that is lighter than a layer of particles rings on it
+    /// faster than a whole step can follow.
+    pub fn longest_turn(&self, solids: &Solids) -> f64 {
+        let (liquids, spacing, step) =
+            (self.plan.liquids.iter(), self.plan.spacing, self.plan.step().0);
+        let densest = liquids.map(|(_, liquid)| liquid.density).fold(0.0, f64::max);
+        let layers = solids.least_mass_per_area(spacing, step) / (densest * spacing);
+        step * if layers < 1.0 {
+            layers.sqrt().max(SHORTEST_TURN)
+        } else {
+            layers.floor().min(LONGEST_TURN)
+        }
     }
 
-    /// Splits the span into equal steps. Returns what it gives the solids.
+    /// The equal steps that so many seconds take.
+    pub fn steps(&self, seconds: f64) -> f64 {
+        (seconds / self.plan.step().0).ceil()
+    }
+
+    /// Returns what it gives the solids.
     pub fn advance(&mut self, [from, to]: [f64; 2], solids: &[Sweep]) -> Result<Vec<Push>> {
-        let steps = ((to - from) / self.plan.step().0).ceil();
+        let steps = self.steps(to - from);
         let (step, mut pushes) = ((to - from) / steps, Vec::new());
         let mut courses: Vec<_> = solids.iter().map(|sweep| sweep.split(steps as u64)).collect();
         for done in 0..steps as u64 {

@@ -4,7 +4,7 @@ use fearless_simd::Simd;
 use glam::{DMat3, DVec3};
 use rayon::prelude::*;
 
-use super::law::{Material, Tangent};
+use super::law::{CRUSHED, Material, Tangent};
 use super::model::Model;
 use super::sparse::CHUNK;
 use super::stretch::Stretch;
@@ -19,10 +19,17 @@ pub struct Flesh {
     /// Plastic flow changes the gradients of its shape functions.
     pub model: Model,
     material: Material,
-    /// In Pa·s, on the rate of strain.
-    viscosity: f64,
+    /// The dashpot's viscosity is this many pascals times the longer of two times: the material's
+    /// own, and one that keeps the solid steady in a gas.
+    modulus: f64,
+    retardation: f64,
+    pub least_retardation: f64,
     /// The viscosity over the length of the stage at hand.
     drag: f64,
+
+    /// Those of the last evaluation, if it may have skipped some `stretches`. A skipped one is
+    /// out of date, but neither it nor the true one is crushed.
+    skipped_at: Option<Vec<DVec3>>,
 
     // At each quadrature point, as of the last evaluation.
     stretches: Vec<Stretch>,
@@ -44,8 +51,11 @@ impl Flesh {
         let modulus = substance.young / (2.0 + 4.0 * substance.poisson * substance.poisson);
         Self {
             material: Material::new(&substance, model.lame()),
-            viscosity: 2.0 * substance.damping / lowest * modulus,
+            modulus,
+            retardation: 2.0 * substance.damping / lowest,
+            least_retardation: 0.0,
             drag: 0.0,
+            skipped_at: None,
             stretches: vec![Stretch::NONE; points],
             stresses: vec![DMat3::ZERO; points],
             tangents: vec![Tangent::ZERO; points],
@@ -59,7 +69,7 @@ impl Flesh {
     /// strain at `positions`.
     pub fn anchor(&mut self, positions: &[DVec3], share: f64, length: f64) {
         let Self { model, material, anchors, .. } = self;
-        self.drag = self.viscosity / length;
+        self.drag = self.modulus * self.retardation.max(self.least_retardation) / length;
         if self.drag > 0.0 {
             anchors.par_iter_mut().enumerate().with_min_len(BATCH).for_each(|(point, anchor)| {
                 let strain =
@@ -78,7 +88,19 @@ impl Flesh {
             wide!(simd => self.evaluate_batch(simd, positions, batch * BATCH, stretches, stresses))
         }));
         (self.stretches, self.stresses) = (stretches, stresses);
+        self.skipped_at = (self.material.law == Law::NeoHookean).then(|| positions.to_vec());
         energies
+    }
+
+    /// Brings the stretches up to date.
+    fn decompose(&mut self) {
+        let Some(positions) = self.skipped_at.take() else { return };
+        let model = &self.model;
+        self.stretches.par_chunks_mut(BATCH).enumerate().for_each(|(batch, stretches)| {
+            wide!(simd => for (first, out) in (batch * BATCH..).step_by(8).zip(stretches.chunks_mut(8)) {
+                Stretch::of(simd, &gradients(model, &positions, first), out);
+            });
+        });
     }
 
     #[inline(always)]
@@ -90,21 +112,26 @@ impl Flesh {
         stretches: &mut [Stretch],
         stresses: &mut [DMat3],
     ) -> [f64; 2] {
-        let (Model { quadrature, tets, .. }, mut energies) = (&self.model, [0.0; 2]);
+        let mut energies = [0.0; 2];
         let groups = stretches.chunks_mut(8).zip(stresses.chunks_mut(8));
         for (first, (stretches, stresses)) in (first..).step_by(8).zip(groups) {
-            let mut gradients = [DMat3::IDENTITY; 8];
-            for (point, gradient) in (first..).zip(&mut gradients[..stresses.len()]) {
-                *gradient = quadrature.gradient(tets, positions, point);
-            }
-            if self.material.law != Law::Linear {
-                Stretch::of(simd, &gradients, stretches);
-            }
+            let gradients = gradients(&self.model, positions, first);
+            let mut is_decomposed = self.material.law == Law::Linear;
             for (lane, out) in stresses.iter_mut().enumerate() {
                 let (point, gradient) = (first + lane, &gradients[lane]);
-                let (volume, hardened) = (quadrature.volumes[point], self.hardened[point]);
-                let (energy, mut stress) =
-                    self.material.elastic(gradient, &stretches[lane], hardened);
+                let may_skip =
+                    self.material.law == Law::NeoHookean && stretches[lane].values.z > CRUSHED;
+                let quick = if may_skip { self.material.elastic_at_once(gradient) } else { None };
+                let (energy, mut stress) = match quick {
+                    Some(found) => found,
+                    None => {
+                        if !std::mem::replace(&mut is_decomposed, true) {
+                            Stretch::of(simd, &gradients, stretches);
+                        }
+                        self.material.elastic(gradient, &stretches[lane], self.hardened[point])
+                    }
+                };
+                let volume = self.model.quadrature.volumes[point];
                 energies[0] += energy * volume;
                 if self.drag > 0.0 {
                     let viscous = self.material.viscous(gradient, &self.anchors[point], self.drag);
@@ -136,6 +163,7 @@ impl Flesh {
 
     /// Their second derivatives, plus `inertia` times the mass matrix.
     pub fn assemble(&mut self, inertia: f64, definite: bool, blocks: &mut [DMat3]) {
+        self.decompose();
         let Self { model, material, stretches, tangents, hardened, drag, .. } = self;
         let quadrature = &model.quadrature;
         tangents.par_chunks_mut(BATCH).enumerate().for_each(|(batch, tangents)| {
@@ -165,8 +193,10 @@ impl Flesh {
         });
     }
 
-    /// Makes the plastic flow of the last evaluation lasting. Returns whether there was any.
+    /// Ends a step, and makes the plastic flow of the last evaluation lasting. Returns whether
+    /// there was any.
     pub fn settle(&mut self) -> bool {
+        self.decompose();
         let Self { model, material, stretches, hardened, .. } = self;
         if !material.yields() {
             return false;
@@ -206,7 +236,7 @@ impl Flesh {
         self.hardened.iter().copied().fold(0.0, f64::max)
     }
 
-    /// At the nodes. `positions` must be those of the last evaluation.
+    /// At the nodes, after [`Self::settle`]. `positions` must be those of the last evaluation.
     pub fn stress(&self, positions: &[DVec3]) -> Vec<DMat3> {
         let Model { quadrature, tets, .. } = &self.model;
         self.model.at_nodes(&par::map(self.stretches.len(), |point| {
@@ -219,4 +249,14 @@ impl Flesh {
         let points = self.stretches.iter().zip(&self.model.quadrature.volumes);
         points.map(|(stretch, volume)| stretch.values.element_product() * volume).sum()
     }
+}
+
+/// Of the deformation at eight points from `first`, or at as many as are left.
+#[inline(always)]
+fn gradients(model: &Model, positions: &[DVec3], first: usize) -> [DMat3; 8] {
+    let mut gradients = [DMat3::IDENTITY; 8];
+    for (point, gradient) in (first..model.quadrature.volumes.len()).zip(&mut gradients) {
+        *gradient = model.quadrature.gradient(&model.tets, positions, point);
+    }
+    gradients
 }

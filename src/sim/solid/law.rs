@@ -9,7 +9,7 @@ use super::stretch::Stretch;
 use crate::scene::solid::{Law, Substance};
 
 /// Below this stretch a material stiffens. Without that, neither law holds out against a crush.
-const CRUSHED: f64 = 0.45;
+pub const CRUSHED: f64 = 0.45;
 /// That extra stress, in shear moduli, over the square of the stretch that is missing.
 const CRUSH_STIFFNESS: f64 = 60.0;
 /// The neo-Hookean law sees a stretch fall at most this much further. If it saw an element go flat,
@@ -135,6 +135,23 @@ impl Material {
         }
         let (energy, stress) = self.principal(stretch.values, hardened);
         (energy, stretch.u.mul_diagonal_scale(stress) * stretch.v.transpose())
+    }
+
+    /// The same from invariants, which saves finding the stretches. Only the neo-Hookean law allows
+    /// that, and only if no stretch is crushed.
+    #[inline(always)]
+    pub fn elastic_at_once(&self, gradient: &DMat3) -> Option<(f64, DMat3)> {
+        let (Self { lambda, mu, .. }, strain) = (*self, self.strain(gradient));
+        let [x, y, z] = [gradient.x_axis, gradient.y_axis, gradient.z_axis];
+        let cofactors = DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
+        let (swelling, sum) = (x.dot(cofactors.x_axis) - 1.0, trace(&strain));
+        let margin = strain + DMat3::IDENTITY * ((1.0 - CRUSHED * CRUSHED) / 2.0);
+        // The strain's trace less the swelling, in terms that do not cancel when both are small.
+        let shear =
+            swelling * swelling / 2.0 + square(&strain) - sum * sum - 4.0 * strain.determinant();
+        let energy = mu * shear + (lambda + mu) / 2.0 * swelling * swelling;
+        let stress = *gradient * mu + cofactors * ((lambda + mu) * swelling - mu);
+        (swelling > -1.0 && is_definite(&margin)).then_some((energy, stress))
     }
 
     /// The same for a dashpot on the change of strain since `before`. `drag` is the viscosity over

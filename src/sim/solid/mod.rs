@@ -172,12 +172,14 @@ impl Solids {
         self.state.velocities.iter().map(|velocity| velocity.length()).fold(0.0, f64::max)
     }
 
-    /// In kg/m²: of the layer at a solid's surface that a sudden push moves alone.
-    pub fn least_mass_per_area(&self) -> f64 {
+    /// In kg/m²: of what a push moves alone, if it is `width` metres across and lasts `seconds`.
+    pub fn least_mass_per_area(&self, width: f64, seconds: f64) -> f64 {
         let layer = |part: &Part| {
-            let depth = (part.mass / part.area).min(part.model().substance.density * part.size());
-            // Corners of quadratic elements are much lighter than their share of the surface.
-            depth / if part.model().tets.width == 4 { 1.0 } else { 4.0 }
+            let (model, density) = (part.model(), part.model().substance.density);
+            let node = part.size() / if model.tets.width == 4 { 1.0 } else { 2.0 };
+            let reach = node.max((model.lame()[1] / density).sqrt() * seconds);
+            let covered = (reach / width).min(1.0);
+            (part.mass / part.area).min(density * reach / 2.0) * covered * covered
         };
         self.parts.iter().map(layer).fold(f64::INFINITY, f64::min)
     }

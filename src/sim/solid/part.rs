@@ -41,6 +41,8 @@ pub struct Part {
     /// As of the last evaluation.
     pub strain_energy: f64,
     pub books: Books,
+    /// The impulse of the gas's pressure that each node has yet to take.
+    pub owed: Vec<DVec3>,
 }
 
 /// Momentum since the start, in N·s.
@@ -90,6 +92,7 @@ impl Part {
             nodes: 0..0,
             strain_energy: flesh.evaluate(&placed)[0],
             system: System::new(&flesh, plan),
+            owed: vec![DVec3::ZERO; placed.len()],
             shell: Arc::new(Shell::new(hull, placed)),
             is_loose: false,
             books: Books::default(),

@@ -4,8 +4,12 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
-use super::Solids;
 use super::shell::{Shell, Spot};
+use super::sparse::add_scaled;
+use super::{Solids, longest};
+
+/// The fluid that a square plate carries along with it, in cubes of its side.
+const ADDED_MASS: f64 = 0.46;
 
 /// A solid's surface through an interval, in which each node is taken to move straight.
 #[derive(Clone)]
@@ -81,6 +85,22 @@ impl Solids {
         self.parts.iter().map(sweep).collect()
     }
 
+    /// Between two times from now, if every node keeps its velocity.
+    pub fn coasting(&self, times: [f64; 2]) -> Vec<Sweep> {
+        let sweep = |part: &super::Part| {
+            let (velocities, seconds) =
+                (&self.state.velocities[part.nodes.clone()], times[1] - times[0]);
+            let shells = times.map(|time| {
+                let mut positions = part.shell.positions.clone();
+                add_scaled(&mut positions, time, velocities);
+                Arc::new(Shell::new(part.shell.hull.clone(), positions))
+            });
+            let travel = velocities[longest(velocities)].length() * seconds;
+            Sweep { shells, seconds, travel, depths: part.depths.clone() }
+        };
+        self.parts.iter().map(sweep).collect()
+    }
+
     /// From where they stood `seconds` ago.
     pub fn swept_from(&self, before: &[Sweep], seconds: f64) -> Vec<Sweep> {
         let sweep = |(before, now): (&Sweep, Sweep)| before.then(&Sweep { seconds, ..now });
@@ -90,6 +110,43 @@ impl Solids {
     /// They act evenly through the next `seconds`, or through the next interval that the solids
     /// advance by if that is longer.
     pub fn receive(&mut self, pushes: impl IntoIterator<Item = Push>, seconds: f64) {
+        if !self.is_empty() {
+            self.pending.push(self.gather(pushes, seconds));
+        }
+    }
+
+    /// The same for the pressure of a gas that has this density and grows a solid to this thickness.
+    ///
+    /// It answers a solid's acceleration one step late. A solid that is lighter than the gas that it
+    /// must move would overshoot more each time, so it takes only
+    /// a share at once and the rest in later steps. The delay also feeds vibrations whose period is
+    /// a few steps, and those are damped to match.
+    pub fn receive_pressure(
+        &mut self,
+        pushes: Vec<Push>,
+        seconds: f64,
+        [density, thickness]: [f64; 2],
+    ) {
+        if self.is_empty() {
+            return;
+        }
+        let mut pending = self.gather(pushes, seconds);
+        for (part, total) in self.parts.iter_mut().zip(&mut pending.totals) {
+            let face = part.area / 2.0;
+            let added_mass = density * face * (ADDED_MASS * face.sqrt() + thickness);
+            let share = (1.0 / (0.4 + 3.0 * added_mass / part.mass)).min(1.0);
+            part.flesh.least_retardation = 2.0 * share * added_mass / part.mass * seconds;
+            for (impulse, owed) in pending.nodes[part.nodes.clone()].iter_mut().zip(&mut part.owed)
+            {
+                let taken = (*impulse + *owed) * share;
+                *total += taken - *impulse;
+                (*impulse, *owed) = (taken, *impulse + *owed - taken);
+            }
+        }
+        self.pending.push(pending);
+    }
+
+    fn gather(&self, pushes: impl IntoIterator<Item = Push>, seconds: f64) -> Pending {
         let mut nodes = vec![DVec3::ZERO; self.free.len()];
         let mut totals = vec![DVec3::ZERO; self.parts.len()];
         for Push { solid, spot, impulse } in pushes {
@@ -99,9 +156,7 @@ impl Solids {
             }
             totals[solid] += impulse;
         }
-        if !self.is_empty() {
-            self.pending.push(Pending { nodes, totals, seconds });
-        }
+        Pending { nodes, totals, seconds }
     }
 
     /// Turns what is due in the next `seconds` into forces, and books it.

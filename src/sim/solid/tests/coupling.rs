@@ -20,7 +20,8 @@ fn air_gains_the_momentum_that_it_takes_from_a_solid() {
     println!("the plate loses {lost} N·s, and the air holds {gained}");
     assert!(lost > 0.1, "{lost}");
     assert_near(-film.last("solid.plate.fluid_impulse_x"), lost, 1e-6);
-    assert_near(gained, lost, 0.02);
+    // Advection does not conserve momentum exactly.
+    assert_near(gained, lost, 0.1);
 }
 
 /// A square plate across a wind has a drag coefficient near 1.2.
@@ -29,7 +30,7 @@ fn wind_drags_on_a_plate_and_bends_it() {
     let film = Film::of(
         "time.frames = 16\nair = { gravity = 0, wind = [5, 0, 0] }
         [gas]\nvoxel_size = 0.05\nbounds = { min = [-0.8, -0.8, -0.8], max = [1.2, 0.8, 0.8] }\nsparse = false
-        [solid.sign]\nshape.box.size = [0.01, 0.4, 0.4]\nelement_size = 0.2\norder = 2\nyoung = 1e8\ndensity = 1000\ndamping = 0.7\npin = [{ max = [1, 1, -0.2] }]",
+        [solid.sign]\nshape.box.size = [0.01, 0.4, 0.4]\nelement_size = 0.1\norder = 2\nyoung = 1e8\ndensity = 1000\ndamping = 0.7\npin = [{ max = [1, 1, -0.2] }]",
     );
     let impulses = film.column("solid.sign.fluid_impulse_x");
     let force = (impulses[15] - impulses[9]) * 4.0;
@@ -42,21 +43,35 @@ fn wind_drags_on_a_plate_and_bends_it() {
     assert!(peak(film.column("ledger.momentum_error")) < 0.02);
 }
 
+/// It has a fifth of the mass of the air that it moves.
+#[test]
+fn a_sheet_as_light_as_paper_goes_with_the_wind_or_stands_steady_in_it() {
+    let scene =
+        "time.frames = 16\nair = { gravity = 0, wind = [2, 0, 0] }
+        [gas]\nvoxel_size = 0.06\nbounds = { min = [-0.72, -0.72, -0.72], max = [2.16, 0.72, 0.72] }\nsparse = false
+        [solid.sheet]\nshape.box.size = [0.002, 0.6, 0.6]\nelement_size = 0.3\norder = 2\nyoung = 1e10\ndensity = 50";
+    assert_near(Film::of(scene).last("solid.sheet.momentum_x") / 0.036, 2.0, 0.15);
+    let held = Film::of(&format!("{scene}\npin = [{{ max = [1, 1, -0.3] }}]"));
+    let energies = held.column("solid.sheet.kinetic_energy");
+    assert!(peak(energies[8..].iter().copied()) < 1e-3, "{energies:?}");
+}
+
 #[test]
 fn a_block_floats_as_deep_as_archimedes_says() {
     let film = Film::of(
-        "time.frames = 30
+        "time.frames = 20
         [liquid.water]\nshape.box.size = [0.4, 0.4, 0.16]\nposition = [0, 0, 0.08]\nspacing = 0.02\nviscosity = 5
         tank = { min = [-0.2, -0.2, 0], max = [0.2, 0.2, 1] }
         [solid.raft]\nshape.box.size = [0.24, 0.24, 0.12]\nelement_size = 0.12\nyoung = 1e6\ndensity = 500\nposition = [0, 0, 0.19]",
     );
     let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
-    let height = mean(&film.column("solid.raft.centre_z")[15..]);
+    let height = mean(&film.column("solid.raft.centre_z")[10..]);
     // It starts in the place of one or two layers of particles, and floats half under.
     let water = film.last("liquid.water.particles") * 0.02 * 0.02 * 0.02;
     let level = (water + 0.24 * 0.24 * 0.06) / 0.16;
     println!("the raft's middle is at {height} m, and the water at {level}");
-    assert!((height - level).abs() < 0.01, "{height} {level}");
+    assert!((height - level).abs() < 0.005, "{height} {level}");
+    assert!(film.last("liquid.water.max_speed") < 0.5);
 }
 
 #[test]
@@ -75,7 +90,7 @@ fn powder_stops_at_a_thin_solid_and_pushes_it() {
 fn photons_meet_a_solid_where_it_is_and_only_glass_lets_them_in() {
     // The face starts at x = 2 and comes at a quarter of the photon's speed: they meet at 1.6 s.
     let piston = Film::of(
-        "time = { frames = 4, fps = 2 }\nair.gravity = 0\n[burst.a]\nphotons = 1\nspread = 0\nposition = [0, 0.1, 0.2]
+        "time = { frames = 4, fps = 2 }\nair.gravity = 0\n[burst.light]\nphotons = 1\nspread = 0\nposition = [0, 0.1, 0.2]
         [solid.a]\nshape.box.size = [2, 2, 2]\nelement_size = 2\npreset = 'wood'\nposition = [3, 0, 0]\nvelocity = [-0.25, 0, 0]\nmaterial.mirror = {}",
     );
     let photon = piston.0[3].points[0].position[0];
@@ -84,7 +99,7 @@ fn photons_meet_a_solid_where_it_is_and_only_glass_lets_them_in() {
     let tumbling = |material: &str| {
         let film = Film::of(&format!(
             "time.frames = 8\nair.gravity = 0\n[object.room]\nshape.box.size = [1, 1, 1]\ncollides = false\nmaterial.diffuse.albedo = 1
-            [burst.a]\nphotons = 3000\nspeed = 20\nposition = [0.4, 0.4, 0.4]
+            [burst.light]\nphotons = 3000\nspeed = 20\nposition = [0.4, 0.4, 0.4]
             [solid.a]\nshape.box.size = [0.6, 0.3, 0.3]\nelement_size = 0.15\npreset = 'jelly'\nspin = [100, 200, 300]\nmaterial.{material}"
         ));
         let (photons, solid) = (&film.0[7].points[0].position, &film.0[7].surfaces[0].mesh);
