@@ -57,7 +57,7 @@ pub use quality::Quality;
 use render::Render;
 use shape::{MeshReader, Shapes};
 use simulation::{Gas, GasSetup, Simulation, Source};
-use solid::Solid;
+use solid::{Solid, SolidLook};
 use time::Time;
 use value::{Whole, range};
 
@@ -247,7 +247,7 @@ impl Scene {
         }
         let mut liquids = keys.liquid;
         let mut solids = keys.solid;
-        let solid_looks =
+        let solid_looks: BTreeMap<String, SolidLook> =
             solids.iter_mut().map(|(name, solid)| (name.clone(), solid.take_look())).collect();
         let materials = liquids
             .iter_mut()
@@ -258,6 +258,7 @@ impl Scene {
             bursts: keys.burst,
             objects: objects.clone(),
             ground: keys.ground.clone(),
+            solids: solid_looks.values().map(|look| look.material.clone()).collect(),
             smoke: look.as_ref().map(|look| look.smoke.clone()),
             volumes: keys.volume.clone(),
         });

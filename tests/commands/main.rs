@@ -10,4 +10,5 @@ mod inspect;
 mod liquid;
 mod meshes;
 mod output;
+mod solids;
 mod workspace;

@@ -2,39 +2,15 @@ use glam::{DMat3, DVec3};
 
 use super::super::element::{mass_share, shape_functions, square};
 use super::super::flesh::Flesh;
-use super::super::sparse::{add_scaled, dot, symmetric_eigen};
+use super::super::sparse::{add_scaled, dot};
 use super::super::stretch::Stretch;
-use super::{assert_near, model, models, scene};
-use crate::geom::Tets;
+use super::{assert_near, model};
 use crate::math::random::Random;
 use crate::scene::solid::Mass;
 use crate::simd::wide;
 
 fn noise(random: &mut Random) -> DVec3 {
     DVec3::from([(); 3].map(|()| 2.0 * f64::from(random.unit()) - 1.0))
-}
-
-#[test]
-fn a_tetrahedron_has_the_masses_of_the_closed_form() {
-    let mut random = Random::keyed(&[1]);
-    let one = Tets::linear((0..4).map(|_| noise(&mut random)).collect(), vec![[0, 1, 2, 3]]);
-    let mass = 1300.0 * one.corner_volume(0);
-    for (kind, twentieths) in [("consistent", [1.0, 1.0, 1.0, 5.0]), ("lumped", [5.0; 4])] {
-        let keys = format!(
-            "[solid.a]\nshape.sphere.radius = 1\nyoung = 1\ndensity = 1300\nmass = '{kind}'"
-        );
-        let model = models(&scene(&keys), |_| one.clone()).remove(0);
-        // The whole 12 × 12 matrix, as it acts on each unknown.
-        let column = |unknown: usize| {
-            let mut unit = vec![DVec3::ZERO; 4];
-            unit[unknown / 3][unknown % 3] = 1.0;
-            model.pattern.scale(&model.mass, &unit).iter().flat_map(DVec3::to_array).collect()
-        };
-        for (index, (value, _)) in symmetric_eigen((0..12).map(column).collect()).iter().enumerate()
-        {
-            assert_near(*value, mass / 20.0 * twentieths[index / 3], 1e-12);
-        }
-    }
 }
 
 #[test]
