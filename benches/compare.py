@@ -1,6 +1,6 @@
 """Run Flashpot beside a peer on the same work, and print the ratios.
 
-    python benches/compare.py [plume] [cloud] [dam-break] [caustic] [glass] [beam] [drop]
+    python benches/compare.py [plume] [cloud] [dam-break] [caustic] [glass] [beam] [drop] [vdb]
 
 Needs `blender` and `ccx` on the path, LLVM 19 for Mitsuba, and a Python 3.11 with
 benches/requirements.txt. Use an idle machine.
@@ -16,6 +16,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,7 @@ os.environ.setdefault("DRJIT_LIBLLVM_PATH", "libLLVM-19.so")
 # The relMSE of the room's reference, from the variance between its seeds.
 ROOM_FLOOR = 0.00027
 PLUME_CELLS = 128
+VDB_COPIES = 4
 PLUME_VOXEL = 2 / PLUME_CELLS
 
 
@@ -230,9 +233,34 @@ def drop(bench: Bench) -> None:
     print(f"  the slowest frame takes {np.diff(written).max():.2f} s")
 
 
+def vdb(bench: Bench) -> None:
+    """The cloud's density, 64 times over. `check` reads it, and `export` also writes it again."""
+    os.environ["OPENVDB_DISABLE_DELAYED_LOAD"] = "1"
+    openvdb, theirs = blender_openvdb(), str(bench.folder / "big.vdb")
+    result_of(sys.executable, PEERS / "make_cloud.py", "--out", theirs)
+    cloud, grid = np.zeros((128,) * 3, np.float32), openvdb.read(theirs, "density")
+    grid.copyToArray(cloud)
+    grid.copyFromArray(np.tile(cloud, (VDB_COPIES,) * 3))
+
+    def best(work: Callable[[], object]) -> float:
+        return min(timeit.repeat(work, number=1, repeat=bench.repeats))
+
+    writing = best(lambda: openvdb.write(theirs, grids=[grid]))
+    reading = best(lambda: openvdb.readAll(theirs))
+    file = f"volume.cloud.file={json.dumps(theirs, ensure_ascii=False)}"
+    read, both = (bench.ours(command, "cloud.toml", file).seconds for command in ("check", "export"))
+    ours = bench.folder / "assets" / "cloud.vdb"
+    assert openvdb.read(str(ours), "density").activeVoxelCount() == grid.activeVoxelCount()
+    sizes = ours.stat().st_size, Path(theirs).stat().st_size
+    print(f"vdb, {grid.activeVoxelCount()} voxels: our file is {sizes[0] / sizes[1]:.3f} of OpenVDB's")
+    print(f"  {sizes[0] / 1e6:.1f} MB against {sizes[1] / 1e6:.1f} MB")
+    for verb, seconds, rival in (("read", read, reading), ("written", both - read, writing)):
+        print(f"  {verb} {rival / seconds:.1f} times as fast: {seconds:.3f} s against {rival:.3f} s")
+
+
 def main() -> None:
     workloads = {"plume": plume, "cloud": cloud, "dam-break": dam_break}
-    workloads |= {"caustic": caustic, "glass": glass, "beam": beam, "drop": drop}
+    workloads |= {"caustic": caustic, "glass": glass, "beam": beam, "drop": drop, "vdb": vdb}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("workloads", nargs="*", help=f"{', '.join(workloads)}; by default all")
     parser.add_argument("--repeats", type=int, default=3)

@@ -3,6 +3,8 @@
 pub mod bitmap;
 pub mod exr;
 pub mod mesh;
+#[cfg(test)]
+mod mutation;
 pub mod ply;
 pub mod png;
 pub mod sounding;

@@ -263,7 +263,6 @@ fn values(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::math::random::Random;
 
     const CLEAN: &str =
         "height (m),temperature (C),pressure (hPa),wind speed (m/s),wind direction (deg)
@@ -338,19 +337,6 @@ mod tests {
         ] {
             let error = read(text.as_bytes(), 0.0).unwrap_err();
             assert!(error.is_bad_input() && error.to_string().contains(message), "{error}");
-        }
-    }
-
-    #[test]
-    fn changed_bytes_give_rising_heights_or_bad_input() {
-        let mut random = Random::keyed(&[6]);
-        for _ in 0..3000 {
-            let mut bytes = CLEAN.as_bytes().to_vec();
-            bytes[random.bits() as usize % CLEAN.len()] = random.bits() as u8;
-            match read(&bytes, 0.0) {
-                Ok(sounding) => assert!(sounding.temperature.is_sorted_by(|a, b| a.0 < b.0)),
-                Err(error) => assert!(error.is_bad_input()),
-            }
         }
     }
 }

@@ -84,7 +84,7 @@ fn a_gap_late_in_a_sequence_is_found_before_the_simulation() {
         workspace.write(&format!("fog.0{frame}.vdb"), workspace.read("cloud.vdb"));
     }
     let arguments = "puff.toml --set volume.fog.file='fog.##.vdb'";
-    assert_refused(&workspace, arguments, &["fog.04.vdb: cannot read"]);
+    assert_refused(&workspace, arguments, &["fog.04.vdb: cannot read frame 4"]);
     workspace.succeed(&format!("check {arguments} --frames 1-3"));
 }
 

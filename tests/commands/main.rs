@@ -2,8 +2,10 @@
 
 mod bad_input;
 mod determinism;
+mod export;
 mod fire;
 mod flights;
+mod foreign;
 mod inspect;
 mod liquid;
 mod meshes;

@@ -13,6 +13,10 @@ fn run_fills_the_default_folder_and_names_it() {
     assert_eq!(
         workspace.names("renders/puff-preview"),
         [
+            "assets/ball.usda",
+            "assets/ground.usda",
+            "assets/sky.exr",
+            "blender.py",
             "cache/gas.0001.vdb",
             "cache/gas.0002.vdb",
             "cache/gas.0003.vdb",
@@ -20,6 +24,7 @@ fn run_fills_the_default_folder_and_names_it() {
             "exr/puff.0003.exr",
             "png/puff.0002.png",
             "png/puff.0003.png",
+            "stage.usda",
             "stats.csv",
         ]
     );
@@ -54,11 +59,13 @@ fn the_cache_and_the_statistics_follow_the_clock() {
 }
 
 #[test]
-fn without_a_camera_run_only_simulates() {
+fn without_a_camera_run_simulates_and_exports() {
     let workspace = Workspace::new();
     workspace.write("blind.toml", "[source.a]\nshape.sphere.radius = 0.1\nhold.density = 1");
     workspace.succeed("run blind.toml");
-    assert_eq!(workspace.names("renders/blind"), ["cache/gas.0001.vdb", "stats.csv"]);
+    assert_eq!(workspace.names("renders/blind"), ["blender.py", "cache/gas.0001.vdb", "stage.usda", "stats.csv"]);
+    workspace.succeed("run blind.toml -o bare --set export.stage=false");
+    assert_eq!(workspace.names("bare"), ["cache/gas.0001.vdb", "stats.csv"]);
     workspace.run("render blind.toml").expect(2, &["blind.toml: there is no camera"]);
 }
 
@@ -176,5 +183,5 @@ fn closed_pipes_do_not_stop_the_work() {
     drop(reader);
     let mut command = workspace.command("run still.toml -o out");
     Outcome::of(command.stdout(writer.try_clone().unwrap()).stderr(writer)).expect(0, &[]);
-    assert_eq!(workspace.names("out").len(), 2);
+    assert!(workspace.path("out/png/still.0001.png").exists());
 }

@@ -100,6 +100,13 @@ impl Workspace {
         serde_json::from_str(&self.succeed(&format!("inspect {file} --json")).stdout).unwrap()
     }
 
+    /// The mean of a channel of an EXR.
+    pub fn mean(&self, file: &str, channel: &str) -> f64 {
+        let channels = self.inspect(file)["parts"][0]["channels"].take();
+        let found = channels.as_array().unwrap().iter().find(|found| found["name"] == channel);
+        found.unwrap()["mean"].as_f64().unwrap()
+    }
+
     /// One column of an output folder's `stats.csv`.
     pub fn column(&self, folder: &str, name: &str) -> Vec<f64> {
         let text = self.text(&format!("{folder}/stats.csv"));

@@ -1,6 +1,7 @@
 """Runs the binary for the tests in which other programs read its files."""
 
 import json
+import os
 import subprocess
 import tempfile
 import unittest
@@ -10,12 +11,17 @@ ROOT = Path(__file__).resolve().parents[2]
 PUFF = ROOT / "tests" / "fixtures" / "puff.toml"
 
 
-def flashpot(*arguments):
-    command = ["cargo", "run", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "--", *arguments]
+def output_of(*command):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        raise AssertionError(done.stderr)
+        raise AssertionError(done.stdout[-2000:] + done.stderr)
     return done.stdout
+
+
+def flashpot(*arguments):
+    """The binary that FLASHPOT names, or else cargo's."""
+    cargo = ["cargo", "run", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "--"]
+    return output_of(*([os.environ["FLASHPOT"]] if "FLASHPOT" in os.environ else cargo), *arguments)
 
 
 def inspect(file):

@@ -3,7 +3,7 @@
 mod obj;
 mod stl;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
 use std::path::Path;
 

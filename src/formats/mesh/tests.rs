@@ -3,7 +3,6 @@ use glam::{Vec2, Vec3};
 use super::*;
 use crate::frame::Surface;
 use crate::geom::Shape;
-use crate::math::random::Random;
 
 /// A square pyramid of volume 4.
 const CORNERS: [[f32; 3]; 5] =
@@ -60,7 +59,7 @@ fn text_stl() -> String {
     format!("solid pyramid\n{}endsolid pyramid\n", TRIANGLES.map(facet).concat())
 }
 
-fn files() -> Vec<(Format, Vec<u8>)> {
+pub fn files() -> Vec<(Format, Vec<u8>)> {
     let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes();
     vec![
         (Format::Obj, OBJ.into()),
@@ -145,22 +144,6 @@ fn every_cut_of_a_file_with_counts_is_bad_input() {
         [(Format::Ply, ply("binary_big_endian")), (Format::Stl, binary_stl(u32::to_le_bytes))]
     {
         assert!((0..bytes.len()).all(|length| read(format, &bytes[..length]).is_err()));
-    }
-}
-
-#[test]
-fn changed_bytes_give_a_usable_mesh_or_bad_input() {
-    let mut random = Random::keyed(&[4]);
-    for (format, whole) in files() {
-        for _ in 0..1500 {
-            let mut bytes = whole.clone();
-            let at = random.bits() as usize % bytes.len();
-            bytes[at] = random.bits() as u8;
-            match read(format, &bytes) {
-                Ok(mesh) => assert!(Shape::from(mesh).distance([0.5; 3].into()).is_finite()),
-                Err(error) => assert!(error.is_bad_input()),
-            }
-        }
     }
 }
 

@@ -115,7 +115,10 @@ impl Deck {
                     match word.parse::<u64>() {
                         Ok(node) => members.push(node),
                         Err(_) => {
-                            members.extend(self.listing.groups.get(word).into_iter().flatten())
+                            members.extend(self.listing.groups.get(word).into_iter().flatten());
+                            // Sets that name each other would double with every line.
+                            members.sort_unstable();
+                            members.dedup();
                         }
                     }
                 }

@@ -3,7 +3,7 @@
 mod abaqus;
 mod gmsh;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod tetgen;
 
 use std::collections::{BTreeMap, HashMap};

@@ -226,30 +226,26 @@ fn every_cut_of_a_file_is_bad_input() {
 }
 
 #[test]
-fn damaged_files_give_a_sound_grid_or_bad_input() {
-    let mut refused = 0;
-    for name in ["codec_zip", "vec3_half", "tiles", "root_tile", "stream", "instanced", "affine"] {
-        let original = fixture(&format!("ovdb13_{name}.vdb"));
-        // Masks are mostly zeros, and the lengths and flags lie between them.
-        let targets: Vec<usize> =
-            (4..original.len()).filter(|&index| original[index - 4..=index] != [0; 5]).collect();
-        for trial in 0..400 {
-            let (mut bytes, mut random) = (original.clone(), Random::named(trial, name));
-            for _ in 0..=trial % 3 {
-                let value = [0, 0x7F, 0xFF, random.bits() as u8][random.bits() as usize % 4];
-                bytes[targets[random.bits() as usize % targets.len()]] = value;
-            }
-            match read(&bytes) {
-                Ok(grids) => assert!(grids.iter().all(|grid| {
-                    grid.active.len() == grid.topology.len()
-                        && grid.channels.iter().all(|field| field.len() == grid.topology.len())
-                })),
-                Err(error) => {
-                    assert!(error.is_bad_input() && error.to_string().contains("help:"));
-                    refused += 1;
-                }
-            }
+fn tiles_at_every_level_are_written_as_tiles() {
+    for (name, export) in ["tiles", "root_tile"].into_iter().flat_map(|name| every_export().map(move |export| (name, export))) {
+        let before = read(&fixture(&format!("ovdb13_{name}.vdb"))).unwrap();
+        let bytes = written(&before, export).unwrap();
+        let after = read(&bytes).unwrap();
+        assert!(!after[0].tiles.is_empty() && bytes.len() < 40_000);
+        assert_eq!((&after[0].tiles, &after[0].active), (&before[0].tiles, &before[0].active));
+    }
+}
+
+/// They differ from 224 only in lacking Blosc and kinds of grid that we skip.
+#[test]
+fn versions_222_and_223_are_read_and_their_neighbours_refused() {
+    let mut bytes = fixture("ovdb13_codec_zip.vdb");
+    let expected = read(&bytes).unwrap();
+    for version in 221..=226 {
+        bytes[8] = version;
+        match read(&bytes) {
+            Ok(grids) => assert!(grids == expected && (222..=225).contains(&version)),
+            Err(error) => assert!(error.to_string().contains(&format!("version {version} is not"))),
         }
     }
-    assert!(refused > 300, "only {refused} were refused");
 }

@@ -1,0 +1,58 @@
+"""Small takes of the shipped scenes, made once for the tests of Blender and USD."""
+
+import atexit
+import functools
+import json
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from harness import ROOT, flashpot
+from plyfile import PlyData
+
+SCRATCH = Path(tempfile.mkdtemp())
+atexit.register(shutil.rmtree, SCRATCH)
+
+AWKWARD = 'l\'été "煙" \\ """ {x} @#'
+# Each is three frames long. Drafts have voxels and pixels four times as wide.
+EDITS = {
+    "smoke": ["time={first=1001,frames=3,fps=29.97,speed=12}", "gas.voxel_size=0.012"],
+    "fireball": ["time={frames=3,speed=4}", "gas.voxel_size=0.04", "pot.main.particles=40000"],
+    "photon-room": ["time={frames=3,fps=1}", "export.stage_points=30000"],
+    "jelly": ["time.frames=3"],
+    "balloon": ["time.frames=3"],
+    "oddities": [],
+}
+
+
+@dataclass
+class Shot:
+    scene: Path
+    flags: list[str]
+    folder: Path
+
+    def do(self, command, *flags, folder=None):
+        flashpot(command, self.scene, "-o", folder or self.folder, *self.flags, *flags)
+
+    def vertices(self, name, frame):
+        return PlyData.read(self.folder / "cache" / f"{name}.{frame:04}.ply")["vertex"].data
+
+
+def vectors(vertices, names=("x", "y", "z")):
+    return np.stack([vertices[name] for name in names], axis=-1)
+
+
+@functools.cache
+def shot(name):
+    """Simulated, exported both ways up, and then moved."""
+    scene, edits = ROOT / "scenes" / f"{name}.toml", [*EDITS[name], "render.size=[640,360]"]
+    if name == "oddities":
+        scene, key = ROOT / "tests" / "fixtures" / "oddities.toml", json.dumps(AWKWARD)
+        edits.append(f"object.{key}={{shape.sphere.radius=0.2,position=[-1,-1,0.2]}}")
+    made = Shot(scene, ["--quality=draft", *(f"--set={edit}" for edit in edits)], SCRATCH / name)
+    made.do("simulate")
+    made.do("export", "--up=y")
+    made.folder = made.folder.rename(SCRATCH / f"prise {{finale}} é {name}")
+    return made
