@@ -248,14 +248,20 @@ def vdb(bench: Bench) -> None:
     writing = best(lambda: openvdb.write(theirs, grids=[grid]))
     reading = best(lambda: openvdb.readAll(theirs))
     file = f"volume.cloud.file={json.dumps(theirs, ensure_ascii=False)}"
-    read, both = (bench.ours(command, "cloud.toml", file).seconds for command in ("check", "export"))
+    read, both = (
+        bench.ours(command, "cloud.toml", file).seconds for command in ("check", "export")
+    )
     ours = bench.folder / "assets" / "cloud.vdb"
     assert openvdb.read(str(ours), "density").activeVoxelCount() == grid.activeVoxelCount()
     sizes = ours.stat().st_size, Path(theirs).stat().st_size
-    print(f"vdb, {grid.activeVoxelCount()} voxels: our file is {sizes[0] / sizes[1]:.3f} of OpenVDB's")
+    print(
+        f"vdb, {grid.activeVoxelCount()} voxels: our file is {sizes[0] / sizes[1]:.3f} of OpenVDB's"
+    )
     print(f"  {sizes[0] / 1e6:.1f} MB against {sizes[1] / 1e6:.1f} MB")
     for verb, seconds, rival in (("read", read, reading), ("written", both - read, writing)):
-        print(f"  {verb} {rival / seconds:.1f} times as fast: {seconds:.3f} s against {rival:.3f} s")
+        print(
+            f"  {verb} {rival / seconds:.1f} times as fast: {seconds:.3f} s against {rival:.3f} s"
+        )
 
 
 def main() -> None:

@@ -32,7 +32,9 @@ pub fn emission_grid(volume: &Volume, time: f64) -> Result<Grid> {
         index_to_world: volume.density.index_to_world,
         topology: Arc::new(Topology::new(blocks.iter().map(|block| block.0).collect())),
         active: blocks.iter().map(|block| block.2).collect(),
-        channels: vec![blocks.iter().map(|block| Block::from_fn(|at| luminance(block.1[at]))).collect()],
+        channels: vec![
+            blocks.iter().map(|block| Block::from_fn(|at| luminance(block.1[at]))).collect(),
+        ],
         ..Grid::empty(1)
     };
     let gain = match (&medium, Bricks::new(&grid, 1.0, f32::MAX)?) {
@@ -65,7 +67,8 @@ fn glowing_blocks(medium: &Medium) -> Vec<(IVec3, [Rgb; VOXELS], Mask)> {
         let colours: [Rgb; VOXELS] = std::array::from_fn(|voxel| {
             let centre = (block * 8 + voxel_offset(voxel)).as_vec3a();
             let eighths = coords_within(IVec3::ZERO, IVec3::ONE);
-            let sources = eighths.filter_map(|at| source(medium, centre - 0.25 + at.as_vec3a() / 2.0));
+            let sources =
+                eighths.filter_map(|at| source(medium, centre - 0.25 + at.as_vec3a() / 2.0));
             sources.sum::<Rgb>() * (medium.bricks.at(centre) / 8.0)
         });
         let active = Mask::from_fn(|voxel| colours[voxel] != Rgb::ZERO);
@@ -93,7 +96,9 @@ fn escape_ratio(medium: &Medium, interpolated: &Bricks) -> f32 {
             let extinction = medium.bricks.at(point);
             let ours = source(medium, point).map_or(0.0, luminance) * extinction;
             let half = libm::exp(f64::from(-extinction * STEP / 2.0) * medium.voxel);
-            for (at, glow) in [ours, interpolated.at(point - shift.as_vec3a())].into_iter().enumerate() {
+            for (at, glow) in
+                [ours, interpolated.at(point - shift.as_vec3a())].into_iter().enumerate()
+            {
                 back[at] += through * half * f64::from(glow);
                 forth[at] = (forth[at] * half + f64::from(glow)) * half;
             }

@@ -37,7 +37,9 @@ fn a_longer_shot_only_adds_clips() {
     let before = workspace.files("out/usd");
     workspace.succeed("run splash.toml -o out --quality preview");
     let after = workspace.files("out/usd");
-    assert!(after.len() == before.len() + 2 && before.iter().all(|(name, hash)| after[name] == *hash));
+    assert!(
+        after.len() == before.len() + 2 && before.iter().all(|(name, hash)| after[name] == *hash)
+    );
 }
 
 #[test]
@@ -58,12 +60,20 @@ fn a_scaled_temperature_renders_as_kelvin_does() {
 fn grids_are_chosen_and_velocity_is_coarsened() {
     let workspace = Workspace::new();
     workspace.succeed("simulate puff.toml --frames 2 -o fine");
-    workspace.succeed("run puff.toml --frames 2 -o coarse --set export={grids=['vel'],vel_coarsening=4}");
-    assert_eq!(workspace.inspect("coarse/cache/gas.0002.vdb")["grids"].as_array().unwrap().len(), 2);
-    let [fine, coarse] = ["fine", "coarse"].map(|folder| grid(&workspace, &format!("{folder}/cache/gas.0002.vdb"), "vel"));
+    workspace.succeed(
+        "run puff.toml --frames 2 -o coarse --set export={grids=['vel'],vel_coarsening=4}",
+    );
+    assert_eq!(
+        workspace.inspect("coarse/cache/gas.0002.vdb")["grids"].as_array().unwrap().len(),
+        2
+    );
+    let [fine, coarse] = ["fine", "coarse"]
+        .map(|folder| grid(&workspace, &format!("{folder}/cache/gas.0002.vdb"), "vel"));
     assert_eq!(fine["active"].as_u64(), coarse["active"].as_u64().map(|voxels| 64 * voxels));
     assert!((numbers(&coarse["sum"])[0] * 64.0 / numbers(&fine["sum"])[0] - 1.0).abs() < 1e-4);
-    assert!((numbers(&coarse["origin"])[2] - numbers(&fine["origin"])[2] - 1.5 * 0.05).abs() < 1e-9);
+    assert!(
+        (numbers(&coarse["origin"])[2] - numbers(&fine["origin"])[2] - 1.5 * 0.05).abs() < 1e-9
+    );
 
     for (edit, phrase) in [
         ("export.grids=['velocity']", "did you mean `vel`"),
@@ -80,7 +90,8 @@ fn the_y_up_copy_turns_places_and_velocities() {
     let settings = "puff.toml -o out --frames 1 --set export.precision='half'";
     workspace.succeed(&format!("simulate {settings}"));
     workspace.succeed(&format!("export {settings} --up y"));
-    let [ours, turned] = ["out", "out/y-up"].map(|folder| grid(&workspace, &format!("{folder}/cache/gas.0001.vdb"), "vel"));
+    let [ours, turned] = ["out", "out/y-up"]
+        .map(|folder| grid(&workspace, &format!("{folder}/cache/gas.0001.vdb"), "vel"));
     for key in ["sum", "world_of_index_1_2_3"] {
         let [x, y, z] = numbers(&ours[key])[..] else { panic!("{key} is no vector") };
         assert_eq!(numbers(&turned[key]), [x, z, -y]);
@@ -90,7 +101,9 @@ fn the_y_up_copy_turns_places_and_velocities() {
     // Read back as Houdini's, it is the picture that it was.
     let scene = "still.toml --set camera.look_at=[0.3,0,0.5] --set volume.cloud.file=";
     workspace.succeed(&format!("render {scene}'out/cache/gas.0001.vdb' -o z"));
-    workspace.succeed(&format!("render {scene}'out/y-up/cache/gas.0001.vdb' -o y --set volume.cloud.up='y'"));
+    workspace.succeed(&format!(
+        "render {scene}'out/y-up/cache/gas.0001.vdb' -o y --set volume.cloud.up='y'"
+    ));
     assert!(workspace.mean("z/exr/still.0001.exr", "A") > 0.01);
     assert_eq!(workspace.files("y/exr"), workspace.files("z/exr"));
 }

@@ -17,8 +17,13 @@ fn suggested(workspace: &Workspace, file: &str, edits: &str) -> [f64; 3] {
 }
 
 fn text_ply(properties: &str, rows: &[&str]) -> String {
-    let properties: String = properties.split(' ').map(|name| format!("property float {name}\n")).collect();
-    format!("ply\nformat ascii 1.0\nelement vertex {}\n{properties}end_header\n{}\n", rows.len(), rows.join("\n"))
+    let properties: String =
+        properties.split(' ').map(|name| format!("property float {name}\n")).collect();
+    format!(
+        "ply\nformat ascii 1.0\nelement vertex {}\n{properties}end_header\n{}\n",
+        rows.len(),
+        rows.join("\n")
+    )
 }
 
 #[test]
@@ -27,7 +32,10 @@ fn suggested_scenes_frame_all_kinds_of_grid() {
     for name in ["affine", "levelset", "utf8_name", "same_name", "tiles", "root_tile", "negative"] {
         workspace.write("\"it's\".vdb", fixture(&format!("vdb/ovdb13_{name}.vdb")));
         let [alpha, ..] = suggested(&workspace, "\"it's\".vdb", "");
-        assert!((1e-5..0.5).contains(&alpha) && (alpha > 0.01 || name == "negative"), "{name} covers {alpha}");
+        assert!(
+            (1e-5..0.5).contains(&alpha) && (alpha > 0.01 || name == "negative"),
+            "{name} covers {alpha}"
+        );
     }
     workspace.write("empty.vdb", fixture("vdb/ovdb13_empty.vdb"));
     workspace.run("inspect empty.vdb --scene").expect(2, &["empty.vdb: it holds no smoke"]);
@@ -39,7 +47,8 @@ fn mantaflow_s_fire_burns_with_the_blender_preset() {
     workspace.write("fire.vdb", fixture("vdb/mantaflow_fire.vdb"));
     let [_, red, blue] = suggested(&workspace, "fire.vdb", "");
     assert!(workspace.text("shown.toml").contains("preset = \"blender\""));
-    let [_, cold, _] = suggested(&workspace, "fire.vdb", "--set volume.cache.temperature_range=[0,700]");
+    let [_, cold, _] =
+        suggested(&workspace, "fire.vdb", "--set volume.cache.temperature_range=[0,700]");
     assert!(red > 1.3 * cold && red > blue, "{red} {cold} {blue}");
 }
 
@@ -47,7 +56,8 @@ fn mantaflow_s_fire_burns_with_the_blender_preset() {
 fn a_level_set_is_a_solid_ball_of_fog() {
     let workspace = Workspace::new();
     workspace.write("ball.vdb", fixture("vdb/ovdb13_levelset.vdb"));
-    let volume = "volume.ball = { file = 'ball.vdb', grid = 'surface', scale = 0.5, density_scale = 0.05 }";
+    let volume =
+        "volume.ball = { file = 'ball.vdb', grid = 'surface', scale = 0.5, density_scale = 0.05 }";
     workspace.write("a.toml", [VIEW, volume].concat());
     workspace.succeed("render a.toml -o out --set render.samples=256");
     // Thin fog's alpha adds up to its volume times its extinction. The file's radius is 0.8.

@@ -63,7 +63,10 @@ fn without_a_camera_run_simulates_and_exports() {
     let workspace = Workspace::new();
     workspace.write("blind.toml", "[source.a]\nshape.sphere.radius = 0.1\nhold.density = 1");
     workspace.succeed("run blind.toml");
-    assert_eq!(workspace.names("renders/blind"), ["blender.py", "cache/gas.0001.vdb", "stage.usda", "stats.csv"]);
+    assert_eq!(
+        workspace.names("renders/blind"),
+        ["blender.py", "cache/gas.0001.vdb", "stage.usda", "stats.csv"]
+    );
     workspace.succeed("run blind.toml -o bare --set export.stage=false");
     assert_eq!(workspace.names("bare"), ["cache/gas.0001.vdb", "stats.csv"]);
     workspace.run("render blind.toml").expect(2, &["blind.toml: there is no camera"]);

@@ -11,11 +11,11 @@ ROOT = Path(__file__).resolve().parents[2]
 PUFF = ROOT / "tests" / "fixtures" / "puff.toml"
 
 
-def output_of(*command):
+def output_of(*command, with_errors=False):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise AssertionError(done.stdout[-2000:] + done.stderr)
-    return done.stdout
+    return done.stdout + (done.stderr if with_errors else "")
 
 
 def flashpot(*arguments):

@@ -2,8 +2,8 @@
 
 in_blender.py FOLDER RESULT HOW FRAME...
 
-HOW is `runpy`, `editor` for the text editor, or `farm` to save the file elsewhere, move the two
-together and open it again. With SAMPLES set, the last frame is rendered beside RESULT.
+HOW is `runpy`; `editor` for the text editor; `farm` to save the file, move it with the shot and
+open it again; or `saved` to do so from a file that was saved before. With SAMPLES set, the last frame is rendered beside RESULT.
 """
 
 import os
@@ -16,14 +16,17 @@ from pathlib import Path
 import bpy
 
 folder, result, how = Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3]
-if how == "farm":
+if how in ("farm", "saved"):
     folder = Path(shutil.copytree(folder, result.parent / "job" / "shot"))
+if how == "saved":
+    bpy.data.batch_remove(list(bpy.data.objects))
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder.parent / "job.blend"))
 if how == "editor":
     with bpy.context.temp_override(edit_text=bpy.data.texts.load(str(folder / "blender.py"))):
         bpy.ops.text.run_script()
 else:
     runpy.run_path(str(folder / "blender.py"))
-if how == "farm":
+if how in ("farm", "saved"):
     bpy.ops.wm.save_as_mainfile(filepath=str(folder.parent / "job.blend"))
     moved = folder.parent.rename(result.parent / "on the farm")
     bpy.ops.wm.open_mainfile(filepath=str(moved / "job.blend"))

@@ -33,8 +33,10 @@ class Shot:
     flags: list[str]
     folder: Path
 
-    def do(self, command, *flags, folder=None):
-        flashpot(command, self.scene, "-o", folder or self.folder, *self.flags, *flags)
+    def do(self, command, *flags, quality="draft"):
+        flashpot(
+            command, self.scene, "-o", self.folder, f"--quality={quality}", *self.flags, *flags
+        )
 
     def vertices(self, name, frame):
         return PlyData.read(self.folder / "cache" / f"{name}.{frame:04}.ply")["vertex"].data
@@ -45,14 +47,14 @@ def vectors(vertices, names=("x", "y", "z")):
 
 
 @functools.cache
-def shot(name):
+def shot(name, *more):
     """Simulated, exported both ways up, and then moved."""
-    scene, edits = ROOT / "scenes" / f"{name}.toml", [*EDITS[name], "render.size=[640,360]"]
+    scene, edits = ROOT / "scenes" / f"{name}.toml", [*EDITS[name], "render.size=[640,360]", *more]
     if name == "oddities":
         scene, key = ROOT / "tests" / "fixtures" / "oddities.toml", json.dumps(AWKWARD)
         edits.append(f"object.{key}={{shape.sphere.radius=0.2,position=[-1,-1,0.2]}}")
-    made = Shot(scene, ["--quality=draft", *(f"--set={edit}" for edit in edits)], SCRATCH / name)
+    made = Shot(scene, [f"--set={edit}" for edit in edits], SCRATCH / name)
     made.do("simulate")
     made.do("export", "--up=y")
-    made.folder = made.folder.rename(SCRATCH / f"prise {{finale}} é {name}")
+    made.folder = made.folder.rename(SCRATCH / f"prise {{finale}} é {name} {len(more)}")
     return made

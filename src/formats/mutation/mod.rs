@@ -17,9 +17,30 @@ const MOST_TIME: Duration = Duration::from_secs(1);
 
 /// Numbers at the edges of what parsers take, and the marks that give text its structure.
 const WORDS: [&str; 24] = [
-    "0", "1", "-1", "3", "4", "10", "255", "65536", "2147483647", "4294967296", "9223372036854775807",
-    "-9223372036854775808", "18446744073709551615", "1e38", "1e308", "1e-320", "nan", "inf", "\n",
-    " ", ",", "\"", "\\\n", "é",
+    "0",
+    "1",
+    "-1",
+    "3",
+    "4",
+    "10",
+    "255",
+    "65536",
+    "2147483647",
+    "4294967296",
+    "9223372036854775807",
+    "-9223372036854775808",
+    "18446744073709551615",
+    "1e38",
+    "1e308",
+    "1e-320",
+    "nan",
+    "inf",
+    "\n",
+    " ",
+    ",",
+    "\"",
+    "\\\n",
+    "é",
 ];
 
 /// Reads a file, and asserts that what comes out is sound.
@@ -68,13 +89,17 @@ fn mutate(bytes: &mut Vec<u8>, other: &[u8], random: &mut Random) {
 /// The time that this thread has run, where the system tells. Under load a clock would raise false alarms.
 fn running_time(since: Instant) -> Duration {
     let text = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
-    text.split(' ').next().and_then(|word| word.parse().ok()).map_or(since.elapsed(), Duration::from_nanos)
+    text.split(' ')
+        .next()
+        .and_then(|word| word.parse().ok())
+        .map_or(since.elapsed(), Duration::from_nanos)
 }
 
 impl Parser {
     fn case(&self, number: u64) -> Vec<u8> {
         let mut random = Random::named(number, self.name);
-        let [seed, other] = [(); 2].map(|()| &self.seeds[random.bits() as usize % self.seeds.len()]);
+        let [seed, other] =
+            [(); 2].map(|()| &self.seeds[random.bits() as usize % self.seeds.len()]);
         let mut bytes = seed.clone();
         (0..1 << (random.bits() % 4)).for_each(|_| mutate(&mut bytes, other, &mut random));
         bytes
@@ -112,7 +137,9 @@ impl Parser {
     fn fuzz(&self) {
         let setting = |name, unset| std::env::var(name).map_or(unset, |text| text.parse().unwrap());
         let end = Instant::now() + Duration::from_secs(setting("FLASHPOT_FUZZ_SECONDS", 10));
-        self.try_cases((setting("FLASHPOT_FUZZ_START", 1 << 20)..).take_while(|_| Instant::now() < end));
+        self.try_cases(
+            (setting("FLASHPOT_FUZZ_START", 1 << 20)..).take_while(|_| Instant::now() < end),
+        );
     }
 }
 

@@ -16,7 +16,9 @@ pub fn vdb() -> Parser {
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "vdb"));
     paths.sort();
     let read = |bytes: &[u8]| {
-        for entry in Archive::parse(bytes)?.entries.iter().filter(|entry| entry.unusable().is_none()) {
+        for entry in
+            Archive::parse(bytes)?.entries.iter().filter(|entry| entry.unusable().is_none())
+        {
             let grid = entry.decode()?;
             assert_eq!(grid.active.len(), grid.topology.len());
             assert!(grid.channels.iter().all(|field| field.len() == grid.topology.len()));
@@ -24,7 +26,11 @@ pub fn vdb() -> Parser {
         }
         Ok(())
     };
-    Parser { name: "VDB", seeds: paths.iter().map(|path| std::fs::read(path).unwrap()).collect(), read }
+    Parser {
+        name: "VDB",
+        seeds: paths.iter().map(|path| std::fs::read(path).unwrap()).collect(),
+        read,
+    }
 }
 
 fn meshes(format: Format) -> Vec<Vec<u8>> {
@@ -40,10 +46,12 @@ fn read_mesh(format: Format, bytes: &[u8]) -> Result<()> {
 }
 
 pub fn ply() -> Parser {
-    let mut mesh = Shape::Rectangle { u: [1.0, 0.0, 0.0].into(), v: [0.0, 1.0, 0.0].into() }.to_mesh();
+    let mut mesh =
+        Shape::Rectangle { u: [1.0, 0.0, 0.0].into(), v: [0.0, 1.0, 0.0].into() }.to_mesh();
     mesh.colours = mesh.positions.clone();
     let (mut seeds, mut ours) = (meshes(Format::Ply), Vec::new());
-    let surface = crate::frame::Surface { velocity: mesh.normals.clone(), mesh, ..Default::default() };
+    let surface =
+        crate::frame::Surface { velocity: mesh.normals.clone(), mesh, ..Default::default() };
     ply::write_surface(&mut ours, &surface, ply::Style::default()).unwrap();
     seeds.push(ours);
     let read = |bytes: &[u8]| {
@@ -58,7 +66,10 @@ pub fn ply() -> Parser {
 
 pub fn obj() -> Parser {
     let mut seeds = meshes(Format::Obj);
-    seeds.push(b"v 0 0 0 1 0 0\nv 1 0 0 0 1 0\nv 0 1 0 0 0 1\nvt 1 0\nvn 0 0 1\nf 1/1/1 2//1 -1/-1\n".into());
+    seeds.push(
+        b"v 0 0 0 1 0 0\nv 1 0 0 0 1 0\nv 0 1 0 0 0 1\nvt 1 0\nvn 0 0 1\nf 1/1/1 2//1 -1/-1\n"
+            .into(),
+    );
     Parser { name: "OBJ", seeds, read: |bytes| read_mesh(Format::Obj, bytes) }
 }
 
@@ -79,14 +90,21 @@ fn binary_gmsh() -> [Vec<u8>; 2] {
     let corners = corners.map(|corner| bytemuck::bytes_of(&corner).to_vec());
     let file = |version: &str, nodes: Vec<u8>, elements: Vec<u8>| {
         let head = format!("$MeshFormat\n{version} 1 8\n\x01\0\0\0\n$EndMeshFormat\n$Nodes\n");
-        [head.as_bytes(), &nodes, b"\n$EndNodes\n$Elements\n", &elements, b"\n$EndElements\n"].concat()
+        [head.as_bytes(), &nodes, b"\n$EndNodes\n$Elements\n", &elements, b"\n$EndElements\n"]
+            .concat()
     };
-    let numbered = (1..).zip(&corners).flat_map(|(number, corner)| [ints(&[number]), corner.clone()].concat());
+    let numbered =
+        (1..).zip(&corners).flat_map(|(number, corner)| [ints(&[number]), corner.clone()].concat());
     [
-        file("2.2", b"4\n".iter().copied().chain(numbered).collect(), [b"1\n".into(), ints(&[4, 1, 2, 1, 5, 1, 1, 2, 3, 4])].concat()),
+        file(
+            "2.2",
+            b"4\n".iter().copied().chain(numbered).collect(),
+            [b"1\n".into(), ints(&[4, 1, 2, 1, 5, 1, 1, 2, 3, 4])].concat(),
+        ),
         file(
             "4.1",
-            [sizes(&[1, 4, 1, 4]), ints(&[3, 1, 0]), sizes(&[4, 1, 2, 3, 4]), corners.concat()].concat(),
+            [sizes(&[1, 4, 1, 4]), ints(&[3, 1, 0]), sizes(&[4, 1, 2, 3, 4]), corners.concat()]
+                .concat(),
             [sizes(&[1, 1, 1, 1]), ints(&[3, 1, 4]), sizes(&[1, 1, 1, 2, 3, 4])].concat(),
         ),
     ]
@@ -109,7 +127,11 @@ pub fn tetgen() -> Parser {
 
 pub fn abaqus() -> Parser {
     let nested = format!("{ABAQUS}*NSET, NSET=all\nthe side, 30\nall, 50\n");
-    Parser { name: "Abaqus", seeds: vec![ABAQUS.into(), nested.into()], read: |bytes| tets::read_abaqus(bytes).map(check_tets) }
+    Parser {
+        name: "Abaqus",
+        seeds: vec![ABAQUS.into(), nested.into()],
+        read: |bytes| tets::read_abaqus(bytes).map(check_tets),
+    }
 }
 
 pub fn sounding() -> Parser {

@@ -227,7 +227,10 @@ fn every_cut_of_a_file_is_bad_input() {
 
 #[test]
 fn tiles_at_every_level_are_written_as_tiles() {
-    for (name, export) in ["tiles", "root_tile"].into_iter().flat_map(|name| every_export().map(move |export| (name, export))) {
+    for (name, export) in ["tiles", "root_tile"]
+        .into_iter()
+        .flat_map(|name| every_export().map(move |export| (name, export)))
+    {
         let before = read(&fixture(&format!("ovdb13_{name}.vdb"))).unwrap();
         let bytes = written(&before, export).unwrap();
         let after = read(&bytes).unwrap();

@@ -4,6 +4,7 @@ Run `blender -P blender.py`, or open it in the text editor and run it, or use `r
 under the `bpy` module. It imports stage.usda from its own folder, then adds what USD cannot say.
 """
 
+import contextlib
 import json
 import math
 from pathlib import Path
@@ -26,6 +27,15 @@ def shot_folder() -> Path:
     if not (folder / "stage.usda").is_file():
         raise FileNotFoundError(f"there is no stage.usda in {folder}: keep blender.py beside it")
     return folder
+
+
+def portable(path: Path | str) -> str:
+    """Relative to the .blend. A new one has no place yet, and Blender does this as it first saves."""
+    if bpy.data.filepath:
+        # There is no relative path to another drive.
+        with contextlib.suppress(ValueError):
+            return str(bpy.path.relpath(str(path)))
+    return str(path)
 
 
 def animate(owner: Any, name: str, values: list[Any]) -> None:
@@ -139,8 +149,8 @@ def medium(nodes: Nodes, look: Entry, grids: list[str]) -> Any:
 def dress_volume(target: Any, entry: Entry, _folder: Path) -> None:
     volume = target.data
     volume.render.clipping, volume.render.precision, volume.render.space = 0, "FULL", "WORLD"
-    volume.velocity_grid, volume.velocity_unit = "vel", "SECOND"
-    volume.velocity_scale = SHOT["speed"]
+    volume.velocity_unit, volume.velocity_scale = "SECOND", SHOT["speed"]
+    volume.filepath = portable(volume.filepath)
     nodes = new_material(target)
     shaders = [medium(nodes, look, entry["grids"]) for look in entry["media"]]
     nodes.add("ShaderNodeOutputMaterial", {"Volume": nodes.sum(shaders)})
@@ -152,7 +162,7 @@ def albedo(nodes: Nodes, texture: Entry, folder: Path) -> Any:
     coordinates = nodes.add("ShaderNodeTexCoord").outputs
     if "image" in texture:
         place = nodes.times(coordinates["UV"], (*texture["scale"], 1))
-        image = bpy.data.images.load(str(folder / texture["image"]))
+        image = bpy.data.images.load(portable(folder / texture["image"]))
         return nodes.out("ShaderNodeTexImage", {"Vector": place}, image=image)
     if "checker" in texture:
         # Just inside, or a face that lies between two layers of cubes would speckle.
@@ -254,8 +264,8 @@ def dress_points(target: Any, entry: Entry, folder: Path) -> None:
     def named(name: str) -> Any:
         return nodes.out("GeometryNodeInputNamedAttribute", {"Name": name})
 
-    reader = ply_reader(entry["still"])
-    mesh = nodes.out("GeometryNodeGroup", {"Stem": str(folder / entry["stem"])}, node_tree=reader)
+    stem, reader = portable(folder / entry["stem"]), ply_reader(entry["still"])
+    mesh = nodes.out("GeometryNodeGroup", {"Stem": stem}, node_tree=reader)
     # Blender takes a PLY without vertices for an error, so such a frame is not read.
     switch = nodes.add("GeometryNodeSwitch", {"True": mesh})
     animate(switch.inputs["Switch"], "default_value", entry["filled"])
@@ -299,7 +309,7 @@ def make_world(folder: Path) -> Any:
         direction = {"Vector": nodes.out("ShaderNodeTexCoord")}
         turn = {"Angle": nodes.value("Turn", panorama["turn"])}
         turned = nodes.out("ShaderNodeVectorRotate", direction | turn, invert=True)
-        image = bpy.data.images.load(str(folder / panorama["file"]))
+        image = bpy.data.images.load(portable(folder / panorama["file"]))
         texture = nodes.add("ShaderNodeTexEnvironment", {"Vector": turned}, image=image)
         if panorama["files"] > 1:
             image.source, user = "SEQUENCE", texture.image_user
@@ -333,7 +343,7 @@ def set_up(scene: Any) -> None:
 
 def import_stage(folder: Path) -> dict[str, Any]:
     """Returns the objects by the names of their prims."""
-    before = set(bpy.data.objects)
+    before, caches = set(bpy.data.objects), set(bpy.data.cache_files)
     bpy.ops.wm.usd_import(
         filepath=str(folder / "stage.usda"),
         relative_path=False,
@@ -342,6 +352,8 @@ def import_stage(folder: Path) -> dict[str, Any]:
         create_world_material=False,
         property_import_mode="USER",
     )
+    for cache in set(bpy.data.cache_files) - caches:
+        cache.filepath = portable(cache.filepath)
     found = {}
     for new in set(bpy.data.objects) - before:
         if prim := new.get("flashpot") or (new.data and new.data.get("flashpot")):
@@ -350,24 +362,6 @@ def import_stage(folder: Path) -> dict[str, Any]:
             # Each field of a volume leaves an empty object.
             bpy.data.objects.remove(new)
     return found
-
-
-def make_paths_relative(folder: Path) -> None:
-    """Only a saved file can hold relative paths, so a new one is saved beside the stage."""
-    if not bpy.data.filepath:
-        names = (f"shot{number or ''}.blend" for number in range(1_000_000))
-        blend = next(folder / name for name in names if not (folder / name).exists())
-        try:
-            bpy.ops.wm.save_as_mainfile(filepath=str(blend))
-        except RuntimeError:
-            print(f"Cannot save {blend}. Save elsewhere, then use Make Paths Relative.")
-            return
-        bpy.ops.file.make_paths_relative()
-        # Otherwise the second save would leave a backup with absolute paths.
-        blend.unlink()
-        bpy.ops.wm.save_as_mainfile(filepath=str(blend))
-    else:
-        bpy.ops.file.make_paths_relative()
 
 
 def main() -> None:
@@ -389,7 +383,6 @@ def main() -> None:
         dressers[entry["kind"]](target, entry, folder)
     scene.world = make_world(folder)
     scene.frame_set(scene.frame_start)
-    make_paths_relative(folder)
 
 
 main()

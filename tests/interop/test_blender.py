@@ -1,0 +1,150 @@
+"""Blender runs our script, holds what the cache holds, and renders what we render.
+
+BLENDER_PYTHON names a Python with the `bpy` module. PAIRS may name a folder that keeps the pictures.
+"""
+
+import os
+import pickle
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import OpenImageIO as oiio
+from harness import ShotCase, output_of
+from shots import AWKWARD, shot, vectors
+
+PYTHON = os.environ.get("BLENDER_PYTHON", sys.executable)
+VELOCITY = ("vx", "vy", "vz")
+
+
+def pixels(file):
+    return oiio.ImageBuf(str(file)).get_pixels(oiio.FLOAT)[..., :3].astype(np.float64)
+
+
+def centroid(weights):
+    return (np.indices(weights.shape) * weights).sum(axis=(1, 2)) / weights.sum()
+
+
+class InBlender(ShotCase):
+    def open(self, made, frames, fps, how="runpy", **settings):
+        """Returns each frame's objects, and keeps the picture if there are SAMPLES."""
+        result = self.scratch() / "result"
+        script = Path(__file__).with_name("in_blender.py")
+        settings = [f"{name}={value}" for name, value in settings.items()]
+        log = output_of(
+            "env",
+            *settings,
+            PYTHON,
+            script,
+            made.folder,
+            result,
+            how,
+            *map(str, frames),
+            with_errors=True,
+        )
+        self.assertNotIn("ERROR", log)
+        found, self.picture = pickle.loads(result.read_bytes()), result.with_suffix(".exr")
+        self.assertAlmostEqual(found["fps"], fps, places=4)
+        self.assertEqual(found["range"], (*frames, frames[0]))
+        self.assertEqual((found["camera"], found["handlers"]), ("camera", 0))
+        for objects in found["frames"].values():
+            self.assertFalse({"Cube", "Light", "Camera", "density"} & set(objects))
+        return found["frames"]
+
+    def assert_vertices(self, made, frames, name, *scalars, speed=1):
+        for frame, objects in frames.items():
+            ours, theirs = made.vertices(name, frame), objects[name]
+            np.testing.assert_array_equal(theirs["matrix"], np.eye(4))
+            np.testing.assert_array_equal(theirs.get("position", []), vectors(ours).ravel())
+            velocity = vectors(ours, VELOCITY).ravel() * speed
+            np.testing.assert_allclose(theirs.get("velocity", []), velocity, rtol=1e-6)
+            for scalar in scalars:
+                np.testing.assert_array_equal(theirs.get(scalar, []), ours[scalar])
+
+    def assert_volume(self, frames, name, *grids):
+        for frame, objects in frames.items():
+            self.assertEqual(Path(objects[name]["file"]).name, f"{name}.{frame:04}.vdb")
+            self.assertLessEqual(set(grids), set(objects[name]["grids"]))
+
+    def render(self, made, frame, *edits):
+        edits = ("render={size=[160,90],samples=32}", *edits)
+        made.do(
+            "render", f"--frames={frame}", *(f"--set={edit}" for edit in edits), quality="final"
+        )
+        return pixels(made.folder / "exr" / f"{made.scene.stem}.{frame:04}.exr")
+
+    def assert_alike(self, made, frame, *without):
+        """Over the whole picture, and over the part that the edits in `without` change."""
+        bare, ours = self.render(made, frame, *without), self.render(made, frame)
+        theirs = pixels(self.picture)
+        if "PAIRS" in os.environ:
+            name = f"{self._testMethodName}.exr"
+            shutil.copy(self.picture, Path(os.environ["PAIRS"], f"cycles-{name}"))
+            exr = made.folder / "exr" / f"{made.scene.stem}.{frame:04}.exr"
+            shutil.copy(exr, Path(os.environ["PAIRS"], f"ours-{name}"))
+        changed = abs(ours - bare).sum(axis=2) > 0.5 * bare.sum(axis=2)
+        self.assertGreater(changed.sum(), 100)
+        ratios = [theirs[part].sum() / ours[part].sum() for part in (..., changed)]
+        places = [centroid(abs(image - bare).sum(axis=2) * changed) for image in (ours, theirs)]
+        apart = np.linalg.norm(places[0] - places[1])
+        print(
+            f"Cycles / ours: {ratios[0]:.3f}, {ratios[1]:.3f} in the effect, {apart:.2f} px apart"
+        )
+        np.testing.assert_allclose(ratios, 1, atol=0.1)
+        np.testing.assert_allclose(theirs.mean(axis=(0, 1)), ours.mean(axis=(0, 1)), rtol=0.1)
+        self.assertLess(apart, 1)
+        # No shift by a pixel makes them agree better.
+        shifts = [(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)]
+        errors = [abs(np.roll(theirs, shift, (0, 1)) - ours)[changed].sum() for shift in shifts]
+        self.assertEqual(np.argmin(errors), 0)
+
+    def test_smoke(self):
+        made = shot("smoke")
+        frames = self.open(made, (1001, 1003), 29.97, "editor", SAMPLES=32)
+        self.assert_volume(frames, "gas", "density", "temperature", "vel")
+        self.assert_alike(made, 1003, "gas.look.density_scale=0")
+
+    def check_fireball(self, made):
+        frames = self.open(made, (1, 3), 24, SAMPLES=32)
+        self.assert_volume(frames, "gas", "density", "dust", "flame", "temperature", "vel")
+        self.assert_vertices(made, frames, "main", "radius", "temperature", "id", "mass", speed=4)
+        self.assert_alike(made, 3, "gas.look={density_scale=0,embers=0,dust.density_scale=0}")
+
+    def test_fireball(self):
+        self.check_fireball(shot("fireball"))
+
+    def test_fireball_by_its_emission_grid(self):
+        self.check_fireball(shot("fireball", "export.emission=true"))
+
+    def test_photon_room(self):
+        made = shot("photon-room")
+        frames = self.open(made, (1, 3), 1, "farm")
+        self.assertEqual(len(made.vertices("flash", 1)), 0)
+        self.assertGreater(len(made.vertices("flash", 3)), 30000)
+        for name in ("beam", "flash"):
+            self.assert_vertices(made, frames, name, "radius", "id", "bounces", "glow")
+        levels = vectors(made.vertices("beam", 3), ("red", "green", "blue")) / 255
+        colours = np.reshape(frames[3]["beam"]["Col"], (-1, 4))[:, :3]
+        np.testing.assert_allclose(colours, levels**2.2, atol=0.01)
+        self.assertNotEqual(frames[1]["ball"]["matrix"], frames[3]["ball"]["matrix"])
+
+    def test_jelly(self):
+        made = shot("jelly")
+        frames = self.open(made, (1, 3), 24, "saved")
+        for name in ("mould", "lime"):
+            self.assert_vertices(made, frames, name, "von_mises", "displacement", speed=0.4)
+
+    def test_balloon(self):
+        made = shot("balloon")
+        frames = self.open(made, (1, 3), 24, "farm")
+        for name in ("first.envelope", "first.rig"):
+            self.assert_vertices(made, frames, name, speed=6)
+        self.assert_volume(frames, "first.flame", "density", "temperature")
+
+    def test_oddities(self):
+        made = shot("oddities")
+        frames = self.open(made, (7, 9), 24, "saved", SAMPLES=32)
+        self.assertEqual(frames[7][AWKWARD]["type"], "MESH")
+        self.assert_vertices(made, frames, "water", "pressure")
+        self.assert_alike(made, 9, "volume={}", "points={}", "light={}")
