@@ -122,7 +122,7 @@ impl<'a> Cached<'a> {
 }
 
 /// The greatest kelvin as the cache records it, which saves decoding a cold one.
-fn maximum(entry: &Entry) -> f64 {
+pub fn maximum(entry: &Entry) -> f64 {
     match entry.metadata.iter().find(|(name, _)| name == "maximum") {
         Some((_, Metadata::Number(maximum))) => {
             maximum * f64::from(storage::kelvin_per_unit(&entry.metadata))

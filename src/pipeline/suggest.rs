@@ -13,9 +13,9 @@ use crate::optics::{BLACKBODY, luminance};
 use crate::scene::foreign::Preset;
 
 /// From the subject to the camera, in radii of a ball around it. The default view then holds the ball.
-const VIEWPOINT: DVec3 = DVec3::new(1.5, -4.7, 0.9);
+const VIEWPOINT: DVec3 = DVec3::new(1.5, -4.7, 0.3);
 /// Optical depths across a volume that show as smoke, and that which others are scaled to.
-const SEEN_AS_SMOKE: std::ops::Range<f64> = 0.5..200.0;
+const SEEN_AS_SMOKE: std::ops::Range<f64> = 2.0..200.0;
 const CHOSEN_DEPTH: f64 = 8.0;
 /// The luminance after exposure at which the hottest part of a flame keeps its colour.
 const HOTTEST_SHOWN: f32 = 60.0;
@@ -84,6 +84,7 @@ pub fn for_points(path: &Path, points: &Points) -> Option<String> {
 fn scene(path: &Path, table: &str, keys: &str, corners: &[DVec3], stops: f32) -> Option<String> {
     let [low, high] = bounds(corners).filter(|bounds| bounds.iter().all(|at| at.is_finite()))?;
     let (centre, radius) = ((low + high) / 2.0, low.distance(high) / 2.0);
+    let lift = DVec3::Z * (-low.z).max(0.0);
     let places = (3.0 - libm::log10(radius).floor()).clamp(0.0, 15.0) as usize;
     let list = |at: DVec3| format!("[{:.3$}, {:.3$}, {:.3$}]", at.x, at.y, at.z, places);
     let gain = libm::exp2f(stops);
@@ -99,21 +100,22 @@ fn scene(path: &Path, table: &str, keys: &str, corners: &[DVec3], stops: f32) ->
         }
         None => name.into(),
     };
+    let (centre, lifted) = (centre + lift, lift.z > 0.02 * radius);
+    let lift = if lifted { format!("position = {}\n", list(lift)) } else { String::new() };
     let sections = [
-        format!("[{table}.cache]\nfile = {}\n{keys}", quoted(&file)),
+        format!("[{table}.cache]\nfile = {}\n{keys}{lift}", quoted(&file)),
         format!(
             "[camera]\nposition = {}\nlook_at = {}\n",
             list(centre + VIEWPOINT * radius),
             list(centre)
         ),
-        format!("[sun]\nirradiance = {:?}\n", 4.0 * gain),
+        format!("[sun]\ntoward = [-0.7, -0.5, 0.55]\nirradiance = {:?}\n", 6.0 * gain),
         format!(
             "[sky]\nradiance = {}\nhorizon = {}\n",
-            sky([0.05, 0.11, 0.25]),
-            sky([0.3, 0.35, 0.42])
+            sky([0.025, 0.07, 0.2]),
+            sky([0.2, 0.26, 0.35])
         ),
-        if low.z > -0.1 * radius { "[ground]\nmaterial.diffuse.albedo = 0.15\n" } else { "" }
-            .into(),
+        "[ground]\nmaterial.diffuse.albedo = 0.15\n".into(),
         "[render]\nmethod = \"march\"\n".into(),
         if stops > 0.0 { format!("[develop]\nexposure = -{stops}\n") } else { String::new() },
     ];

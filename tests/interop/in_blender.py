@@ -3,7 +3,8 @@
 in_blender.py FOLDER RESULT HOW FRAME...
 
 HOW is `runpy`; `editor` for the text editor; `farm` to save the file, move it with the shot and
-open it again; or `saved` to do so from a file that was saved before. With SAMPLES set, the last frame is rendered beside RESULT.
+open it again; or `saved` to do so from a file that was saved before.
+With SAMPLES set, the last frame is rendered beside RESULT.
 """
 
 import os

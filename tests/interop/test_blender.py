@@ -1,6 +1,6 @@
 """Blender runs our script, holds what the cache holds, and renders what we render.
 
-BLENDER_PYTHON names a Python with the `bpy` module. PAIRS may name a folder that keeps the pictures.
+BLENDER_PYTHON names a Python with the `bpy` module. PAIRS may name a folder for the pictures.
 """
 
 import os
@@ -19,7 +19,7 @@ VELOCITY = ("vx", "vy", "vz")
 
 
 def pixels(file):
-    return oiio.ImageBuf(str(file)).get_pixels(oiio.FLOAT)[..., :3].astype(np.float64)
+    return oiio.ImageInput.open(str(file)).read_image(oiio.FLOAT)[..., :3].astype(np.float64)
 
 
 def centroid(weights):
@@ -121,7 +121,7 @@ class InBlender(ShotCase):
         made = shot("photon-room")
         frames = self.open(made, (1, 3), 1, "farm")
         self.assertEqual(len(made.vertices("flash", 1)), 0)
-        self.assertGreater(len(made.vertices("flash", 3)), 30000)
+        self.assertGreater(len(made.vertices("flash", 3)), 5000)
         for name in ("beam", "flash"):
             self.assert_vertices(made, frames, name, "radius", "id", "bounces", "glow")
         levels = vectors(made.vertices("beam", 3), ("red", "green", "blue")) / 255

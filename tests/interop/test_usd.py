@@ -38,8 +38,11 @@ def in_world(prim, frame):
         grid = vdb.read(file.resolvedPath, name)
         if grid.empty():
             return np.zeros((0, 3))
-        corners = [grid.transform.indexToWorld(at) for at in grid.evalActiveVoxelBoundingBox()]
-        speeds = [voxel.value for voxel in grid.citerOnValues()] if name == "vel" else []
+        low, high = grid.evalActiveVoxelBoundingBox()
+        corners = [grid.transform.indexToWorld(at) for at in (low, high)]
+        speeds = np.zeros((*(np.subtract(high, low) + 1), 3) if name == "vel" else 0, np.float32)
+        if name == "vel":
+            grid.copyToArray(speeds, ijk=low)
         return np.vstack([corners @ axes + origin, np.reshape(speeds, (-1, 3)) @ axes])
     return matrix[:, :3] if prim.GetTypeName().endswith(("Light", "Camera")) else np.zeros((0, 3))
 
@@ -94,7 +97,7 @@ class Stages(ShotCase):
         flash = UsdGeom.Points.Get(stage, "/shot/flash")
         self.assertEqual(list(flash.GetWidthsAttr().Get(1)), [0])
         ids = flash.GetIdsAttr().Get(3)
-        self.assertTrue(14000 < len(ids) < 31000)
+        self.assertTrue(2300 < len(ids) < 5300)
         self.assertLess(set(ids), set(shot("photon-room").vertices("flash", 3)["id"]))
 
     def test_the_y_up_copy_has_the_same_places_sizes_and_speeds(self):

@@ -112,6 +112,9 @@ impl<'a> Entry<'a> {
     /// Why [`Self::decode`] would refuse the grid in a sound file.
     pub fn unusable(&self) -> Option<String> {
         match (&self.tree, self.index_to_world) {
+            (None, _) if self.value_type.starts_with("pt") => {
+                Some("holds points, not a volume".into())
+            }
             (None, _) => Some(format!("holds {} values", self.value_type)),
             (_, None) => Some("has a frustum transform".into()),
             _ => None,

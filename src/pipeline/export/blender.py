@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+from bpy.types import Node, NodeSocket, NodeTree, Object, Scene, World, bpy_struct
 
 Entry = dict[str, Any]
+Inputs = dict[Any, Any]
 
 # A list in place of a value has one item for each frame, or a single one for all time.
 SHOT: Entry = json.loads(r"""{}""")
@@ -30,7 +32,7 @@ def shot_folder() -> Path:
 
 
 def portable(path: Path | str) -> str:
-    """Relative to the .blend. A new one has no place yet, and Blender does this as it first saves."""
+    """Relative to the .blend. One that is new gets relative paths when it is first saved."""
     if bpy.data.filepath:
         # There is no relative path to another drive.
         with contextlib.suppress(ValueError):
@@ -38,7 +40,7 @@ def portable(path: Path | str) -> str:
     return str(path)
 
 
-def animate(owner: Any, name: str, values: list[Any]) -> None:
+def animate(owner: bpy_struct, name: str, values: list[Any]) -> None:
     for frame, value in enumerate(values, SHOT["frames"][0]):
         setattr(owner, name, value)
         if len(values) > 1:
@@ -48,17 +50,17 @@ def animate(owner: Any, name: str, values: list[Any]) -> None:
 class Nodes:
     """Builds a tree of nodes from left to right. Inputs take values or other nodes' outputs."""
 
-    def __init__(self, tree: Any) -> None:
+    def __init__(self, tree: NodeTree) -> None:
         self.tree = tree
         self.columns: dict[str, int] = {}
         tree.nodes.clear()
 
-    def add(self, kind: str, inputs: dict[Any, Any] | None = None, **settings: Any) -> Any:
+    def add(self, kind: str, inputs: Inputs | None = None, **settings: object) -> Node:
         node, column = self.tree.nodes.new(kind), 0
         for name, value in settings.items():
             setattr(node, name, value)
         for name, value in (inputs or {}).items():
-            if isinstance(value, bpy.types.NodeSocket):
+            if isinstance(value, NodeSocket):
                 self.tree.links.new(value, node.inputs[name])
                 column = max(column, self.columns[value.node.name] + 1)
             else:
@@ -68,34 +70,34 @@ class Nodes:
         self.columns[node.name] = column
         return node
 
-    def out(self, kind: str, inputs: dict[Any, Any] | None = None, **settings: Any) -> Any:
+    def out(self, kind: str, inputs: Inputs | None = None, **settings: object) -> NodeSocket:
         return self.add(kind, inputs, **settings).outputs[0]
 
-    def math(self, operation: str, *inputs: Any) -> Any:
+    def math(self, operation: str, *inputs: object) -> NodeSocket:
         return self.out("ShaderNodeMath", dict(enumerate(inputs)), operation=operation)
 
-    def times(self, a: Any, b: Any) -> Any:
+    def times(self, a: object, b: object) -> NodeSocket:
         return self.out("ShaderNodeVectorMath", {0: a, 1: b}, operation="MULTIPLY")
 
-    def sum(self, shaders: list[Any]) -> Any:
+    def sum(self, shaders: list[NodeSocket]) -> NodeSocket:
         if len(shaders) == 1:
             return shaders[0]
         return self.out("ShaderNodeAddShader", {0: shaders[0], 1: self.sum(shaders[1:])})
 
-    def value(self, label: str, values: list[float]) -> Any:
+    def value(self, label: str, values: list[float]) -> NodeSocket:
         socket = self.out("ShaderNodeValue", label=label)
         animate(socket, "default_value", values)
         return socket
 
-    def colour(self, label: str, values: list[list[float]]) -> Any:
+    def colour(self, label: str, values: list[list[float]]) -> NodeSocket:
         socket = self.out("ShaderNodeRGB", label=label)
         animate(socket, "default_value", [(*colour, 1) for colour in values])
         return socket
 
-    def attribute(self, name: str, output: str = "Fac") -> Any:
+    def attribute(self, name: str, output: str = "Fac") -> NodeSocket:
         return self.add("ShaderNodeAttribute", attribute_name=name).outputs[output]
 
-    def blackbody(self, kelvin: Any) -> tuple[Any, Any]:
+    def blackbody(self, kelvin: NodeSocket) -> tuple[NodeSocket, NodeSocket]:
         """Planck's hue and luminance. Blender's own blackbody grows far too slowly with heat."""
         coldest, stops = SHOT["blackbody"]["coldest"], SHOT["blackbody"]["stops"]
         brightest, dimmest = stops[0][2], stops[-1][2]
@@ -111,14 +113,14 @@ class Nodes:
         return ramp.outputs["Color"], self.math("MULTIPLY", self.math("EXPONENT", logarithm), glows)
 
 
-def new_material(target: Any) -> Nodes:
+def new_material(target: Object) -> Nodes:
     material = bpy.data.materials.new(target.name)
     target.data.materials.clear()
     target.data.materials.append(material)
     return Nodes(material.node_tree)
 
 
-def medium(nodes: Nodes, look: Entry, grids: list[str]) -> Any:
+def medium(nodes: Nodes, look: Entry, grids: list[str]) -> NodeSocket:
     """Principled Volume has one extinction, so two colours make up the difference per channel."""
     peak = max(look["tint"])
     scattered = [a * t / peak for a, t in zip(look["albedo"], look["tint"], strict=True)]
@@ -136,7 +138,7 @@ def medium(nodes: Nodes, look: Entry, grids: list[str]) -> Any:
     if look["grid"] == "density" and "emission" in grids:
         inputs["Emission Color"] = nodes.attribute("emission", "Color")
         inputs["Emission Strength"] = 1
-    elif "temperature" in grids and any(look["emission"]):
+    elif look["glows"]:
         kelvin = nodes.math("MULTIPLY", nodes.attribute("temperature"), look["kelvin"])
         hue, luminance = nodes.blackbody(kelvin)
         extinction = nodes.math("MULTIPLY", nodes.attribute(look["grid"]), density)
@@ -146,7 +148,7 @@ def medium(nodes: Nodes, look: Entry, grids: list[str]) -> Any:
     return nodes.out("ShaderNodeVolumePrincipled", inputs)
 
 
-def dress_volume(target: Any, entry: Entry, _folder: Path) -> None:
+def dress_volume(target: Object, entry: Entry, _folder: Path) -> None:
     volume = target.data
     volume.render.clipping, volume.render.precision, volume.render.space = 0, "FULL", "WORLD"
     volume.velocity_unit, volume.velocity_scale = "SECOND", SHOT["speed"]
@@ -156,7 +158,7 @@ def dress_volume(target: Any, entry: Entry, _folder: Path) -> None:
     nodes.add("ShaderNodeOutputMaterial", {"Volume": nodes.sum(shaders)})
 
 
-def albedo(nodes: Nodes, texture: Entry, folder: Path) -> Any:
+def albedo(nodes: Nodes, texture: Entry, folder: Path) -> NodeSocket:
     if "plain" in texture:
         return nodes.colour("Albedo", [texture["plain"]])
     coordinates = nodes.add("ShaderNodeTexCoord").outputs
@@ -180,7 +182,7 @@ def albedo(nodes: Nodes, texture: Entry, folder: Path) -> Any:
     return ramp.outputs["Color"]
 
 
-def surface(nodes: Nodes, material: Entry, tint: str, folder: Path) -> dict[str, Any]:
+def surface(nodes: Nodes, material: Entry, tint: str, folder: Path) -> Inputs:
     """The shaders for the material's output. `tint` names the vertices' colours."""
     colour = albedo(nodes, material["albedo"], folder)
     if material["tinted"] and material["kind"] != "glass":
@@ -206,14 +208,14 @@ def surface(nodes: Nodes, material: Entry, tint: str, folder: Path) -> dict[str,
     return {"Surface": shader, "Volume": nodes.out("ShaderNodeVolumeAbsorption", inside)}
 
 
-def dress_mesh(target: Any, entry: Entry, folder: Path) -> None:
+def dress_mesh(target: Object, entry: Entry, folder: Path) -> None:
     if entry.get("flat"):
         target.data.shade_flat()
     nodes = new_material(target)
     nodes.add("ShaderNodeOutputMaterial", surface(nodes, entry["material"], "displayColor", folder))
 
 
-def shine(target: Any, nodes: Nodes, material: Entry) -> dict[str, Any]:
+def shine(target: Object, nodes: Nodes, material: Entry) -> Inputs:
     """Embers and photons add to the picture, and neither light nor hide anything."""
     if material["kind"] == "embers":
         colour, strength = nodes.blackbody(nodes.attribute("temperature"))
@@ -226,13 +228,13 @@ def shine(target: Any, nodes: Nodes, material: Entry) -> dict[str, Any]:
     return {"Surface": nodes.sum([glow, nodes.out("ShaderNodeBsdfTransparent")])}
 
 
-def geometry_group(name: str) -> Any:
+def geometry_group(name: str) -> NodeTree:
     group = bpy.data.node_groups.new(name, "GeometryNodeTree")
     group.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
     return group
 
 
-def ply_reader(is_still: bool) -> Any:
+def ply_reader(is_still: bool) -> NodeTree:
     """A group of its own, because Blender keeps track only of the paths in a node's inputs."""
     group = geometry_group("Read PLY")
     group.interface.new_socket("Stem", socket_type="NodeSocketString").subtype = "FILE_PATH"
@@ -248,7 +250,7 @@ def ply_reader(is_still: bool) -> Any:
     return group
 
 
-def dress_points(target: Any, entry: Entry, folder: Path) -> None:
+def dress_points(target: Object, entry: Entry, folder: Path) -> None:
     """Plays the PLY files, which load far faster than the stage's text and hold every point."""
     target.modifiers.clear()
     sample, target.data = target.data, bpy.data.pointclouds.new(target.name)
@@ -261,7 +263,7 @@ def dress_points(target: Any, entry: Entry, folder: Path) -> None:
 
     nodes = Nodes(geometry_group(target.name))
 
-    def named(name: str) -> Any:
+    def named(name: str) -> NodeSocket:
         return nodes.out("GeometryNodeInputNamedAttribute", {"Name": name})
 
     stem, reader = portable(folder / entry["stem"]), ply_reader(entry["still"])
@@ -280,7 +282,7 @@ def dress_points(target: Any, entry: Entry, folder: Path) -> None:
     target.modifiers.new("Flashpot", "NODES").node_group = nodes.tree
 
 
-def dress_light(target: Any, entry: Entry, _folder: Path) -> None:
+def dress_light(target: Object, entry: Entry, _folder: Path) -> None:
     light = target.data
     light.animation_data_clear()
     light.normalize, light.exposure = True, 0
@@ -296,12 +298,12 @@ def dress_light(target: Any, entry: Entry, _folder: Path) -> None:
         light.spot_blend = (core - edge) / (1 - edge)
 
 
-def dress_camera(target: Any, _entry: Entry, _folder: Path) -> None:
+def dress_camera(target: Object, _entry: Entry, _folder: Path) -> None:
     target.data.sensor_fit = "HORIZONTAL"
     bpy.context.scene.camera = target
 
 
-def make_world(folder: Path) -> Any:
+def make_world(folder: Path) -> World:
     """Even a black one is needed: without a world, Blender renders volumes empty."""
     world = bpy.data.worlds.new("Flashpot")
     nodes, shaders = Nodes(world.node_tree), []
@@ -323,7 +325,7 @@ def make_world(folder: Path) -> Any:
     return world
 
 
-def set_up(scene: Any) -> None:
+def set_up(scene: Scene) -> None:
     render, cycles, view = scene.render, scene.cycles, scene.view_settings
     scene.frame_start, scene.frame_end = SHOT["frames"]
     render.fps = max(1, round(SHOT["fps"]))
@@ -335,13 +337,17 @@ def set_up(scene: Any) -> None:
     for kind in ("max", "diffuse", "glossy", "transmission", "volume"):
         setattr(cycles, f"{kind}_bounces", max(0, min(SHOT["bounces"] - 1, 1024)))
     cycles.transparent_max_bounces, cycles.sample_clamp_indirect, cycles.samples = 1024, 0, 128
+    if any(look["glows"] for thing in SHOT["things"] for look in thing.get("media", [])):
+        # The unbiased method takes smaller steps the brighter the glow. In real fire it is slow,
+        # and comes out too dark.
+        cycles.volume_biased, cycles.volume_step_rate, cycles.volume_max_steps = True, 0.25, 8192
     animate(view, "exposure", SHOT["exposure"])
     if SHOT["white_balance"]:
         view.use_white_balance, view.white_balance_tint = True, 0
         animate(view, "white_balance_temperature", SHOT["white_balance"])
 
 
-def import_stage(folder: Path) -> dict[str, Any]:
+def import_stage(folder: Path) -> dict[str, Object]:
     """Returns the objects by the names of their prims."""
     before, caches = set(bpy.data.objects), set(bpy.data.cache_files)
     bpy.ops.wm.usd_import(
@@ -375,8 +381,13 @@ def main() -> None:
     set_up(scene)
     scene.frame_current = scene.frame_start
     objects = import_stage(folder)
-    dressers = {"volume": dress_volume, "mesh": dress_mesh, "points": dress_points}
-    dressers |= {"light": dress_light, "camera": dress_camera}
+    dressers = {
+        "volume": dress_volume,
+        "mesh": dress_mesh,
+        "points": dress_points,
+        "light": dress_light,
+        "camera": dress_camera,
+    }
     for entry in SHOT["things"]:
         target = objects[entry["prim"]]
         target.name = entry["name"] or entry["prim"]

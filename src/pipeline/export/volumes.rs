@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::formats::usd::{Asset, Prim};
 use crate::formats::vdb::{self, Archive};
 use crate::frame::{Grid, Metadata};
-use crate::optics::angstrom_factors;
+use crate::optics::{COLDEST_GLOW, angstrom_factors};
 use crate::pipeline::foreign::{self, Piece, Reading};
 use crate::pipeline::{cached, inputs, storage};
 use crate::scene::export::{Export, GRID_NAMES, Precision};
@@ -23,6 +23,8 @@ struct Fields {
     /// Each grid's name, and whether it holds vectors.
     grids: Vec<(String, bool)>,
     kelvin_per_unit: f32,
+    /// In kelvin, on any frame.
+    hottest: f64,
 }
 
 impl Writer<'_> {
@@ -32,9 +34,8 @@ impl Writer<'_> {
         for frame in self.shot.frames.clone() {
             let file = format!("cache/{name}.{frame:04}.vdb");
             let path = cached::existing(self.shot, Sequence::Volume(name), frame)?;
-            if frame == self.first {
-                fields = inputs::with_archive(&path, |archive| Ok(Fields::of(archive)))?;
-            }
+            let own = inputs::with_archive(&path, |archive| Ok(Fields::of(archive)))?;
+            fields = Fields { hottest: fields.hottest.max(own.hottest), ..own };
             if self.up == Up::Y {
                 let (grids, is_half) = inputs::with_archive(&path, |archive| {
                     let grids = archive.entries.iter().map(vdb::Entry::decode);
@@ -82,7 +83,8 @@ impl Writer<'_> {
         let grids = [("density", true), ("temperature", glows), ("vel", moves)];
         let grids =
             grids.into_iter().filter(|grid| grid.1).map(|(name, _)| (name.into(), name == "vel"));
-        let fields = Fields { grids: grids.collect(), kelvin_per_unit: 1.0 };
+        let hottest = if glows { f64::INFINITY } else { 0.0 };
+        let fields = Fields { grids: grids.collect(), kelvin_per_unit: 1.0, hottest };
         for (mut thing, filled) in things {
             for frame in frames.clone().filter(|frame| filled.binary_search(frame).is_err()) {
                 let nothing = Piece { density: Grid::empty(1), temperature: None, velocity: None };
@@ -168,6 +170,7 @@ impl Writer<'_> {
                 "albedo": look.albedo.0,
                 "anisotropy": look.anisotropy,
                 "emission": self.shot.track(|time| look.emission.at(time)),
+                "glows": look.emits() && fields.hottest * look.temperature_scale > COLDEST_GLOW.into(),
                 "kelvin": look.temperature_scale * f64::from(fields.kelvin_per_unit),
             })
         };
@@ -187,6 +190,7 @@ impl Fields {
             grids: ours
                 .map(|entry| (entry.name.clone(), entry.value_type.starts_with("vec")))
                 .collect(),
+            hottest: temperature.map_or(0.0, cached::maximum),
             kelvin_per_unit: temperature
                 .map_or(1.0, |entry| storage::kelvin_per_unit(&entry.metadata)),
         }
