@@ -47,7 +47,8 @@ pub fn volume(
         inputs::find(&archive, &volume.grid)?;
         let piece = |(index, entry)| {
             let decode = |wanted, channels, is_read: bool| {
-                let found = if is_read { companion(&archive, wanted, index)? } else { None };
+                let found =
+                    if is_read { companion(&archive, wanted, channels, index)? } else { None };
                 found.map(|entry| inputs::decode(entry, channels)).transpose()
             };
             let glows = reading >= Reading::Glow && volume.look.emits();
@@ -73,9 +74,11 @@ pub fn volume(
 fn companion<'a>(
     archive: &'a Archive<'a>,
     wanted: &Wanted,
+    channels: usize,
     index: usize,
 ) -> Result<Option<&'a Entry<'a>>> {
-    let usable = |name: &&str| inputs::find(archive, name).ok().filter(|e| e.unusable().is_none());
+    let usable =
+        |name: &&str| inputs::find(archive, name).ok().filter(|e| e.channels() == Some(channels));
     let first = match wanted {
         Wanted::Named(name) => Some(inputs::find(archive, name)?),
         Wanted::Usual(names) => names.iter().find_map(usable),

@@ -54,14 +54,9 @@ impl Preset {
             Self::Houdini => Look { albedo: Colour::grey(0.5), ..Look::default() },
         }
     }
-
-    /// The grid that says how hot the fire is, from 0 to 1.
-    fn heat(self) -> &'static str {
-        if self == Self::Blender { "flame" } else { "temperature" }
-    }
 }
 
-/// The kelvin that the presets give to 0 and 1: from a first dull red to a yellow flame.
+/// The kelvin that the presets give to a `flame` of 0 and 1: from dull red to yellow.
 const FLAME_KELVIN: [f64; 2] = [1000.0, 1600.0];
 
 range!(offset, "a whole number of frames within ±1000000", |frames| {
@@ -180,7 +175,8 @@ pub struct Volume {
 impl From<VolumeKeys> for Volume {
     fn from(keys: VolumeKeys) -> Self {
         let look = keys.over(keys.preset.map(Preset::look).unwrap_or_default());
-        let heat = vec![keys.preset.map_or("temperature", Preset::heat)];
+        // Both programs have a temperature that only drives buoyancy, even in cold smoke.
+        let heat = vec![if keys.preset.is_some() { "flame" } else { "temperature" }];
         // Mantaflow's velocity is not in m/s.
         let is_blender = keys.preset == Some(Preset::Blender);
         let speeds = if is_blender { Vec::new() } else { vec!["vel", "velocity", "v"] };

@@ -121,6 +121,11 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// `None` if it is [unusable](Self::unusable).
+    pub fn channels(&self) -> Option<usize> {
+        self.index_to_world.and(self.tree.as_ref()).map(|(_, layout)| layout.channels)
+    }
+
     fn refusal(&self, reason: &str) -> Error {
         Error::input(format!(
             "grid `{}` {reason}\n  help: export float or vector grids with a linear transform",

@@ -17,7 +17,7 @@ use super::foreign::{self, Reading};
 use super::{Listener, Shot, cached, inputs, pictures};
 use crate::error::Result;
 use crate::formats::usd::Value as _;
-use crate::scene::foreign::{Cloud, Up, Volume};
+use crate::scene::foreign::{Cloud, Import, Up, Volume};
 use crate::scene::material::Material;
 use crate::scene::picture::{Look, Picture};
 use crate::scene::solid::SolidLook;
@@ -57,16 +57,14 @@ enum Drawn<'a> {
 }
 
 impl<'a> Exporter<'a> {
-    /// Reads the textures, and the files that no other stage has checked.
+    /// Reads every file that the scene names.
     pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Self> {
         let scene = &shot.scene;
         let picture = scene.picture.as_ref().or(scene.unfilmed.as_ref());
         let picture = picture.expect("a scene has a picture, filmed or not");
         pictures::read_all(shot)?;
         let exporter = Self { shot, picture, listener };
-        if scene.picture.is_none() {
-            exporter.check_imports()?;
-        }
+        exporter.check_imports()?;
         Ok(exporter)
     }
 
@@ -92,11 +90,12 @@ impl<'a> Exporter<'a> {
     }
 
     fn check_imports(&self) -> Result<()> {
-        for frame in self.shot.frames.clone() {
-            for volume in &self.picture.volumes {
+        for (done, frame) in self.shot.frames.clone().enumerate() {
+            let is_new = |import: &Import| done == 0 || !import.is_still();
+            for volume in self.picture.volumes.iter().filter(|volume| is_new(&volume.1.import)) {
                 foreign::volume(self.shot, volume, frame, Reading::Motion)?;
             }
-            for cloud in &self.picture.points {
+            for cloud in self.picture.points.iter().filter(|cloud| is_new(&cloud.1.import)) {
                 foreign::points(self.shot, cloud, frame)?;
             }
         }
