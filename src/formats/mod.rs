@@ -4,6 +4,8 @@ pub mod bitmap;
 pub mod exr;
 pub mod gif;
 pub mod mesh;
+#[cfg(test)]
+mod mutation;
 pub mod ply;
 pub mod png;
 pub mod sounding;

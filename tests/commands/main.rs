@@ -2,10 +2,12 @@
 
 mod bad_input;
 mod determinism;
+mod export;
 mod figures;
 mod film;
 mod fire;
 mod flights;
+mod foreign;
 mod inspect;
 mod liquid;
 mod meshes;
