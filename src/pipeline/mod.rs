@@ -10,6 +10,7 @@ mod follow;
 mod foreign;
 mod inputs;
 mod inspect;
+mod limits;
 mod liquids;
 mod meshes;
 mod movie;
