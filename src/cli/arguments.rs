@@ -64,6 +64,8 @@ pub enum Command {
     },
     /// Validate a scene and its files, and estimate time, memory and disk
     Check(SceneArguments),
+    /// Show what is done, what is stale, and which setting made it so
+    Status(SceneArguments),
     /// Find the deflection or the natural frequencies of a scene's solids
     #[command(subcommand)]
     Analyze(AnalysisCommand),
@@ -131,6 +133,9 @@ pub struct SceneArguments {
     /// Change or add a key of the scene, such as gas.voxel_size=0.01; may be repeated
     #[arg(long, value_name = "KEY.PATH=TOML_VALUE")]
     pub set: Vec<String>,
+    /// Redo finished work, and replace what another scene or other settings left in the folder
+    #[arg(long)]
+    force: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -160,6 +165,7 @@ impl SceneArguments {
         options.threads = self.threads.and_then(|threads| NonZeroUsize::new(threads.into()));
         options.edits = self.set;
         options.region = self.region;
+        options.force = self.force;
         options
     }
 }

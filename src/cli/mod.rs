@@ -77,6 +77,7 @@ fn execute(
             Ok(verdict.to_string())
         }
         Command::Check(scene) => scene.load()?.check(listener),
+        Command::Status(scene) => scene.load()?.status(),
         Command::Analyze(command) => {
             let (analysis, arguments) = match command {
                 AnalysisCommand::Static(arguments) => (Analysis::Static, arguments),

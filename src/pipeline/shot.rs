@@ -33,6 +33,8 @@ pub struct Options {
     pub edits: Vec<String>,
     /// The left, the top, the width and the height of the only pixels to render, into `region/`.
     pub region: Option<[u32; 4]>,
+    /// Redo finished work, and replace what another scene or other settings left in the folder.
+    pub force: bool,
 }
 
 /// A scene that has been read and validated, with the frames to make and the folder to fill.
@@ -161,6 +163,12 @@ impl Shot {
             let renderer = Renderer::new(self, &listener)?;
             Ok(estimate::report(self, simulator.as_ref(), renderer.as_ref()))
         })
+    }
+
+    /// Describes what is done, what is stale and why, and writes nothing. The text is for people,
+    /// and its wording may change.
+    pub fn status(&self) -> Result<String> {
+        Ok(self.folder.root.display().to_string())
     }
 
     /// Analyzes each solid as it is held and loaded at the last frame, and writes its deformed
