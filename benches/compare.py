@@ -234,7 +234,7 @@ def drop(bench: Bench) -> None:
 
 
 def vdb(bench: Bench) -> None:
-    """The cloud's density, 64 times over. `check` reads it, and `export` also writes it again."""
+    """The cloud's density, 64 times over. `check` reads it; `export` does twice, and writes it."""
     os.environ["OPENVDB_DISABLE_DELAYED_LOAD"] = "1"
     openvdb, theirs = blender_openvdb(), str(bench.folder / "big.vdb")
     result_of(sys.executable, PEERS / "make_cloud.py", "--out", theirs)
@@ -258,7 +258,7 @@ def vdb(bench: Bench) -> None:
         f"vdb, {grid.activeVoxelCount()} voxels: our file is {sizes[0] / sizes[1]:.3f} of OpenVDB's"
     )
     print(f"  {sizes[0] / 1e6:.1f} MB against {sizes[1] / 1e6:.1f} MB")
-    for verb, seconds, rival in (("read", read, reading), ("written", both - read, writing)):
+    for verb, seconds, rival in (("read", read, reading), ("written", both - 2 * read, writing)):
         print(
             f"  {verb} {rival / seconds:.1f} times as fast: {seconds:.3f} s against {rival:.3f} s"
         )

@@ -166,14 +166,15 @@ def albedo(nodes: Nodes, texture: Entry, folder: Path) -> NodeSocket:
         place = nodes.times(coordinates["UV"], (*texture["scale"], 1))
         image = bpy.data.images.load(portable(folder / texture["image"]))
         return nodes.out("ShaderNodeTexImage", {"Vector": place}, image=image)
+    place = nodes.attribute("rest", "Vector") if texture.get("on_rest") else coordinates["Object"]
     if "checker" in texture:
         # Just inside, or a face that lies between two layers of cubes would speckle.
         inward = nodes.times(coordinates["Normal"], (-1e-3 * texture["size"],) * 3)
-        place = nodes.out("ShaderNodeVectorMath", {0: coordinates["Object"], 1: inward})
+        place = nodes.out("ShaderNodeVectorMath", {0: place, 1: inward})
         dark, light = texture["checker"]
         inputs = {"Vector": place, "Color1": light, "Color2": dark, "Scale": 1 / texture["size"]}
         return nodes.out("ShaderNodeTexChecker", inputs)
-    inputs = {"Vector": coordinates["Object"], "Scale": 0.4 / texture["size"], "Detail": 9}
+    inputs = {"Vector": place, "Scale": 0.4 / texture["size"], "Detail": 9}
     noise = nodes.out("ShaderNodeTexNoise", inputs | {"Roughness": 0.8})
     ramp = nodes.add("ShaderNodeValToRGB", {0: noise})
     stops = zip(ramp.color_ramp.elements, (0.4, 0.6), texture["mottled"], strict=True)

@@ -224,7 +224,8 @@ impl Writer<'_> {
             mesh.colours.clear();
         }
         set::add_faces(&mut thing.prim, &mesh);
-        let material = self.bind(&mut thing, material, is_tinted)?;
+        let mut material = self.bind(&mut thing, material, is_tinted)?;
+        material["albedo"]["on_rest"] = (!mesh.rest.is_empty()).into();
         self.add(thing, json!({ "kind": "mesh", "material": material }));
         Ok(())
     }

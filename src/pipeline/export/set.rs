@@ -126,6 +126,9 @@ pub fn add_faces(prim: &mut Prim, mesh: &Mesh) {
     if !mesh.uvs.is_empty() {
         prim.line(Column::varying("texCoord2f[] primvars:st", "vertex", &mesh.uvs).line());
     }
+    if !mesh.rest.is_empty() {
+        prim.line(Column::varying("float3[] primvars:rest", "vertex", &mesh.rest).line());
+    }
     if !mesh.colours.is_empty() {
         prim.line(
             Column::varying("color3f[] primvars:displayColor", "vertex", &mesh.colours).line(),
