@@ -34,7 +34,9 @@ def mesh(bench: Bench) -> None:
         np.savetxt(text, np.c_[x, y, np.sin(40 * x) * np.sin(30 * y) / 20], "v %.6f %.6f %.6f")
         np.savetxt(text, faces.reshape(-1, 3), "f %d %d %d")
     edit = f"object.model.shape.mesh.file={json.dumps(str(file), ensure_ascii=False)}"
-    print(f"mesh: {2 * side * side} triangles in {bench.ours('check', 'burst.toml', edit).seconds:.2f} s")
+    print(
+        f"mesh: {2 * side * side} triangles in {bench.ours('check', 'burst.toml', edit).seconds:.2f} s"
+    )
 
 
 def noise(bench: Bench) -> None:
@@ -69,4 +71,4 @@ def drafts(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    run_workloads({work.__name__: work for work in (burst, mesh, noise, drafts)}, __doc__)
+    run_workloads([burst, mesh, noise, drafts], __doc__)

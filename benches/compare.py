@@ -264,22 +264,24 @@ def vdb(bench: Bench) -> None:
         )
 
 
-def main() -> None:
-    workloads = {"plume": plume, "cloud": cloud, "dam-break": dam_break}
-    workloads |= {"caustic": caustic, "glass": glass, "beam": beam, "drop": drop, "vdb": vdb}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def run_workloads(works: list[Callable[[Bench], None]], usage: str) -> None:
+    """Builds Flashpot, and runs the workloads that the command line names."""
+    workloads = {work.__name__.replace("_", "-"): work for work in works}
+    parser = argparse.ArgumentParser(description=usage.splitlines()[0])
     parser.add_argument("workloads", nargs="*", help=f"{', '.join(workloads)}; by default all")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--flashpot", type=Path, help="a binary to time, in place of a new build")
     args = parser.parse_args()
     if unknown := set(args.workloads) - set(workloads):
         parser.error(f"unknown workload {unknown.pop()}: choose from {', '.join(workloads)}")
 
-    subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=HERE.parent, check=True)
-    flashpot = HERE.parent / "target" / "release" / "flashpot"
+    if not args.flashpot:
+        subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=HERE.parent, check=True)
+    flashpot = args.flashpot or HERE.parent / "target" / "release" / "flashpot"
     for name in args.workloads or workloads:
         with tempfile.TemporaryDirectory() as folder:
             workloads[name](Bench(flashpot, Path(folder), args.repeats))
 
 
 if __name__ == "__main__":
-    main()
+    run_workloads([plume, cloud, dam_break, caustic, glass, beam, drop, vdb], __doc__)

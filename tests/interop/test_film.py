@@ -77,7 +77,10 @@ class Denoiser(ShotCase):
         return channels(folder / "exr" / "puff.0003.exr")[1]
 
     def test_it_lowers_the_error_and_keeps_the_raw_picture(self):
-        reference, found = colour(self.frame("render.samples=512")), self.frame("render.denoise=true")
+        reference, found = (
+            colour(self.frame("render.samples=512")),
+            self.frame("render.denoise=true"),
+        )
         with mock.patch.dict(os.environ, FLASHPOT_OIDN="absent.so"):
             without = self.frame("render.denoise=true")
         np.testing.assert_equal(colour(found, "raw."), colour(without))
