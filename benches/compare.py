@@ -234,7 +234,7 @@ def drop(bench: Bench) -> None:
 
 
 def vdb(bench: Bench) -> None:
-    """The cloud's density, 64 times over. `check` reads it, and `export` also writes it again."""
+    """The cloud's density, 64 times over. `check` reads it; `export` does twice, and writes it."""
     os.environ["OPENVDB_DISABLE_DELAYED_LOAD"] = "1"
     openvdb, theirs = blender_openvdb(), str(bench.folder / "big.vdb")
     result_of(sys.executable, PEERS / "make_cloud.py", "--out", theirs)
@@ -258,28 +258,30 @@ def vdb(bench: Bench) -> None:
         f"vdb, {grid.activeVoxelCount()} voxels: our file is {sizes[0] / sizes[1]:.3f} of OpenVDB's"
     )
     print(f"  {sizes[0] / 1e6:.1f} MB against {sizes[1] / 1e6:.1f} MB")
-    for verb, seconds, rival in (("read", read, reading), ("written", both - read, writing)):
+    for verb, seconds, rival in (("read", read, reading), ("written", both - 2 * read, writing)):
         print(
             f"  {verb} {rival / seconds:.1f} times as fast: {seconds:.3f} s against {rival:.3f} s"
         )
 
 
-def main() -> None:
-    workloads = {"plume": plume, "cloud": cloud, "dam-break": dam_break}
-    workloads |= {"caustic": caustic, "glass": glass, "beam": beam, "drop": drop, "vdb": vdb}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def run_workloads(works: list[Callable[[Bench], None]], usage: str) -> None:
+    """Builds Flashpot, and runs the workloads that the command line names."""
+    workloads = {work.__name__.replace("_", "-"): work for work in works}
+    parser = argparse.ArgumentParser(description=usage.splitlines()[0])
     parser.add_argument("workloads", nargs="*", help=f"{', '.join(workloads)}; by default all")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--flashpot", type=Path, help="a binary to time, in place of a new build")
     args = parser.parse_args()
     if unknown := set(args.workloads) - set(workloads):
         parser.error(f"unknown workload {unknown.pop()}: choose from {', '.join(workloads)}")
 
-    subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=HERE.parent, check=True)
-    flashpot = HERE.parent / "target" / "release" / "flashpot"
+    if not args.flashpot:
+        subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=HERE.parent, check=True)
+    flashpot = args.flashpot or HERE.parent / "target" / "release" / "flashpot"
     for name in args.workloads or workloads:
         with tempfile.TemporaryDirectory() as folder:
             workloads[name](Bench(flashpot, Path(folder), args.repeats))
 
 
 if __name__ == "__main__":
-    main()
+    run_workloads([plume, cloud, dam_break, caustic, glass, beam, drop, vdb], __doc__)
