@@ -40,7 +40,7 @@ pub fn for_value(message: &str) -> String {
     } else if message.contains("exactly 1 element") || message.contains("wanted string or table") {
         "this takes exactly one choice\n  help: name one, such as shape.sphere = { radius = 1 } or method = \"path\"".into()
     } else {
-        format!("{message}\n  help: docs/scene.md lists every key")
+        format!("{message}\n  help: `flashpot schema --reference` lists every key")
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use glam::DVec3;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::value::{non_negative, positive, range};
@@ -25,8 +26,9 @@ const STANDARD_GRAVITY: f64 = 9.80665;
 /// Kelvin a metre, up to 11 km.
 const LAPSE: f64 = 0.0065;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "AirKeys")]
+#[schemars(with = "AirKeys")]
 pub struct Air {
     /// Of z = 0, where the temperature and the pressure hold, above the sea.
     pub altitude: f64,
@@ -42,14 +44,16 @@ pub struct Air {
 }
 
 /// `air.gusts`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gusts {
     /// Root mean square, in m/s.
     #[serde(deserialize_with = "non_negative")]
     pub speed: Track<f64>,
+    /// Their width.
     #[serde(deserialize_with = "positive")]
     pub size: f64,
+    /// The time in which they come round.
     #[serde(deserialize_with = "positive")]
     pub period: f64,
 }
@@ -71,22 +75,32 @@ pub struct Sounding {
 range!(altitude, "metres from -500 to 9000", |metres| (-500.0..=9000.0).contains(&metres));
 range!(offset, "kelvin from -100 to 100", |kelvin| kelvin.abs() <= 100.0);
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct AirKeys {
+    /// Of z = 0 above the sea.
     #[serde(deserialize_with = "altitude")]
     altitude: f64,
+    /// At z = 0, and for the gas at every height. Without it, the standard atmosphere's: 288.15 at
+    /// sea level.
     #[serde(deserialize_with = "positive")]
     temperature: Option<f64>,
+    /// Added to the standard atmosphere (ISO 2533), in place of `temperature`.
     #[serde(deserialize_with = "offset")]
     temperature_offset: Option<f64>,
+    /// At z = 0. Without it, the standard atmosphere's: 101325 at sea level.
     #[serde(deserialize_with = "positive")]
     pressure: Option<f64>,
+    /// Downwards. Without it, 9.80665.
     #[serde(deserialize_with = "non_negative")]
     gravity: Option<f64>,
+    /// The same everywhere. A component across a wall or the ground is dropped.
     wind: Track<DVec3>,
+    /// Added to the wind, for balloons only. Its keys are heights above the ground, not times.
     wind_aloft: Track<DVec3>,
+    /// Only balloons feel them. `seed` chooses them.
     gusts: Gusts,
+    /// A CSV of measured air, for balloons only.
     sounding: Option<PathBuf>,
 }
 

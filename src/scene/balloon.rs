@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
 use glam::DVec3;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::schema::Vector;
 use super::Document;
 use super::air::{Air, Sounding};
 use super::fire::Fuel;
@@ -32,7 +34,7 @@ pub struct BalloonSetup {
 }
 
 /// Envelopes by their volume in thousands of cubic feet, as their makers name them.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, Serialize)]
 enum Preset {
     #[serde(rename = "56k")]
     K56 = 56,
@@ -48,7 +50,7 @@ enum Preset {
     K210 = 210,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(
     rename_all = "lowercase",
     untagged,
@@ -59,21 +61,21 @@ pub enum Temperature {
     Named(Named),
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Named {
     /// That at which the balloon weighs nothing.
     Float,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum HeatLoss {
     Film,
     Radiation,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Pattern {
     Stripes,
@@ -93,88 +95,118 @@ range!(cut_off, "kelvin from 300 to 1000", |kelvin| (300.0..=1000.0).contains(&k
 range!(band, "metres from 2 to 200", |metres| (2.0..=200.0).contains(&metres));
 range!(flame_voxel, "metres from 0.01 to 0.25", |metres| (0.01..=0.25).contains(&metres));
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Balloon {
     /// Of the basket's floor, at the start.
+    #[schemars(with = "Vector")]
     pub position: DVec3,
-    /// Without it, that of the wind in the air, and none on the ground.
+    /// Without it, the wind's in the air, and none on the ground.
+    #[schemars(with = "Option<Vector>")]
     pub velocity: Option<DVec3>,
     /// Degrees about z.
     pub heading: f64,
+    /// In the envelope: kelvin, or "float" for that at which the balloon weighs nothing.
     pub temperature: Temperature,
 
+    /// The volume, in thousands of cubic feet.
     preset: Preset,
+    /// r, in place of a preset.
     #[serde(deserialize_with = "radius")]
     radius: Option<f64>,
+    /// Everything but fuel and cargo, people included. Without it, 0.22 V.
     #[serde(deserialize_with = "dry_mass")]
     dry_mass: Option<f64>,
+    /// What else it carries.
     #[serde(deserialize_with = "mass")]
     pub cargo: Track<f64>,
+    /// The tank runs dry. Without it, 0.03 V.
     #[serde(deserialize_with = "mass")]
     fuel: Option<f64>,
 
+    /// What the burner burns.
     pub fuel_type: Fuel,
+    /// At full throttle. Without it, 1500 V.
     #[serde(deserialize_with = "power")]
     burner_power: Option<f64>,
     /// The share of the fuel's heat that stays in the envelope.
     #[serde(deserialize_with = "fraction")]
     pub efficiency: f64,
+    /// Above this the burner goes out, until the envelope is 5 K cooler.
     #[serde(deserialize_with = "cut_off")]
     pub cut_off: f64,
+    /// The model of how the envelope loses heat.
     pub heat_loss: HeatLoss,
     /// Whether the air in the envelope cools as it rises and expands.
     pub expansion: bool,
+    /// Wide open. Without it, 0.05 r².
     #[serde(deserialize_with = "area")]
     vent_area: Option<f64>,
 
+    /// The envelope's drag coefficient.
     #[serde(deserialize_with = "coefficient")]
     pub drag: f64,
+    /// The basket's frontal area.
     #[serde(deserialize_with = "area")]
     pub basket_area: f64,
+    /// As a share of the displaced air.
     #[serde(deserialize_with = "coefficient")]
     pub added_mass: f64,
+    /// Of the basket on the ground.
     #[serde(deserialize_with = "coefficient")]
     pub friction: f64,
+    /// A rope that holds it.
     pub tether: Option<Tether>,
 
+    /// The throttle. Without it, 0.
     #[serde(deserialize_with = "fraction")]
     pub burner: Option<Track<f64>>,
+    /// How far it is open. Without it, 0.
     #[serde(deserialize_with = "fraction")]
     pub vent: Option<Track<f64>>,
     /// Degrees a second, from the turning vents.
     pub turn: Track<f64>,
+    /// Works the burner, in blasts, and the vent.
     pub autopilot: Option<Autopilot>,
 
-    /// Without it, whether the scene has a camera.
+    /// Whether meshes and a flame are made. Without it, whether the scene has a camera.
     pub(super) visible: Option<bool>,
+    /// The upright strips of the envelope.
     pub gores: Whole<8, 64>,
+    /// How the colours are laid out.
     pub pattern: Pattern,
+    /// Of the panels.
     #[serde(deserialize_with = "colours")]
     pub colours: Vec<Colour>,
+    /// The people who are drawn in the basket.
     pub crew: Whole<0, 4>,
+    /// Of the flame.
     #[serde(deserialize_with = "flame_voxel")]
     pub voxel_size: f64,
-    /// Moved to the picture's settings when the scene is loaded.
+    /// Of the envelope. The colours multiply it. Without it, cloth with `translucency = 0.4`.
+    // Moved to the picture's settings when the scene is loaded.
     pub(super) material: Option<Material>,
+    /// How the flame looks. Without it, like soot.
     flame: Option<GasLookKeys>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tether {
+    /// Of the rope.
     #[serde(deserialize_with = "non_negative")]
     pub length: Track<f64>,
     /// Without it, the ground under the start.
+    #[schemars(with = "Option<Vector>")]
     pub anchor: Option<DVec3>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Autopilot {
-    /// Above the sea.
+    /// Above the sea. At the ground's altitude it lands.
     pub altitude: Track<f64>,
-    /// Metres that it may stray from a steady altitude.
+    /// How far it may stray from a steady altitude.
     #[serde(default = "default_band", deserialize_with = "band")]
     pub band: f64,
     /// The fastest climb or descent that it asks for, in m/s.

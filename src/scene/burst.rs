@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use glam::DVec3;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::Document;
 use super::fire::cone;
@@ -29,7 +30,7 @@ pub struct BurstSetup {
     pub volumes: BTreeMap<String, Volume>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Colouring {
     Bounces,
@@ -39,19 +40,23 @@ pub enum Colouring {
 
 range!(speed, "m/s above 0 and up to 299792458", |speed| speed > 0.0 && speed <= 299_792_458.0);
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Burst {
+    /// Where each photon leaves.
     pub position: Track<DVec3>,
+    /// The cone's axis.
     pub direction: Track<DVec3>,
-    /// The cone's full angle in degrees.
+    /// The cone's full angle. 360 is the whole sphere. Photons are even in solid angle.
     #[serde(deserialize_with = "cone")]
     pub spread: f64,
-    /// Ids beyond 2²⁴ do not survive a PLY import.
+    /// How many. A preview has a quarter and a draft a sixteenth, down to 20000.
+    // Ids beyond 2²⁴ do not survive a PLY import.
     pub photons: Whole<1, { 1 << 24 }>,
+    /// In glass it is divided by the index.
     #[serde(deserialize_with = "speed")]
     pub speed: f64,
-    /// Seconds. Without it, the start of the shot.
+    /// When the first photon leaves. Without it, the start of the shot.
     pub start: Option<f64>,
     /// The seconds over which the photons leave.
     #[serde(deserialize_with = "non_negative")]
@@ -60,16 +65,20 @@ pub struct Burst {
     #[serde(deserialize_with = "fraction")]
     pub colour: Colour,
 
+    /// What their colours show.
     pub colouring: Colouring,
+    /// As they leave. Without it, 1 / √`photons`, and at most 0.02.
     #[serde(deserialize_with = "positive")]
     pub(super) radius: Option<f64>,
-    /// The metres of flight that halve a photon's glow.
+    /// After d metres a photon's glow is 1 / (1 + d / `fade`), and its radius has shrunk by the
+    /// root of that.
     #[serde(deserialize_with = "positive")]
     pub fade: f64,
     /// How many photons have their whole paths written.
     pub paths: Whole<0, 100_000>,
 
-    /// Moved to the picture's settings when the scene is loaded.
+    /// How they are drawn.
+    // Moved to the picture's settings when the scene is loaded.
     pub(super) look: Option<BurstLook>,
 }
 
@@ -101,13 +110,14 @@ impl Burst {
 }
 
 /// `[burst.NAME.look]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BurstLook {
     /// The radiance of a fresh, white photon.
     #[serde(deserialize_with = "non_negative")]
     pub brightness: Track<f64>,
-    /// Metres.
+    /// Its length. A trail reaches back no further than the last bounce, and has the light of one
+    /// point.
     #[serde(deserialize_with = "non_negative")]
     pub trail: f64,
 }

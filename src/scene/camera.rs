@@ -1,6 +1,7 @@
 //! `[camera]`.
 
 use glam::DVec3;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::value::{positive, range};
@@ -12,8 +13,9 @@ range!(f_number, "an f-number of 0.05 or more", |number| number >= 0.05);
 range!(shutter, "degrees from 0 to 360", |degrees| (0.0..=360.0).contains(&degrees));
 range!(shake, "degrees from 0 to 30", |degrees| (0.0..=30.0).contains(&degrees));
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "CameraKeys")]
+#[schemars(with = "CameraKeys")]
 pub struct Camera {
     pub position: Track<DVec3>,
     pub look_at: Track<DVec3>,
@@ -36,10 +38,10 @@ pub struct Camera {
     pub(super) watch: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shake {
-    /// Root mean square, in degrees.
+    /// The root mean square of pitch and yaw.
     #[serde(deserialize_with = "shake")]
     pub angle: Track<f64>,
     /// Swings a second.
@@ -53,29 +55,42 @@ impl Default for Shake {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct CameraKeys {
+    /// Where it stands.
     position: Track<DVec3>,
+    /// The point in the middle of the picture.
     #[serde(default)]
     look_at: Track<DVec3>,
+    /// The horizontal field of view. Without it or a `focal_length`, 40.
     #[serde(default, deserialize_with = "field_of_view")]
     fov: Option<Track<f64>>,
+    /// In place of `fov`.
     #[serde(default, deserialize_with = "millimetres")]
     focal_length: Option<Track<f64>>,
+    /// Its width. Without it, 36.
     #[serde(default, deserialize_with = "millimetres")]
     sensor: Option<f64>,
+    /// The width in metres of a view with parallel rays, for figures.
     #[serde(default, deserialize_with = "positive")]
     orthographic: Option<Track<f64>>,
+    /// Turns depth of field on. The lens is the focal length over this wide.
     #[serde(default, deserialize_with = "f_number")]
     f_stop: Option<Track<f64>>,
+    /// Metres ahead. Without it, as far as `look_at`.
     #[serde(default, deserialize_with = "positive")]
     focus: Option<Track<f64>>,
+    /// 360 is the whole time between frames, centred on the frame's own. Without it, 180 if
+    /// anything is simulated, and else 0.
     #[serde(default, deserialize_with = "shutter")]
     shutter: Option<f64>,
+    /// An unsteady hand. `seed` chooses the swings.
     #[serde(default)]
     shake: Shake,
+    /// A table, such as "balloon.ours". `position` and `look_at` are then measured from that thing.
     follow: Option<String>,
+    /// As `follow`, for `look_at` alone.
     watch: Option<String>,
 }
 

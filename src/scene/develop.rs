@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::value::{Whole, fraction, range};
 use crate::math::track::Track;
@@ -10,7 +11,7 @@ use crate::math::track::Track;
 range!(stops, "stops from -40 to 40", |stops| stops.abs() <= 40.0);
 range!(kelvin, "kelvin from 2000 to 40000", |kelvin| (2e3..=4e4).contains(&kelvin));
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum View {
     Filmic,
@@ -18,7 +19,7 @@ pub enum View {
     Srgb,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     Png,
@@ -27,26 +28,32 @@ pub enum Format {
 }
 
 /// `[develop]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Develop {
-    /// In stops.
+    /// `flashpot meter` prints a good value.
     #[serde(deserialize_with = "stops")]
     pub exposure: Track<f64>,
-    /// The temperature of the blackbody that is shown as grey.
+    /// The blackbody that is shown as grey, by the Bradford transform. Around 4000 makes firelight
+    /// less red.
     #[serde(deserialize_with = "kelvin")]
     pub white_balance: Option<Track<f64>>,
-    /// The share of the light that the lens scatters.
+    /// The share of all light that the lens spreads into a halo. Try 0.03 to 0.1.
     #[serde(deserialize_with = "fraction")]
     pub glare: Track<f64>,
+    /// "srgb" clips at 1, and shows 0.18 as code 118.
     pub view: View,
-    /// The standard deviation of a middle tone, as a share of white.
+    /// The standard deviation of a middle tone, as a share of white. Try 0.01. It is new in each
+    /// frame.
     #[serde(deserialize_with = "fraction")]
     pub grain: Track<f64>,
-    /// Relative to the scene file. A run of `#` in the name stands for the frame number.
+    /// A picture that shows where alpha is below 1, or a sequence such as "street.####.jpg".
     pub plate: Option<PathBuf>,
+    /// JPEGs go to `jpg/`.
     pub format: Format,
+    /// Higher is finer and larger.
     pub jpeg_quality: Whole<1, 100>,
+    /// Whether `run` ends with the movies.
     pub movie: bool,
 }
 

@@ -1,13 +1,14 @@
 //! `[export]`: how the cache is stored, and what the stage holds.
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::Document;
 use super::picture::GasLook;
 use super::value::{Whole, range};
 use crate::error::Result;
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
     #[default]
@@ -15,7 +16,7 @@ pub enum Precision {
     Half,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Compression {
     #[default]
@@ -23,7 +24,7 @@ pub enum Compression {
     Zip,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum TemperatureUnit {
     #[default]
@@ -32,7 +33,7 @@ pub enum TemperatureUnit {
     Scaled,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PlyEncoding {
     #[default]
@@ -40,7 +41,7 @@ pub enum PlyEncoding {
     Text,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum GridName {
     Density,
@@ -54,8 +55,9 @@ enum GridName {
 pub const GRID_NAMES: [&str; 6] = ["density", "dust", "emission", "flame", "temperature", "vel"];
 
 /// One bit for each of [`GRID_NAMES`].
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(from = "Vec<GridName>")]
+#[schemars(with = "Vec<GridName>")]
 pub struct Grids(u8);
 
 impl From<Vec<GridName>> for Grids {
@@ -66,23 +68,29 @@ impl From<Vec<GridName>> for Grids {
 
 range!(coarsening, "1, 2, 4 or 8", |factor| [1.0, 2.0, 4.0, 8.0].contains(&factor));
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Export {
+    /// Of the values in a VDB.
     pub precision: Precision,
+    /// Blosc with LZ4. "zip" is slower, but suits an OpenVDB built without Blosc.
     pub compression: Compression,
-    /// Without it, all that the gas has but `emission`.
+    /// Those to write, beside `density`. With a camera, fire needs `temperature` and a pot needs
+    /// `dust`. Without it, all that the gas has but `emission`.
     pub grids: Option<Grids>,
-    /// Whether the gas gets a grid of its glow.
+    /// Adds the `emission` grid, as listing it does.
     pub emission: bool,
+    /// "scaled" is thousands of kelvin. Flashpot reads either back as kelvin.
     pub temperature: TemperatureUnit,
-    /// How many times as wide the voxels of `vel` are.
+    /// How many times as wide the voxels of `vel`, the largest grid, are.
     #[serde(deserialize_with = "coarsening")]
     pub vel_coarsening: f64,
+    /// How particles and surfaces are stored.
     pub ply: PlyEncoding,
-    /// Whether `run` exports.
+    /// Whether `run` also exports.
     pub stage: bool,
-    /// The stage holds a sample of a larger set of points.
+    /// Of a larger set the stage holds one point in 2, 4, 8 or more, chosen by id. Blender still
+    /// gets them all.
     pub stage_points: Whole<1, 1_000_000_000>,
 }
 

@@ -1,8 +1,10 @@
 //! `[fire]` and `[pot.NAME]`: what burns, and the powder that is thrown.
 
 use glam::DVec3;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::schema::Vector;
 use super::Document;
 use super::shape::{Scale, ShapeKeys};
 use super::simulation::{GasSetup, Model};
@@ -28,7 +30,7 @@ pub struct Chemistry {
 pub const CREAMER: Chemistry =
     Chemistry { heat: 22.1e6, air: 7.26, soot: 0.03, mixing_rate: 120.0 };
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Fuel {
     #[default]
@@ -52,12 +54,13 @@ impl Fuel {
 }
 
 /// `[fire]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fire {
     /// What sources emit as `fuel`.
     pub fuel: Fuel,
-    /// Multiplies the soot yield.
+    /// Multiplies the soot yield. More soot is a more opaque flame that cools sooner, and darker
+    /// smoke.
     #[serde(deserialize_with = "non_negative")]
     soot: Track<f64>,
     /// Multiplies how fast gas and grains burn.
@@ -66,11 +69,14 @@ pub struct Fire {
     /// A fixed share of the released heat to radiate, in place of working it out.
     #[serde(deserialize_with = "fraction")]
     pub radiated: Option<f64>,
-    /// Root-mean-square acceleration, in m/s², where hot gas meets air.
+    /// A random acceleration where hot gas meets air, as a root mean square in m/s². It tears
+    /// flames into licks.
     #[serde(deserialize_with = "non_negative")]
     pub disturbance: Track<f64>,
+    /// The width of its largest swirls.
     #[serde(deserialize_with = "positive")]
     pub disturbance_size: f64,
+    /// The time in which they come round.
     #[serde(deserialize_with = "positive")]
     pub disturbance_period: f64,
 }
@@ -95,7 +101,7 @@ impl Fire {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PotKind {
     /// A layer of powder, thrown in a cone.
@@ -113,52 +119,73 @@ range!(grain_size, "metres above 0 and up to 0.1; 100 µm is 100e-6", |metres| (
 range!(grain_spread, "a factor from 1 to 5", |factor| (1.0..=5.0).contains(&factor));
 
 /// `[pot.NAME]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Pot {
+    /// A layer thrown in a cone, powder thrown from a point, or powder hanging in a `shape`.
     pub kind: PotKind,
+    /// The pot may stand on an object, but not in one.
+    #[schemars(with = "Vector")]
     pub position: DVec3,
+    /// The cone's axis.
+    #[schemars(with = "Vector")]
     pub direction: DVec3,
-    /// Of the layer of powder, or of the spot where a cloud is lit.
+    /// Of the layer, or of the spot at a cloud's centre where it is lit.
     #[serde(deserialize_with = "positive")]
     pub diameter: f64,
+    /// Of a cloud.
     #[serde(rename = "shape")]
     pub(super) shape_keys: Option<ShapeKeys>,
+    /// Of the shape.
     pub(super) scale: Scale,
     #[serde(skip)]
     pub shape: Option<Shape>,
     /// Added to that of the throw.
+    #[schemars(with = "Vector")]
     pub velocity: DVec3,
+    /// In kilograms.
     #[serde(deserialize_with = "positive")]
     pub powder_mass: f64,
-    /// With the embers, at most 2²⁴: larger ids do not survive a PLY import.
+    /// Parcels, each standing for many like grains. A preview has a quarter and a draft a
+    /// sixteenth, down to 20000.
+    // With the embers, at most 2²⁴: larger ids do not survive a PLY import.
     pub particles: Whole<1, 16_000_000>,
 
-    /// Seconds.
+    /// The time of the throw. Until then the powder lies still and unseen.
     pub fire_at: f64,
-    /// Lift to powder by mass.
+    /// Lift to powder by mass. More throws it faster and lights more of it.
     #[serde(deserialize_with = "fraction")]
     pub lift_ratio: f64,
+    /// `false` gives plain dust, which another flame may still light. Without it, all but a cloud
+    /// are lit.
     lit: Option<bool>,
+    /// The cone's full angle. Without it, 70, or 360 for a burst.
     #[serde(deserialize_with = "cone")]
     spread: Option<f64>,
+    /// How far clumps fly before they fall apart. Short is a rich, slow ball, and long a thin
+    /// flash. Without it, 4.2 × ∛mass, or 2 × ∛mass for a burst.
     #[serde(deserialize_with = "non_negative")]
     reach: Option<f64>,
+    /// The share of the powder that flies in jets.
     #[serde(deserialize_with = "fraction")]
     pub unevenness: f64,
 
     /// The median diameter by mass.
     #[serde(deserialize_with = "grain_size")]
     pub grain_size: f64,
-    /// The geometric standard deviation.
+    /// The geometric standard deviation of the diameter.
     #[serde(deserialize_with = "grain_spread")]
     pub grain_spread: f64,
+    /// In kg/m³.
     #[serde(deserialize_with = "positive")]
     pub grain_density: f64,
+    /// At which a grain catches fire.
     #[serde(deserialize_with = "positive")]
     pub ignition_temperature: f64,
 
+    /// Hot bits of char thrown with the powder, which glow and cool.
     pub embers: Whole<0, 500_000>,
+    /// Their diameter.
     #[serde(deserialize_with = "grain_size")]
     pub ember_size: f64,
 }

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use glam::{DAffine3, DMat3, DVec3};
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::material::Material;
 use super::picture::{Detail, Look, Sampling, angstrom, anisotropy, emission, look_keys};
@@ -13,7 +14,7 @@ use crate::geom::Pose;
 use crate::math::track::Track;
 
 /// The axis that points up. Space is right-handed with either.
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Up {
     /// As in Houdini.
@@ -33,7 +34,7 @@ impl Up {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Preset {
     Blender,
@@ -120,8 +121,9 @@ impl Import {
 }
 
 /// The kelvin at a grid's 0 and at its 1.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<f64>")]
+#[schemars(with = "[f64; 2]")]
 struct KelvinRange([f64; 2]);
 
 impl TryFrom<Vec<f64>> for KelvinRange {
@@ -139,19 +141,33 @@ impl TryFrom<Vec<f64>> for KelvinRange {
 
 look_keys! {
     struct VolumeKeys {
+        /// The last run of `#` in the name is a number, padded to its length: `smoke.####.vdb` on
+        /// frame 12 is `smoke.0012.vdb`.
         file: PathBuf,
+        /// The program that wrote it. It only changes defaults.
         preset: Option<Preset>,
+        /// Every grid of this name is drawn. A level set becomes fog of density 1. Without it,
+        /// "density".
         grid: Option<String>,
+        /// It may have its own transform and topology. Without it, "temperature" if there is one.
         temperature_grid: Option<String>,
+        /// The kelvin that values just over 0, and 1, stand for.
         temperature_range: Option<KelvinRange>,
+        /// In m/s. It is passed on to the stage. Without it, "vel", "velocity" or "v" if there is
+        /// one.
         velocity_grid: Option<String>,
+        /// Added to the frame to give the number in the file's name.
         #[serde(default, deserialize_with = "offset")]
         frame_offset: f64,
+        /// The file's up axis. Without it, "z".
         up: Option<Up>,
+        /// Applied once it stands upright. Extinction stays per metre.
         #[serde(default)]
         scale: Scale,
+        /// Applied next.
         #[serde(default)]
         rotation: Track<DVec3>,
+        /// Applied last.
         #[serde(default)]
         position: Track<DVec3>,
     }
@@ -167,8 +183,9 @@ pub enum Wanted {
 }
 
 /// `[volume.NAME]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(from = "VolumeKeys")]
+#[schemars(with = "VolumeKeys")]
 pub struct Volume {
     pub import: Import,
     pub grid: String,
@@ -201,29 +218,40 @@ impl From<VolumeKeys> for Volume {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct CloudKeys {
+    /// The last run of `#` in the name is a number, as for a volume.
     file: PathBuf,
+    /// Each point is a sphere, and `scale` applies to it. Without it, the file's `radius` or
+    /// `pscale`, or else 0.01.
     #[serde(default, deserialize_with = "positive")]
     radius: Option<f64>,
+    /// The file's `red`, `green` and `blue` multiply its colour.
     #[serde(default)]
     material: Material,
+    /// Applied last.
     #[serde(default)]
     position: Track<DVec3>,
+    /// Applied after `scale`.
     #[serde(default)]
     rotation: Track<DVec3>,
+    /// The program that wrote it. It only changes defaults.
     preset: Option<Preset>,
+    /// The file's up axis. Without it, "z".
     up: Option<Up>,
+    /// Applied once it stands upright.
     #[serde(default)]
     scale: Scale,
+    /// Added to the frame to give the number in the file's name.
     #[serde(default, deserialize_with = "offset")]
     frame_offset: f64,
 }
 
 /// `[points.NAME]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(from = "CloudKeys")]
+#[schemars(with = "CloudKeys")]
 pub struct Cloud {
     pub import: Import,
     /// In the file's units. Without it, the file's own.

@@ -1,6 +1,7 @@
 //! Lamps, the daylight sky and the environment.
 
 use glam::DVec3;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::material::{glowing, hundredths};
@@ -12,44 +13,55 @@ range!(spot_angle, "degrees from 0.1 to 179", |degrees| (0.1..=179.0).contains(&
 range!(haze, "an optical depth from 0 to 2", |depth| (0.0..=2.0).contains(&depth));
 
 /// `[light.NAME]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Light {
+    /// Without it, a point. A lamp's size softens its shadows and leaves its brightness alone.
     #[serde(default)]
     pub kind: Kind,
+    /// Where it hangs.
     pub position: Track<DVec3>,
+    /// Where a spot or an area light points.
     #[serde(default)]
     pub look_at: Track<DVec3>,
-    /// Along its axis, in units of 683 cd.
+    /// Along its axis, in units of 683 cd. A surface that faces it d metres away gets `intensity` /
+    /// d².
     #[serde(default = "default_intensity", deserialize_with = "non_negative")]
     pub intensity: Track<Colour>,
-    /// Gives it the hue of a blackbody.
+    /// Multiplies it by the hue of a blackbody.
     #[serde(default, deserialize_with = "glowing")]
     temperature: Option<Track<f64>>,
     /// The light layer that it adds to. Without it, one of its own.
     pub group: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase", deny_unknown_fields)]
 pub enum Kind {
+    /// Shines in all directions.
     Point {
+        /// Of the bulb.
         #[serde(default, deserialize_with = "non_negative")]
         radius: f64,
     },
+    /// Shines in a cone.
     Spot {
+        /// Of the bulb.
         #[serde(default, deserialize_with = "non_negative")]
         radius: f64,
-        /// The whole cone's, in degrees.
+        /// The whole cone's.
         #[serde(default = "default_spot_angle", deserialize_with = "spot_angle")]
         angle: f64,
         /// The share of the angle over which its edge fades.
         #[serde(default = "hundredths::<20>", deserialize_with = "fraction")]
         softness: f64,
     },
+    /// A level rectangle that glows on its front.
     Area {
+        /// In metres.
         #[serde(default = "hundredths::<100>", deserialize_with = "positive")]
         width: f64,
+        /// Without it, the width.
         #[serde(default, deserialize_with = "positive")]
         height: Option<f64>,
     },
@@ -77,13 +89,14 @@ impl Light {
 }
 
 /// `sky.daylight`: the air, lit by the sun.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Daylight {
-    /// The optical depth of the dust and droplets overhead, at 550 nm.
+    /// Of the dust and droplets overhead, at 550 nm. 0.02 is mountain air and 0.3 a hazy day.
     #[serde(deserialize_with = "haze")]
     pub haze: Track<f64>,
-    /// Roughly the share of the sky that a thin, high layer covers.
+    /// Roughly the share of the sky that a thin, high layer covers. It casts no shadow, and `seed`
+    /// chooses its shapes.
     #[serde(deserialize_with = "fraction")]
     pub clouds: Track<f64>,
 }
@@ -95,13 +108,15 @@ impl Default for Daylight {
 }
 
 /// `[environment]`: a panorama of the light from far away.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Environment {
+    /// A latitude-longitude panorama: HDR, EXR, PNG or JPEG.
     pub file: ImageFile,
+    /// Multiplies it.
     #[serde(default = "default_strength", deserialize_with = "non_negative")]
     pub strength: Track<Colour>,
-    /// Degrees about z.
+    /// Degrees about z. At 0 the middle of the picture lies along +x.
     #[serde(default)]
     pub rotation: Track<f64>,
 }

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use glam::{DVec3, Vec3};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::schema::Vector;
 use super::Document;
 use super::material::Material;
 use super::shape::{Scale, ShapeKeys};
@@ -22,35 +24,46 @@ range!(spacing, "metres from 1e-6 to 1e6", |metres| (1e-6..=1e6).contains(&metre
 range!(density, "kg/m³ from 0.001 to 1e6", |density| (1e-3..=1e6).contains(&density));
 range!(sound_speed, "m/s from 0.001 to 1e6", |speed| (1e-3..=1e6).contains(&speed));
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Liquid {
+    /// What it fills at the start.
     #[serde(rename = "shape")]
     pub(super) shape_keys: ShapeKeys,
+    /// Of the shape.
     #[serde(default)]
     pub(super) scale: Scale,
     #[serde(skip)]
     pub shape: Shape,
+    /// Of the shape.
     #[serde(default)]
+    #[schemars(with = "Vector")]
     position: DVec3,
+    /// Of the shape.
     #[serde(default)]
+    #[schemars(with = "Vector")]
     rotation: DVec3,
     /// At the start.
     #[serde(default)]
+    #[schemars(with = "Vector")]
     pub velocity: DVec3,
-    /// A closed box that holds it.
+    /// A closed box, lid included, that holds this liquid. It is not drawn.
     tank: Option<Bounds>,
+    /// Between particles. Halving it costs 8 times the memory and 16 times the time.
     #[serde(default = "default_spacing", deserialize_with = "spacing")]
     pub spacing: f64,
+    /// At rest.
     #[serde(default = "water_density", deserialize_with = "density")]
     pub density: f64,
-    /// Dynamic, in Pa·s.
+    /// Dynamic, in Pa·s: water is 0.001 and honey about 10.
     #[serde(default = "water_viscosity", deserialize_with = "non_negative")]
     pub viscosity: f64,
-    /// Without it, it follows from the fastest flow that the scene suggests.
+    /// Doubling it quarters the compression and doubles the time. Without it, it follows from the
+    /// fastest flow that the scene suggests.
     #[serde(default, deserialize_with = "sound_speed")]
     pub sound_speed: Option<f64>,
-    /// Moved to the picture's settings when the scene is loaded.
+    /// Each particle is drawn as a sphere one spacing across.
+    // Moved to the picture's settings when the scene is loaded.
     pub(super) material: Option<Material>,
 }
 

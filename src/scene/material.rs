@@ -1,5 +1,6 @@
 //! What surfaces are made of.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::value::{Colour, fraction, non_negative, range};
@@ -11,55 +12,75 @@ range!(abbe, "an Abbe number from 5 to 1000; crown glass has 60", |v| (5.0..=1e3
 range!(pub glowing, "kelvin from 800 to 100000", |kelvin| (800.0..=1e5).contains(&kelvin));
 
 /// `material.KIND`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase", deny_unknown_fields)]
 pub enum Material {
+    /// Lambertian. Without a material, things are this.
     Diffuse {
+        /// The share of light that it reflects.
         #[serde(default = "grey::<50>")]
         albedo: Texture,
     },
+    /// Smooth metal.
     Mirror {
+        /// The share of light that it reflects.
         #[serde(default = "grey::<100>")]
         albedo: Texture,
     },
+    /// Its albedo is the reflectance head on. Gold is about [1, 0.77, 0.34].
     Metal {
+        /// The share of light that it reflects.
         #[serde(default = "grey::<90>")]
         albedo: Texture,
+        /// Its square is GGX's α.
         #[serde(default = "hundredths::<30>", deserialize_with = "fraction")]
         roughness: f64,
     },
+    /// The only material with an inside.
     Glass {
+        /// At 587.6 nm.
         #[serde(default = "hundredths::<150>", deserialize_with = "index")]
         ior: f64,
+        /// Its square is GGX's α.
         #[serde(default, deserialize_with = "fraction")]
         roughness: f64,
-        /// Per metre.
+        /// Per metre: a path of d metres keeps exp(−`absorption` × d).
         #[serde(default, deserialize_with = "non_negative")]
         absorption: Colour,
-        /// Without it there is no dispersion.
+        /// Turns dispersion on. Lower numbers spread more.
         #[serde(default, deserialize_with = "abbe")]
         abbe: Option<f64>,
     },
+    /// A clear coat over a diffuse base, which gets the light that the coat lets in.
     Plastic {
+        /// The share of light that it reflects.
         #[serde(default = "grey::<50>")]
         albedo: Texture,
+        /// At 587.6 nm.
         #[serde(default = "hundredths::<150>", deserialize_with = "index")]
         ior: f64,
+        /// Its square is GGX's α.
         #[serde(default = "hundredths::<20>", deserialize_with = "fraction")]
         roughness: f64,
     },
+    /// A thin sheet, diffuse on both sides.
     Cloth {
+        /// The share of light that it reflects.
         #[serde(default = "grey::<80>")]
         albedo: Texture,
         /// The share of the scattered light that leaves by the far side.
         #[serde(default = "hundredths::<40>", deserialize_with = "fraction")]
         translucency: f64,
     },
+    /// Glows on both sides.
     Emitter {
+        /// Without it, a blackbody's at `temperature`, or else 1.
         #[serde(default, deserialize_with = "non_negative")]
         radiance: Option<Track<Colour>>,
+        /// With a `radiance` it gives only the hue.
         #[serde(default, deserialize_with = "glowing")]
         temperature: Option<Track<f64>>,
+        /// The share of light that it reflects.
         #[serde(default = "grey::<0>")]
         albedo: Texture,
     },

@@ -21,6 +21,7 @@ pub mod picture;
 pub mod picture_check;
 mod quality;
 pub mod render;
+pub mod schema;
 pub mod shape;
 pub mod simulation;
 pub mod solid;
@@ -35,6 +36,7 @@ pub mod value;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::error::Result;
@@ -82,51 +84,77 @@ pub struct Scene {
 range!(known_format, "format = 1; a later format needs a later Flashpot", |format| format == 1.0);
 
 /// The file as it is written.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct SceneKeys {
+    /// The scene format, which is 1.
     #[serde(rename = "format", default, deserialize_with = "known_format")]
     _format: Option<f64>,
+    /// Chooses all noise, in the simulation and in the picture. Without it, 0.
     seed: Option<Whole<0, { u32::MAX }>>,
+    /// The clock. Frame n shows the time `start + (n − first + 1) × speed / fps`.
     #[serde(default)]
     time: Time,
+    /// The still air and the weather.
     #[serde(default)]
     air: Air,
+    /// Smoke and heat. A source or a pot brings a default one with it.
     gas: Option<Gas>,
+    /// A shape that gives the gas smoke, heat, fuel or speed.
     #[serde(default)]
     source: BTreeMap<String, Source>,
+    /// Powder that is thrown and lit.
     #[serde(default)]
     pot: BTreeMap<String, Pot>,
+    /// How things burn. Fuel or a pot brings a default one with it.
     fire: Option<Fire>,
+    /// A shape full of water or the like.
     #[serde(default)]
     liquid: BTreeMap<String, Liquid>,
+    /// Photons, slowed down to be watched.
     #[serde(default)]
     burst: BTreeMap<String, Burst>,
+    /// A hot-air balloon. V is its envelope's volume, and r the radius of a sphere as large.
     #[serde(default)]
     balloon: BTreeMap<String, Balloon>,
+    /// An elastic body of tetrahedra.
     #[serde(default)]
     solid: BTreeMap<String, Solid>,
+    /// How the cache and the stage are stored.
     #[serde(default)]
     export: Export,
+    /// The plane z = 0.
     ground: Option<Ground>,
+    /// A rigid thing, for both the simulation and the picture.
     #[serde(default)]
     object: BTreeMap<String, ObjectKeys>,
+    /// Another program's VDB.
     #[serde(default)]
     volume: BTreeMap<String, Volume>,
+    /// Another program's PLY of points.
     #[serde(default)]
     points: BTreeMap<String, Cloud>,
+    /// The view, the lens and the shutter. Without it, `run` renders nothing.
     camera: Option<Camera>,
+    /// A light from far away.
     sun: Option<Sun>,
+    /// The light from all around.
     sky: Option<Sky>,
+    /// A panorama of the light from far away. It adds to any sky.
     environment: Option<Environment>,
+    /// A lamp.
     #[serde(default)]
     light: BTreeMap<String, Light>,
+    /// The method, the size and the layers of the EXR.
     #[serde(default)]
     render: Render,
+    /// How the EXR becomes pictures and movies.
     #[serde(default)]
     develop: Develop,
+    /// A figure for a report, which `run` ends with.
     #[serde(default)]
     figure: BTreeMap<String, Figure>,
+    /// A point at which `stats.csv` records the gas.
     #[serde(default)]
     probe: BTreeMap<String, Probe>,
 }

@@ -1,7 +1,8 @@
 //! Solid things, which both block the gas and show in the picture.
 
 use glam::DVec3;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::material::Material;
 use super::shape::{Scale, ShapeKeys};
@@ -9,26 +10,34 @@ use crate::geom::{Pose, Shape};
 use crate::math::track::Track;
 
 /// `[object.NAME]`.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ObjectKeys {
+    /// For the gas it is grown to 2 voxels where it is thinner.
     pub shape: ShapeKeys,
+    /// Of the shape.
     #[serde(default)]
     pub scale: Scale,
+    /// Of the shape.
     #[serde(default)]
     pub position: Track<DVec3>,
+    /// Of the shape.
     #[serde(default)]
     pub rotation: Track<DVec3>,
+    /// How it looks.
     #[serde(default)]
     pub material: Material,
+    /// `false` lets gas, powder, liquid and solids through. Without it, `true`.
     pub collides: Option<bool>,
+    /// Makes a closed shape a thin wall that holds liquid and powder.
     #[serde(default)]
     pub hollow: bool,
+    /// Makes it a stand-in for something that a filmed plate shows.
     pub matte: Option<Matte>,
 }
 
 /// Marks a stand-in for something that a filmed plate shows.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Matte {
     /// It hides what is behind it, and leaves the plate as it is.
@@ -88,9 +97,11 @@ pub struct Object {
 }
 
 /// `[ground]`: the plane z = 0.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ground {
+    /// How it looks.
     pub material: Material,
+    /// Makes it a stand-in for the ground of a filmed plate.
     pub matte: Option<Matte>,
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use glam::DVec3;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::balloon::BalloonLook;
 use super::burst::BurstLook;
@@ -63,14 +64,15 @@ range!(pub(super) anisotropy, "a number from -0.99 to 0.99", |g| g.abs() <= 0.99
 range!(pub(super) emission, "a factor from 0 to 1e9", |factor| (0.0..=1e9).contains(&factor));
 range!(pub(super) angstrom, "a number from -4 to 4", |exponent| exponent.abs() <= 4.0);
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sun {
+    /// The direction to the sun, of any length.
     pub toward: Track<DVec3>,
-    /// On a surface that faces the sun.
+    /// On a surface that faces it, at any `angle`. A noon sun is near 150.
     #[serde(deserialize_with = "non_negative")]
     pub irradiance: Track<Colour>,
-    /// Angular diameter in degrees.
+    /// Its angular diameter.
     #[serde(deserialize_with = "sun_angle")]
     pub angle: f64,
 }
@@ -85,12 +87,15 @@ impl Default for Sun {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sky {
+    /// Overhead. Without it, [0.1, 0.15, 0.25], or with `daylight` 10,000 times less, for the glow
+    /// of the night.
     #[serde(deserialize_with = "non_negative")]
     radiance: Option<Track<Colour>>,
-    /// The radiance at the horizon, which fades into `radiance` overhead. Without it the sky is even.
+    /// The sky is then `radiance + (horizon − radiance) × (1 − sin elevation)⁴`, and `horizon`
+    /// below the horizon. Without it the sky is even.
     #[serde(deserialize_with = "non_negative")]
     pub horizon: Option<Track<Colour>>,
     /// Adds the light that the air scatters from the sun.
@@ -106,10 +111,10 @@ impl Sky {
 }
 
 /// `detail`: swirls that are finer than the voxels.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Detail {
-    /// How far they push the smoke, as a share of their size.
+    /// How far they push the smoke, as a share of their size, and at most 4 voxels.
     #[serde(deserialize_with = "fraction")]
     pub strength: f64,
     /// The width of the largest, in metres. Without it, three voxels.
@@ -126,7 +131,7 @@ impl Default for Detail {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Sampling {
     Trilinear,
@@ -177,23 +182,34 @@ impl Look {
 macro_rules! look_keys {
     ($(#[$about:meta])* $visibility:vis struct $name:ident { $($more:tt)* }) => {
         $(#[$about])*
-        #[derive(Clone, Debug, Default, Deserialize)]
+        #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         $visibility struct $name {
             $($more)*
+            /// The grid's value times this is extinction per metre. Without it, 1.
             #[serde(default, deserialize_with = "non_negative")]
             density_scale: Option<Track<f64>>,
+            /// The share of light that is scattered. Without it, 0.8, or 0.25 for soot and 0.9 for
+            /// dust.
             #[serde(default, deserialize_with = "fraction")]
             albedo: Option<Colour>,
+            /// Henyey-Greenstein g. Without it, 0.3.
             #[serde(default, deserialize_with = "anisotropy")]
             anisotropy: Option<f64>,
+            /// Extinction varies as wavelength^−`angstrom` about 550 nm. Without it, 0, or 1 for
+            /// soot.
             #[serde(default, deserialize_with = "angstrom")]
             angstrom: Option<f64>,
+            /// Multiplies the glow. At 0 the temperature is not read. Without it, 1, or 0 for dust.
             #[serde(default, deserialize_with = "emission")]
             emission: Option<Track<f64>>,
+            /// The temperature grid's value times this is kelvin. Without it, 1.
             #[serde(default, deserialize_with = "positive")]
             temperature_scale: Option<f64>,
+            /// "smooth" is a quadratic B-spline, which has no creases. Without it, "trilinear".
             interpolation: Option<Sampling>,
+            /// `detail = {}` adds swirls finer than the voxels, which move with the flow. It
+            /// implies "smooth".
             detail: Option<Detail>,
         }
 
@@ -217,9 +233,12 @@ pub(super) use look_keys;
 
 look_keys! {
     /// `[gas.look]`.
+    #[schemars(rename = "Look")]
     pub struct GasLookKeys {
+        /// How unburnt powder looks.
         #[serde(default)]
         dust: DustKeys,
+        /// Multiplies the light of hot particles. At 0 the pots' PLYs are not read. Without it, 1.
         #[serde(default, deserialize_with = "emission")]
         embers: Option<Track<f64>>,
     }

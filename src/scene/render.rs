@@ -1,13 +1,14 @@
 //! `[render]`.
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::value::{Whole, range};
 
 range!(noise, "a share from 0.0001 to 1", |share| (1e-4..=1.0).contains(&share));
 range!(hot_air, "a factor from 0 to 100", |factor| (0.0..=100.0).contains(&factor));
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
     Path,
@@ -15,7 +16,7 @@ pub enum Method {
     Photon,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Filter {
     Box,
@@ -23,7 +24,7 @@ pub enum Filter {
     Gaussian,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LayerKind {
     Emission,
@@ -37,28 +38,41 @@ pub enum LayerKind {
     Masks,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ColourSpace {
     Rec709,
     Acescg,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Render {
+    /// Path tracing for stills, ray marching for sequences, or photon mapping for caustics.
     pub method: Method,
+    /// Pixels across and down.
     pub size: [Whole<1, 16384>; 2],
-    /// Camera paths a pixel, or with `adaptive` the most. Without it each method has its own number.
+    /// Camera rays a pixel, or with `adaptive` the most. "photon" sends as many photons. "march"
+    /// takes at least 4, and four times as many halve the noise of its indirect light. Without it,
+    /// 64, or 4 for "march".
     pub samples: Option<Whole<1, 65536>>,
+    /// The most times that light scatters on its way to the camera. 0 gives silhouettes and 1 only
+    /// direct light. Thick smoke with an albedo near 1 needs hundreds.
     pub bounces: Whole<0, 100_000>,
+    /// "box" is one pixel wide, "tent" two, and "gaussian", the softest, three.
     pub filter: Filter,
+    /// "path" doubles the samples of each 4 × 4 square, from 16 up to `samples`, until it is quiet.
+    /// "march" always does this, and "photon" never.
     pub adaptive: bool,
-    /// The relative standard error at which adaptive sampling stops.
+    /// The relative standard error that counts as quiet. Dark pixels are allowed that of a fifth of
+    /// the median's level.
     #[serde(deserialize_with = "noise")]
     pub noise: f64,
+    /// Runs Intel's Open Image Denoise 2.
     pub denoise: bool,
+    /// More channels for the EXR.
     pub layers: Vec<LayerKind>,
+    /// Of the EXR.
     pub colour_space: ColourSpace,
     /// Leaves the sky out, for a plate to take its place.
     pub transparent: bool,

@@ -3,37 +3,55 @@
 use std::path::{Path, PathBuf};
 
 use glam::DVec3;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::schema::Vector;
 use super::Document;
 use super::value::{Colour, positive, range};
 use crate::error::Result;
 use crate::geom::{Mesh, Shape};
 
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "lowercase", deny_unknown_fields)]
+#[schemars(rename = "Shape")]
 pub enum ShapeKeys {
+    /// Centred on `position`.
     Sphere {
+        /// In metres.
         #[serde(deserialize_with = "positive")]
         radius: f64,
     },
+    /// Centred on `position`.
     Box {
+        /// Its edges.
         #[serde(deserialize_with = "positive")]
+        #[schemars(with = "Vector")]
         size: DVec3,
     },
+    /// Centred on `position`, with its axis along z.
     Cylinder {
+        /// In metres.
         #[serde(deserialize_with = "positive")]
         radius: f64,
+        /// In metres.
         #[serde(deserialize_with = "positive")]
         height: f64,
     },
+    /// Spans its two edges from `position`. Its front faces u × v.
     Rectangle {
+        /// One edge.
+        #[schemars(with = "Vector")]
         u: DVec3,
+        /// The other.
+        #[schemars(with = "Vector")]
         v: DVec3,
     },
+    /// The file's origin is at `position`.
     Mesh {
+        /// An OBJ, PLY or STL.
         file: PathBuf,
-        /// Without it, the mesh is smooth if its file has normals.
+        /// `false` shades flat. Without it, the mesh is smooth if its file has normals.
         smooth: Option<bool>,
     },
 }
@@ -41,7 +59,7 @@ pub enum ShapeKeys {
 range!(factors, "factors from 1e-6 to 1e6", |factor| (1e-6..=1e6).contains(&factor));
 
 /// One factor, or one for each of the shape's own axes.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(transparent)]
 pub struct Scale(#[serde(deserialize_with = "factors")] Colour);
 

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use glam::DVec3;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::schema::Vector;
 use super::air::Air;
 use super::balloon::BalloonSetup;
 use super::burst::BurstSetup;
@@ -86,21 +88,21 @@ impl GasSetup {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Model {
     VariableDensity,
     Boussinesq,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Advection {
     MacCormack,
     Reflection,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Face {
     #[serde(rename = "-x")]
     LowX,
@@ -122,7 +124,7 @@ impl Face {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Axis {
     X,
@@ -130,10 +132,14 @@ pub enum Axis {
     Z,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bounds {
+    /// The lowest corner.
+    #[schemars(with = "Vector")]
     pub min: DVec3,
+    /// The highest corner.
+    #[schemars(with = "Vector")]
     pub max: DVec3,
 }
 
@@ -147,60 +153,79 @@ range!(cfl, "voxels a step from 0.05 to 16", |voxels| (0.05..=16.0).contains(&vo
 range!(tolerance, "a number from 1e-7 to 0.1", |error| (1e-7..=0.1).contains(&error));
 
 /// `[gas]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gas {
+    /// Halving it costs 8 times the memory and 16 times the time.
     #[serde(deserialize_with = "positive")]
     pub voxel_size: f64,
+    /// Rounded to whole voxels from `min`. Without it the domain grows freely.
     pub bounds: Option<Bounds>,
-    /// Free-slip faces.
+    /// Free-slip faces of the bounds. A face in no list is open.
     pub walls: Vec<Face>,
+    /// Faces that hold the air still. The ground is one unless "-z" is listed elsewhere.
     pub no_slip: Vec<Face>,
-    /// No-slip faces that slide along themselves, in m/s.
+    /// No-slip faces that slide along themselves, in m/s: `{ "+z" = [1, 0, 0] }`.
     pub moving: BTreeMap<Face, Track<DVec3>>,
+    /// Axes that repeat. Each needs a multiple of 8 voxels.
     pub periodic: Vec<Axis>,
+    /// `false` keeps the whole box active and exports it all. A sealed box, or one with a moving
+    /// face, is always wholly active.
     pub sparse: bool,
+    /// A VDB whose `density`, `temperature` and `vel` start the gas, resampled to our voxels. Under
+    /// 20 K counts as the air's temperature.
     pub initial: Option<PathBuf>,
 
+    /// "boussinesq" is for small differences of temperature.
     pub model: Model,
+    /// "maccormack" loses more swirl.
     pub advection: Advection,
+    /// A fixed number of steps, in place of the CFL limit.
     pub steps_per_frame: Option<Whole<1, 100_000>>,
+    /// How far the fastest gas may go in one advection.
     #[serde(deserialize_with = "cfl")]
     pub cfl: f64,
-    /// Largest |divergence error| × step.
+    /// The largest divergence error × step that pressure may leave.
     #[serde(deserialize_with = "tolerance")]
     pub tolerance: f64,
 
-    /// Kinematic, in m²/s, as are the two diffusivities.
+    /// Kinematic, in m²/s.
     #[serde(deserialize_with = "non_negative")]
     pub viscosity: f64,
+    /// In m²/s.
     #[serde(deserialize_with = "non_negative")]
     pub heat_diffusion: f64,
+    /// In m²/s.
     #[serde(deserialize_with = "non_negative")]
     pub smoke_diffusion: f64,
-    /// Per second, as is dissipation.
+    /// Per second: the temperature above the air's decays at this rate.
     #[serde(deserialize_with = "non_negative")]
     pub cooling: Track<f64>,
+    /// Per second: the smoke decays at this rate.
     #[serde(deserialize_with = "non_negative")]
     pub dissipation: Track<f64>,
-    /// Of smoke, in m²/kg.
+    /// Of smoke, in m²/kg. The `density` grid is smoke in kg/m³ times this.
     #[serde(deserialize_with = "positive")]
     pub extinction: f64,
 
-    /// Per second.
+    /// Per second: how fast swirls are spun up. Try 0.5 to 3.
     #[serde(deserialize_with = "non_negative")]
     pub vorticity: Track<f64>,
+    /// The width of those swirls, or two voxels if that is more.
     #[serde(deserialize_with = "positive")]
     pub vorticity_size: f64,
-    /// Root-mean-square acceleration in m/s².
+    /// A random acceleration of the smoke, as a root mean square in m/s². Try 1 to 5.
     #[serde(deserialize_with = "non_negative")]
     pub turbulence: Track<f64>,
+    /// The width of its largest swirls.
     #[serde(deserialize_with = "positive")]
     pub turbulence_size: f64,
+    /// The time in which they come round.
     #[serde(deserialize_with = "positive")]
     pub turbulence_period: f64,
 
-    /// Moved to the picture's settings when the scene is loaded.
+    /// How smoke meets light.
+    // Moved to the picture's settings when the scene is loaded.
     pub(super) look: Option<GasLookKeys>,
 }
 
@@ -239,37 +264,45 @@ impl Default for Gas {
 }
 
 /// `[source.NAME]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Source {
+    /// Grown to 1.5 voxels where it is thinner. One that never touches the gas gets a warning.
     #[serde(rename = "shape")]
     pub(super) shape_keys: ShapeKeys,
+    /// Of the shape.
     #[serde(default)]
     pub(super) scale: Scale,
     #[serde(skip)]
     pub shape: Shape,
+    /// The shape is swept along its path within each step.
     #[serde(default)]
     position: Track<DVec3>,
+    /// Of the shape.
     #[serde(default)]
     rotation: Track<DVec3>,
+    /// Values that are kept inside the shape.
     #[serde(default)]
     pub hold: Hold,
+    /// Rates that are added inside it. The totals are exact at any voxel size.
     #[serde(default)]
     pub emit: Emit,
-    /// In g/mol. It makes the smoke a gas that takes the place of air.
+    /// Makes the smoke a gas that takes the place of air.
     #[serde(default, deserialize_with = "molar_mass")]
     pub molar_mass: Option<f64>,
-    /// Of the air inside the shape, along the world's axes.
+    /// Of the air inside it, along the world's axes. Without it the source does not push.
     pub velocity: Option<Track<DVec3>>,
-    /// Seconds.
+    /// The time at which it comes on. Without it, it always was.
     pub start: Option<f64>,
+    /// The time at which it goes off.
     pub stop: Option<f64>,
+    /// How much values, rates and velocity vary in space and time.
     #[serde(default, deserialize_with = "fraction")]
     pub unevenness: Track<f64>,
-    /// Metres. Without it, the shape's largest half-width.
+    /// The width of the largest patches. Without it, the shape's largest half-width.
     #[serde(default, deserialize_with = "positive")]
     pub unevenness_size: Option<f64>,
-    /// Seconds.
+    /// The time in which they come round.
     #[serde(default = "default_unevenness_period", deserialize_with = "positive")]
     pub unevenness_period: f64,
 }
@@ -311,26 +344,27 @@ impl Source {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Hold {
     /// Extinction per metre.
     #[serde(deserialize_with = "non_negative")]
     pub density: Option<Track<f64>>,
+    /// Of the gas.
     #[serde(deserialize_with = "kelvin")]
     pub temperature: Option<Track<f64>>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Emit {
-    /// kg/s.
+    /// In kg/s.
     #[serde(deserialize_with = "non_negative")]
     pub smoke: Track<f64>,
-    /// Watts.
+    /// In watts.
     #[serde(deserialize_with = "non_negative")]
     pub heat: Track<f64>,
-    /// kg/s.
+    /// In kg/s.
     #[serde(deserialize_with = "non_negative")]
     pub fuel: Track<f64>,
 }

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use glam::DVec3;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::schema::Vector;
 use super::material::Material;
 use super::shape::{Scale, ShapeKeys};
 use super::simulation::Axis;
@@ -22,64 +24,94 @@ range!(modulus, "pascals, 0.001 or more", |pascals| pascals >= 1e-3);
 range!(density, "kg/m³ from 0.001 to 1e6", |density| (1e-3..=1e6).contains(&density));
 range!(size, "a number from 1e-9 to 1e6", |size| (1e-9..=1e6).contains(&size));
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Solid {
-    /// A file of tetrahedra. Without it `shape` is meshed.
+    /// A file of tetrahedra, in place of `shape`.
     pub mesh: Option<PathBuf>,
+    /// Any shape with an inside, to be filled. A surface mesh stays the visible surface.
     #[serde(rename = "shape")]
     pub(super) shape_keys: Option<ShapeKeys>,
+    /// A detailed mesh that rides on the elements, such as `surface.mesh = { file = "cow.obj" }`.
     #[serde(rename = "surface")]
     pub(super) surface_keys: Option<ShapeKeys>,
+    /// 0.001 reads millimetres.
     #[serde(default)]
     pub scale: Scale,
     #[serde(skip)]
     pub shape: Option<Shape>,
     #[serde(skip)]
     pub(super) surface: Option<Shape>,
+    /// In metres, after `scale`. A cell is six elements. `--quality` leaves it alone, since it
+    /// changes the motion. Without it, the box around the shape holds 1500 cells.
     #[serde(default, deserialize_with = "size")]
     pub element_size: Option<f64>,
-    /// Without it, that of the file's elements, or 1.
+    /// 1 has 4 nodes to an element, and 2 has 10. Without it, that of the file's elements, or 1.
     pub order: Option<Whole<1, 2>>,
+    /// The kind of mass matrix.
     #[serde(default)]
     pub mass: Mass,
+    /// At the start.
     #[serde(default)]
+    #[schemars(with = "Vector")]
     position: DVec3,
+    /// At the start.
     #[serde(default)]
+    #[schemars(with = "Vector")]
     rotation: DVec3,
-    /// At the start, as is `spin`.
+    /// At the start.
     #[serde(default)]
+    #[schemars(with = "Vector")]
     pub velocity: DVec3,
-    /// Degrees a second about the world's axes, through the centre of mass.
+    /// At the start: degrees a second about the world's axes, through the centre of mass.
     #[serde(default)]
+    #[schemars(with = "Vector")]
     pub spin: DVec3,
 
+    /// A substance. The keys below override it.
     pub(super) preset: Option<Preset>,
+    /// "corotational" is Hooke's law in a frame that turns with the element, "neo-hookean" is for
+    /// large strains, and "linear" only if nothing turns. Without it, the preset's, or
+    /// "corotational".
     pub(super) model: Option<Law>,
+    /// Young's modulus. It is required without a preset.
     #[serde(default, deserialize_with = "modulus")]
     pub(super) young: Option<f64>,
+    /// Without it, the preset's, or 0.3.
     #[serde(default, deserialize_with = "poisson")]
     poisson: Option<f64>,
+    /// It is required without a preset.
     #[serde(default, deserialize_with = "density")]
     pub(super) density: Option<f64>,
+    /// The share of critical damping in the lowest mode. Higher modes get more, in proportion to
+    /// their frequency. Without it, the preset's, or 0.
     #[serde(default, deserialize_with = "fraction")]
     damping: Option<f64>,
+    /// The von Mises stress at which a dent stays. It needs the corotational model, and selects it.
     #[serde(default, rename = "yield", deserialize_with = "positive")]
     pub(super) yield_stress: Option<f64>,
+    /// The rise of the yield stress with plastic strain. Without it, `young` / 100.
     #[serde(default, deserialize_with = "non_negative")]
     hardening: Option<f64>,
+    /// Coulomb's. Two solids use the geometric mean of theirs. Without it, the preset's, or 0.5.
     #[serde(default, deserialize_with = "non_negative")]
     friction: Option<f64>,
 
+    /// All solids take the most that any needs. Without it, by its speed and its lowest mode.
     pub steps_per_frame: Option<Whole<1, 100_000>>,
+    /// Nodes that are held.
     #[serde(default)]
     pub pin: Vec<Pin>,
+    /// Faces or nodes that are pushed.
     #[serde(default)]
     pub load: Vec<Load>,
 
-    /// Moved to the picture's settings when the scene is loaded, as are the two below.
+    /// A texture bends with the solid.
+    // Moved to the picture's settings when the scene is loaded, as are the two below.
     pub(super) material: Option<Material>,
+    /// Shown from blue through green to red, multiplying the material's colour.
     colour: Option<Quantity>,
+    /// The value that is red, in Pa or m. Set it for a film. Without it, each frame's greatest.
     #[serde(default, deserialize_with = "positive")]
     colour_max: Option<f64>,
 }
@@ -95,14 +127,14 @@ pub struct SolidLook {
     pub shows_elements: bool,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Quantity {
     Stress,
     Displacement,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mass {
     #[default]
@@ -110,7 +142,7 @@ pub enum Mass {
     Lumped,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Law {
     Linear,
@@ -118,7 +150,7 @@ pub enum Law {
     NeoHookean,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Preset {
     Jelly,
@@ -150,32 +182,44 @@ pub struct Region<'a> {
     pub group: Option<&'a str>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
+    /// The lowest corner of a box around its nodes.
+    #[schemars(with = "Option<Vector>")]
     min: Option<DVec3>,
+    /// The highest corner.
+    #[schemars(with = "Option<Vector>")]
     max: Option<DVec3>,
+    /// A named set of the mesh's file.
     group: Option<String>,
-    /// Without it, all three.
+    /// Those that it holds. Without it, all three.
     pub axes: Option<Vec<Axis>>,
+    /// Moves its nodes.
     #[serde(default)]
     pub offset: Track<DVec3>,
-    /// Degrees, about the middle of its nodes.
+    /// Turns them about their middle.
     #[serde(default)]
     pub rotation: Track<DVec3>,
-    /// When it lets go.
+    /// The time at which it lets go.
     pub stop: Option<f64>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Load {
+    /// The lowest corner of a box around its nodes.
+    #[schemars(with = "Option<Vector>")]
     min: Option<DVec3>,
+    /// The highest corner.
+    #[schemars(with = "Option<Vector>")]
     max: Option<DVec3>,
+    /// A named set of the mesh's file.
     group: Option<String>,
-    /// The total, in newtons.
+    /// The total in newtons. It is shared by area over the selected faces, or equally by the nodes
+    /// if there are none.
     pub force: Option<Track<DVec3>>,
-    /// Pascals, inwards.
+    /// Pascals, inwards on the selected faces as they move.
     pub pressure: Option<Track<f64>>,
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::de::value::{F64Deserializer, MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -43,29 +44,40 @@ pub(super) fn pictures(keys: &SceneKeys) -> Vec<(Vec<String>, ImageFile)> {
         .collect()
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct PatternKeys {
+#[schemars(rename = "Texture", extend("minProperties" = 1, "maxProperties" = 1))]
+pub(super) struct PatternKeys {
+    /// Cubes with edges of `size`. Without them, its colours are 0.2 and 0.8, and its size 1.
     checker: Option<TwoColours>,
+    /// Patches about `size` across, with grain at every finer scale. Without them, its colours make
+    /// a meadow, and its size is 4.
     mottled: Option<TwoColours>,
+    /// A picture that repeats.
     image: Option<ImageKeys>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Pattern")]
 struct TwoColours {
+    /// One colour.
     #[serde(default, deserialize_with = "fraction")]
     dark: Option<Colour>,
+    /// The other.
     #[serde(default, deserialize_with = "fraction")]
     light: Option<Colour>,
+    /// In metres.
     #[serde(default, deserialize_with = "positive")]
     size: Option<f64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ImageKeys {
+    /// A PNG, JPEG, Radiance HDR or EXR.
     file: ImageFile,
+    /// The width of one copy, in texture coordinates. With it the picture keeps its aspect.
     #[serde(default, deserialize_with = "positive")]
     size: Option<f64>,
 }

@@ -2,19 +2,23 @@
 
 use std::ops::RangeInclusive;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::value::{Whole, positive};
 
 /// `[time]`.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Time {
+    /// Frames a second of film.
     #[serde(deserialize_with = "positive")]
     pub fps: f64,
+    /// How many frames the shot has.
     frames: Whole<1, 1_000_000>,
+    /// The first frame's number.
     first: Whole<0, 1_000_000>,
-    /// Seconds.
+    /// The time at which the simulation starts.
     pub start: f64,
     /// Simulated seconds per second of film.
     #[serde(deserialize_with = "positive")]

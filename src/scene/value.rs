@@ -6,6 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use glam::DVec3;
+use schemars::JsonSchema;
 use serde::de::value::{F64Deserializer, MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -171,10 +172,13 @@ impl<'de> Deserialize<'de> for Colour {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Keyframes<T> {
+#[schemars(inline)]
+pub(super) struct Keyframes<T> {
+    /// Pairs of a time and a value, in rising time.
     keys: Vec<(f64, T)>,
+    /// How the value moves between them.
     #[serde(default)]
     interpolation: Interpolation,
 }
