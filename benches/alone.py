@@ -34,16 +34,15 @@ def mesh(bench: Bench) -> None:
         np.savetxt(text, np.c_[x, y, np.sin(40 * x) * np.sin(30 * y) / 20], "v %.6f %.6f %.6f")
         np.savetxt(text, faces.reshape(-1, 3), "f %d %d %d")
     edit = f"object.model.shape.mesh.file={json.dumps(str(file), ensure_ascii=False)}"
-    print(
-        f"mesh: {2 * side * side} triangles in {bench.ours('check', 'burst.toml', edit).seconds:.2f} s"
-    )
+    seconds = bench.ours("check", "burst.toml", edit).seconds
+    print(f"mesh: {2 * side * side} triangles in {seconds:.2f} s")
 
 
 def noise(bench: Bench) -> None:
     """Two plain renders with other seeds give their own error, and then that of a third."""
     line = [str(SCENES / "fireball.toml"), "-o", str(bench.folder), "--frames", "14"]
-    common = ("gas.voxel_size=0.09", "pot.main.particles=100000", "gas.look={albedo=0.33}")
-    common += ("render={size=[320,180]}", "camera.shake={}")
+    common = ["gas.voxel_size=0.09", "pot.main.particles=100000", "gas.look={albedo=0.33}"]
+    common += ["render={size=[320,180]}", "camera.shake={}"]
 
     def make(command: str, *edits: str) -> float:
         sets = [f"--set={edit}" for edit in (*common, *edits)]

@@ -137,7 +137,6 @@ pub fn write(mut file: impl Write, rows: &[Vec<String>]) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::math::random::Random;
 
     const CLEAN: &str = "time (s),height (m)\n0,-1.5\n2.5,\n3,1e3\n";
 
@@ -173,23 +172,6 @@ mod tests {
             ("t,h\n1,2\n2,3 m", "line 3: `3 m` under `h`"),
         ] {
             assert!(summary(text).contains(cause), "{}", summary(text));
-        }
-    }
-
-    #[test]
-    fn changed_bytes_give_even_columns_or_bad_input() {
-        for trial in 0..20_000 {
-            let (mut bytes, mut random) = (CLEAN.as_bytes().to_vec(), Random::keyed(&[trial]));
-            for _ in 0..3 {
-                bytes[random.bits() as usize % CLEAN.len()] =
-                    b",;\t\n\"1.e\xff"[random.bits() as usize % 9];
-            }
-            match read(&bytes) {
-                Ok(columns) => assert!(
-                    columns.iter().all(|column| column.values.len() == columns[0].values.len())
-                ),
-                Err(error) => assert!(error.is_bad_input()),
-            }
         }
     }
 

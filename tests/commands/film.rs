@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use image::{AnimationDecoder, RgbImage};
+use image::RgbImage;
 
 use crate::workspace::{Outcome, Workspace};
 
@@ -94,13 +94,13 @@ fn the_gif_has_the_frames_and_their_pace_and_a_broken_helper_costs_none() {
     .expect(0, &["ffmpeg failed: no such encoder", "conda-forge"]);
     assert!(workspace.names("out/exr").len() == 3 && !workspace.path("out/puff.mp4").exists());
 
-    let gif =
-        image::codecs::gif::GifDecoder::new(std::io::Cursor::new(workspace.read("out/puff.gif")));
-    let frames = gif.unwrap().into_frames().collect_frames().unwrap();
-    let delays: Vec<u32> = frames.iter().map(|frame| frame.delay().numer_denom_ms().0).collect();
-    assert_eq!(delays, [80, 90, 80]);
+    let mut options = gif::DecodeOptions::new();
+    options.set_color_output(gif::ColorOutput::RGBA);
+    let gif = options.read_info(std::io::Cursor::new(workspace.read("out/puff.gif"))).unwrap();
+    let frames: Vec<_> = gif.into_iter().map(Result::unwrap).collect();
+    assert_eq!(frames.iter().map(|frame| frame.delay).collect::<Vec<_>>(), [8, 9, 8]);
     let last = picture(&workspace, "out/png/puff.0004.png");
     let gaps =
-        frames[2].buffer().pixels().zip(last.pixels()).map(|(a, b)| u32::from(a[1].abs_diff(b[1])));
+        frames[2].buffer.chunks(4).zip(last.pixels()).map(|(a, b)| u32::from(a[1].abs_diff(b[1])));
     assert!(gaps.sum::<u32>() < 4 * 50 * 37);
 }

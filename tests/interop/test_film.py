@@ -10,7 +10,8 @@ import numpy as np
 from harness import ShotCase
 from test_openimageio import read
 
-LAYERS = "emission scatter surfaces lights depth normal albedo motion masks".split()
+LAYERS = ["emission", "scatter", "surfaces", "lights"]
+LAYERS += ["depth", "normal", "albedo", "motion", "masks"]
 
 
 def channels(file):

@@ -169,4 +169,5 @@ parsers! {
     tetgen: 8000,
     abaqus: 8000,
     sounding: 4000,
+    table: 8000,
 }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::formats::mesh::{self, Format};
 use crate::formats::tets::tests::{ABAQUS, GMSH_2, GMSH_4, TETGEN};
 use crate::formats::vdb::{Archive, Summary};
-use crate::formats::{ply, sounding, tets};
+use crate::formats::{ply, sounding, table, tets};
 use crate::geom::{Shape, Tets};
 
 pub fn vdb() -> Parser {
@@ -146,4 +146,17 @@ pub fn sounding() -> Parser {
         Ok(())
     };
     Parser { name: "sounding", seeds: seeds.map(Vec::from).into(), read }
+}
+
+pub fn table() -> Parser {
+    let seeds = [
+        "time (s),height (m)\n0,-1.5\n2.5,\n3,1e3\n",
+        "Flight;;\r\ntime;\"height; true\";note\r\n[s];[m];\r\n0;1,5;gusty\r\n2,5;n/a\r\n3;7;\r\n",
+    ];
+    let read = |bytes: &[u8]| {
+        let columns = table::read(bytes)?;
+        assert!(columns.iter().all(|column| column.values.len() == columns[0].values.len()));
+        Ok(())
+    };
+    Parser { name: "table", seeds: seeds.map(Vec::from).into(), read }
 }
