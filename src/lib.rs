@@ -1,16 +1,6 @@
 //! Flashpot simulates, renders and exports smoke, fire and liquids, with the same bytes every time.
 //!
-//! Load a scene as a [`Shot`], then run it. The command line does no more than this:
-//!
-//! ```no_run
-//! let mut options = flashpot::Options::default();
-//! options.quality = flashpot::Quality::Draft;
-//! let shot = flashpot::Shot::load("scenes/smoke.toml".as_ref(), &options)?;
-//! shot.run(|event| eprintln!("{event:?}"))?;
-//! println!("{}", shot.folder().display());
-//! # Ok::<(), flashpot::Error>(())
-//! ```
-
+#![doc = include_str!("../docs/library.md")]
 #![warn(missing_docs)]
 
 mod develop;
@@ -33,8 +23,9 @@ mod store;
 
 pub use error::Error;
 pub use pipeline::{
-    Analysis, Contents, Event, Findings, Options, Shot, Validation, Verdict, inspect,
-    starting_scene, validate, wedge,
+    Analysis, Contents, Estimate, Event, Farm, Findings, Options, PRESETS, Scheduler, Shot,
+    Validation, Verdict, inspect, new_scene, starting_scene, validate, wedge,
 };
 pub use scene::Quality;
 pub use scene::foreign::Up;
+pub use scene::schema::{key_reference, schema};

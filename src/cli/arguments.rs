@@ -4,9 +4,12 @@ use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use flashpot::{Error, Options, Quality, Shot};
+use clap_complete::Shell;
+use flashpot::{Error, Options, PRESETS, Quality, Shot};
 
+use super::farm::FarmCommand;
 use super::figure::FigureArguments;
 
 #[derive(Parser)]
@@ -18,6 +21,14 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Write a commented scene to start from
+    New {
+        #[arg(value_parser = presets())]
+        preset: String,
+        /// The file, which must not exist [default: PRESET.toml]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
     /// Simulate and export a scene, then render it if it has a camera
     Run(SceneArguments),
     /// Write a scene's cache/ and stats.csv
@@ -32,6 +43,9 @@ pub enum Command {
         #[arg(long, default_value = "z", ignore_case = true)]
         up: UpName,
     },
+    /// Spread a shot over a render farm
+    #[command(subcommand)]
+    Farm(FarmCommand),
     /// Print the exposure that suits a shot, from its cache
     Meter(SceneArguments),
     /// Run variants of a scene, and make a contact sheet of them
@@ -80,6 +94,14 @@ pub enum Command {
         #[arg(long, conflicts_with = "json")]
         scene: bool,
     },
+    /// Print a JSON Schema of scene files, for editors
+    Schema {
+        /// Print every key's default, range and meaning as Markdown
+        #[arg(long)]
+        reference: bool,
+    },
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: Shell },
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -91,24 +113,15 @@ pub enum UpName {
 #[derive(Subcommand)]
 pub enum AnalysisCommand {
     /// The deflection and the stress under gravity, loads and pins
-    Static(AnalysisArguments),
+    Static(SceneArguments),
     /// The lowest natural frequencies and their shapes
     Modes {
         #[command(flatten)]
-        arguments: AnalysisArguments,
+        scene: SceneArguments,
         /// How many to find
         #[arg(long, value_name = "N", default_value_t = 6, value_parser = value_parser!(u8).range(1..=64))]
         count: u8,
     },
-}
-
-#[derive(Args)]
-pub struct AnalysisArguments {
-    #[command(flatten)]
-    pub scene: SceneArguments,
-    /// Print one JSON object
-    #[arg(long)]
-    pub json: bool,
 }
 
 #[derive(Args)]
@@ -136,6 +149,9 @@ pub struct SceneArguments {
     /// Redo finished work, and replace what another scene or other settings left in the folder
     #[arg(long)]
     force: bool,
+    /// Print progress, errors and the result as JSON
+    #[arg(long)]
+    json: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -168,6 +184,13 @@ impl SceneArguments {
         options.force = self.force;
         options
     }
+}
+
+fn presets() -> PossibleValuesParser {
+    let about = |text: &'static str| {
+        text.lines().next().map_or("", |line| line.trim_matches(['#', ' ', '.']))
+    };
+    PRESETS.iter().map(|&(name, text)| PossibleValue::new(name).help(about(text))).into()
 }
 
 fn region(text: &str) -> Result<[u32; 4], &'static str> {

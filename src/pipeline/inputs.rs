@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::storage;
+use super::{limits, storage};
 use crate::error::{Error, Result};
 use crate::formats::vdb::{Archive, Entry};
 use crate::frame::Grid;
@@ -17,7 +17,7 @@ pub fn with_archive<T>(path: &Path, read: impl FnOnce(&Archive) -> Result<T>) ->
 
 /// Errors name the file.
 pub fn with_bytes<T>(path: &Path, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-    let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, &cause))?;
+    let bytes = limits::read_input(path)?;
     read(&bytes).map_err(|error| error.at(path.display()))
 }
 

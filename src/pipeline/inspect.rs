@@ -19,7 +19,7 @@ pub struct Contents(Value);
 
 /// Reads a whole VDB, PLY, EXR, OBJ or STL file, and describes its grids, elements, channels or mesh.
 pub fn inspect(path: &Path) -> Result<Contents> {
-    let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, &cause))?;
+    let bytes = super::limits::read_input(path)?;
     let description = if bytes.starts_with(&exr::MAGIC) {
         describe_exr(&bytes)
     } else if bytes.starts_with(&vdb::MAGIC) {

@@ -1,12 +1,11 @@
 //! Sizing up the liquids before a run, and refusing those that cannot be simulated.
 
+use super::limits::MOST_STEPS;
 use super::{Event, Listener};
 use crate::error::Result;
 use crate::scene::Scene;
 use crate::scene::simulation::Simulation;
 use crate::sim::liquid::Plan;
-
-const MOST_STEPS_PER_FRAME: f64 = 1e6;
 
 pub struct Workload {
     pub name: String,
@@ -22,10 +21,10 @@ pub fn survey(scene: &Scene, settings: &Simulation, listener: Listener) -> Resul
         let (step, limit) = plan.step();
         let steps_per_frame = (time.speed / time.fps / step).ceil();
         let (first_name, first) = &plan.liquids[0];
-        if steps_per_frame > MOST_STEPS_PER_FRAME {
+        if steps_per_frame > MOST_STEPS {
             return Err(document.error(
                 &["liquid", first_name, limit],
-                &format!("a frame would take {steps_per_frame:.1e} steps, and the limit is {MOST_STEPS_PER_FRAME:e}"),
+                &format!("a frame would take {steps_per_frame:.1e} steps, and the limit is {MOST_STEPS:e}"),
                 &format!("use a larger spacing, or a lower {limit} in the liquids of this tank"),
             ));
         }

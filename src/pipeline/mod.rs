@@ -4,6 +4,7 @@ mod analyze;
 mod cached;
 mod estimate;
 mod export;
+mod farm;
 mod figure;
 mod finish;
 mod follow;
@@ -21,14 +22,18 @@ mod shot;
 mod simulate;
 mod solid_look;
 mod solids;
+mod starter;
 mod storage;
 mod suggest;
 mod validate;
 mod wedge;
 
 pub use analyze::{Analysis, Findings};
+pub use estimate::Estimate;
+pub use farm::{Farm, Scheduler};
 pub use inspect::{Contents, inspect, starting_scene};
 pub use shot::{Options, Shot};
+pub use starter::{PRESETS, new_scene};
 pub use validate::{Validation, Verdict, validate};
 pub use wedge::wedge;
 

@@ -1,6 +1,5 @@
 //! A loaded scene, and the things that can be done with it.
 
-use std::io::ErrorKind;
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -8,9 +7,10 @@ use std::path::{Path, PathBuf};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::export::Exporter;
+use super::limits::{self, Work};
 use super::render::Renderer;
 use super::simulate::Simulator;
-use super::{Analysis, Event, Findings, Listener, analyze, estimate, figure, movie};
+use super::{Analysis, Estimate, Event, Findings, Listener, analyze, estimate, figure, movie};
 use crate::error::{Error, Result};
 use crate::scene::foreign::Up;
 use crate::scene::picture::Picture;
@@ -51,13 +51,7 @@ pub struct Shot {
 impl Shot {
     /// Reads the scene file and the meshes that it names.
     pub fn load(path: &Path, options: &Options) -> Result<Self> {
-        let text = std::fs::read_to_string(path).map_err(|cause| match cause.kind() {
-            ErrorKind::InvalidData => {
-                Error::input("this is not UTF-8 text\n  help: save the scene as UTF-8")
-                    .at(path.display())
-            }
-            _ => Error::unreadable(path, &cause),
-        })?;
+        let text = limits::read_scene(path)?;
         let pool = pool(options.threads)?;
         let mut scene = pool.install(|| Scene::parse(path, &text, &options.edits))?;
         if scene.simulation.is_none() && scene.picture.is_none() {
@@ -98,6 +92,7 @@ impl Shot {
     /// Simulates if anything moves, exports, then renders and makes the movies if there is a camera.
     /// It ends with the scene's figures.
     pub fn run(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
+        limits::admit(self, Work::All)?;
         self.pool.install(|| {
             let simulator = Simulator::new(self, &listener)?;
             let renderer = Renderer::new(self, &listener)?;
@@ -115,6 +110,7 @@ impl Shot {
 
     /// Writes `cache/` and `stats.csv`, from the shot's first frame to the last one asked for.
     pub fn simulate(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
+        limits::admit(self, Work::Simulation)?;
         self.pool.install(|| {
             let help = "add a [source.NAME], [gas], [liquid.NAME] or [solid.NAME], or use `flashpot render`";
             let nothing = || self.lacks("there is nothing to simulate", help);
@@ -124,6 +120,7 @@ impl Shot {
 
     /// Writes `exr/` and `png/`, from the cache if the scene has gas.
     pub fn render(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
+        limits::admit(self, Work::Picture)?;
         self.pool.install(|| {
             let renderer = self.renderer(&listener)?;
             renderer.check_cache()?;
@@ -156,12 +153,13 @@ impl Shot {
     }
 
     /// Checks the files that the scene names, writes nothing, and describes the work and its
-    /// rough cost. The text is for people, and its wording may change.
-    pub fn check(&self, listener: impl Fn(Event) + Sync) -> Result<String> {
+    /// rough cost.
+    pub fn check(&self, listener: impl Fn(Event) + Sync) -> Result<Estimate> {
+        limits::admit(self, Work::All)?;
         self.pool.install(|| {
             let simulator = Simulator::new(self, &listener)?;
             let renderer = Renderer::new(self, &listener)?;
-            Ok(estimate::report(self, simulator.as_ref(), renderer.as_ref()))
+            Ok(estimate::report(self, simulator.as_ref(), renderer.as_ref(), &listener))
         })
     }
 
@@ -174,6 +172,7 @@ impl Shot {
     /// Analyzes each solid as it is held and loaded at the last frame, and writes its deformed
     /// shapes under `analysis/`.
     pub fn analyze(&self, analysis: Analysis, listener: impl Fn(Event) + Sync) -> Result<Findings> {
+        limits::admit(self, Work::Simulation)?;
         self.pool.install(|| analyze::run(self, analysis, &listener))
     }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Shot;
+use super::limits::read_input as bytes;
 use crate::error::{Error, Result};
 use crate::formats::tets;
 use crate::geom::Tets;
@@ -27,7 +28,6 @@ pub fn models(shot: &Shot) -> Result<Vec<Model>> {
 }
 
 fn read(path: &Path) -> Result<Tets> {
-    let bytes = |path: &Path| std::fs::read(path).map_err(|cause| Error::unreadable(path, &cause));
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     match extension.as_str() {
         "msh" | "msh2" | "msh4" => tets::read_gmsh(&bytes(path)?),

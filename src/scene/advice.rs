@@ -7,6 +7,8 @@ pub fn for_syntax(message: &str, in_edit: bool) -> &'static str {
         EDIT_SYNTAX
     } else if message.contains("duplicate key") {
         "write each key and each [table] once; things of one kind need names of their own"
+    } else if message.contains("recurs") {
+        "lists and tables may nest 80 deep, and no key needs over 8"
     } else if message.contains("escape") || message.contains("unicode") {
         "a backslash starts an escape in \"double quotes\": write paths with / or in 'single quotes'"
     } else {

@@ -7,12 +7,12 @@ use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::schema::Vector;
 use super::Document;
 use super::air::{Air, Sounding};
 use super::fire::Fuel;
 use super::material::Material;
 use super::picture::{GasLook, GasLookKeys, Look};
+use super::schema::Vector;
 use super::time::Time;
 use super::value::{Colour, Whole, fraction, non_negative, positive, range};
 use crate::error::Result;

@@ -4,8 +4,8 @@ use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::schema::Vector;
 use super::Document;
+use super::schema::Vector;
 use super::shape::{Scale, ShapeKeys};
 use super::simulation::{GasSetup, Model};
 use super::value::{Whole, fraction, non_negative, positive, range};

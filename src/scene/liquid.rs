@@ -6,9 +6,9 @@ use glam::{DVec3, Vec3};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::schema::Vector;
 use super::Document;
 use super::material::Material;
+use super::schema::Vector;
 use super::shape::{Scale, ShapeKeys};
 use super::simulation::Bounds;
 use super::value::{non_negative, range};

@@ -161,6 +161,7 @@ struct SceneKeys {
 
 impl SceneKeys {
     fn validate(&self, document: &Document) -> Result<()> {
+        self.time.validate(document)?;
         let files = (self.pot.keys().map(|name| ["pot", name]))
             .chain(self.liquid.keys().map(|name| ["liquid", name]))
             .chain(self.burst.keys().map(|name| ["burst", name]))

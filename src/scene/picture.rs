@@ -181,9 +181,9 @@ impl Look {
 /// Declares a table with [`Look`]'s keys and more. Serde's `flatten` loses lines and unknown keys.
 macro_rules! look_keys {
     ($(#[$about:meta])* $visibility:vis struct $name:ident { $($more:tt)* }) => {
-        $(#[$about])*
         #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
+        $(#[$about])*
         $visibility struct $name {
             $($more)*
             /// The grid's value times this is extinction per metre. Without it, 1.

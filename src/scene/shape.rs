@@ -6,8 +6,8 @@ use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::schema::Vector;
 use super::Document;
+use super::schema::Vector;
 use super::value::{Colour, positive, range};
 use crate::error::Result;
 use crate::geom::{Mesh, Shape};

@@ -7,7 +7,6 @@ use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::schema::Vector;
 use super::air::Air;
 use super::balloon::BalloonSetup;
 use super::burst::BurstSetup;
@@ -16,6 +15,7 @@ use super::fire::{Fire, Pot};
 use super::liquid::Liquid;
 use super::object::Body;
 use super::picture::GasLookKeys;
+use super::schema::Vector;
 use super::shape::{Scale, ShapeKeys};
 use super::solid::Solid;
 use super::value::{Whole, fraction, non_negative, positive, range};
@@ -102,7 +102,9 @@ pub enum Advection {
     Reflection,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord, Serialize,
+)]
 pub enum Face {
     #[serde(rename = "-x")]
     LowX,

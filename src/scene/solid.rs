@@ -6,8 +6,8 @@ use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::schema::Vector;
 use super::material::Material;
+use super::schema::Vector;
 use super::shape::{Scale, ShapeKeys};
 use super::simulation::Axis;
 use super::value::{Whole, fraction, non_negative, positive, range};

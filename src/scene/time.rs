@@ -5,7 +5,12 @@ use std::ops::RangeInclusive;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Document;
 use super::value::{Whole, positive};
+use crate::error::Result;
+
+/// In seconds of the scene: eleven days.
+const LONGEST_FRAME: f64 = 1e6;
 
 /// `[time]`.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -32,6 +37,21 @@ impl Default for Time {
 }
 
 impl Time {
+    pub(super) fn validate(&self, document: &Document) -> Result<()> {
+        let frame = self.speed / self.fps;
+        let last = self.of_frame(*self.frames().end());
+        if frame > LONGEST_FRAME {
+            let problem =
+                format!("a frame would last {frame:.1e} s, and the limit is {LONGEST_FRAME:e}");
+            Err(document.error(&["time", "fps"], &problem, "raise fps, or lower speed"))
+        } else if last + frame / 1024.0 == last {
+            let problem = format!("frames of {frame:.1e} s cannot be told apart at {last:.1e} s");
+            Err(document.error(&["time"], &problem, "bring start nearer to 0, or lower fps"))
+        } else {
+            Ok(())
+        }
+    }
+
     pub fn frames(&self) -> RangeInclusive<u32> {
         self.first.0..=self.first.0 + self.frames.0 - 1
     }

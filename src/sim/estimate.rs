@@ -1,66 +1,133 @@
-//! A guess at the size of a simulation before it runs.
+//! A guess at the size and the speed of the gas before it runs, from the scaling laws of plumes,
+//! jets and fireballs.
 
 use std::f64::consts::PI;
 
+use glam::DVec3;
+
 use super::gas::Thermal;
+use crate::math::track::Track;
 use crate::scene::fire::Pot;
 use crate::scene::simulation::{GasSetup, Source};
 
 /// Growth of a plume's visible radius with height.
 const SPREAD: f64 = 0.2;
-/// The diameter of a kilogram of powder's fireball, in metres.
-const FIREBALL: f64 = 4.5;
+/// The diameter in metres of a kilogram of powder's fireball, and the seconds that it takes to grow.
+/// Both go with the cube root of the mass.
+const FIREBALL: [f64; 2] = [4.5, 0.3];
 /// Voxels of clear air around it: a margin, and half a block.
 const CLEAR_AIR: f64 = 8.0;
 
-/// Active voxels after `duration` seconds, taking each source to feed a cone of smoke
-/// and each pot a rising ball.
-pub fn estimate_voxels(settings: &GasSetup, duration: f64) -> f64 {
-    let whole = settings.cell_box().map_or(f64::INFINITY, |(_, counts)| counts.element_product());
-    if settings.is_dense() {
-        return whole;
+/// Takes each source to feed a cone of smoke, and each pot a rising ball.
+pub struct Plumes<'a> {
+    settings: &'a GasSetup,
+    start: f64,
+}
+
+impl<'a> Plumes<'a> {
+    /// `start` is the time at which the simulation does.
+    pub fn new(settings: &'a GasSetup, start: f64) -> Self {
+        Self { settings, start }
     }
-    let voxel_size = settings.gas.voxel_size;
-    let cone = |source: &Source| {
-        let body = source.body();
-        let radius = body.shape.half_size().max_element();
-        let length =
-            2.0 * radius + rise(settings, source, radius, duration) + body.travel([0.0, duration]);
+
+    /// Those that are active at this time.
+    pub fn voxels(&self, time: f64) -> f64 {
+        let cones = self.settings.sources.values().map(|source| self.cone(source, time));
+        let balls = self.settings.pots.values().map(|pot| self.ball(pot, time));
+        self.bounded(cones.sum::<f64>() + balls.sum::<f64>())
+    }
+
+    /// Those that a run to this time is sure to need: its largest source, or a part of its largest ball.
+    pub fn least_voxels(&self, end: f64) -> f64 {
+        let GasSetup { sources, pots, gas, .. } = self.settings;
+        let whole = self.settings.cell_box().map_or(DVec3::INFINITY, |(_, counts)| counts);
+        let sources = sources.values().map(|source| {
+            let sides = 2.0 * source.shape.half_size() / gas.voxel_size;
+            sides.max(DVec3::splat(CLEAR_AIR)).min(whole).element_product() / 2.0
+        });
+        let balls = pots.values().map(|pot| {
+            let grown = pot.fire_at.max(self.start) + FIREBALL[1] * libm::cbrt(pot.powder_mass);
+            self.ball(pot, end.min(grown)) / 4.0
+        });
+        self.bounded(sources.chain(balls).fold(0.0, f64::max))
+    }
+
+    fn bounded(&self, voxels: f64) -> f64 {
+        let whole = self.settings.cell_box().map_or(f64::INFINITY, |(_, n)| n.element_product());
+        if self.settings.is_dense() { whole } else { voxels.min(whole) }
+    }
+
+    fn cone(&self, source: &Source, time: f64) -> f64 {
+        let (body, voxel_size) = (source.body(), self.settings.gas.voxel_size);
+        let from = source.start.unwrap_or(self.start).clamp(self.start, time);
+        let (age, radius) = (time - from, body.shape.half_size().max_element());
+        let Drive { buoyancy_flux, jet } = Drive::of(self.settings, source);
+        let plume = 1.8 * (buoyancy_flux * age * age * age).sqrt().sqrt();
+        let rise = plume.max(2.0 * (jet * PI.sqrt() * radius * age).sqrt());
+        let length = 2.0 * radius
+            + rise
+            + fastest(&self.settings.air.wind) * age
+            + body.travel([from, time]);
         let [foot, head] =
             [radius, radius + SPREAD * length].map(|radius| radius / voxel_size + CLEAR_AIR);
         PI / 3.0 * (foot * foot + foot * head + head * head) * (length / voxel_size + CLEAR_AIR)
-    };
-    let ball = |pot: &Pot| {
-        let diameter = FIREBALL * libm::cbrt(pot.powder_mass);
-        let age = (duration - pot.fire_at).max(0.0);
+    }
+
+    fn ball(&self, pot: &Pot, time: f64) -> f64 {
+        let [diameter, growth] = FIREBALL.map(|size| size * libm::cbrt(pot.powder_mass));
+        let age = time - pot.fire_at.max(self.start);
+        if age <= 0.0 {
+            return 0.0;
+        }
         // A thermal's width grows as the root of its age, and its wake doubles the volume.
-        let width = diameter * (1.0 + 0.5 * age * (settings.air.gravity / diameter).sqrt()).sqrt();
-        let across = width / voxel_size + 2.0 * CLEAR_AIR;
+        let rising = 1.0 + 0.5 * age * (self.settings.air.gravity / diameter).sqrt();
+        let width = diameter * (rising * (age / growth).min(1.0)).sqrt();
+        let across = width / self.settings.gas.voxel_size + 2.0 * CLEAR_AIR;
         PI / 3.0 * across * across * across
-    };
-    (settings.sources.values().map(cone).sum::<f64>()
-        + settings.pots.values().map(ball).sum::<f64>())
-    .min(whole)
+    }
 }
 
-/// How far the head of a plume or jet gets, from the scaling laws of both.
-fn rise(settings: &GasSetup, source: &Source, radius: f64, duration: f64) -> f64 {
-    let largest = |values: &mut dyn Iterator<Item = f64>| values.fold(0.0, f64::max);
-    let (thermal, air) = (Thermal::new(settings), &settings.air);
-    let kelvin = source.hold.temperature.iter().flat_map(|track| track.values());
-    let reduced_gravity =
-        air.gravity * largest(&mut kelvin.map(|kelvin| (1.0 - air.temperature / kelvin).abs()));
-    let fuel_heat = settings.fire.as_ref().map_or(0.0, |fire| fire.fuel.chemistry().heat);
-    let watts = largest(&mut source.emit.heat.values().copied())
-        + fuel_heat * largest(&mut source.emit.fuel.values().copied());
-    let area = PI * radius * radius;
-    // In m⁴/s³.
-    let buoyancy_flux = air.gravity * watts / thermal.enthalpy
-        + reduced_gravity * area * (reduced_gravity * radius).sqrt();
-    let jet = largest(
-        &mut source.velocity.iter().flat_map(|track| track.values()).map(|jet| jet.length()),
-    );
-    let wind = largest(&mut air.wind.values().map(|wind| wind.length()));
-    let plume = 1.8 * (buoyancy_flux * duration * duration * duration).sqrt().sqrt();
-    plume.max(2.0 * (jet * area.sqrt() * duration).sqrt()) + wind * duration
+/// In m/s: that of the fastest gas in a typical frame.
+pub fn gas_speed(settings: &GasSetup) -> f64 {
+    let sources = settings.sources.values().map(|source| {
+        let Drive { buoyancy_flux, jet } = Drive::of(settings, source);
+        let radius = source.shape.half_size().max_element().max(settings.gas.voxel_size);
+        // A plume is fastest a few radii above its source.
+        jet.max(3.0 * libm::cbrt(buoyancy_flux / radius))
+    });
+    let balls = settings
+        .pots
+        .values()
+        .map(|pot| 3.0 * (settings.air.gravity * FIREBALL[0] * libm::cbrt(pot.powder_mass)).sqrt());
+    let given = settings.gas.moving.values().chain([&settings.air.wind]).map(fastest);
+    sources.chain(balls).chain(given).fold(0.0, f64::max)
+}
+
+/// What makes a source's gas move, at its strongest.
+struct Drive {
+    /// In m⁴/s³.
+    buoyancy_flux: f64,
+    /// In m/s.
+    jet: f64,
+}
+
+impl Drive {
+    fn of(settings: &GasSetup, source: &Source) -> Self {
+        let largest = |track: &Track<f64>| track.values().copied().fold(0.0, f64::max);
+        let (air, radius) = (&settings.air, source.shape.half_size().max_element());
+        let lightness = |kelvin: &f64| (1.0 - air.temperature / kelvin).abs();
+        let held = source.hold.temperature.as_ref().map(|kelvin| largest(&kelvin.map(lightness)));
+        let reduced_gravity = air.gravity * held.unwrap_or(0.0);
+        let fuel_heat = settings.fire.as_ref().map_or(0.0, |fire| fire.fuel.chemistry().heat);
+        let watts = largest(&source.emit.heat) + fuel_heat * largest(&source.emit.fuel);
+        Self {
+            buoyancy_flux: air.gravity * watts / Thermal::new(settings).enthalpy
+                + reduced_gravity * PI * radius * radius * (reduced_gravity * radius).sqrt(),
+            jet: source.velocity.as_ref().map_or(0.0, fastest),
+        }
+    }
+}
+
+fn fastest(velocity: &Track<DVec3>) -> f64 {
+    velocity.values().map(|velocity| velocity.length()).fold(0.0, f64::max)
 }

@@ -3,7 +3,7 @@
 pub mod balloon;
 mod cases;
 mod dust;
-mod estimate;
+pub mod estimate;
 mod exchange;
 mod gas;
 mod ledger;
@@ -14,7 +14,6 @@ pub mod solid;
 mod sph;
 
 pub use cases::SYSTEMS;
-pub use estimate::estimate_voxels;
 
 use crate::error::Result;
 use crate::frame::{Frame, Grid};

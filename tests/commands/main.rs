@@ -3,12 +3,15 @@
 mod bad_input;
 mod determinism;
 mod export;
+mod farm;
 mod figures;
 mod film;
 mod fire;
+mod first_steps;
 mod flights;
 mod foreign;
 mod inspect;
+mod limits;
 mod liquid;
 mod meshes;
 mod output;

@@ -18,10 +18,22 @@ def output_of(*command, with_errors=False):
     return done.stdout + (done.stderr if with_errors else "")
 
 
+def binary():
+    """The one that FLASHPOT names, or else cargo's."""
+    if "FLASHPOT" in os.environ:
+        return os.environ["FLASHPOT"]
+    build = ["cargo", "build", "--message-format=json", "--manifest-path", ROOT / "Cargo.toml"]
+    messages = map(json.loads, output_of(*build).splitlines())
+    return next(message["executable"] for message in messages if message.get("executable"))
+
+
 def flashpot(*arguments):
-    """The binary that FLASHPOT names, or else cargo's."""
-    cargo = ["cargo", "run", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "--"]
-    return output_of(*([os.environ["FLASHPOT"]] if "FLASHPOT" in os.environ else cargo), *arguments)
+    return output_of(binary(), *arguments)
+
+
+def tool(name):
+    """A command from PyPI: in the folder that TOOLS names, or else on the PATH."""
+    return Path(os.environ.get("TOOLS", "")) / name
 
 
 def inspect(file):

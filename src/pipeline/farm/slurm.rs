@@ -1,0 +1,105 @@
+//! The jobs as scripts for Slurm's `sbatch`.
+//!
+//! No path is in an `#SBATCH` line, which has its own quoting and takes `%` for a pattern.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{Plan, Step, span};
+use crate::error::{Error, Result};
+use crate::store;
+
+const SUBMIT: &str = r#"#!/bin/sh
+# Submits the jobs, each to wait for the one before. Run it again to do whatever is missing.
+set -eu
+cd -- "$(dirname -- "$0")"
+mkdir -p logs
+submitted= after=
+for step in STEPS; do
+    if ! job=$(sbatch --parsable $after "$step.sh"); then
+        [ -z "$submitted" ] || scancel $submitted
+        exit 1
+    fi
+    job=${job%%;*}
+    echo "$job"
+    submitted="$submitted $job"
+    after="--dependency=afterok:$job --kill-on-invalid-dep=yes"
+done
+"#;
+
+/// Returns the path of the script that submits the others.
+pub fn write(plan: &Plan) -> Result<PathBuf> {
+    let is_name = |name: &str| {
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.,".contains(c))
+    };
+    if let Some(name) = plan.farm.partition.as_deref().filter(|name| !is_name(name)) {
+        return Err(Error::input(format!(
+            "--partition {name:?} is not the name of a partition\n  help: `sinfo` lists them; join several with commas"
+        )));
+    }
+    for &step in &plan.steps {
+        plan.save(&format!("{}.sh", step.name()), &job(plan, step)?)?;
+    }
+    store::prepare(&plan.directory.join("logs"))?;
+    let names: Vec<&str> = plan.steps.iter().map(|step| step.name()).collect();
+    plan.save("submit.sh", &SUBMIT.replace("STEPS", &names.join(" ")))
+}
+
+/// From the folder of the scripts.
+pub fn log(step: Step, task: &str) -> String {
+    match step {
+        Step::Render => format!("logs/render-{task}.log"),
+        _ => format!("logs/{}.log", step.name()),
+    }
+}
+
+fn job(plan: &Plan, step: Step) -> Result<String> {
+    let (farm, is_array) = (plan.farm, step == Step::Render);
+    let requests = [
+        Some(format!("job-name={}-{}", plan.name, step.name())),
+        Some(format!("output={}", log(step, "%a"))),
+        is_array.then(|| format!("array=0-{}", plan.tasks().len() - 1)),
+        Some("nodes=1".into()),
+        Some(plan.threads.map_or("exclusive".into(), |count| format!("cpus-per-task={count}"))),
+        farm.partition.as_ref().map(|name| format!("partition={name}")),
+        farm.seconds.map(|seconds| format!("time={}", seconds.get().div_ceil(60))),
+        farm.mebibytes.map(|size| format!("mem={size}M")),
+        Some("requeue".into()),
+    ];
+    let mut lines = vec!["#!/bin/sh".to_owned()];
+    lines.extend(requests.into_iter().flatten().map(|request| format!("#SBATCH --{request}")));
+    lines.push("set -eu".into());
+    let mut frames = span(&plan.frames);
+    if is_array {
+        let (first, last) = plan.frames.clone().into_inner();
+        let size = u64::from(plan.frames_per_task);
+        lines.push(format!("first=$(({first} + {size} * SLURM_ARRAY_TASK_ID))"));
+        lines.push(format!("last=$((first + {size} > {last} ? {last} : first + {size} - 1))"));
+        frames = "\"$first-$last\"".into();
+    }
+    let forcing = plan.forcing(step);
+    let words = [&plan.program, step.command(), &plan.scene, "-o", &plan.output].into_iter();
+    let command =
+        shlex::try_join(words.chain(plan.flags.iter().chain(&forcing).map(|flag| &**flag)))
+            .map_err(|cause| Error::input(format!("{cause}\n  help: remove it from the flags")))?;
+    lines.push(format!("exec {command} --frames {frames}\n"));
+    Ok(lines.join("\n"))
+}
+
+/// Returns each step with the id of its job.
+pub fn submit(plan: &Plan, script: &Path) -> Result<Vec<(Step, String)>> {
+    let ids = output(Command::new("sh").arg("--").arg(script)).map_err(|said| {
+        Error::failure(format!(
+            "the jobs were not submitted: {said}\n  help: submit from a machine that has Slurm's sbatch, and ask for no more than a node has"
+        ))
+        .at(script.display())
+    })?;
+    Ok(plan.steps.iter().copied().zip(ids.lines().map(String::from)).collect())
+}
+
+/// What a command prints, or else why it failed.
+pub fn output(command: &mut Command) -> std::result::Result<String, String> {
+    let done = command.output().map_err(|cause| cause.to_string())?;
+    let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
+    if done.status.success() { Ok(text(&done.stdout)) } else { Err(text(&done.stderr)) }
+}

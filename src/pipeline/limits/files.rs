@@ -1,0 +1,47 @@
+//! Reading whole files, unless they are too large to hold.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::budget;
+use crate::error::{Error, Result};
+use crate::pipeline::estimate::bytes;
+
+/// Some 300,000 keyframes. The parser needs about fifty times as much memory.
+const LARGEST_SCENE: u64 = 16_000_000;
+
+/// The scene may be a pipe, whose size is unknown until it has been read.
+pub fn read_scene(path: &Path) -> Result<String> {
+    let mut text = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(LARGEST_SCENE + 1).read_to_end(&mut text))
+        .map_err(|cause| Error::unreadable(path, &cause))?;
+    let refuse = |message: &str| Error::input(message).at(path.display());
+    if text.len() as u64 > LARGEST_SCENE {
+        return Err(refuse(&format!(
+            "a scene may have {}\n  help: name the TOML file here, and meshes and volumes in it",
+            bytes(LARGEST_SCENE as f64)
+        )));
+    }
+    String::from_utf8(text)
+        .map_err(|_| refuse("this is not UTF-8 text\n  help: save the scene as UTF-8"))
+}
+
+/// A mesh, a volume or the like. What it decodes to is no smaller, so it may take half the memory.
+pub fn read_input(path: &Path) -> Result<Vec<u8>> {
+    let unreadable = |cause| Error::unreadable(path, &cause);
+    let (file, budget) = (path.metadata().map_err(unreadable)?, budget());
+    let message = if !file.is_file() {
+        "cannot read this, as it is not a file\n  help: check the path".into()
+    } else if file.len() > budget / 2 {
+        format!(
+            "the file has {}, and with {} of memory the limit is half of that\n  help: make a coarser one, or use a larger machine",
+            bytes(file.len() as f64),
+            bytes(budget as f64)
+        )
+    } else {
+        return std::fs::read(path).map_err(unreadable);
+    };
+    Err(Error::input(message).at(path.display()))
+}
