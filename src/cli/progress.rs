@@ -74,7 +74,8 @@ impl Stage {
 
     fn status(&self, total: usize) -> String {
         let (elapsed, to_do) = (self.started.elapsed(), total as f64 - self.done);
-        let frames = format!("{}/{total} frames", self.done.floor());
+        let unit = if self.name == "validate" { "cases" } else { "frames" };
+        let frames = format!("{}/{total} {unit}", self.done.floor());
         match Duration::try_from_secs_f64(elapsed.as_secs_f64() * to_do / self.done) {
             Ok(_) if to_do <= 0.0 => format!("{frames} in {}", FormattedDuration(elapsed)),
             Ok(left) => format!("{frames}, {} left", FormattedDuration(left)),

@@ -73,6 +73,7 @@ pub struct Sounding {
 }
 
 range!(altitude, "metres from -500 to 9000", |metres| (-500.0..=9000.0).contains(&metres));
+range!(gravity, "m/s² from 0 to 10000", |gravity| (0.0..=1e4).contains(&gravity));
 range!(offset, "kelvin from -100 to 100", |kelvin| kelvin.abs() <= 100.0);
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -92,7 +93,7 @@ struct AirKeys {
     #[serde(deserialize_with = "positive")]
     pressure: Option<f64>,
     /// Downwards. Without it, 9.80665.
-    #[serde(deserialize_with = "non_negative")]
+    #[serde(deserialize_with = "gravity")]
     gravity: Option<f64>,
     /// The same everywhere. A component across a wall or the ground is dropped.
     wind: Track<DVec3>,

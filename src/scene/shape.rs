@@ -56,7 +56,7 @@ pub enum ShapeKeys {
     },
 }
 
-range!(factors, "factors from 1e-6 to 1e6", |factor| (1e-6..=1e6).contains(&factor));
+range!(factors, "a factor from 1e-6 to 1e6", |factor| (1e-6..=1e6).contains(&factor));
 
 /// One factor, or one for each of the shape's own axes.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -151,6 +151,7 @@ pub const HOTTEST: f64 = 6000.0;
 pub const COLDEST: f64 = 20.0;
 
 range!(kelvin, "kelvin from 20 to 4000", |kelvin| (COLDEST..=4000.0).contains(&kelvin));
+range!(voxel_size, "metres above 0 and up to 10000", |metres| metres > 0.0 && metres <= 1e4);
 range!(cfl, "voxels a step from 0.05 to 16", |voxels| (0.05..=16.0).contains(&voxels));
 range!(tolerance, "a number from 1e-7 to 0.1", |error| (1e-7..=0.1).contains(&error));
 
@@ -159,7 +160,7 @@ range!(tolerance, "a number from 1e-7 to 0.1", |error| (1e-7..=0.1).contains(&er
 #[serde(default, deny_unknown_fields)]
 pub struct Gas {
     /// Halving it costs 8 times the memory and 16 times the time.
-    #[serde(deserialize_with = "positive")]
+    #[serde(deserialize_with = "voxel_size")]
     pub voxel_size: f64,
     /// Rounded to whole voxels from `min`. Without it the domain grows freely.
     pub bounds: Option<Bounds>,

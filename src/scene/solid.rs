@@ -22,6 +22,7 @@ range!(
 );
 range!(modulus, "pascals, 0.001 or more", |pascals| pascals >= 1e-3);
 range!(density, "kg/m³ from 0.001 to 1e6", |density| (1e-3..=1e6).contains(&density));
+range!(rate, "a number from -100000 to 100000", |rate| rate.abs() <= 1e5);
 range!(size, "a number from 1e-9 to 1e6", |size| (1e-9..=1e6).contains(&size));
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -60,11 +61,11 @@ pub struct Solid {
     #[schemars(with = "Vector")]
     rotation: DVec3,
     /// At the start.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "rate")]
     #[schemars(with = "Vector")]
     pub velocity: DVec3,
     /// At the start: degrees a second about the world's axes, through the centre of mass.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "rate")]
     #[schemars(with = "Vector")]
     pub spin: DVec3,
 

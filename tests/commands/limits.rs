@@ -27,6 +27,7 @@ const ABSURD: &[(&str, &str, &str)] = &[
     ("smoke", "render.bounces=1e12", "to 100000"),
     ("smoke", "gas.voxel_size=2e-6", "the limit is 2e9"),
     ("smoke", "gas.voxel_size=5e-4", "of memory"),
+    ("smoke", "gas.voxel_size=1e12", "to 10000"),
     ("smoke", "gas.steps_per_frame=1e12", "to 100000"),
     ("smoke", "gas.sparse=false gas.bounds={min=[0,0,0],max=[1e6,1e6,1e6]}", "the limit is 2e9"),
     ("smoke", "gas.sparse=false gas.bounds={min=[0,0,0],max=[20,20,20]}", "of memory"),

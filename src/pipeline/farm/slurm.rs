@@ -1,6 +1,6 @@
 //! The jobs as scripts for Slurm's `sbatch`.
 //!
-//! No path is in an `#SBATCH` line, which has its own quoting and takes `%` for a pattern.
+//! No path is in an `#SBATCH` line, which has a quoting of its own.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,11 +12,9 @@ use crate::store;
 const SUBMIT: &str = r#"#!/bin/sh
 # Submits the jobs, each to wait for the one before. Run it again to do whatever is missing.
 set -eu
-cd -- "$(dirname -- "$0")"
-mkdir -p logs
 submitted= after=
-for step in STEPS; do
-    if ! job=$(sbatch --parsable $after "$step.sh"); then
+submit() {
+    if ! job=$(sbatch --parsable $after "$@"); then
         [ -z "$submitted" ] || scancel $submitted
         exit 1
     fi
@@ -24,7 +22,7 @@ for step in STEPS; do
     echo "$job"
     submitted="$submitted $job"
     after="--dependency=afterok:$job --kill-on-invalid-dep=yes"
-done
+}
 "#;
 
 /// Returns the path of the script that submits the others.
@@ -37,12 +35,27 @@ pub fn write(plan: &Plan) -> Result<PathBuf> {
             "--partition {name:?} is not the name of a partition\n  help: `sinfo` lists them; join several with commas"
         )));
     }
+    let directory = format!("{}/farm", plan.output);
+    if directory.contains('\\') {
+        let message = "Slurm cannot write logs to a path with a backslash\n  help: choose another folder with -o";
+        return Err(Error::input(message).at(&plan.output));
+    }
+    let mut submit = SUBMIT.to_owned();
     for &step in &plan.steps {
-        plan.save(&format!("{}.sh", step.name()), &job(plan, step)?)?;
+        let name = format!("{}.sh", step.name());
+        plan.save(&name, &job(plan, step)?)?;
+        // Slurm looks for patterns in the whole of a log's path, even in the working folder's part.
+        let log = format!("--output={}/{}", directory.replace('%', "%%"), log(step, "%a"));
+        submit += &line(["submit", "--chdir", &directory, &log, &format!("{directory}/{name}")])?;
+        submit.push('\n');
     }
     store::prepare(&plan.directory.join("logs"))?;
-    let names: Vec<&str> = plan.steps.iter().map(|step| step.name()).collect();
-    plan.save("submit.sh", &SUBMIT.replace("STEPS", &names.join(" ")))
+    plan.save("submit.sh", &submit)
+}
+
+fn line<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<String> {
+    shlex::try_join(words)
+        .map_err(|cause| Error::input(format!("{cause}\n  help: remove it from the flags")))
 }
 
 /// From the folder of the scripts.
@@ -57,7 +70,6 @@ fn job(plan: &Plan, step: Step) -> Result<String> {
     let (farm, is_array) = (plan.farm, step == Step::Render);
     let requests = [
         Some(format!("job-name={}-{}", plan.name, step.name())),
-        Some(format!("output={}", log(step, "%a"))),
         is_array.then(|| format!("array=0-{}", plan.tasks().len() - 1)),
         Some("nodes=1".into()),
         Some(plan.threads.map_or("exclusive".into(), |count| format!("cpus-per-task={count}"))),
@@ -79,9 +91,7 @@ fn job(plan: &Plan, step: Step) -> Result<String> {
     }
     let forcing = plan.forcing(step);
     let words = [&plan.program, step.command(), &plan.scene, "-o", &plan.output].into_iter();
-    let command =
-        shlex::try_join(words.chain(plan.flags.iter().chain(&forcing).map(|flag| &**flag)))
-            .map_err(|cause| Error::input(format!("{cause}\n  help: remove it from the flags")))?;
+    let command = line(words.chain(plan.flags.iter().chain(&forcing).map(String::as_str)))?;
     lines.push(format!("exec {command} --frames {frames}\n"));
     Ok(lines.join("\n"))
 }

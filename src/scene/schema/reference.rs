@@ -86,7 +86,7 @@ impl Page {
             let required = list(&schema["required"]).iter().any(|needed| needed == name);
             rows.push(self.row(&format!("{prefix}{name}"), key, required));
             let inner = key.get("items").unwrap_or(key);
-            if !SHARED.contains(&target(inner)) {
+            if !target(inner).is_empty() && !SHARED.contains(&target(inner)) {
                 rows.extend(self.rows(&format!("{prefix}{name}."), inner));
             }
         }
@@ -99,16 +99,19 @@ impl Page {
             Some(value) => format!(" `{}`", literal(value)),
             None => if required { " required" } else { "" }.into(),
         };
-        let values = match (self.values(key), text(&key[RANGE])) {
+        let values = match (self.values(key), text(&key[RANGE]).split(';').next().unwrap_or_default()) {
             (kind, "") => kind,
             (kind, range) if kind == "number" => range.into(),
-            (kind, range) => format!("{kind}: {range}"),
+            (kind, range) => format!("{kind}, each {range}"),
         };
         format!("| `{name}`{keyed} |{default} | {values} | {} |\n", meaning(key))
     }
 
     fn values(&self, schema: &Value) -> String {
         let name = target(schema);
+        if name == "Albedo" {
+            return "[texture](#texture), or one number or three".into();
+        }
         if SHARED.contains(&name) {
             return format!("[{0}](#{0})", name.to_lowercase());
         }
@@ -123,7 +126,7 @@ impl Page {
             _ if name.starts_with("Keyed") => self.values(&parts[0]),
             ("", _) if !choices.is_empty() => choices.join(", "),
             ("", "array") if schema["maxItems"] == 2 => "two numbers".into(),
-            ("", "array") => format!("list of {}", self.values(&schema["items"])),
+            ("", "array") => format!("list: {}", self.values(&schema["items"])),
             ("", "object") => "table".into(),
             ("", "string") => "text".into(),
             ("", "boolean") => "`true`, `false`".into(),
