@@ -10,19 +10,20 @@ use super::medium::{Bricks, Medium};
 use crate::error::Result;
 use crate::frame::Grid;
 use crate::grid::{Block, Mask, Topology, VOXELS, coords_within, voxel_offset};
+use crate::math::random::Random;
 use crate::optics::{Rgb, luminance};
 use crate::par;
 
 /// The rays along each axis that measure the escaping light are this many by this many,
-const RAYS: usize = 64;
+const RAYS: usize = 48;
 /// with steps of this many voxels.
-const STEP: f32 = 0.5;
+const STEP: f32 = 0.25;
 
 /// The radiance added per metre, on the density's lattice.
 ///
 /// Each voxel holds its extinction times the mean glow over its cube. Its centre's would not do:
 /// interpolated, that spreads a thin hot sheet over two voxels and doubles a fireball's light. Even
-/// the mean moves some glow out from behind the soot, so the grid is dimmed to let as much escape.
+/// the mean moves some glow out from behind the soot, so the grid is scaled to let as much escape.
 pub fn emission_grid(volume: &Volume, time: f64) -> Result<Grid> {
     let medium = Medium::new(volume, time, 0.0)?;
     let mut blocks = medium.as_ref().map(glowing_blocks).unwrap_or_default();
@@ -89,10 +90,12 @@ fn escape_ratio(medium: &Medium, interpolated: &Bricks) -> f32 {
             let other = (axis + turn) % 3;
             point[other] += (high - low)[other] * (place as f32 + 0.5) / RAYS as f32;
         }
+        // The glow peaks sharply at voxel centres, which steps in a fixed phase would always miss.
+        let jitter = Random::keyed(&[ray as u64]).unit();
         // The light that has left by the near end, and that which is on its way to the far one.
         let (mut back, mut forth, mut through) = ([0.0; 2], [0.0; 2], 1.0);
         for step in 0..((leave - enter)[axis] / STEP) as u32 {
-            point[axis] = enter[axis] + (step as f32 + 0.5) * STEP;
+            point[axis] = enter[axis] + (step as f32 + jitter) * STEP;
             let extinction = medium.bricks.at(point);
             let ours = source(medium, point).map_or(0.0, luminance) * extinction;
             let half = libm::exp(f64::from(-extinction * STEP / 2.0) * medium.voxel);
@@ -108,5 +111,5 @@ fn escape_ratio(medium: &Medium, interpolated: &Bricks) -> f32 {
     };
     let [ours, theirs] = par::sums((0..3 * RAYS * RAYS).into_par_iter().map(along_ray));
     // Rays can miss a speck of flame, and then know nothing.
-    if theirs > 0.0 { (ours / theirs).clamp(0.25, 1.0) as f32 } else { 1.0 }
+    if theirs > 0.0 { (ours / theirs).clamp(0.25, 2.0) as f32 } else { 1.0 }
 }

@@ -175,7 +175,7 @@ def albedo(nodes: Nodes, texture: Entry, folder: Path) -> NodeSocket:
         inputs = {"Vector": place, "Color1": light, "Color2": dark, "Scale": 1 / texture["size"]}
         return nodes.out("ShaderNodeTexChecker", inputs)
     inputs = {"Vector": place, "Scale": 0.4 / texture["size"], "Detail": 9}
-    noise = nodes.out("ShaderNodeTexNoise", inputs | {"Roughness": 0.8})
+    noise = nodes.out("ShaderNodeTexNoise", inputs | {"Roughness": 0.65})
     ramp = nodes.add("ShaderNodeValToRGB", {0: noise})
     stops = zip(ramp.color_ramp.elements, (0.4, 0.6), texture["mottled"], strict=True)
     for element, position, colour in stops:
