@@ -14,7 +14,7 @@ use crate::scene::material::Material;
 
 /// The most that scattering is steered, and the least that is worth it.
 const SHARES: [f32; 2] = [0.6, 0.03];
-/// The cloth is brightest within this share of the lantern's radius from the light.
+/// A light near the cloth makes it brightest within this share of the lantern's radius.
 const BRIGHT_PART: f64 = 0.4;
 
 pub struct Lanterns(Vec<Lantern>);
@@ -61,8 +61,10 @@ impl Lanterns {
                 .map(|seen| seen.0)
                 .filter(|cone| (1e-8..0.6).contains(&cone.versine))
         };
+        let bright = BRIGHT_PART * lantern.radius;
+        let is_uneven = lantern.light.distance(lantern.centre) > bright;
         let cone = toward(lantern.centre, lantern.radius)
-            .or_else(|| toward(lantern.light, BRIGHT_PART * lantern.radius))?;
+            .or_else(|| toward(lantern.light, bright).filter(|_| is_uneven))?;
         let share = SHARES[0] * glow(lantern) / (glow(lantern) + daylight);
         (share > SHARES[1]).then_some(Guide { cone, share })
     }

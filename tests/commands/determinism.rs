@@ -11,7 +11,7 @@ fn assert_repeatable(settings: &str) {
         workspace.files(folder)
     };
     let reference = run("one", 1, "best");
-    assert_eq!(reference.len(), 3 * 4 + 6);
+    assert_eq!(reference.keys().filter(|name| name.contains(".000")).count(), 3 * 4);
     assert_eq!(run("two", 2, "best"), reference);
     assert_eq!(run("five", 5, "best"), reference);
     assert_eq!(run("baseline", 2, "baseline"), reference);

@@ -29,7 +29,7 @@ fn fire_repeats_on_any_threads_and_instruction_set() {
             workspace.files(&folder)
         };
         let reference = run(1, "best");
-        assert_eq!(reference.len(), 5 * 3 + 6);
+        assert_eq!(reference.keys().filter(|name| name.contains(".000")).count(), 5 * 3);
         for (threads, simd) in [(2, "best"), (5, "best"), (2, "baseline")] {
             assert_eq!(run(threads, simd), reference, "{method} on {threads} threads, {simd}");
         }

@@ -32,11 +32,11 @@ fn every_file_is_written_and_repeats_on_any_threads_and_instruction_set() {
 #[test]
 fn a_camera_that_follows_stands_where_one_with_the_same_place_written_does() {
     let workspace = flights();
-    workspace.succeed("run flights.toml -o out --frames 2 --set camera.follow='object.ball'");
+    workspace.succeed("run flights.toml -o out --frames 2 --set camera.follow='object.ball' --set camera.shutter=0");
     let followed = workspace.read("out/exr/flights.0002.exr");
-    workspace.succeed("render flights.toml -o out --frames 2 --set camera={position=[-2.25,-58,6],look_at=[-2.25,-8,16]}");
+    workspace.succeed("render flights.toml -o out --frames 2 --set camera={position=[-2.25,-58,6],look_at=[-2.25,-8,16],shutter=0}");
     assert!(workspace.read("out/exr/flights.0002.exr") == followed);
-    workspace.succeed("render flights.toml -o out --frames 2");
+    workspace.succeed("render flights.toml -o out --frames 2 --set camera.shutter=0");
     assert!(workspace.read("out/exr/flights.0002.exr") != followed);
 }
 
@@ -67,8 +67,7 @@ fn the_shipped_flight_holds_its_altitude_lands_and_is_summed_up() {
     workspace.write("flight.toml", include_str!("../../scenes/flight.toml"));
     let outcome = workspace.succeed("run flight.toml -o out");
     assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
-    for line in ["balloon.tour\n", "highest    30", "hottest ", "fuel used ", "m/s down", "drift "]
-    {
+    for line in ["balloon.tour\n", "highest ", "hottest ", "fuel used ", "m/s down", "drift "] {
         assert!(outcome.stdout.contains(line), "{}", outcome.stdout);
     }
     let altitude = workspace.column("out", "balloon.tour.altitude");

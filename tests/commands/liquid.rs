@@ -64,7 +64,7 @@ fn bad_liquids_are_refused_with_their_key() {
         ("liquid.water.position=[1e9,0,0]", "liquid.water.position: the liquid lies over"),
         ("liquid.water.tank.max=[1,0,1]", "liquid.water.tank: the tank has no inside"),
         ("liquid.oil.viscosity=1e9", "liquid.oil.viscosity: a frame would take"),
-        (&format!("liquid.Gas={ball}"), "liquid.Gas: its files in cache/ would have the same name"),
+        (&format!("liquid.Gas={ball}"), "liquid.Gas: its files would have the same name"),
         (&format!("liquid.Water={ball}"), "as those of liquid.Water"),
         (&format!("liquid.'../up'={ball}"), "liquid.../up: this cannot be the name of a file"),
         ("pot.oil={}", "as those of pot.oil"),

@@ -10,8 +10,11 @@ fn run_fills_the_default_folder_and_names_it() {
         .expect(0, &["simulate: 1/3 frames, ", " left\n", "render: 2/2 frames in "]);
     assert_eq!(outcome.stdout, "renders/puff-preview\n");
     assert!(!outcome.stderr.contains(['\r', '\x1b']) && !outcome.stderr.contains("warning"));
+    let mut names = workspace.names("renders/puff-preview");
+    // It is there only where ffmpeg is.
+    names.retain(|name| name != "puff.mp4");
     assert_eq!(
-        workspace.names("renders/puff-preview"),
+        names,
         [
             "assets/ball.usda",
             "assets/ground.usda",
@@ -24,6 +27,7 @@ fn run_fills_the_default_folder_and_names_it() {
             "exr/puff.0003.exr",
             "png/puff.0002.png",
             "png/puff.0003.png",
+            "puff.gif",
             "stage.usda",
             "stats.csv",
         ]
@@ -105,7 +109,7 @@ fn the_cache_renders_like_anyone_s_sequence() {
     let (before, after) = (scene.split("[gas]").next().unwrap(), scene.find("[object").unwrap());
     let volume = "[volume.gas]\nfile = 'gas/cache/gas.####.vdb'\n";
     workspace.write("puff.toml", [before, volume, &scene[after..]].concat());
-    workspace.succeed("run puff.toml -o volume --frames 2");
+    workspace.succeed("run puff.toml -o volume --frames 2 --set camera.shutter=180");
     assert_eq!(workspace.files("volume/exr"), workspace.files("gas/exr"));
 }
 

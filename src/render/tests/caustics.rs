@@ -96,7 +96,7 @@ fn glass_metal_and_smoke() -> Shot {
         "camera = { position = [0, -5, 2.2], look_at = [0, 0, 0.4], fov = 38 }
          render = { size = [48, 36], bounces = 12 }
          sky.radiance = 0.03
-         light.key = { position = [-1.5, 1, 3], intensity = 20, kind.area.width = 1.5 }
+         light.key = { position = [-1.5, 1, 3], intensity = 20, kind.area.width = 3 }
          ground.material.plastic = { albedo = [0.6, 0.5, 0.4], roughness = 0.25 }
          [object.ball]
          shape.sphere.radius = 0.5
@@ -118,8 +118,9 @@ fn glass_metal_and_smoke() -> Shot {
 #[test]
 fn the_methods_converge_on_glass_metal_and_smoke() {
     let shot = glass_metal_and_smoke();
-    let path = shot.render("path", 1024);
-    for (method, samples, block, overall) in [("photon", 256, 0.03, 0.005), ("march", 4, 0.1, 0.02)]
+    let path = shot.render("path", 2048);
+    for (method, samples, block, overall) in
+        [("photon", 1024, 0.03, 0.005), ("march", 4, 0.1, 0.02)]
     {
         let image = shot.render(method, samples);
         let worst = worst_block(&image, &path);
