@@ -44,7 +44,7 @@ fn bash_completes_commands_flags_and_presets() {
         [("sim", "simulate"), ("new ball", "balloon"), ("farm slurm --part", "--partition")]
     {
         let session = format!(
-            "source script; COMP_WORDS=(flashpot {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            "source ./script; COMP_WORDS=(flashpot {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
             _flashpot flashpot ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo -n ${{COMPREPLY[@]}}"
         );
         let mut bash = Command::new("bash");

@@ -99,11 +99,12 @@ impl Page {
             Some(value) => format!(" `{}`", literal(value)),
             None => if required { " required" } else { "" }.into(),
         };
-        let values = match (self.values(key), text(&key[RANGE]).split(';').next().unwrap_or_default()) {
-            (kind, "") => kind,
-            (kind, range) if kind == "number" => range.into(),
-            (kind, range) => format!("{kind}, each {range}"),
-        };
+        let values =
+            match (self.values(key), text(&key[RANGE]).split(';').next().unwrap_or_default()) {
+                (kind, "") => kind,
+                (kind, range) if kind == "number" => range.into(),
+                (kind, range) => format!("{kind}, each {range}"),
+            };
         format!("| `{name}`{keyed} |{default} | {values} | {} |\n", meaning(key))
     }
 
