@@ -31,6 +31,7 @@ impl Reporter {
     pub fn show(&self, event: Event) {
         match event {
             Event::Warning(warning) => note(&format!("warning: {warning}")),
+            Event::Note(line) => note(line),
             // Whether standard output takes text shows when the result is written.
             Event::Summary(summary) => drop(writeln!(std::io::stdout(), "{summary}")),
             Event::Progress { stage: name, done, total, .. } => {

@@ -1,4 +1,4 @@
-//! OpenEXR: writing our frames, and summarising anyone's.
+//! OpenEXR: writing and reading our frames, and summarising anyone's.
 
 use std::io::{Cursor, Seek, Write};
 
@@ -18,6 +18,9 @@ use crate::frame::Image;
 use crate::scene::render::ColourSpace;
 
 pub const MAGIC: [u8; 4] = [0x76, 0x2F, 0x31, 0x01];
+
+/// The channels that belong to no layer.
+const BARE: [&str; 4] = ["R", "G", "B", "A"];
 
 const REC_709: Chromaticities = Chromaticities {
     red: Vec2(0.64, 0.33),
@@ -84,7 +87,7 @@ pub fn write(file: impl Write + Seek, image: &Image, space: ColourSpace) -> Resu
     }
     let halves =
         |values: &mut dyn Iterator<Item = f32>| FlatSamples::F16(values.map(saturated).collect());
-    let bare = ["R", "G", "B", "A"].into_iter().enumerate().map(|(at, name)| {
+    let bare = BARE.into_iter().enumerate().map(|(at, name)| {
         AnyChannel::new(name, halves(&mut image.pixels.iter().map(|pixel| pixel[at])))
     });
     let layered = image.layers.iter().flat_map(|layer| {
@@ -121,6 +124,33 @@ pub fn write(file: impl Write + Seek, image: &Image, space: ColourSpace) -> Resu
     let mut exr = exr::image::Image::from_layer(layer);
     exr.attributes.chromaticities = Some(chromaticities);
     exr.write().to_buffered(file).map_err(Error::unwritable)
+}
+
+/// The red, green, blue and alpha of a frame that [`write`] wrote.
+pub fn read(bytes: &[u8]) -> Result<Image> {
+    let attempt = || {
+        let reader = exr::block::read(Cursor::new(bytes), true)?;
+        let Vec2(width, height) = reader.headers()[0].layer_size;
+        let mut pixels = vec![[0.0; 4]; width * height];
+        reader.all_chunks(true)?.decompress_sequential(true, |meta, block| {
+            let channels = &meta.headers[0].channels;
+            for line in block.lines(channels) {
+                let name = &channels.list[line.location.channel].name;
+                let Some(at) = BARE.iter().position(|bare| name.eq(*bare)) else { continue };
+                let row = &mut pixels[line.location.position.y() * width..];
+                for (pixel, sample) in row.iter_mut().zip(line.read_samples::<f16>()) {
+                    pixel[at] = sample?.into();
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Image { width, height, pixels, layers: Vec::new() })
+    };
+    attempt().map_err(unreadable)
+}
+
+fn unreadable(cause: exr::error::Error) -> Error {
+    Error::input(format!("cannot read the EXR: {cause}\n  help: copy or render it again"))
 }
 
 /// One part of a file.
@@ -161,9 +191,7 @@ impl Channel {
 
 /// Goes through the file a block at a time, so a damaged size cannot claim much memory.
 pub fn summarise(bytes: &[u8]) -> Result<Vec<Part>> {
-    read_parts(bytes).map_err(|cause| {
-        Error::input(format!("cannot read the EXR: {cause}\n  help: copy or render it again"))
-    })
+    read_parts(bytes).map_err(unreadable)
 }
 
 fn read_parts(bytes: &[u8]) -> exr::error::Result<Vec<Part>> {

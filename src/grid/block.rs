@@ -17,6 +17,12 @@ pub struct Block(pub [f32; VOXELS]);
 /// One block of values for each block of a [`super::Topology`], in its order.
 pub type Field = Vec<Block>;
 
+impl Default for Block {
+    fn default() -> Self {
+        Self::ZERO
+    }
+}
+
 impl Block {
     pub const ZERO: Self = Self::filled(0.0);
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use image::RgbImage;
 
+use super::records::Records;
 use super::{Shot, inputs};
 use crate::develop::{Plate, develop};
 use crate::error::Result;
@@ -12,7 +13,7 @@ use crate::frame::Image;
 use crate::scene::develop::Format;
 use crate::scene::foreign::numbered;
 use crate::scene::picture::Picture;
-use crate::store::{self, Sequence};
+use crate::store::{self, Lock, Samples, Sequence};
 
 /// The sequence that is ready to show.
 pub fn shown(shot: &Shot) -> Sequence<'static> {
@@ -30,18 +31,52 @@ pub fn check_plates(shot: &Shot) -> Result<()> {
     frames.into_iter().try_for_each(|frame| plate(shot, frame).map(drop))
 }
 
-pub fn save(shot: &Shot, picture: &Picture, frame: u32, mut image: Image) -> Result<()> {
-    let (Shot { scene, folder, .. }, space) = (shot, picture.render.colour_space);
-    exr::as_stored(&mut image, space);
-    store::write(&folder.file(Sequence::Exr, frame), |file| exr::write(file, &image, space))?;
-    // The picture then depends on the EXR alone.
-    exr::to_rec709(&mut image, space);
-    let (settings, time) = (&scene.develop, scene.time.of_frame(frame));
-    let developed = develop(&image, plate(shot, frame)?.as_ref(), settings, time, frame);
-    store::write(&folder.file(shown(shot), frame), |file| match settings.format {
-        Format::Jpeg => png::write_jpeg(file, &developed, settings.jpeg_quality.0 as u8),
-        _ => png::write(file, &developed),
-    })
+pub fn read_exr(shot: &Shot, frame: u32) -> Result<Image> {
+    inputs::with_bytes(&shot.folder.file(Sequence::Exr, frame), exr::read)
+}
+
+pub struct Unsaved {
+    pub frame: u32,
+    pub image: Image,
+    pub source: Source,
+    /// Keeps other processes from the frame until its files and receipts agree.
+    pub _lock: Lock,
+}
+
+pub enum Source {
+    Render {
+        is_noisy: bool,
+        samples: Samples,
+    },
+    /// With the file's digest.
+    Exr(String),
+}
+
+impl Unsaved {
+    pub fn save(mut self, records: &Records, picture: &Picture) -> Result<()> {
+        let (shot @ Shot { scene, folder, .. }, frame) = (records.shot, self.frame);
+        let (image, space) = (&mut self.image, picture.render.colour_space);
+        let digest = match &self.source {
+            Source::Exr(digest) => digest.clone(),
+            Source::Render { is_noisy, samples } => {
+                let path = folder.file(Sequence::Exr, frame);
+                exr::as_stored(image, space);
+                store::write(&path, |file| exr::write(file, image, space))?;
+                samples.remove();
+                records.render(frame, *is_noisy).finish(&[path])?
+            }
+        };
+        // The picture then depends on the EXR alone.
+        exr::to_rec709(image, space);
+        let (settings, time) = (&scene.develop, scene.time.of_frame(frame));
+        let developed = develop(image, plate(shot, frame)?.as_ref(), settings, time, frame);
+        let path = folder.file(shown(shot), frame);
+        store::write(&path, |file| match settings.format {
+            Format::Jpeg => png::write_jpeg(file, &developed, settings.jpeg_quality.0 as u8),
+            _ => png::write(file, &developed),
+        })?;
+        records.develop(frame, &digest).finish(&[path]).map(drop)
+    }
 }
 
 fn plate_file(shot: &Shot, frame: u32) -> Option<PathBuf> {

@@ -2,6 +2,8 @@
 
 mod analyze;
 mod cached;
+mod claim;
+mod displace;
 mod estimate;
 mod export;
 mod figure;
@@ -10,17 +12,21 @@ mod follow;
 mod foreign;
 mod inputs;
 mod inspect;
+mod keys;
 mod limits;
 mod liquids;
 mod meshes;
 mod movie;
+mod pace;
 mod pictures;
+mod records;
 mod render;
 mod report;
 mod shot;
 mod simulate;
 mod solid_look;
 mod solids;
+mod status;
 mod storage;
 mod suggest;
 mod validate;
@@ -38,6 +44,8 @@ pub use wedge::wedge;
 pub enum Event<'a> {
     /// Something that is allowed but probably not meant, with its place.
     Warning(&'a str),
+    /// A line for people on what is being reused or waited for. Its wording may change.
+    Note(&'a str),
     /// A few lines for people on how the simulation went. Their wording may change.
     Summary(&'a str),
     /// A stage has started, or got further.

@@ -1,15 +1,17 @@
 //! The shot as a GIF, and as an MP4 if ffmpeg is installed.
 
 use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use rayon::prelude::*;
 
+use super::records::Records;
 use super::{Event, Listener, Shot, finish};
 use crate::develop::shrunk;
 use crate::error::{Error, Result};
 use crate::formats::gif;
-use crate::store;
+use crate::store::{self, Standing};
 
 const WIDEST_GIF: u32 = 640;
 /// A longer shot leaves frames out of its GIF.
@@ -21,31 +23,45 @@ const FILTERS: &str = "pad=ceil(iw/2)*2:ceil(ih/2)*2,\
     setparams=range=tv:colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1";
 
 /// Of the frames that were asked for, if there are several.
-pub fn make(shot: &Shot, listener: Listener) -> Result<()> {
-    let (count, fps) = (shot.frames.clone().count(), shot.scene.time.fps);
-    let Some(picture) = &shot.scene.picture else { return Ok(()) };
-    if count < 2 || !shot.scene.develop.movie || picture.render.region.is_some() {
+pub fn is_wanted(shot: &Shot) -> bool {
+    let Shot { scene, frames, folder, .. } = shot;
+    scene.picture.is_some()
+        && scene.develop.movie
+        && !folder.is_region
+        && frames.start() < frames.end()
+}
+
+pub fn make(records: &Records, pictures: &[[Standing; 2]], listener: Listener) -> Result<()> {
+    let shot = records.shot;
+    let Some(picture) = shot.scene.picture.as_ref().filter(|_| is_wanted(shot)) else {
         return Ok(());
-    }
+    };
+    records.movie("gif", pictures).unless_done(shot.force, || make_gif(shot))?;
+    records.movie("mp4", pictures).unless_done(shot.force, || {
+        let path = shot.folder.movie("mp4");
+        match encode(shot, picture.render.size.map(|side| side.0)) {
+            Ok(Some(bytes)) => {
+                store::write(&path, |file| file.write_all(&bytes).map_err(Error::unwritable))?;
+                return Ok(vec![path]);
+            }
+            Ok(None) => {}
+            Err(cause) => listener(Event::Warning(&format!(
+                "{}: ffmpeg failed: {cause}\n  help: every frame is kept. Try another build of ffmpeg, or set develop.movie = false",
+                path.display()
+            ))),
+        }
+        Ok(Vec::new())
+    })
+}
+
+fn make_gif(shot: &Shot) -> Result<Vec<PathBuf>> {
+    let (count, fps) = (shot.frames.clone().count(), shot.scene.time.fps);
     let stride = (fps / gif::FASTEST).max(count as f64 / MOST_GIF_FRAMES).ceil();
     let frames: Vec<u32> = shot.frames.clone().step_by(stride as usize).collect();
     let small =
         frames.par_iter().map(|&frame| Ok(shrunk(&finish::read_shown(shot, frame)?, WIDEST_GIF)));
-    let small = small.collect::<Result<Vec<_>>>()?;
-    store::write(&shot.folder.movie("gif"), |file| gif::write(file, &small, fps / stride))?;
-
-    let path = shot.folder.movie("mp4");
-    match encode(shot, picture.render.size.map(|side| side.0)) {
-        Ok(Some(bytes)) => {
-            store::write(&path, |file| file.write_all(&bytes).map_err(Error::unwritable))?
-        }
-        Ok(None) => {}
-        Err(cause) => listener(Event::Warning(&format!(
-            "{}: ffmpeg failed: {cause}\n  help: every frame is kept. Try another build of ffmpeg, or set develop.movie = false",
-            path.display()
-        ))),
-    }
-    Ok(())
+    let (small, path) = (small.collect::<Result<Vec<_>>>()?, shot.folder.movie("gif"));
+    store::write(&path, |file| gif::write(file, &small, fps / stride)).map(|()| vec![path])
 }
 
 /// `None` without ffmpeg. Frames go through a pipe, so that no name of the user's reaches it.

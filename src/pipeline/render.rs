@@ -1,22 +1,26 @@
 //! The render stage: makes each frame's picture, and writes it while the next is made.
 
 use std::borrow::Cow;
+use std::cell::Cell;
+use std::collections::VecDeque;
 
 use glam::Vec3A;
 
 use super::cached::Cached;
+use super::finish::{Source, Unsaved};
 use super::foreign::{self, Piece, Reading};
+use super::records::Records;
 use super::{Event, Listener, Shot, finish, follow, pictures};
 use crate::develop::meter;
 use crate::error::Result;
 use crate::frame::Image;
-use crate::render::{self, Denoise, Denoiser, render};
+use crate::render::{self, Contents, Denoise, Denoiser, Stash, render};
 use crate::scene::foreign::Volume;
 use crate::scene::picture::Picture;
 use crate::scene::picture_check;
 use crate::scene::render::Render;
 use crate::scene::value::Whole;
-use crate::store::Sequence;
+use crate::store::{Access, Lock, Samples, Sequence, Standing};
 
 pub struct Renderer<'a> {
     shot: &'a Shot,
@@ -59,12 +63,12 @@ impl<'a> Renderer<'a> {
         Ok(Some(renderer))
     }
 
-    /// Reads every frame of a cache that an earlier command left.
-    pub fn check_cache(&self) -> Result<()> {
-        self.shot
-            .frames
-            .clone()
-            .try_for_each(|frame| Cached::read(self.shot, self.picture, frame).map(drop))
+    /// Reads what the frames that are to be rendered need of a cache that an earlier command left.
+    pub fn check_cache(&self, records: &Records) -> Result<()> {
+        self.shot.frames.clone().try_for_each(|frame| match self.standing(records, frame)? {
+            [Standing::Done(_), _] => Ok(()),
+            _ => Cached::read(self.shot, self.picture, frame).map(drop),
+        })
     }
 
     pub fn prepare_folder(&self) -> Result<()> {
@@ -72,38 +76,102 @@ impl<'a> Renderer<'a> {
         self.shot.folder.prepare(finish::shown(self.shot))
     }
 
-    pub fn run(&self) -> Result<()> {
-        let total = self.shot.frames.clone().count();
+    fn standing(&self, records: &Records, frame: u32) -> Result<[Standing; 2]> {
+        if self.shot.force {
+            Ok([Standing::Missing, Standing::Missing])
+        } else {
+            records.picture(frame)
+        }
+    }
+
+    /// Renders or develops each frame that needs it. One that another process has in hand is left
+    /// until last, so that several share the work.
+    pub fn run(&self, records: &Records) -> Result<()> {
+        let mut queue = VecDeque::new();
+        for frame in self.shot.frames.clone() {
+            queue.extend((!self.standing(records, frame)?[1].is_done()).then_some((frame, false)));
+        }
+        let (total, all) = (queue.len(), self.shot.frames.clone().count());
+        if total < all {
+            (self.listener)(Event::Note(&format!(
+                "render: {} of {all} frames are done",
+                all - total
+            )));
+        }
         let report = |done| (self.listener)(Event::Progress { stage: "render", done, total });
-        let save = |unsaved: Option<(u32, Image)>| match unsaved {
-            Some((frame, image)) => finish::save(self.shot, self.picture, frame, image),
-            None => Ok(()),
+        let save = |unsaved: Option<Unsaved>| {
+            unsaved.map_or(Ok(()), |unsaved| unsaved.save(records, self.picture))
         };
-        let denoiser = self.picture.render.denoise.then(Denoiser::load).and_then(|loaded| {
-            let help =
-                "install conda-forge's openimagedenoise, and name its library in FLASHPOT_OIDN";
-            loaded.map_err(|cause| self.warn(&format!("frames stay noisy ({cause}): {help}"))).ok()
-        });
-        let render = |frame: u32, done: f64| {
-            let denoise = |light: &[Vec3A], guides: [&[Vec3A]; 2]| {
-                let size = self.picture.render.size.map(|side| side.0 as usize);
-                let clean = denoiser.as_ref()?.denoise(light, guides, size);
-                clean
-                    .map_err(|cause| self.warn(&format!("frame {frame} stays noisy: {cause}")))
+        let denoiser =
+            (self.picture.render.denoise && total > 0).then(Denoiser::load).and_then(|loaded| {
+                let help =
+                    "install conda-forge's openimagedenoise, and name its library in FLASHPOT_OIDN";
+                loaded
+                    .map_err(|cause| self.warn(&format!("frames stay noisy ({cause}): {help}")))
                     .ok()
+            });
+        let (mut unsaved, mut done) = (None, 0.0);
+        while let Some((frame, is_put_off)) = queue.pop_front() {
+            report(done);
+            let path = self.shot.folder.state(&self.shot.folder.frame_state(frame, "lock"));
+            let lock = if is_put_off {
+                // Nobody who waits holds another frame, so no two wait for each other.
+                save(unsaved.take())?;
+                Lock::wait(&path, Access::Alone, || self.shot.note_waiting(self.listener))?
+            } else if let Some(lock) = Lock::attempt(&path, Access::Alone)? {
+                lock
+            } else {
+                queue.push_back((frame, true));
+                continue;
             };
-            let denoise = denoiser.as_ref().map(|_| &denoise as Denoise);
-            self.render(self.picture, frame, denoise, &|share| report(done + f64::from(share)))
-        };
-        report(0.0);
-        let mut unsaved = None;
-        for (done, frame) in (0u32..).map(f64::from).zip(self.shot.frames.clone()) {
-            let (saved, image) = rayon::join(|| save(unsaved.take()), || render(frame, done));
+            let progress = |share| report(done + f64::from(share));
+            let (saved, made) = rayon::join(
+                || save(unsaved.take()),
+                || self.make(records, frame, denoiser.as_ref(), &progress),
+            );
             saved?;
-            unsaved = Some((frame, image?));
-            report(done + 1.0);
+            unsaved = made?.map(|(image, source)| Unsaved { frame, image, source, _lock: lock });
+            done += 1.0;
+        }
+        if total > 0 {
+            report(done);
         }
         save(unsaved)
+    }
+
+    /// `None` if another process has made the frame meanwhile.
+    fn make(
+        &self,
+        records: &Records,
+        frame: u32,
+        denoiser: Option<&Denoiser>,
+        progress: &(dyn Fn(f32) + Sync),
+    ) -> Result<Option<(Image, Source)>> {
+        match self.standing(records, frame)? {
+            [_, Standing::Done(_)] => return Ok(None),
+            [Standing::Done(exr), _] => {
+                return Ok(Some((finish::read_exr(self.shot, frame)?, Source::Exr(exr))));
+            }
+            _ => {}
+        }
+        let samples = Samples::of(&records.render(frame, false));
+        if self.shot.force || !records.is_vouched_for(frame) {
+            samples.remove();
+        } else if samples.exist() {
+            (self.listener)(Event::Note(&format!(
+                "render: continuing frame {frame} from its samples"
+            )));
+        }
+        let is_noisy = Cell::new(self.picture.render.denoise);
+        let denoise = |light: &[Vec3A], guides: [&[Vec3A]; 2]| {
+            let size = self.picture.render.size.map(|side| side.0 as usize);
+            let clean = denoiser?.denoise(light, guides, size);
+            is_noisy.set(clean.is_err());
+            clean.map_err(|cause| self.warn(&format!("frame {frame} stays noisy: {cause}"))).ok()
+        };
+        let denoise = denoiser.map(|_| &denoise as Denoise);
+        let image = self.render(self.picture, frame, denoise, Some(&samples), progress)?;
+        Ok(Some((image, Source::Render { is_noisy: is_noisy.get(), samples })))
     }
 
     /// The exposure that suits the shot, from a few small frames. `None` if they are black.
@@ -118,7 +186,7 @@ impl<'a> Renderer<'a> {
         small.render = Render { size, samples, bounces, hasty: true, ..Render::default() };
         let frames = self.shot.frames.clone().rev();
         let frames = frames.step_by(self.shot.frames.clone().count().div_ceil(FRAMES));
-        let images = frames.map(|frame| self.render(&small, frame, None, &|_| ()));
+        let images = frames.map(|frame| self.render(&small, frame, None, None, &|_| ()));
         Ok(meter::stops(&images.collect::<Result<Vec<_>>>()?))
     }
 
@@ -132,6 +200,7 @@ impl<'a> Renderer<'a> {
         picture: &Picture,
         frame: u32,
         denoise: Option<Denoise>,
+        stash: Option<&dyn Stash>,
         progress: &(dyn Fn(f32) + Sync),
     ) -> Result<Image> {
         let time = self.shot.scene.time.of_frame(frame);
@@ -141,7 +210,7 @@ impl<'a> Renderer<'a> {
             Ok((foreign::placed(points, &cloud.import.placement(time)), &cloud.material))
         });
         let clouds = clouds.collect::<Result<Vec<_>>>()?;
-        let mut contents = cached.contents();
+        let mut contents = Contents { stash, ..cached.contents() };
         contents.liquids.extend(clouds.iter().map(|(points, material)| (points, *material)));
         for (pieces, volume) in volumes.iter().zip(self.picture.volumes.values()) {
             contents.volumes.extend(pieces.iter().map(|piece| render::Volume {

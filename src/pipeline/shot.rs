@@ -7,9 +7,13 @@ use std::path::{Path, PathBuf};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::claim::{Claim, Role};
 use super::export::Exporter;
+use super::keys::Keys;
+use super::records::Records;
 use super::render::Renderer;
 use super::simulate::Simulator;
+use super::status::{self, Status};
 use super::{Analysis, Event, Findings, Listener, analyze, estimate, figure, movie};
 use crate::error::{Error, Result};
 use crate::scene::foreign::Up;
@@ -40,12 +44,15 @@ pub struct Options {
 /// A scene that has been read and validated, with the frames to make and the folder to fill.
 ///
 /// Each action checks all the files that it will read, and the folder, before any long work.
+/// It does only what is missing or stale there, so after any interruption it continues.
 pub struct Shot {
     pub(super) path: PathBuf,
     pub(super) scene: Scene,
     pub(super) frames: RangeInclusive<u32>,
     pub(super) folder: Folder,
     pub(super) pool: ThreadPool,
+    pub(super) quality: Quality,
+    pub(super) force: bool,
 }
 
 impl Shot {
@@ -87,6 +94,8 @@ impl Shot {
             scene,
             folder: Folder { root, scene: name, shared: None, is_region: options.region.is_some() },
             pool,
+            quality: options.quality,
+            force: options.force,
         })
     }
 
@@ -100,16 +109,35 @@ impl Shot {
     pub fn run(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
             let simulator = Simulator::new(self, &listener)?;
-            let renderer = Renderer::new(self, &listener)?;
-            let exporter =
-                self.scene.export.stage.then(|| Exporter::new(self, &listener)).transpose()?;
+            let (keys, mut claim) =
+                (Keys::new(self), Claim::new(self, Role::MaySimulate, &listener)?);
+            // These two read all the scene's files, which finished work has no need of.
+            let (mut renderer, mut exporter) = (None, None);
+            if self.force || !Status::of(&Records::read(self, &keys)?)?.is_done() {
+                renderer = Renderer::new(self, &listener)?;
+                exporter =
+                    self.scene.export.stage.then(|| Exporter::new(self, &listener)).transpose()?;
+            } else {
+                listener(Event::Note("everything is done; --force does it again"));
+            }
+            claim.settle()?;
             renderer.iter().try_for_each(Renderer::prepare_folder)?;
-            simulator.map(Simulator::run).transpose()?;
-            exporter.iter().try_for_each(|exporter| exporter.run(Up::Z))?;
-            renderer.iter().try_for_each(Renderer::run)?;
-            movie::make(self, &listener)?;
-            let mut figures = self.scene.figures.keys().filter(|_| !self.folder.is_region);
-            figures.try_for_each(|name| figure::make(self, name, &listener).map(drop))
+            self.figures().take(1).try_for_each(|_| self.folder.prepare_figures())?;
+            simulator.map(|simulator| simulator.run(&keys)).transpose()?;
+
+            let records = Records::read(self, &keys)?;
+            if let Some(exporter) = exporter {
+                records.export().unless_done(self.force, || exporter.run(Up::Z))?;
+            }
+            renderer.iter().try_for_each(|renderer| renderer.run(&records))?;
+            let pictures = records.pictures()?;
+            movie::make(&records, &pictures, &listener)?;
+            self.figures().try_for_each(|name| {
+                records.figure(name, &pictures).unless_done(self.force, || {
+                    let svg = figure::make(self, name, &listener)?;
+                    Ok(["csv", "png", "svg"].map(|extension| svg.with_extension(extension)).into())
+                })
+            })
         })
     }
 
@@ -118,7 +146,10 @@ impl Shot {
         self.pool.install(|| {
             let help = "add a [source.NAME], [gas], [liquid.NAME] or [solid.NAME], or use `flashpot render`";
             let nothing = || self.lacks("there is nothing to simulate", help);
-            Simulator::new(self, &listener)?.ok_or_else(nothing)?.run()
+            let simulator = Simulator::new(self, &listener)?.ok_or_else(nothing)?;
+            let mut claim = Claim::new(self, Role::MaySimulate, &listener)?;
+            claim.settle()?;
+            simulator.run(&Keys::new(self))
         })
     }
 
@@ -126,22 +157,34 @@ impl Shot {
     pub fn render(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
             let renderer = self.renderer(&listener)?;
-            renderer.check_cache()?;
+            let (keys, mut claim) =
+                (Keys::new(self), Claim::new(self, Role::ReadsCache, &listener)?);
+            let records = Records::read(self, &keys)?;
+            records.check_cache(self.force, &listener)?;
+            renderer.check_cache(&records)?;
+            claim.settle()?;
             renderer.prepare_folder()?;
-            renderer.run()
+            renderer.run(&records)
         })
     }
 
     /// The `develop.exposure` that suits the whole shot, in stops. It needs the cache, and writes nothing.
     pub fn meter(&self, listener: impl Fn(Event) + Sync) -> Result<f64> {
         let black = || self.lacks("the picture is black", "add [sun], [sky] or a [light.NAME]");
-        self.pool.install(|| self.renderer(&listener)?.meter()?.ok_or_else(black))
+        self.pool.install(|| {
+            let renderer = self.renderer(&listener)?;
+            Records::read(self, &Keys::new(self))?.check_cache(self.force, &listener)?;
+            renderer.meter()?.ok_or_else(black)
+        })
     }
 
     /// Writes the SVG, the PNG and the CSV of the scene's `[figure.NAME]` under `figures/`, from what
     /// is in the folder. Returns the path of the SVG.
     pub fn figure(&self, name: &str, listener: impl Fn(Event) + Sync) -> Result<PathBuf> {
-        self.pool.install(|| figure::make(self, name, &listener))
+        self.pool.install(|| {
+            Records::read(self, &Keys::new(self))?.check_cache(true, &listener)?;
+            figure::make(self, name, &listener)
+        })
     }
 
     /// Writes `stage.usda` and `blender.py` from the cache, and for [`Up::Y`] also a turned copy of
@@ -149,9 +192,14 @@ impl Shot {
     pub fn export(&self, up: Up, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
             let exporter = Exporter::new(self, &listener)?;
+            let (keys, mut claim) =
+                (Keys::new(self), Claim::new(self, Role::ReadsCache, &listener)?);
+            let records = Records::read(self, &keys)?;
+            records.check_cache(self.force, &listener)?;
             exporter.check_cache()?;
-            exporter.run(Up::Z)?;
-            if up == Up::Y { exporter.run(up) } else { Ok(()) }
+            claim.settle()?;
+            records.export().finish(&exporter.run(Up::Z)?)?;
+            if up == Up::Y { exporter.run(up).map(drop) } else { Ok(()) }
         })
     }
 
@@ -168,7 +216,7 @@ impl Shot {
     /// Describes what is done, what is stale and why, and writes nothing. The text is for people,
     /// and its wording may change.
     pub fn status(&self) -> Result<String> {
-        Ok(self.folder.root.display().to_string())
+        self.pool.install(|| status::report(self))
     }
 
     /// Analyzes each solid as it is held and loaded at the last frame, and writes its deformed
@@ -181,6 +229,11 @@ impl Shot {
         let help = "add [camera] with a position, or use `flashpot simulate`";
         Renderer::new(self, listener)?
             .ok_or_else(|| self.lacks("there is no camera to render from", help))
+    }
+
+    /// The names of those that `run` makes.
+    pub(super) fn figures(&self) -> impl Iterator<Item = &String> {
+        self.scene.figures.keys().filter(|_| !self.folder.is_region)
     }
 
     /// Where a file that the scene names lies.

@@ -1,10 +1,14 @@
 //! The simulate stage: steps the world, and writes each frame while the next is computed.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use super::foreign::{self, Reading};
+use super::keys::Keys;
 use super::liquids::{self, Workload};
-use super::{Event, Listener, Shot, inputs, pictures, solids, storage};
+use super::pace::Pace;
+use super::{Event, Listener, Shot, displace, inputs, limits, pictures, solids, storage};
 use crate::error::{Error, Result};
 use crate::formats::ply;
 use crate::formats::vdb::{self, Archive};
@@ -13,10 +17,15 @@ use crate::scene::simulation::{COLDEST, Simulation};
 use crate::sim::World;
 use crate::sim::balloon::Fleet;
 use crate::sim::solid::{Model, Solids};
-use crate::store::{self, Sequence, Stats};
+use crate::store::{self, Bake, Checkpoints, Ending, Sequence};
 
 /// Raised when the names, units or meaning of the cache's grids change.
 const CACHE_FORMAT: f64 = 1.0;
+
+/// With this share of the memory in use the next frame may not fit, so each gets a checkpoint.
+const CROWDED: f64 = 0.6;
+/// After so much work, saving waits for the disk.
+const WORTH_WAITING: Duration = Duration::from_secs(60);
 
 /// The grids that `gas.initial` may give: the names of each, and its channels.
 const INITIAL_GRIDS: [(&[&str], usize); 3] =
@@ -75,52 +84,124 @@ impl<'a> Simulator<'a> {
         *self.shot.scene.time.frames().start()..=*self.shot.frames.end()
     }
 
-    pub fn run(mut self) -> Result<()> {
-        let time = &self.shot.scene.time;
-        self.shot.folder.prepare(Sequence::Gas)?;
-        self.report(0);
-        let initial = std::mem::take(&mut self.initial);
-        let models = std::mem::take(&mut self.solids);
-        let mut world = Solids::new(models, self.settings, time.start, time.speed / time.fps)
-            .and_then(|solids| World::new(self.settings, time.start, &initial, solids))
-            .map_err(|error| error.at(self.shot.path.display()))?;
-        drop(initial);
-
-        let mut stats = Stats::default();
-        let outcome = self.step(&mut world, &mut stats);
-        let saved = stats.save(&self.shot.folder.stats());
+    /// Makes the frames that are missing or damaged, from the nearest checkpoints.
+    pub fn run(mut self, keys: &Keys) -> Result<()> {
+        let (shot, last) = (self.shot, *self.shot.frames.end());
+        let mut bake = displace::bake(shot, keys, self.listener)?;
+        shot.folder.prepare(Sequence::Gas)?;
+        let missing = bake.audit(self.frames());
+        let mut checkpoints = Checkpoints::of(&bake);
+        let mut saving =
+            Saving { bake, pace: Pace::default(), began: Instant::now(), resumed: false };
+        if let Some(frame) = missing.iter().find(|&&frame| saving.bake.is_damaged(frame)) {
+            self.warn(&format!(
+                "frame {frame} of the cache is damaged or deleted, and is made again"
+            ));
+        }
+        let outcome = if missing.is_empty() {
+            (self.listener)(Event::Note("simulate: every frame is done"));
+            Ok(())
+        } else {
+            saving.bake.inputs.extend(keys.simulation_inputs(self.frames()));
+            self.world().and_then(|world| self.step(world, &missing, &mut checkpoints, &mut saving))
+        };
+        let saved = saving.record(shot);
         outcome.and(saved)?;
-        world.summaries().for_each(|summary| (self.listener)(Event::Summary(&summary)));
+        checkpoints.finish()?;
+        if let Some(ending) = saving.bake.ending.filter(|ending| ending.frame == last) {
+            ending.warnings.iter().for_each(|warning| self.warn(warning));
+            ending.summaries.iter().for_each(|summary| (self.listener)(Event::Summary(summary)));
+        }
         Ok(())
     }
 
-    fn step(&self, world: &mut World, stats: &mut Stats) -> Result<()> {
+    fn world(&mut self) -> Result<World> {
         let time = &self.shot.scene.time;
-        let mut save = |unsaved: Option<(u32, Frame)>| match unsaved {
-            Some((number, frame)) => self.save(number, frame, stats),
-            None => Ok(()),
-        };
-        let mut unsaved = None;
-        for number in self.frames() {
-            world.volumes = self.volumes(number)?;
-            // Saving comes first, so that one thread frees the frame before it steps.
-            let (saved, advanced) =
-                rayon::join(|| save(unsaved.take()), || world.advance_to(time.of_frame(number)));
-            saved?;
-            advanced.map_err(|error| {
-                error.at(format_args!("{}: frame {number}", self.shot.path.display()))
-            })?;
-            unsaved = Some((number, world.frame(time.speed / time.fps)));
-        }
-        for warning in world.warnings() {
-            (self.listener)(Event::Warning(&format!("{}: {warning}", self.shot.path.display())));
-        }
-        save(unsaved)
+        let (initial, models) =
+            (std::mem::take(&mut self.initial), std::mem::take(&mut self.solids));
+        let mut world = Solids::new(models, self.settings, time.start, time.speed / time.fps)
+            .and_then(|solids| World::new(self.settings, time.start, &initial, solids))
+            .map_err(|error| error.at(self.shot.path.display()))?;
+        world.limit_memory(limits::budget());
+        Ok(world)
     }
 
-    fn save(&self, number: u32, mut frame: Frame, stats: &mut Stats) -> Result<()> {
-        let Shot { scene, folder, .. } = self.shot;
-        let time = scene.time.of_frame(number);
+    fn step(
+        &self,
+        mut world: World,
+        missing: &[u32],
+        checkpoints: &mut Checkpoints,
+        saving: &mut Saving,
+    ) -> Result<()> {
+        let (time, (mut next, last)) = (&self.shot.scene.time, self.frames().into_inner());
+        let (mut unsaved, mut pace, mut start) = (None, Pace::default(), None);
+        for &wanted in missing {
+            let warn = |warning: &str| (self.listener)(Event::Warning(warning));
+            if let Some(frame) = checkpoints.load(next..=wanted, &mut world, warn)? {
+                (self.listener)(Event::Note(&format!(
+                    "simulate: continuing from the checkpoint of frame {frame}"
+                )));
+                (next, saving.resumed) = (frame + 1, true);
+            }
+            let report = |start: u32, next: u32| {
+                let (done, total) = (next - start, missing[missing.len() - 1] + 1 - start);
+                (self.listener)(Event::Progress {
+                    stage: "simulate",
+                    done: done.into(),
+                    total: total as usize,
+                });
+            };
+            let start = *start.get_or_insert_with(|| {
+                report(next.min(wanted), next.min(wanted));
+                next.min(wanted)
+            });
+            for number in next..=wanted {
+                world.volumes = self.volumes(number)?;
+                // Saving comes first, so that one thread frees the frame before it steps.
+                let (saved, advanced) = rayon::join(
+                    || self.save(unsaved.take(), saving),
+                    || world.advance_to(time.of_frame(number)),
+                );
+                saved?;
+                advanced.map_err(|error| {
+                    error.at(format_args!("{}: frame {number}", self.shot.path.display()))
+                })?;
+                // A finished simulation has those of its last two frames, whatever the clock did.
+                if number + 1 >= last || pace.is_due() || world.memory_share() > CROWDED {
+                    pace.time(|| {
+                        saving.record(self.shot)?;
+                        checkpoints.save(number, &mut world, saving.is_durable())
+                    })?;
+                }
+                report(start, number + 1);
+            }
+            report(start, wanted + 1);
+            self.save(unsaved.take(), saving)?;
+            (next, unsaved) = (wanted + 1, Some((wanted, world.frame(time.speed / time.fps))));
+        }
+        if next > last && saving.bake.ending.as_ref().is_none_or(|ending| ending.frame < last) {
+            let (warnings, summaries) = (world.warnings().collect(), world.summaries().collect());
+            saving.bake.ending = Some(Ending { frame: last, warnings, summaries });
+        }
+        drop(world);
+        self.save(unsaved, saving)
+    }
+
+    fn save(&self, unsaved: Option<(u32, Frame)>, saving: &mut Saving) -> Result<()> {
+        let Some((number, mut frame)) = unsaved else { return Ok(()) };
+        let time = self.shot.scene.time.of_frame(number);
+        let files = self.write(number, time, &mut frame)?;
+        saving.bake.add((number, time), &frame.stats, &files)?;
+        if saving.pace.is_due() { saving.record(self.shot) } else { Ok(()) }
+    }
+
+    /// Returns the files.
+    fn write(&self, number: u32, time: f64, frame: &mut Frame) -> Result<Vec<PathBuf>> {
+        let (Shot { scene, folder, .. }, mut files) = (self.shot, Vec::new());
+        let mut file = |sequence| {
+            files.push(folder.file(sequence, number));
+            folder.file(sequence, number)
+        };
         if let Some(look) = &scene.exported_look {
             storage::add_emission(&mut frame.gas, look, time)?;
         }
@@ -137,31 +218,43 @@ impl<'a> Simulator<'a> {
                     .extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
             }
             if !grids.is_empty() {
-                store::write(&folder.file(sequence, number), |file| {
-                    vdb::write(file, grids, export)
-                })?;
+                store::write(&file(sequence), |out| vdb::write(out, grids, export))?;
             }
         }
         for points in &frame.points {
-            let path = folder.file(Sequence::Points(&points.name), number);
-            store::write(&path, |file| ply::write(file, points, style))?;
+            store::write(&file(Sequence::Points(&points.name)), |out| {
+                ply::write(out, points, style)
+            })?;
         }
         for surface in &frame.surfaces {
-            let path = folder.file(Sequence::Points(&surface.name), number);
-            store::write(&path, |file| ply::write_surface(file, surface, style))?;
+            let path = file(Sequence::Points(&surface.name));
+            store::write(&path, |out| ply::write_surface(out, surface, style))?;
         }
-        stats.add_row(number, time, &frame.stats);
-        // Rewriting it after every frame would be most of the work of a run that has no other files.
-        if !(frame.gas.is_empty() && frame.points.is_empty() && frame.surfaces.is_empty()) {
-            stats.save(&folder.stats())?;
-        }
-        self.report(number - self.frames().start() + 1);
-        Ok(())
+        Ok(files)
     }
 
-    fn report(&self, done: u32) {
-        let total = self.frames().count();
-        (self.listener)(Event::Progress { stage: "simulate", done: done.into(), total });
+    fn warn(&self, warning: &str) {
+        (self.listener)(Event::Warning(&format!("{}: {warning}", self.shot.path.display())));
+    }
+}
+
+/// The record of the finished frames. Rewriting it after every frame would be most of the work of
+/// a run that has no other files.
+struct Saving {
+    bake: Bake,
+    pace: Pace,
+    began: Instant,
+    resumed: bool,
+}
+
+impl Saving {
+    fn record(&mut self, shot: &Shot) -> Result<()> {
+        let (last, durable) = (*shot.scene.time.frames().end(), self.is_durable());
+        self.pace.time(|| self.bake.save(last, durable))
+    }
+
+    fn is_durable(&self) -> bool {
+        self.resumed || self.began.elapsed() > WORTH_WAITING
     }
 }
 

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::keys::Keys;
 use super::simulate::Simulator;
 use super::{Event, Options, Shot, finish};
 use crate::develop::contact_sheet;
 use crate::error::{Error, Result};
 use crate::formats::png;
-use crate::store;
+use crate::store::{self, Settings};
 
 const MOST_VARIANTS: usize = 256;
 /// The frames of each variant that the sheet shows.
@@ -30,10 +31,11 @@ pub fn wedge(
         let edits = [&options.edits[..], edits].concat();
         let mut shot = Shot::load(path, &Options { edits, ..options.clone() })?;
         shot.folder.root = shot.folder.root.join("wedge").join(number.to_string());
-        let (scene, last) = (&shot.scene, shot.frames.end());
-        let simulation =
-            format!("{:?}", (&scene.time, last, &scene.simulation, &scene.exported_look));
-        let owner = caches.entry(blake3::hash(simulation.as_bytes()).to_string());
+        let keys = Keys::new(&shot);
+        let frames = *shot.scene.time.frames().start()..=*shot.frames.end();
+        let inputs: Vec<String> =
+            keys.simulation_inputs(frames.clone()).values().map(Settings::digest).collect();
+        let owner = caches.entry((keys.simulation().digest(), frames.into_inner(), inputs));
         let owner = owner.or_insert(shot.folder.root.clone());
         shot.folder.shared = Some(owner.clone()).filter(|owner| *owner != shot.folder.root);
         shot.pool.install(|| {

@@ -10,6 +10,7 @@ use super::groups::{self, Group};
 use super::guides::Guides;
 use super::pixel::{Pixel, Seen};
 use super::stage::Stage;
+use super::stash::Shelf;
 use super::tracer::Aids;
 use super::{Contents, embers, march, path, photon, plate, sparks};
 use crate::error::Result;
@@ -57,7 +58,7 @@ pub fn render(
     for (number, group) in groups.iter().enumerate() {
         let report = |share: f32| progress((number as f32 + share) / groups.len() as f32);
         let stage = Stage::new(picture, time, contents, &volumes, group)?;
-        lights.push(light(picture, time, contents, &stage, group, &report)?);
+        lights.push(light(picture, time, contents, &stage, (number as u32, group), &report)?);
         whole = Some(stage).filter(|_| group.0.is_none());
     }
     let sum = sum(&lights);
@@ -135,10 +136,12 @@ fn light(
     time: f64,
     contents: &Contents,
     stage: &Stage,
-    group: &Group,
+    (number, group): (u32, &Group),
     progress: &(dyn Fn(f32) + Sync),
 ) -> Result<Lit> {
-    let film = Film::new(&picture.render, progress);
+    let [of_picture, of_plate] =
+        [0, 1].map(|pass| Shelf { stash: contents.stash, pass: 2 * number + pass });
+    let film = Film::new(&picture.render, progress).kept_on(of_picture);
     let pixels = by_method(picture, stage, &film);
     let mut points = vec![Vec3A::ZERO; pixels.len()];
     if group.has("fire") {
@@ -147,7 +150,7 @@ fn light(
     }
     let expected = plate::bare(picture).map(|bare| {
         let stage = Stage::new(&bare, time, &Contents::default(), &[], group)?;
-        let plate = by_method(&bare, &stage, &Film::new(&bare.render, &|_| ()));
+        let plate = by_method(&bare, &stage, &Film::new(&bare.render, &|_| ()).kept_on(of_plate));
         Ok(pixels.iter().zip(&plate).map(|(pixel, bare)| plate::expected(pixel, bare)).collect())
     });
     Ok(Lit { expected: expected.transpose()?, pixels, points })

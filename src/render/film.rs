@@ -8,6 +8,7 @@ use glam::{IVec2, UVec2, Vec2};
 use rayon::prelude::*;
 
 use super::pixel::Pixel;
+use super::stash::Shelf;
 use crate::scene::render::{Filter, Render};
 
 /// Pixels along a tile's side.
@@ -25,6 +26,7 @@ pub struct Film<'a> {
     /// The first pixel that is wanted, and the one past the last.
     region: [UVec2; 2],
     progress: &'a (dyn Fn(f32) + Sync),
+    pub shelf: Shelf<'a>,
 }
 
 impl<'a> Film<'a> {
@@ -32,7 +34,16 @@ impl<'a> Film<'a> {
         let size: UVec2 = settings.size.map(|side| side.0).into();
         let [left, top, right, bottom] = settings.region.unwrap_or([0, 0, size.x, size.y]);
         let region = [UVec2::new(left, top), UVec2::new(right, bottom)];
-        Self { size, filter: settings.filter, region, progress }
+        Self { size, filter: settings.filter, region, progress, shelf: Shelf::default() }
+    }
+
+    pub fn kept_on(self, shelf: Shelf<'a>) -> Self {
+        Self { shelf, ..self }
+    }
+
+    /// Its place among the tiles, row by row.
+    pub fn number(&self, tile: UVec2) -> u32 {
+        tile.y * self.tiles().x + tile.x
     }
 
     /// Whether a tile lies within `margin` tiles of the region.

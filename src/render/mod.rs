@@ -39,6 +39,7 @@ mod sparks;
 mod spheres;
 mod spread;
 mod stage;
+mod stash;
 mod surfaces;
 #[cfg(test)]
 mod tests;
@@ -62,6 +63,7 @@ use hot_air::HotAir;
 pub use medium::{can_glow, can_span};
 pub use oidn::Denoiser;
 pub use panorama::{panorama, sunlight};
+pub use stash::Stash;
 pub use volume::Volume;
 
 /// What one frame's files add to the picture.
@@ -73,6 +75,8 @@ pub struct Contents<'a> {
     /// Particles that are drawn as spheres.
     pub liquids: Vec<(&'a Points, &'a Material)>,
     pub meshes: Vec<MovingMesh<'a>>,
+    /// The samples of earlier attempts at this frame, and a place for this one's.
+    pub stash: Option<&'a dyn Stash>,
 }
 
 /// Particles that shine as blackbodies.

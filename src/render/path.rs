@@ -1,8 +1,10 @@
 //! The `path` method: each pixel is the mean of its paths.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::time::Instant;
 
-use glam::{DVec4, UVec2};
+use glam::{DVec4, UVec2, Vec4};
 
 use super::film::{Film, TILE, TilePixels};
 use super::pixel::{Pixel, PixelSum};
@@ -30,8 +32,15 @@ pub fn render(
 ) -> Vec<Pixel> {
     let goal = noise.filter(|_| samples > FEWEST_SAMPLES);
     let goal = goal.map(|noise| (noise, DARK * typical_level(stage, film, aids)));
+    let mut kept = BTreeMap::new();
+    film.shelf.recall(|number, values: Vec<[[f32; 4]; 5]>| drop(kept.insert(number, values)));
     let tiles = film.map_tiles(0.0..1.0, |tile| {
-        let mut means = TilePixels::default();
+        let (mut means, began) = (TilePixels::default(), Instant::now());
+        if let Some(values) = kept.get(&film.number(tile)) {
+            let pixels = means.as_flattened_mut().iter_mut().zip(values);
+            pixels.for_each(|(pixel, parts)| pixel.0 = parts.map(Vec4::from));
+            return means;
+        }
         let mut squares: Vec<Vec<UVec2>> = match goal {
             _ if !film.wants(tile, 0) => Vec::new(),
             None => vec![film.squares(tile, 1).collect()],
@@ -60,6 +69,10 @@ pub fn render(
                     && goal.is_some_and(|(noise, _)| done == 0 || variance > noise * noise)
             });
             (done, next) = (next, (2 * next).min(samples));
+        }
+        if film.shelf.wants(size_of_val(&means), began) {
+            let values = means.as_flattened().iter().map(|pixel| pixel.0.map(<[f32; 4]>::from));
+            film.shelf.add(film.number(tile), &values.collect::<Vec<_>>());
         }
         means
     });

@@ -21,6 +21,8 @@ pub struct Document {
     edits: Vec<String>,
     /// Every key's path, with the spans of the key and of its value.
     keys: Vec<(Vec<String>, Range<usize>, Range<usize>)>,
+    /// As they stand after the edits.
+    pub values: toml::Table,
 }
 
 impl Document {
@@ -43,6 +45,7 @@ impl Document {
             text: text.into(),
             edits: padded.clone(),
             keys: Vec::new(),
+            values: toml::Table::new(),
         };
 
         let mut root = DeTable::parse(text).map_err(|error| document.syntax_error(&error))?;
@@ -56,9 +59,12 @@ impl Document {
             merge(root.get_mut(), table);
         }
         document.index(root.get_ref(), &[])?;
-        let parsed = T::deserialize(Deserializer::from(root)).map_err(|error| {
+        let refuse = |error: toml::de::Error| {
             document.error_at(error.span().unwrap_or_default(), &advice::for_value(error.message()))
-        })?;
+        };
+        let parsed = T::deserialize(Deserializer::from(root.clone())).map_err(refuse)?;
+        document.values =
+            serde::Deserialize::deserialize(Deserializer::from(root)).map_err(refuse)?;
         Ok((parsed, document))
     }
 

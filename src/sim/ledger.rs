@@ -1,5 +1,6 @@
 //! The books of mass and energy. What the solvers lose or invent shows as an error.
 
+use super::keep::keep;
 use crate::scene::fire::{Chemistry, Fire};
 
 /// Totals since the start, in kilograms and joules. Heat counts from the air's temperature, and
@@ -19,6 +20,8 @@ pub struct Ledger {
     /// By open faces and `gas.dissipation`.
     pub mass_out: f64,
 }
+
+keep!(Ledger: heat_in, released, radiated, heat_out, mass_in, products, mass_out);
 
 impl Ledger {
     pub fn book_burning(&mut self, mass: f64, fire: &Fire, chemistry: Chemistry, time: f64) {

@@ -6,6 +6,7 @@ mod dust;
 mod estimate;
 mod exchange;
 mod gas;
+pub mod keep;
 mod ledger;
 pub mod liquid;
 mod movers;
@@ -22,6 +23,7 @@ use crate::scene::simulation::Simulation;
 use balloon::Fleet;
 use dust::Powder;
 use gas::Gas;
+use keep::keep;
 use liquid::{Plan, Pool};
 use movers::Movers;
 use photons::Bursts;
@@ -38,6 +40,12 @@ pub struct World {
     pub volumes: Vec<Vec<Grid>>,
     movers: Movers,
 }
+
+keep!(World: time, movers; fixed gas, powders, bursts, fleet; skip volumes; then |world, tape| {
+    if tape.is_loading() && let Some(bursts) = &mut world.bursts {
+        bursts.move_solids(world.movers.solids.meshes());
+    }
+});
 
 impl World {
     /// `initial` holds the grids of `gas.initial`'s file.
@@ -73,6 +81,16 @@ impl World {
             fleet,
             volumes: Vec::new(),
         })
+    }
+
+    /// Lets the gas grow only as far as fits in so many bytes.
+    pub fn limit_memory(&mut self, bytes: u64) {
+        self.gas.iter_mut().for_each(|gas| gas.budget = bytes as f64);
+    }
+
+    /// The share of that which the gas takes now.
+    pub fn memory_share(&self) -> f64 {
+        self.gas.as_ref().map_or(0.0, Gas::memory_share)
     }
 
     /// Steps to the time of the next frame.

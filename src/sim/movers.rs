@@ -1,5 +1,6 @@
 //! Solids and liquids, which take turns in short steps when a scene has both.
 
+use super::keep::keep;
 use super::liquid::Pool;
 use super::solid::{Solids, Sweep};
 use crate::error::Result;
@@ -9,6 +10,8 @@ pub struct Movers {
     pub solids: Solids,
     pub pools: Vec<Pool>,
 }
+
+keep!(Movers: solids; fixed pools);
 
 impl Movers {
     /// Moves the solids under the impulses that they have received, and the liquids against them.

@@ -3,8 +3,14 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::prepare;
+use super::{Lock, prepare, sealed, write};
 use crate::error::Result;
+
+/// The directories that we write in.
+const OURS: [&str; 12] = [
+    "analysis", "assets", "cache", "exr", "figures", "jpg", "png", "previous", "region", "state",
+    "usd", "y-up",
+];
 
 /// A kind of file of which each frame has one.
 #[derive(Clone, Copy)]
@@ -49,8 +55,50 @@ impl Folder {
         self.root.join(name)
     }
 
-    pub fn stats(&self) -> PathBuf {
-        self.root.join("stats.csv")
+    /// A record, a checkpoint or a lock.
+    pub fn state(&self, name: &str) -> PathBuf {
+        self.root.join("state").join(name)
+    }
+
+    /// Held alone by a command that may simulate.
+    pub fn run_lock(&self) -> PathBuf {
+        self.state("run.lock")
+    }
+
+    /// Shared by commands that read the cache, and held alone to replace it.
+    pub fn cache_lock(&self) -> PathBuf {
+        self.state("cache.lock")
+    }
+
+    /// The name under `state/` of something that each rendered frame has.
+    pub fn frame_state(&self, frame: u32, what: &str) -> String {
+        format!("frames/{}{frame:04}.{what}", if self.is_region { "region." } else { "" })
+    }
+
+    /// The folder whose cache is read.
+    pub fn cache_root(&self) -> &Path {
+        self.shared.as_ref().unwrap_or(&self.root)
+    }
+
+    /// The scene that it was last filled from.
+    pub fn owner(&self) -> Result<Option<String>> {
+        Ok(sealed::read_record(&self.state("scene"))?.whole())
+    }
+
+    pub fn prepare_state(&self) -> Result<()> {
+        self.prepare_directory(&self.state("frames"))?;
+        [self.run_lock(), self.cache_lock()].iter().try_for_each(|path| Lock::open(path).map(drop))
+    }
+
+    /// Makes it this scene's, and removes what killed runs left half written.
+    pub fn take_over(&self) -> Result<()> {
+        write::tidy(&self.root, 0);
+        OURS.iter().for_each(|name| write::tidy(&self.root.join(name), 3));
+        let scene = self.scene.to_string_lossy();
+        if self.owner().is_ok_and(|owner| owner.is_some_and(|owner| owner == scene)) {
+            return Ok(());
+        }
+        sealed::write_record(&self.state("scene"), false, &scene)
     }
 
     /// One of the files that `analyze` writes.
@@ -82,7 +130,7 @@ impl Folder {
     fn directory(&self, sequence: Sequence) -> PathBuf {
         self.root.join(match sequence {
             Sequence::Gas | Sequence::Volume(_) | Sequence::Points(_) => {
-                return self.shared.as_ref().unwrap_or(&self.root).join("cache");
+                return self.cache_root().join("cache");
             }
             _ if self.is_region => "region",
             Sequence::Jpeg => "jpg",

@@ -1,12 +1,16 @@
 //! Writes that either finish or leave the old file: Blender renders a cut VDB without a word.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
+
+/// Of temporary files. No other program's are named so.
+const PREFIX: &str = ".flashpot-";
+const SUFFIX: &str = ".part";
 
 /// Lets `fill` write a hidden file beside `path`, then renames it.
 pub fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
@@ -28,12 +32,47 @@ pub fn prepare(directory: &Path) -> Result<()> {
         .map_err(|cause| Error::unwritable(cause).at(directory.display()))
 }
 
+/// A file that is gone already is no failure.
+pub fn remove(path: &Path) -> Result<()> {
+    match std::fs::remove_file(path) {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => {
+            Err(Error::unwritable(cause).at(path.display()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Removes the temporary files of dead processes, down to `depth` directories further in.
+pub fn tidy(directory: &Path, depth: u32) {
+    for entry in directory.read_dir().into_iter().flatten().flatten() {
+        let (name, path) = (entry.file_name(), entry.path());
+        if depth > 0 && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            tidy(&path, depth - 1);
+        } else if name
+            .to_str()
+            .is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
+            && let Ok(file) = File::options().write(true).open(&path)
+            && file.try_lock().is_ok()
+        {
+            remove(&path).ok();
+        }
+    }
+}
+
 /// Opened like any other new file, so the umask sets its permissions. The crate's own are 0600.
+/// Its lock tells [`tidy`] that it is in use.
 fn temporary(directory: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new()
-        .prefix(".")
-        .suffix(".part")
-        .make_in(directory, |path| File::create_new(path))
+    loop {
+        let mut builder = tempfile::Builder::new();
+        let file = builder
+            .prefix(PREFIX)
+            .suffix(SUFFIX)
+            .make_in(directory, |path| File::create_new(path))?;
+        // Another process may have tidied it away before it was locked.
+        if file.as_file().lock().is_err() || file.path().exists() {
+            return Ok(file);
+        }
+    }
 }
 
 #[cfg(test)]
@@ -52,6 +91,20 @@ mod tests {
         assert_eq!(failed.unwrap_err().to_string(), format!("{}: stopped", path.display()));
         assert_eq!(std::fs::read(&path).unwrap(), b"old");
         assert_eq!(directory.path().read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn tidying_takes_only_our_own_abandoned_files() {
+        let directory = tempfile::tempdir().unwrap();
+        let [abandoned, theirs, frame] =
+            [".flashpot-x.part", ".download.part", "frame"].map(|name| directory.path().join(name));
+        [&abandoned, &theirs].iter().for_each(|path| std::fs::write(path, "").unwrap());
+        let tidy_meanwhile = |_: &mut BufWriter<&File>| {
+            tidy(directory.path(), 0);
+            Ok(())
+        };
+        write(&frame, tidy_meanwhile).unwrap();
+        assert_eq!([abandoned, theirs, frame].map(|path| path.exists()), [false, true, true]);
     }
 
     #[test]

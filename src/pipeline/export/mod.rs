@@ -11,6 +11,8 @@ mod set;
 mod volumes;
 mod writer;
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
 use super::foreign::{self, Reading};
@@ -102,7 +104,8 @@ impl<'a> Exporter<'a> {
         Ok(())
     }
 
-    pub fn run(&self, up: Up) -> Result<()> {
+    /// Returns the files that it wrote.
+    pub fn run(&self, up: Up) -> Result<Vec<PathBuf>> {
         let moving = self.moving();
         let mut writer = Writer::new(self.shot, self.picture, up, moving.len(), self.listener);
         writer.add_camera()?;

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use glam::DAffine3;
 use serde_json::Value;
@@ -36,6 +37,7 @@ pub struct Writer<'a> {
     /// Sequences in all and done, and the files done of the one at hand.
     sequences: [usize; 2],
     files: AtomicUsize,
+    written: Mutex<BTreeSet<PathBuf>>,
 }
 
 /// A prim that is not yet on the stage.
@@ -70,6 +72,7 @@ impl<'a> Writer<'a> {
             copies: Vec::new(),
             sequences: [sequences, 0],
             files: AtomicUsize::new(0),
+            written: Mutex::default(),
         }
     }
 
@@ -113,7 +116,9 @@ impl<'a> Writer<'a> {
         let directory = path.parent().unwrap_or(&self.folder);
         std::fs::create_dir_all(directory)
             .map_err(|cause| Error::unwritable(cause).at(directory.display()))?;
-        store::write(&path, fill)
+        store::write(&path, fill)?;
+        self.written.lock().unwrap_or_else(PoisonError::into_inner).insert(path);
+        Ok(())
     }
 
     pub fn write_text(&self, file: &str, text: &str) -> Result<()> {
@@ -151,13 +156,13 @@ impl<'a> Writer<'a> {
         self.files = AtomicUsize::new(0);
     }
 
-    /// The stage comes last, so that all that it refers to exists.
-    pub fn finish(mut self, metadata: &[String]) -> Result<()> {
+    /// The stage comes last, so that all that it refers to exists. Returns every file written.
+    pub fn finish(mut self, metadata: &[String]) -> Result<Vec<PathBuf>> {
         let materials = std::mem::replace(&mut self.materials, Prim::new(None, ""));
         self.add_prim(materials);
         self.write_text("stage.usda", &self.root.layer(metadata))?;
         self.report(self.shot.frames.clone().count() as f64);
-        Ok(())
+        Ok(self.written.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().collect())
     }
 
     fn report(&self, done: f64) {

@@ -16,11 +16,13 @@ mod targets;
 mod trace;
 mod tree;
 
-use glam::UVec2;
+use std::time::Instant;
+
+use glam::{DVec4, UVec2};
 
 use super::film::{Film, TILE, TilePixels};
 use super::path;
-use super::pixel::{Pixel, PixelSum};
+use super::pixel::{Parts, Pixel, PixelSum};
 use super::stage::Stage;
 use super::tracer::{Aids, Pass};
 pub use maps::{Maps, Round};
@@ -40,8 +42,10 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
     };
     let pixels = film.size.element_product();
     let per_round = (FEWEST_PHOTONS / pixels).clamp(1, 16);
-    let mut totals: Vec<Vec<PixelSum>> = Vec::new();
-    for (number, first) in (0..).zip((0..samples).step_by(per_round as usize)) {
+    let (mut totals, mut done) = (Vec::new(), 0);
+    film.shelf.recall(|rounds, values| (totals, done) = (in_tiles(film, values), rounds));
+    let mut began = Instant::now();
+    for (number, first) in (0..).zip((0..samples).step_by(per_round as usize)).skip(done as usize) {
         let numbers = first..(first + per_round).min(samples);
         let photons = (pixels * numbers.len() as u32).min(MOST_PHOTONS);
         let shrunk = libm::pow(f64::from(number + 1), SHRINKING);
@@ -52,12 +56,18 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
         totals = film.map_tiles(from..to, |tile| {
             let pixels = film.squares(tile, 1).filter(|_| film.wants(tile, 0));
             let mut sums = path::sums(stage, film, aids, pixels, numbers.clone());
-            let earlier = totals.get((tile.y * film.tiles().x + tile.x) as usize);
+            let earlier = totals.get(film.number(tile) as usize);
             sums.iter_mut()
                 .zip(earlier.into_iter().flatten())
                 .for_each(|(sum, more)| *sum += *more);
             sums
         });
+        if numbers.end < samples && film.shelf.wants(pixels as usize * size_of::<PixelSum>(), began)
+        {
+            let values = totals.iter().flatten().map(|sum| sum.0.map(<[f64; 4]>::from));
+            film.shelf.replace(number + 1, &values.collect::<Vec<_>>());
+            began = Instant::now();
+        }
     }
     let tiles = (0..).zip(&totals).map(|(index, sums): (u32, _)| {
         let (tile, mut means) =
@@ -68,4 +78,13 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
         means
     });
     film.join(&tiles.collect::<Vec<_>>())
+}
+
+/// Gives each tile the sums of its pixels, if it is wanted.
+fn in_tiles(film: &Film, values: Vec<[[f64; 4]; 5]>) -> Vec<Vec<PixelSum>> {
+    let mut sums = values.into_iter().map(|parts| Parts(parts.map(DVec4::from)));
+    let tiles = film.tiles();
+    let places = (0..tiles.y).flat_map(|y| (0..tiles.x).map(move |x| UVec2::new(x, y)));
+    let counts = places.map(|tile| film.squares(tile, 1).filter(|_| film.wants(tile, 0)).count());
+    counts.map(|count| sums.by_ref().take(count).collect()).collect()
 }

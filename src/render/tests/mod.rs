@@ -93,7 +93,7 @@ impl Shot {
                 material: &self.material,
             })
             .collect();
-        let contents = Contents { volumes, embers, sparks: Vec::new(), liquids, meshes };
+        let contents = Contents { volumes, embers, liquids, meshes, ..Contents::default() };
         render(&picture, 0.0, &contents, None, &|_| ())
     }
 

@@ -17,6 +17,7 @@ use crate::scene::air::Air;
 use crate::scene::fire::Fire;
 use crate::scene::simulation::{Bounds, Gas as GasKeys, GasSetup, Source};
 use crate::sim::gas::Gas;
+use crate::sim::keep::keep;
 use crate::sim::movers::Movers;
 
 /// In seconds.
@@ -33,6 +34,11 @@ pub struct Flame {
     throttle: Vec<(f64, f64)>,
     gas: Option<Gas>,
 }
+
+keep!(Flame: throttle; skip setup, fuel_flow, gas; then |Flame { setup, gas, .. }, tape| {
+    tape.each([&mut setup.air.temperature, &mut setup.air.pressure, &mut setup.air.gravity]);
+    tape.optional(gas, || Gas::new(setup, 0.0, &[]).ok());
+});
 
 impl Flame {
     pub fn new(name: &str, craft: &Craft, seed: u64) -> Self {

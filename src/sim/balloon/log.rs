@@ -3,6 +3,7 @@
 use glam::DVec3;
 
 use super::flight::State;
+use crate::sim::keep::keep;
 
 /// In kelvin: 120 °C, the most that makers allow nylon for long.
 pub const HOTTEST_SAFE: f64 = 393.15;
@@ -21,6 +22,8 @@ pub struct Log {
     ran_dry: Option<f64>,
     cut_off: Option<f64>,
 }
+
+keep!(Log: highest, hottest, landing, airborne, ran_dry, cut_off; skip start);
 
 impl Log {
     pub fn new(start: State, time: f64) -> Self {

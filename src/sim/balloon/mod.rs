@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::frame::{Frame, Surface};
 use crate::geom::{Mesh, Pose};
 use crate::scene::balloon::{Balloon, BalloonSetup, Temperature};
+use crate::sim::keep::keep;
 use atmosphere::Atmosphere;
 use craft::Craft;
 use flame::Flame;
@@ -37,6 +38,8 @@ pub struct Fleet {
     flyers: Vec<Flyer>,
 }
 
+keep!(Fleet: time; fixed flyers; skip atmosphere, start);
+
 struct Flyer {
     name: String,
     craft: Craft,
@@ -49,6 +52,8 @@ struct Flyer {
     show: Option<Show>,
 }
 
+keep!(Flyer: steps, settled, shown; fixed show; skip name, craft);
+
 #[derive(Clone, Copy)]
 struct Moment {
     state: State,
@@ -58,12 +63,16 @@ struct Moment {
     log: Log,
 }
 
+keep!(Moment: state, pilot, controls, log);
+
 struct Show {
     /// In the balloon's own frame.
     envelope: Mesh,
     rig: rig::Rig,
     flame: Flame,
 }
+
+keep!(Show: flame; skip envelope, rig);
 
 impl Fleet {
     pub fn new(setup: &BalloonSetup, start: f64) -> Self {

@@ -2,6 +2,7 @@
 
 use super::flight::{Controls, Flight, State};
 use crate::scene::balloon::Autopilot;
+use crate::sim::keep::keep;
 
 /// Seconds that the autopilot looks ahead along its altitudes, and in which it mends its climb.
 const LOOK_AHEAD: f64 = 40.0;
@@ -27,6 +28,8 @@ pub struct Pilot {
     venting: bool,
     pub overheated: bool,
 }
+
+keep!(Pilot: burning, venting, overheated);
 
 impl Pilot {
     /// The controls for the step from `from` to `to`.

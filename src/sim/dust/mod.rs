@@ -11,6 +11,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use super::gas::Meeting;
+use super::keep::keep;
 use super::ledger::Ledger;
 use super::solid::{Push, Sweep};
 use super::sph::{self, Colliders};
@@ -48,6 +49,9 @@ pub struct Powder {
     first_mass: f64,
     air_temperature: f32,
 }
+
+keep!(Powder: flying, crowded; fixed parcels;
+    skip name, settings, thrown_at, first_mass, air_temperature);
 
 impl Powder {
     pub fn new(name: &str, pot: &Pot, setup: &GasSetup, start: f64, ledger: &mut Ledger) -> Self {

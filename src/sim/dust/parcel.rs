@@ -6,6 +6,7 @@ use glam::Vec3;
 
 use crate::sim::exchange::{Air, Deposit};
 use crate::sim::gas::STEFAN_BOLTZMANN;
+use crate::sim::keep::keep;
 
 /// Of the powder, in J/(kg·K).
 pub const HEAT_CAPACITY: f32 = 1500.0;
@@ -42,6 +43,9 @@ pub struct Parcel {
     pub packing: f32,
     pub id: u32,
 }
+
+keep!(Parcel: position, velocity, diameter, mass, residue, temperature, loose_at, lift, kindling,
+    loading, packing, id);
 
 /// What all the parcels of a pot share in one stage.
 pub struct Conditions {

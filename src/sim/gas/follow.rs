@@ -21,6 +21,10 @@ const MARGIN: i32 = 3;
 const BRISK_SHARE: f32 = 0.2;
 const BRISK_FLOOR: f32 = 0.02;
 
+/// What a run takes for each active voxel, with the frame that is being written.
+const SMOKE_BYTES: f64 = 150.0;
+const FIRE_BYTES: f64 = 190.0;
+
 /// In kg/m³: enough to warm the air by a twentieth of a kelvin.
 const FAINT_FUEL: f32 = 1e-6;
 
@@ -148,15 +152,31 @@ impl Gas {
         self.activate(boxes)
     }
 
+    pub fn memory_share(&self) -> f64 {
+        self.state.topology.len() as f64 / self.affordable_blocks()
+    }
+
+    fn affordable_blocks(&self) -> f64 {
+        let bytes = if self.state.fire.is_some() { FIRE_BYTES } else { SMOKE_BYTES };
+        self.budget / (bytes * VOXELS as f64)
+    }
+
     /// Makes exactly the blocks in these inclusive boxes active. New ones hold clear air.
     pub(super) fn activate(&mut self, mut boxes: Vec<[IVec3; 2]>) -> Result<()> {
         boxes.par_sort_unstable_by_key(|corners| corners.map(|corner| corner.to_array()));
         boxes.dedup();
-        let most = MOST_VOXELS / VOXELS as f64;
+        let (allowed, affordable) = (MOST_VOXELS / VOXELS as f64, self.affordable_blocks());
+        let (most, gigabytes) = (allowed.min(affordable), self.budget / 1e9);
         let too_many = || {
-            Error::failure(format!(
-                "the gas has outgrown {MOST_VOXELS:e} voxels\n  help: raise gas.voxel_size, or set gas.bounds or gas.dissipation"
-            ))
+            let help = "raise gas.voxel_size, or set gas.bounds or gas.dissipation";
+            Error::failure(if affordable < allowed {
+                format!(
+                    "the gas has outgrown the memory: {gigabytes:.2} GB hold {:.0} voxels\n  help: the finished frames and a checkpoint are kept, so the same command continues where there is more memory. Or {help}",
+                    most * VOXELS as f64
+                )
+            } else {
+                format!("the gas has outgrown {MOST_VOXELS:e} voxels\n  help: {help}")
+            })
         };
         if boxes.iter().any(|[low, high]| {
             (high - low + 1).max(IVec3::ZERO).as_dvec3().element_product() > most

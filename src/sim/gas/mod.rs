@@ -33,6 +33,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use super::dust::Powder;
+use super::keep::keep;
 use super::ledger::Ledger;
 use super::movers::Movers;
 use crate::error::{Error, Result};
@@ -69,7 +70,12 @@ pub struct Gas {
     state: State,
     scratch: Scratch,
     work: Work,
+    /// The bytes that it may grow to.
+    pub budget: f64,
 }
+
+keep!(Gas: ledger, state, work; fixed emitters;
+skip settings, domain, thermal, colliders, turbulence, disturbance, scratch, budget);
 
 /// What the last frame took.
 #[derive(Default)]
@@ -79,6 +85,8 @@ struct Work {
     iterations: usize,
     residual: f32,
 }
+
+keep!(Work: steps, projections, iterations, residual);
 
 impl Gas {
     pub fn new(settings: &GasSetup, start: f64, initial: &[Grid]) -> Result<Self> {
@@ -113,6 +121,7 @@ impl Gas {
             },
             scratch: Scratch::default(),
             work: Work::default(),
+            budget: f64::INFINITY,
             settings: Arc::new(settings.clone()),
             ledger: Ledger::default(),
             domain,

@@ -16,6 +16,7 @@ use crate::math::random::Random;
 use crate::par;
 use crate::scene::object::Body;
 use crate::scene::simulation::{GasSetup, Source};
+use crate::sim::keep::keep;
 
 /// A sweep of more poses than this is a jump, not a motion.
 const MOST_POSES: f64 = 4096.0;
@@ -33,6 +34,8 @@ pub struct Emitter {
     /// Whether it has found gas to feed; `None` until it has been on.
     fed: Option<bool>,
 }
+
+keep!(Emitter: fed; skip settings, body, shape, noise, name);
 
 /// The places a source passes in one step, at even times.
 struct Sweep {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use crate::grid::{Field, Side, Topology};
+use crate::sim::keep::keep;
 
 /// Smoke, heat and fuel are amounts per cell volume. Heating adds to them at once, and they thin
 /// out by `swelling` when the flow next carries them, so their sums are right at all times.
@@ -37,6 +38,16 @@ pub struct State {
     pub content: Vec<bool>,
 }
 
+keep!(State: velocity, wind, smoke, heat, swelling, outflow, pressure, stage_length; fixed fire;
+skip topology, mass, excess, content; then |state, tape| {
+    let coords = tape.pass(state.topology.coords().to_vec());
+    if tape.is_loading() {
+        state.topology = Arc::new(Topology::periodic(coords, state.topology.period()));
+        let blocks = state.topology.len();
+        tape.require(state.lasting_fields().iter().all(|(field, _)| field.len() == blocks));
+    }
+});
+
 #[derive(Default)]
 pub struct FireFields {
     /// In kg/m³.
@@ -48,6 +59,8 @@ pub struct FireFields {
     /// The powder's extinction per metre.
     pub dust: Field,
 }
+
+keep!(FireFields: fuel, depletion, release, dust);
 
 impl State {
     /// The fields that outlive a step, each with its value in clear air.

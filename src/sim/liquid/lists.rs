@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::Particle;
 use crate::geom::{Extent, GROUP, Neighbours, cell_order};
+use crate::sim::keep::keep;
 use crate::sim::sph::kernel::SUPPORT;
 use crate::sim::sph::lanes::{Floats, Vectors, members};
 use crate::simd::wide;
@@ -33,12 +34,16 @@ pub struct Lists {
     made: u32,
 }
 
+keep!(Lists: batches, anchors, age, steps_left, made);
+
 #[derive(Default)]
 pub struct Batch {
     neighbours: Vec<u32>,
     /// Where each group's list starts, and the last one ends.
     starts: [usize; BATCH + 1],
 }
+
+keep!(Batch: neighbours, starts);
 
 impl Batch {
     #[inline(always)]

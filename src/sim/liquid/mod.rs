@@ -11,6 +11,7 @@ mod walls;
 
 use glam::Vec3;
 
+use super::keep::keep;
 use super::solid::{Push, Solids, Sweep};
 use crate::error::{Error, Result};
 pub use plan::Plan;
@@ -23,7 +24,7 @@ const DIVERGED: f64 = 0.1;
 const SHORTEST_TURN: f64 = 0.05;
 const LONGEST_TURN: f64 = 3.0;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Particle {
     position: Vec3,
     /// Counts through all the liquids of a pool.
@@ -32,6 +33,8 @@ struct Particle {
     /// Over the density at rest, at the start of the last step.
     density: f32,
 }
+
+keep!(Particle: position, id, velocity, density);
 
 impl Particle {
     fn compression(&self) -> f32 {
@@ -48,6 +51,8 @@ pub struct Pool {
     /// Kelvin. Liquids keep the air's temperature.
     temperature: f32,
 }
+
+keep!(Pool: solver; skip plan, ends, temperature);
 
 impl Pool {
     pub fn new(plan: Plan, temperature: f64) -> Self {

@@ -12,6 +12,7 @@ use super::lists::{BATCH, Batch, Lists};
 use super::plan::Plan;
 use super::walls::{Touch, solids_near};
 use crate::geom::GROUP;
+use crate::sim::keep::keep;
 use crate::sim::solid::{Push, Sweep};
 use crate::sim::sph::kernel::SUPPORT;
 use crate::sim::sph::lanes::{Floats, Vectors, floats, members};
@@ -60,6 +61,8 @@ pub struct Solver {
     /// From other particles, in N/m³.
     forces: Vec<Vec3>,
 }
+
+keep!(Solver: lists; fixed particles; skip constants, stresses, forces);
 
 impl Solver {
     /// `ends` holds the id after each liquid's last.

@@ -20,6 +20,7 @@ use crate::geom::{Mesh, Morph};
 use crate::math::random::Random;
 use crate::optics::Cone;
 use crate::scene::burst::{Burst, BurstSetup};
+use crate::sim::keep::keep;
 use flight::Flight;
 use fog::Fog;
 use targets::Targets;
@@ -29,7 +30,7 @@ const BATCH: usize = 4096;
 /// Corners that all the written paths of a burst may have.
 const MOST_CORNERS: usize = 1 << 24;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Photon {
     /// f32 would round one photon in ten million through a wall.
     position: DVec3,
@@ -49,6 +50,8 @@ struct Photon {
     dispersed: bool,
 }
 
+keep!(Photon: position, direction, tint, id, bounces, travelled, leg, pace, within, dispersed);
+
 /// What happened to some photons in one frame.
 #[derive(Default)]
 struct Tally {
@@ -60,6 +63,8 @@ struct Tally {
     overworked: bool,
 }
 
+keep!(Tally: metres, bounces; skip corners, overworked);
+
 /// All the bursts of a scene.
 pub struct Bursts {
     setup: Arc<BurstSetup>,
@@ -68,6 +73,8 @@ pub struct Bursts {
     /// The surfaces of the finite-element solids, through the frame.
     solids: Vec<Morph>,
 }
+
+keep!(Bursts: time; fixed bursts; skip setup, solids);
 
 impl Bursts {
     pub fn new(setup: &BurstSetup, start: f64, solids: Vec<Mesh>) -> Self {
@@ -127,6 +134,8 @@ struct Photons {
     paths: Vec<Vec<Vec3>>,
     last_frame: Tally,
 }
+
+keep!(Photons: launched, flying, paths, last_frame; skip name, settings, key, start);
 
 impl Photons {
     fn new(name: &str, settings: &Burst, seed: u64, start: f64) -> Self {

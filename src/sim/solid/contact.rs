@@ -4,6 +4,7 @@
 use glam::{DMat3, DVec3};
 
 use super::element::outer;
+use crate::sim::keep::keep;
 
 /// What touches what. It stays the same from step to step while they do.
 pub type Key = [u32; 4];
@@ -34,6 +35,8 @@ pub struct Memory {
     load: f64,
     lean: DVec3,
 }
+
+keep!(Memory: slack, shear, load, lean);
 
 /// How far Newton's method has got in a stage.
 #[derive(Clone, Copy, PartialEq)]

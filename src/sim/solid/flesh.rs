@@ -10,6 +10,7 @@ use super::sparse::CHUNK;
 use super::stretch::Stretch;
 use crate::par;
 use crate::scene::solid::Law;
+use crate::sim::keep::keep;
 use crate::simd::wide;
 
 /// Quadrature points in one task.
@@ -41,6 +42,13 @@ pub struct Flesh {
     /// Equivalent plastic strain.
     hardened: Vec<f64>,
 }
+
+keep!(Flesh: least_retardation, skipped_at; fixed stretches, hardened;
+skip model, material, modulus, retardation, drag, stresses, tangents, anchors; then |flesh, tape| {
+    if flesh.material.yields() {
+        tape.each(&mut flesh.model.quadrature.gradients);
+    }
+});
 
 impl Flesh {
     /// `lowest` is the angular frequency of the lowest mode, which the damping is given for.

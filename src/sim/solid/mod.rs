@@ -26,6 +26,7 @@ mod system;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use glam::DVec3;
 use rayon::prelude::*;
@@ -33,11 +34,13 @@ use rayon::prelude::*;
 use crate::error::Result;
 use crate::scene::object::Body;
 use crate::scene::simulation::Simulation;
+use crate::sim::keep::keep;
 pub use analysis::longest;
 use contact::{Key, Memory};
 pub use export::Fields;
 pub use model::{Model, von_mises};
 use part::Part;
+use shell::Shell;
 pub use shell::{Near, Spot};
 use step::State;
 use sweep::Pending;
@@ -73,6 +76,14 @@ pub struct Solids {
     unsolved: usize,
 }
 
+keep!(Solids: state, pending, memory, cautious, work, unsolved; fixed parts, free;
+skip fluid_forces, gravity, ground, obstacles, frame_seconds; then |solids, tape| {
+    for part in solids.parts.iter_mut().filter(|_| tape.is_loading()) {
+        let positions = solids.state.positions[part.nodes.clone()].to_vec();
+        part.shell = Arc::new(Shell::new(part.shell.hull.clone(), positions));
+    }
+});
+
 /// What the last frame took.
 #[derive(Default)]
 struct Work {
@@ -82,6 +93,8 @@ struct Work {
     newton: usize,
     linear: usize,
 }
+
+keep!(Work: steps, rough, newton, linear);
 
 impl Solids {
     pub fn new(

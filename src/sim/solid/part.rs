@@ -13,6 +13,7 @@ use super::rigid::momentum;
 use super::shell::Shell;
 use super::system::System;
 use crate::error::Result;
+use crate::sim::keep::keep;
 
 /// Steps in a period of the lowest mode. It then rings 0.6 % low, and loses 0.14 % of its swing in
 /// each period.
@@ -45,6 +46,9 @@ pub struct Part {
     pub owed: Vec<DVec3>,
 }
 
+keep!(Part: flesh, system, is_loose, strain_energy, books; fixed owed;
+    skip nodes, shell, rest, depths, area, mass, radius, hertz, firmness);
+
 /// Momentum since the start, in N·s.
 #[derive(Default)]
 pub struct Books {
@@ -54,6 +58,8 @@ pub struct Books {
     /// What it started with, and what gravity, loads, pins and contacts gave it.
     pub others: DVec3,
 }
+
+keep!(Books: given, peak, others);
 
 /// How fast a solid moves: as a whole, and its fastest node against that.
 #[derive(Clone, Copy)]

@@ -17,6 +17,7 @@ use super::shell::Shell;
 use super::sparse::{add_scaled, dot};
 use crate::error::{Error, Result};
 use crate::scene::solid::Law;
+use crate::sim::keep::keep;
 
 /// Each stage's length, as a share of the step.
 pub const GAMMA: f64 = 1.0 - FRAC_1_SQRT_2;
@@ -35,6 +36,8 @@ pub struct State {
     /// In the last stage.
     pub accelerations: Vec<DVec3>,
 }
+
+keep!(State: ; fixed positions, velocities, accelerations);
 
 /// What stays the same through the stages of a step, and what they add up.
 struct Step {

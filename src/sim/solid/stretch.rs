@@ -4,6 +4,8 @@ use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 use glam::{DMat3, DVec3};
 
+use crate::sim::keep::keep;
+
 const MOST_SWEEPS: usize = 8;
 /// Columns count as orthogonal when the square of the cosine between them is below this.
 const ORTHOGONAL: f64 = 1e-26;
@@ -16,6 +18,8 @@ pub struct Stretch {
     pub values: DVec3,
     pub v: DMat3,
 }
+
+keep!(Stretch: u, values, v);
 
 type Column<S> = [f64x8<S>; 3];
 

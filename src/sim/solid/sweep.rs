@@ -7,6 +7,7 @@ use glam::DVec3;
 use super::shell::{Shell, Spot};
 use super::sparse::add_scaled;
 use super::{Solids, longest};
+use crate::sim::keep::keep;
 
 /// The fluid that a square plate carries along with it, in cubes of its side.
 const ADDED_MASS: f64 = 0.46;
@@ -181,11 +182,14 @@ impl Solids {
 }
 
 /// Impulses that have yet to act: on each node, and on each solid in all.
+#[derive(Default)]
 pub struct Pending {
     nodes: Vec<DVec3>,
     totals: Vec<DVec3>,
     seconds: f64,
 }
+
+keep!(Pending: nodes, totals, seconds);
 
 /// Under each node, the least way through the solid from a face of an element around it.
 pub fn depths(rest: &Shell) -> Arc<[f64]> {

@@ -9,6 +9,7 @@ use super::element::trace;
 use super::flesh::Flesh;
 use super::law::is_definite;
 use super::sparse::{Dissection, Factor};
+use crate::sim::keep::{Keep, Tape, keep};
 
 /// How many of a factorisation's multiplications take as long as one in a product or a solve.
 const DENSE_SPEED: f64 = 4.0;
@@ -35,6 +36,9 @@ pub struct System {
     preconditioner: Preconditioner,
 }
 
+keep!(System: stiffness, inertia, age, preconditioner; fixed blocks;
+    skip plan, factor_cost, plain_cost);
+
 enum Preconditioner {
     Diagonal(Vec<DMat3>),
     Factored {
@@ -48,6 +52,33 @@ enum Preconditioner {
         /// The inertia and the contacts that it was made with.
         made_with: (f64, Vec<DMat3>),
     },
+}
+
+/// Its age decides how exact a solve is, so a fresh one would give other bits.
+impl Keep for Preconditioner {
+    fn keep(&mut self, tape: &mut Tape) {
+        let is_factored = tape.pass(matches!(self, Self::Factored { .. }));
+        if tape.is_loading() {
+            *self = match is_factored {
+                false => Self::Diagonal(Vec::new()),
+                true => Self::Factored {
+                    factor: Factor::default(),
+                    made_at: DMat3::ZERO,
+                    turn: DMat3::ZERO,
+                    wasted: 0.0,
+                    last: 0.0,
+                    made_with: Default::default(),
+                },
+            };
+        }
+        match self {
+            Self::Diagonal(inverses) => inverses.keep(tape),
+            Self::Factored { factor, made_at, turn, wasted, last, made_with } => {
+                let values: [&mut dyn Keep; 6] = [factor, made_at, turn, wasted, last, made_with];
+                values.into_iter().for_each(|value| value.keep(tape));
+            }
+        }
+    }
 }
 
 impl System {

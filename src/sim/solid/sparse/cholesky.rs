@@ -7,16 +7,20 @@ use rayon::prelude::*;
 use super::dense::{self, Column, strip_start, strips_mut};
 use super::dissect::Front;
 use super::{Dissection, Lists};
+use crate::sim::keep::keep;
 use crate::simd::wide;
 
 /// Subtrees with fewer nodes are not worth a task of their own.
 const SMALL: usize = 200;
 
 /// One front's columns of L, and its children's.
+#[derive(Default)]
 pub struct Factor {
     columns: Vec<Column>,
     children: Option<Box<[Factor; 2]>>,
 }
+
+keep!(Factor: columns, children);
 
 struct Source<'a> {
     plan: &'a Dissection,

@@ -4,10 +4,18 @@
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
+use crate::sim::keep::{Keep, Tape};
+
 /// One column of a strip.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 pub struct Column(pub [f64; 8]);
+
+impl Keep for Column {
+    fn keep(&mut self, tape: &mut Tape) {
+        self.0.keep(tape);
+    }
+}
 
 /// A pivot this far below its entry of the matrix is rounding error.
 const SINGULAR: f64 = 1e-12;

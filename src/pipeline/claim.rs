@@ -1,0 +1,98 @@
+//! A command's hold on its output folder, against other scenes and other processes.
+
+use super::{Event, Listener, Shot};
+use crate::error::{Error, Result};
+use crate::store::{Access, Lock, Sequence};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// One at a time.
+    MaySimulate,
+    /// Any number at once, and beside a simulation that is under way.
+    ReadsCache,
+}
+
+pub struct Claim<'a> {
+    shot: &'a Shot,
+    role: Role,
+    lock: Option<Lock>,
+    listener: Listener<'a>,
+}
+
+impl<'a> Claim<'a> {
+    /// Locks a folder that has been used before, and makes nothing: bad input is to leave no trace.
+    pub fn new(shot: &'a Shot, role: Role, listener: Listener<'a>) -> Result<Self> {
+        let mut claim = Self { shot, role, lock: None, listener };
+        claim.check_owner()?;
+        if shot.folder.run_lock().exists() {
+            claim.lock()?;
+        }
+        Ok(claim)
+    }
+
+    /// Readies the folder for writing.
+    pub fn settle(&mut self) -> Result<()> {
+        self.shot.folder.prepare_state()?;
+        if self.lock.is_none() {
+            self.lock()?;
+        }
+        self.shot.folder.take_over()
+    }
+
+    fn lock(&mut self) -> Result<()> {
+        let folder = &self.shot.folder;
+        let (path, access) = match self.role {
+            Role::MaySimulate => (folder.run_lock(), Access::Alone),
+            Role::ReadsCache => (folder.cache_lock(), Access::Shared),
+        };
+        self.lock = Some(Lock::wait(&path, access, || self.shot.note_waiting(self.listener))?);
+        self.check_owner()
+    }
+
+    fn check_owner(&self) -> Result<()> {
+        let Shot { folder, force: false, .. } = self.shot else { return Ok(()) };
+        let refuse = |problem: String| {
+            let help = "choose another folder with -o, or add --force to write over it";
+            Err(Error::input(format!("{problem}\n  help: {help}")).at(folder.root.display()))
+        };
+        if let Some(owner) = self.shot.other_owner()? {
+            return refuse(format!("this folder belongs to another scene, `{owner}`"));
+        }
+        if self.role == Role::MaySimulate
+            && !folder.state("scene").exists()
+            && self.shot.has_cache()
+        {
+            return refuse("its cache/ holds a simulation that Flashpot has no record of".into());
+        }
+        Ok(())
+    }
+}
+
+impl Shot {
+    pub(super) fn other_owner(&self) -> Result<Option<String>> {
+        Ok(self.folder.owner()?.filter(|owner| *owner != self.folder.scene.to_string_lossy()))
+    }
+
+    /// Whether the simulation's first frame would replace any file.
+    pub(super) fn has_cache(&self) -> bool {
+        let Some(simulation) = &self.scene.simulation else { return false };
+        let pots = simulation.gas.iter().flat_map(|gas| gas.pots.keys());
+        let bursts = simulation.bursts.iter().flat_map(|setup| setup.bursts.keys());
+        let balloons = simulation.balloons.iter().flat_map(|setup| setup.balloons.keys());
+        let names =
+            pots.chain(bursts).chain(simulation.liquids.keys()).chain(simulation.solids.keys());
+        let names: Vec<String> =
+            names.cloned().chain(balloons.map(|name| format!("{name}.rig"))).collect();
+        let gas = simulation.gas.as_ref().map(|_| Sequence::Gas);
+        let mut sequences = names.iter().map(|name| Sequence::Points(name)).chain(gas);
+        sequences
+            .any(|sequence| self.folder.file(sequence, *self.scene.time.frames().start()).exists())
+    }
+
+    pub(super) fn note_waiting(&self, listener: Listener) {
+        listener(Event::Note(&format!(
+            "waiting for another run in {}",
+            self.folder.root.display()
+        )));
+    }
+}

@@ -1,0 +1,25 @@
+//! How often to save progress. The clock decides only what a kill would lose, never a result.
+
+use std::time::{Duration, Instant};
+
+/// Work between two saves takes this many times as long as the first of them did.
+const WORK_PER_SAVE: u32 = 50;
+
+#[derive(Default)]
+pub struct Pace {
+    /// When the last save ended, and how long it took.
+    last: Option<(Instant, Duration)>,
+}
+
+impl Pace {
+    pub fn is_due(&self) -> bool {
+        self.last.is_none_or(|(ended, took)| ended.elapsed() >= took * WORK_PER_SAVE)
+    }
+
+    pub fn time<T>(&mut self, save: impl FnOnce() -> T) -> T {
+        let began = Instant::now();
+        let outcome = save();
+        self.last = Some((Instant::now(), began.elapsed()));
+        outcome
+    }
+}

@@ -1,0 +1,115 @@
+//! The whole world at the end of a frame, from which a simulation goes on.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use super::sealed::Kind;
+use super::write::remove;
+use super::{Bake, Settings};
+use crate::error::{Error, Result};
+use crate::sim::keep::{self, Keep};
+
+/// A line with the frame and a digest of the settings, and then what [`Keep`] saves.
+const CHECKPOINT: Kind = Kind("checkpoint", 1);
+/// The latest, and one to fall back on.
+const KEPT: usize = 2;
+
+pub struct Checkpoints {
+    root: PathBuf,
+    settings: Settings,
+    frames: BTreeSet<u32>,
+    /// Those that this run has loaded or saved. A repair's lie before the latest.
+    recent: Vec<u32>,
+}
+
+fn name(frame: u32) -> PathBuf {
+    Path::new("state").join(format!("checkpoint.{frame:04}"))
+}
+
+impl Checkpoints {
+    pub fn of(bake: &Bake) -> Self {
+        let (root, settings) = (bake.root.clone(), bake.settings.clone());
+        Self { frames: Self::frames(&root), root, settings, recent: Vec::new() }
+    }
+
+    pub fn frames(root: &Path) -> BTreeSet<u32> {
+        let files = root.join("state").read_dir().into_iter().flatten().flatten();
+        let frames = files.filter_map(|file| {
+            let frame = file.file_name().to_str()?.strip_prefix("checkpoint.")?.parse().ok()?;
+            file.path().ends_with(name(frame)).then_some(frame)
+        });
+        frames.collect()
+    }
+
+    /// Relative to the folder.
+    pub(super) fn names(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+        Self::frames(root).into_iter().map(name)
+    }
+
+    pub fn refuse_newer(root: &Path) -> Result<()> {
+        Self::names(root).try_for_each(|name| CHECKPOINT.refuse_newer(&root.join(name)))
+    }
+
+    pub fn remove_all(root: &Path) -> Result<()> {
+        Self::names(root).try_for_each(|name| remove(&root.join(name)))
+    }
+
+    fn label(&self, frame: u32) -> String {
+        format!("frame {frame} of {}\n", self.settings.digest())
+    }
+
+    pub fn save(&mut self, frame: u32, world: &mut impl Keep, durable: bool) -> Result<()> {
+        CHECKPOINT.write(&self.root.join(name(frame)), durable, |sink| {
+            sink(self.label(frame).as_bytes());
+            keep::save(world, sink);
+        })?;
+        self.frames.insert(frame);
+        self.recent.push(frame);
+        self.prune()
+    }
+
+    /// Loads the latest whole one in the range, and returns its frame. It removes damaged ones.
+    pub fn load(
+        &mut self,
+        range: RangeInclusive<u32>,
+        world: &mut impl Keep,
+        warn: impl Fn(&str),
+    ) -> Result<Option<u32>> {
+        while let Some(&frame) = self.frames.range(range.clone()).next_back() {
+            let path = self.root.join(name(frame));
+            let body = CHECKPOINT.read(&path)?.whole().unwrap_or_default();
+            if let Some(bytes) = body.strip_prefix(self.label(frame).as_bytes()) {
+                self.recent.push(frame);
+                return keep::load(world, bytes).then_some(Some(frame)).ok_or_else(|| {
+                    let problem =
+                        "this release builds the scene in another way than the one that saved it";
+                    Error::input(format!(
+                        "{problem}\n  help: use that Flashpot, or start again with --force"
+                    ))
+                    .at(path.display())
+                });
+            }
+            warn(&format!(
+                "{}: the checkpoint is damaged, so the simulation goes back further",
+                path.display()
+            ));
+            remove(&path)?;
+            self.frames.remove(&frame);
+        }
+        Ok(None)
+    }
+
+    /// Leaves only the latest.
+    pub fn finish(mut self) -> Result<()> {
+        self.recent.clear();
+        self.prune()
+    }
+
+    fn prune(&mut self) -> Result<()> {
+        let latest = self.frames.iter().rev().take(KEPT).chain(self.recent.iter().rev().take(KEPT));
+        let kept: BTreeSet<u32> = latest.copied().collect();
+        let mut old = self.frames.extract_if(.., |frame| !kept.contains(frame));
+        old.try_for_each(|frame| remove(&self.root.join(name(frame))))
+    }
+}
