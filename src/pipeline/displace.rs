@@ -19,7 +19,9 @@ pub fn bake(shot: &Shot, keys: &Keys, listener: Listener) -> Result<Bake> {
         || Checkpoints::remove_all(root).map(|()| Bake::new(root, keys.simulation()));
     if shot.force {
         let _alone = lock()?;
-        Bake::read(root).ok().flatten().iter().try_for_each(Bake::delete)?;
+        let alike =
+            Bake::previous(root).into_iter().filter(|bake| changes(shot, keys, bake).is_none());
+        alike.chain(Bake::read(root).ok().flatten()).try_for_each(|bake| bake.delete())?;
         let mut bake = start_afresh()?;
         return bake.save(0, false).map(|()| bake);
     }
@@ -29,7 +31,7 @@ pub fn bake(shot: &Shot, keys: &Keys, listener: Listener) -> Result<Bake> {
     let edit = own.as_ref().and_then(|bake| changes(shot, keys, bake));
     let (mut wanted, others): (Vec<_>, Vec<_>) =
         Bake::previous(root).into_iter().partition(|bake| changes(shot, keys, bake).is_none());
-    // Otherwise a kill has come between the two halves of a move, which is now finished.
+    // If both fit the scene, a kill has cut a move short, and all its files are now gathered here.
     wanted.retain(|bake| {
         edit.is_some() || own.as_ref().is_none_or(|own| bake.frame_count() >= own.frame_count())
     });

@@ -11,7 +11,7 @@ fn assert_repeatable(settings: &str) {
         workspace.files(folder)
     };
     let reference = run("one", 1, "best");
-    assert_eq!(reference.keys().filter(|name| name.contains(".000")).count(), 3 * 4);
+    assert_eq!(workspace.names("one").iter().filter(|name| name.contains(".000")).count(), 3 * 4);
     assert_eq!(run("two", 2, "best"), reference);
     assert_eq!(run("five", 5, "best"), reference);
     assert_eq!(run("baseline", 2, "baseline"), reference);
@@ -19,7 +19,7 @@ fn assert_repeatable(settings: &str) {
     // Frame 3 alone, from a cache that stops there.
     workspace.succeed(&format!("simulate puff.toml {settings} -o alone --frames 3"));
     workspace.succeed(&format!("render puff.toml {settings} -o alone --frames 3"));
-    let mut alone = workspace.files("alone");
+    let mut alone = workspace.outputs("alone");
     alone.remove("stats.csv");
     assert_eq!(alone.len(), 3 + 2);
     for (name, hash) in alone {

@@ -2,7 +2,7 @@
 
 use crate::workspace::{Outcome, Workspace};
 
-const BLAZE: &str = "
+pub const BLAZE: &str = "
 time = { frames = 3, speed = 1.5 }
 gas.voxel_size = 0.15
 fire = { disturbance = 30, disturbance_size = 0.5 }
@@ -29,7 +29,8 @@ fn fire_repeats_on_any_threads_and_instruction_set() {
             workspace.files(&folder)
         };
         let reference = run(1, "best");
-        assert_eq!(reference.keys().filter(|name| name.contains(".000")).count(), 5 * 3);
+        let names = workspace.names(&format!("{method}-1-best"));
+        assert_eq!(names.iter().filter(|name| name.contains(".000")).count(), 5 * 3);
         for (threads, simd) in [(2, "best"), (5, "best"), (2, "baseline")] {
             assert_eq!(run(threads, simd), reference, "{method} on {threads} threads, {simd}");
         }

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod determinism;
+mod edits;
 mod export;
 mod figures;
 mod film;
@@ -12,5 +13,7 @@ mod inspect;
 mod liquid;
 mod meshes;
 mod output;
+mod resume;
+mod sharing;
 mod solids;
 mod workspace;

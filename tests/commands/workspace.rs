@@ -1,6 +1,8 @@
 //! A throw-away folder to run commands in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -131,7 +133,50 @@ impl Workspace {
         files
     }
 
+    /// [`Self::files`], without the records and checkpoints.
+    pub fn outputs(&self, folder: &str) -> BTreeMap<String, blake3::Hash> {
+        self.files(folder).into_iter().filter(|(name, _)| !name.starts_with("state/")).collect()
+    }
+
     pub fn names(&self, folder: &str) -> Vec<String> {
-        self.files(folder).into_keys().collect()
+        self.outputs(folder).into_keys().collect()
+    }
+
+    /// Every file must be the same, and there must be no others.
+    #[track_caller]
+    pub fn assert_same(&self, folder: &str, reference: &str) {
+        let [found, due] = [folder, reference].map(|folder| self.files(folder));
+        let names = found.keys().chain(due.keys());
+        let wrong: BTreeSet<_> = names.filter(|&name| found.get(name) != due.get(name)).collect();
+        assert!(wrong.is_empty(), "{folder} differs from {reference} in {wrong:?}");
+    }
+
+    /// Runs a command, and returns the files of the folder that it wrote, whether changed or not.
+    #[track_caller]
+    pub fn rewritten(&self, folder: &str, arguments: &str) -> (Vec<String>, Outcome) {
+        // While the old files are open, no new one can get their inodes.
+        let inode =
+            |name: &String| self.path(&format!("{folder}/{name}")).metadata().unwrap().ino();
+        let before: BTreeMap<_, _> =
+            self.names(folder).into_iter().map(|name| (name.clone(), inode(&name))).collect();
+        let _in_use: Vec<_> =
+            before.keys().map(|name| File::open(self.path(&format!("{folder}/{name}")))).collect();
+        let outcome = self.succeed(arguments);
+        let names = self.names(folder).into_iter();
+        (names.filter(|name| before.get(name) != Some(&inode(name))).collect(), outcome)
+    }
+
+    /// Keeps only the first half of a file.
+    pub fn truncate(&self, name: &str) {
+        let bytes = self.read(name);
+        self.write(name, &bytes[..bytes.len() / 2]);
+    }
+
+    /// Changes a byte in the middle of a file.
+    pub fn corrupt(&self, name: &str) {
+        let mut bytes = self.read(name);
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= 1;
+        self.write(name, bytes);
     }
 }
