@@ -3,12 +3,15 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PUFF = ROOT / "tests" / "fixtures" / "puff.toml"
+# A Python with the `bpy` module.
+BLENDER_PYTHON = os.environ.get("BLENDER_PYTHON", sys.executable)
 
 
 def output_of(*command, with_errors=False):

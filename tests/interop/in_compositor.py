@@ -6,7 +6,6 @@ import sys
 import bpy
 
 image = bpy.data.images.load(sys.argv[1])
-image.update()
 node = bpy.data.node_groups.new("comp", "CompositorNodeTree").nodes.new("CompositorNodeImage")
 node.image = image
 print(json.dumps({socket.name: socket.type for socket in node.outputs if socket.enabled}))

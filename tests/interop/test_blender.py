@@ -6,15 +6,13 @@ BLENDER_PYTHON names a Python with the `bpy` module. PAIRS may name a folder for
 import os
 import pickle
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
 import OpenImageIO as oiio
-from harness import ShotCase, output_of
+from harness import BLENDER_PYTHON, ShotCase, output_of
 from shots import AWKWARD, shot, vectors
 
-PYTHON = os.environ.get("BLENDER_PYTHON", sys.executable)
 VELOCITY = ("vx", "vy", "vz")
 
 
@@ -35,7 +33,7 @@ class InBlender(ShotCase):
         log = output_of(
             "env",
             *settings,
-            PYTHON,
+            BLENDER_PYTHON,
             script,
             made.folder,
             result,

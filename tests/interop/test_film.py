@@ -4,10 +4,11 @@ import json
 import os
 import subprocess
 import unittest
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from harness import ShotCase
+from harness import BLENDER_PYTHON, ShotCase, output_of
 from test_openimageio import read
 
 LAYERS = ["emission", "scatter", "surfaces", "lights"]
@@ -34,6 +35,15 @@ class Film(ShotCase):
             np.testing.assert_allclose(sum(parts), colour(found), rtol=2**-10, atol=1e-7)
         self.assertLessEqual({"depth.Z", "normal.X", "motion.Y", "mask_ball.A"}, set(found))
         self.assertGreater(found["mask_Kugel_größe.A"].max(), 0.9)
+
+    def test_the_compositor_of_blender_has_a_socket_for_each_layer(self):
+        file = self.make("run", f"render.layers={LAYERS}") / "exr" / "puff.0004.exr"
+        script = Path(__file__).with_name("in_compositor.py")
+        sockets = json.loads(output_of(BLENDER_PYTHON, script, file).splitlines()[-1])
+        layers = {name.split(".")[0] for name in channels(file)[1] if "." in name}
+        self.assertEqual(set(sockets), {"Combined", "Alpha", *layers})
+        kinds = [sockets[name] for name in ("emission", "light_sun", "depth", "motion")]
+        self.assertEqual(kinds, ["RGBA", "RGBA", "VALUE", "VECTOR"])
 
     def test_acescg_has_its_primaries_and_develops_to_the_same_picture(self):
         red = "sky.radiance=[1,0,0]"
