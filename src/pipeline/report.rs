@@ -4,10 +4,10 @@ use super::validate::{Outcome, Validation};
 use crate::evidence::{Basis, Check, Trial};
 use crate::figure::{Axis, Chart, Panel, Series, Style, escaped};
 
-const STYLE: &str = "body { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: white; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
+const STYLE: &str = "body { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: white; max-width: 78rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 2.5rem; border-bottom: 2px solid #1a1a1a } h3 { margin: 2rem 0 .3rem } p { margin: .3rem 0 }
 table { border-collapse: collapse; font-size: 13px } th, td { padding: .15rem .6rem; border-bottom: 1px solid #ddd; text-align: left; vertical-align: top }
-.checks td:not(:first-child) { white-space: nowrap; font-variant-numeric: tabular-nums } a { color: #0072b2; white-space: nowrap }
+td:first-child { white-space: nowrap } .checks td { white-space: nowrap; font-variant-numeric: tabular-nums } a { color: #0072b2; white-space: nowrap }
 .pass { color: #00664a } .fail { color: #b03000; font-weight: bold } .source { color: #555; font-size: 13px }
 .case { display: flex; flex-wrap: wrap; gap: 1rem 2rem; align-items: flex-start; margin-top: .6rem } .case > svg { width: 26rem; max-width: 100%; height: auto }
 .case > div { overflow-x: auto } pre { background: #f4f4f4; padding: .5rem; overflow-x: auto; font-size: 12px }";
@@ -33,7 +33,8 @@ pub fn tolerance(Check { expected, allowed: [low, high], .. }: &Check) -> String
         format!("≤ {}", figure(*high))
     } else if (below - above).abs() > 1e-6 * above.abs() {
         format!("{} to {}", figure(*low), figure(*high))
-    } else if *expected == 0.0 || above == 0.0 {
+    } else if *expected == 0.0 || figure(above).len() < figure(100.0 * above / expected.abs()).len()
+    {
         format!("± {}", figure(above))
     } else {
         format!("± {}", percent(above / expected.abs()))
@@ -42,7 +43,7 @@ pub fn tolerance(Check { expected, allowed: [low, high], .. }: &Check) -> String
 
 fn percent(share: f64) -> String {
     let rounded: f64 = format!("{:.1e}", 100.0 * share).parse().unwrap_or(share);
-    format!("{} %", figure(rounded))
+    format!("{} %", figure(if rounded.abs() < 1e-6 { 0.0 } else { rounded }))
 }
 
 fn verdict(passes: bool) -> &'static str {

@@ -89,6 +89,17 @@ fn particles_and_modes_have_their_figures() {
 }
 
 #[test]
+fn an_unfinished_shot_shows_the_frames_that_are_there() {
+    let workspace = Workspace::new();
+    workspace.succeed("run puff.toml -o out --frames 2-3");
+    for kind in ["slice", "strip"] {
+        workspace.succeed(&format!("figure {kind} puff.toml -o out"));
+        let svg = workspace.text(&format!("out/figures/{kind}.svg"));
+        assert!(svg.contains("t = 0.250 s") && !svg.contains("t = 0.333 s"), "{svg}");
+    }
+}
+
+#[test]
 fn a_figure_that_cannot_be_made_says_why() {
     let workspace = Workspace::new();
     for kind in ["plot", "slice"] {

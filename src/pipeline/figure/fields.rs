@@ -252,7 +252,7 @@ impl Job<'_> {
         let steps = (from.distance(to) / field.voxel()).ceil().min(MOST_SAMPLES);
         let points: Vec<DVec3> =
             (0..=steps as u32).map(|step| from.lerp(to, f64::from(step) / steps)).collect();
-        let frames = if keys.average { self.shot.frames.clone() } else { frame..=frame };
+        let frames = if keys.average { self.frames.clone() } else { frame..=frame };
         let mut means = vec![0.0; points.len()];
         for frame in frames.clone() {
             let field = self.field(frame, Some(&field.name))?;

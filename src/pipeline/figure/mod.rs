@@ -6,6 +6,7 @@ mod pictures;
 mod plot;
 
 use std::io::Write;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use super::{Listener, Shot};
@@ -21,6 +22,8 @@ struct Job<'a> {
     shot: &'a Shot,
     name: &'a str,
     keys: &'a Figure,
+    /// Those asked for, as far as the simulation has got.
+    frames: RangeInclusive<u32>,
     listener: Listener<'a>,
 }
 
@@ -35,7 +38,10 @@ pub fn make(shot: &Shot, name: &str, listener: Listener) -> Result<PathBuf> {
         return Err(Error::input(format!("there is no [figure.{name}]\n  help: {help}"))
             .at(shot.path.display()));
     };
-    let job = Job { shot, name, keys, listener };
+    let stats = plot::stats(&shot.folder.root).unwrap_or_default();
+    let reached = stats.first().and_then(|frames| frames.values.last()).map(|&frame| frame as u32);
+    let last = reached.filter(|frame| shot.frames.contains(frame)).unwrap_or(*shot.frames.end());
+    let job = Job { shot, name, keys, frames: *shot.frames.start()..=last, listener };
     let (drawing, rows) = match keys.kind {
         Kind::Plot => job.chart(job.plot()?),
         Kind::Slice => job.chart(job.slice()?),
@@ -85,7 +91,7 @@ impl Job<'_> {
     }
 
     fn frame(&self) -> Result<u32> {
-        let (frames, last) = (self.shot.scene.time.frames(), *self.shot.frames.end());
+        let (frames, last) = (self.shot.scene.time.frames(), *self.frames.end());
         Some(self.keys.frame.map_or(last, |frame| frame.0))
             .filter(|frame| frames.contains(frame))
             .ok_or_else(|| {

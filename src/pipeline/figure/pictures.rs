@@ -30,18 +30,18 @@ impl Job<'_> {
         let Some(picture) = &self.shot.scene.picture else {
             return Err(self.refuse("kind", "a strip shows rendered frames", "add a [camera]"));
         };
-        let frames: Vec<u32> = self.shot.frames.clone().collect();
+        let file = |frame| self.shot.folder.file(finish::shown(self.shot), frame);
+        let frames: Vec<u32> = self.shot.frames.clone().filter(|&at| file(at).exists()).collect();
+        if frames.is_empty() {
+            let help = "run `flashpot run` first, with the same -o and --quality";
+            return Err(Error::input(format!("no frame is rendered\n  help: {help}"))
+                .at(file(*self.shot.frames.start()).display()));
+        }
         let (mut tiles, mut rows) = (
             Vec::new(),
             vec![["frame", "time (s)", "width of view (m)"].map(String::from).to_vec()],
         );
         for frame in evenly(&frames, self.keys.count.map_or(TILES, |count| count.0) as usize) {
-            let path = self.shot.folder.file(finish::shown(self.shot), frame);
-            if !path.exists() {
-                let help = "run `flashpot run` first, with the same -o and --quality";
-                return Err(Error::input(format!("frame {frame} is not rendered\n  help: {help}"))
-                    .at(path.display()));
-            }
             let (aimed, time) =
                 (follow::aimed(self.shot, picture, frame)?, self.shot.scene.time.of_frame(frame));
             let (camera, angle) = (&aimed.camera, aimed.camera.fov.at(time).to_radians());

@@ -45,11 +45,13 @@ impl Job<'_> {
             ys = main_columns(&titles);
         }
 
-        // A panel for each unit, and for each quantity that has none.
+        // Quantities of one unit share a panel, unless several things have them.
+        let count = |name: &str| ys.iter().filter(|y| quantity(y).name == name).count();
         let mut groups: Vec<(Axis, Vec<&str>)> = Vec::new();
         for (y, axis) in ys.iter().map(|y| (*y, quantity(y))) {
             let shares = |other: &Axis| {
-                other.unit == axis.unit && (other.name == axis.name || !axis.unit.is_empty())
+                let mix = !axis.unit.is_empty() && count(&axis.name) + count(&other.name) == 2;
+                other.unit == axis.unit && (other.name == axis.name || mix)
             };
             match groups.iter_mut().find(|group| shares(&group.0)) {
                 Some(group) => group.1.push(y),

@@ -107,43 +107,56 @@ impl Beacons {
         1.0 - beacon.share(beacon.centre.distance(surface) as f32)
     }
 
-    /// The radiance of a white surface. Shadow rays aim at a point of each region that `dither`,
-    /// from 0 to 1, picks, which softens the shadows of objects. Also tells whether it is in any.
+    /// The radiance of a white surface, and whether it is in any shadow.
+    ///
+    /// The sum is exact, and only the share of it that is hidden is sampled (Heitz, Hill and McGuire
+    /// 2018), by about `shadow_rays`. `dither`, from 0 to 1, picks their beacons, and a point of
+    /// each region, which softens the shadows of objects.
     pub fn light(
         &self,
         surfaces: &Surfaces,
         point: &SurfacePoint,
         ray: &Ray,
-        dither: f32,
+        (shadow_rays, dither): (u32, f32),
     ) -> (Rgb, bool) {
         let (position, scatter) = (point.position, point.matte(ray).0);
-        let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
-        let (mut radiance, mut hidden) = (Rgb::ZERO, Rgb::ZERO);
-        for beacon in &self.beacons {
-            aim = Vec3A::new(-aim.y, aim.z, aim.x);
+        let mut lights = [Rgb::ZERO; BEACONS];
+        for (beacon, light) in self.beacons.iter().zip(&mut lights) {
             let offset = (beacon.centre - position).as_vec3a();
             let distance = offset.length();
             let density = scatter.density(offset) / distance;
             let share = beacon.share(distance);
-            if !(density > 0.0 && share > 0.0 && distance.is_finite()) {
+            if density > 0.0 && share > 0.0 && distance.is_finite() {
+                *light = beacon.intensity.at(-offset) * (share * density / (distance * distance));
+            }
+        }
+        let total: Rgb = lights.iter().sum();
+        if !surfaces.has_obstacles() || mean(total) < f32::MIN_POSITIVE {
+            return (total, false);
+        }
+
+        let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
+        let (mut tried, mut hidden, mut due) = (Rgb::ZERO, Rgb::ZERO, (dither * 8.0).fract());
+        for (beacon, light) in self.beacons.iter().zip(lights) {
+            aim = Vec3A::new(-aim.y, aim.z, aim.x);
+            let chance = (mean(light) / mean(total) * shadow_rays as f32).min(1.0);
+            due += chance;
+            if due < 1.0 {
                 continue;
             }
-            let light = beacon.intensity.at(-offset) * (share * density / (distance * distance));
-            if surfaces.has_obstacles() {
-                let target = offset + beacon.extent * aim;
-                let target =
-                    if point.passes(target) == point.passes(offset) { target } else { offset };
-                let (direction, length) = target.normalize_and_length();
-                // Photons have already met what stands within the region.
-                let clear = length - beacon.radius;
-                if surfaces.obstruct(&point.shadow_ray(direction), clear.into()) {
-                    hidden += light;
-                    continue;
-                }
-            }
-            radiance += light;
+            due -= 1.0;
+            let offset = (beacon.centre - position).as_vec3a();
+            let target = offset + beacon.extent * aim;
+            let target = if point.passes(target) == point.passes(offset) { target } else { offset };
+            let (direction, length) = target.normalize_and_length();
+            // Photons have already met what stands within the region.
+            let clear = length - beacon.radius;
+            let blocked = surfaces.obstruct(&point.shadow_ray(direction), clear.into());
+            tried += light / chance;
+            hidden += light / chance * f32::from(blocked);
         }
-        (radiance, mean(hidden) > 0.02 * mean(radiance))
+        let share = hidden / tried.max(Rgb::splat(f32::MIN_POSITIVE));
+        (total * (1.0 - share), mean(share) > 0.02)
     }
 }
 

@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 use glam::{DVec3, UVec2, Vec2};
 
 use super::cache::{self, CELL, CellSums, Layer, TileSums};
-use super::{MARGIN, March};
+use super::{BEACON_RAYS, MARGIN, March};
 use crate::optics::{D_LINE, Rgb, henyey_greenstein, mean};
 use crate::render::camera::SHARP;
 use crate::render::film::TILE;
@@ -104,7 +104,8 @@ impl March<'_> {
         surfaces.hit(&ray).map_or(0.0, |hit| {
             let point = surfaces.point(&ray, hit, D_LINE);
             let through = medium::marched_transmittance(&self.stage.media, &[(ray, hit.distance)]);
-            mean(through[0] * point.matte(&ray).1 * beacons.light(surfaces, &point, &ray, 0.5).0)
+            let (light, _) = beacons.light(surfaces, &point, &ray, (BEACON_RAYS, 0.5));
+            mean(through[0] * point.matte(&ray).1 * light)
         })
     }
 

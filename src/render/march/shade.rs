@@ -4,7 +4,7 @@ use glam::{DVec3, UVec2, Vec2, Vec3A, Vec4};
 
 use super::cache::{self, CELL, Layer, TileLight};
 use super::smoke::Beam;
-use super::{MARGIN, March};
+use super::{BEACON_RAYS, MARGIN, March};
 use crate::optics::{D_LINE, Rgb, mean};
 use crate::render::camera::{Exposure, SHARP};
 use crate::render::film::TILE;
@@ -184,12 +184,9 @@ impl March<'_> {
                 .filter(|&(face, normal, _)| face == point.face && normal.dot(point.normal) > 0.99);
             let light = kept.map_or_else(
                 || {
-                    let (light, shadowed) = beacons.light(
-                        surfaces,
-                        point,
-                        ray,
-                        (beam.jitter[lane] * self.rays() as f32 + beam.jitter[lane]).fract(),
-                    );
+                    let dither = (beam.jitter[lane] * (self.rays() + 1) as f32).fract();
+                    let shadow_rays = (BEACON_RAYS * self.samples, dither);
+                    let (light, shadowed) = beacons.light(surfaces, point, ray, shadow_rays);
                     *known = (!shadowed).then_some((point.face, point.normal, light));
                     light
                 },

@@ -337,13 +337,13 @@ fn diffusion(trial: &mut Trial) -> Result<()> {
         let mass = gas.stat("smoke_mass");
         gas.try_run(0.0, 1.0, frames)?;
         trial.near(
-            format!("Share of the smoke, {frames} frames"),
+            format!("Share of the smoke, {frames} fps"),
             gas.stat("smoke_mass") / mass,
             1.0,
             1e-4,
         );
         trial.near(
-            format!("Added variance of smoke, {frames} frames (m²)"),
+            format!("Added variance of smoke, {frames} fps (m²)"),
             gas.smoke_mean(|at| at.x * at.x) - 0.01,
             0.004,
             0.01,
@@ -357,7 +357,7 @@ fn diffusion(trial: &mut Trial) -> Result<()> {
         }
         gas.state.smoke = gas.state.heat.clone();
         trial.near(
-            format!("Added variance of heat, {frames} frames (m²)"),
+            format!("Added variance of heat, {frames} fps (m²)"),
             gas.smoke_mean(|at| at.z * at.z) - 0.01,
             0.002,
             0.01,
