@@ -136,7 +136,7 @@ pub fn read(bytes: &[u8]) -> Result<Image> {
             let channels = &meta.headers[0].channels;
             for line in block.lines(channels) {
                 let name = &channels.list[line.location.channel].name;
-                let Some(at) = BARE.iter().position(|bare| name.eq(*bare)) else { continue };
+                let Some(at) = BARE.iter().position(|bare| name.eq(bare)) else { continue };
                 let row = &mut pixels[line.location.position.y() * width..];
                 for (pixel, sample) in row.iter_mut().zip(line.read_samples::<f16>()) {
                     pixel[at] = sample?.into();

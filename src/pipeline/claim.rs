@@ -1,8 +1,10 @@
 //! A command's hold on its output folder, against other scenes and other processes.
 
-use super::{Event, Listener, Shot};
+use super::keys::Keys;
+use super::records::Records;
+use super::{Event, Listener, Shot, displace};
 use crate::error::{Error, Result};
-use crate::store::{Access, Lock, Sequence};
+use crate::store::{Access, Checkpoints, Lock, Sequence, Task};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -69,6 +71,24 @@ impl<'a> Claim<'a> {
 }
 
 impl Shot {
+    /// Does now what the first of several jobs would do before any work, so that none needs `--force`.
+    /// Without that flag it only looks.
+    #[expect(dead_code)]
+    pub(super) fn claim(&self, listener: Listener) -> Result<()> {
+        let (keys, folder) = (Keys::new(self), &self.folder);
+        if !self.force {
+            Claim { shot: self, role: Role::MaySimulate, lock: None, listener }.check_owner()?;
+            Checkpoints::refuse_newer(&folder.root)?;
+            return Records::read(self, &keys)?.check_cache(true, listener);
+        }
+        let mut claim = Claim::new(self, Role::MaySimulate, listener)?;
+        claim.settle()?;
+        if self.scene.simulation.is_some() {
+            displace::bake(self, &keys, listener)?;
+        }
+        Task::forget_all(folder)
+    }
+
     pub(super) fn other_owner(&self) -> Result<Option<String>> {
         Ok(self.folder.owner()?.filter(|owner| *owner != self.folder.scene.to_string_lossy()))
     }

@@ -6,6 +6,7 @@ mod claim;
 mod displace;
 mod estimate;
 mod export;
+mod farm;
 mod figure;
 mod finish;
 mod follow;
@@ -26,6 +27,7 @@ mod shot;
 mod simulate;
 mod solid_look;
 mod solids;
+mod starter;
 mod status;
 mod storage;
 mod suggest;
@@ -33,8 +35,11 @@ mod validate;
 mod wedge;
 
 pub use analyze::{Analysis, Findings};
+pub use estimate::Estimate;
+pub use farm::{Farm, Scheduler};
 pub use inspect::{Contents, inspect, starting_scene};
 pub use shot::{Options, Shot};
+pub use starter::{PRESETS, new_scene};
 pub use validate::{Validation, Verdict, validate};
 pub use wedge::wedge;
 

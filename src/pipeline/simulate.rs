@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use super::estimate::rates;
 use super::foreign::{self, Reading};
 use super::keys::Keys;
 use super::liquids::{self, Workload};
@@ -122,7 +123,9 @@ impl<'a> Simulator<'a> {
         let mut world = Solids::new(models, self.settings, time.start, time.speed / time.fps)
             .and_then(|solids| World::new(self.settings, time.start, &initial, solids))
             .map_err(|error| error.at(self.shot.path.display()))?;
-        world.limit_memory(limits::budget());
+        if let Some(gas) = &self.settings.gas {
+            world.limit_memory(limits::budget() as f64 / rates::voxel(gas).memory);
+        }
         Ok(world)
     }
 

@@ -7,6 +7,8 @@ pub fn for_syntax(message: &str, in_edit: bool) -> &'static str {
         EDIT_SYNTAX
     } else if message.contains("duplicate key") {
         "write each key and each [table] once; things of one kind need names of their own"
+    } else if message.contains("recurs") {
+        "lists and tables may nest 80 deep, and no key needs over 8"
     } else if message.contains("escape") || message.contains("unicode") {
         "a backslash starts an escape in \"double quotes\": write paths with / or in 'single quotes'"
     } else {
@@ -40,7 +42,7 @@ pub fn for_value(message: &str) -> String {
     } else if message.contains("exactly 1 element") || message.contains("wanted string or table") {
         "this takes exactly one choice\n  help: name one, such as shape.sphere = { radius = 1 } or method = \"path\"".into()
     } else {
-        format!("{message}\n  help: docs/scene.md lists every key")
+        format!("{message}\n  help: `flashpot schema --reference` lists every key")
     }
 }
 

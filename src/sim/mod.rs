@@ -3,7 +3,7 @@
 pub mod balloon;
 mod cases;
 mod dust;
-mod estimate;
+pub mod estimate;
 mod exchange;
 mod gas;
 pub mod keep;
@@ -15,7 +15,6 @@ pub mod solid;
 mod sph;
 
 pub use cases::SYSTEMS;
-pub use estimate::estimate_voxels;
 
 use crate::error::Result;
 use crate::frame::{Frame, Grid};
@@ -83,12 +82,12 @@ impl World {
         })
     }
 
-    /// Lets the gas grow only as far as fits in so many bytes.
-    pub fn limit_memory(&mut self, bytes: u64) {
-        self.gas.iter_mut().for_each(|gas| gas.budget = bytes as f64);
+    /// Says how many voxels of gas the memory holds.
+    pub fn limit_memory(&mut self, voxels: f64) {
+        self.gas.iter_mut().for_each(|gas| gas.affordable_voxels = voxels);
     }
 
-    /// The share of that which the gas takes now.
+    /// The share of those that the gas takes now.
     pub fn memory_share(&self) -> f64 {
         self.gas.as_ref().map_or(0.0, Gas::memory_share)
     }

@@ -7,9 +7,9 @@ use super::{Lock, prepare, sealed, write};
 use crate::error::Result;
 
 /// The directories that we write in.
-const OURS: [&str; 12] = [
-    "analysis", "assets", "cache", "exr", "figures", "jpg", "png", "previous", "region", "state",
-    "usd", "y-up",
+const OURS: [&str; 13] = [
+    "analysis", "assets", "cache", "exr", "farm", "figures", "jpg", "png", "previous", "region",
+    "state", "usd", "y-up",
 ];
 
 /// A kind of file of which each frame has one.

@@ -125,6 +125,20 @@ pub struct Task<'a> {
 }
 
 impl Task<'_> {
+    /// Removes every receipt of a folder, and so leaves all that work to do.
+    pub fn forget_all(folder: &Folder) -> Result<()> {
+        let directories = ["", "frames"].map(|name| folder.state(name).read_dir());
+        let paths = directories.into_iter().flatten().flatten().flatten().map(|entry| entry.path());
+        let is_checkpoint =
+            |path: &PathBuf| path.file_stem().is_some_and(|stem| stem == "checkpoint");
+        paths
+            .filter(|path| {
+                !is_checkpoint(path)
+                    && matches!(sealed::read_record::<Receipt>(path), Ok(Found::Whole(_)))
+            })
+            .try_for_each(|path| super::write::remove(&path))
+    }
+
     pub fn standing(&self) -> Result<Standing> {
         let path = self.folder.state(&self.name);
         let written = written(&path);

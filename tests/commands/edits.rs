@@ -144,7 +144,10 @@ fn a_displaced_simulation_is_set_aside_and_comes_back() {
         workspace.names("out/previous").pop().unwrap().replace("stats.csv", "cache/gas.0001.vdb");
     workspace.write(&format!("out/previous/{aside}"), "mine now");
     workspace.run(&format!("{RUN} --set seed=9")).expect(0, &["is deleted"]);
-    assert_eq!(workspace.names("out/previous").iter().filter(|name| name.ends_with(".vdb")).count(), 2 + 1);
+    assert_eq!(
+        workspace.names("out/previous").iter().filter(|name| name.ends_with(".vdb")).count(),
+        2 + 1
+    );
     assert_eq!(workspace.text(&format!("out/previous/{aside}")), "mine now");
     assert_eq!(workspace.text("out/cache/notes.txt"), "mine");
 }

@@ -134,7 +134,7 @@ fn the_blast_resumes() {
 #[test]
 fn an_interrupted_frame_goes_on_from_its_samples() {
     // Slow enough for their samples to be worth keeping.
-    for (method, size, samples) in [("path", "[64,32]", 200), ("photon", "[20,12]", 96)] {
+    for (method, size, samples) in [("path", "[64,32]", 200), ("photon", "[20,12]", 1000)] {
         let workspace = Workspace::new();
         let scene = format!(
             "render still.toml --threads 1 --set light.a={{position=[0,0,3],intensity=9}} --set ground={{}} --set render={{method='{method}',size={size},samples={samples}}}"

@@ -11,6 +11,7 @@ mod lights;
 mod materials;
 mod odd_input;
 mod particles;
+mod stash;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -70,12 +70,12 @@ pub struct Gas {
     state: State,
     scratch: Scratch,
     work: Work,
-    /// The bytes that it may grow to.
-    pub budget: f64,
+    /// As many as the memory holds.
+    pub affordable_voxels: f64,
 }
 
 keep!(Gas: ledger, state, work; fixed emitters;
-skip settings, domain, thermal, colliders, turbulence, disturbance, scratch, budget);
+skip settings, domain, thermal, colliders, turbulence, disturbance, scratch, affordable_voxels);
 
 /// What the last frame took.
 #[derive(Default)]
@@ -121,7 +121,7 @@ impl Gas {
             },
             scratch: Scratch::default(),
             work: Work::default(),
-            budget: f64::INFINITY,
+            affordable_voxels: f64::INFINITY,
             settings: Arc::new(settings.clone()),
             ledger: Ledger::default(),
             domain,
