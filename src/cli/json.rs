@@ -21,6 +21,7 @@ impl Lines {
         let message = |event, message| json!({ "event": event, "message": message });
         match event {
             Event::Warning(warning) => note(&message("warning", warning).to_string()),
+            Event::Note(text) => note(&message("note", text).to_string()),
             Event::Summary(text) => {
                 drop(writeln!(std::io::stdout(), "{}", message("summary", text)))
             }

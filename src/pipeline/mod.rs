@@ -2,6 +2,8 @@
 
 mod analyze;
 mod cached;
+mod claim;
+mod displace;
 mod estimate;
 mod export;
 mod farm;
@@ -11,11 +13,14 @@ mod follow;
 mod foreign;
 mod inputs;
 mod inspect;
+mod keys;
 mod limits;
 mod liquids;
 mod meshes;
 mod movie;
+mod pace;
 mod pictures;
+mod records;
 mod render;
 mod report;
 mod shot;
@@ -23,6 +28,7 @@ mod simulate;
 mod solid_look;
 mod solids;
 mod starter;
+mod status;
 mod storage;
 mod suggest;
 mod validate;
@@ -43,6 +49,8 @@ pub use wedge::wedge;
 pub enum Event<'a> {
     /// Something that is allowed but probably not meant, with its place.
     Warning(&'a str),
+    /// A line for people on what is being reused or waited for. Its wording may change.
+    Note(&'a str),
     /// A few lines for people on how the simulation went. Their wording may change.
     Summary(&'a str),
     /// A stage has started, or got further.

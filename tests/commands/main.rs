@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod determinism;
+mod edits;
 mod export;
 mod farm;
 mod figures;
@@ -15,5 +16,7 @@ mod limits;
 mod liquid;
 mod meshes;
 mod output;
+mod resume;
+mod sharing;
 mod solids;
 mod workspace;

@@ -11,6 +11,7 @@ mod lights;
 mod materials;
 mod odd_input;
 mod particles;
+mod stash;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -93,7 +94,7 @@ impl Shot {
                 material: &self.material,
             })
             .collect();
-        let contents = Contents { volumes, embers, sparks: Vec::new(), liquids, meshes };
+        let contents = Contents { volumes, embers, liquids, meshes, ..Contents::default() };
         render(&picture, 0.0, &contents, None, &|_| ())
     }
 

@@ -148,15 +148,25 @@ impl Gas {
         self.activate(boxes)
     }
 
+    pub fn memory_share(&self) -> f64 {
+        (self.state.topology.len() * VOXELS) as f64 / self.affordable_voxels
+    }
+
     /// Makes exactly the blocks in these inclusive boxes active. New ones hold clear air.
     pub(super) fn activate(&mut self, mut boxes: Vec<[IVec3; 2]>) -> Result<()> {
         boxes.par_sort_unstable_by_key(|corners| corners.map(|corner| corner.to_array()));
         boxes.dedup();
-        let most = MOST_VOXELS / VOXELS as f64;
+        let affordable = self.affordable_voxels;
+        let most = affordable.min(MOST_VOXELS) / VOXELS as f64;
         let too_many = || {
-            Error::failure(format!(
-                "the gas has outgrown {MOST_VOXELS:e} voxels\n  help: raise gas.voxel_size, or set gas.bounds or gas.dissipation"
-            ))
+            let help = "raise gas.voxel_size, or set gas.bounds or gas.dissipation";
+            Error::failure(if affordable < MOST_VOXELS {
+                format!(
+                    "the gas has outgrown the memory, which holds {affordable:.1e} voxels\n  help: the finished frames and a checkpoint are kept, so the same command continues where there is more memory. Or {help}"
+                )
+            } else {
+                format!("the gas has outgrown {MOST_VOXELS:e} voxels\n  help: {help}")
+            })
         };
         if boxes.iter().any(|[low, high]| {
             (high - low + 1).max(IVec3::ZERO).as_dvec3().element_product() > most
