@@ -95,7 +95,7 @@ struct Column {
 /// `ground` is the altitude that heights marked AGL count from.
 pub fn read(bytes: &[u8], ground: f64) -> Result<Sounding> {
     let text = String::from_utf8_lossy(bytes);
-    let lines = (1..).zip(text.lines()).filter(|(_, line)| line.contains(char::is_alphanumeric));
+    let lines = super::table::lines(&text);
     let lines: Vec<(usize, &str)> = lines.collect();
     let header =
         lines.iter().enumerate().flat_map(|line| [';', '\t', ','].map(|mark| (line, mark))).find(

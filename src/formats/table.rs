@@ -8,6 +8,14 @@ pub struct Column {
     pub title: String,
     /// NaN for an empty cell.
     pub values: Vec<f64>,
+    /// Its first cell, if it has text and no number.
+    pub text: Option<String>,
+}
+
+/// Those with a letter or a digit, and their numbers. Spreadsheets end them in three ways.
+pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    (1..).zip(lines).filter(|(_, line)| line.contains(char::is_alphanumeric))
 }
 
 /// The cells of a line, without their quotes.
@@ -39,11 +47,11 @@ pub fn number(cell: &str) -> Option<f64> {
 }
 
 /// The header is the row above the first with two numbers, or with a row of units the one above that.
-/// Columns of text are left out.
+/// Empty columns are left out.
 pub fn read(bytes: &[u8]) -> Result<Vec<Column>> {
     let text = String::from_utf8_lossy(bytes);
-    let lines = (1..).zip(text.lines()).filter(|(_, line)| line.contains(char::is_alphanumeric));
-    let lines: Vec<(usize, &str)> = lines.filter(|(_, line)| !line.starts_with('#')).collect();
+    let lines: Vec<(usize, &str)> =
+        lines(&text).filter(|(_, line)| !line.starts_with('#')).collect();
     let numbers =
         |line: &str, mark| cells(line, mark).iter().filter_map(|cell| number(cell)).count();
     let found = [';', '\t', ',']
@@ -64,7 +72,10 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Column>> {
         titles = names
             .iter()
             .zip(&titles)
-            .map(|(name, unit)| format!("{name} ({})", bare(unit)))
+            .map(|(name, unit)| match bare(unit) {
+                unit if name.ends_with(&format!("({unit})")) => name.clone(),
+                unit => format!("{name} ({unit})"),
+            })
             .collect();
     }
     let rows: Vec<(usize, Vec<String>)> =
@@ -101,7 +112,10 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Column>> {
             ["", "-", "na", "n/a", "nan", "#n/a", "inf", "-inf"].contains(&&*cell.to_lowercase())
         };
         match column().find(|(_, cell)| number(cell).is_none() && !is_gap(cell)) {
-            _ if values.iter().all(|value| value.is_nan()) => {}
+            text if values.iter().all(|value| value.is_nan()) => {
+                let text = text.map(|(_, cell)| cell.to_owned());
+                columns.extend(text.is_some().then_some(Column { title, values, text }));
+            }
             Some((line, cell)) => {
                 return refuse(
                     line,
@@ -110,7 +124,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Column>> {
                     ),
                 );
             }
-            None => columns.push(Column { title, values }),
+            None => columns.push(Column { title, values, text: None }),
         }
     }
     Ok(columns)
@@ -142,7 +156,11 @@ mod tests {
 
     fn summary(text: &str) -> String {
         let columns = read(text.as_bytes()).map(|columns| {
-            columns.iter().map(|column| format!("{}{:?}", column.title, column.values)).collect()
+            columns
+                .iter()
+                .filter(|column| column.text.is_none())
+                .map(|column| format!("{}{:?}", column.title, column.values))
+                .collect()
         });
         columns.unwrap_or_else(|error| error.to_string())
     }
@@ -151,6 +169,7 @@ mod tests {
     fn what_spreadsheets_do_changes_nothing() {
         for text in [
             CLEAN,
+            "time (s),height (m)\rs,m\r0,-1.5\r2.5,\r3,1e3\r",
             "\u{FEFF}\"time (s)\";\"height (m)\"\r\n0;−1,5\r\n;\r\n2,5;n/a\r\n3;1000\r\n",
             "Flight of 3 May\t\t\n\ntime\theight\tnote\n[s]\t[m]\t\n0\t-1.5\tgusty\n2.5\n3\t1000\t",
             "# Source\ntime (s), height (m),\n0, \"-1.5\",\n2.5,,\n3, 1000,\n",

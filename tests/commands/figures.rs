@@ -67,6 +67,8 @@ fn runs_and_measurements_lie_over_a_plot_and_text_stays_text() {
     workspace
         .run("figure plot fly.toml -o out --measured log.csv")
         .expect(2, &["altitude (ft)", "convert it to m"]);
+    workspace.write("log.csv", "clock,altitude,fuel\n12:00:01,100,3");
+    workspace.run("figure plot fly.toml -o out --measured log.csv").expect(2, &["`12:00:01`"]);
 }
 
 #[test]

@@ -159,7 +159,7 @@ fn overlay(
     let mut placed: Vec<(&Column, usize)> =
         others().filter_map(|column| Some((column, panel_of(column)?))).collect();
     if placed.is_empty() && groups.len() == 1 {
-        placed.extend(others().map(|column| (column, 0)));
+        placed.extend(others().filter(|column| column.text.is_none()).map(|column| (column, 0)));
     }
     if placed.is_empty() {
         let names: Vec<String> = groups.iter().map(|group| group.0.name.to_lowercase()).collect();
@@ -170,6 +170,12 @@ fn overlay(
     }
     for &(column, panel) in &placed {
         for (column, axis) in [(&measured[xs], &chart.x), (column, &chart.panels[panel].y)] {
+            if let Some(text) = &column.text {
+                return Err(Error::input(format!(
+                    "`{}` holds text such as `{text}`\n  help: write plain numbers, with the unit in the header",
+                    column.title
+                )));
+            }
             let unit = split_unit(&column.title).1;
             if !(unit.is_empty() || axis.unit.is_empty() || unit.eq_ignore_ascii_case(&axis.unit)) {
                 return Err(Error::input(format!(
@@ -188,6 +194,6 @@ fn overlay(
 }
 
 fn split_unit(title: &str) -> (&str, &str) {
-    let (name, unit) = title.split_once(['(', '[']).unwrap_or((title, ""));
-    (name.trim(), unit.trim_end_matches([')', ']']).trim())
+    let (name, unit) = title.split_once(['(', '[', '（']).unwrap_or((title, ""));
+    (name.trim(), unit.trim_end_matches([')', ']', '）']).trim())
 }
