@@ -136,7 +136,7 @@ impl Beacons {
         }
 
         let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
-        let (mut tried, mut hidden, mut due) = (Rgb::ZERO, Rgb::ZERO, (dither * 8.0).fract());
+        let (mut tried, mut hidden, mut due) = (Rgb::ZERO, Rgb::ZERO, dither);
         for (beacon, light) in self.beacons.iter().zip(lights) {
             aim = Vec3A::new(-aim.y, aim.z, aim.x);
             let chance = (mean(light) / mean(total) * shadow_rays as f32).min(1.0);

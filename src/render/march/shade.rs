@@ -169,7 +169,7 @@ impl March<'_> {
     }
 
     /// Adds the beacons' light to the backdrop. It is smooth and dear, so a pixel keeps it in
-    /// `known` for as long as its samples meet the same face from the same side, and no shadow.
+    /// `known` for as long as its samples meet the same face from the same side, and its cell no shadow.
     fn add_firelight(
         &self,
         beam: &Beam,
@@ -178,6 +178,7 @@ impl March<'_> {
         backdrop: &mut [[Rgb; 2]; LANES],
     ) {
         let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return };
+        let mut in_shadow = false;
         for (lane, known) in known.iter_mut().enumerate() {
             let (Some(point), ray) = (&points[lane], &beam.rays[lane]) else { continue };
             let kept = known
@@ -187,12 +188,16 @@ impl March<'_> {
                     let dither = (beam.jitter[lane] * (self.rays() + 1) as f32).fract();
                     let shadow_rays = (BEACON_RAYS * self.samples, dither);
                     let (light, shadowed) = beacons.light(surfaces, point, ray, shadow_rays);
-                    *known = (!shadowed).then_some((point.face, point.normal, light));
+                    *known = Some((point.face, point.normal, light));
+                    in_shadow |= shadowed;
                     light
                 },
                 |kept| kept.2,
             );
             backdrop[lane][0] += point.matte(ray).1 * light;
+        }
+        if in_shadow {
+            *known = [None; LANES];
         }
     }
 
