@@ -73,7 +73,6 @@ impl<'a> Claim<'a> {
 impl Shot {
     /// Does now what the first of several jobs would do before any work, so that none needs `--force`.
     /// Without that flag it only looks.
-    #[expect(dead_code)]
     pub(super) fn claim(&self, listener: Listener) -> Result<()> {
         let (keys, folder) = (Keys::new(self), &self.folder);
         if !self.force {

@@ -16,7 +16,7 @@ const SPREAD: f64 = 0.2;
 /// Both go with the cube root of the mass.
 const FIREBALL: [f64; 2] = [4.5, 0.3];
 /// Voxels of clear air around it: a margin, and half a block.
-const CLEAR_AIR: f64 = 8.0;
+const CLEAR_AIR: f64 = 7.0;
 
 /// Takes each source to feed a cone of smoke, and each pot a rising ball.
 pub struct Plumes<'a> {

@@ -52,6 +52,16 @@ fn what_would_fail_on_the_farm_is_refused_here() {
 }
 
 #[test]
+fn another_scenes_folder_is_refused_and_forced_before_any_job() {
+    let workspace = Workspace::new();
+    workspace.succeed("run still.toml -o out");
+    workspace.run("farm slurm puff.toml -o out").expect(2, &["belongs to another scene"]);
+    workspace.succeed("farm slurm puff.toml -o out --force");
+    assert!(!workspace.text("out/farm/simulate.sh").contains("--force"));
+    workspace.succeed("simulate puff.toml -o out --frames 1");
+}
+
+#[test]
 fn a_machine_without_slurm_says_so() {
     let workspace = Workspace::new();
     let mut command = workspace.command("farm slurm puff.toml --submit");

@@ -56,7 +56,12 @@ class Slurm(FarmCase):
         (obstacle / "folder").mkdir(parents=True)
         done = self.farm()
         self.assertEqual(done.returncode, 1, done.stderr)
-        for phrase in ["1 of the jobs failed", "render 3-3: FAILED", "render-2.log", "cannot write"]:
+        for phrase in [
+            "1 of the jobs failed",
+            "render 3-3: FAILED",
+            "render-2.log",
+            "cannot write",
+        ]:
             self.assertIn(phrase, done.stderr)
 
         shutil.rmtree(obstacle)

@@ -2,8 +2,8 @@
 
 import json
 import subprocess
-
 import tomllib
+
 from harness import ROOT, ShotCase, binary, flashpot, tool
 
 MISTAKES = [

@@ -59,7 +59,7 @@ pub fn report(
     let threads = rayon::current_num_threads();
     let [stepping, drawing] = [&simulating, &rendering].map(|cost| cost.seconds / threads as f64);
     let memory = rates::IDLE_BYTES + simulating.memory.max(rendering.memory);
-    let disk = simulating.disk + rendering.disk;
+    let disk = rates::SCRIPT_BYTES + simulating.disk + rendering.disk;
     let split = match (simulator, renderer) {
         (Some(_), Some(_)) => format!(", of which {} to simulate", duration(stepping)),
         _ => String::new(),

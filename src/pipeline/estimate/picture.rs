@@ -1,28 +1,44 @@
-//! The cost of the render stage and of the movies.
+//! The cost of the render stage.
 
 use super::simulation::Load;
 use super::{Cost, rates};
 use crate::grid::VOXELS;
 use crate::pipeline::Shot;
 use crate::pipeline::render::Renderer;
+use crate::scene::picture::Picture;
 use crate::scene::render::Method;
 
+/// Once it is laid out for rays: smoke, and smoke that glows.
+const BYTES_PER_VOXEL: [f64; 2] = [100.0, 160.0];
+const BYTES_PER_POINT: f64 = 200.0;
+const BYTES_PER_TRIANGLE: f64 = 150.0;
+const BYTES_PER_PHOTON: f64 = 400.0;
+const SECONDS_PER_VOXEL: f64 = 200e-9;
+/// The EXR, the PNG and the GIF. Each layer adds about one.
+const DISK_BYTES_PER_PIXEL: f64 = 5.5;
+
 pub fn cost(shot: &Shot, renderer: &Renderer, load: &Load) -> Cost {
-    let render = &renderer.picture.render;
+    let Picture { render, objects, .. } = renderer.picture;
     let (frames, pixels) = (shot.frames.clone().count() as f64, rates::pixels(render));
     let foreign = (renderer.most_blocks * VOXELS) as f64;
-    let (typical_samples, per_sample, per_voxel) = match render.method {
-        Method::Path => (64, 0.5e-6, 20e-9),
-        Method::Photon => (64, 2e-6, 20e-9),
-        Method::March => (4, 2e-6, 100e-9),
+    let triangles: f64 =
+        objects.iter().map(|object| object.body.shape.to_mesh().triangles.len() as f64).sum();
+
+    let samples = |usual| f64::from(render.samples.map_or(usual, |samples| samples.0));
+    let in_smoke = f64::from(load.voxels.peak + foreign > 0.0);
+    let (rays, microseconds, photons) = match render.method {
+        Method::Path => (samples(64), 1.0 + in_smoke, 0.0),
+        Method::Photon => (samples(64), 3.0 + 8.0 * in_smoke, pixels.min(1e6)),
+        Method::March => (samples(4).max(4.0), 6.0, 0.0),
     };
-    let glow = if load.glows { 2.0 } else { 1.0 };
-    let samples = pixels * f64::from(render.samples.map_or(typical_samples, |samples| samples.0));
-    Cost {
-        seconds: frames * (samples * per_sample * glow + (load.voxels.mean + foreign) * per_voxel),
-        memory: (load.voxels.peak + foreign) * 40.0
-            + pixels * rates::bytes_per_pixel(render)
-            + 100.0 * (load.points + load.triangles),
-        disk: frames * pixels * 6.0,
-    }
+    let seconds =
+        pixels * rays * microseconds * 1e-6 + (load.voxels.mean + foreign) * SECONDS_PER_VOXEL;
+    let memory = pixels * rates::bytes_per_pixel(render)
+        + (load.voxels.peak + foreign) * BYTES_PER_VOXEL[usize::from(load.glows)]
+        + load.points * BYTES_PER_POINT
+        + (load.triangles + triangles) * BYTES_PER_TRIANGLE
+        + photons * BYTES_PER_PHOTON;
+    let disk = frames * pixels * (DISK_BYTES_PER_PIXEL + render.layers.len() as f64)
+        + f64::from(shot.scene.export.stage) * triangles * rates::TRIANGLE.stage;
+    Cost { seconds: frames * seconds, memory, disk }
 }

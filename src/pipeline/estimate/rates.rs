@@ -1,4 +1,4 @@
-//! What one voxel, particle or pixel costs. docs/limits.md compares the sums with real runs.
+//! What one voxel, particle or pixel costs. benches/estimates.py compares the sums with real runs.
 
 use crate::scene::balloon::Balloon;
 use crate::scene::render::{Method, Render};
@@ -11,29 +11,35 @@ pub struct Rate {
     pub memory: f64,
     /// Bytes in the cache, for each frame.
     pub cache: f64,
+    /// Bytes in the stage, for each frame.
+    pub stage: f64,
     /// Bytes in a checkpoint.
     pub checkpoint: f64,
 }
 
-/// Of the active ones, only those that hold smoke are cached. These are compressed floats.
-pub const VOXEL: Rate = Rate { seconds: 280e-9, memory: 115.0, cache: 12.0, checkpoint: 25.0 };
-pub const BURNING_VOXEL: Rate =
-    Rate { seconds: 400e-9, memory: 135.0, cache: 16.0, checkpoint: 35.0 };
-/// Of powder. It burns away, and its step is the frame.
-pub const PARCEL: Rate = Rate { seconds: 4e-6, memory: 320.0, cache: 30.0, checkpoint: 64.0 };
+const fn rate(microseconds: f64, [memory, cache, stage, checkpoint]: [f64; 4]) -> Rate {
+    Rate { seconds: microseconds * 1e-6, memory, cache, stage, checkpoint }
+}
+
+/// An active one. Its step is two advections, and its cache is of compressed floats.
+pub const VOXEL: Rate = rate(0.5, [115.0, 13.0, 0.0, 25.0]);
+pub const BURNING_VOXEL: Rate = rate(0.6, [135.0, 16.0, 0.0, 35.0]);
+/// Of powder. Its step is the frame.
+pub const PARCEL: Rate = rate(5.0, [320.0, 44.0, 130.0, 64.0]);
 /// A particle of liquid.
-pub const DROP: Rate = Rate { seconds: 180e-9, memory: 165.0, cache: 40.0, checkpoint: 150.0 };
+pub const DROP: Rate = rate(0.4, [165.0, 40.0, 110.0, 150.0]);
 /// Its steps are its bounces and the frames. About half are in flight in any frame.
-pub const PHOTON: Rate = Rate { seconds: 200e-9, memory: 150.0, cache: 25.0, checkpoint: 70.0 };
+pub const PHOTON: Rate = rate(0.3, [150.0, 25.0, 65.0, 70.0]);
 /// Of a solid, whose step here is the frame: a soft one needs many, and a stiff one a factor.
-pub const NODE: Rate = Rate { seconds: 400e-6, memory: 18e3, cache: 0.0, checkpoint: 500.0 };
-/// Of a solid's surface.
-pub const TRIANGLE: Rate = Rate { seconds: 1e-6, memory: 300.0, cache: 40.0, checkpoint: 0.0 };
-/// The meshes of one.
-pub const BALLOON: Rate = Rate { seconds: 0.1, memory: 15e6, cache: 1.5e6, checkpoint: 0.0 };
+pub const NODE: Rate = rate(200.0, [18e3, 0.0, 0.0, 500.0]);
+/// Of the surface of a solid or a balloon. An object's are in the stage only once.
+pub const TRIANGLE: Rate = rate(1.0, [100.0, 37.0, 62.0, 0.0]);
 
 /// The program itself and its tables.
 pub const IDLE_BYTES: f64 = 12e6;
+
+/// `blender.py`, and the least of a stage.
+pub const SCRIPT_BYTES: f64 = 30e3;
 
 pub fn voxel(settings: &GasSetup) -> Rate {
     if settings.fire.is_some() { BURNING_VOXEL } else { VOXEL }

@@ -14,8 +14,9 @@ use crate::sim::estimate::{Plumes, gas_speed};
 const MOMENTS: usize = 16;
 /// Metres from one bounce of a photon to the next.
 const TYPICAL_PATH: f64 = 2.0;
-/// A burner's m/s over the CFL limit.
-const FLAME_SPEED: f64 = 12.0;
+/// A burner's m/s over the voxels that gas may cross in a step.
+const FLAME_SPEED: f64 = 5.0;
+const BALLOON_TRIANGLES: f64 = 50e3;
 /// A frame's share of `stats.csv`.
 const ROW_BYTES: f64 = 450.0;
 const CHECKPOINTS: f64 = 2.0;
@@ -54,7 +55,8 @@ impl Cost {
         let Count { mean, peak } = count.into();
         self.seconds += mean * frames * steps_per_frame * rate.seconds;
         self.memory += peak * rate.memory;
-        self.disk += mean * frames * rate.cache + peak * CHECKPOINTS * rate.checkpoint;
+        self.disk +=
+            mean * frames * (rate.cache + rate.stage) + peak * CHECKPOINTS * rate.checkpoint;
     }
 }
 
@@ -65,12 +67,21 @@ pub fn survey(shot: &Shot, simulator: &Simulator) -> Survey {
     let (mut cost, mut load) =
         (Cost { disk: frames * ROW_BYTES, ..Cost::default() }, Load::default());
     let mut lines = vec![format!("simulate  frames {first}-{last}")];
-    let share = if settings.export.precision == Precision::Half { 0.5 } else { 1.0 };
+    let share = if settings.export.precision == Precision::Half { 0.58 } else { 1.0 };
     let stored = |rate: Rate| Rate { cache: rate.cache * share, ..rate };
+    let staged = f64::from(settings.export.stage);
+    let surface = Rate { stage: rates::TRIANGLE.stage * staged, ..rates::TRIANGLE };
+    // Of a large set of points the stage holds one in 2, 4, 8 or more.
+    let sampled = |count: f64, rate: Rate| {
+        let stride =
+            (count as u64).div_ceil(settings.export.stage_points.0.into()).next_power_of_two();
+        Rate { stage: rate.stage * staged / stride as f64, ..rate }
+    };
 
     if let Some(setup) = &settings.gas {
         let (gas, voxels) = (&setup.gas, voxels(shot, simulator, setup));
-        let by_speed = (frame * gas_speed(setup) / (gas.cfl * gas.voxel_size)).max(2.0);
+        let by_speed =
+            (frame * gas_speed(setup) / (2.0 * gas.cfl * gas.voxel_size)).ceil().max(1.0);
         let steps = gas.steps_per_frame.map_or(by_speed, |steps| steps.0.into());
         cost.add(voxels, stored(rates::voxel(setup)), frames, steps);
         (load.voxels, load.glows) = (voxels, setup.fire.is_some());
@@ -78,18 +89,19 @@ pub fn survey(shot: &Shot, simulator: &Simulator) -> Survey {
         lines
             .push(format!("gas       voxels of {size} m, about {millions:.1} million at the peak"));
         for pot in setup.pots.values() {
-            cost.add(f64::from(pot.particles.0), rates::PARCEL, frames, 1.0);
+            let parcels = f64::from(pot.particles.0);
+            cost.add(parcels, sampled(parcels, rates::PARCEL), frames, 1.0);
         }
     }
     for Workload { name, particles, steps_per_frame: steps } in &simulator.liquids {
-        cost.add(*particles as f64, rates::DROP, frames, *steps);
+        cost.add(*particles as f64, sampled(*particles as f64, rates::DROP), frames, *steps);
         load.points += *particles as f64;
         lines.push(format!("liquid    {name}: {particles} particles, {steps} steps a frame"));
     }
     for model in &simulator.solids {
         let (name, nodes, elements) = (&model.name, model.nodes(), model.tets.len());
         cost.add(nodes as f64, rates::NODE, frames, 1.0);
-        cost.add(model.visible_triangles() as f64, rates::TRIANGLE, frames, 1.0);
+        cost.add(model.visible_triangles() as f64, surface, frames, 1.0);
         load.triangles += model.visible_triangles() as f64;
         let order = if model.tets.width == 4 { "linear" } else { "quadratic" };
         let mass = model.volume() * model.substance.density;
@@ -99,7 +111,12 @@ pub fn survey(shot: &Shot, simulator: &Simulator) -> Survey {
     }
     for burst in settings.bursts.iter().flat_map(|setup| setup.bursts.values()) {
         let photons = f64::from(burst.photons.0);
-        cost.add(photons, rates::PHOTON, frames, 1.0 + frame * burst.speed / TYPICAL_PATH);
+        cost.add(
+            photons,
+            sampled(photons, rates::PHOTON),
+            frames,
+            1.0 + frame * burst.speed / TYPICAL_PATH,
+        );
         load.points += photons;
     }
     let balloons = settings.balloons.iter().flat_map(|setup| setup.balloons.values());
@@ -110,9 +127,9 @@ pub fn survey(shot: &Shot, simulator: &Simulator) -> Survey {
         // A flame remembers only its last second.
         let steps = frame.min(1.0) * FLAME_SPEED / balloon.voxel_size;
         cost.add(voxels, stored(rates::BURNING_VOXEL), frames, steps);
-        cost.add(1.0, rates::BALLOON, frames, 1.0);
+        cost.add(BALLOON_TRIANGLES, surface, frames, 1.0);
         load.voxels = Count { mean: load.voxels.mean + voxels, peak: load.voxels.peak + voxels };
-        load.triangles += rates::BALLOON.cache / rates::TRIANGLE.cache;
+        load.triangles += BALLOON_TRIANGLES;
         load.glows |= burns;
     }
     Survey { cost, load, lines }

@@ -69,6 +69,7 @@ impl Farm {
             Renderer::new(&shot, &listener).map(drop)
         })?;
         let plan = Plan::new(self, &shot, options)?;
+        shot.pool.install(|| shot.claim(&listener))?;
         if scheduler == Scheduler::OpenJd {
             return openjd::write(&plan);
         }
@@ -112,9 +113,8 @@ struct Plan<'a> {
     program: String,
     scene: String,
     output: String,
-    /// The user's other flags, each one argument.
+    /// The user's other flags, each one argument. `--force` would make a job unsafe to rerun.
     flags: Vec<String>,
-    force: bool,
     threads: Option<NonZeroUsize>,
     /// Each waits for the one before it.
     steps: Vec<Step>,
@@ -152,7 +152,6 @@ impl<'a> Plan<'a> {
             scene: absolute(&shot.path)?,
             output: absolute(shot.folder())?,
             flags,
-            force: options.force,
             threads: options.threads,
             steps: steps.into_iter().flatten().collect(),
             frames: shot.frames.clone(),
@@ -166,11 +165,6 @@ impl<'a> Plan<'a> {
         let (size, last) = (self.frames_per_task, *self.frames.end());
         let firsts = self.frames.clone().step_by(size as usize);
         firsts.map(|first| first..=first.saturating_add(size - 1).min(last)).collect()
-    }
-
-    /// With `--force` the last job would do all the work of the others again.
-    fn forcing(&self, step: Step) -> Option<String> {
-        (self.force && step != Step::Finish).then(|| "--force".into())
     }
 
     fn save(&self, name: &str, text: &str) -> Result<PathBuf> {

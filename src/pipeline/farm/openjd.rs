@@ -55,8 +55,7 @@ fn step(plan: &Plan, number: usize) -> Value {
     let start =
         [step.command(), "{{Param.Scene}}", "--output={{Param.Output}}", "--frames", &frames];
     let arguments = (start.map(String::from).into_iter())
-        .chain((1..=plan.flags.len()).map(|number| format!("{{{{Param.Flag{number}}}}}")))
-        .chain(plan.forcing(step));
+        .chain((1..=plan.flags.len()).map(|number| format!("{{{{Param.Flag{number}}}}}")));
     let mut action = json!({
         "command": "{{Param.Program}}",
         "args": arguments.collect::<Vec<_>>(),

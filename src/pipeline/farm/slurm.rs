@@ -89,9 +89,8 @@ fn job(plan: &Plan, step: Step) -> Result<String> {
         lines.push(format!("last=$((first + {size} > {last} ? {last} : first + {size} - 1))"));
         frames = "\"$first-$last\"".into();
     }
-    let forcing = plan.forcing(step);
     let words = [&plan.program, step.command(), &plan.scene, "-o", &plan.output].into_iter();
-    let command = line(words.chain(plan.flags.iter().chain(&forcing).map(String::as_str)))?;
+    let command = line(words.chain(plan.flags.iter().map(String::as_str)))?;
     lines.push(format!("exec {command} --frames {frames}\n"));
     Ok(lines.join("\n"))
 }

@@ -67,7 +67,7 @@ fn for_toml(schema: &mut Map<String, Value>) {
     if let Some(Value::String(text)) = schema.get_mut("description") {
         *text = text.replace('\n', " ");
     }
-    schema.retain(|keyword, value| !value.is_null() && !(keyword == "format" && value.is_string()));
+    schema.retain(|keyword, value| !(value.is_null() || keyword == "format" && value.is_string()));
 }
 
 /// A key of the schema, and one place in a scene where it may stand.
