@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 use super::{Event, report, shot};
 use crate::error::{Error, Result};
 use crate::evidence::{Case, Pace, Trial};
+use crate::render;
 use crate::scene::advice;
-use crate::{render, sim, store};
+use crate::sim;
+use crate::store;
 
 /// Raised when the JSON's keys change their meaning.
 const FORMAT: u32 = 1;

@@ -141,7 +141,7 @@ fn a_frame_that_cannot_be_stored_keeps_those_before_it() {
 fn a_solver_that_fails_names_the_frame_and_keeps_those_before_it() {
     let workspace = Workspace::new();
     let velocity =
-        "source.vent.velocity={keys=[[0,[0,0,1]],[0.18,[0,0,1e14]]],interpolation='step'}";
+        "source.vent.velocity={keys=[[0,[0,0,1]],[0.18,[0,0,1e4]]],interpolation='step'}";
     workspace
         .run(&format!("run puff.toml -o out --set {velocity}"))
         .expect(1, &["error: puff.toml: frame 3: ", "help: "]);
@@ -162,7 +162,8 @@ fn check_describes_the_work_and_writes_nothing() {
     let workspace = Workspace::new();
     let before = workspace.files(".");
     let report = workspace.succeed("check puff.toml --quality draft --frames 3-9").stdout;
-    for phrase in ["frames 1-4, voxels of 0.2 m", "frames 3-4, 13 x 10 pixels, march", "Rough"] {
+    for phrase in ["frames 1-4, voxels of 0.2 m", "frames 3-4, 13 x 10 pixels, march", "Estimates"]
+    {
         assert!(report.contains(phrase), "{report}");
     }
     assert!(["time", "memory", "disk"].iter().all(|cost| report.contains(&format!("\n{cost} "))));
