@@ -31,7 +31,8 @@ fn imports(code: &str, depth: usize) -> Vec<String> {
     let lines = code.lines().map(|line| line.split("//").next().unwrap());
     let code = lines.collect::<Vec<_>>().join("\n").replace(&"super::".repeat(depth), "crate::");
     let name = |path: &str| path.chars().take_while(|&c| c.is_alphanumeric() || c == '_').collect();
-    code.split("crate::").skip(1).map(name).collect()
+    // A macro's `super::$name` is relative to where it is used.
+    code.split("crate::").skip(1).filter(|path| !path.starts_with('$')).map(name).collect()
 }
 
 #[test]
