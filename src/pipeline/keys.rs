@@ -178,7 +178,9 @@ impl<'a> Keys<'a> {
             if let Some(hash) = known().get(file) {
                 return hash.clone();
             }
-            let hash = store::hash_of(&self.shot.beside(file)).ok();
+            let path = self.shot.beside(file);
+            let hash =
+                super::limits::admit_file(&path).ok().and_then(|()| store::hash_of(&path).ok());
             known().insert(file.clone(), hash.clone());
             hash
         });

@@ -83,7 +83,7 @@ fn absurd_sizes_are_refused_at_once_under_a_memory_cap() {
 fn endless_huge_and_deep_files_are_refused() {
     let workspace = Workspace::new();
     capped(&workspace, "check /dev/zero").expect(2, &["a scene may have 16 MB"]);
-    let endless = "check still.toml --set volume.cloud.file='/dev/zero'";
+    let endless = "run still.toml --set volume.cloud.file='/dev/zero'";
     capped(&workspace, endless).expect(2, &["volume.cloud.file", "not a file"]);
 
     // A file of holes takes no room.

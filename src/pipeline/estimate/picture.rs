@@ -5,6 +5,7 @@ use super::{Cost, rates};
 use crate::grid::VOXELS;
 use crate::pipeline::Shot;
 use crate::pipeline::render::Renderer;
+use crate::scene::material::Material;
 use crate::scene::picture::Picture;
 use crate::scene::render::Method;
 
@@ -18,7 +19,7 @@ const SECONDS_PER_VOXEL: f64 = 200e-9;
 const DISK_BYTES_PER_PIXEL: f64 = 5.5;
 
 pub fn cost(shot: &Shot, renderer: &Renderer, load: &Load) -> Cost {
-    let Picture { render, objects, .. } = renderer.picture;
+    let Picture { render, objects, liquids, solids, .. } = renderer.picture;
     let (frames, pixels) = (shot.frames.clone().count() as f64, rates::pixels(render));
     let foreign = (renderer.most_blocks * VOXELS) as f64;
     let triangles: f64 =
@@ -31,6 +32,12 @@ pub fn cost(shot: &Shot, renderer: &Renderer, load: &Load) -> Cost {
         Method::Photon => (samples(64), 3.0 + 8.0 * in_smoke, pixels.min(1e6)),
         Method::March => (samples(4).max(4.0), 6.0, 0.0),
     };
+    // Every ray goes on through glass, and splits.
+    let mut materials = (objects.iter().map(|object| &object.material))
+        .chain(liquids.values())
+        .chain(solids.values().map(|look| &look.material));
+    let glass = materials.any(|material| matches!(material, Material::Glass { .. }));
+    let microseconds = if glass { 1.5 * microseconds } else { microseconds };
     let seconds =
         pixels * rays * microseconds * 1e-6 + (load.voxels.mean + foreign) * SECONDS_PER_VOXEL;
     let memory = pixels * rates::bytes_per_pixel(render)

@@ -31,12 +31,14 @@ pub const DROP: Rate = rate(0.4, [165.0, 40.0, 110.0, 150.0]);
 /// Its steps are its bounces and the frames. About half are in flight in any frame.
 pub const PHOTON: Rate = rate(0.3, [150.0, 25.0, 65.0, 70.0]);
 /// Of a solid, whose step here is the frame: a soft one needs many, and a stiff one a factor.
-pub const NODE: Rate = rate(200.0, [18e3, 0.0, 0.0, 500.0]);
+pub const NODE: Rate = rate(400.0, [18e3, 0.0, 0.0, 500.0]);
 /// Of the surface of a solid or a balloon. An object's are in the stage only once.
 pub const TRIANGLE: Rate = rate(1.0, [100.0, 37.0, 62.0, 0.0]);
+/// What any frame has: its row of `stats.csv`, and its record.
+pub const ROW: Rate = rate(300.0, [0.0, 650.0, 0.0, 0.0]);
 
 /// The program itself and its tables.
-pub const IDLE_BYTES: f64 = 12e6;
+pub const IDLE_BYTES: f64 = 15e6;
 
 /// `blender.py`, and the least of a stage.
 pub const SCRIPT_BYTES: f64 = 30e3;

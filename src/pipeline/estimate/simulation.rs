@@ -17,8 +17,6 @@ const TYPICAL_PATH: f64 = 2.0;
 /// A burner's m/s over the voxels that gas may cross in a step.
 const FLAME_SPEED: f64 = 5.0;
 const BALLOON_TRIANGLES: f64 = 50e3;
-/// A frame's share of `stats.csv`.
-const ROW_BYTES: f64 = 450.0;
 const CHECKPOINTS: f64 = 2.0;
 
 /// How many there are in an average frame, and in the fullest.
@@ -64,8 +62,8 @@ pub fn survey(shot: &Shot, simulator: &Simulator) -> Survey {
     let (settings, (first, last)) = (simulator.settings, simulator.frames().into_inner());
     let (frames, frame) =
         (f64::from(last - first + 1), shot.scene.time.speed / shot.scene.time.fps);
-    let (mut cost, mut load) =
-        (Cost { disk: frames * ROW_BYTES, ..Cost::default() }, Load::default());
+    let (mut cost, mut load) = (Cost::default(), Load::default());
+    cost.add(1.0, rates::ROW, frames, 1.0);
     let mut lines = vec![format!("simulate  frames {first}-{last}")];
     let share = if settings.export.precision == Precision::Half { 0.58 } else { 1.0 };
     let stored = |rate: Rate| Rate { cache: rate.cache * share, ..rate };

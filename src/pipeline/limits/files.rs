@@ -28,10 +28,16 @@ pub fn read_scene(path: &Path) -> Result<String> {
         .map_err(|_| refuse("this is not UTF-8 text\n  help: save the scene as UTF-8"))
 }
 
-/// A mesh, a volume or the like. What it decodes to is no smaller, so it may take half the memory.
+/// A mesh, a volume or the like.
 pub fn read_input(path: &Path) -> Result<Vec<u8>> {
-    let unreadable = |cause| Error::unreadable(path, &cause);
-    let (file, budget) = (path.metadata().map_err(unreadable)?, budget());
+    admit_file(path)?;
+    std::fs::read(path).map_err(|cause| Error::unreadable(path, &cause))
+}
+
+/// What a file decodes to is no smaller than it, so it may take half the memory.
+pub fn admit_file(path: &Path) -> Result<()> {
+    let file = path.metadata().map_err(|cause| Error::unreadable(path, &cause))?;
+    let budget = budget();
     let message = if !file.is_file() {
         "cannot read this, as it is not a file\n  help: check the path".into()
     } else if file.len() > budget / 2 {
@@ -41,7 +47,7 @@ pub fn read_input(path: &Path) -> Result<Vec<u8>> {
             bytes(budget as f64)
         )
     } else {
-        return std::fs::read(path).map_err(unreadable);
+        return Ok(());
     };
     Err(Error::input(message).at(path.display()))
 }

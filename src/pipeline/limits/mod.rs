@@ -14,7 +14,7 @@ use crate::geom::Shape;
 use crate::scene::gas_check::MOST_VOXELS;
 use crate::scene::simulation::{GasSetup, Simulation};
 use crate::sim::estimate::{Plumes, gas_speed};
-pub use files::{read_input, read_scene};
+pub use files::{admit_file, read_input, read_scene};
 pub use memory::budget;
 
 /// In a frame of gas or liquid.
