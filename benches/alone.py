@@ -40,7 +40,7 @@ def mesh(bench: Bench) -> None:
 
 def noise(bench: Bench) -> None:
     """Two plain renders with other seeds give their own error, and then that of a third."""
-    line = [str(SCENES / "fireball.toml"), "-o", str(bench.folder), "--frames", "14"]
+    line = [str(SCENES / "fireball.toml"), "-o", str(bench.folder), "--frames", "14", "--force"]
     common = ["gas.voxel_size=0.09", "pot.main.particles=100000", "gas.look={albedo=0.33}"]
     common += ["render={size=[320,180]}", "camera.shake={}"]
 

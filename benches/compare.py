@@ -54,7 +54,7 @@ class Bench:
 
     def ours(self, command: str, scene: str, *edits: str) -> Run:
         line = [str(self.flashpot), *command.split(), str(HERE / "scenes" / scene)]
-        line += ["-o", str(self.folder)]
+        line += ["-o", str(self.folder), "--force"]
         line += [word for edit in edits for word in ("--set", edit)]
         runs = [timed(line) for _ in range(self.repeats)]
         return min(runs, key=lambda run: run.seconds)
