@@ -40,8 +40,8 @@ fn described() -> Value {
     for key in keys(&root) {
         // A table would take the list for its first keys.
         let target = root.pointer(&format!("{}/$ref", key.pointer)).and_then(Value::as_str);
-        let is_table =
-            target.is_some_and(|to| root.pointer(&format!("{}/properties", &to[1..])).is_some());
+        let place = target.map_or(&key.pointer[..], |target| &target[1..]);
+        let is_table = root.pointer(&format!("{place}/properties")).is_some();
         let Some(range) = key.range(f64::NAN).filter(|_| !is_table) else { continue };
         let schema = root.pointer_mut(&key.pointer).expect("the key was found there");
         for (keyword, bound) in bounds(&range) {
