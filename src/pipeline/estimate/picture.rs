@@ -1,4 +1,4 @@
-//! The cost of the render stage.
+//! The cost of the render stage and of the movies.
 
 use super::simulation::Load;
 use super::{Cost, rates};
@@ -14,6 +14,8 @@ const BYTES_PER_VOXEL: [f64; 2] = [100.0, 160.0];
 const BYTES_PER_POINT: f64 = 200.0;
 const BYTES_PER_TRIANGLE: f64 = 150.0;
 const BYTES_PER_PHOTON: f64 = 400.0;
+/// A GIF is made in memory, of up to so many frames and pixels, at so many bytes each.
+const GIF: [f64; 3] = [1000.0, 640.0 * 360.0, 7.0];
 const SECONDS_PER_VOXEL: f64 = 200e-9;
 /// The EXR, the PNG and the GIF. Each layer adds about one.
 const DISK_BYTES_PER_PIXEL: f64 = 5.5;
@@ -47,5 +49,7 @@ pub fn cost(shot: &Shot, renderer: &Renderer, load: &Load) -> Cost {
         + photons * BYTES_PER_PHOTON;
     let disk = frames * pixels * (DISK_BYTES_PER_PIXEL + render.layers.len() as f64)
         + f64::from(shot.scene.export.stage) * triangles * rates::TRIANGLE.stage;
-    Cost { seconds: frames * seconds, memory, disk }
+    let movie =
+        f64::from(shot.scene.develop.movie) * frames.min(GIF[0]) * pixels.min(GIF[1]) * GIF[2];
+    Cost { seconds: frames * seconds, memory: memory.max(movie), disk }
 }
