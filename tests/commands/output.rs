@@ -162,7 +162,8 @@ fn check_describes_the_work_and_writes_nothing() {
     let workspace = Workspace::new();
     let before = workspace.files(".");
     let report = workspace.succeed("check puff.toml --quality draft --frames 3-9").stdout;
-    for phrase in ["frames 1-4, voxels of 0.2 m", "frames 3-4, 13 x 10 pixels, march", "Estimates"]
+    for phrase in
+        ["frames 1-4", "voxels of 0.2 m", "frames 3-4, 13 x 10 pixels, march", "Estimates"]
     {
         assert!(report.contains(phrase), "{report}");
     }

@@ -133,7 +133,7 @@ fn bad_solids_are_refused_with_their_key() {
         ("poisson=0.7", "solid.beam.poisson: 0.7 is out of range"),
         ("young=0", "solid.beam.young: 0 is out of range"),
         ("order=3", "solid.beam.order"),
-        ("element_size=1e-5", "solid.beam.element_size: a box around the shape holds"),
+        ("element_size=1e-5", "solid.beam.element_size: with 2.0e13 nodes"),
         ("mesh='part.msh'", "the solid has a mesh and a shape"),
         ("pin=[{min=[5,5,5]}]", "solid.beam.pin: pin 1 selects no node"),
         ("pin=[{group='root'}]", "pin 1 names the group `root`"),

@@ -85,7 +85,7 @@ pub fn survey(shot: &Shot, simulator: &Simulator) -> Survey {
         (load.voxels, load.glows) = (voxels, setup.fire.is_some());
         let (size, millions) = (gas.voxel_size, voxels.peak / 1e6);
         lines
-            .push(format!("gas       voxels of {size} m, about {millions:.1} million at the peak"));
+            .push(format!("gas       voxels of {size} m, about {millions:.2} million at the peak"));
         for pot in setup.pots.values() {
             let parcels = f64::from(pot.particles.0);
             cost.add(parcels, sampled(parcels, rates::PARCEL), frames, 1.0);

@@ -9,6 +9,9 @@ use crate::optics::Rgb;
 use crate::render::ray::Ray;
 use crate::render::spheres::{self, Spheres};
 
+/// The most photons to keep in a cube about as wide as their radius.
+const CROWD: u32 = 128;
+
 #[derive(Clone, Copy)]
 pub struct Photon {
     /// Its place and its radius.
@@ -28,7 +31,8 @@ pub struct Tree {
 
 impl Tree {
     /// `None` if there are no photons.
-    pub fn new(parts: Vec<Vec<Photon>>) -> Option<Self> {
+    pub fn new(mut parts: Vec<Vec<Photon>>) -> Option<Self> {
+        thin(&mut parts);
         let numbered = (0u32..).zip(&parts).flat_map(|(part, photons)| {
             photons.iter().zip(0u32..).map(move |(photon, index)| (photon.ball, [part, index]))
         });
@@ -69,6 +73,38 @@ impl Tree {
     }
 }
 
+/// Where light is focused, each look-up would visit a good share of all photons. There an evenly
+/// spread few stand for the rest. Cubes that share a counter are thinned more, but without bias.
+fn thin(parts: &mut [Vec<Photon>]) {
+    let count: usize = parts.iter().map(Vec::len).sum();
+    let bits = (count / 8).max(2).ilog2();
+    let cube = |photon: &Photon| {
+        // The radius, rounded down to a power of two.
+        let side = photon.ball[3].to_bits() & 0x7F80_0000;
+        let [x, y, z] = (photon.place() / f32::from_bits(side)).floor().as_ivec3().to_array();
+        let mix =
+            |hash: u32, word: i32| (hash.rotate_left(13) ^ word as u32).wrapping_mul(0x9E37_79B9);
+        ([x, y, z].into_iter().fold(side, mix) >> (32 - bits)) as usize
+    };
+    let mut crowds = vec![0u32; 1 << bits];
+    parts.iter().flatten().for_each(|photon| crowds[cube(photon)] += 1);
+    if crowds.iter().all(|&crowd| crowd <= CROWD) {
+        return;
+    }
+    let mut dues: Vec<u32> = crowds.iter().map(|crowd| crowd / 2).collect();
+    for part in parts {
+        part.retain_mut(|photon| {
+            let cube = cube(photon);
+            let (crowd, due) = (crowds[cube].max(CROWD), &mut dues[cube]);
+            photon.flux *= crowd as f32 / CROWD as f32;
+            *due += CROWD;
+            let kept = *due >= crowd;
+            *due -= crowd * u32::from(kept);
+            kept
+        });
+    }
+}
+
 impl Photon {
     #[inline]
     fn place(&self) -> Vec3A {
@@ -80,5 +116,28 @@ impl Photon {
     fn light(&self, distance_squared: f32) -> Rgb {
         let per_area = 1.0 / (self.ball[3] * self.ball[3]);
         Rgb::from(self.flux) * (FRAC_2_PI * per_area * (1.0 - distance_squared * per_area).max(0.0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crowd_is_thinned_and_keeps_its_light_while_lone_photons_all_stay() {
+        let photon = |x: f32| Photon {
+            ball: [x, 0.5, 0.5, 1.0],
+            flux: Vec3::ONE,
+            direction: Vec3::Z,
+            matter: Vec3::Z,
+            bounces: 1,
+        };
+        let lone = (1..=20).map(|step| photon(10.0 * step as f32));
+        let tree = Tree::new(vec![vec![photon(0.5); 50_000], lone.collect()]).unwrap();
+        assert_eq!(tree.photons.len(), CROWD as usize + 20);
+        for (x, flux) in [(0.5, 50_000.0), (30.0, 1.0)] {
+            let found = tree.at(DVec3::new(x, 0.5, 0.5), |_| Rgb::ONE).x;
+            assert!((found / (FRAC_2_PI * flux) - 1.0).abs() < 1e-4, "{found}");
+        }
     }
 }

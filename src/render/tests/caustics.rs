@@ -101,10 +101,10 @@ fn glass_metal_and_smoke() -> Shot {
          [object.ball]
          shape.sphere.radius = 0.5
          position = [-0.5, -0.5, 0.7]
-         material.glass = { absorption = [0.6, 0.2, 0], abbe = 40 }
+         material.glass = { absorption = [0.6, 0.2, 0] }
          [object.frosted]
          shape.cylinder = { radius = 0.25, height = 0.6 }
-         position = [0.5, -1.2, 0.31]
+         position = [-1.45, -0.9, 0.31]
          material.glass.roughness = 0.45
          [object.egg]
          shape.sphere.radius = 0.4

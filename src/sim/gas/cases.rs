@@ -28,8 +28,8 @@ cases! {
     enright: Exact, Slow, "A sphere is wound up in three dimensions and unwound again", "LeVeque's field, which is exact by reversal";
     diffusion: Exact, Quick, "A Gaussian's variance grows by 2Dt, at steps up to thirty times the explicit limit", "Closed form";
     gas_convergence: Exact, Quick, "A smooth blob is carried once round, on finer and finer voxels", "It ends as it began. MacCormack's method is of second order, less what clamping costs";
-    #[ignore = "long"]
-    helium_plume: Measurement, Long, "Helium of 5.45 g/mol rises at 0.325 m/s from a source 1 m across, averaged from 10 to 20 s", "O'Hern et al. 2005, J. Fluid Mech. 544:143, from the MaCFP database";
+    #[ignore = "long, and it fails"]
+    helium_plume: Measurement, Long, "Helium of 5.45 g/mol rises at 0.325 m/s from a source 1 m across, averaged from 10 to 20 s. Flashpot has no model of mixing below its voxels, which is the likely cause of a core that is too fast and puffs with no steady beat", "O'Hern et al. 2005, J. Fluid Mech. 544:143, from the MaCFP database";
 }
 
 /// Ghia, Ghia and Shin 1982, J. Comput. Phys. 48:387, tables I and II: a place on a centre line,
