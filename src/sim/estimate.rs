@@ -11,7 +11,7 @@ use crate::scene::fire::Pot;
 use crate::scene::simulation::{GasSetup, Source};
 
 /// Growth of a plume's visible radius with height.
-const SPREAD: f64 = 0.2;
+const SPREAD: f64 = 0.16;
 /// The diameter in metres of a kilogram of powder's fireball, and the seconds that it takes to grow.
 /// Both go with the cube root of the mass.
 const FIREBALL: [f64; 2] = [4.5, 0.3];
