@@ -142,8 +142,8 @@ fn an_interrupted_frame_goes_on_from_its_samples() {
         let mut child = start(&workspace, &format!("{scene} -o out"));
         let samples = workspace.path("out/state/frames/0001.render.samples/0");
         wait_until(|| samples.metadata().is_ok_and(|file| file.len() > 20_000));
-        // As Ctrl-C does.
-        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        // Not with Ctrl-C's signal, which a script's background jobs ignore.
+        child.kill().unwrap();
         assert!(!child.wait().unwrap().success(), "{method} was not interrupted");
         let kept = std::fs::read(&samples).unwrap();
         std::fs::write(&samples, [&kept[..], &kept[..99]].concat()).unwrap();

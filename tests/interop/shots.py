@@ -19,7 +19,13 @@ AWKWARD = 'l\'été "煙" \\ """ {x} @#'
 # Each is three frames long. Drafts have voxels and pixels four times as wide.
 EDITS = {
     "smoke": ["time={first=1001,frames=3,fps=29.97,speed=18}", "gas.voxel_size=0.012"],
-    "fireball": ["time={frames=3,speed=4}", "gas.voxel_size=0.04", "pot.main.particles=40000"],
+    "fireball": [
+        "time={frames=3,speed=4}",
+        "gas.voxel_size=0.04",
+        "pot.main.particles=40000",
+        # Without `detail`, which only our renderer adds.
+        "gas.look={albedo=0.33,embers=12}",
+    ],
     "photon-room": ["time={frames=3,fps=1}", "export.stage_points=5000"],
     "jelly": ["time={frames=3,speed=0.4}"],
     "balloon": ["time={frames=3,speed=6}"],

@@ -66,10 +66,10 @@ class InBlender(ShotCase):
             self.assertLessEqual(set(grids), set(objects[name]["grids"]))
 
     def render(self, made, frame, *edits):
-        edits = ("render={size=[160,90],samples=32}", *edits)
-        made.do(
-            "render", f"--frames={frame}", *(f"--set={edit}" for edit in edits), quality="final"
-        )
+        """Without motion blur, like Cycles' picture, and from the cache as it is."""
+        edits = ("render={size=[160,90],samples=32}", "camera.shutter=0", *edits)
+        flags = ["--force", f"--frames={frame}", *(f"--set={edit}" for edit in edits)]
+        made.do("render", *flags, quality="final")
         return pixels(made.folder / "exr" / f"{made.scene.stem}.{frame:04}.exr")
 
     def assert_alike(self, made, frame, *without):

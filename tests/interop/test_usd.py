@@ -82,6 +82,10 @@ class Stages(ShotCase):
             for frame in ends(stage):
                 ours = shot(name).vertices(table, frame)
                 found = {each.GetName(): each.Get(frame) for each in prim.GetAttributes()}
+                if name == "photon-room":
+                    # More than this take's `stage_points`.
+                    ours = ours[np.isin(ours["id"], found["ids"])]
+                    self.assertGreater(len(ours), 2300)
                 np.testing.assert_array_equal(found["points"], vectors(ours))
                 np.testing.assert_allclose(
                     found["velocities"], vectors(ours, VELOCITY) * speed, 1e-6
