@@ -53,7 +53,7 @@ def noise(bench: Bench) -> None:
 
     make("simulate")
     (seconds, first), (_, second) = (render("render.samples=256", f"seed={n}") for n in (11, 12))
-    settings = ("samples=64", "adaptive=true", "noise=0.15", "denoise=true")
+    settings = ("samples=32", "adaptive=true", "noise=0.15", "denoise=true")
     quick, clean = render(*(f"render.{setting}" for setting in settings))
     weights = 1 / (clean**2 + 0.01)
     plain = np.mean((first - second) ** 2 * weights) / 2
