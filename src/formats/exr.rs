@@ -21,6 +21,8 @@ pub const MAGIC: [u8; 4] = [0x76, 0x2F, 0x31, 0x01];
 
 /// The channels that belong to no layer.
 const BARE: [&str; 4] = ["R", "G", "B", "A"];
+/// In bytes. A channel's name holds 255, with its number and its letter.
+const LONGEST_LAYER: usize = 240;
 
 const REC_709: Chromaticities = Chromaticities {
     red: Vec2(0.64, 0.33),
@@ -76,6 +78,18 @@ fn recolour(image: &mut Image, matrix: Mat3A) {
     }
 }
 
+/// All different, and in UTF-8, as OpenEXR 3 has them. A dot would start a layer within the layer.
+fn layer_names(image: &Image) -> Vec<String> {
+    let mut names = Vec::new();
+    for layer in &image.layers {
+        let plain = layer.name.replace(|mark: char| mark == '.' || mark.is_control(), "_");
+        let short = &plain[..plain.floor_char_boundary(LONGEST_LAYER)];
+        let mut choices = [short.into()].into_iter().chain((2..).map(|n| format!("{short}_{n}")));
+        names.extend(choices.find(|choice| !names.contains(choice)));
+    }
+    names
+}
+
 /// The image is in that colour space already.
 pub fn write(file: impl Write + Seek, image: &Image, space: ColourSpace) -> Result<()> {
     if let Some(index) = image.pixels.iter().position(|pixel| pixel.iter().any(|v| v.is_nan())) {
@@ -90,13 +104,9 @@ pub fn write(file: impl Write + Seek, image: &Image, space: ColourSpace) -> Resu
     let bare = BARE.into_iter().enumerate().map(|(at, name)| {
         AnyChannel::new(name, halves(&mut image.pixels.iter().map(|pixel| pixel[at])))
     });
-    let layered = image.layers.iter().flat_map(|layer| {
-        layer.channels.iter().map(|(letter, values)| {
-            // A second dot would start a layer within the layer. Names are UTF-8, as OpenEXR 3 has them.
-            let name = format!(
-                "{}.{letter}",
-                layer.name.replace(|mark: char| mark == '.' || mark.is_control(), "_")
-            );
+    let layered = image.layers.iter().zip(layer_names(image)).flat_map(|(layer, name)| {
+        layer.channels.iter().map(move |(letter, values)| {
+            let name = format!("{name}.{letter}");
             let samples = match &*layer.name {
                 "depth" | "motion" => FlatSamples::F32(values.clone()),
                 _ => halves(&mut values.iter().copied()),
@@ -104,8 +114,7 @@ pub fn write(file: impl Write + Seek, image: &Image, space: ColourSpace) -> Resu
             AnyChannel::new(Text::from_slice_unchecked(name.as_bytes()), samples)
         })
     });
-    let mut channels = AnyChannels::sort(bare.chain(layered).collect());
-    channels.list.dedup_by(|a, b| a.name == b.name);
+    let channels = AnyChannels::sort(bare.chain(layered).collect());
     let (chromaticities, space) = match space {
         ColourSpace::Rec709 => (REC_709, "lin_rec709_scene"),
         ColourSpace::Acescg => (ACES_AP1, "lin_ap1_scene"),
@@ -275,6 +284,19 @@ mod tests {
             found,
             [("A", 0.25, 0.25), ("B", 65504.0, 65504.0), ("G", 40.0, 20.0), ("R", 4.0, 2.0)]
         );
+    }
+
+    #[test]
+    fn layers_of_any_name_are_all_there() {
+        let (mut image, long) = (ramps(), "煙".repeat(100));
+        image.layers.extend(["a.b", "a_b", &long, &long].map(|name| crate::frame::Layer {
+            name: name.into(),
+            channels: vec![('A', vec![0.0; 5 * 41])],
+        }));
+        let parts = summarise(&written(&image).unwrap()).unwrap();
+        let names: Vec<_> = parts[0].channels.iter().map(|channel| &channel.name).collect();
+        assert_eq!(names.len(), 8);
+        assert_eq!(names[4..6], ["a_b.A", "a_b_2.A"]);
     }
 
     #[test]

@@ -12,6 +12,8 @@ pub enum Role {
     MaySimulate,
     /// Any number at once, and beside a simulation that is under way.
     ReadsCache,
+    /// The same, but it also writes at the top of the folder.
+    Exports,
 }
 
 pub struct Claim<'a> {
@@ -25,6 +27,7 @@ impl<'a> Claim<'a> {
     /// Locks a folder that has been used before, and makes nothing: bad input is to leave no trace.
     pub fn new(shot: &'a Shot, role: Role, listener: Listener<'a>) -> Result<Self> {
         let mut claim = Self { shot, role, lock: None, listener };
+        shot.check_inputs_are_safe()?;
         claim.check_owner()?;
         if shot.folder.run_lock().exists() {
             claim.lock()?;
@@ -45,7 +48,7 @@ impl<'a> Claim<'a> {
         let folder = &self.shot.folder;
         let (path, access) = match self.role {
             Role::MaySimulate => (folder.run_lock(), Access::Alone),
-            Role::ReadsCache => (folder.cache_lock(), Access::Shared),
+            Role::ReadsCache | Role::Exports => (folder.cache_lock(), Access::Shared),
         };
         self.lock = Some(Lock::wait(&path, access, || self.shot.note_waiting(self.listener))?);
         self.check_owner()
@@ -60,13 +63,19 @@ impl<'a> Claim<'a> {
         if let Some(owner) = self.shot.other_owner()? {
             return refuse(format!("this folder belongs to another scene, `{owner}`"));
         }
-        if self.role == Role::MaySimulate
-            && !folder.state("scene").exists()
-            && self.shot.has_cache()
-        {
+        if folder.state("scene").exists() {
+            return Ok(());
+        }
+        if self.role == Role::MaySimulate && self.shot.has_cache() {
             return refuse("its cache/ holds a simulation that Flashpot has no record of".into());
         }
-        Ok(())
+        let written: &[&str] = match self.role {
+            Role::MaySimulate => &["blender.py", "stage.usda", "stats.csv"],
+            Role::Exports => &["blender.py", "stage.usda"],
+            Role::ReadsCache => &[],
+        };
+        let found = written.iter().find(|name| folder.root.join(name).exists());
+        found.map_or(Ok(()), |name| refuse(format!("Flashpot has no record of its {name}")))
     }
 }
 
@@ -76,6 +85,7 @@ impl Shot {
     pub(super) fn claim(&self, listener: Listener) -> Result<()> {
         let (keys, folder) = (Keys::new(self), &self.folder);
         if !self.force {
+            self.check_inputs_are_safe()?;
             Claim { shot: self, role: Role::MaySimulate, lock: None, listener }.check_owner()?;
             Checkpoints::refuse_newer(&folder.root)?;
             return Records::read(self, &keys)?.check_cache(true, listener);
@@ -86,6 +96,26 @@ impl Shot {
             displace::bake(self, &keys, listener)?;
         }
         Task::forget_all(folder)
+    }
+
+    /// Refuses a file that the scene reads from a place where its own output could replace it.
+    fn check_inputs_are_safe(&self) -> Result<()> {
+        for (key, file) in Keys::new(self).files() {
+            let is_written = |name: &&str| {
+                self.scene.simulation.is_some() || !["cache", "previous"].contains(name)
+            };
+            if let Some(name) = self.folder.directory_of(&file).filter(is_written) {
+                return Err(self.scene.document.error(
+                    key,
+                    &format!(
+                        "{} is in the output's {name}/, where it may be replaced",
+                        file.display()
+                    ),
+                    "move the file, or choose another folder with -o",
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn other_owner(&self) -> Result<Option<String>> {

@@ -1,5 +1,7 @@
 //! Finding the simulation that the scene asks for, without losing one that it no longer does.
 
+use std::path::PathBuf;
+
 use super::keys::Keys;
 use super::records::changes;
 use super::{Event, Listener, Shot};
@@ -19,9 +21,22 @@ pub fn bake(shot: &Shot, keys: &Keys, listener: Listener) -> Result<Bake> {
         || Checkpoints::remove_all(root).map(|()| Bake::new(root, keys.simulation()));
     if shot.force {
         let _alone = lock()?;
+        // Forcing a few frames is no reason to lose the rest.
+        let (first, last) = shot.scene.time.frames().into_inner();
+        let wanted = (first..=*shot.frames.end()).count();
+        let is_spared = |bake: &Bake| *shot.frames.end() < last && bake.frame_count() > wanted;
         let alike =
             Bake::previous(root).into_iter().filter(|bake| changes(shot, keys, bake).is_none());
-        alike.chain(Bake::read(root).ok().flatten()).try_for_each(|bake| bake.delete())?;
+        alike.filter(|bake| !is_spared(bake)).try_for_each(|bake| bake.delete())?;
+        match Bake::read(root).ok().flatten() {
+            Some(own) if is_spared(&own) => warn(format!(
+                "the simulation of {} frames is moved to {}\n  help: a run without --force takes it back",
+                own.frame_count(),
+                set_aside(&own)?.display()
+            )),
+            Some(own) => own.delete()?,
+            None => {}
+        }
         let mut bake = start_afresh()?;
         return bake.save(0, false).map(|()| bake);
     }
@@ -44,17 +59,16 @@ pub fn bake(shot: &Shot, keys: &Keys, listener: Listener) -> Result<Bake> {
     match (own, edit) {
         (Some(own), Some(_)) if own.frame_count() == 0 => own.delete()?,
         (Some(own), Some(edit)) => {
-            let place = own.place_aside();
-            own.move_to(&place)?;
+            let place = set_aside(&own)?;
             warn(format!(
                 "the settings have changed ({edit}), so the simulation of {} frames is moved to {}\n  help: undo the edit to get it back",
                 own.frame_count(),
                 place.display()
             ));
             for old in others.iter().filter(|old| old.root != place) {
-                let is_precious = old.bytes() >= PRECIOUS;
+                let is_precious = old.bytes() >= PRECIOUS || old.frame_count() > own.frame_count();
                 let fate = if is_precious {
-                    "is large, and stays until you delete it"
+                    "is longer or large, and stays until you delete it"
                 } else {
                     "is deleted"
                 };
@@ -78,4 +92,14 @@ pub fn bake(shot: &Shot, keys: &Keys, listener: Listener) -> Result<Bake> {
     }
     let mut bake = Bake::read(root)?.map_or_else(start_afresh, Ok)?;
     bake.save(*shot.scene.time.frames().end(), false).map(|()| bake)
+}
+
+/// Returns its new place. A longer run of the same simulation that lies there already stays.
+fn set_aside(own: &Bake) -> Result<PathBuf> {
+    let place = own.place_aside();
+    match Bake::read(&place).ok().flatten() {
+        Some(longer) if longer.frame_count() > own.frame_count() => own.delete()?,
+        _ => own.move_to(&place)?,
+    }
+    Ok(place)
 }

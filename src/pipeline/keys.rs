@@ -35,6 +35,14 @@ impl<'a> Keys<'a> {
         Self { shot, entries, hashes: Mutex::default() }
     }
 
+    /// Each key that names a file, and the file.
+    pub fn files(&self) -> impl Iterator<Item = (&[&str], PathBuf)> {
+        let named = self.entries.iter().filter(|(_, value)| value.is_str());
+        named.filter_map(|(path, value)| {
+            Some((&path[..], self.shot.beside(&named_files(path, value).pop()?)))
+        })
+    }
+
     pub fn simulation(&self) -> Settings {
         let has_gas = self.shot.scene.simulation.as_ref().is_some_and(|all| all.gas.is_some());
         let settings = self.chosen(|path| self.moves_anything(path));

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::scene::Scene;
 use crate::scene::simulation::Simulation;
 use crate::sim::liquid::Plan;
+use crate::sim::solid::Sweep;
 
 pub struct Workload {
     pub name: String,
@@ -13,9 +14,15 @@ pub struct Workload {
     pub steps_per_frame: f64,
 }
 
-pub fn survey(scene: &Scene, settings: &Simulation, listener: Listener) -> Result<Vec<Workload>> {
+pub fn survey(
+    scene: &Scene,
+    settings: &Simulation,
+    solids: &[Sweep],
+    listener: Listener,
+) -> Result<Vec<Workload>> {
     let Scene { time, document, .. } = scene;
-    let plans = Plan::all(settings, time.start);
+    let plans = Plan::all(settings, time.start).into_iter();
+    let plans: Vec<Plan> = plans.map(|plan| plan.around(solids.to_vec())).collect();
     let mut workloads = Vec::new();
     for (number, plan) in plans.iter().enumerate() {
         let (step, limit) = plan.step();
@@ -41,7 +48,7 @@ pub fn survey(scene: &Scene, settings: &Simulation, listener: Listener) -> Resul
                 return Err(document.error(
                     &["liquid", name, "shape"],
                     &format!("no particle fits at a spacing of {} m", plan.spacing),
-                    "lower spacing or raise --quality, and put the shape inside its tank, above the ground and clear of objects and other liquids",
+                    "lower spacing or raise --quality, and put the shape inside its tank, above the ground and clear of objects, solids and other liquids",
                 ));
             }
             workloads.push(Workload { name: name.clone(), particles, steps_per_frame });

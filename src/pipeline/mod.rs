@@ -20,6 +20,7 @@ mod meshes;
 mod movie;
 mod pace;
 mod pictures;
+mod placement;
 mod records;
 mod render;
 mod report;

@@ -44,6 +44,10 @@ pub fn make(records: &Records, pictures: &[[Standing; 2]], listener: Listener) -
                 store::write(&path, |file| file.write_all(&bytes).map_err(Error::unwritable))?;
                 return Ok(vec![path]);
             }
+            Ok(None) if path.exists() => listener(Event::Warning(&format!(
+                "{}: this movie is of an earlier run\n  help: put ffmpeg on the path to make it again",
+                path.display()
+            ))),
             Ok(None) => {}
             Err(cause) => listener(Event::Warning(&format!(
                 "{}: ffmpeg failed: {cause}\n  help: every frame is kept. Try another build of ffmpeg, or set develop.movie = false",

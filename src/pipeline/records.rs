@@ -9,6 +9,7 @@ use super::keys::{Keys, QUALITY};
 use super::{Event, Listener, Shot};
 use crate::error::{Error, Result};
 use crate::render::Denoiser;
+use crate::scene::foreign::Up;
 use crate::store::{self, Bake, Settings, Standing, Task};
 
 pub struct Records<'a> {
@@ -123,9 +124,9 @@ impl<'a> Records<'a> {
             .collect()
     }
 
-    pub fn export(&self) -> Task<'a> {
+    pub fn export(&self, up: Up) -> Task<'a> {
         self.task(
-            "export".into(),
+            if up == Up::Y { "y-up" } else { "export" }.into(),
             self.keys.whole_shot(None).with("(cache)", &digest(self.cache.values())),
         )
     }

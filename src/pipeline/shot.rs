@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::scene::foreign::Up;
 use crate::scene::picture::Picture;
 use crate::scene::{Quality, Scene, picture_check};
-use crate::store::Folder;
+use crate::store::{Folder, Standing};
 
 /// What the command line's shared flags set. Start from [`Options::default`].
 #[derive(Clone, Debug, Default)]
@@ -103,6 +103,7 @@ impl Shot {
     pub fn run(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         limits::admit(self, Work::All)?;
         self.pool.install(|| {
+            figure::check(self)?;
             let simulator = Simulator::new(self, &listener)?;
             let (keys, mut claim) =
                 (Keys::new(self), Claim::new(self, Role::MaySimulate, &listener)?);
@@ -122,7 +123,13 @@ impl Shot {
 
             let records = Records::read(self, &keys)?;
             if let Some(exporter) = exporter {
-                records.export().unless_done(self.force, || exporter.run(Up::Z))?;
+                records.export(Up::Z).unless_done(self.force, || exporter.run(Up::Z))?;
+            }
+            if let Standing::Stale(changes) = records.export(Up::Y).standing()? {
+                listener(Event::Warning(&format!(
+                    "{}: this copy is stale ({changes})\n  help: run `flashpot export --up y` again",
+                    self.folder.root.join("y-up").display()
+                )));
             }
             renderer.iter().try_for_each(|renderer| renderer.run(&records))?;
             let pictures = records.pictures()?;
@@ -179,6 +186,7 @@ impl Shot {
     /// is in the folder. Returns the path of the SVG.
     pub fn figure(&self, name: &str, listener: impl Fn(Event) + Sync) -> Result<PathBuf> {
         self.pool.install(|| {
+            let _claim = Claim::new(self, Role::ReadsCache, &listener)?;
             Records::read(self, &Keys::new(self))?.check_cache(true, &listener)?;
             figure::make(self, name, &listener)
         })
@@ -189,14 +197,14 @@ impl Shot {
     pub fn export(&self, up: Up, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.pool.install(|| {
             let exporter = Exporter::new(self, &listener)?;
-            let (keys, mut claim) =
-                (Keys::new(self), Claim::new(self, Role::ReadsCache, &listener)?);
+            let (keys, mut claim) = (Keys::new(self), Claim::new(self, Role::Exports, &listener)?);
             let records = Records::read(self, &keys)?;
             records.check_cache(self.force, &listener)?;
             exporter.check_cache()?;
             claim.settle()?;
-            records.export().finish(&exporter.run(Up::Z)?)?;
-            if up == Up::Y { exporter.run(up).map(drop) } else { Ok(()) }
+            let export = |up| records.export(up).finish(&exporter.run(up)?).map(drop);
+            export(Up::Z)?;
+            if up == Up::Y { export(up) } else { Ok(()) }
         })
     }
 
@@ -205,6 +213,7 @@ impl Shot {
     pub fn check(&self, listener: impl Fn(Event) + Sync) -> Result<Estimate> {
         limits::admit(self, Work::All)?;
         self.pool.install(|| {
+            figure::check(self)?;
             let simulator = Simulator::new(self, &listener)?;
             let renderer = Renderer::new(self, &listener)?;
             Ok(estimate::report(self, simulator.as_ref(), renderer.as_ref(), &listener))
@@ -221,7 +230,10 @@ impl Shot {
     /// shapes under `analysis/`.
     pub fn analyze(&self, analysis: Analysis, listener: impl Fn(Event) + Sync) -> Result<Findings> {
         limits::admit(self, Work::Simulation)?;
-        self.pool.install(|| analyze::run(self, analysis, &listener))
+        self.pool.install(|| {
+            let _claim = Claim::new(self, Role::ReadsCache, &listener)?;
+            analyze::run(self, analysis, &listener)
+        })
     }
 
     pub(super) fn renderer<'a>(&'a self, listener: Listener<'a>) -> Result<Renderer<'a>> {
@@ -230,9 +242,12 @@ impl Shot {
             .ok_or_else(|| self.lacks("there is no camera to render from", help))
     }
 
-    /// The names of those that `run` makes.
+    /// The names of those that `run` makes. One of a frame beyond `--frames` waits for a longer run.
     pub(super) fn figures(&self) -> impl Iterator<Item = &String> {
-        self.scene.figures.keys().filter(|_| !self.folder.is_region)
+        let figures = self.scene.figures.iter().filter(|(_, keys)| {
+            !self.folder.is_region && keys.frame.is_none_or(|frame| frame.0 <= *self.frames.end())
+        });
+        figures.map(|(name, _)| name)
     }
 
     /// Where a file that the scene names lies.

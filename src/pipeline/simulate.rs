@@ -9,15 +9,18 @@ use super::foreign::{self, Reading};
 use super::keys::Keys;
 use super::liquids::{self, Workload};
 use super::pace::Pace;
-use super::{Event, Listener, Shot, displace, inputs, limits, pictures, solids, storage};
+use super::{
+    Event, Listener, Shot, displace, inputs, limits, pictures, placement, solids, storage,
+};
 use crate::error::{Error, Result};
 use crate::formats::ply;
 use crate::formats::vdb::{self, Archive};
 use crate::frame::{Frame, Grid, Metadata};
+use crate::par;
 use crate::scene::simulation::{COLDEST, Simulation};
 use crate::sim::World;
 use crate::sim::balloon::Fleet;
-use crate::sim::solid::{Model, Solids};
+use crate::sim::solid::{Model, Solids, Sweep};
 use crate::store::{self, Bake, Checkpoints, Ending, Sequence};
 
 /// Raised when the names, units or meaning of the cache's grids change.
@@ -54,15 +57,18 @@ impl<'a> Simulator<'a> {
             }
             None => Vec::new(),
         };
-        let liquids = liquids::survey(&shot.scene, settings, listener)?;
+        let solids = solids::models(shot)?;
+        let standing =
+            par::map(solids.len(), |at| Sweep::at_start(&solids[at], shot.scene.time.start));
+        placement::check(&shot.scene, settings, (&solids, &standing), listener)?;
+        let liquids = liquids::survey(&shot.scene, settings, &standing, listener)?;
         let fleet =
             settings.balloons.as_ref().map(|setup| Fleet::new(setup, shot.scene.time.start));
         for (name, warning) in fleet.iter().flat_map(Fleet::overloads) {
             let place = shot.scene.document.place(&["balloon", name]);
             listener(Event::Warning(&format!("{place}: {warning}")));
         }
-        let simulator =
-            Self { shot, settings, initial, liquids, solids: solids::models(shot)?, listener };
+        let simulator = Self { shot, settings, initial, liquids, solids, listener };
         if settings.bursts.is_some() {
             pictures::read_all(shot)?;
             simulator.frames().try_for_each(|frame| simulator.volumes(frame).map(drop))?;

@@ -6,6 +6,7 @@ use super::keys::Keys;
 use super::records::Records;
 use super::{Shot, movie};
 use crate::error::Result;
+use crate::scene::foreign::Up;
 use crate::store::{Bake, Checkpoints, Standing};
 
 /// Runs of frames that a stage's lines list.
@@ -31,7 +32,7 @@ impl Status {
             stages.push(("simulate".into(), Some(first), frames.collect()));
         }
         if scene.export.stage {
-            stages.push(("export".into(), None, vec![records.export().standing()?]));
+            stages.push(("export".into(), None, vec![records.export(Up::Z).standing()?]));
         }
         for (at, name) in
             ["render", "develop"].into_iter().enumerate().filter(|_| !pictures.is_empty())
@@ -89,8 +90,18 @@ pub fn report(shot: &Shot) -> Result<String> {
     if let Some(owner) = shot.other_owner()? {
         lines.push((String::new(), format!("it belongs to another scene, `{owner}`")));
     }
-    let status = Status::of(&Records::read(shot, &keys)?)?;
+    let records = Records::read(shot, &keys)?;
+    let status = Status::of(&records)?;
     lines.extend(status.lines());
+    // These are made on request or if ffmpeg is there, so only an old one is worth a line.
+    let mut is_done = status.is_done();
+    let mp4 = records.movie("mp4", &records.pictures()?);
+    for task in [records.export(Up::Y)].into_iter().chain(movie::is_wanted(shot).then_some(mp4)) {
+        if let stale @ Standing::Stale(_) = task.standing()? {
+            lines.push((task.name, stale.to_string()));
+            is_done = false;
+        }
+    }
     if let Some(frame) = Checkpoints::frames(root).last() {
         lines.push(("checkpoint".into(), format!("frame {frame}")));
     }
@@ -103,5 +114,5 @@ pub fn report(shot: &Shot) -> Result<String> {
     let width = lines.iter().map(|line| line.0.chars().count()).max().unwrap_or(0);
     let text: String =
         lines.iter().map(|(name, text)| format!("{name:width$}  {text}\n")).collect();
-    Ok(if status.is_done() { text + "There is nothing to do.\n" } else { text })
+    Ok(if is_done { text + "There is nothing to do.\n" } else { text })
 }

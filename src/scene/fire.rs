@@ -234,6 +234,12 @@ impl Pot {
         let per_kilogram = if self.kind == PotKind::Pot { 4.2 } else { 2.0 };
         self.reach.unwrap_or(per_kilogram * libm::cbrt(self.powder_mass))
     }
+
+    /// The air just above its base, which must be clear. A cloud has none: it hangs round objects.
+    pub fn mouth(&self) -> Option<DVec3> {
+        let step = 1e-3 * self.direction / self.direction.abs().max_element();
+        (self.kind != PotKind::Cloud).then_some(self.position + step)
+    }
 }
 
 pub fn validate(settings: &GasSetup, document: &Document) -> Result<()> {
@@ -263,9 +269,7 @@ pub fn validate(settings: &GasSetup, document: &Document) -> Result<()> {
                 "use a thin box",
             );
         }
-        // Its base may touch an object, but not the air just above it. A cloud hangs round objects.
-        let mouth = pot.position + 1e-3 * pot.direction / pot.direction.abs().max_element();
-        if pot.kind != PotKind::Cloud && settings.is_in_collider(mouth, pot.fire_at) {
+        if pot.mouth().is_some_and(|mouth| settings.is_in_collider(mouth, pot.fire_at)) {
             let help =
                 "move the pot onto the object's surface, or give the object collides = false";
             return fault("position", "the pot is inside an object", help);

@@ -180,6 +180,10 @@ impl SceneKeys {
                 "add a [source.NAME]",
             ));
         }
+        if let Some(name) = self.probe.keys().find(|name| name.contains(char::is_control)) {
+            let problem = "this cannot name a column of stats.csv";
+            return Err(document.error(&["probe", name], problem, "keep the name on one line"));
+        }
         burst::validate(&self.burst, document)?;
         for (name, solid) in &self.solid {
             solid_check::validate(name, solid, document)?;

@@ -80,6 +80,15 @@ impl Folder {
         self.shared.as_ref().unwrap_or(&self.root)
     }
 
+    /// Which of our directories a file lies in, by whatever path it is named.
+    pub fn directory_of(&self, file: &Path) -> Option<&'static str> {
+        let place = std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?;
+        let holds = |name: &&str| {
+            self.root.join(name).canonicalize().is_ok_and(|ours| place.starts_with(ours))
+        };
+        OURS.into_iter().find(holds)
+    }
+
     /// The scene that it was last filled from.
     pub fn owner(&self) -> Result<Option<String>> {
         Ok(sealed::read_record(&self.state("scene"))?.whole())

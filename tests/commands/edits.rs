@@ -153,6 +153,53 @@ fn a_displaced_simulation_is_set_aside_and_comes_back() {
 }
 
 #[test]
+fn trials_of_one_frame_spare_a_finished_simulation() {
+    let workspace = finished();
+    let cache = workspace.files("out/cache");
+    for trial in ["--force", "--force", "--set seed=7", "--set seed=8", "--set seed=9"] {
+        workspace.succeed(&format!("simulate a.toml -o out --frames 1 {trial}"));
+    }
+    workspace.run(RUN).expect(0, &["taking back", "simulate: every frame is done"]);
+    assert_eq!(workspace.files("out/cache"), cache);
+}
+
+#[test]
+fn no_input_and_no_file_of_the_user_s_is_replaced() {
+    let workspace = finished();
+    workspace.write("assets/cloud.vdb", workspace.read("cloud.vdb"));
+    workspace.write("out/figures/lab.csv", "time,smoke mass\n0.1,1\n");
+    workspace.write("theirs/blender.py", "mine");
+    let before = workspace.files(".");
+    for (line, phrase) in [
+        (
+            "run still.toml -o . --force --set volume.cloud.file='assets/cloud.vdb'",
+            "assets/, where",
+        ),
+        ("figure plot a.toml -o out --name lab --measured out/figures/lab.csv", "figures/, where"),
+        ("simulate a.toml -o out --set gas.initial='out/cache/gas.0002.vdb'", "cache/, where"),
+        ("run a.toml -o theirs", "no record of its blender.py"),
+        ("export still.toml -o theirs", "no record of its blender.py"),
+    ] {
+        workspace.run(line).expect(2, &[phrase]);
+    }
+    assert_eq!(workspace.files("."), before);
+}
+
+#[test]
+fn copies_that_run_does_not_make_are_called_stale() {
+    let workspace = finished();
+    workspace.succeed("export a.toml -o out --up y");
+    assert_status(&workspace, &["nothing to do"]);
+    edit(&workspace, "[sun]", "[sun]\nirradiance = 8");
+    workspace
+        .run("figure strip a.toml -o out")
+        .expect(0, &["stale (sun.irradiance", "no scale bar"]);
+    assert!(workspace.text("out/figures/strip.csv").lines().skip(1).all(|row| row.ends_with(',')));
+    workspace.run(RUN).expect(0, &["y-up: this copy is stale"]);
+    assert_status(&workspace, &["y-up stale (sun.irradiance"]);
+}
+
+#[test]
 fn an_input_counts_by_its_bytes_and_a_sequence_by_its_frames() {
     let workspace = Workspace::new();
     let scene = workspace.text("still.toml").replace("cloud.vdb", "c.#.vdb");
@@ -183,7 +230,7 @@ fn an_input_counts_by_its_bytes_and_a_sequence_by_its_frames() {
 fn another_scene_s_folder_and_an_unknown_cache_are_refused() {
     let workspace = finished();
     let before = workspace.files("out");
-    for command in ["run", "simulate", "render", "export"] {
+    for command in ["run", "simulate", "render", "export", "figure plot", "analyze modes"] {
         workspace
             .run(&format!("{command} puff.toml -o out"))
             .expect(2, &["out: ", "another scene, `a`", "--force"]);

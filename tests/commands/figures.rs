@@ -102,6 +102,31 @@ fn an_unfinished_shot_shows_the_frames_that_are_there() {
 }
 
 #[test]
+fn a_scene_s_figures_are_checked_before_the_work_and_wait_for_their_frame() {
+    let workspace = Workspace::new();
+    for (table, phrase) in [
+        ("figure.a={kind='slice',field='heat'}", "no field `heat`"),
+        ("figure.a={kind='profile',frame=99}", "no such frame"),
+        ("figure.a={kind='plot',measured='none.csv'}", "none.csv"),
+        ("figure.a={kind='plot',runs=['none']}", "nothing has been simulated"),
+        (r#"probe."a\nb".position=[0,0,1]"#, "one line"),
+    ] {
+        for command in ["check", "run"] {
+            workspace.run(&format!("{command} puff.toml --set {table}")).expect(2, &[phrase]);
+        }
+    }
+    assert!(!workspace.path("renders").exists());
+
+    // The first frame is empty, and counts as still air.
+    let figures =
+        "--set figure.late={kind='slice',frame=4} --set figure.mean={kind='profile',average=true}";
+    workspace.succeed(&format!(
+        "run puff.toml -o out --frames 1-3 --set source.vent.start=0.1 {figures}"
+    ));
+    assert_eq!(workspace.names("out/figures"), ["mean.csv", "mean.png", "mean.svg"]);
+}
+
+#[test]
 fn a_figure_that_cannot_be_made_says_why() {
     let workspace = Workspace::new();
     for kind in ["plot", "slice"] {

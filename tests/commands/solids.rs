@@ -153,6 +153,26 @@ fn bad_solids_are_refused_with_their_key() {
 }
 
 #[test]
+fn what_starts_inside_something_else_is_named() {
+    let workspace = workspace();
+    assert!(!workspace.succeed("check solids.toml").stderr.contains("inside"));
+    let drop = "liquid.a={shape.sphere.radius=0.03,position=[0,0,0.4],spacing=0.01}";
+    for (edit, status, phrase) in [
+        (
+            "solid.jelly.position=[0,0,0]",
+            0,
+            "solid.jelly.position: the solid starts inside the ground",
+        ),
+        ("solid.jelly.position=[0,0,0.3]", 0, "inside solid.plank"),
+        ("object.a={shape.sphere.radius=0.05,position=[0,0,0.45]}", 0, "inside an object"),
+        ("pot.a.position=[0,0,0.4]", 2, "the pot is inside solid.jelly"),
+        (drop, 2, "no particle fits"),
+    ] {
+        workspace.run(&format!("check solids.toml --set {edit}")).expect(status, &[phrase]);
+    }
+}
+
+#[test]
 fn a_mesh_may_have_either_orientation_and_its_faults_are_named() {
     let workspace = workspace();
     let sag = analyze(&workspace, "static part.toml")["part"]["max_displacement"].clone();

@@ -10,6 +10,7 @@ use crate::frame::{Grid, Reader};
 use crate::grid::voxel_offset;
 use crate::par;
 use crate::pipeline::{cached, inputs};
+use crate::scene::export::GRID_NAMES;
 use crate::scene::figure::{ColourMap, Direction};
 use crate::store::Sequence;
 
@@ -28,6 +29,8 @@ struct Field {
     /// The box of the smoke and the heat, and their middle.
     bounds: [DVec3; 2],
     centre: DVec3,
+    /// If so, those two mean nothing.
+    is_empty: bool,
 }
 
 impl Field {
@@ -51,6 +54,21 @@ impl Field {
 }
 
 impl Job<'_> {
+    pub(super) fn check_field(&self) -> Result<()> {
+        let names = [&GRID_NAMES[..], &SPEEDS].concat();
+        self.choose("field", "field", self.keys.field.as_deref(), &names).map(drop)
+    }
+
+    /// The one that the figure is laid out around.
+    fn main_field(&self, frame: u32) -> Result<Field> {
+        let field = self.field(frame, self.keys.field.as_deref())?;
+        if field.is_empty {
+            let problem = format!("frame {frame} holds nothing");
+            return Err(self.refuse("frame", &problem, "choose another frame"));
+        }
+        Ok(field)
+    }
+
     fn field(&self, frame: u32, wanted: Option<&str>) -> Result<Field> {
         let scene = &self.shot.scene;
         let simulation = scene.simulation.iter();
@@ -103,13 +121,8 @@ impl Job<'_> {
             let outline = smoke.as_ref().unwrap_or(&grid);
             let extent =
                 if SPEEDS.contains(&name) || grid.topology.len() == 0 { outline } else { &grid };
-            let Some(bounds) = bounds_of(extent) else {
-                return Err(self.refuse(
-                    "frame",
-                    &format!("frame {frame} holds nothing"),
-                    "choose another frame",
-                ));
-            };
+            let found = bounds_of(extent);
+            let bounds = found.unwrap_or_default();
             let centre = centre_of(outline).unwrap_or(bounds[0].midpoint(bounds[1]));
             Ok(Field {
                 name: name.into(),
@@ -117,13 +130,14 @@ impl Job<'_> {
                 ambient: ambient.unwrap_or_default(),
                 bounds,
                 centre,
+                is_empty: found.is_none(),
             })
         })
     }
 
     pub(super) fn slice(&self) -> Result<Chart> {
         let (keys, frame) = (self.keys, self.frame()?);
-        let field = self.field(frame, keys.field.as_deref())?;
+        let field = self.main_field(frame)?;
         let along = keys.axis.unwrap_or(Direction::Y) as usize;
         let ([across, up], [low, high]) = (plane_of(along), field.bounds);
         let at = keys.at.unwrap_or((field.centre[along] * 1e3).round() / 1e3);
@@ -226,7 +240,7 @@ impl Job<'_> {
 
     pub(super) fn profile(&self) -> Result<Chart> {
         let (keys, frame) = (self.keys, self.frame()?);
-        let field = self.field(frame, keys.field.as_deref())?;
+        let field = self.main_field(frame)?;
         let [from, to] = match (keys.from, keys.to) {
             (Some(from), Some(to)) if from != to => [from, to],
             (None, None) => {

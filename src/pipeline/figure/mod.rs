@@ -30,6 +30,20 @@ struct Job<'a> {
 /// The drawing and the rows of its data.
 type Made = (Drawing, Vec<Vec<String>>);
 
+/// Finds what can be known to be wrong with the scene's figures before there is a cache.
+pub fn check(shot: &Shot) -> Result<()> {
+    shot.scene.figures.iter().try_for_each(|(name, keys)| {
+        let job = Job { shot, name, keys, frames: shot.frames.clone(), listener: &|_| () };
+        job.frame()?;
+        match keys.kind {
+            Kind::Plot => job.check_overlays(),
+            Kind::Slice | Kind::Profile => job.check_field(),
+            Kind::Strip => job.picture().map(drop),
+            Kind::Histogram | Kind::Paths | Kind::Modes => Ok(()),
+        }
+    })
+}
+
 /// Returns the path of the SVG.
 pub fn make(shot: &Shot, name: &str, listener: Listener) -> Result<PathBuf> {
     let Some(keys) = shot.scene.figures.get(name) else {

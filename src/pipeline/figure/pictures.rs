@@ -10,8 +10,12 @@ use crate::figure::{Axis, Gallery, Legend, Tile, shade};
 use crate::formats::ply;
 use crate::frame::Surface;
 use crate::geom::MeshTree;
-use crate::pipeline::{Analysis, analyze, finish, follow, inputs};
+use crate::pipeline::keys::Keys;
+use crate::pipeline::records::Records;
+use crate::pipeline::{Analysis, Event, analyze, finish, follow, inputs};
 use crate::scene::figure::{ColourMap, Direction};
+use crate::scene::picture::Picture;
+use crate::store::Standing;
 
 const TILES: u32 = 6;
 const MOST_MODES: u32 = 64;
@@ -26,10 +30,14 @@ impl Job<'_> {
             .draw(self.width())
     }
 
+    pub(super) fn picture(&self) -> Result<&Picture> {
+        let blind = || self.refuse("kind", "a strip shows rendered frames", "add a [camera]");
+        self.shot.scene.picture.as_ref().ok_or_else(blind)
+    }
+
     pub(super) fn strip(&self) -> Result<Made> {
-        let Some(picture) = &self.shot.scene.picture else {
-            return Err(self.refuse("kind", "a strip shows rendered frames", "add a [camera]"));
-        };
+        let (picture, keys) = (self.picture()?, Keys::new(self.shot));
+        let records = Records::read(self.shot, &keys)?;
         let file = |frame| self.shot.folder.file(finish::shown(self.shot), frame);
         let frames: Vec<u32> = self.shot.frames.clone().filter(|&at| file(at).exists()).collect();
         if frames.is_empty() {
@@ -42,6 +50,13 @@ impl Job<'_> {
             vec![["frame", "time (s)", "width of view (m)"].map(String::from).to_vec()],
         );
         for frame in evenly(&frames, self.keys.count.map_or(TILES, |count| count.0) as usize) {
+            let [rendered, _] = records.picture(frame)?;
+            if let Standing::Stale(changes) = &rendered {
+                (self.listener)(Event::Warning(&format!(
+                    "{}: it is stale ({changes}), so it gets no scale bar",
+                    file(frame).display()
+                )));
+            }
             let (aimed, time) =
                 (follow::aimed(self.shot, picture, frame)?, self.shot.scene.time.of_frame(frame));
             let (camera, angle) = (&aimed.camera, aimed.camera.fov.at(time).to_radians());
@@ -49,13 +64,11 @@ impl Job<'_> {
                 * libm::tan(angle / 2.0)
                 * camera.position.at(time).distance(camera.look_at.at(time));
             let span = camera.orthographic.as_ref().map_or(seen, |width| width.at(time));
+            let span = (!matches!(rendered, Standing::Stale(_))).then_some(span);
             let picture = shrunk(&finish::read_shown(self.shot, frame)?, 1000);
-            tiles.push(Tile {
-                picture,
-                caption: format!("t = {}", self.time_of(frame)),
-                span: Some(span),
-            });
-            rows.push(vec![frame.to_string(), time.to_string(), span.to_string()]);
+            tiles.push(Tile { picture, caption: format!("t = {}", self.time_of(frame)), span });
+            let span = span.map(|span| span.to_string()).unwrap_or_default();
+            rows.push(vec![frame.to_string(), time.to_string(), span]);
         }
         Ok((self.gallery(tiles, None)?, rows))
     }

@@ -101,6 +101,16 @@ impl Job<'_> {
         Ok(chart)
     }
 
+    pub(super) fn check_overlays(&self) -> Result<()> {
+        for run in &self.keys.runs {
+            stats(&self.shot.beside(run)).map_err(|error| self.at("runs", error))?;
+        }
+        self.keys.measured.iter().try_for_each(|file| {
+            let columns = inputs::with_bytes(&self.shot.beside(file), table::read);
+            columns.map(drop).map_err(|error| self.at("measured", error))
+        })
+    }
+
     /// The column with this name, or else all that end with it.
     fn column<'a>(&self, key: &str, wanted: &str, titles: &[&'a str]) -> Result<Vec<&'a str>> {
         let ending: Vec<&str> =

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
+use super::hull::Hull;
 use super::shell::{Shell, Spot};
 use super::sparse::add_scaled;
-use super::{Solids, longest};
+use super::{Model, Solids, longest};
 use crate::sim::keep::keep;
 
 /// The fluid that a square plate carries along with it, in cubes of its side.
@@ -33,6 +34,21 @@ pub struct Push {
 }
 
 impl Sweep {
+    /// A solid as it stands before the simulation.
+    pub fn at_start(model: &Model, start: f64) -> Self {
+        let (rest, mut placed) = (&model.tets.nodes, model.tets.nodes.clone());
+        model.supports.place(rest, &mut placed, [start; 2]);
+        let shell = Arc::new(Shell::new(Arc::new(Hull::new(model)), placed));
+        Self { depths: depths(&shell), shells: [shell.clone(), shell], seconds: 0.0, travel: 0.0 }
+    }
+
+    /// At the start.
+    pub fn contains(&self, point: DVec3) -> bool {
+        let shell = &self.shells[0];
+        shell.may_touch([point; 2], 0.0)
+            && shell.nearest(point, f64::INFINITY).is_some_and(|near| near.distance < 0.0)
+    }
+
     pub fn velocity(&self, spot: Spot) -> DVec3 {
         let moved = self.shells[1].point(spot) - self.shells[0].point(spot);
         if self.seconds > 0.0 { moved / self.seconds } else { DVec3::ZERO }
