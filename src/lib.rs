@@ -1,4 +1,5 @@
-//! Flashpot simulates, renders and exports smoke, fire and liquids, with the same bytes every time.
+//! Flashpot simulates, renders and exports fire, smoke, liquids, solids, balloons and light, with
+//! the same bytes every time.
 //!
 #![doc = include_str!("../docs/library.md")]
 #![warn(missing_docs)]

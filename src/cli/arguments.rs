@@ -83,9 +83,9 @@ pub enum Command {
     /// Find the deflection or the natural frequencies of a scene's solids
     #[command(subcommand)]
     Analyze(AnalysisCommand),
-    /// Describe the contents of a VDB, PLY or EXR file
+    /// Describe the contents of a VDB, PLY, EXR, OBJ or STL file
     Inspect {
-        /// The VDB, PLY or EXR file
+        /// The file
         file: PathBuf,
         /// Print one JSON object
         #[arg(long)]

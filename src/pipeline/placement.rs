@@ -1,10 +1,11 @@
-//! Finding things that start inside a solid, and solids that start inside something.
+//! Finding sources, pots and solids that start inside something else.
 
-use glam::DVec3;
+use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
 use super::{Event, Listener};
 use crate::error::Result;
+use crate::grid::coords_within;
 use crate::scene::Scene;
 use crate::scene::simulation::Simulation;
 use crate::sim::solid::{Model, Sweep};
@@ -26,6 +27,19 @@ pub fn check(
         if let Some(solid) = mouth.and_then(|mouth| solid_at(mouth, None)) {
             let problem = format!("the pot is inside {solid}");
             return Err(document.error(&["pot", name, "position"], &problem, "move it out"));
+        }
+    }
+    for (name, source) in settings.gas.iter().flat_map(|gas| &gas.sources) {
+        let start = source.start.map_or(time.start, |start| start.max(time.start));
+        let [low, high] = source.shape.bounds(&source.body().pose(start));
+        // The corners of the middle half of its box.
+        let shares = coords_within(IVec3::ZERO, IVec3::ONE).map(|at| at.as_dvec3() / 2.0 + 0.25);
+        let points: Vec<DVec3> = shares.map(|share| low + (high - low) * share).collect();
+        if settings.colliders.iter().any(|body| points.iter().all(|&at| body.fills(at, start))) {
+            listener(Event::Warning(&format!(
+                "{}: the source starts inside an object, where it gives next to nothing\n  help: move it out, or give the object hollow = true or collides = false",
+                document.place(&["source", name, "position"])
+            )));
         }
     }
     for (model, own) in models.iter().zip(standing) {

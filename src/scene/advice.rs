@@ -2,6 +2,12 @@
 
 pub const EDIT_SYNTAX: &str = "write key.path=VALUE in TOML; text needs quotes that the shell keeps: --set 'render.method=\"march\"'";
 
+/// The tables that hold any number of things, each under its name.
+pub const NAMED: [&str; 12] = [
+    "balloon", "burst", "figure", "light", "liquid", "object", "points", "pot", "probe", "solid",
+    "source", "volume",
+];
+
 pub fn for_syntax(message: &str, in_edit: bool) -> &'static str {
     if in_edit {
         EDIT_SYNTAX
@@ -37,6 +43,10 @@ pub fn for_value(message: &str) -> String {
         && message.starts_with("missing field")
     {
         format!("`{key}` is missing\n  help: add {key} = ... here")
+    } else if message.starts_with("invalid type: unit variant") {
+        "this choice is a table\n  help: write it as in material.glass = {} or shape.sphere = { radius = 1 }".into()
+    } else if message == "invalid type: sequence, expected f64" {
+        "this list does not belong here\n  help: write a number, or keyframes as { keys = [[time, value], …] }".into()
     } else if let Some((found, expected)) = message.rsplit_once(", expected ") {
         format!("{}\n  help: write {}", found.replace("sequence", "list"), in_scene_words(expected))
     } else if message.contains("exactly 1 element") || message.contains("wanted string or table") {

@@ -74,6 +74,10 @@ pub struct Sounding {
 
 range!(altitude, "metres from -500 to 9000", |metres| (-500.0..=9000.0).contains(&metres));
 range!(gravity, "m/s² from 0 to 10000", |gravity| (0.0..=1e4).contains(&gravity));
+range!(kelvin, "kelvin from 150 to 3000: 20 °C is 293.15", |kelvin| (150.0..=3e3)
+    .contains(&kelvin));
+range!(pascals, "pascals from 2000 to 1e8: 1013 hPa is 101300", |pascals| (2e3..=1e8)
+    .contains(&pascals));
 range!(offset, "kelvin from -100 to 100", |kelvin| kelvin.abs() <= 100.0);
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -84,13 +88,13 @@ struct AirKeys {
     altitude: f64,
     /// At z = 0, and for the gas at every height. Without it, the standard atmosphere's: 288.15 at
     /// sea level.
-    #[serde(deserialize_with = "positive")]
+    #[serde(deserialize_with = "kelvin")]
     temperature: Option<f64>,
     /// Added to the standard atmosphere (ISO 2533), in place of `temperature`.
     #[serde(deserialize_with = "offset")]
     temperature_offset: Option<f64>,
     /// At z = 0. Without it, the standard atmosphere's: 101325 at sea level.
-    #[serde(deserialize_with = "positive")]
+    #[serde(deserialize_with = "pascals")]
     pressure: Option<f64>,
     /// Downwards. Without it, 9.80665.
     #[serde(deserialize_with = "gravity")]

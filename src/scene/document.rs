@@ -62,7 +62,8 @@ impl Document {
         let refuse = |error: toml::de::Error| {
             document.error_at(error.span().unwrap_or_default(), &advice::for_value(error.message()))
         };
-        let parsed = T::deserialize(Deserializer::from(root.clone())).map_err(refuse)?;
+        let parsed = T::deserialize(Deserializer::from(root.clone()))
+            .map_err(|error| document.nameless(root.get_ref()).unwrap_or_else(|| refuse(error)))?;
         document.values =
             serde::Deserialize::deserialize(Deserializer::from(root)).map_err(refuse)?;
         Ok((parsed, document))
@@ -89,6 +90,18 @@ impl Document {
                 format!("{}:{}", self.name, breaks + 1)
             }
         }
+    }
+
+    /// Finds `[source]` where `[source.NAME]` was meant, which the parser takes for other mistakes.
+    fn nameless(&self, root: &DeTable) -> Option<Error> {
+        let (kind, _) = root.iter().find(|(kind, things)| {
+            let mut things = things.get_ref().as_table().into_iter().flatten();
+            advice::NAMED.contains(&&**kind.get_ref())
+                && things
+                    .any(|(name, thing)| !thing.get_ref().is_table() || name.get_ref() == "shape")
+        })?;
+        let help = format!("give each a name, as in [{kind}.main]");
+        Some(self.error(&[kind.get_ref()], "these keys belong to nothing", &help))
     }
 
     fn syntax_error(&self, error: &toml::de::Error) -> Error {

@@ -179,7 +179,7 @@ pub struct Pot {
     /// In kg/m³.
     #[serde(deserialize_with = "positive")]
     pub grain_density: f64,
-    /// At which a grain catches fire.
+    /// Kelvin at which a grain catches fire.
     #[serde(deserialize_with = "positive")]
     pub ignition_temperature: f64,
 

@@ -82,6 +82,14 @@ pub fn warnings(picture: &Picture, glowing: &[bool], document: &Document) -> Vec
             document.place(&["camera"])
         ));
     }
+    let camera = &picture.camera;
+    let is_buried = camera.follow.is_none() && camera.position.values().all(|at| at.z < 0.0);
+    if picture.ground.is_some() && is_buried {
+        warnings.push(format!(
+            "{}: the camera is under the ground\n  help: the third number is the height",
+            document.place(&["camera", "position"])
+        ));
+    }
     for ((name, volume), glows) in picture.volumes.iter().zip(glowing) {
         if volume.meant_to_glow && !glows {
             warnings.push(format!(

@@ -68,8 +68,10 @@ impl Settings {
         };
         let best = changed.iter().map(|key| rank(key)).min()?;
         changed.retain(|key| rank(key) == best);
-        let named =
-            changed.iter().take(NAMED).map(|&key| format!("{key}: {}", values(key).join(" -> ")));
+        let named = changed.iter().take(NAMED).map(|&key| match key.starts_with('(') {
+            true => format!("new {}", key.trim_matches(['(', ')'])),
+            false => format!("{key}: {}", values(key).join(" -> ")),
+        });
         let more = (changed.len() > NAMED).then(|| format!("and {} more", changed.len() - NAMED));
         Some(named.chain(more).collect::<Vec<_>>().join("; "))
     }
@@ -84,7 +86,7 @@ mod tests {
         let old = Settings::default().with("(cache)", "a").with("seed", "1");
         assert_eq!(old.changes_since(&old), None);
         let new = old.clone().with("(cache)", "b");
-        assert_eq!(new.changes_since(&old).unwrap(), "(cache): a -> b");
+        assert_eq!(new.changes_since(&old).unwrap(), "new cache");
         let new = new.with("sun", Settings::TABLE).with("sun.angle", "2").without("seed");
         assert_eq!(new.changes_since(&old).unwrap(), "seed: 1 -> not set; sun.angle: not set -> 2");
 

@@ -165,6 +165,8 @@ fn what_starts_inside_something_else_is_named() {
         ),
         ("solid.jelly.position=[0,0,0.3]", 0, "inside solid.plank"),
         ("object.a={shape.sphere.radius=0.05,position=[0,0,0.45]}", 0, "inside an object"),
+        ("object.a={shape.sphere.radius=0.1,position=[0.15,0,0.1]}", 0, "source starts inside"),
+        ("camera.position=[0,2,-3]", 0, "the camera is under the ground"),
         ("pot.a.position=[0,0,0.4]", 2, "the pot is inside solid.jelly"),
         (drop, 2, "no particle fits"),
     ] {
