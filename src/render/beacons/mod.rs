@@ -107,7 +107,7 @@ impl Beacons {
         1.0 - beacon.share(beacon.centre.distance(surface) as f32)
     }
 
-    /// The radiance of a white surface, and whether it is in any shadow.
+    /// The radiance of a white surface, and what shadows have taken from it.
     ///
     /// The sum is exact, and only the share of it that is hidden is sampled (Heitz, Hill and McGuire
     /// 2018), by about `shadow_rays`. `dither`, from 0 to 1, picks their beacons, and a point of
@@ -118,7 +118,7 @@ impl Beacons {
         point: &SurfacePoint,
         ray: &Ray,
         (shadow_rays, dither): (u32, f32),
-    ) -> (Rgb, bool) {
+    ) -> (Rgb, Rgb) {
         let (position, scatter) = (point.position, point.matte(ray).0);
         let mut lights = [Rgb::ZERO; BEACONS];
         for (beacon, light) in self.beacons.iter().zip(&mut lights) {
@@ -132,7 +132,7 @@ impl Beacons {
         }
         let total: Rgb = lights.iter().sum();
         if !surfaces.has_obstacles() || mean(total) < f32::MIN_POSITIVE {
-            return (total, false);
+            return (total, Rgb::ZERO);
         }
 
         let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
@@ -156,7 +156,7 @@ impl Beacons {
             hidden += light / chance * f32::from(blocked);
         }
         let share = hidden / tried.max(Rgb::splat(f32::MIN_POSITIVE));
-        (total * (1.0 - share), mean(share) > 0.02)
+        (total * (1.0 - share), total * share)
     }
 }
 

@@ -33,7 +33,7 @@ const FEWEST_RAYS: u32 = 4;
 const WIDEST_CACHED_SUN: f64 = 2.0;
 /// The photons that make the beacons, for each of the method's `samples`.
 const PHOTONS: u32 = 1 << 16;
-/// The shadow rays from a surface to the beacons, for each of the method's `samples`.
+/// The shadow rays to the beacons from where a camera ray ends, or twice as many with several `samples`.
 const BEACON_RAYS: u32 = 12;
 /// An image with more pixels than this has time for more photons, in proportion.
 const DRAFT_PIXELS: u32 = 1 << 18;

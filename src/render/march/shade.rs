@@ -23,6 +23,8 @@ const DIRECTIONS_TO_SUN: u32 = 1024;
 const BLUR_RAYS: [f32; 2] = [3.0, 64.0];
 /// if a pixel's first rays differ by more than this share.
 const BLUR_CONTRAST: f32 = 0.15;
+/// A shadow of firelight that takes less than this share of a surface's light is sampled only once.
+const FAINT_SHADOW: f32 = 0.02;
 
 /// The pixels of one cell, row by row.
 #[derive(Clone, Default)]
@@ -80,8 +82,12 @@ impl March<'_> {
         let shifts = pixels.map(dither);
         let share = 1.0 / samples as f32;
         let (mut shaded, mut found) = (Shaded::default(), Found::default());
-        let (mut firelight, mut firsts) = ([None; LANES], [None; LANES]);
+        let (mut firelight, mut in_shadow, mut firsts) = ([None; LANES], false, [None; LANES]);
         for sample in 0..samples {
+            // The extra rays of a blurred cell are for its edges, and share their firelight.
+            if sample.is_multiple_of(samples / self.rays()) && std::mem::take(&mut in_shadow) {
+                firelight = [None; LANES];
+            }
             let square = pattern(sample, samples);
             let rays = std::array::from_fn(|lane| {
                 let exposure =
@@ -98,7 +104,7 @@ impl March<'_> {
             found.shiny |= (points.iter().flatten())
                 .any(|point| point.bsdf.gloss.is_some() || point.finish.emission != Rgb::ZERO);
             let mut behind = self.backdrop(&beam, &points, sample, &shifts);
-            self.add_firelight(&beam, &points, &mut firelight, &mut behind);
+            in_shadow |= self.add_firelight(&beam, &points, &mut firelight, &mut behind);
             for (lane, [mut direct, mut indirect]) in behind.into_iter().enumerate() {
                 let air =
                     hits[lane].and_then(|hit| stage.sky.veil(rays[lane].direction, hit.distance));
@@ -169,36 +175,37 @@ impl March<'_> {
     }
 
     /// Adds the beacons' light to the backdrop. It is smooth and dear, so a pixel keeps it in
-    /// `known` for as long as its samples meet the same face from the same side, and its cell no shadow.
+    /// `known` for as long as its samples meet the same face from the same side. Returns whether a
+    /// shadow shows, which needs more samples.
     fn add_firelight(
         &self,
         beam: &Beam,
         points: &Points,
         known: &mut [Option<(u32, Vec3A, Rgb)>; LANES],
         backdrop: &mut [[Rgb; 2]; LANES],
-    ) {
-        let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return };
+    ) -> bool {
+        let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return false };
         let mut in_shadow = false;
         for (lane, known) in known.iter_mut().enumerate() {
             let (Some(point), ray) = (&points[lane], &beam.rays[lane]) else { continue };
+            let (albedo, [direct, indirect]) = (point.matte(ray).1, &mut backdrop[lane]);
             let kept = known
                 .filter(|&(face, normal, _)| face == point.face && normal.dot(point.normal) > 0.99);
             let light = kept.map_or_else(
                 || {
                     let dither = (beam.jitter[lane] * (self.rays() + 1) as f32).fract();
-                    let shadow_rays = (BEACON_RAYS * self.samples, dither);
-                    let (light, shadowed) = beacons.light(surfaces, point, ray, shadow_rays);
+                    let shadow_rays = (BEACON_RAYS * self.samples.min(2), dither);
+                    let (light, hidden) = beacons.light(surfaces, point, ray, shadow_rays);
                     *known = Some((point.face, point.normal, light));
-                    in_shadow |= shadowed;
+                    let unshadowed = *direct + *indirect + albedo * (light + hidden);
+                    in_shadow |= mean(albedo * hidden) > FAINT_SHADOW * mean(unshadowed);
                     light
                 },
                 |kept| kept.2,
             );
-            backdrop[lane][0] += point.matte(ray).1 * light;
+            *direct += albedo * light;
         }
-        if in_shadow {
-            *known = [None; LANES];
-        }
+        in_shadow
     }
 
     /// What a surface reflects of the sun, in the shadow of other surfaces but not of smoke.
