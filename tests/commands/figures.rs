@@ -86,8 +86,8 @@ fn particles_and_modes_have_their_figures() {
 
     let bar = "shape.box.size = [1, 0.1, 0.1]\nelement_size = 0.1\norder = 2\nyoung = 200e9\npoisson = 0\ndensity = 8000";
     workspace.write("bar.toml", format!("[solid.bar]\n{bar}\npin = [{{ max = [-0.5, 1, 1] }}, {{ min = [-1, -1, -1], axes = ['y', 'z'] }}]"));
-    workspace.succeed("figure modes bar.toml -o out --count 2");
-    assert!(workspace.text("out/figures/modes.svg").contains(">Mode 1: 1250 Hz</text>"));
+    workspace.succeed("figure modes bar.toml -o bar --count 2");
+    assert!(workspace.text("bar/figures/modes.svg").contains(">Mode 1: 1250 Hz</text>"));
 }
 
 #[test]

@@ -86,7 +86,11 @@ fn each_frame_has_its_surfaces_and_energies() {
 fn the_bytes_do_not_depend_on_threads_or_instruction_set() {
     let workspace = workspace();
     let run = |threads: u32, simd: &str| {
-        for command in ["run solids.toml", "analyze static beam.toml", "analyze modes beam.toml"] {
+        for command in [
+            "run solids.toml",
+            "analyze static beam.toml --force",
+            "analyze modes beam.toml --force",
+        ] {
             let arguments = format!("{command} -o {simd}{threads} --threads {threads}");
             Outcome::of(workspace.command(&arguments).env("FLASHPOT_SIMD", simd)).expect(0, &[]);
         }
