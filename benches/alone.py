@@ -1,18 +1,19 @@
 """Time the work that has no peer.
 
-    python benches/alone.py [burst] [mesh] [noise] [drafts]
+    python benches/alone.py [burst] [mesh] [drop] [particles] [voxels] [threads] [noise] [drafts]
 
-Needs benches/requirements.txt, and for `noise` FLASHPOT_OIDN. Use an idle machine.
+Needs benches/requirements.txt, 16 GB for `voxels` and FLASHPOT_OIDN for `noise`.
+Use an idle machine.
 """
 
 import csv
 import json
+import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
-from compare import HERE, Bench, read, run_workloads, timed
-
-SCENES = HERE.parent / "scenes"
+from compare import HERE, SCENES, Bench, run_workloads, timed
 
 
 def burst(bench: Bench) -> None:
@@ -38,20 +39,60 @@ def mesh(bench: Bench) -> None:
     print(f"mesh: {2 * side * side} triangles in {seconds:.2f} s")
 
 
+def drop(bench: Bench) -> None:
+    """A frame's time is that between two files."""
+    run = bench.ours("simulate", "drop.toml")
+    written = [file.stat().st_mtime for file in sorted((bench.folder / "cache").glob("*.ply"))]
+    print(f"drop: {run.seconds / len(written):.2f} s a frame, {run.peak_bytes >> 20} MiB")
+    print(f"  the slowest frame takes {np.diff(written).max():.2f} s")
+
+
+def particles(bench: Bench) -> None:
+    """Two frames of the dam break at each size, shortened to the same number of steps."""
+    for spacing in (0.02, 0.01, 0.00543):
+        edits = (f"liquid.water.spacing={spacing}", f"time.speed={20 * spacing}", "time.frames=2")
+        check = [str(bench.flashpot), "check", str(HERE / "scenes" / "dam-break.toml")]
+        report = subprocess.check_output(check + [f"--set={edit}" for edit in edits], text=True)
+        count, steps = map(int, re.findall(r"(\d+) particles, (\d+) steps", report)[0])
+        run = bench.ours("simulate", "dam-break.toml", *edits)
+        print(
+            f"particles: {count}, {run.seconds / (2 * steps * count) * 1e9:.0f} ns each a"
+            f" step, {run.peak_bytes / count:.0f} bytes each at the peak"
+        )
+
+
+def voxels(bench: Bench) -> None:
+    """Three steps of the dense plume, with a source that fills a third of the box."""
+    once = Bench(bench.flashpot, bench.folder, 1)
+    for side in (216, 472):
+        edits = [f"gas.voxel_size={2 / side}", "gas.sparse=false", "time={frames=1,fps=48}"]
+        edits += ["source.ball.shape.sphere.radius=0.87", "source.ball.position=[0,0,1]"]
+        edits += ["gas.steps_per_frame=3", "render={method='march',size=[960,540]}"]
+        run, picture = (once.ours(work, "plume.toml", *edits) for work in ("simulate", "render"))
+        row = next(csv.DictReader((bench.folder / "stats.csv").read_text().splitlines()))
+        active, smoky = (int(row[f"gas.{kind}_voxels"]) for kind in ("active", "smoke"))
+        print(f"voxels: {active}, {smoky / active:.0%} with smoke")
+        print(f"  {run.seconds / (3 * active) * 1e9:.0f} ns each a step", end=", ")
+        print(f"{run.peak_bytes / active:.0f} bytes each, {run.peak_bytes / 1e9:.1f} GB")
+        print(f"  rendered in {picture.seconds:.1f} s and {picture.peak_bytes / 1e9:.1f} GB")
+
+
+def threads(bench: Bench) -> None:
+    """The serial share is Amdahl's, so it also counts what two threads lose by sharing memory."""
+    for name, command, scene, *edits in (
+        ("gas", "simulate", "plume.toml", "gas.sparse=false", "time.frames=12"),
+        ("SPH", "simulate", "dam-break.toml"),
+        ("rendering", "render", "caustic.toml"),
+    ):
+        one, two = (bench.ours(f"{command} --threads={n}", scene, *edits).seconds for n in (1, 2))
+        print(f"threads, {name}: two give {one / two:.2f} times one", end=", ")
+        print(f"a serial share of {2 * two / one - 1:.0%}")
+
+
 def noise(bench: Bench) -> None:
     """Two plain renders with other seeds give their own error, and then that of a third."""
-    line = [str(SCENES / "fireball.toml"), "-o", str(bench.folder), "--frames", "14", "--force"]
-    common = ["gas.voxel_size=0.09", "pot.main.particles=100000", "gas.look={albedo=0.33}"]
-    common += ["render={size=[320,180]}", "camera.shake={}"]
-
-    def make(command: str, *edits: str) -> float:
-        sets = [f"--set={edit}" for edit in (*common, *edits)]
-        return timed([str(bench.flashpot), command, *line, *sets]).seconds
-
-    def render(*edits: str) -> tuple[float, np.ndarray]:
-        return make("render", *edits), read(bench.folder / "exr" / "fireball.0014.exr")
-
-    make("simulate")
+    bench.fireball("simulate")
+    render = bench.fireball_picture
     (seconds, first), (_, second) = (render("render.samples=256", f"seed={n}") for n in (11, 12))
     settings = ("samples=32", "adaptive=true", "noise=0.15", "denoise=true")
     quick, clean = render(*(f"render.{setting}" for setting in settings))
@@ -70,4 +111,4 @@ def drafts(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    run_workloads([burst, mesh, noise, drafts], __doc__)
+    run_workloads([burst, mesh, drop, particles, voxels, threads, noise, drafts], __doc__)

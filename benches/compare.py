@@ -1,6 +1,6 @@
 """Run Flashpot beside a peer on the same work, and print the ratios.
 
-    python benches/compare.py [plume] [cloud] [dam-break] [caustic] [glass] [beam] [drop] [vdb]
+    python benches/compare.py [plume] [cloud] [fireball] [caustic] [dam-break] [beam] [vdb] [glass]
 
 Needs `blender` and `ccx` on the path, LLVM 19 for Mitsuba, and a Python 3.11 with
 benches/requirements.txt. Use an idle machine.
@@ -11,14 +11,13 @@ import argparse
 import csv
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
 import time
 import timeit
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,7 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 PEERS = HERE / "peers"
+SCENES = HERE.parent / "scenes"
 sys.path.insert(0, str(PEERS))
 from common import blender_openvdb  # noqa: E402
 from efficiency import read  # noqa: E402
@@ -51,6 +51,23 @@ class Bench:
     flashpot: Path
     folder: Path
     repeats: int
+    rows: list[str] = field(default_factory=list)
+
+    def row(self, work: str, peer: str, ratio: str, ours: float, theirs: float) -> None:
+        """Prints a result, and keeps it for the closing table."""
+        self.rows.append(f"| {work} | {peer} | {ratio} | {ours:.2f} | {theirs:.2f} |")
+        print(f"{work} against {peer}: {ratio}, {ours:.2f} s against {theirs:.2f} s")
+
+    def fireball(self, command: str, *edits: str) -> float:
+        """Frame 14 of the shipped scene, with a draft's voxels. Returns the seconds."""
+        common = ["gas.voxel_size=0.09", "pot.main.particles=100000", "gas.look={albedo=0.33}"]
+        common += ["render={size=[320,180]}", "camera.shake={}"]
+        line = [str(self.flashpot), command, str(SCENES / "fireball.toml"), "-o", str(self.folder)]
+        sets = [f"--set={edit}" for edit in (*common, *edits)]
+        return timed([*line, "--frames=14", "--force", *sets]).seconds
+
+    def fireball_picture(self, *edits: str) -> tuple[float, np.ndarray]:
+        return self.fireball("render", *edits), read(self.folder / "exr" / "fireball.0014.exr")
 
     def ours(self, command: str, scene: str, *edits: str) -> Run:
         line = [str(self.flashpot), *command.split(), str(HERE / "scenes" / scene)]
@@ -79,6 +96,14 @@ def result_of(*line: object) -> dict[str, Any]:
     return dict(json.loads(next(row for row in output.stdout.splitlines() if row.startswith("{"))))
 
 
+def faster(ours: float, theirs: float) -> str:
+    return f"{theirs / ours:.1f} times as fast"
+
+
+def thriftier(ours: dict[str, Any], theirs: dict[str, Any]) -> str:
+    return f"{ours['efficiency'] / theirs['efficiency']:.1f} times the efficiency"
+
+
 def amount_and_height(layers: np.ndarray) -> tuple[float, float]:
     """From each layer's sum: the smoke's integral in m^2, and the height below which 99 % lies."""
     below = np.cumsum(layers, dtype=np.float64)
@@ -92,8 +117,8 @@ def plume(bench: Bench) -> None:
     adaptive, dense = result_of(*mantaflow, "--adaptive"), result_of(*mantaflow, "--out", final)
     amount, height = amount_and_height(np.load(final).sum(axis=(1, 2)))
     rivals = {
-        "true": ("adaptive Mantaflow, whole run", adaptive["seconds"]),
-        "false": ("dense Mantaflow, solver alone", dense["solver_s_per_step"] * dense["steps"]),
+        "true": ("Mantaflow, adaptive, whole run", adaptive["seconds"]),
+        "false": ("Mantaflow's solver alone", dense["solver_s_per_step"] * dense["steps"]),
     }
     for sparse, (rival, seconds) in rivals.items():
         run = bench.ours("simulate", "plume.toml", f"gas.sparse={sparse}")
@@ -101,8 +126,8 @@ def plume(bench: Bench) -> None:
         last = bench.folder / "cache" / "gas.0048.vdb"
         blender_openvdb().read(str(last), "density").copyToArray(density)
         our_amount, our_height = amount_and_height(density.sum(axis=(0, 1)))
-        print(f"plume, sparse = {sparse}: {seconds / run.seconds:.1f} times as fast as {rival}")
-        print(f"  {run.seconds:.2f} s against {seconds:.2f} s")
+        work = "`plume.toml`" if sparse == "true" else "`plume.toml`, dense"
+        bench.row(work, rival, faster(run.seconds, seconds), run.seconds, seconds)
         print(f"  smoke {our_amount:.4f} m^2 against {amount:.4f}")
         print(f"  height {our_height:.3f} m against {height:.3f}")
         if sparse == "false":
@@ -135,16 +160,44 @@ def cloud(bench: Bench) -> None:
         return f"  {samples} samples, {seconds:.2f} s, {error}"
 
     seconds, ours = render("path", 64)
-    print(f"cloud, path: {ours['efficiency'] / theirs['efficiency']:.1f} times the efficiency")
+    rival = cycles["seconds"]
+    bench.row("`cloud.toml`, `path`", "Cycles, unbiased", thriftier(ours, theirs), seconds, rival)
     print(details(64, seconds, ours))
     for samples in (1, 2, 4, 8, 16):
         seconds, ours = render("march", samples)
         if ours["rel_mse"] <= theirs["rel_mse"]:
-            print(f"cloud, march: the same error {cycles['seconds'] / seconds:.1f} times as fast")
+            ratio = f"The same error {faster(seconds, rival)}"
+            bench.row("`cloud.toml`, `march`", "Cycles at 64 samples", ratio, seconds, rival)
             break
     else:
         print("cloud, march: does not reach the error of Cycles")
     print(details(samples, seconds, ours))
+
+
+def fireball(bench: Bench) -> None:
+    """The two shade a little differently, so each one's error is its noise between two seeds."""
+    edits = ("camera.shutter=0", "gas.look.embers=0", "render.samples=64")
+    bench.fireball("simulate")
+    bench.fireball("export", *edits)
+    smooth = bench.fireball_picture(*edits, "render.method='march'", "render.samples=4")[1]
+
+    def cycles(seed: int) -> tuple[float, np.ndarray]:
+        picture, script = bench.folder / "cycles.exr", PEERS / "export_cycles.py"
+        options = ("--folder", bench.folder, "--seed", seed, "--out", picture)
+        return result_of(sys.executable, script, *options)["seconds"], read(picture)
+
+    def rate(*runs: tuple[float, np.ndarray]) -> dict[str, Any]:
+        (seconds, first), (again, second) = runs
+        error = np.mean((first - second) ** 2 / (smooth**2 + 0.01)) / 2
+        found = {"seconds": min(seconds, again), "rel_mse": error, "mean": (first + second).mean()}
+        return found | {"efficiency": 1 / (error * found["seconds"])}
+
+    ours = rate(*(bench.fireball_picture(*edits, f"seed={seed}") for seed in (11, 12)))
+    theirs = rate(cycles(11), cycles(12))
+    times = ours["seconds"], theirs["seconds"]
+    bench.row("A fireball, `path`", "Cycles on our export", thriftier(ours, theirs), *times)
+    print(f"  relMSE {ours['rel_mse']:.4f} against {theirs['rel_mse']:.4f}")
+    print(f"  mean {ours['mean'] / theirs['mean'] - 1:+.1%}")
 
 
 def caustic(bench: Bench) -> None:
@@ -159,8 +212,8 @@ def caustic(bench: Bench) -> None:
     ):
         run = result_of(sys.executable, PEERS / script, *options, "--spp", 128, "--out", picture)
         theirs = score(picture, run["seconds"], "caustic", ROOM_FLOOR)
-        print(f"  {ours['efficiency'] / theirs['efficiency']:.1f} times the efficiency of {rival}")
-        print(f"    {run['seconds']:.2f} s, relMSE {theirs['rel_mse']:.5f}")
+        bench.row("`caustic.toml`", rival, thriftier(ours, theirs), seconds, run["seconds"])
+        print(f"  relMSE {theirs['rel_mse']:.5f}")
 
 
 def glass(bench: Bench) -> None:
@@ -183,26 +236,11 @@ def dam_break(bench: Bench) -> None:
     rows = list(csv.DictReader((bench.folder / "stats.csv").read_text().splitlines()))
     front, height = (float(rows[-1][f"liquid.water.{key}"]) for key in ("front", "mean_height"))
     compression = max(float(row["liquid.water.mean_compression"]) for row in rows)
-    print(f"dam break: {dfsph['seconds'] / run.seconds:.1f} times as fast as SPlisHSPlasH's DFSPH")
-    print(f"  {run.seconds:.2f} s against {dfsph['seconds']:.2f} s")
+    times = run.seconds, dfsph["seconds"]
+    bench.row("`dam-break.toml`", "SPlisHSPlasH, DFSPH", faster(*times), *times)
     print(f"  front {front:.3f} m against {dfsph['front_m']:.3f}")
     print(f"  mean height {height:.3f} m against {dfsph['mean_height_m']:.3f}")
     print(f"  mean compression at most {compression:.2%}")
-    dam_break_scaling(bench)
-
-
-def dam_break_scaling(bench: Bench) -> None:
-    """Two frames at each size, shortened so that all sizes take the same number of steps."""
-    for spacing in (0.02, 0.01, 0.00543):
-        edits = (f"liquid.water.spacing={spacing}", f"time.speed={20 * spacing}", "time.frames=2")
-        check = [str(bench.flashpot), "check", str(HERE / "scenes" / "dam-break.toml")]
-        report = subprocess.check_output(check + [f"--set={edit}" for edit in edits], text=True)
-        particles, steps = map(int, re.findall(r"(\d+) particles, (\d+) steps", report)[0])
-        run = bench.ours("simulate", "dam-break.toml", *edits)
-        print(
-            f"  {particles} particles: {run.seconds / (2 * steps * particles) * 1e9:.0f} ns each a"
-            f" step, {run.peak_bytes / particles:.0f} bytes each at the peak"
-        )
 
 
 def beam(bench: Bench) -> None:
@@ -219,18 +257,10 @@ def beam(bench: Bench) -> None:
             pairs = [(found["load_displacements"][0][2], ccx["tip_m"])]
         else:
             pairs = list(zip(found["hertz"], ccx["hertz"], strict=True))
-        print(f"beam, {analysis}: {ccx['seconds'] / run.seconds:.1f} times as fast as CalculiX")
-        print(f"  {run.seconds:.2f} s against {ccx['seconds']:.2f} s")
+        times = run.seconds, ccx["seconds"]
+        bench.row(f"`beam.toml`, {analysis}", "CalculiX", faster(*times), *times)
         print(f"  {run.peak_bytes >> 20} MiB against {ccx['peak_rss_mib']}")
         print(f"  within {max(abs(ours / theirs - 1) for ours, theirs in pairs):.3%}")
-
-
-def drop(bench: Bench) -> None:
-    """No peer. A frame's time is that between two files."""
-    run = bench.ours("simulate", "drop.toml")
-    written = [file.stat().st_mtime for file in sorted((bench.folder / "cache").glob("*.ply"))]
-    print(f"drop: {run.seconds / len(written):.2f} s a frame, {run.peak_bytes >> 20} MiB")
-    print(f"  the slowest frame takes {np.diff(written).max():.2f} s")
 
 
 def vdb(bench: Bench) -> None:
@@ -259,9 +289,7 @@ def vdb(bench: Bench) -> None:
     )
     print(f"  {sizes[0] / 1e6:.1f} MB against {sizes[1] / 1e6:.1f} MB")
     for verb, seconds, rival in (("read", read, reading), ("written", both - 2 * read, writing)):
-        print(
-            f"  {verb} {rival / seconds:.1f} times as fast: {seconds:.3f} s against {rival:.3f} s"
-        )
+        bench.row(f"A VDB, {verb}", "OpenVDB's Python", faster(seconds, rival), seconds, rival)
 
 
 def run_workloads(works: list[Callable[[Bench], None]], usage: str) -> None:
@@ -278,10 +306,14 @@ def run_workloads(works: list[Callable[[Bench], None]], usage: str) -> None:
     if not args.flashpot:
         subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=HERE.parent, check=True)
     flashpot = args.flashpot or HERE.parent / "target" / "release" / "flashpot"
+    rows: list[str] = []
     for name in args.workloads or workloads:
         with tempfile.TemporaryDirectory() as folder:
-            workloads[name](Bench(flashpot, Path(folder), args.repeats))
+            workloads[name](Bench(flashpot, Path(folder), args.repeats, rows))
+    if rows:
+        print("\n| Work | Peer | Ratio | Our seconds | Theirs |\n|---|---|---|---|---|")
+        print("\n".join(rows))
 
 
 if __name__ == "__main__":
-    run_workloads([plume, cloud, dam_break, caustic, glass, beam, drop, vdb], __doc__)
+    run_workloads([plume, cloud, fireball, caustic, dam_break, beam, vdb, glass], __doc__)
