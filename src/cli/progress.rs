@@ -14,6 +14,8 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 /// A longer shot gets a line every few frames.
 const MOST_LINES: usize = 200;
 const BAR_STEPS: f64 = 10_000.0;
+/// In frames. Before this much is done, the time so far is all preparation and foretells nothing.
+const LEAST_TO_ESTIMATE_FROM: f64 = 0.05;
 
 #[derive(Default)]
 pub struct Reporter(Mutex<Option<Stage>>);
@@ -74,13 +76,33 @@ impl Stage {
     }
 
     fn status(&self, total: usize) -> String {
-        let (elapsed, to_do) = (self.started.elapsed(), total as f64 - self.done);
         let unit = if self.name == "validate" { "cases" } else { "frames" };
-        let frames = format!("{}/{total} {unit}", self.done.floor());
-        match Duration::try_from_secs_f64(elapsed.as_secs_f64() * to_do / self.done) {
-            Ok(_) if to_do <= 0.0 => format!("{frames} in {}", FormattedDuration(elapsed)),
-            Ok(left) => format!("{frames}, {} left", FormattedDuration(left)),
-            Err(_) => frames,
-        }
+        let timing = timing(self.started.elapsed(), self.done, total);
+        format!("{}/{total} {unit}{timing}", self.done.floor())
+    }
+}
+
+fn timing(elapsed: Duration, done: f64, total: usize) -> String {
+    let to_do = total as f64 - done;
+    if done < LEAST_TO_ESTIMATE_FROM {
+        String::new()
+    } else if to_do <= 0.0 {
+        format!(" in {}", FormattedDuration(elapsed))
+    } else {
+        format!(", {} left", FormattedDuration(elapsed.mul_f64(to_do / done)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn time_left_waits_for_enough_work_to_estimate_from() {
+        let minute = Duration::from_secs(60);
+        assert_eq!(timing(minute, 0.0, 1), "");
+        assert_eq!(timing(minute, 3e-5, 1), "");
+        assert_eq!(timing(minute, 0.25, 1), ", 00:03:00 left");
+        assert_eq!(timing(minute, 4.0, 4), " in 00:01:00");
     }
 }
