@@ -7,6 +7,14 @@ pub fn map<T: Send>(count: usize, item: impl Fn(usize) -> T + Sync + Send) -> Ve
     (0..count).into_par_iter().map(item).collect()
 }
 
+/// Runs every task, and returns their values or the first one's error. Rayon's own ways stop at an
+/// error, and timing then decides which other tasks have run.
+pub fn finish_all<T: Send, E: Send>(
+    tasks: impl ParallelIterator<Item = Result<T, E>>,
+) -> Result<Vec<T>, E> {
+    tasks.collect::<Vec<_>>().into_iter().collect()
+}
+
 /// Adds in index order, whichever thread made each term.
 pub fn sum(terms: impl IndexedParallelIterator<Item = f64>) -> f64 {
     terms.collect::<Vec<f64>>().iter().sum()
@@ -21,4 +29,19 @@ pub fn peak(magnitudes: impl ParallelIterator<Item = f32>) -> f32 {
 pub fn sums<const N: usize>(terms: impl IndexedParallelIterator<Item = [f64; N]>) -> [f64; N] {
     let terms: Vec<[f64; N]> = terms.collect();
     std::array::from_fn(|part| terms.iter().map(|term| term[part]).sum())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_stops_no_task_and_the_first_is_returned() {
+        let mut ran = [false; 1000];
+        let outcome = finish_all(ran.par_iter_mut().enumerate().map(|(index, ran)| {
+            *ran = true;
+            if index % 100 == 7 { Err(index) } else { Ok(()) }
+        }));
+        assert_eq!((outcome, ran), (Err(7), [true; 1000]));
+    }
 }

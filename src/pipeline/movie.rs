@@ -11,6 +11,7 @@ use super::{Event, Listener, Shot, finish};
 use crate::develop::shrunk;
 use crate::error::{Error, Result};
 use crate::formats::gif;
+use crate::par;
 use crate::store::{self, Standing};
 
 const WIDEST_GIF: u32 = 640;
@@ -64,7 +65,7 @@ fn make_gif(shot: &Shot) -> Result<Vec<PathBuf>> {
     let frames: Vec<u32> = shot.frames.clone().step_by(stride as usize).collect();
     let small =
         frames.par_iter().map(|&frame| Ok(shrunk(&finish::read_shown(shot, frame)?, WIDEST_GIF)));
-    let (small, path) = (small.collect::<Result<Vec<_>>>()?, shot.folder.movie("gif"));
+    let (small, path) = (par::finish_all::<_, Error>(small)?, shot.folder.movie("gif"));
     store::write(&path, |file| gif::write(file, &small, fps / stride)).map(|()| vec![path])
 }
 

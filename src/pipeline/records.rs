@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::keys::{Keys, QUALITY};
 use super::{Event, Listener, Shot};
 use crate::error::{Error, Result};
+use crate::par;
 use crate::render::Denoiser;
 use crate::scene::foreign::Up;
 use crate::store::{self, Bake, Settings, Standing, Task};
@@ -118,10 +119,8 @@ impl<'a> Records<'a> {
     /// For each frame that is asked for, or for none if there is no camera.
     pub fn pictures(&self) -> Result<Vec<[Standing; 2]>> {
         let frames = self.shot.frames.clone().into_par_iter();
-        frames
-            .filter(|_| self.shot.scene.picture.is_some())
-            .map(|frame| self.picture(frame))
-            .collect()
+        let frames = frames.filter(|_| self.shot.scene.picture.is_some());
+        par::finish_all(frames.map(|frame| self.picture(frame)))
     }
 
     pub fn export(&self, up: Up) -> Task<'a> {

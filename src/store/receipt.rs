@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::sealed::{self, Found};
 use super::{Folder, Settings, digest};
 use crate::error::{Error, Result};
+use crate::par;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Standing {
@@ -68,7 +69,7 @@ impl Stamp {
         let stamps = paths.par_iter().map(|path| {
             stamp(path).map_err(|cause: std::io::Error| Error::unwritable(cause).at(path.display()))
         });
-        stamps.collect()
+        par::finish_all(stamps)
     }
 
     /// Whether the file last changed before or after a record of it was `written`.

@@ -105,6 +105,27 @@ fn the_bytes_do_not_depend_on_threads_or_instruction_set() {
     }
 }
 
+/// One plate's matrix fails to factor while the others' are being made.
+#[test]
+fn plates_that_buckle_together_do_not_depend_on_threads() {
+    let plate = |number: u32| {
+        let [speed, force] = [3.0, 30e3].map(|first| first / f64::from(number));
+        format!(
+            "[solid.plate{number}]\nshape.box.size = [0.01, 0.6, 1.2]\nposition = [0, {}, 0.6]
+            element_size = 0.3\norder = 2\nyoung = 70e9\ndensity = 2700\nvelocity = [{speed}, 0, 0]
+            pin = [{{ max = [9, 9, 0] }}]\nload = [{{ min = [-9, -9, 1.2], force = [0, 0, -{force}] }}]\n",
+            number - 1
+        )
+    };
+    let workspace = Workspace::new();
+    workspace.write("a.toml", format!("time.frames = 4\n{}", [1, 2, 3, 4].map(plate).concat()));
+    for threads in [1, 2, 5] {
+        workspace.succeed(&format!("simulate a.toml -o {threads} --threads {threads}"));
+        workspace.assert_same(&threads.to_string(), "1");
+    }
+    assert!(workspace.column("1", "solid.plate1.max_displacement")[3] > 0.5);
+}
+
 /// The camera travels with the solid, so only a pattern that stayed behind would change the picture.
 #[test]
 fn a_pattern_moves_with_its_solid_and_colours_follow_the_stress() {

@@ -14,6 +14,7 @@ use crate::frame::{Points, Surface};
 use crate::geom::Mesh;
 use crate::math::random::Random;
 use crate::math::srgb;
+use crate::par;
 use crate::pipeline::{Event, cached, foreign, inputs, solid_look};
 use crate::scene::foreign::{Cloud, Up};
 use crate::scene::material::Material;
@@ -266,8 +267,8 @@ impl Writer<'_> {
             self.finish_file();
             Ok((columns, found))
         };
-        let written: Vec<Result<_>> = (self.first..=last).into_par_iter().map(write).collect();
-        let (columns, found): (Vec<_>, Vec<T>) = written.into_iter().collect::<Result<_>>()?;
+        let written: Result<_> = par::finish_all((self.first..=last).into_par_iter().map(write));
+        let (columns, found): (Vec<_>, Vec<T>) = written?.into_iter().unzip();
 
         // Without a manifest USD opens every clip to learn what they hold.
         let (manifest_file, mut manifest) =

@@ -32,6 +32,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use crate::error::Result;
+use crate::par;
 use crate::scene::object::Body;
 use crate::scene::simulation::Simulation;
 use crate::sim::keep::keep;
@@ -104,12 +105,7 @@ impl Solids {
         frame_seconds: f64,
     ) -> Result<Self> {
         let mut solids = Self {
-            parts: models
-                .into_par_iter()
-                .map(|model| Part::new(model, start))
-                .collect::<Vec<_>>()
-                .into_iter()
-                .collect::<Result<_>>()?,
+            parts: par::finish_all(models.into_par_iter().map(|model| Part::new(model, start)))?,
             gravity: DVec3::NEG_Z * settings.air.gravity,
             ground: settings.ground,
             obstacles: settings.colliders.clone(),

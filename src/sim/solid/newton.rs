@@ -9,6 +9,7 @@ use super::part::Part;
 use super::rigid::Inertia;
 use super::sparse::{add_scaled, dot};
 use super::system::Indefinite;
+use crate::par;
 
 /// The error that is left in a stage's velocities, as a share of their change.
 const TOLERANCE: f64 = 0.01;
@@ -193,10 +194,10 @@ impl Stage<'_> {
         let (mut restart, mut last, mut goals) = (true, 0.0, Vec::new());
         for iteration in 0..MOST_LINEAR_ITERATIONS {
             if restart {
-                self.parts.par_iter_mut().try_for_each(|part| {
+                par::finish_all(self.parts.par_iter_mut().map(|part| {
                     let nodes = part.nodes.clone();
                     part.system.prepare(&part.flesh, &self.free[nodes.clone()], &diagonal[nodes])
-                })?;
+                }))?;
             }
             let (product, errors) = self.precondition(&residual, &mut eased);
             if restart {
