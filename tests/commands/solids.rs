@@ -123,7 +123,8 @@ fn plates_that_buckle_together_do_not_depend_on_threads() {
         workspace.succeed(&format!("simulate a.toml -o {threads} --threads {threads}"));
         workspace.assert_same(&threads.to_string(), "1");
     }
-    assert!(workspace.column("1", "solid.plate1.max_displacement")[3] > 0.5);
+    // Five times Euler's load folds it, and it springs back.
+    assert!(workspace.column("1", "solid.plate1.max_displacement").iter().any(|&bent| bent > 0.5));
 }
 
 /// The camera travels with the solid, so only a pattern that stayed behind would change the picture.
