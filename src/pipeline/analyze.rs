@@ -3,11 +3,13 @@
 use std::fmt;
 
 use glam::{DMat3, DVec3};
+use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
 use super::{Event, Listener, Shot, solids};
 use crate::error::{Error, Result};
 use crate::formats::{ply, vtu};
+use crate::par;
 use crate::sim::solid::{Fields, Model, longest, von_mises};
 use crate::store;
 
@@ -66,8 +68,7 @@ pub fn run(shot: &Shot, analysis: Analysis, listener: Listener) -> Result<Findin
             found["rigid_modes"] = json!(modes.rigid);
             found["hertz"] = modes.elastic.iter().map(|mode| mode.0).collect();
             let [low, high] = model.tets.bounds();
-            let saved = crate::par::map(modes.elastic.len(), |index| {
-                let shape = &modes.elastic[index].1;
+            let saved = modes.elastic.par_iter().enumerate().map(|(index, (_, shape))| {
                 let scale =
                     MODE_SWING * (high - low).max_element() / shape[longest(shape)].length();
                 let shape: Vec<DVec3> = shape.iter().map(|node| node * scale).collect();
@@ -79,7 +80,7 @@ pub fn run(shot: &Shot, analysis: Analysis, listener: Listener) -> Result<Findin
                     &model.linear_stress(&shape),
                 )
             });
-            saved.into_iter().collect::<Result<()>>()?;
+            par::finish_all(saved)?;
         } else {
             let deflection =
                 model.deflect(&plan, simulation.air.gravity, time).map_err(at("pin"))?;
