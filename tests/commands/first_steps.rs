@@ -43,12 +43,12 @@ fn bash_completes_commands_flags_and_presets() {
     for (typed, completed) in
         [("sim", "simulate"), ("new ball", "balloon"), ("farm slurm --part", "--partition")]
     {
-        let session = format!(
+        let script = format!(
             "source ./script; COMP_WORDS=(flashpot {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
             _flashpot flashpot ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo -n ${{COMPREPLY[@]}}"
         );
         let mut bash = Command::new("bash");
-        let outcome = Outcome::of(bash.args(["-c", &session]).current_dir(workspace.path("")));
+        let outcome = Outcome::of(bash.args(["-c", &script]).current_dir(workspace.path("")));
         assert_eq!(outcome.stdout, completed, "{outcome:?}");
     }
 }
