@@ -43,6 +43,21 @@ macro_rules! wide {
 }
 pub(crate) use wide;
 
+/// Starts to bring a value from memory, for a kernel that will soon want it.
+#[inline(always)]
+#[cfg_attr(target_arch = "x86_64", expect(unsafe_code, reason = "the hint has no safe form"))]
+pub fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    for line in (0..size_of::<T>()).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, which neither reads nor faults.
+        unsafe {
+            _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast::<i8>().wrapping_add(line))
+        };
+    }
+    let _ = value;
+}
+
 /// The smaller value, as one instruction: `f32::min` costs three for its NaN rule.
 #[inline(always)]
 pub fn min(a: f32, b: f32) -> f32 {

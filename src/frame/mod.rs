@@ -139,13 +139,8 @@ impl Grid {
 
     /// The least and the greatest active value of a channel.
     pub fn range(&self, channel: usize) -> Option<[f32; 2]> {
-        let blocks =
-            (&self.channels[channel], &self.active).into_par_iter().map(|(values, active)| {
-                let (mut raised, mut lowered) = (*values, *values);
-                active.fill_off(&mut raised, f32::INFINITY);
-                active.fill_off(&mut lowered, f32::NEG_INFINITY);
-                [raised.range()[0], lowered.range()[1]]
-            });
+        let blocks = (&self.channels[channel], &self.active).into_par_iter();
+        let blocks = blocks.map(|(values, active)| active.range(values));
         let tiles =
             self.tiles.iter().filter(|tile| tile.active).map(|tile| [tile.value[channel]; 2]);
         let all = blocks.collect::<Vec<_>>().into_iter().chain(tiles);

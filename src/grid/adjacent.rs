@@ -1,8 +1,10 @@
 //! Stencils without per-voxel look-ups: a block is copied one voxel over, then combined in flat loops.
 
+use fearless_simd::{f32x8, prelude::*};
 use glam::IVec3;
 
 use super::{Block, Mask, Topology, VOXELS};
+use crate::simd::{prefetch, wide};
 
 /// One of the six directions along the axes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +43,21 @@ impl Topology {
         self.neighbour(block, side.offset())
     }
 
+    /// Blocks are worked on in order, and those beside them along x and y lie too far off for the
+    /// processor to foresee. This fetches the faces that touch the next block.
+    #[inline(always)]
+    pub fn prefetch_after(&self, field: &[Block], block: usize) {
+        let next = (block + 1).min(self.len() - 1);
+        for (side, x) in [(Side::low(0), 7), (Side::high(0), 0)] {
+            if let Some(beside) = self.beside(next, side) {
+                prefetch(&field[beside].planes()[x]);
+            }
+        }
+        if let Some(beside) = self.beside(next, Side::high(1)) {
+            field[beside].planes().iter().for_each(|plane| prefetch(&plane[0]));
+        }
+    }
+
     /// For each voxel of `block`, the value next to it on `side`; `outside` where no block is.
     #[inline(always)]
     pub fn adjacent(&self, field: &[Block], block: usize, side: Side, outside: f32) -> Block {
@@ -50,6 +67,56 @@ impl Topology {
             1 => shift::<8>(own, next, side.high, outside),
             _ => shift::<1>(own, next, side.high, outside),
         }
+    }
+
+    /// As [`Self::adjacent`] without the copy: `each` gets a row's number, its values, and those
+    /// next to them.
+    #[inline(always)]
+    pub fn adjacent_rows<S: Simd>(
+        &self,
+        simd: S,
+        (field, outside): (&[Block], f32),
+        (block, side): (usize, Side),
+        mut each: impl FnMut(usize, f32x8<S>, f32x8<S>),
+    ) {
+        let (own, missing) = (field[block].rows(), [outside; 8]);
+        let next = self.beside(block, side).map(|next| field[next].rows());
+        let coming = field[(block + 1).min(field.len() - 1)].rows();
+        let beyond = |row: usize| next.map_or(&missing, |next| &next[row % 64]);
+        if side.axis == 0 {
+            self.prefetch_after(field, block);
+        }
+        if side.axis == 2 {
+            for (row, values) in own.iter().enumerate() {
+                let values = f32x8::load_array_ref(simd, values);
+                prefetch(&coming[row]);
+                let far = f32x8::load_array_ref(simd, beyond(row));
+                each(
+                    row,
+                    values,
+                    if side.high { values.slide::<1>(far) } else { far.slide::<7>(values) },
+                );
+            }
+            return;
+        }
+        let stride = if side.axis == 0 { 8 } else { 1 };
+        let (edge, step) = if side.high { (7 * stride, stride) } else { (0, 64 - stride) };
+        for (row, values) in own.iter().enumerate() {
+            prefetch(&coming[row]);
+            let beside = if row & (7 * stride) == edge {
+                beyond(row ^ (7 * stride))
+            } else {
+                &own[(row + step) % 64]
+            };
+            each(row, f32x8::load_array_ref(simd, values), f32x8::load_array_ref(simd, beside));
+        }
+    }
+
+    /// Sets `mean` to the field half a voxel toward `side`.
+    pub fn midway(&self, field: (&[Block], f32), place: (usize, Side), mean: &mut Block) {
+        wide!(simd => self.adjacent_rows(simd, field, place, #[inline(always)] |row, own, beside| {
+            mean.rows_mut()[row] = ((own + beside) * 0.5).to_array();
+        }));
     }
 
     /// As [`Self::adjacent`] for flags, which are off where no block is.
@@ -128,6 +195,9 @@ mod tests {
                     topology.find(at >> 3).map_or(-1.0, |found| field[found][voxel_index(at)])
                 });
                 assert_eq!(topology.adjacent(&field, block, side, -1.0), expected);
+                let mut mean = Block::ZERO;
+                topology.midway((&field, -1.0), (block, side), &mut mean);
+                assert_eq!(mean, Block::from_fn(|at| (field[block][at] + expected[at]) / 2.0));
                 let flags = Mask::from_fn(|voxel| expected[voxel] > 0.5);
                 assert_eq!(topology.adjacent_mask(&masks, block, side), flags);
             }

@@ -3,9 +3,10 @@
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::{f32x16, mask32x16, prelude::*};
 use glam::IVec3;
 
-use crate::simd::{max, min};
+use crate::simd::{max, min, wide};
 
 pub const SIDE: i32 = 8;
 pub const VOXELS: usize = 512;
@@ -16,6 +17,9 @@ pub struct Block(pub [f32; VOXELS]);
 
 /// One block of values for each block of a [`super::Topology`], in its order.
 pub type Field = Vec<Block>;
+
+/// Eight voxels along z.
+pub type Row = [f32; 8];
 
 impl Default for Block {
     fn default() -> Self {
@@ -41,13 +45,19 @@ impl Block {
 
     /// The 64 rows along z, indexed `x * 8 + y`.
     #[inline(always)]
-    pub fn rows(&self) -> &[[f32; 8]; 64] {
+    pub fn rows(&self) -> &[Row; 64] {
         bytemuck::cast_ref(self)
     }
 
     #[inline(always)]
-    pub fn rows_mut(&mut self) -> &mut [[f32; 8]; 64] {
+    pub fn rows_mut(&mut self) -> &mut [Row; 64] {
         bytemuck::cast_mut(self)
+    }
+
+    /// The rows by x and then y.
+    #[inline(always)]
+    pub fn planes(&self) -> &[[Row; 8]; 8] {
+        bytemuck::cast_ref(self)
     }
 
     /// Replaces each value by a function of its voxel and itself.
@@ -180,12 +190,30 @@ impl Mask {
     /// Sets the values of the voxels that are off.
     #[inline(always)]
     pub fn fill_off(&self, block: &mut Block, value: f32) {
+        if *self == Self::FULL {
+            return;
+        }
         let words = self.0.iter().flat_map(|&word| [word as u32, (word >> 32) as u32]);
         for (values, word) in block.as_chunks_mut::<32>().0.iter_mut().zip(words) {
             for (bit, slot) in values.iter_mut().enumerate() {
                 *slot = if word & 1 << bit != 0 { *slot } else { value };
             }
         }
+    }
+
+    /// The least and the greatest value of the voxels that are on. With none, they are crossed.
+    pub fn range(&self, block: &Block) -> [f32; 2] {
+        wide!(simd => {
+            let (mut least, mut greatest) = (f32x16::splat(simd, f32::INFINITY), f32x16::splat(simd, f32::NEG_INFINITY));
+            for (chunk, values) in block.as_chunks::<16>().0.iter().enumerate() {
+                let on = mask32x16::from_bitmask(simd, self.0[chunk / 4] >> (chunk % 4 * 16) & 0xFFFF);
+                let values = f32x16::load_array_ref(simd, values);
+                least = (on & values.simd_lt(least)).select(values, least);
+                greatest = (on & values.simd_gt(greatest)).select(values, greatest);
+            }
+            // Adding zero turns -0 into 0, so that the order of merging cannot show.
+            [least.reduce_min() + 0.0, greatest.reduce_max() + 0.0]
+        })
     }
 
     pub fn count(&self) -> usize {

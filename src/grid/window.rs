@@ -1,13 +1,17 @@
 //! Trilinear interpolation at 512 points at once.
 //!
-//! The voxels around the points are first copied into a small dense window, so that a point costs
-//! four paired loads and no block look-up.
+//! The voxels around the points are first copied into a small dense window. The points of a row
+//! that have moved by the same whole number of voxels then share eight plain vector loads, and in
+//! a smooth flow that is most of them.
 
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::{f32x8, f32x16, prelude::*, u32x8};
 use glam::IVec3;
 
 use super::{Block, SIDE, Topology, VOXELS};
-use crate::simd::{max, min, wide};
+use crate::simd::wide;
+
+/// Spare values at each end of the window, which the loads of a row may run into.
+const PADDING: usize = 16;
 
 /// Points near one block, and the values at their corners. Reuse it: it owns its buffers.
 pub struct Window {
@@ -16,15 +20,12 @@ pub struct Window {
     /// In z they are rounded out to whole rows.
     low: IVec3,
     high: IVec3,
-    /// Where each point's lowest corner is in `values`.
-    corners: [u32; VOXELS],
+    /// Where in `values` each point's lowest corner is, less the point's place in its row.
+    starts: [u32; VOXELS],
     floors: [Block; 3],
     fractions: [Block; 3],
     /// Whole blocks only for their alignment.
     values: Vec<Block>,
-    /// For each of a point's four x-y corners, the two values along z.
-    /// The spare entries keep the four from sharing cache sets.
-    pairs: [[[f32; 2]; VOXELS + 8]; 4],
 }
 
 impl Window {
@@ -36,11 +37,10 @@ impl Window {
             block: 0,
             low: IVec3::ZERO,
             high: IVec3::ZERO,
-            corners: [0; VOXELS],
+            starts: [0; VOXELS],
             floors: [Block::ZERO; 3],
             fractions: [Block::ZERO; 3],
             values: Vec::new(),
-            pairs: [[[0.0; 2]; VOXELS + 8]; 4],
         })
     }
 
@@ -69,49 +69,55 @@ impl Window {
             self.high.z |= 7;
             let strides = self.strides().as_vec3();
             // Adding 2^23 leaves a whole number in an f32's mantissa: a cast that vectorises.
-            let base = 8_388_608.0 - self.low.as_vec3().dot(strides);
+            let base = 8_388_608.0 + PADDING as f32 - self.low.as_vec3().dot(strides);
             let [x, y, z] = &self.floors;
             for voxel in 0..VOXELS {
-                let offset = x[voxel] * strides.x + y[voxel] * strides.y + z[voxel] + base;
-                self.corners[voxel] = offset.to_bits() & 0x7F_FFFF;
+                let offset = x[voxel] * strides.x + y[voxel] * strides.y + (z[voxel] - OFFSETS[2][voxel]) + base;
+                self.starts[voxel] = offset.to_bits() & 0x7F_FFFF;
             }
         });
     }
 
-    /// The field at each point; `outside` stands in where no block is.
-    pub fn sample(&mut self, topology: &Topology, field: &[Block], outside: f32) -> Block {
-        wide!({
-            self.copy_voxels(topology, field, outside);
-            self.gather();
-            let [tx, ty, tz] = &self.fractions;
-            let [p00, p01, p10, p11] = &self.pairs;
-            let lerp = |from: f32, to: f32, along: f32| from + (to - from) * along;
-            let mut sampled = Block::ZERO;
-            for point in 0..VOXELS {
-                let along_z = |pair: [f32; 2]| lerp(pair[0], pair[1], tz[point]);
-                let near = lerp(along_z(p00[point]), along_z(p01[point]), ty[point]);
-                let far = lerp(along_z(p10[point]), along_z(p11[point]), ty[point]);
-                sampled[point] = lerp(near, far, tx[point]);
-            }
-            sampled
-        })
+    /// Copies the voxels around the points; `outside` stands in where no block is.
+    pub fn load(&mut self, topology: &Topology, field: &[Block], outside: f32) {
+        topology.prefetch_after(field, self.block);
+        wide!(self.copy_voxels(topology, field, outside));
     }
 
-    /// The least and the greatest of the eight values around each point.
-    pub fn extremes(&mut self, topology: &Topology, field: &[Block], outside: f32) -> [Block; 2] {
-        wide!({
-            self.copy_voxels(topology, field, outside);
-            self.gather();
-            let [p00, p01, p10, p11] = &self.pairs;
-            let mut extremes = [Block::ZERO; 2];
-            for point in 0..VOXELS {
-                let ([a, b], [c, d], [e, f], [g, h]) =
-                    (p00[point], p01[point], p10[point], p11[point]);
-                extremes[0][point] = min(min(min(a, b), min(c, d)), min(min(e, f), min(g, h)));
-                extremes[1][point] = max(max(max(a, b), max(c, d)), max(max(e, f), max(g, h)));
+    /// The loaded field at each point.
+    pub fn sample(&self, sampled: &mut Block) {
+        wide!(simd => {
+            let lines = self.lines();
+            for (row, sampled) in sampled.rows_mut().iter_mut().enumerate() {
+                *sampled = self.interpolate(row, self.corners(simd, &lines, row)).to_array();
             }
-            extremes
-        })
+        });
+    }
+
+    /// The same, with the least and the greatest of the eight values around each point.
+    pub fn sample_with_extremes(&self, [sampled, least, greatest]: [&mut Block; 3]) {
+        wide!(simd => {
+            let lines = self.lines();
+            for row in 0..64 {
+                let corners = self.corners(simd, &lines, row);
+                let [a, b, c, d, e, f, g, h] = corners;
+                least.rows_mut()[row] = a.min(b).min(c.min(d)).min(e.min(f).min(g.min(h))).to_array();
+                greatest.rows_mut()[row] = a.max(b).max(c.max(d)).max(e.max(f).max(g.max(h))).to_array();
+                sampled.rows_mut()[row] = self.interpolate(row, corners).to_array();
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn interpolate<S: Simd>(
+        &self,
+        row: usize,
+        [a, b, c, d, e, f, g, h]: [f32x8<S>; 8],
+    ) -> f32x8<S> {
+        let x = f32x8::load_array_ref(a.simd, &self.fractions[0].rows()[row]);
+        let y = f32x8::load_array_ref(a.simd, &self.fractions[1].rows()[row]);
+        let z = f32x8::load_array_ref(a.simd, &self.fractions[2].rows()[row]);
+        lerp(lerp(lerp(a, b, z), lerp(c, d, z), y), lerp(lerp(e, f, z), lerp(g, h, z), y), x)
     }
 
     #[inline(always)]
@@ -123,7 +129,7 @@ impl Window {
     #[inline(always)]
     fn copy_voxels(&mut self, topology: &Topology, field: &[Block], outside: f32) {
         let (low, high, strides) = (self.low, self.high, self.strides());
-        let length = ((high.x - low.x + 1) * strides.x) as usize;
+        let length = ((high.x - low.x + 1) * strides.x) as usize + 2 * PADDING;
         if self.values.len() * VOXELS < length {
             self.values.resize(length.div_ceil(VOXELS), Block::ZERO);
         }
@@ -134,7 +140,7 @@ impl Window {
             let origin = offset * SIDE;
             let (first, last) = (low.max(origin), high.min(origin + 7));
             let source = topology.neighbour(self.block, offset).map(|found| field[found].rows());
-            let mut line = (first - low).dot(strides) as usize / 8;
+            let mut line = ((first - low).dot(strides) as usize + PADDING) / 8;
             let (start, count) = ((first.y & 7) as usize, (last.y - first.y) as usize + 1);
             for x in (first.x & 7) as usize..(last.x & 7) as usize + 1 {
                 let from = source.map_or(&missing[..], |source| &source[x * 8..][..8]);
@@ -146,25 +152,56 @@ impl Window {
         }
     }
 
+    /// The window from each of a cell's four x-y corners on. Equal lengths let one bounds check
+    /// serve them all.
     #[inline(always)]
-    fn gather(&mut self) {
+    fn lines(&self) -> [&[f32]; 4] {
         let strides = self.strides();
         let (x, y) = (strides.x as usize, strides.y as usize);
-        // Equal lengths let one bounds check serve all four loads.
         let values: &[f32] = bytemuck::cast_slice(&self.values);
         let length = values.len() - x - y;
-        let lines = [
+        [
             &values[..length],
             &values[y..][..length],
             &values[x..][..length],
             &values[x + y..][..length],
-        ];
-        for (point, &corner) in self.corners.iter().enumerate() {
-            for (pairs, line) in self.pairs.iter_mut().zip(&lines) {
-                pairs[point].copy_from_slice(&line[corner as usize..corner as usize + 2]);
-            }
-        }
+        ]
     }
+
+    /// The eight values around each point of a row, with z fastest.
+    #[inline(always)]
+    fn corners<S: Simd>(&self, simd: S, lines: &[&[f32]; 4], row: usize) -> [f32x8<S>; 8] {
+        let starts = &self.starts.as_chunks::<8>().0[row];
+        let wanted = u32x8::load_array_ref(simd, starts);
+        let mut corners = cells_from(simd, lines, starts[0]);
+        let mut left = wanted.simd_eq(starts[0]).to_bitmask() ^ 0xFF;
+        while left != 0 {
+            let start = starts[left.trailing_zeros() as usize % 8];
+            let (served, found) = (wanted.simd_eq(start), cells_from(simd, lines, start));
+            for corner in 0..8 {
+                corners[corner] = served.select(found[corner], corners[corner]);
+            }
+            left &= !served.to_bitmask();
+        }
+        corners
+    }
+}
+
+/// The corners of eight cells that follow each other along z.
+#[inline(always)]
+fn cells_from<S: Simd>(simd: S, lines: &[&[f32]; 4], start: u32) -> [f32x8<S>; 8] {
+    let mut corners = [f32x8::splat(simd, 0.0); 8];
+    for line in 0..4 {
+        let values = &lines[line][start as usize..start as usize + 9];
+        corners[2 * line] = f32x8::from_slice(simd, &values[..8]);
+        corners[2 * line + 1] = f32x8::from_slice(simd, &values[1..]);
+    }
+    corners
+}
+
+#[inline(always)]
+fn lerp<S: Simd>(from: f32x8<S>, to: f32x8<S>, along: f32x8<S>) -> f32x8<S> {
+    from + (to - from) * along
 }
 
 #[inline(always)]
@@ -205,8 +242,11 @@ mod tests {
         for reach in [0.0, 0.7, 30.0, 5.0] {
             let moves = [(); 3].map(|()| Block::from_fn(|_| (2.0 * random.unit() - 1.0) * reach));
             window.aim(topology.find(IVec3::ZERO).unwrap(), moves.each_ref(), [[-99.0, 99.0]; 3]);
-            let sampled = window.sample(&topology, &field, f32::NAN);
-            let [least, greatest] = window.extremes(&topology, &field, f32::NAN);
+            window.load(&topology, &field, f32::NAN);
+            let [mut plain, mut sampled, mut least, mut greatest] = [Block::ZERO; 4];
+            window.sample(&mut plain);
+            window.sample_with_extremes([&mut sampled, &mut least, &mut greatest]);
+            assert_eq!(plain, sampled);
             for voxel in 0..VOXELS {
                 let at = voxel_offset(voxel).as_vec3()
                     + Vec3::from(moves.each_ref().map(|block| block[voxel]));

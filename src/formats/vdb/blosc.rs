@@ -4,6 +4,7 @@
 //! follows. A block is one stream for each byte of a value, or a single stream when it is small.
 
 use super::cursor::Cursor;
+use crate::simd::wide;
 
 const SHUFFLED: u8 = 0x01;
 const STORED: u8 = 0x02;
@@ -26,15 +27,15 @@ pub fn compress<const WIDTH: usize>(values: &[[u8; WIDTH]], out: &mut Vec<u8>) {
     out.extend([2, 1, LZ4 | SHUFFLED, WIDTH as u8]);
     out.extend([length, length, 0, 20].map(u32::to_le_bytes).as_flattened());
 
-    let mut shuffled = Vec::with_capacity(plain.len());
-    for byte in 0..WIDTH {
+    let mut shuffled = vec![0; plain.len()];
+    wide!(for (byte, plane) in shuffled.chunks_mut(values.len()).enumerate() {
         // Shifting whole words vectorises, where picking every fourth byte does not.
-        shuffled.extend(values.iter().map(|value| {
+        for (slot, value) in plane.iter_mut().zip(values) {
             let mut word = [0; 4];
             word[..WIDTH].copy_from_slice(value);
-            (u32::from_le_bytes(word) >> (8 * byte)) as u8
-        }));
-    }
+            *slot = (u32::from_le_bytes(word) >> (8 * byte)) as u8;
+        }
+    });
     for stream in shuffled.chunks(plain.len() / streams(plain.len(), WIDTH)) {
         let packed = repeats(stream).then(|| lz4_flex::block::compress(stream));
         let packed = packed.as_deref().filter(|packed| packed.len() < stream.len());
@@ -49,7 +50,10 @@ pub fn compress<const WIDTH: usize>(values: &[[u8; WIDTH]], out: &mut Vec<u8>) {
 /// Whether LZ4 is worth trying: the low bytes of floats are noise. Comparing bytes three apart
 /// serves both scalars and interleaved vectors.
 fn repeats(stream: &[u8]) -> bool {
-    let equal: u32 = stream.iter().zip(&stream[3..]).map(|(a, b)| u32::from(a == b)).sum();
+    let mut equal = 0;
+    wide!(for (a, b) in stream.iter().zip(&stream[3..]) {
+        equal += u32::from(a == b);
+    });
     equal as usize > stream.len() / 8
 }
 

@@ -22,6 +22,19 @@ pub struct Paths<'a> {
     ahead: [Field; 3],
 }
 
+/// One thread's buffers.
+struct Desk {
+    window: Box<Window>,
+    moves: [Block; 3],
+    spare: Block,
+}
+
+impl Desk {
+    fn new() -> Box<Self> {
+        Box::new(Self { window: Window::new(), moves: [Block::ZERO; 3], spare: Block::ZERO })
+    }
+}
+
 impl<'a> Paths<'a> {
     /// `velocity` is staggered, and `wind` blows where no block is.
     pub fn trace(
@@ -35,27 +48,28 @@ impl<'a> Paths<'a> {
         let scale = (step / domain.voxel_size) as f32;
         let (mut back, mut ahead) = (scratch.take(topology.len()), scratch.take(topology.len()));
         let outputs = by_block(&mut back).zip(by_block(&mut ahead)).enumerate();
-        outputs.for_each_init(Window::new, |window, (block, (back, ahead))| {
-            let mut halfway = [Block::ZERO; 3];
+        outputs.for_each_init(Desk::new, |desk, (block, (back, ahead))| {
+            let Desk { window, moves: halfway, spare } = &mut **desk;
             for (axis, halfway) in halfway.iter_mut().enumerate() {
-                *halfway = centred(topology, velocity, block, axis, wind);
+                centre(topology, velocity, block, axis, wind, halfway);
                 wide!(halfway.update(|_, speed| -0.5 * scale * speed));
             }
             for axis in 0..3 {
                 let own = &halfway[axis];
-                let to_faces = wide!(Block::from_fn(|voxel| own[voxel] + 0.5));
+                wide!(spare.update(|voxel, _| own[voxel] + 0.5));
                 let mut moves = halfway.each_ref();
-                moves[axis] = &to_faces;
+                moves[axis] = spare;
                 window.aim(
                     block,
                     moves,
                     domain.sampling_limits(topology.coords()[block], Some(axis)),
                 );
-                let speed = window.sample(topology, &velocity[axis], wind[axis]);
+                window.load(topology, &velocity[axis], wind[axis]);
+                window.sample(spare);
                 // To second order, the path ahead bends just as the path back does.
                 wide!({
-                    back[axis].update(|voxel, _| -scale * speed[voxel]);
-                    ahead[axis].update(|voxel, _| -scale * speed[voxel] - 4.0 * own[voxel]);
+                    back[axis].update(|voxel, _| -scale * spare[voxel]);
+                    ahead[axis].update(|voxel, _| -scale * spare[voxel] - 4.0 * own[voxel]);
                 });
             }
         });
@@ -73,36 +87,24 @@ impl<'a> Paths<'a> {
         scratch: &mut Scratch,
     ) {
         let topology = self.topology;
-        let mut rough = scratch.take(topology.len());
-        by_block(&mut rough).enumerate().for_each_init(Window::new, |window, (block, rough)| {
-            for axis in 0..3 {
-                self.aim(window, block, Some(axis), false);
-                *rough[axis] = window.sample(topology, &velocity[axis], self.wind[axis]);
-            }
-        });
-        let mut carried = scratch.take(topology.len());
-        by_block(&mut carried).enumerate().for_each_init(
-            Window::new,
-            |window, (block, carried)| {
-                for axis in 0..3 {
-                    self.aim(window, block, Some(axis), false);
-                    let extremes = window.extremes(topology, &velocity[axis], self.wind[axis]);
-                    self.aim(window, block, Some(axis), true);
-                    let returned = window.sample(topology, &rough[axis], f32::NAN);
-                    wide!({
-                        correct(
-                            &velocity[axis][block],
-                            &rough[axis][block],
-                            &returned,
-                            &extremes,
-                            carried[axis],
-                        );
-                        obstacles.impose(block, axis, carried[axis]);
-                    });
-                }
-            },
-        );
-        scratch.give(rough.into_iter().chain(std::mem::replace(velocity, carried)));
+        let mut estimates = scratch.take(topology.len());
+        for (axis, field) in velocity.iter_mut().enumerate() {
+            by_block(&mut estimates).enumerate().for_each_init(
+                Desk::new,
+                |desk, (block, found)| {
+                    self.aim(desk, block, Some(axis), false);
+                    desk.window.load(topology, field, self.wind[axis]);
+                    desk.window.sample_with_extremes(found);
+                },
+            );
+            let [rough, least, greatest] = &estimates;
+            field.par_iter_mut().enumerate().for_each_init(Desk::new, |desk, (block, speed)| {
+                self.aim(desk, block, Some(axis), true);
+                self.correct(desk, block, rough, [&least[block], &greatest[block]], speed);
+                wide!(obstacles.impose(block, axis, speed));
+            });
+        }
+        scratch.give(estimates);
     }
 
     /// Carries an amount per volume. Its sum grows by what each block is `owed`, less what leaves by open faces,
@@ -130,56 +132,54 @@ impl<'a> Paths<'a> {
         for (block, sources) in sources.iter().enumerate() {
             sources.iter().for_each(|&source| islands.join(block, source));
         }
-        let [mut rough, mut new, mut below, mut above] = scratch.take(topology.len());
-
+        let mut estimates = scratch.take(topology.len());
         let kept =
-            rough.par_iter_mut().enumerate().map_init(Window::new, |window, (block, rough)| {
+            by_block(&mut estimates).enumerate().map_init(Desk::new, |desk, (block, found)| {
                 if !reached[block] {
-                    *rough = Block::ZERO;
+                    *found[0] = Block::ZERO;
                     return [0.0; 2];
                 }
-                self.aim(window, block, None, false);
-                *rough = window.sample(topology, field, 0.0);
+                self.aim(desk, block, None, false);
+                desk.window.load(topology, field, 0.0);
+                desk.window.sample_with_extremes(found);
                 [wide!(field[block].sum()), self.staying(block, &field[block])]
             });
         let kept: Vec<[f64; 2]> = kept.collect();
 
-        let outputs = (&mut new, &mut below, &mut above).into_par_iter().enumerate();
-        let sums = outputs.map_init(Window::new, |window, (block, (new, below, above))| {
-            if !reached[block] {
-                *new = Block::ZERO;
-                return [0.0; 5];
-            }
-            self.aim(window, block, None, false);
-            let extremes = window.extremes(topology, field, 0.0);
-            self.aim(window, block, None, true);
-            let returned = window.sample(topology, &rough, f32::NAN);
-            wide!({
-                correct(&field[block], &rough[block], &returned, &extremes, new);
-                obstacles.fluid[block].fill_off(new, 0.0);
-                new.update(|_, value| if value.abs() < floor { 0.0 } else { value });
-                for (room, extreme) in [&mut *below, &mut *above].into_iter().zip(&extremes) {
-                    room.update(|voxel, _| {
-                        if new[voxel] == 0.0 { 0.0 } else { (extreme[voxel] - new[voxel]).abs() }
-                    });
+        // The extremes become each cell's distances to them.
+        let [rough, mut below, mut above] = estimates;
+        let outputs = (&mut *field, &mut below, &mut above).into_par_iter().enumerate();
+        let sums =
+            outputs.map_init(Desk::new, |desk, (block, (new, below, above))| {
+                if !reached[block] {
+                    *new = Block::ZERO;
+                    return [0.0; 5];
                 }
-                let between = Block::from_fn(|voxel| between(below[voxel], above[voxel]));
-                [
-                    kept[block][1] + owed[block] - new.sum(),
-                    between.sum(),
-                    below.sum(),
-                    above.sum(),
-                    Block::from_fn(|voxel| new[voxel].abs()).sum(),
-                ]
-            })
-        });
+                self.aim(desk, block, None, true);
+                self.correct(desk, block, &rough, [below, above], new);
+                wide!({
+                    obstacles.fluid[block].fill_off(new, 0.0);
+                    new.update(|_, value| if value.abs() < floor { 0.0 } else { value });
+                    for room in [&mut *below, &mut *above] {
+                        room.update(|voxel, extreme| {
+                            if new[voxel] == 0.0 { 0.0 } else { (extreme - new[voxel]).abs() }
+                        });
+                    }
+                    [
+                        kept[block][1] + owed[block] - new.sum(),
+                        Block::from_fn(|voxel| between(below[voxel], above[voxel])).sum(),
+                        below.sum(),
+                        above.sum(),
+                        Block::from_fn(|voxel| new[voxel].abs()).sum(),
+                    ]
+                })
+            });
 
         let totals = islands.totals(&sums.collect::<Vec<_>>());
-        let blocks = (&mut new, &below, &above, totals, reached).into_par_iter();
+        let blocks = (field, &below, &above, totals, reached).into_par_iter();
         blocks
             .filter(|block| block.4)
             .for_each(|(new, below, above, totals, _)| restore(new, below, above, totals));
-        scratch.replace(field, new);
         scratch.give([rough, below, above]);
         kept.iter().map(|[before, staying]| before - staying).sum()
     }
@@ -198,22 +198,39 @@ impl<'a> Paths<'a> {
     }
 
     /// Aims at where a block's samples came from, or go to. `staggered` is the axis of their faces.
-    fn aim(&self, window: &mut Window, block: usize, staggered: Option<usize>, ahead: bool) {
+    fn aim(&self, desk: &mut Desk, block: usize, staggered: Option<usize>, ahead: bool) {
         let (moves, sign) = if ahead { (&self.ahead, 1.0) } else { (&self.back, -1.0) };
         let limits = self.domain.sampling_limits(self.topology.coords()[block], staggered);
         let Some(face) = staggered else {
-            return window.aim(block, moves.each_ref().map(|field| &field[block]), limits);
+            return desk.window.aim(block, moves.each_ref().map(|field| &field[block]), limits);
         };
-        let mut on_faces = [Block::ZERO; 3];
-        wide!(for axis in 0..3 {
+        for (axis, on_faces) in desk.moves.iter_mut().enumerate() {
             let outside = sign * self.scale * self.wind[axis];
-            let (own, below) = (
-                &moves[axis][block],
-                self.topology.adjacent(&moves[axis], block, Side::low(face), outside),
-            );
-            on_faces[axis].update(|voxel, _| 0.5 * (own[voxel] + below[voxel]));
-        });
-        window.aim(block, on_faces.each_ref(), limits);
+            self.topology.midway((&moves[axis], outside), (block, Side::low(face)), on_faces);
+        }
+        desk.window.aim(block, desk.moves.each_ref(), limits);
+    }
+
+    /// Carries `values`: their `rough` estimate, less half the error of its trip back to where the
+    /// desk is aimed. A trip that left the blocks comes back NaN, and is ignored.
+    fn correct(
+        &self,
+        Desk { window, spare: returned, .. }: &mut Desk,
+        block: usize,
+        rough: &Field,
+        [least, greatest]: [&Block; 2],
+        values: &mut Block,
+    ) {
+        window.load(self.topology, rough, f32::NAN);
+        window.sample(returned);
+        let rough = &rough[block];
+        wide!(values.update(
+            #[inline(always)]
+            |voxel, old| {
+                let error = if returned[voxel].is_nan() { 0.0 } else { returned[voxel] - old };
+                min(max(rough[voxel] - 0.5 * error, least[voxel]), greatest[voxel])
+            }
+        ));
     }
 
     /// The sum of a block's values, less the share that the step carries out of an open face.
@@ -238,40 +255,21 @@ impl<'a> Paths<'a> {
 }
 
 /// One component of a staggered velocity at the cell centres of a block.
-pub fn centred(
+pub fn centre(
     topology: &Topology,
     velocity: &[Field; 3],
     block: usize,
     axis: usize,
     wind: Vec3,
-) -> Block {
-    wide!({
-        let mut speed = topology.adjacent(&velocity[axis], block, Side::high(axis), wind[axis]);
-        let low = &velocity[axis][block];
-        speed.update(|voxel, high| 0.5 * (low[voxel] + high));
-        speed
-    })
+    speed: &mut Block,
+) {
+    topology.midway((&velocity[axis], wind[axis]), (block, Side::high(axis)), speed);
 }
 
 /// Three fields, block by block.
 pub fn by_block(fields: &mut [Field; 3]) -> impl IndexedParallelIterator<Item = [&mut Block; 3]> {
     let [x, y, z] = fields;
     (x, y, z).into_par_iter().map(|(x, y, z)| [x, y, z])
-}
-
-/// Takes off half the error of a round trip. One that left the blocks came back NaN, and is ignored.
-#[inline(always)]
-fn correct(
-    old: &Block,
-    rough: &Block,
-    returned: &Block,
-    [least, greatest]: &[Block; 2],
-    new: &mut Block,
-) {
-    new.update(|voxel, _| {
-        let error = if returned[voxel].is_nan() { 0.0 } else { returned[voxel] - old[voxel] };
-        min(max(rough[voxel] - 0.5 * error, least[voxel]), greatest[voxel])
-    });
 }
 
 /// Gives a block its share of what its island is missing. Each measure takes what it can: first

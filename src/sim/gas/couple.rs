@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable, cast, cast_ref};
 use glam::{DVec3, IVec3, Vec3};
 use rayon::prelude::*;
 
-use super::advect::{by_block, centred};
+use super::advect::{by_block, centre};
 use super::domain::Boundary;
 use super::obstacles::Obstacles;
 use super::state::FireFields;
@@ -106,7 +106,11 @@ impl Gas {
     fn air_in(&self, block: usize) -> Vec<Air> {
         let (State { topology, velocity, wind, heat, mass, .. }, thermal) =
             (&self.state, self.thermal);
-        let [u, v, w] = [0, 1, 2].map(|axis| centred(topology, velocity, block, axis, *wind));
+        let mut centred = [Block::ZERO; 3];
+        for (axis, speed) in centred.iter_mut().enumerate() {
+            centre(topology, velocity, block, axis, *wind, speed);
+        }
+        let [u, v, w] = &centred;
         let (heat, mass) = (&heat[block], &mass[block]);
         let kelvin = wide!(Block::from_fn(
             |voxel| thermal.temperature(thermal.warmth_of(heat[voxel], mass[voxel]))

@@ -1,5 +1,6 @@
 //! Viscosity, and diffusion of heat and smoke: explicit while that is safe, else backward Euler.
 
+use fearless_simd::{f32x8, prelude::*};
 use rayon::prelude::*;
 
 use super::domain::Boundary;
@@ -7,7 +8,7 @@ use super::obstacles::Obstacles;
 use super::poisson::{self, Level};
 use super::scratch::Scratch;
 use super::{Gas, State};
-use crate::grid::{Block, Field, Mask, OFFSETS, Side};
+use crate::grid::{Around, Block, Field, Mask, OFFSETS, Side};
 use crate::par;
 use crate::simd::{max, wide};
 
@@ -67,7 +68,11 @@ impl Gas {
         };
         let mut scratch = std::mem::take(&mut self.scratch);
         let [mut new] = scratch.take(field.len());
-        let problem = Problem { gas: self, obstacles, field: &field, samples, time: to };
+        let outside = Block::filled(match samples {
+            Samples::Cells => 0.0,
+            Samples::Faces(axis) => self.state.wind[axis],
+        });
+        let problem = Problem { gas: self, obstacles, field: &field, samples, outside, time: to };
         if number <= EXPLICIT_LIMIT {
             problem.explicit(number as f32, &mut new);
         } else {
@@ -89,14 +94,17 @@ struct Problem<'a> {
     obstacles: &'a Obstacles,
     field: &'a Field,
     samples: Samples,
+    /// The field where no block is.
+    outside: Block,
     time: f64,
 }
 
 impl Problem<'_> {
     fn explicit(&self, number: f32, new: &mut Field) {
         new.par_iter_mut().enumerate().for_each(|(block, new)| {
-            let (old, gain) = (&self.field[block], self.gain(block));
-            wide!(new.update(|voxel, _| old[voxel] + number * gain[voxel]));
+            let old = &self.field[block];
+            self.gain(block, new);
+            wide!(new.update(|voxel, gain| old[voxel] + number * gain));
         });
     }
 
@@ -110,7 +118,8 @@ impl Problem<'_> {
         let [mut rhs] = scratch.take(topology.len());
         let peak = par::peak((&mut rhs, &mut *new).into_par_iter().enumerate().map(
             |(block, (rhs, change))| {
-                (*rhs, *change) = (self.gain(block), Block::ZERO);
+                self.gain(block, rhs);
+                *change = Block::ZERO;
                 wide!(self.field[block].peak())
             },
         ));
@@ -124,22 +133,33 @@ impl Problem<'_> {
     }
 
     /// The Laplacian times the voxel size squared.
-    fn gain(&self, block: usize) -> Block {
-        let state = &self.gas.state;
-        let outside = match self.samples {
-            Samples::Cells if !state.near_content(block) => return Block::ZERO,
-            Samples::Cells => 0.0,
-            Samples::Faces(axis) => state.wind[axis],
-        };
-        let (own, cut) = (&self.field[block], self.obstacles.cut(block).is_some());
-        let mut gain = Block::ZERO;
+    fn gain(&self, block: usize, gain: &mut Block) {
+        let (state, own) = (&self.gas.state, &self.field[block]);
+        if matches!(self.samples, Samples::Cells) && !state.near_content(block) {
+            return *gain = Block::ZERO;
+        }
+        if self.obstacles.cut(block).is_some() {
+            return self.gain_among_solids(block, gain);
+        }
+        let around = Around::new(&state.topology, self.field, block, &self.outside);
+        wide!(simd => for x in 0..8 {
+            let plane = around.plane(own, x);
+            for y in 0..8 {
+                let ((centre, beside), mut sum) = (plane.star(simd, y), f32x8::splat(simd, 0.0));
+                for beside in beside {
+                    sum += beside - centre;
+                }
+                gain.rows_mut()[x * 8 + y] = sum.to_array();
+            }
+        });
+    }
+
+    fn gain_among_solids(&self, block: usize, gain: &mut Block) {
+        let (topology, own) = (&self.gas.state.topology, &self.field[block]);
+        *gain = Block::ZERO;
         wide!({
             for side in Side::ALL {
-                let mut beside = state.topology.adjacent(self.field, block, side, outside);
-                if !cut {
-                    gain.update(|voxel, sum| sum + (beside[voxel] - own[voxel]));
-                    continue;
-                }
+                let mut beside = topology.adjacent(self.field, block, side, self.outside[0]);
                 if let Some((layer, Some(speed))) = self.wall(block, side) {
                     beside.update(
                         |voxel, value| {
@@ -150,11 +170,8 @@ impl Problem<'_> {
                 let conductance = self.conductance(block, side);
                 gain.update(|voxel, sum| sum + conductance[voxel] * (beside[voxel] - own[voxel]));
             }
-            if cut {
-                self.unknown(block).fill_off(&mut gain, 0.0);
-            }
+            self.unknown(block).fill_off(gain, 0.0);
         });
-        gain
     }
 
     #[inline(always)]

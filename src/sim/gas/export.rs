@@ -5,10 +5,10 @@ use std::sync::Arc;
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
-use super::advect::centred;
+use super::advect::centre;
 use super::state::FireFields;
 use super::{Gas, State};
-use crate::frame::{Frame, Grid, Metadata, Reader};
+use crate::frame::{Frame, Grid, Reader};
 use crate::grid::{Block, Field, Mask, SIDE, Side, Topology, VOXELS, coords_within};
 use crate::par;
 use crate::simd::{max, wide};
@@ -265,14 +265,17 @@ impl Gas {
             .map(|axis| {
                 par::map(extended.len(), |block| {
                     let coord = extended.coords()[block].to_array();
-                    let mut speeds = match origins[block] {
-                        Some(origin) => centred(topology, velocity, origin, axis, *wind),
-                        None => Block::filled(
+                    let mut speeds = Block::ZERO;
+                    match origins[block] {
+                        Some(origin) => {
+                            centre(topology, velocity, origin, axis, *wind, &mut speeds)
+                        }
+                        None => speeds.fill(
                             extension
                                 [extension.partition_point(|added| added.0.to_array() < coord)]
                             .1[axis],
                         ),
-                    };
+                    }
                     wide!(active[block].fill_off(&mut speeds, 0.0));
                     speeds
                 })
@@ -313,20 +316,7 @@ impl Gas {
         active: Vec<Mask>,
         channels: Vec<Field>,
     ) -> Grid {
-        let ranges = channels.par_iter().flat_map(|field| field.par_iter().zip(&active)).map(
-            |(values, active)| {
-                let (mut raised, mut lowered) = (*values, *values);
-                wide!({
-                    active.fill_off(&mut raised, f32::MAX);
-                    active.fill_off(&mut lowered, f32::MIN);
-                    // Adding zero turns -0 into 0, so that the order of merging cannot show.
-                    [raised.range()[0] + 0.0, lowered.range()[1] + 0.0]
-                })
-            },
-        );
-        let [least, greatest] =
-            ranges.reduce_with(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
-        Grid {
+        let mut grid = Grid {
             name: name.into(),
             index_to_world: self.domain.index_to_world(),
             topology,
@@ -334,11 +324,9 @@ impl Gas {
             channels,
             background: [0.0; 3],
             tiles: Vec::new(),
-            metadata: vec![
-                ("unit".into(), Metadata::Text(unit.into())),
-                ("minimum".into(), Metadata::Number(least.into())),
-                ("maximum".into(), Metadata::Number(greatest.into())),
-            ],
-        }
+            metadata: Vec::new(),
+        };
+        grid.describe(unit);
+        grid
     }
 }

@@ -4,7 +4,7 @@ use glam::IVec3;
 use rayon::prelude::*;
 
 use super::Gas;
-use super::advect::{by_block, centred};
+use super::advect::{by_block, centre};
 use super::obstacles::Obstacles;
 use super::waves::Waves;
 use crate::grid::{Block, Field, SIDE, Side, Topology};
@@ -98,7 +98,7 @@ impl Gas {
         let mut centres = self.scratch.take(topology.len());
         by_block(&mut centres).enumerate().for_each(|(block, centres)| {
             for (axis, centres) in centres.into_iter().enumerate() {
-                *centres = centred(topology, &self.state.velocity, block, axis, wind);
+                centre(topology, &self.state.velocity, block, axis, wind, centres);
             }
         });
         let mut curl = self.scratch.take(topology.len());
@@ -167,27 +167,38 @@ fn difference(
     outside: f32,
 ) -> Block {
     let missing = Block::filled(outside);
-    let run = 64 >> (3 * axis);
+    // The two blocks that the values so far away come from, and where in the first they begin.
     let shifted = |voxels: i32| {
-        let [near, far] = [0, 1].map(|step| {
+        let blocks = [0, 1].map(|step| {
             let found =
                 topology.neighbour(block, IVec3::AXES[axis] * (voxels.div_euclid(SIDE) + step));
-            found.map_or(&missing, |found| &field[found])
+            found.map_or(&missing, |found| &field[found]).rows()
         });
-        // Laid end to end, each voxel's value is at a fixed distance in one block or the other.
-        let split = voxels.rem_euclid(SIDE) as usize;
-        let (mut from_near, mut from_far) = (Block::ZERO, Block::ZERO);
-        from_near[..512 - split * run].copy_from_slice(&near[split * run..]);
-        from_far[(8 - split) * run..].copy_from_slice(&far[..512 - (8 - split) * run]);
-        let (offsets, kept) = (&crate::grid::OFFSETS[axis], (8 - split) as f32);
-        wide!(from_near.update(|voxel, near| if offsets[voxel] < kept {
-            near
-        } else {
-            from_far[voxel]
-        }));
-        from_near
+        (blocks, voxels.rem_euclid(SIDE) as usize)
     };
-    let (mut up, down) = (shifted(reach), shifted(-reach));
-    wide!(up.update(|voxel, up| up - down[voxel]));
-    up
+    let ((up, up_start), (down, down_start)) = (shifted(reach), shifted(-reach));
+    let mut difference = Block::ZERO;
+    wide!(if axis == 2 {
+        // Laid end to end first: reading across two rows that were just written would stall.
+        let mut joined = [[[[0.0; 8]; 2]; 2]; 64];
+        for (row, joined) in joined.iter_mut().enumerate() {
+            *joined = [[up[0][row], up[1][row]], [down[0][row], down[1][row]]];
+        }
+        for (slots, [up, down]) in difference.rows_mut().iter_mut().zip(&joined) {
+            let (up, down) = (&up.as_flattened()[up_start..], &down.as_flattened()[down_start..]);
+            *slots = std::array::from_fn(|z| up[z] - down[z]);
+        }
+    } else {
+        let shift = 3 - 3 * axis;
+        let source = |row: usize, start: usize| {
+            let along = (row >> shift & 7) + start;
+            (along / 8 % 2, (row & !(7 << shift) | (along % 8) << shift) % 64)
+        };
+        for (row, slots) in difference.rows_mut().iter_mut().enumerate() {
+            let (above, below) = (source(row, up_start), source(row, down_start));
+            let (up, down) = (up[above.0][above.1], down[below.0][below.1]);
+            *slots = std::array::from_fn(|z| up[z] - down[z]);
+        }
+    });
+    difference
 }

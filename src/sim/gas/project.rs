@@ -3,6 +3,7 @@
 //! The unknown is p Δt/(ρ₀ h) in m/s, less the still air's weight. It is zero in the rim: the
 //! outermost cells wherever the blocks or the bounds end in open air.
 
+use fearless_simd::{f32x8, prelude::*};
 use rayon::prelude::*;
 
 use super::advect::by_block;
@@ -47,7 +48,7 @@ impl Gas {
         let speed_per_swelling = (self.domain.voxel_size / step) as f32;
         let net = par::sum((&mut rhs, &mut *pressure).into_par_iter().enumerate().map(
             |(block, (rhs, pressure))| {
-                *rhs = self.inflow(block, obstacles);
+                self.inflow(block, obstacles, rhs);
                 wide!({
                     if self.thermal.expands {
                         let swelling = &self.state.swelling[block];
@@ -76,17 +77,22 @@ impl Gas {
     pub(super) fn push(&mut self, pressure: &Field, obstacles: &Obstacles) {
         let mut velocity = std::mem::take(&mut self.state.velocity);
         by_block(&mut velocity).enumerate().for_each(|(block, velocity)| {
-            let (own, varies) = (&pressure[block], self.density_varies(block));
+            let varies = self.density_varies(block);
             for (axis, velocity) in velocity.into_iter().enumerate() {
                 let side = Side::low(axis);
-                wide!({
-                    let mut drop = self.state.topology.adjacent(pressure, block, side, 0.0);
-                    drop.update(|voxel, below| below - own[voxel]);
-                    if varies {
-                        let lightness = self.lightness(block, side);
-                        drop.update(|voxel, drop| drop * lightness[voxel]);
-                    }
-                    velocity.update(|voxel, speed| speed + drop[voxel]);
+                let varying;
+                let lightness = if varies {
+                    varying = self.lightness(block, side);
+                    &varying
+                } else {
+                    &const { Block::filled(1.0) }
+                };
+                wide!(simd => {
+                    self.state.topology.adjacent_rows(simd, (pressure, 0.0), (block, side), #[inline(always)] |row, own, below| {
+                        let speed = &mut velocity.rows_mut()[row];
+                        let gain = (below - own) * f32x8::load_array_ref(simd, &lightness.rows()[row]);
+                        *speed = (f32x8::load_array_ref(simd, speed) + gain).to_array();
+                    });
                     obstacles.impose(block, axis, velocity);
                 });
             }
@@ -107,36 +113,33 @@ impl Gas {
 
     /// ρ/ρ₀ − 1 on one face of each cell.
     pub(super) fn excess_on_faces(&self, block: usize, side: Side) -> Block {
-        let State { topology, excess, .. } = &self.state;
-        wide!({
-            let mut on_faces = topology.adjacent(excess, block, side, 0.0);
-            let own = &excess[block];
-            on_faces.update(|voxel, beside| 0.5 * (own[voxel] + beside));
-            on_faces
-        })
+        let mut on_faces = Block::ZERO;
+        self.state.topology.midway((&self.state.excess, 0.0), (block, side), &mut on_faces);
+        on_faces
     }
 
     /// The net speed of gas and solid into each cell.
-    fn inflow(&self, block: usize, obstacles: &Obstacles) -> Block {
+    fn inflow(&self, block: usize, obstacles: &Obstacles, inflow: &mut Block) {
         let State { topology, velocity, wind, .. } = &self.state;
-        let mut inflow = Block::ZERO;
-        wide!(for axis in 0..3 {
-            let (low, high) = (
-                &velocity[axis][block],
-                topology.adjacent(&velocity[axis], block, Side::high(axis), wind[axis]),
-            );
-            match obstacles.cut(block) {
-                None => inflow.update(|voxel, sum| sum + (low[voxel] - high[voxel])),
-                Some(cut) => inflow.update(|voxel, sum| {
-                    let through = |side: usize, gas: f32| {
-                        let solid = cut.velocity[side][voxel];
-                        solid + cut.open[side][voxel] * (gas - solid)
-                    };
-                    sum + (through(2 * axis, low[voxel]) - through(2 * axis + 1, high[voxel]))
-                }),
-            }
+        *inflow = Block::ZERO;
+        wide!(simd => for axis in 0..3 {
+            let (low, side) = (&velocity[axis][block], Side::high(axis));
+            let Some(cut) = obstacles.cut(block) else {
+                topology.adjacent_rows(simd, (&velocity[axis], wind[axis]), (block, side), #[inline(always)] |row, low, high| {
+                    let sum = &mut inflow.rows_mut()[row];
+                    *sum = (f32x8::load_array_ref(simd, sum) + (low - high)).to_array();
+                });
+                continue;
+            };
+            let high = topology.adjacent(&velocity[axis], block, side, wind[axis]);
+            inflow.update(|voxel, sum| {
+                let through = |side: usize, gas: f32| {
+                    let solid = cut.velocity[side][voxel];
+                    solid + cut.open[side][voxel] * (gas - solid)
+                };
+                sum + (through(2 * axis, low[voxel]) - through(2 * axis + 1, high[voxel]))
+            });
         });
-        inflow
     }
 
     /// The cells of a block that are not on its rim.

@@ -1,5 +1,7 @@
 //! Fields lent out for part of a step. Fresh memory would cost a page fault every two blocks.
 
+use rayon::prelude::*;
+
 use crate::grid::{Block, Field};
 
 #[derive(Default)]
@@ -14,7 +16,8 @@ impl Scratch {
                 // Growing in place would copy values that nobody wants.
                 field = Vec::with_capacity(blocks + blocks / 2);
             }
-            field.resize(blocks, Block::ZERO);
+            field.truncate(blocks);
+            field.par_extend(rayon::iter::repeat_n(Block::ZERO, blocks - field.len()));
             field
         })
     }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use fearless_simd::{f32x4, f32x8, prelude::*};
 use glam::IVec3;
+use rayon::prelude::*;
 
 use super::stencil::Stencil;
 use crate::grid::{Block, Mask, Side, Topology};
@@ -13,11 +15,15 @@ use crate::simd::wide;
 /// is further from the fixed values, by a factor that tends to two.
 const LEAK_SCALES: [f32; 2] = [0.9, 0.63];
 
+/// The stencils of the rim that a thread remembers. Blocks that are alike share one, which then
+/// stays in cache.
+const RECENT_RIMS: usize = 32;
+
 pub struct Level {
     pub topology: Arc<Topology>,
     /// `None` for a block that shares `uniform`, which then stays in cache.
-    stencils: Vec<Option<Box<Stencil>>>,
-    uniform: Box<Stencil>,
+    stencils: Vec<Option<Arc<Stencil>>>,
+    uniform: Arc<Stencil>,
     mass: f32,
 }
 
@@ -37,17 +43,25 @@ impl Level {
         mass: f32,
         conductances: impl Fn(usize) -> Option<[Block; 6]> + Sync + Send,
     ) -> Self {
-        let stencils = par::map(topology.len(), |block| {
+        let blocks = (0..topology.len()).into_par_iter();
+        let stencils = blocks.map_init(Vec::new, |rims: &mut Vec<(_, Arc<Stencil>)>, block| {
             let beside = Side::ALL.map(|side| topology.adjacent_mask(unknown, block, side));
-            let enclosed =
-                beside.iter().fold(unknown[block], |all, mask| all.and(*mask)) == Mask::FULL;
-            let mut links = conductances(block);
-            if enclosed && links.is_none() {
+            let build =
+                |links: &mut _| Stencil::from_conductances(links, unknown[block], &beside, mass);
+            if let Some(links) = &mut conductances(block) {
+                return Some(build(links));
+            }
+            if beside.iter().fold(unknown[block], |all, mask| all.and(*mask)) == Mask::FULL {
                 return None;
             }
-            let links = links.get_or_insert_with(|| [Block::filled(1.0); 6]);
-            Some(Stencil::from_conductances(links, unknown[block], &beside, mass))
+            let shape = (unknown[block], beside);
+            let known = rims.iter().rposition(|rim| rim.0 == shape).map(|at| rims.remove(at).1);
+            let stencil = known.unwrap_or_else(|| build(&mut [Block::filled(1.0); 6]));
+            rims.drain(..rims.len().saturating_sub(RECENT_RIMS));
+            rims.push((shape, stencil.clone()));
+            Some(stencil)
         });
+        let stencils = stencils.collect();
         Self { topology: topology.clone(), stencils, uniform: Stencil::uniform(mass), mass }
     }
 
@@ -77,24 +91,27 @@ impl Level {
         }
 
         let (mass, leak_scale) = (4.0 * self.mass, LEAK_SCALES[depth.min(1)] / 2.0);
+        let seams = |child: usize| {
+            Side::ALL.map(|side| {
+                let (axis, last) = (side.axis, period[side.axis] - 1);
+                period[axis] != 2 * halved[axis]
+                    && coords[child][axis] == if side.high { last } else { 0 }
+            })
+        };
         let stencils = par::map(topology.len(), |parent| {
+            let children = nesting.children[parent];
+            let is_uniform =
+                |child: usize| self.stencils[child].is_none() && seams(child) == [false; 6];
+            if children.iter().all(|child| child.is_some_and(is_uniform)) {
+                return None;
+            }
             let (mut links, mut leak) = ([Block::ZERO; 6], Block::ZERO);
-            let mut uniform = true;
-            for (octant, child) in nesting.children[parent].into_iter().enumerate() {
-                let Some(child) = child else {
-                    uniform = false;
-                    continue;
-                };
-                let seams = Side::ALL.map(|side| {
-                    let (axis, last) = (side.axis, period[side.axis] - 1);
-                    period[axis] != 2 * halved[axis]
-                        && coords[child][axis] == if side.high { last } else { 0 }
-                });
-                uniform &= self.stencils[child].is_none() && seams == [false; 6];
-                average_links(self.stencil(child), seams, octant, &mut links);
+            for (octant, child) in children.into_iter().enumerate() {
+                let Some(child) = child else { continue };
+                average_links(self.stencil(child), seams(child), octant, &mut links);
                 restrict(&self.stencil(child).leak, leak_scale, octant, &mut leak);
             }
-            (!uniform).then(|| Stencil::new(&links, &leak, mass))
+            Some(Stencil::new(&links, &leak, mass))
         });
         (
             Self { topology: Arc::new(topology), stencils, uniform: Stencil::uniform(mass), mass },
@@ -137,29 +154,29 @@ fn average_links(fine: &Stencil, seams: [bool; 6], octant: usize, coarse: &mut [
 }
 
 /// Writes `scale` times the sums of 2 × 2 × 2 cells into one octant.
-#[inline(always)]
 pub fn restrict(fine: &Block, scale: f32, octant: usize, coarse: &mut Block) {
-    for x in 0..4 {
+    wide!(simd => for x in 0..4 {
         for y in 0..4 {
-            let [a, b, c, d] = [0, 1, 8, 9].map(|step| &fine.rows()[16 * x + 2 * y + step]);
-            let row: [f32; 8] = std::array::from_fn(|z| (a[z] + b[z]) + (c[z] + d[z]));
-            let sums: [f32; 4] = std::array::from_fn(|z| (row[2 * z] + row[2 * z + 1]) * scale);
-            coarse[coarse_start(octant, x, y)..][..4].copy_from_slice(&sums);
+            let (near, far) = (&fine.planes()[2 * x][2 * y..], &fine.planes()[2 * x + 1][2 * y..]);
+            let row = (f32x8::load_array(simd, near[0]) + f32x8::load_array(simd, near[1]))
+                + (f32x8::load_array(simd, far[0]) + f32x8::load_array(simd, far[1]));
+            let (low, high) = row.split();
+            let (even, odd) = low.deinterleave(high);
+            ((even + odd) * scale).store_slice(&mut coarse[coarse_start(octant, x, y)..][..4]);
         }
-    }
+    });
 }
 
 /// Adds each cell of one octant to the 2 × 2 × 2 cells under it.
-#[inline(always)]
 pub fn prolong(coarse: &Block, octant: usize, fine: &mut Block) {
-    for x in 0..4 {
+    wide!(simd => for x in 0..4 {
         for y in 0..4 {
-            let cells = &coarse[coarse_start(octant, x, y)..][..4];
-            let added: [f32; 8] = std::array::from_fn(|z| cells[z / 2]);
+            let cells = f32x4::from_slice(simd, &coarse[coarse_start(octant, x, y)..][..4]);
+            let (low, high) = cells.interleave(cells);
             for step in [0, 1, 8, 9] {
                 let row = &mut fine.rows_mut()[16 * x + 2 * y + step];
-                *row = std::array::from_fn(|z| row[z] + added[z]);
+                *row = (f32x8::load_array_ref(simd, row) + low.combine(high)).to_array();
             }
         }
-    }
+    });
 }

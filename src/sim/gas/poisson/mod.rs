@@ -8,12 +8,11 @@ use glam::IVec3;
 use rayon::prelude::*;
 
 use super::scratch::Scratch;
-use crate::grid::{Block, Field};
+use crate::grid::{Around, Block, Field};
 use crate::par;
 use crate::simd::wide;
 pub use level::Level;
 use level::{Nesting, prolong, restrict};
-use stencil::Tile;
 
 const MAX_ITERATIONS: usize = 100;
 const SWEEPS: usize = 2;
@@ -37,14 +36,17 @@ pub fn solve(
 ) -> Outcome {
     let topology = &*matrix.topology;
     let residual = rhs;
-    let mut worst = par::peak(residual.par_iter_mut().enumerate().map(|(block, residual)| {
-        let product = matrix.stencil(block).apply(topology, solution, block);
-        wide!({
-            residual.update(|voxel, rhs| rhs - product[voxel]);
-            matrix.stencil(block).keep_unknowns(residual);
-            residual.peak()
-        })
-    }));
+    let mut worst = par::peak(residual.par_iter_mut().enumerate().map_init(
+        Block::default,
+        |product, (block, residual)| {
+            matrix.stencil(block).apply(topology, solution, block, product);
+            wide!({
+                residual.update(|voxel, rhs| rhs - product[voxel]);
+                matrix.stencil(block).keep_unknowns(residual);
+                residual.peak()
+            })
+        },
+    ));
     if worst <= tolerance || !worst.is_finite() {
         return Outcome { iterations: 0, residual: worst };
     }
@@ -57,9 +59,10 @@ pub fn solve(
         let keep = (iterations > 0).then(|| (new_alignment / alignment) as f32);
         alignment = new_alignment;
         // A (z + β d) = A z + β A d, so the search direction needs no pass of its own.
-        let curvature = par::sum((&mut search, &mut product).into_par_iter().enumerate().map(
-            |(block, (search, product))| {
-                let applied = matrix.stencil(block).apply(topology, &smooth, block);
+        let curvature = par::sum((&mut search, &mut product).into_par_iter().enumerate().map_init(
+            Block::default,
+            |applied, (block, (search, product))| {
+                matrix.stencil(block).apply(topology, &smooth, block, applied);
                 let smooth = &smooth[block];
                 wide!({
                     match keep {
@@ -67,7 +70,10 @@ pub fn solve(
                             search.update(|voxel, old| smooth[voxel] + keep * old);
                             product.update(|voxel, old| applied[voxel] + keep * old);
                         }
-                        None => (*search, *product) = (*smooth, applied),
+                        None => {
+                            *search = *smooth;
+                            *product = *applied;
+                        }
                     }
                     search.dot(product)
                 })
@@ -111,7 +117,8 @@ fn hierarchy(finest: &Level) -> Vec<Coarse> {
     for depth in 0..blocks.next_power_of_two().ilog2() as usize + 2 {
         let (level, nesting) =
             levels.last().map_or(finest, |coarse| &coarse.level).coarsened(depth);
-        let [rhs, rough, smooth] = [(); 3].map(|()| vec![Block::ZERO; level.topology.len()]);
+        let [rhs, rough, smooth] =
+            [(); 3].map(|()| par::map(level.topology.len(), |_| Block::ZERO));
         levels.push(Coarse { level, nesting, rhs, rough, smooth });
     }
     levels
@@ -127,33 +134,36 @@ fn v_cycle(
 ) -> f64 {
     let topology = &*level.topology;
     rough.par_iter_mut().with_min_len(GRAIN).enumerate().for_each(|(block, rough)| {
-        *rough = level.stencil(block).smooth(&mut Tile::zero(), &rhs[block], 0, SWEEPS);
+        *rough = Block::ZERO;
+        level.stencil(block).smooth(&Around::ZERO, &rhs[block], 0..2 * SWEEPS, rough);
     });
     if let Some((next, rest)) = coarser.split_first_mut() {
         next.rhs.par_iter_mut().zip(&next.nesting.children).with_min_len(2).for_each(
             |(coarse, children)| {
+                let mut residual = Block::ZERO;
                 for (octant, child) in children.iter().enumerate() {
                     let Some(block) = *child else { continue };
-                    let mut residual = level.stencil(block).apply(topology, rough, block);
+                    level.stencil(block).apply(topology, rough, block, &mut residual);
                     let rhs = &rhs[block];
                     wide!({
                         residual.update(|voxel, product| rhs[voxel] - product);
                         level.stencil(block).keep_unknowns(&mut residual);
-                        restrict(&residual, 0.5, octant, coarse);
                     });
+                    restrict(&residual, 0.5, octant, coarse);
                 }
             },
         );
         v_cycle(&next.level, rest, &next.rhs, &mut next.rough, &mut next.smooth);
         rough.par_iter_mut().zip(&next.nesting.parents).with_min_len(4 * GRAIN).for_each(
             |(fine, &(parent, octant))| {
-                wide!(prolong(&next.smooth[parent], octant, fine));
+                prolong(&next.smooth[parent], octant, fine);
             },
         );
     }
     par::sum(smooth.par_iter_mut().with_min_len(GRAIN).enumerate().map(|(block, smooth)| {
-        let mut tile = wide!(Tile::around(topology, rough, block));
-        *smooth = level.stencil(block).smooth(&mut tile, &rhs[block], 1, SWEEPS);
+        *smooth = rough[block];
+        let around = Around::new(topology, rough, block, &Block::ZERO);
+        level.stencil(block).smooth(&around, &rhs[block], 1..2 * SWEEPS + 1, smooth);
         wide!(smooth.dot(&rhs[block]))
     }))
 }
@@ -185,8 +195,10 @@ mod tests {
         let mut random = Random::keyed(&[3]);
         let exact: Field =
             (0..topology.len()).map(|_| Block::from_fn(|_| 5.0 + random.unit())).collect();
-        let mut rhs =
-            par::map(topology.len(), |block| matrix.stencil(block).apply(&topology, &exact, block));
+        let mut rhs = exact.clone();
+        for (block, rhs) in rhs.iter_mut().enumerate() {
+            matrix.stencil(block).apply(&topology, &exact, block, rhs);
+        }
         let tolerance = 1e-5 * par::peak(rhs.par_iter().map(Block::peak));
         let mut solution = vec![Block::ZERO; topology.len()];
         let outcome = solve(&matrix, &mut solution, &mut rhs, tolerance, &mut Scratch::default());

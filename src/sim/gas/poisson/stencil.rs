@@ -1,11 +1,12 @@
 //! One block's rows of the matrix, and the kernels that use them.
 
-use fearless_simd::{Simd, SimdBase, f32x8};
+use std::ops::Range;
+use std::sync::Arc;
 
-use crate::grid::{Block, Mask, Side, Topology, VOXELS};
+use fearless_simd::{f32x8, prelude::*};
+
+use crate::grid::{Around, Block, Mask, Row, Topology, VOXELS};
 use crate::simd::wide;
-
-type Row = [f32; 8];
 
 /// (A x)ᵢ = leakᵢ xᵢ + Σⱼ linkᵢⱼ (xᵢ − xⱼ), over the six neighbours j.
 #[repr(C)]
@@ -20,12 +21,17 @@ pub struct Stencil {
     mass: f32,
     /// One over the diagonal; 0 for a cell that is no unknown.
     inverse: Block,
+    /// Whether all links are 1 and nothing leaks, so that the kernels need not read them.
+    uniform: bool,
 }
 
 impl Stencil {
     /// Every cell linked by 1 to all its neighbours.
-    pub fn uniform(mass: f32) -> Box<Self> {
-        Self::new(&[Block::filled(1.0); 6], &Block::ZERO, mass)
+    pub fn uniform(mass: f32) -> Arc<Self> {
+        Arc::new(Self {
+            uniform: true,
+            ..Self::build(&[Block::filled(1.0); 6], &Block::ZERO, mass)
+        })
     }
 
     /// Conductances to cells that are not `unknown` become leaks.
@@ -34,7 +40,7 @@ impl Stencil {
         unknown: Mask,
         beside: &[Mask; 6],
         mass: f32,
-    ) -> Box<Self> {
+    ) -> Arc<Self> {
         let mut leak = Block::ZERO;
         wide!(for (link, beside) in links.iter_mut().zip(beside) {
             if unknown.and(*beside) != Mask::FULL {
@@ -47,16 +53,22 @@ impl Stencil {
         Self::new(links, &leak, mass)
     }
 
-    /// `links` is indexed by [`Side::index`].
-    pub fn new(links: &[Block; 6], leak: &Block, mass: f32) -> Box<Self> {
-        let mut stencil = Box::new(Self {
+    /// `links` is indexed by `Side::index`.
+    pub fn new(links: &[Block; 6], leak: &Block, mass: f32) -> Arc<Self> {
+        Arc::new(Self::build(links, leak, mass))
+    }
+
+    #[inline(always)]
+    fn build(links: &[Block; 6], leak: &Block, mass: f32) -> Self {
+        let mut stencil = Self {
             x: [[[0.0; 8]; 8]; 9],
             y: [[[0.0; 8]; 9]; 8],
             z: [[[0.0; 9]; 8]; 8],
             leak: *leak,
             mass,
             inverse: Block::ZERO,
-        });
+            uniform: false,
+        };
         wide!({
             let [west, east, south, north, down, up] = links;
             for voxel in 0..VOXELS {
@@ -80,7 +92,7 @@ impl Stencil {
         stencil
     }
 
-    /// The links of one row of cells, indexed by [`Side::index`].
+    /// The links of one row of cells, indexed by `Side::index`.
     #[inline(always)]
     pub fn links(&self, x: usize, y: usize) -> [Row; 6] {
         let ([down @ .., _], [_, up @ ..]) = (&self.z[x][y], &self.z[x][y]);
@@ -90,112 +102,87 @@ impl Stencil {
     /// Zeroes the cells that are no unknowns.
     #[inline(always)]
     pub fn keep_unknowns(&self, values: &mut Block) {
-        values.update(|voxel, value| if self.inverse[voxel] > 0.0 { value } else { 0.0 });
+        if !self.uniform {
+            values.update(|voxel, value| if self.inverse[voxel] > 0.0 { value } else { 0.0 });
+        }
     }
 
-    /// A x on one block.
-    pub fn apply(&self, topology: &Topology, field: &[Block], block: usize) -> Block {
-        wide!(simd => {
-            let tile = Tile::around(topology, field, block);
-            let mut product = Block::ZERO;
-            for x in 0..8 {
-                for y in 0..8 {
-                    let load = |row: Row| f32x8::load_array(simd, row);
-                    let (centre, beside) = tile.star(simd, x, y);
-                    let links = self.links(x, y);
-                    let mut total = (load(self.leak.rows()[x * 8 + y]) + self.mass) * centre;
-                    for side in 0..6 {
-                        total += load(links[side]) * (centre - beside[side]);
-                    }
-                    product.rows_mut()[x * 8 + y] = total.to_array();
+    /// Sets `product` to A x on one block.
+    pub fn apply(&self, topology: &Topology, field: &[Block], block: usize, product: &mut Block) {
+        let around = Around::new(topology, field, block, &Block::ZERO);
+        wide!(simd => if self.uniform {
+            self.multiply::<_, true>(simd, &around, &field[block], product);
+        } else {
+            self.multiply::<_, false>(simd, &around, &field[block], product);
+        });
+    }
+
+    #[inline(always)]
+    fn multiply<S: Simd, const UNIFORM: bool>(
+        &self,
+        simd: S,
+        around: &Around,
+        values: &Block,
+        product: &mut Block,
+    ) {
+        for x in 0..8 {
+            let plane = around.plane(values, x);
+            for y in 0..8 {
+                let (centre, beside) = plane.star(simd, y);
+                let leak = if UNIFORM { [0.0; 8] } else { self.leak.planes()[x][y] };
+                let links = if UNIFORM { [[1.0; 8]; 6] } else { self.links(x, y) };
+                let mut total = (f32x8::load_array(simd, leak) + self.mass) * centre;
+                for side in 0..6 {
+                    total += f32x8::load_array(simd, links[side]) * (centre - beside[side]);
                 }
+                product.rows_mut()[x * 8 + y] = total.to_array();
             }
-            product
-        })
+        }
     }
 
-    /// Relaxes A x = `rhs` inside the block, with the cells around it frozen.
+    /// Relaxes A `values` = `rhs` inside the block, with the cells around it frozen.
     ///
     /// Rows along z are the two colours of a Gauss-Seidel sweep, and a row's cells change together.
-    /// Sweeping with the other `first_colour` is the adjoint, which keeps a V-cycle symmetric.
-    pub fn smooth(
+    /// Sweeping from the other colour is the adjoint, which keeps a V-cycle symmetric.
+    pub fn smooth(&self, around: &Around, rhs: &Block, colours: Range<usize>, values: &mut Block) {
+        wide!(simd => for colour in colours {
+            if self.uniform {
+                self.relax::<_, true>(simd, around, rhs, colour, values);
+            } else {
+                self.relax::<_, false>(simd, around, rhs, colour, values);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn relax<S: Simd, const UNIFORM: bool>(
         &self,
-        tile: &mut Tile,
+        simd: S,
+        around: &Around,
         rhs: &Block,
-        first_colour: usize,
-        sweeps: usize,
-    ) -> Block {
-        wide!(simd => {
-            for colour in first_colour..first_colour + 2 * sweeps {
-                for x in 0..8 {
-                    for pair in 0..4 {
-                        let y = 2 * pair + (x + colour) % 2;
-                        let load = |row: Row| f32x8::load_array(simd, row);
-                        let (_, beside) = tile.star(simd, x, y);
-                        let links = self.links(x, y);
-                        let total = ((load(links[0]) * beside[0] + load(links[1]) * beside[1])
-                            + (load(links[2]) * beside[2] + load(links[3]) * beside[3]))
-                            + ((load(links[4]) * beside[4] + load(links[5]) * beside[5]) + load(rhs.rows()[x * 8 + y]));
-                        tile.rows[x + 1][y + 1] = (total * load(self.inverse.rows()[x * 8 + y])).to_array();
+        colour: usize,
+        values: &mut Block,
+    ) {
+        for x in 0..8 {
+            let (plane, first) = (around.plane(values, x), (x + colour) % 2);
+            let mut relaxed = [f32x8::splat(simd, 0.0); 4];
+            for (pair, relaxed) in relaxed.iter_mut().enumerate() {
+                let y = 2 * pair + first;
+                let (_, mut terms) = plane.star(simd, y);
+                if !UNIFORM {
+                    for (term, link) in terms.iter_mut().zip(self.links(x, y)) {
+                        *term *= f32x8::load_array(simd, link);
                     }
                 }
+                let [west, east, south, north, down, up] = terms;
+                let total = ((west + east) + (south + north))
+                    + ((down + up) + f32x8::load_array(simd, rhs.planes()[x][y]));
+                let inverse = self.inverse.rows()[if UNIFORM { 0 } else { x * 8 + y }];
+                *relaxed = total * f32x8::load_array(simd, inverse);
             }
-            let mut smoothed = Block::ZERO;
-            for x in 0..8 {
-                smoothed.rows_mut()[x * 8..][..8].copy_from_slice(&tile.rows[x + 1][1..9]);
-            }
-            smoothed
-        })
-    }
-}
-
-/// A block's values with the cells around it.
-#[repr(C, align(64))]
-pub struct Tile<'a> {
-    rows: [[Row; 10]; 10],
-    below: &'a Block,
-    above: &'a Block,
-}
-
-impl<'a> Tile<'a> {
-    #[inline(always)]
-    pub fn zero() -> Self {
-        Self { rows: [[[0.0; 8]; 10]; 10], below: &Block::ZERO, above: &Block::ZERO }
-    }
-
-    #[inline(always)]
-    pub fn around(topology: &Topology, field: &'a [Block], block: usize) -> Self {
-        let mut beside = [&Block::ZERO; 6];
-        for side in Side::ALL {
-            if let Some(next) = topology.beside(block, side) {
-                beside[side.index()] = &field[next];
+            for (pair, relaxed) in relaxed.into_iter().enumerate() {
+                values.rows_mut()[x * 8 + 2 * pair + first] = relaxed.to_array();
             }
         }
-        let [west, east, south, north, below, above] = beside;
-        let mut tile = Self { below, above, ..Self::zero() };
-        tile.rows[0][1..9].copy_from_slice(&west.rows()[56..]);
-        tile.rows[9][1..9].copy_from_slice(&east.rows()[..8]);
-
-        for x in 0..8 {
-            tile.rows[x + 1][0] = south.rows()[x * 8 + 7];
-            tile.rows[x + 1][1..9].copy_from_slice(&field[block].rows()[x * 8..][..8]);
-            tile.rows[x + 1][9] = north.rows()[x * 8];
-        }
-        tile
-    }
-
-    /// One row, and its neighbours by [`Side::index`].
-    #[inline(always)]
-    fn star<S: Simd>(&self, simd: S, x: usize, y: usize) -> (f32x8<S>, [f32x8<S>; 6]) {
-        let centre = f32x8::load_array(simd, self.rows[x + 1][y + 1]);
-        let beside = [
-            f32x8::load_array(simd, self.rows[x][y + 1]),
-            f32x8::load_array(simd, self.rows[x + 2][y + 1]),
-            f32x8::load_array(simd, self.rows[x + 1][y]),
-            f32x8::load_array(simd, self.rows[x + 1][y + 2]),
-            f32x8::load_array(simd, self.below.rows()[x * 8 + y]).slide::<7>(centre),
-            centre.slide::<1>(f32x8::load_array(simd, self.above.rows()[x * 8 + y])),
-        ];
-        (centre, beside)
     }
 }
