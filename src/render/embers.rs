@@ -19,6 +19,8 @@ use crate::optics::{BLACKBODY, COLDEST_GLOW, Rgb, luminance};
 const FAINT_AGAINST_PIXEL: f32 = 0.01;
 /// plus this share of the image's mean.
 const FAINT_AGAINST_IMAGE: f32 = 1e-3;
+/// An end of a streak is taken to show through smoke at most this many times as well as its middle.
+const EMERGING: f32 = 4.0;
 /// A streak is a row of dots at most this many pixels apart,
 const DOT_SPACING: f32 = 0.5;
 /// unless it would take more than these.
@@ -56,8 +58,8 @@ pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], behind: &[Pixel], light
             .collect();
         for batch in hot.chunks(PER_BATCH) {
             let jobs = batch.par_chunks(PER_JOB).map(|indices| {
-                let moments = indices.iter().flat_map(|&at| streak(stage, embers, at, &faintest));
-                seen(stage, film, moments)
+                let showing = showing(stage, embers, indices, &faintest);
+                seen(stage, film, showing.into_iter().flat_map(|at| streak(stage, embers, at)))
             });
             for dot in jobs.collect::<Vec<_>>().iter().flatten() {
                 dot.draw(film, light);
@@ -113,28 +115,50 @@ impl Dot {
     }
 }
 
-/// Where one ember is while the shutter is open, and its dots as if nothing were in the way.
+impl Embers<'_> {
+    /// One of them at each moment of the exposure, as if nothing were in the way.
+    fn course<'a>(&self, stage: &'a Stage, index: usize) -> impl Fn(f32) -> Option<Dot> + use<'a> {
+        let points = self.points;
+        let (middle, radius) = (points.position[index].as_dvec3(), points.radius[index].max(0.0));
+        let travel = points.velocity[index].as_dvec3() * stage.shutter;
+        let radiance = BLACKBODY.radiance(points.temperature[index]) * self.brightness;
+        move |time| Dot::new(stage, middle + travel * f64::from(time), time, radius, radiance)
+    }
+}
+
+/// Those that are bright enough. Most burn deep in a fire, which one ray is enough to tell.
+fn showing(
+    stage: &Stage,
+    embers: &Embers,
+    indices: &[usize],
+    faintest: &impl Fn(Vec2) -> f32,
+) -> Vec<usize> {
+    let bright = indices.iter().filter_map(|&index| {
+        let dot = embers.course(stage, index)(0.0)?;
+        let (light, faintest) = (luminance(dot.light), faintest(dot.centre));
+        (light > faintest)
+            .then(|| ((index, faintest / light), stage.camera.sight(dot.position, 0.0)))
+    });
+    let (bright, sights): (Vec<_>, Vec<_>) = bright.unzip();
+    let dimmed = bright.into_iter().zip(medium::marched_transmittance(&stage.media, &sights));
+    let showing = dimmed.filter(|((_, least), through)| EMERGING * through.max_element() > *least);
+    showing.map(|((index, _), _)| index).collect()
+}
+
+/// The dots of one ember while the shutter is open.
 fn streak<'a>(
     stage: &'a Stage,
     embers: &Embers,
     index: usize,
-    faintest: &impl Fn(Vec2) -> f32,
-) -> impl Iterator<Item = Dot> + 'a {
-    let Embers { points, brightness } = *embers;
-    let (middle, radius) = (points.position[index].as_dvec3(), points.radius[index].max(0.0));
-    let travel = points.velocity[index].as_dvec3() * stage.shutter;
-    let radiance = BLACKBODY.radiance(points.temperature[index]) * brightness;
-    let dot =
-        move |time: f32| Dot::new(stage, middle + travel * f64::from(time), time, radius, radiance);
-    let shows = dot(0.0).is_some_and(|dot| luminance(dot.light) > faintest(dot.centre));
-    let count = shows.then(|| match [-0.5, 0.5].map(dot) {
+) -> impl Iterator<Item = Dot> + use<'a> {
+    let dot = embers.course(stage, index);
+    let count = match [-0.5, 0.5].map(&dot) {
         [Some(first), Some(last)] => {
             let spacing = DOT_SPACING.max(first.radius.min(last.radius) / 4.0);
             (first.centre.distance(last.centre) / spacing).ceil().clamp(1.0, MOST_DOTS)
         }
         _ => 1.0,
-    });
-    let count = count.unwrap_or(0.0);
+    };
     (0..count as u32).filter_map(move |moment| {
         dot((moment as f32 + 0.5) / count - 0.5).map(|dot| Dot { light: dot.light / count, ..dot })
     })
@@ -150,10 +174,16 @@ pub fn seen(stage: &Stage, film: &Film, moments: impl Iterator<Item = Dot>) -> V
         (framed && !stage.surfaces.hide(&ray, distance * (1.0 - 1e-4)))
             .then_some((dot, (ray, distance)))
     });
-    let (mut dots, sights): (Vec<Dot>, Vec<_>) = visible.unzip();
-    for (dot, through) in dots.iter_mut().zip(medium::marched_transmittance(&stage.media, &sights))
-    {
-        dot.light *= through;
+    // A dot that is less than a voxel from the last one that was traced is dimmed as much.
+    let voxel = stage.media.iter().map(|medium| medium.voxel).fold(f64::MAX, f64::min);
+    let (mut dots, mut sights, mut traced) = (Vec::new(), Vec::new(), DVec3::ZERO);
+    for (dot, sight) in visible {
+        if sights.is_empty() || dot.position.distance(traced) >= voxel {
+            sights.push(sight);
+            traced = dot.position;
+        }
+        dots.push((dot, sights.len() - 1));
     }
-    dots
+    let through = medium::marched_transmittance(&stage.media, &sights);
+    dots.into_iter().map(|(dot, sight)| Dot { light: dot.light * through[sight], ..dot }).collect()
 }

@@ -6,21 +6,25 @@
 use std::f32::consts::PI;
 
 use glam::{DAffine3, DVec3, IVec3, Vec3A};
+use rayon::prelude::*;
 
 use super::medium::{self, Brick, Medium, Probe, voxel_number};
 use super::ray::Ray;
 use super::sampler::Sampler;
 use super::spread::Spread;
 use super::surfaces::Surfaces;
-use crate::grid::coords_within;
 use crate::math::random::Random;
 use crate::optics::{BLACKBODY, Cone, Guide, Rgb, mean};
 use crate::par;
 
-/// The rays that measure how much escapes from a cell.
-const ESCAPE_RAYS: usize = 16;
+/// The rays that measure how much escapes from a cell: in a fire of up to [`FINE_FIRE`] bricks, and in
+/// one of more, whose cells are so alike that those of a brick pool their rays.
+const ESCAPE_RAYS: [usize; 2] = [16, 2];
+const FINE_FIRE: usize = 8192;
 /// Every cell is credited with this much escape more, as it lights its own smoke all the same.
 const LEAST_ESCAPE: f32 = 0.005;
+/// A brick with less than this share of the mean power is taken to be in the open, without rays.
+const FAINT: f64 = 1e-3;
 /// Light that lands within this many voxels hardly counts as escaped: scattered rays find it well.
 const NEARBY: f64 = 16.0;
 /// The most that scattering is steered toward the flames, and the least that is worth it.
@@ -80,16 +84,23 @@ impl Flames {
                 light: Spread::default(),
             });
             let Some(glow) = &medium.glow else { continue };
-            let bricks = par::map(glow.blocks.len(), |hot| {
+            let mut bricks: Vec<[Cell; 8]> = par::map(glow.blocks.len(), |hot| {
                 let block = glow.blocks[hot];
                 let brightness = glow.bricks[hot + 1]
                     .map(|kelvin| mean(glow.emissivity * BLACKBODY.radiance(kelvin)));
-                let mut cells: [Cell; 8] = std::array::from_fn(|octant| {
+                std::array::from_fn(|octant| {
                     let corner = block.as_ivec3() * 8 + octant_of(octant) * 4;
                     Cell::new(index, corner, medium.bricks.brick(block), &brightness)
-                });
-                weigh_by_escape(&mut cells, media, surfaces, &placements[index]);
-                cells
+                })
+            });
+            let power = |cells: &[Cell; 8]| cells.iter().map(|cell| cell.weight).sum::<f64>();
+            let faint = FAINT * par::sum(bricks.par_iter().map(power)) / bricks.len() as f64;
+            let is_fine = bricks.len() > FINE_FIRE;
+            bricks.par_iter_mut().for_each(|cells| {
+                if power(cells) > faint {
+                    weigh_by_escape(cells, media, surfaces, &placements[index], is_fine);
+                }
+                cells.iter_mut().for_each(|cell| cell.weight *= voxel_volume);
             });
             cells.extend(bricks.into_iter().flatten());
         }
@@ -194,9 +205,9 @@ impl Cell {
     fn new(medium: usize, corner: IVec3, extinction: &Brick, brightness: &Brick) -> Self {
         let mut power = 0.0;
         let ladder: [f64; 64] = std::array::from_fn(|voxel| {
-            let low = corner % 8 + voxel_of(voxel);
+            let low = voxel_number(corner % 8 + voxel_of(voxel));
             let (mut thickness, mut radiance) = (0.0, 0.0);
-            for at in coords_within(low, low + 1).map(voxel_number) {
+            for at in (0..8).map(|octant| low + voxel_number(octant_of(octant))) {
                 (thickness, radiance) = (thickness + extinction[at], radiance + brightness[at]);
             }
             power += f64::from(thickness / 8.0) * f64::from(radiance / 8.0);
@@ -212,11 +223,13 @@ fn weigh_by_escape(
     media: &[Medium],
     surfaces: &Surfaces,
     placement: &Placement,
+    pooled: bool,
 ) {
-    let mut probes = Vec::with_capacity(8 * ESCAPE_RAYS);
+    let count = ESCAPE_RAYS[usize::from(pooled)];
+    let mut probes = Vec::with_capacity(8 * count);
     for cell in cells.iter().filter(|cell| cell.weight > 0.0) {
         let key = Random::keyed(&cell.corner.to_array().map(|axis| axis as u64)).bits();
-        for index in 0..ESCAPE_RAYS as u32 {
+        for index in 0..count as u32 {
             let mut sampler = Sampler::new(key, index);
             let [u, turn, share, _] = sampler.camera();
             let voxel = cell.ladder.partition_point(|&rung| rung <= share).min(63);
@@ -235,10 +248,9 @@ fn weigh_by_escape(
         .map(|(through, reach)| through.max_element() * reach * reach)
         .collect();
     let lit = cells.iter_mut().filter(|cell| cell.weight > 0.0);
-    for (cell, rays) in lit.zip(escapes.chunks(ESCAPE_RAYS)) {
-        let escape = rays.iter().sum::<f32>();
-        cell.weight *=
-            placement.voxel_volume * f64::from(escape / ESCAPE_RAYS as f32 + LEAST_ESCAPE);
+    for (cell, own) in lit.zip(escapes.chunks(count)) {
+        let rays = if pooled { &escapes } else { own };
+        cell.weight *= f64::from(rays.iter().sum::<f32>() / rays.len() as f32 + LEAST_ESCAPE);
     }
 }
 

@@ -103,11 +103,6 @@ impl Stage {
     /// Roughly the pixels over which motion and the lens spread what a camera ray ends on.
     pub fn blur_at(&self, ray: &Ray, hit: Option<Hit>) -> f32 {
         let position = ray.at(hit.map_or(1e9, |hit| hit.distance));
-        let streak = |position: DVec3, travel: DVec3| {
-            let [from, to] = [-0.5, 0.5]
-                .map(|time: f32| self.camera.project(position + travel * f64::from(time), time));
-            from.zip(to).map_or(0.0, |(from, to)| from.point.distance(to.point).max(2.0 * to.blur))
-        };
         let own = match hit.map(|hit| hit.part) {
             Some(Part::Drop { liquid, sphere }) => {
                 self.surfaces.liquids[liquid as usize].0.velocity(sphere).as_dvec3() * self.shutter
@@ -118,7 +113,14 @@ impl Stage {
             }
             _ => DVec3::ZERO,
         };
-        streak(position, own)
+        self.streak(position, own)
+    }
+
+    /// The same for a point that moves by `travel` in the exposure.
+    pub fn streak(&self, position: DVec3, travel: DVec3) -> f32 {
+        let [from, to] = [-0.5, 0.5]
+            .map(|time: f32| self.camera.project(position + travel * f64::from(time), time));
+        from.zip(to).map_or(0.0, |(from, to)| from.point.distance(to.point).max(2.0 * to.blur))
     }
 
     /// What the camera sees where nothing is in the way.

@@ -28,6 +28,8 @@ const BEACONS: usize = 64;
 const JOBS: u32 = 16;
 /// In radii: nearer than the first a beacon gives no light, and beyond the second all of it.
 const HANDOVER: [f32; 2] = [1.5, 3.0];
+/// Firelight that is less than this share of all light casts no shadow that shows.
+const UNSEEN: f32 = 0.01;
 
 pub struct Beacons {
     regions: Regions,
@@ -111,13 +113,15 @@ impl Beacons {
     ///
     /// The sum is exact, and only the share of it that is hidden is sampled (Heitz, Hill and McGuire
     /// 2018), by about `shadow_rays`. `dither`, from 0 to 1, picks their beacons, and a point of
-    /// each region, which softens the shadows of objects.
+    /// each region, which softens the shadows of objects. The more `other` light there is beside
+    /// theirs, the fewer rays it takes.
     pub fn light(
         &self,
         surfaces: &Surfaces,
         point: &SurfacePoint,
         ray: &Ray,
         (shadow_rays, dither): (u32, f32),
+        other: f32,
     ) -> (Rgb, Rgb) {
         let (position, scatter) = (point.position, point.matte(ray).0);
         let mut lights = [Rgb::ZERO; BEACONS];
@@ -131,15 +135,17 @@ impl Beacons {
             }
         }
         let total: Rgb = lights.iter().sum();
-        if !surfaces.has_obstacles() || mean(total) < f32::MIN_POSITIVE {
+        let part = mean(total) / (mean(total) + other.max(0.0));
+        if !surfaces.has_obstacles() || mean(total) < f32::MIN_POSITIVE || part < UNSEEN {
             return (total, Rgb::ZERO);
         }
 
+        let shadow_rays = (shadow_rays as f32 * part).ceil();
         let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
         let (mut tried, mut hidden, mut due) = (Rgb::ZERO, Rgb::ZERO, dither);
         for (beacon, light) in self.beacons.iter().zip(lights) {
             aim = Vec3A::new(-aim.y, aim.z, aim.x);
-            let chance = (mean(light) / mean(total) * shadow_rays as f32).min(1.0);
+            let chance = (mean(light) / mean(total) * shadow_rays).min(1.0);
             due += chance;
             if due < 1.0 {
                 continue;

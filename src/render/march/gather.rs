@@ -68,7 +68,7 @@ impl March<'_> {
         let mut noisy: Vec<&mut Cell> = cells.iter_mut().collect();
         let mut done = 0;
         while !noisy.is_empty() {
-            let more = done.max(FEWEST_PATHS * self.samples);
+            let more = done.max(FEWEST_PATHS * self.samples.div_ceil(self.thrift));
             let paths = noisy.len() * more as usize;
             for first in (0..paths).step_by(WAVE) {
                 let starts = (first..paths).take(WAVE).map(|path| {
@@ -104,7 +104,8 @@ impl March<'_> {
         surfaces.hit(&ray).map_or(0.0, |hit| {
             let point = surfaces.point(&ray, hit, D_LINE);
             let through = medium::marched_transmittance(&self.stage.media, &[(ray, hit.distance)]);
-            let (light, _) = beacons.light(surfaces, &point, &ray, (BEACON_RAYS, 0.5));
+            let (light, _) =
+                beacons.light(surfaces, &point, &ray, (BEACON_RAYS / self.thrift, 0.5), 0.0);
             mean(through[0] * point.matte(&ray).1 * light)
         })
     }
@@ -152,7 +153,8 @@ impl March<'_> {
         // A small image blurs more of the scene into a cell, and has time for the paths that
         // restoring needs to undo it.
         let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
-        let samples = f64::from(self.samples) * (smallness * smallness).clamp(1.0, 4.0);
+        let samples =
+            f64::from(self.samples.div_ceil(self.thrift)) * (smallness * smallness).clamp(1.0, 4.0);
         let [paths, hits] = if self.stage.fiery {
             [
                 tally.paths * f64::from(FIERY_HIT_COSTS[1]),

@@ -35,6 +35,10 @@ const WIDEST_CACHED_SUN: f64 = 2.0;
 const PHOTONS: u32 = 1 << 16;
 /// The shadow rays to the beacons from where a camera ray ends, or twice as many with several `samples`.
 const BEACON_RAYS: u32 = 12;
+/// Pixels along the longer side. A larger image shows no more of the indirect light and the soft
+/// shadows, so it spreads the same rays over its pixels.
+const FULL_SIDE: u32 = 960;
+const MOST_THRIFT: u32 = 4;
 /// An image with more pixels than this has time for more photons, in proportion.
 const DRAFT_PIXELS: u32 = 1 << 18;
 /// The photons that make the caustics are one for each pixel and sample, and at least these.
@@ -51,6 +55,8 @@ struct March<'a> {
     stage: &'a Stage,
     film: &'a Film<'a>,
     samples: u32,
+    /// How many pixels share the smooth light of one: see [`FULL_SIDE`]. It is a power of two.
+    thrift: u32,
     shadows: Shadows,
     /// If flames light any surface.
     beacons: Option<Beacons>,
@@ -99,8 +105,10 @@ impl March<'_> {
 
 pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
     let flames = stage.flames.as_ref().filter(|_| stage.bounces > 0 && !stage.surfaces.is_empty());
-    let photons =
-        PHOTONS * (samples * film.size.element_product().div_ceil(DRAFT_PIXELS)).min(1024);
+    let side = film.size.max_element().min(4 * FULL_SIDE);
+    let thrift = 1 << (side * side / FULL_SIDE.pow(2)).clamp(1, MOST_THRIFT).ilog2();
+    let drafts = film.size.element_product().div_ceil(thrift * DRAFT_PIXELS);
+    let photons = PHOTONS * samples.saturating_mul(drafts).min(1024);
     let wanted = samples.saturating_mul(film.size.element_product());
     let round = Round {
         number: 0,
@@ -113,6 +121,7 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
         stage,
         film,
         samples,
+        thrift,
         shadows: Shadows::new(stage),
         beacons: flames.map(|flames| Beacons::new(stage, flames, photons)),
         wide_sun: stage.sun.as_ref().is_some_and(|sun| sun.angle > WIDEST_CACHED_SUN),

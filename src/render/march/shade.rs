@@ -2,8 +2,8 @@
 
 use glam::{DVec3, UVec2, Vec2, Vec3A, Vec4};
 
-use super::cache::{self, CELL, Layer, TileLight};
-use super::smoke::Beam;
+use super::cache::{self, CELL, Corners, Layer, TileLight};
+use super::smoke::{Beam, Veil};
 use super::{BEACON_RAYS, MARGIN, March};
 use crate::optics::{D_LINE, Rgb, mean};
 use crate::render::camera::{Exposure, SHARP};
@@ -43,6 +43,15 @@ struct Found {
     blur: f32,
 }
 
+/// Sixteen pixels, and the cached light around them.
+struct Cell<'a> {
+    pixels: [UVec2; LANES],
+    corners: [Corners; LANES],
+    /// See [`dither`].
+    shifts: [f32; LANES],
+    light: &'a TileLight,
+}
+
 /// Where the rays of a beam end.
 type Points<'a> = [Option<SurfacePoint<'a>>; LANES];
 
@@ -64,10 +73,14 @@ impl March<'_> {
             if !self.film.wants(tile, MARGIN) {
                 return Shaded::default();
             }
-            let (mut shaded, found) = self.shade_cell(corner, light, self.rays());
-            let wanted = (BLUR_RAYS[0] * found.blur).min(BLUR_RAYS[1]) as u32;
+            let pixels = std::array::from_fn(|lane| corner + offset_of(lane));
+            let corners = pixels.map(|pixel| cache::corners((pixel % TILE).as_vec2() + 0.5));
+            let cell = Cell { pixels, corners, shifts: pixels.map(dither), light };
+            let shared = self.shared_veil(&cell);
+            let (mut shaded, found) = self.shade_cell(&cell, shared.as_ref(), self.rays());
+            let wanted = (BLUR_RAYS[0] * found.blur).min(BLUR_RAYS[1]) as u32 / self.thrift.min(2);
             if wanted > self.rays() {
-                shaded = self.shade_cell(corner, light, wanted.next_power_of_two()).0;
+                shaded = self.shade_cell(&cell, shared.as_ref(), wanted.next_power_of_two()).0;
             }
             self.add_detail(corner, found.shiny, &mut shaded);
             shaded
@@ -75,35 +88,65 @@ impl March<'_> {
         cells.collect()
     }
 
-    fn shade_cell(&self, corner: UVec2, light: &TileLight, samples: u32) -> (Shaded, Found) {
-        let stage = self.stage;
-        let pixels: [UVec2; LANES] = std::array::from_fn(|lane| corner + offset_of(lane));
-        let corners = pixels.map(|pixel| cache::corners((pixel % TILE).as_vec2() + 0.5));
-        let shifts = pixels.map(dither);
+    /// One of a cell's `samples` beams, as yet with no hits.
+    fn beam<'a>(&self, cell: &'a Cell, sample: u32, samples: u32) -> Beam<'a> {
+        let (stage, square) = (self.stage, pattern(sample, samples));
+        let rays = std::array::from_fn(|lane| {
+            let exposure =
+                if stage.is_blurred { exposure(sample, samples, cell.shifts[lane]) } else { SHARP };
+            stage.ray(self.film.filtered(cell.pixels[lane], square), exposure)
+        });
+        let jitter = cell.shifts.map(|shift| (sample as f32 + shift) * (1.0 / samples as f32));
+        Beam { rays, hits: [None; LANES], jitter, corners: &cell.corners, light: cell.light }
+    }
+
+    /// Smoke whose voxels are as wide as pixels needs fewer rays than the edges behind it. This is
+    /// the mean of those few.
+    fn shared_veil(&self, cell: &Cell) -> Option<Veil> {
+        let (stage, mut wanted) = (self.stage, (self.rays() / self.thrift).max(2) as f32);
+        let middle = stage.ray(cell.pixels[0].as_vec2() + CELL as f32 / 2.0, SHARP);
+        for medium in &stage.media {
+            for distance in medium.chord(&middle, f64::INFINITY).iter().flat_map(|chord| chord.span)
+            {
+                let view = stage.camera.project(middle.at(distance), 0.0)?;
+                let voxels = 1.0 / (view.pixels_per_metre * medium.voxel as f32);
+                let blur = stage.streak(middle.at(distance), medium.travel);
+                wanted = wanted.max(voxels * voxels).max(blur / 2.0);
+            }
+        }
+        let count = wanted.ceil() as u32;
+        (count < self.rays() && !stage.media.is_empty()).then(|| {
+            let mut mean = self.veil(&self.beam(cell, 0, count));
+            for sample in 1..count {
+                mean.blend(&self.veil(&self.beam(cell, sample, count)), 1.0 / (sample + 1) as f32);
+            }
+            mean
+        })
+    }
+
+    fn shade_cell(&self, cell: &Cell, shared: Option<&Veil>, samples: u32) -> (Shaded, Found) {
+        let (stage, shifts) = (self.stage, &cell.shifts);
         let share = 1.0 / samples as f32;
         let (mut shaded, mut found) = (Shaded::default(), Found::default());
         let (mut firelight, mut in_shadow, mut firsts) = ([None; LANES], false, [None; LANES]);
         for sample in 0..samples {
             // The extra rays of a blurred cell are for its edges, and share their firelight.
-            if sample.is_multiple_of(samples / self.rays()) && std::mem::take(&mut in_shadow) {
+            if sample.is_multiple_of(samples / self.rays() * self.thrift.min(2))
+                && std::mem::take(&mut in_shadow)
+            {
                 firelight = [None; LANES];
             }
-            let square = pattern(sample, samples);
-            let rays = std::array::from_fn(|lane| {
-                let exposure =
-                    if stage.is_blurred { exposure(sample, samples, shifts[lane]) } else { SHARP };
-                stage.ray(self.film.filtered(pixels[lane], square), exposure)
-            });
-            let hits = rays.map(|ray| stage.surfaces.hit(&ray));
-            let jitter = shifts.map(|shift| (sample as f32 + shift) * share);
-            let beam = Beam { rays, hits, jitter, corners: &corners, light };
-            let veil = self.veil(&beam);
+            let mut beam = self.beam(cell, sample, samples);
+            beam.hits = beam.rays.map(|ray| stage.surfaces.hit(&ray));
+            let (rays, hits) = (&beam.rays, &beam.hits);
+            let veil =
+                shared.and_then(|veil| veil.before(hits)).unwrap_or_else(|| self.veil(&beam));
             let points: Points = std::array::from_fn(|lane| {
                 hits[lane].map(|hit| stage.surfaces.point(&rays[lane], hit, D_LINE))
             });
             found.shiny |= (points.iter().flatten())
                 .any(|point| point.bsdf.gloss.is_some() || point.finish.emission != Rgb::ZERO);
-            let mut behind = self.backdrop(&beam, &points, sample, &shifts);
+            let mut behind = self.backdrop(&beam, &points, sample, shifts);
             in_shadow |= self.add_firelight(&beam, &points, &mut firelight, &mut behind);
             for (lane, [mut direct, mut indirect]) in behind.into_iter().enumerate() {
                 let air =
@@ -194,8 +237,10 @@ impl March<'_> {
             let light = kept.map_or_else(
                 || {
                     let dither = (beam.jitter[lane] * (self.rays() + 1) as f32).fract();
-                    let shadow_rays = (BEACON_RAYS * self.samples.min(2), dither);
-                    let (light, hidden) = beacons.light(surfaces, point, ray, shadow_rays);
+                    let shadow_rays =
+                        (BEACON_RAYS * self.samples.min(2).div_ceil(self.thrift), dither);
+                    let other = mean(*direct + *indirect) / mean(albedo).max(f32::MIN_POSITIVE);
+                    let (light, hidden) = beacons.light(surfaces, point, ray, shadow_rays, other);
                     *known = Some((point.face, point.normal, light));
                     let unshadowed = *direct + *indirect + albedo * (light + hidden);
                     in_shadow |= mean(albedo * hidden) > FAINT_SHADOW * mean(unshadowed);
@@ -218,7 +263,7 @@ impl March<'_> {
         sample: u32,
         shift: f32,
     ) -> Rgb {
-        let rays = SHADOW_RAYS[usize::from(self.wide_sun)];
+        let rays = SHADOW_RAYS[usize::from(self.wide_sun)] / self.thrift.min(2);
         let run = (rays * self.rays()).next_power_of_two();
         let first = (shift * DIRECTIONS_TO_SUN as f32) as u32 / run * run + sample * rays;
         let (scatter, albedo) = point.matte(ray);

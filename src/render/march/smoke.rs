@@ -16,7 +16,7 @@ use crate::simd::wide;
 const OPAQUE: f32 = 1e-5;
 /// Steps shorten from a voxel, down to a quarter, to keep their optical depth below this.
 const THICKEST_STEP: f64 = 0.5;
-/// But not for rays whose transmittance is already below this.
+/// But not for rays whose transmittance is already below this. Once all are, steps are two voxels.
 const DEEP: f32 = 0.02;
 
 /// One ray for each pixel of a cache cell.
@@ -30,12 +30,51 @@ pub struct Beam<'a> {
 }
 
 /// What the media do to each ray of a beam.
+#[derive(Clone)]
 pub struct Veil {
     pub emitted: [Rgb; LANES],
     /// The sunlight that they scatter once.
     pub direct: [Rgb; LANES],
     pub indirect: [Rgb; LANES],
     pub transmittance: [Rgb; LANES],
+    /// The distances between which any ray met smoke. They are crossed if none did.
+    pub span: [f64; 2],
+}
+
+impl Veil {
+    pub const CLEAR: Self = Self {
+        emitted: [Rgb::ZERO; LANES],
+        direct: [Rgb::ZERO; LANES],
+        indirect: [Rgb::ZERO; LANES],
+        transmittance: [Rgb::ONE; LANES],
+        span: [f64::INFINITY, 0.0],
+    };
+
+    /// Moves a share of the way to another.
+    pub fn blend(&mut self, other: &Self, share: f32) {
+        let ours =
+            [&mut self.emitted, &mut self.direct, &mut self.indirect, &mut self.transmittance];
+        let theirs = [&other.emitted, &other.direct, &other.indirect, &other.transmittance];
+        for (ours, theirs) in ours.into_iter().flatten().zip(theirs.into_iter().flatten()) {
+            *ours += (theirs - *ours) * share;
+        }
+        self.span = [self.span[0].min(other.span[0]), self.span[1].max(other.span[1])];
+    }
+
+    /// For rays that end on these hits, unless one is within the smoke.
+    pub fn before(&self, hits: &[Option<Hit>; LANES]) -> Option<Self> {
+        let mut veil = self.clone();
+        for (lane, hit) in hits.iter().enumerate() {
+            let distance = hit.map_or(f64::INFINITY, |hit| hit.distance);
+            if distance <= self.span[0] {
+                [veil.emitted[lane], veil.direct[lane], veil.indirect[lane]] = [Rgb::ZERO; 3];
+                veil.transmittance[lane] = Rgb::ONE;
+            } else if distance < self.span[1] {
+                return None;
+            }
+        }
+        Some(veil)
+    }
 }
 
 /// A beam's way through one medium.
@@ -62,6 +101,8 @@ struct Slab<S: Simd> {
     sunlit: Triples<S>,
     /// The radiance that the step would add if it were clear.
     emitted: Triples<S>,
+    /// The sun's transmittance, once a medium has looked it up.
+    sun: Option<Triples<S>>,
 }
 
 impl March<'_> {
@@ -79,10 +120,16 @@ impl March<'_> {
         let jitter = Floats::load_array(simd, beam.jitter);
         let (mut sunlit, mut emitted, mut through) = (zeros, zeros, Triples::splat(simd, Rgb::ONE));
         let mut indirect = Indirect { layer: 0, weights: [zeros; 2], light: zeros };
-        let mut distance = 0.0;
+        let (mut distance, mut span) = (0.0, Veil::CLEAR.span);
         while let Some(stride) = next_step(&crossings, &mut distance) {
             let (mut slab, mut filled) = (
-                Slab { extinction: zeros, scattering: zeros, sunlit: zeros, emitted: zeros },
+                Slab {
+                    extinction: zeros,
+                    scattering: zeros,
+                    sunlit: zeros,
+                    emitted: zeros,
+                    sun: None,
+                },
                 false,
             );
             for crossing in &mut crossings {
@@ -92,6 +139,7 @@ impl March<'_> {
                 }
             }
             if filled {
+                span = [span[0].min(distance), distance + stride];
                 let passing = lanes::attenuations(slab.extinction, self.shadows.grey);
                 let seen = through.times(Triples {
                     x: mean_transmittance(slab.extinction.x, passing.x),
@@ -122,6 +170,7 @@ impl March<'_> {
             direct: sunlit.times(strength).to_array(),
             indirect: indirect.light.to_array(),
             transmittance: through.to_array(),
+            span,
         }
     }
 
@@ -178,8 +227,9 @@ impl March<'_> {
         let matters = through.x.max(through.y).max(through.z).simd_gt(DEEP);
         let densest = matters.select(greatest, Floats::splat(depth.simd, 0.0)).reduce_max()
             * medium.tint.max_element();
+        let longest = crossing.strides[1] * if matters.any_true() { 1.0 } else { 2.0 };
         crossing.stride =
-            (THICKEST_STEP / f64::from(densest)).max(crossing.strides[0]).min(crossing.strides[1]);
+            (THICKEST_STEP / f64::from(densest)).max(crossing.strides[0]).min(longest);
         slab.extinction = slab.extinction.plus_splat(medium.tint, depth);
         slab.scattering = slab.scattering.plus_splat(medium.tint * medium.albedo, depth);
         if let Some(glow) = &medium.glow
@@ -190,17 +240,27 @@ impl March<'_> {
         }
 
         let Some(own_map) = self.shadows.maps.get(crossing.index) else { return true };
-        let mut shade = Triples::splat(depth.simd, Rgb::ZERO);
-        for (map, to_map) in self.shadows.maps.iter().zip(&crossing.to_maps) {
-            shade = shade.plus_splat(map.tint, map.depth(points.transformed(to_map)));
+        let sun = match slab.sun {
+            Some(sun) => sun,
+            None => {
+                let mut shade = Triples::splat(depth.simd, Rgb::ZERO);
+                for (map, to_map) in self.shadows.maps.iter().zip(&crossing.to_maps) {
+                    shade = shade.plus_splat(map.tint, map.depth(points.transformed(to_map)));
+                }
+                lanes::attenuations(shade, self.shadows.grey)
+            }
+        };
+        // A ray that has missed this medium's box has no place in it.
+        slab.sun = length.simd_eq(stride).all_true().then_some(sun);
+        if sun.x.max(sun.y).max(sun.z).simd_lt(OPAQUE).all_true() {
+            return true;
         }
         let mut lit = depth * crossing.phase;
         if !self.stage.surfaces.is_empty() {
             lit *= own_map.unblocked(points.transformed(&crossing.to_maps[crossing.index]));
         }
         let colour = Triples::splat(depth.simd, medium.tint * medium.albedo);
-        let light = lanes::attenuations(shade, self.shadows.grey).times(colour);
-        slab.sunlit = slab.sunlit.plus(light, lit);
+        slab.sunlit = slab.sunlit.plus(sun.times(colour), lit);
         true
     }
 }

@@ -10,6 +10,11 @@ use crate::render::lanes::{Floats, LANES, Triples};
 use crate::render::ray::Ray;
 use crate::simd::wide;
 
+/// An optical depth that nothing shows through.
+const BLACK: f32 = 24.0;
+/// A volume of more voxels than this has no single one that matters to a ray, and takes longer steps.
+const FINE_VOLUME: f64 = 1.6e7;
+
 pub struct Packet<'a, S: Simd> {
     bricks: &'a Bricks,
     /// Where the first ray enters. Lanes count from here, which keeps single precision enough.
@@ -78,7 +83,7 @@ impl<'a, S: Simd> Packet<'a, S> {
     }
 }
 
-/// The transmittance along each ray up to its distance, by steps of half a voxel and without noise.
+/// The transmittance along each ray up to its distance, by even steps and without noise.
 pub fn marched_transmittance(media: &[Medium], sights: &[(Ray, f64)]) -> Vec<Rgb> {
     let mut depths = vec![Rgb::ZERO; sights.len()];
     for medium in media {
@@ -109,7 +114,8 @@ fn optical_depths<S: Simd>(
     };
     let (mut distance, mut depth) = (packet.start, Floats::splat(simd, 0.0));
     let (mut hidden, mut moment) = (depth, depth);
-    let stride = (medium.voxel / 2.0).max(distance * 1e-14);
+    let voxels = if medium.bricks.filled_voxels > FINE_VOLUME { 1.5 } else { 0.5 };
+    let stride = (medium.voxel * voxels).max(distance * 1e-14);
     while distance.is_finite() {
         let length = packet.clipped(distance, stride as f32);
         match packet.step(distance, length * 0.5) {
@@ -120,6 +126,11 @@ fn optical_depths<S: Simd>(
                 moment += seen * (distance + stride / 2.0 - packet.start) as f32;
                 (depth, hidden) = (depth + step, hidden + seen);
                 distance += stride;
+                if ((depth * medium.tint.min_element()).simd_gt(BLACK) | length.simd_le(0.0))
+                    .all_true()
+                {
+                    break;
+                }
             }
             Step::ClearUntil(end) => distance = end.max(distance + stride),
         }

@@ -8,7 +8,7 @@
 //!   dense there, which is where it is too bright for paths to come upon by chance.
 //!
 //! Each round has photons of its own and a smaller radius, so that the mean of the rounds converges
-//! while memory stays that of one (Knaus and Zwicker 2011).
+//! while memory stays that of two (Knaus and Zwicker 2011).
 
 mod maps;
 mod sources;
@@ -45,15 +45,20 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
     let (mut totals, mut done) = (Vec::new(), 0);
     film.shelf.recall(|rounds, values| (totals, done) = (in_tiles(film, values), rounds));
     let mut began = Instant::now();
-    for (number, first) in (0..).zip((0..samples).step_by(per_round as usize)).skip(done as usize) {
-        let numbers = first..(first + per_round).min(samples);
-        let photons = (pixels * numbers.len() as u32).min(MOST_PHOTONS);
-        let shrunk = libm::pow(f64::from(number + 1), SHRINKING);
-        let round = Round { number, photons, blur: shrunk };
-        let maps = Maps::new(stage, &sources, round);
+    let samples_of = |round: u32| round * per_round..((round + 1) * per_round).min(samples);
+    let maps_of = |number: u32| {
+        (number < samples.div_ceil(per_round)).then(|| {
+            let photons = (pixels * samples_of(number).len() as u32).min(MOST_PHOTONS);
+            let blur = libm::pow(f64::from(number + 1), SHRINKING);
+            Maps::new(stage, &sources, Round { number, photons, blur })
+        })
+    };
+    let mut coming = maps_of(done);
+    for number in done.. {
+        let (Some(maps), numbers) = (coming, samples_of(number)) else { break };
         let aids = Aids { photons: Some(&maps), ..aids };
         let [from, to] = [numbers.start, numbers.end].map(|done| done as f32 / samples as f32);
-        totals = film.map_tiles(from..to, |tile| {
+        let add_round = |tile| {
             let pixels = film.squares(tile, 1).filter(|_| film.wants(tile, 0));
             let mut sums = path::sums(stage, film, aids, pixels, numbers.clone());
             let earlier = totals.get(film.number(tile) as usize);
@@ -61,7 +66,10 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
                 .zip(earlier.into_iter().flatten())
                 .for_each(|(sum, more)| *sum += *more);
             sums
-        });
+        };
+        // Parts of building the maps are serial, and the tiles keep the other threads busy meanwhile.
+        (coming, totals) =
+            rayon::join(|| maps_of(number + 1), || film.map_tiles(from..to, add_round));
         if numbers.end < samples && film.shelf.wants(pixels as usize * size_of::<PixelSum>(), began)
         {
             let values = totals.iter().flatten().map(|sum| sum.0.map(<[f64; 4]>::from));

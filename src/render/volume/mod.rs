@@ -3,11 +3,14 @@
 mod refine;
 mod smear;
 
+use std::sync::Arc;
+
 use glam::{DAffine3, DVec3, IVec3};
+use rayon::prelude::*;
 
 use super::camera::Camera;
 use crate::frame::Grid;
-use crate::grid::Mask;
+use crate::grid::{Block, Mask, Topology};
 use crate::scene::picture::{Look, Picture};
 
 /// A density grid as it stands in one frame.
@@ -29,6 +32,22 @@ pub struct Volume<'a> {
 pub struct Reworked {
     density: Grid,
     temperature: Option<Grid>,
+}
+
+impl Reworked {
+    /// From each block's coordinates, density and temperature, in any order.
+    fn new(volume: &Volume, to_world: DAffine3, mut blocks: Vec<(IVec3, Box<[Block; 2]>)>) -> Self {
+        blocks.par_sort_unstable_by_key(|block| block.0.to_array());
+        let topology = Arc::new(Topology::new(blocks.iter().map(|block| block.0).collect()));
+        let grid = |like: &Grid, part: usize| {
+            let values = blocks.par_iter().map(|block| block.1[part]).collect();
+            Grid::all_active(&like.name, to_world, &topology, values)
+        };
+        Self {
+            density: grid(volume.density, 0),
+            temperature: volume.temperature.map(|kelvin| grid(kelvin, 1)),
+        }
+    }
 }
 
 impl<'a> Volume<'a> {
@@ -56,7 +75,11 @@ impl<'a> Volume<'a> {
         let volume = Self { temperature: self.temperature.filter(glows), ..*self };
         let refined = (!picture.render.hasty).then(|| refine::refined(&volume, camera, time));
         let refined = refined.flatten();
-        smear::smeared(&volume.with(&refined), picture.shutter).or(refined)
+        let fine = volume.with(&refined);
+        // Refining adds no feature that is thinner than the voxels that it started from.
+        let voxel = |grid: &Grid| grid.index_to_world.x_axis.length();
+        let spacing = (voxel(density) / voxel(fine.density)).round() as f32;
+        smear::smeared(&fine, picture.shutter, spacing).or(refined)
     }
 
     pub fn with(self, reworked: &'a Option<Reworked>) -> Self {

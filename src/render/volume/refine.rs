@@ -4,17 +4,18 @@
 //! each is carried along the velocity for one period while it fades in and out (Max and Becker 1995).
 
 use std::f64::consts::PI;
-use std::sync::Arc;
 
-use glam::{DAffine3, DVec3, IVec3};
+use fearless_simd::{f32x8, prelude::*};
+use glam::{DAffine3, DVec3, IVec3, Mat3A, Vec3A};
 use rayon::prelude::*;
 
 use super::{Reworked, Volume, filled};
-use crate::frame::{Grid, Reader};
-use crate::grid::{Block, Topology, coords_within, voxel_offset};
-use crate::math::noise::value_noise;
+use crate::frame::Reader;
+use crate::grid::{Block, VOXELS, coords_within, voxel_offset};
+use crate::math::noise::{split, value_noises};
 use crate::render::camera::Camera;
 use crate::scene::picture::{Detail, Sampling};
+use crate::simd::wide;
 
 /// A voxel that covers more pixels than this shows.
 const WIDEST_VOXEL: f64 = 2.0;
@@ -23,6 +24,8 @@ const MOST_DIVISIONS: f64 = 4.0;
 const MOST_BLOCKS: f64 = 262_144.0;
 /// No swirl pushes smoke further than this many of the coarse voxels.
 const LONGEST_PUSH: f64 = 4.0;
+/// The scale and shift of the noise that pushes along each axis.
+const LATTICES: [(f64, f64); 3] = [(1.0, 0.0), (1.3, 17.4), (1.7, 39.7)];
 
 pub fn refined(volume: &Volume, camera: &Camera, time: f64) -> Option<Reworked> {
     let (look, space) = (volume.look, volume.density.index_to_world);
@@ -49,32 +52,26 @@ pub fn refined(volume: &Volume, camera: &Camera, time: f64) -> Option<Reworked> 
     let coords = boxes.iter().flat_map(|(_, [low, high])| {
         coords_within(fine(low.as_dvec3() - reach), fine(high.as_dvec3() + reach))
     });
-    let topology = Arc::new(Topology::new(coords.collect()));
+    let mut coords: Vec<IVec3> = coords.collect();
+    coords.par_sort_unstable_by_key(IVec3::to_array);
+    coords.dedup();
     let to_world = space
         * DAffine3::from_translation(DVec3::splat(0.5 / divisions - 0.5))
         * DAffine3::from_scale(DVec3::splat(1.0 / divisions));
-    let reader = |grid| Reader::new(grid, DAffine3::IDENTITY);
-    let blocks = topology.coords().par_iter().map(|&coord: &IVec3| {
-        let (mut density, mut velocity) = (reader(volume.density), volume.velocity.map(reader));
-        let mut temperature = volume.temperature.map(reader);
-        let mut blocks = (Block::ZERO, Block::ZERO);
-        for voxel in 0..512 {
-            let mut point = to_world.transform_point3((coord * 8 + voxel_offset(voxel)).as_dvec3());
-            if let Some(swirls) = &swirls {
-                let flow = velocity.as_mut().map(|velocity| velocity.trilinear(point).as_dvec3());
-                point += swirls.at(point, flow.unwrap_or_default());
-            }
-            blocks.0[voxel] = density.smooth(point);
-            blocks.1[voxel] = temperature.as_mut().map_or(0.0, |kelvin| kelvin.smooth(point));
+    let steps = Mat3A::from(to_world.matrix3.as_mat3());
+    let unstirred = std::array::from_fn(|voxel| steps * voxel_offset(voxel).as_vec3a());
+    let blocks = coords.into_par_iter().filter_map(|coord| {
+        let (origin, mut offsets) = (to_world.transform_point3(coord.as_dvec3() * 8.0), unstirred);
+        if let Some(swirls) = &swirls {
+            let flow = volume.velocity.map(|grid| Reader::new(grid, to_world).block(coord));
+            swirls.stir(origin, &mut offsets, flow.as_ref().unwrap_or(&[Block::ZERO; 3]));
         }
-        blocks
+        let read = |grid| Reader::new(grid, DAffine3::IDENTITY).smooth_block(origin, &offsets);
+        let density = read(volume.density);
+        (density.peak() > 0.0)
+            .then(|| (coord, Box::new([density, volume.temperature.map_or(Block::ZERO, read)])))
     });
-    let (density, temperature) = blocks.unzip();
-    Some(Reworked {
-        density: Grid::all_active(&volume.density.name, to_world, &topology, density),
-        temperature: (volume.temperature)
-            .map(|grid| Grid::all_active(&grid.name, to_world, &topology, temperature)),
-    })
+    Some(Reworked::new(volume, to_world, blocks.collect()))
 }
 
 struct Swirls {
@@ -97,16 +94,32 @@ impl Swirls {
         Self { size, push: (detail.strength * size).min(LONGEST_PUSH * voxel), sets }
     }
 
-    #[inline]
-    fn at(&self, point: DVec3, velocity: DVec3) -> DVec3 {
-        let mut sum = DVec3::ZERO;
-        for (weight, age, shift) in self.sets {
-            let start = (point - velocity * age) / self.size + shift;
-            // Each axis has a lattice of its own, and the last is finer.
-            let noise = [(1.0, 0.0), (1.3, 17.4), (1.7, 39.7)]
-                .map(|(scale, shift)| f64::from(value_noise(start * scale + shift)));
-            sum += DVec3::from(noise) * weight;
-        }
-        sum.clamp_length_max(1.0) * self.push
+    /// Pushes the points that are `offsets` from `origin`, where the gas has this `velocity`.
+    fn stir(&self, origin: DVec3, offsets: &mut [Vec3A; VOXELS], velocity: &[Block; 3]) {
+        let origins = self.sets.map(|(_, _, shift)| {
+            let start = origin / self.size + shift;
+            LATTICES.map(|(scale, shift)| (start * scale + shift).to_array().map(split))
+        });
+        wide!(simd => for (row, offsets) in offsets.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+            let mut sums = [f32x8::splat(simd, 0.0); 3];
+            for (&(weight, age, _), origins) in self.sets.iter().zip(&origins) {
+                let mut start = sums;
+                for (axis, start) in start.iter_mut().enumerate() {
+                    let flow = f32x8::load_array_ref(simd, &velocity[axis].rows()[row]);
+                    *start = f32x8::from_fn(simd, |lane| offsets[lane][axis]) - flow * age as f32;
+                }
+                for axis in 0..3 {
+                    let scale = (LATTICES[axis].0 / self.size) as f32;
+                    let point = [start[0] * scale, start[1] * scale, start[2] * scale];
+                    sums[axis] += value_noises(&origins[axis], point) * weight as f32;
+                }
+            }
+            let [x, y, z] = sums;
+            let scale = f32x8::splat(simd, self.push as f32) / (x * x + y * y + z * z).sqrt().max(1.0);
+            let (x, y, z) = (x * scale, y * scale, z * scale);
+            for (lane, offset) in offsets.iter_mut().enumerate() {
+                *offset += Vec3A::new(x[lane], y[lane], z[lane]);
+            }
+        });
     }
 }
