@@ -40,8 +40,10 @@ pub fn develop(
     let gain = balance.unwrap_or(Mat3A::IDENTITY) * libm::exp2(settings.exposure.at(time)) as f32;
     let place = |index: usize| glam::usizevec2(index % image.width, index / image.width).as_vec2();
     let size = glam::usizevec2(image.width, image.height).as_vec2();
+    let vignette = settings.vignette.at(time) as f32 / size.length_squared();
     let exposed = image.pixels.par_iter().enumerate().map(|(index, pixel)| {
-        let light = gain * view::usable(Vec3A::from_slice(pixel));
+        let loss = vignette * (2.0 * place(index) + 1.0 - size).length_squared();
+        let light = gain * view::usable(Vec3A::from_slice(pixel)) * libm::exp2f(-loss);
         let behind = plate.map(|plate| match plate.at(place(index) + 0.5, size) {
             light if plate.is_light => gain * light,
             shown if settings.view == View::Filmic => view::before_filmic(shown),
@@ -118,6 +120,14 @@ mod tests {
         let settings = Develop { exposure: exposure.into(), ..Develop::default() };
         let codes = develop(&even(level, 1.0), None, &settings, 0.0, 1).into_bytes();
         codes.iter().map(|&code| f64::from(code)).sum::<f64>() / codes.len() as f64
+    }
+
+    #[test]
+    fn a_vignette_takes_its_stops_from_the_corners_and_none_from_the_middle() {
+        let settings = Develop { view: View::Srgb, vignette: 1.0.into(), ..Develop::default() };
+        let codes = develop(&even(0.36, 1.0), None, &settings, 0.0, 1).into_bytes();
+        // sRGB has 0.18 at 118 and 0.36 at 162. A corner's pixel lies just inside the corner.
+        assert_eq!([0, 4095, 32 * 64 + 32].map(|pixel| codes[3 * pixel]), [119, 119, 162]);
     }
 
     #[test]

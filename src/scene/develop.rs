@@ -38,6 +38,9 @@ pub struct Develop {
     /// less red.
     #[serde(deserialize_with = "kelvin")]
     pub white_balance: Option<Track<f64>>,
+    /// The stops of light that the lens loses in the corners. Try 0.5. A plate keeps its own.
+    #[serde(deserialize_with = "stops")]
+    pub vignette: Track<f64>,
     /// The share of all light that the lens spreads into a halo. Try 0.03 to 0.1.
     #[serde(deserialize_with = "fraction")]
     pub glare: Track<f64>,
@@ -62,6 +65,7 @@ impl Default for Develop {
         Self {
             exposure: Track::default(),
             white_balance: None,
+            vignette: Track::default(),
             glare: Track::default(),
             view: View::Filmic,
             grain: Track::default(),
