@@ -1,6 +1,7 @@
 """Time the work that has no peer.
 
-    python benches/alone.py [burst] [mesh] [drop] [particles] [voxels] [threads] [noise] [drafts]
+    python benches/alone.py [burst] [mesh] [drop] [particles] [voxels] [pixels] [threads]
+                            [noise] [drafts]
 
 Needs benches/requirements.txt, 16 GB for `voxels` and FLASHPOT_OIDN for `noise`.
 Use an idle machine.
@@ -13,7 +14,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from compare import HERE, SCENES, Bench, run_workloads, timed
+from compare import HERE, Bench, run_workloads, timed
 
 
 def burst(bench: Bench) -> None:
@@ -23,6 +24,7 @@ def burst(bench: Bench) -> None:
         flying, bounces = (float(last[f"burst.flash.{key}"]) for key in ("photons", "mean_bounces"))
         rate = flying * bounces / run.seconds / 1e6
         print(f"burst: {rate:.1f} million bounces a second, with {flying:.0f} of {photons} left")
+        print(f"  {run.peak_bytes / photons:.0f} bytes each at the peak")
 
 
 def mesh(bench: Bench) -> None:
@@ -77,12 +79,28 @@ def voxels(bench: Bench) -> None:
         print(f"  rendered in {picture.seconds:.1f} s and {picture.peak_bytes / 1e9:.1f} GB")
 
 
+def pixels(bench: Bench) -> None:
+    """One frame of the plume, at two sizes."""
+    bench.ours("simulate --frames=30", "plume.toml")
+    for method, samples in (("march", 4), ("path", 8)):
+        for side in (512, 1620):
+            edit = f"render={{method='{method}',samples={samples},size=[{side},{side}]}}"
+            run = bench.ours("render --frames=30", "plume.toml", edit)
+            print(f"pixels, {method}: {side**2}, {run.seconds / side**2 * 1e9:.0f} ns each", end=", ")
+            print(f"{run.peak_bytes / side**2:.0f} bytes each at the peak")
+
+
 def threads(bench: Bench) -> None:
     """The serial share is Amdahl's, so it also counts what two threads lose by sharing memory."""
+    picture = ("render --frames=12", "plume.toml", "gas.sparse=false", "time.frames=12")
     for name, command, scene, *edits in (
-        ("gas", "simulate", "plume.toml", "gas.sparse=false", "time.frames=12"),
+        ("gas", "simulate", *picture[1:]),
+        ("`march`", *picture, "render={method='march',size=[1024,1024]}"),
+        ("`path`", *picture, "render={samples=16,size=[1024,1024]}"),
+        ("`photon`", "render", "caustic.toml"),
         ("SPH", "simulate", "dam-break.toml"),
-        ("rendering", "render", "caustic.toml"),
+        ("solids", "simulate", "drop.toml", "time.frames=6"),
+        ("a burst", "simulate", "burst.toml"),
     ):
         one, two = (bench.ours(f"{command} --threads={n}", scene, *edits).seconds for n in (1, 2))
         print(f"threads, {name}: two give {one / two:.2f} times one", end=", ")
@@ -104,11 +122,11 @@ def noise(bench: Bench) -> None:
 
 
 def drafts(bench: Bench) -> None:
-    for scene in sorted(SCENES.glob("*.toml")):
+    for scene in sorted(HERE.parent.glob("scenes/*.toml")):
         folder = Path(bench.folder, scene.stem)
         run = timed([str(bench.flashpot), "run", str(scene), "-o", str(folder), "--quality=draft"])
         print(f"{scene.name}: {run.seconds:.1f} s, {run.peak_bytes >> 20} MiB")
 
 
 if __name__ == "__main__":
-    run_workloads([burst, mesh, drop, particles, voxels, threads, noise, drafts], __doc__)
+    run_workloads([burst, mesh, drop, particles, voxels, pixels, threads, noise, drafts], __doc__)

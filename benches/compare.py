@@ -25,7 +25,6 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 PEERS = HERE / "peers"
-SCENES = HERE.parent / "scenes"
 sys.path.insert(0, str(PEERS))
 from common import blender_openvdb  # noqa: E402
 from efficiency import read  # noqa: E402
@@ -59,10 +58,11 @@ class Bench:
         print(f"{work} against {peer}: {ratio}, {ours:.2f} s against {theirs:.2f} s")
 
     def fireball(self, command: str, *edits: str) -> float:
-        """Frame 14 of the shipped scene, with a draft's voxels. Returns the seconds."""
+        """Frame 14 of the scene, with a draft's voxels. Returns the seconds."""
         common = ["gas.voxel_size=0.09", "pot.main.particles=100000", "gas.look={albedo=0.33}"]
         common += ["render={size=[320,180]}", "camera.shake={}"]
-        line = [str(self.flashpot), command, str(SCENES / "fireball.toml"), "-o", str(self.folder)]
+        scene = HERE / "scenes" / "fireball.toml"
+        line = [str(self.flashpot), command, str(scene), "-o", str(self.folder)]
         sets = [f"--set={edit}" for edit in (*common, *edits)]
         return timed([*line, "--frames=14", "--force", *sets]).seconds
 

@@ -127,8 +127,9 @@ fn balloons_and_photons_resume() {
 #[test]
 #[ignore = "a draft of the whole shot, several times over"]
 fn the_blast_resumes() {
-    let scene = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("scenes/blast.toml"));
-    assert_resumes(&with_scene(scene.unwrap()), "a.toml --quality draft");
+    let scenery = concat!(env!("CARGO_MANIFEST_DIR"), "/scenes/scenery/");
+    let scene = include_str!("../../scenes/blast.toml").replace("scenery/", scenery);
+    assert_resumes(&with_scene(scene.into_bytes()), "a.toml --quality draft");
 }
 
 #[test]

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Makes renders/gallery/ again from the shipped scenes as they are written: all of it, or the parts named.
+#
+#     scenes/gallery.sh [fireball] [smoke] [night-glow] [caustics] [photon-room] [blast] [figures]
+#
+# It needs ffmpeg for the movie, and Open Image Denoise for the caustics (see docs/rendering.md).
+# FLASHPOT names a binary to use in place of a release build. Finished work under renders/ is kept.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+gallery=renders/gallery
+
+flashpot() {
+    if [[ -v FLASHPOT ]]; then "$FLASHPOT" "$@"; else cargo run --quiet --release -- "$@"; fi
+}
+
+still() {
+    flashpot run "scenes/$1.toml" --frames "$2" --set 'develop.format="jpeg"'
+    cp "renders/$1/jpg/$1.$(printf %04d "$2").jpg" "$gallery/$1.jpg"
+}
+
+(($#)) || set -- fireball smoke night-glow caustics photon-room blast figures
+for part; do
+    case $part in
+    fireball)
+        flashpot run scenes/fireball.toml --frames 1-24
+        cp renders/fireball/fireball.mp4 "$gallery"
+        still fireball 16
+        ;;
+    smoke) still smoke 52 ;;
+    night-glow) still night-glow 14 ;;
+    caustics) still caustics 1 ;;
+    photon-room) still photon-room 20 ;;
+    blast) still blast 10 ;;
+    figures)
+        flashpot simulate scenes/fireball.toml --frames 16
+        flashpot figure slice scenes/fireball.toml --frame 16
+        cp renders/fireball/figures/slice.png "$gallery/fireball-slice.png"
+        flashpot simulate scenes/flight.toml
+        flashpot figure plot scenes/flight.toml
+        cp renders/flight/figures/plot.png "$gallery/flight-plot.png"
+        ;;
+    *)
+        echo "gallery.sh: there is no part named $part" >&2
+        exit 2
+        ;;
+    esac
+done
