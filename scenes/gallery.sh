@@ -3,14 +3,16 @@
 #
 #     scenes/gallery.sh [fireball] [smoke] [night-glow] [caustics] [photon-room] [blast] [figures]
 #
-# It needs ffmpeg for the movie, and Open Image Denoise for the caustics (see docs/rendering.md).
-# FLASHPOT names a binary to use in place of a release build. Finished work under renders/ is kept.
+# It needs ffmpeg for the movie, and Open Image Denoise for the caustics and the photon room.
+# FLASHPOT is the full path of a binary to use in place of a release build.
+# Finished work under renders/ is kept.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 gallery=renders/gallery
+mkdir -p "$gallery"
 
 flashpot() {
-    if [[ -v FLASHPOT ]]; then "$FLASHPOT" "$@"; else cargo run --quiet --release -- "$@"; fi
+    if [[ -n ${FLASHPOT:-} ]]; then "$FLASHPOT" "$@"; else cargo run --quiet --release -- "$@"; fi
 }
 
 still() {
@@ -26,7 +28,7 @@ for part; do
         cp renders/fireball/fireball.mp4 "$gallery"
         still fireball 16
         ;;
-    smoke) still smoke 52 ;;
+    smoke) still smoke 54 ;;
     night-glow) still night-glow 14 ;;
     caustics) still caustics 1 ;;
     photon-room) still photon-room 20 ;;

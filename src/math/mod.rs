@@ -4,3 +4,7 @@ pub mod noise;
 pub mod random;
 pub mod srgb;
 pub mod track;
+
+pub fn greatest_common_divisor(a: u32, b: u32) -> u32 {
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
+}

@@ -19,8 +19,12 @@ use crate::optics::{BLACKBODY, COLDEST_GLOW, Rgb, luminance};
 const FAINT_AGAINST_PIXEL: f32 = 0.01;
 /// plus this share of the image's mean.
 const FAINT_AGAINST_IMAGE: f32 = 1e-3;
-/// An end of a streak is taken to show through smoke at most this many times as well as its middle.
+/// A streak is taken to show through smoke at most this many times as well as at its middle,
 const EMERGING: f32 = 4.0;
+/// or at its ends too if it is longer than these pixels.
+const SHORT_STREAK: f32 = 8.0;
+/// Dots share what smoke lets through while they are within a voxel, and within these pixels.
+const SAME_SIGHT: f32 = 2.0;
 /// A streak is a row of dots at most this many pixels apart,
 const DOT_SPACING: f32 = 0.5;
 /// unless it would take more than these.
@@ -126,23 +130,32 @@ impl Embers<'_> {
     }
 }
 
-/// Those that are bright enough. Most burn deep in a fire, which one ray is enough to tell.
+/// Those that are bright enough. Most burn deep in a fire, which a few rays can tell.
 fn showing(
     stage: &Stage,
     embers: &Embers,
     indices: &[usize],
     faintest: &impl Fn(Vec2) -> f32,
 ) -> Vec<usize> {
-    let bright = indices.iter().filter_map(|&index| {
-        let dot = embers.course(stage, index)(0.0)?;
-        let (light, faintest) = (luminance(dot.light), faintest(dot.centre));
-        (light > faintest)
-            .then(|| ((index, faintest / light), stage.camera.sight(dot.position, 0.0)))
-    });
-    let (bright, sights): (Vec<_>, Vec<_>) = bright.unzip();
+    let (mut bright, mut sights) = (Vec::new(), Vec::new());
+    for &index in indices {
+        let dot = embers.course(stage, index);
+        let Some(middle) = dot(0.0) else { continue };
+        let least = faintest(middle.centre) / luminance(middle.light);
+        if least < 1.0 {
+            let is_far = |end: &Dot| end.centre.distance(middle.centre) > SHORT_STREAK / 2.0;
+            let ends = [-0.5, 0.5].map(|time| dot(time).filter(is_far));
+            for dot in ends.iter().flatten().chain([&middle]) {
+                bright.push((index, least));
+                sights.push(stage.camera.sight(dot.position, dot.time));
+            }
+        }
+    }
     let dimmed = bright.into_iter().zip(medium::marched_transmittance(&stage.media, &sights));
     let showing = dimmed.filter(|((_, least), through)| EMERGING * through.max_element() > *least);
-    showing.map(|((index, _), _)| index).collect()
+    let mut showing: Vec<usize> = showing.map(|((index, _), _)| index).collect();
+    showing.dedup();
+    showing
 }
 
 /// The dots of one ember while the shutter is open.
@@ -174,13 +187,15 @@ pub fn seen(stage: &Stage, film: &Film, moments: impl Iterator<Item = Dot>) -> V
         (framed && !stage.surfaces.hide(&ray, distance * (1.0 - 1e-4)))
             .then_some((dot, (ray, distance)))
     });
-    // A dot that is less than a voxel from the last one that was traced is dimmed as much.
     let voxel = stage.media.iter().map(|medium| medium.voxel).fold(f64::MAX, f64::min);
-    let (mut dots, mut sights, mut traced) = (Vec::new(), Vec::new(), DVec3::ZERO);
+    let (mut dots, mut sights, mut traced) = (Vec::new(), Vec::new(), None);
     for (dot, sight) in visible {
-        if sights.is_empty() || dot.position.distance(traced) >= voxel {
+        let is_near = |(position, centre)| {
+            dot.position.distance(position) < voxel && dot.centre.distance(centre) < SAME_SIGHT
+        };
+        if !traced.is_some_and(is_near) {
             sights.push(sight);
-            traced = dot.position;
+            traced = Some((dot.position, dot.centre));
         }
         dots.push((dot, sights.len() - 1));
     }

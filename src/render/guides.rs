@@ -111,7 +111,7 @@ impl<'a> Guides<'a> {
         for medium in &self.stage.media {
             sights
                 .iter_mut()
-                .zip(medium::marched(medium, &limited))
+                .zip(medium::marched(medium, &limited, f32::INFINITY))
                 .for_each(|(sight, found)| sight.media.push(found));
         }
         // Overlapping media share what they hide by their optical depths.

@@ -5,6 +5,7 @@ use super::render::{Method, Render};
 use super::simulation::Gas;
 use crate::error::Result;
 use crate::grid::SIDE;
+use crate::math::greatest_common_divisor;
 
 /// With fewer, each would show on its own.
 const FEWEST_PARTICLES: u32 = 20_000;
@@ -108,8 +109,4 @@ impl Quality {
             common => f64::from(common) / f64::from(common.div_ceil(factor)),
         }
     }
-}
-
-fn greatest_common_divisor(a: u32, b: u32) -> u32 {
-    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
 }

@@ -68,7 +68,7 @@ impl March<'_> {
         let mut noisy: Vec<&mut Cell> = cells.iter_mut().collect();
         let mut done = 0;
         while !noisy.is_empty() {
-            let more = done.max(FEWEST_PATHS * self.samples.div_ceil(self.thrift));
+            let more = done.max(FEWEST_PATHS * self.effort());
             let paths = noisy.len() * more as usize;
             for first in (0..paths).step_by(WAVE) {
                 let starts = (first..paths).take(WAVE).map(|path| {
@@ -95,6 +95,11 @@ impl March<'_> {
             sums.add(cell.corner % TILE, &cell.sums, cell.tally.paths);
         }
         (sums, cells.into_iter().map(|cell| cell.tally).collect())
+    }
+
+    /// The `samples` that each cell gathers for.
+    fn effort(&self) -> u32 {
+        self.samples.div_ceil(self.thrift)
     }
 
     /// The beacons' light on the surface in the middle of a cell, as the camera sees it.
@@ -153,8 +158,7 @@ impl March<'_> {
         // A small image blurs more of the scene into a cell, and has time for the paths that
         // restoring needs to undo it.
         let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
-        let samples =
-            f64::from(self.samples.div_ceil(self.thrift)) * (smallness * smallness).clamp(1.0, 4.0);
+        let samples = f64::from(self.effort()) * (smallness * smallness).clamp(1.0, 4.0);
         let [paths, hits] = if self.stage.fiery {
             [
                 tally.paths * f64::from(FIERY_HIT_COSTS[1]),
@@ -190,7 +194,7 @@ impl March<'_> {
         errors.sort_by(f64::total_cmp);
         let usual = errors.get(errors.len() * 2 / 3);
         usual.map_or(1.0, |error| {
-            ((error * f64::from(self.samples)).sqrt() / TOLERANCE).max(1.0) as f32
+            ((error * f64::from(self.effort())).sqrt() / TOLERANCE).max(1.0) as f32
         })
     }
 

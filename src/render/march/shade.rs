@@ -5,6 +5,7 @@ use glam::{DVec3, UVec2, Vec2, Vec3A, Vec4};
 use super::cache::{self, CELL, Corners, Layer, TileLight};
 use super::smoke::{Beam, Veil};
 use super::{BEACON_RAYS, MARGIN, March};
+use crate::math::greatest_common_divisor;
 use crate::optics::{D_LINE, Rgb, mean};
 use crate::render::camera::{Exposure, SHARP};
 use crate::render::film::TILE;
@@ -106,15 +107,17 @@ impl March<'_> {
         let (stage, mut wanted) = (self.stage, (self.rays() / self.thrift).max(2) as f32);
         let middle = stage.ray(cell.pixels[0].as_vec2() + CELL as f32 / 2.0, SHARP);
         for medium in &stage.media {
-            for distance in medium.chord(&middle, f64::INFINITY).iter().flat_map(|chord| chord.span)
+            // Blurred rays may meet a volume that the middle one misses.
+            let chord = medium.chord(&middle, f64::INFINITY);
+            for point in
+                chord.map_or([medium.ball().0; 2], |chord| chord.span.map(|end| middle.at(end)))
             {
-                let view = stage.camera.project(middle.at(distance), 0.0)?;
+                let view = stage.camera.project(point, 0.0)?;
                 let voxels = 1.0 / (view.pixels_per_metre * medium.voxel as f32);
-                let blur = stage.streak(middle.at(distance), medium.travel);
-                wanted = wanted.max(voxels * voxels).max(blur / 2.0);
+                wanted = wanted.max(voxels * voxels).max(stage.streak(point, medium.travel) / 2.0);
             }
         }
-        let count = wanted.ceil() as u32;
+        let count = (wanted.ceil() as u32).min(self.rays()).next_power_of_two();
         (count < self.rays() && !stage.media.is_empty()).then(|| {
             let mut mean = self.veil(&self.beam(cell, 0, count));
             for sample in 1..count {
@@ -290,8 +293,13 @@ pub fn pattern(index: u32, count: u32) -> Vec2 {
 
 /// The lens and the moment for a pixel's ray: a lattice, which the pixel's `shift` slides along.
 pub fn exposure(index: u32, count: u32, shift: f32) -> Exposure {
-    // An odd stride keeps the moments out of step with the points of the pixel.
-    let moment = (u64::from(index) * u64::from((count * 3 / 8) | 1) % u64::from(count)) as f32;
+    // A stride keeps the moments out of step with the points of the pixel. One that shared a factor
+    // with the count would skip some of them.
+    let mut stride = (count * 3 / 8) | 1;
+    while !count.is_power_of_two() && greatest_common_divisor(stride, count) > 1 {
+        stride += 2;
+    }
+    let moment = (u64::from(index) * u64::from(stride) % u64::from(count)) as f32;
     let ring = (index.reverse_bits() as f32 / 4_294_967_296.0 + 5.0 * shift).fract();
     [ring, (0.618_034 * index as f32 + 13.0 * shift).fract(), (moment + shift) / count as f32]
 }
@@ -300,4 +308,19 @@ pub fn exposure(index: u32, count: u32, shift: f32) -> Exposure {
 pub fn dither(pixel: UVec2) -> f32 {
     let turns = pixel.x.wrapping_mul(0xC13F_A9A9).wrapping_add(pixel.y.wrapping_mul(0x91E1_0DA5));
     (turns >> 8) as f32 / (1 << 24) as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_number_of_rays_meets_every_moment_once() {
+        for count in 1..100 {
+            let moment = |index| (exposure(index, count, 0.5)[2] * count as f32) as u32;
+            let mut moments: Vec<u32> = (0..count).map(moment).collect();
+            moments.sort_unstable();
+            assert!(moments.into_iter().eq(0..count), "{count}");
+        }
+    }
 }

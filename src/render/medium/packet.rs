@@ -87,19 +87,24 @@ impl<'a, S: Simd> Packet<'a, S> {
 pub fn marched_transmittance(media: &[Medium], sights: &[(Ray, f64)]) -> Vec<Rgb> {
     let mut depths = vec![Rgb::ZERO; sights.len()];
     for medium in media {
-        let found = marched(medium, sights).map(|(depth, _)| medium.tint * depth);
+        let found = marched(medium, sights, BLACK).map(|(depth, _)| medium.tint * depth);
         depths.iter_mut().zip(found).for_each(|(depth, more)| *depth += more);
     }
     depths.into_iter().map(|depth| (-depth).map(libm::expf)).collect()
 }
 
 /// Along each ray: the optical depth at 550 nm, and the mean distance of what is seen of the medium.
-pub fn marched(medium: &Medium, sights: &[(Ray, f64)]) -> impl Iterator<Item = (f32, f64)> {
-    sights.chunks(LANES).flat_map(|sights| {
+/// It may stop at a depth that is `enough`.
+pub fn marched(
+    medium: &Medium,
+    sights: &[(Ray, f64)],
+    enough: f32,
+) -> impl Iterator<Item = (f32, f64)> {
+    sights.chunks(LANES).flat_map(move |sights| {
         let chords = std::array::from_fn(|lane| {
             sights.get(lane).and_then(|(ray, distance)| medium.chord(ray, *distance))
         });
-        wide!(simd => optical_depths(simd, medium, &chords)).into_iter().take(sights.len())
+        wide!(simd => optical_depths(simd, medium, &chords, enough)).into_iter().take(sights.len())
     })
 }
 
@@ -108,13 +113,14 @@ fn optical_depths<S: Simd>(
     simd: S,
     medium: &Medium,
     chords: &[Option<Chord>; LANES],
+    enough: f32,
 ) -> [(f32, f64); LANES] {
     let Some(packet) = Packet::new(simd, &medium.bricks, chords) else {
         return [(0.0, 0.0); LANES];
     };
     let (mut distance, mut depth) = (packet.start, Floats::splat(simd, 0.0));
     let (mut hidden, mut moment) = (depth, depth);
-    let voxels = if medium.bricks.filled_voxels > FINE_VOLUME { 1.5 } else { 0.5 };
+    let voxels = if medium.bricks.filled_voxels > FINE_VOLUME { 1.0 } else { 0.5 };
     let stride = (medium.voxel * voxels).max(distance * 1e-14);
     while distance.is_finite() {
         let length = packet.clipped(distance, stride as f32);
@@ -126,7 +132,7 @@ fn optical_depths<S: Simd>(
                 moment += seen * (distance + stride / 2.0 - packet.start) as f32;
                 (depth, hidden) = (depth + step, hidden + seen);
                 distance += stride;
-                if ((depth * medium.tint.min_element()).simd_gt(BLACK) | length.simd_le(0.0))
+                if ((depth * medium.tint.min_element()).simd_gt(enough) | length.simd_le(0.0))
                     .all_true()
                 {
                     break;

@@ -59,6 +59,20 @@ fn on_coloured_clouds_among_surfaces_under_narrow_and_wide_suns() {
 }
 
 #[test]
+fn in_a_wide_image_whose_pixels_share_rays_before_within_and_behind_the_smoke() {
+    let shot = Shot::new(format!(
+        "camera = {{ position = [0, -4, 0], fov = 30 }}
+         render.size = [1920, 24]
+         {SIDE_SUN}\n{SKY}
+         object.before = {{ shape.sphere.radius = 0.05, position = [-0.3, -2, 0] }}
+         object.within = {{ shape.sphere.radius = 0.15, position = [0, -0.4, 0] }}
+         object.behind = {{ shape.sphere.radius = 0.3, position = [0.9, 2, 0] }}"
+    ));
+    let error = disagreement(&shot.with(cloud(48, 4, 3.0), look(0.8, 0.3)), 48);
+    assert!(error < 0.1, "{error}");
+}
+
+#[test]
 #[ignore = "takes minutes"]
 fn over_a_sweep_of_thickness_anisotropy_and_light() {
     let lightings: [&[&str]; 6] =
