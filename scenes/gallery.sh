@@ -31,8 +31,8 @@ for part; do
     smoke) still smoke 54 ;;
     night-glow) still night-glow 14 ;;
     caustics) still caustics 1 ;;
-    photon-room) still photon-room 20 ;;
-    blast) still blast 10 ;;
+    photon-room) still photon-room 11 ;;
+    blast) still blast 8 ;;
     figures)
         flashpot simulate scenes/fireball.toml --frames 16
         flashpot figure slice scenes/fireball.toml --frame 16
