@@ -86,7 +86,9 @@ def pixels(bench: Bench) -> None:
         for side in (512, 1620):
             edit = f"render={{method='{method}',samples={samples},size=[{side},{side}]}}"
             run = bench.ours("render --frames=30", "plume.toml", edit)
-            print(f"pixels, {method}: {side**2}, {run.seconds / side**2 * 1e9:.0f} ns each", end=", ")
+            print(
+                f"pixels, {method}: {side**2}, {run.seconds / side**2 * 1e9:.0f} ns each", end=", "
+            )
             print(f"{run.peak_bytes / side**2:.0f} bytes each at the peak")
 
 

@@ -4,6 +4,7 @@ import math
 import random
 import struct
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 Point = tuple[float, float, float]
@@ -30,7 +31,7 @@ class Mesh:
         first = len(self.vertices)
         self.vertices += [(point, colour) for point in points]
         for apex, *rest in faces:
-            pairs = zip(rest, rest[1:], strict=False)
+            pairs = pairwise(rest)
             self.triangles += [(first + apex, first + b, first + c) for b, c in pairs]
 
     def box(self, low: Point, high: Point, colour: Point = WHITE) -> None:
@@ -97,7 +98,7 @@ def weathered(point: Point) -> Point:
 
 
 def drum() -> Mesh:
-    """A 200-litre drum. It hides a cylinder of 0.29 by 0.88 m that stands in for it as a collider."""
+    """A 200-litre drum. It hides the cylinder of 0.29 by 0.88 m that the gas meets."""
     wall = [(0.3, 0.0), (0.302, 0.012), (0.293, 0.022), (0.293, 0.03), (0.293, 0.15)]
     for hoop in (0.3, 0.59):
         ridge = [(0.293, -0.03), (0.294, -0.02), (0.304, -0.006), (0.304, 0.006), (0.294, 0.02)]
@@ -172,7 +173,7 @@ def power_line(dice: random.Random) -> Mesh:
             span = moved(following, top, -1)
             shares = [at / 12 for at in range(13)]
             path = [moved(moved(pin, span, at), (0, 0, -3 * at * (1 - at))) for at in shares]
-            for start, end in zip(path, path[1:], strict=False):
+            for start, end in pairwise(path):
                 mesh.rod(start, end, (0.012, 0.012), wire)
     return mesh
 
