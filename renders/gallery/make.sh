@@ -1,15 +1,14 @@
 #!/usr/bin/env bash
 # Makes renders/gallery/ again from the shipped scenes as they are written: all of it, or the parts named.
 #
-#     scenes/gallery.sh [fireball] [smoke] [night-glow] [caustics] [photon-room] [blast] [figures]
+#     renders/gallery/make.sh [fireball] [smoke] [night-glow] [caustics] [photon-room] [blast] [figures]
 #
-# It needs ffmpeg for the movie, and Open Image Denoise for the caustics and the photon room.
+# It needs ffmpeg for the movie, and Open Image Denoise for three of the stills.
 # FLASHPOT is the full path of a binary to use in place of a release build.
 # Finished work under renders/ is kept.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 gallery=renders/gallery
-mkdir -p "$gallery"
 
 flashpot() {
     if [[ -n ${FLASHPOT:-} ]]; then "$FLASHPOT" "$@"; else cargo run --quiet --release -- "$@"; fi
@@ -26,7 +25,7 @@ for part; do
     fireball)
         flashpot run scenes/fireball.toml --frames 1-24
         cp renders/fireball/fireball.mp4 "$gallery"
-        still fireball 16
+        still fireball 18
         ;;
     smoke) still smoke 54 ;;
     night-glow) still night-glow 14 ;;
@@ -34,15 +33,15 @@ for part; do
     photon-room) still photon-room 11 ;;
     blast) still blast 8 ;;
     figures)
-        flashpot simulate scenes/fireball.toml --frames 16
-        flashpot figure slice scenes/fireball.toml --frame 16
+        flashpot simulate scenes/fireball.toml --frames 18
+        flashpot figure slice scenes/fireball.toml --frame 18
         cp renders/fireball/figures/slice.png "$gallery/fireball-slice.png"
         flashpot simulate scenes/flight.toml
         flashpot figure plot scenes/flight.toml
         cp renders/flight/figures/plot.png "$gallery/flight-plot.png"
         ;;
     *)
-        echo "gallery.sh: there is no part named $part" >&2
+        echo "make.sh: there is no part named $part" >&2
         exit 2
         ;;
     esac
