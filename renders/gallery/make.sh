@@ -31,7 +31,7 @@ for part; do
     night-glow) still night-glow 14 ;;
     caustics) still caustics 1 ;;
     photon-room) still photon-room 11 ;;
-    blast) still blast 8 ;;
+    blast) still blast 10 ;;
     figures)
         flashpot simulate scenes/fireball.toml --frames 18
         flashpot figure slice scenes/fireball.toml --frame 18
