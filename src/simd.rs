@@ -6,6 +6,17 @@
 use std::sync::LazyLock;
 
 use fearless_simd::Level;
+use fearless_simd::prelude::*;
+
+/// A vector of `f32`, of any width.
+pub trait Lanes<S: Simd>: SimdFloat<S, Element = f32> {}
+
+impl<S: Simd, F: SimdFloat<S, Element = f32>> Lanes<S> for F {}
+
+#[inline(always)]
+pub fn lerp<S: Simd, F: Lanes<S>>(from: F, to: F, along: F) -> F {
+    from + (to - from) * along
+}
 
 /// The best instruction set here. `FLASHPOT_SIMD=baseline` switches the wider ones off.
 pub fn level() -> Level {

@@ -5,9 +5,11 @@
 
 use std::ops::Range;
 
+use fearless_simd::{f32x16, prelude::*};
 use glam::{Vec3, Vec3A};
 
 use crate::par;
+use crate::simd::wide;
 
 pub const GROUP: usize = 16;
 /// Boxes of one level in each box of the next.
@@ -40,44 +42,84 @@ impl Extent {
     }
 }
 
+/// The boxes of a group's points.
+#[derive(Default)]
+struct Extents {
+    low: [[f32; GROUP]; 3],
+    high: [[f32; GROUP]; 3],
+    /// A bit for each lane that has a point.
+    filled: u64,
+}
+
+impl Extents {
+    fn new(points: impl Iterator<Item = Extent>) -> Self {
+        let mut all = Self::default();
+        for (lane, Extent { low, high }) in points.enumerate() {
+            for axis in 0..3 {
+                (all.low[axis][lane], all.high[axis][lane]) = (low[axis], high[axis]);
+            }
+            all.filled |= 1 << lane;
+        }
+        all
+    }
+
+    /// [`Extent::is_within`], as a bit for each.
+    #[inline(always)]
+    fn within<S: Simd>(&self, simd: S, reach: f32, other: &Extent) -> u64 {
+        let mut square = f32x16::splat(simd, 0.0);
+        for axis in 0..3 {
+            let above = f32x16::load_array_ref(simd, &self.low[axis]) - other.high[axis];
+            let below = -f32x16::load_array_ref(simd, &self.high[axis]) + other.low[axis];
+            let gap = above.max(below).max(0.0);
+            square += gap * gap;
+        }
+        square.simd_le(reach * reach).to_bitmask() & self.filled
+    }
+}
+
 /// A box around each group, then around each run of boxes, up to one around all.
-pub struct Neighbours<F> {
-    count: usize,
-    extent: F,
+pub struct Neighbours {
+    points: Vec<Extents>,
     levels: Vec<Vec<Extent>>,
 }
 
-impl<F: Fn(usize) -> Extent + Sync> Neighbours<F> {
+impl Neighbours {
     /// `extent` bounds where each of `count` points may be.
-    pub fn new(count: usize, extent: F) -> Self {
-        let group = |group| Extent::around(run(group, GROUP, count).map(&extent));
-        let mut levels = vec![par::map(count.div_ceil(GROUP), group)];
+    pub fn new(count: usize, extent: impl Fn(usize) -> Extent + Sync) -> Self {
+        let (groups, members) =
+            (count.div_ceil(GROUP), |group| run(group, GROUP, count).map(&extent));
+        let mut levels = vec![par::map(groups, |group| Extent::around(members(group)))];
         while let Some(boxes) = levels.last().filter(|boxes| boxes.len() > 1) {
             let runs = boxes.chunks(BRANCHES).map(|run| Extent::around(run.iter().copied()));
             levels.push(runs.collect());
         }
-        Self { count, extent, levels }
+        Self { points: par::map(groups, |group| Extents::new(members(group))), levels }
     }
 
     /// Replaces `found` with every point within `reach` of the group's box, its own included.
     pub fn find(&self, group: usize, reach: f32, found: &mut Vec<u32>) {
         found.clear();
-        self.descend(self.levels.len() - 1, 0, &self.levels[0][group], reach, found);
+        let near = &self.levels[0][group];
+        self.descend(self.levels.len() - 1, 0, near, reach, found);
+        // The groups that were found stand before their points until all are known.
+        let groups = found.len();
+        wide!(simd => for at in 0..groups {
+            let other = found[at];
+            let mut lanes = self.points[other as usize].within(simd, reach, near);
+            found.extend((0..lanes.count_ones()).map(|_| {
+                let lane = lanes.trailing_zeros();
+                lanes &= lanes - 1;
+                other * GROUP as u32 + lane
+            }));
+        });
+        found.drain(..groups);
     }
 
-    fn descend(&self, level: usize, node: usize, near: &Extent, reach: f32, found: &mut Vec<u32>) {
-        let Some(below) = level.checked_sub(1) else {
-            // Keeping or overwriting each index costs less than a branch that cannot be predicted.
-            let (mut kept, mut length) = ([0; GROUP], 0);
-            for index in run(node, GROUP, self.count) {
-                kept[length % GROUP] = index as u32;
-                length += usize::from((self.extent)(index).is_within(reach, near));
-            }
-            return found.extend_from_slice(&kept[..length]);
-        };
+    fn descend(&self, level: usize, node: usize, near: &Extent, reach: f32, groups: &mut Vec<u32>) {
+        let Some(below) = level.checked_sub(1) else { return groups.push(node as u32) };
         for child in run(node, BRANCHES, self.levels[below].len()) {
             if self.levels[below][child].is_within(reach, near) {
-                self.descend(below, child, near, reach, found);
+                self.descend(below, child, near, reach, groups);
             }
         }
     }

@@ -4,6 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, u32x16};
 use glam::{Affine3A, Vec3A};
 
+use crate::simd::lerp;
+
 pub const LANES: usize = 16;
 
 pub type Floats<S> = f32x16<S>;
@@ -143,11 +145,6 @@ pub fn attenuations<S: Simd>(depth: Triples<S>, grey: bool) -> Triples<S> {
     } else {
         Triples { x, y: attenuation(depth.y), z: attenuation(depth.z) }
     }
-}
-
-#[inline(always)]
-pub fn lerp<S: Simd>(from: Floats<S>, to: Floats<S>, along: Floats<S>) -> Floats<S> {
-    from + (to - from) * along
 }
 
 #[inline(always)]

@@ -27,7 +27,7 @@ pub const BURNING_VOXEL: Rate = rate(0.6, [135.0, 16.0, 0.0, 35.0]);
 /// Of powder. Its step is the frame.
 pub const PARCEL: Rate = rate(5.0, [320.0, 44.0, 130.0, 64.0]);
 /// A particle of liquid.
-pub const DROP: Rate = rate(0.4, [165.0, 40.0, 110.0, 150.0]);
+pub const DROP: Rate = rate(0.4, [200.0, 40.0, 110.0, 150.0]);
 /// Its steps are its bounces and the frames. About half are in flight in any frame.
 pub const PHOTON: Rate = rate(0.3, [150.0, 25.0, 65.0, 70.0]);
 /// Of a solid, whose step here is the frame: a soft one needs many, and a stiff one a factor.

@@ -4,6 +4,8 @@
 //! good until its time is up or a particle strays from that course by the skin. Two that stray
 //! towards each other can be missed for a step or two, but only where the kernel is under 0.3 % of its peak.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use glam::Vec3;
 use rayon::prelude::*;
@@ -46,9 +48,14 @@ pub struct Batch {
 keep!(Batch: neighbours, starts);
 
 impl Batch {
+    pub fn neighbours(&self) -> &[u32] {
+        &self.neighbours
+    }
+
+    /// Where a group's list lies among the [`Self::neighbours`].
     #[inline(always)]
-    pub fn list(&self, group: usize) -> &[u32] {
-        &self.neighbours[self.starts[group % BATCH]..self.starts[group % BATCH + 1]]
+    pub fn list(&self, group: usize) -> Range<usize> {
+        self.starts[group % BATCH]..self.starts[group % BATCH + 1]
     }
 }
 

@@ -4,6 +4,7 @@ pub(super) mod cases;
 mod export;
 mod lists;
 mod plan;
+mod reach;
 mod solver;
 #[cfg(test)]
 mod tests;

@@ -10,12 +10,13 @@ use rayon::prelude::*;
 use super::Particle;
 use super::lists::{BATCH, Batch, Lists};
 use super::plan::Plan;
+use super::reach::Reach;
 use super::walls::{Touch, solids_near};
 use crate::geom::GROUP;
 use crate::sim::keep::keep;
 use crate::sim::solid::{Push, Sweep};
 use crate::sim::sph::kernel::SUPPORT;
-use crate::sim::sph::lanes::{Floats, Vectors, floats, members};
+use crate::sim::sph::lanes::{Floats, HALF, HalfFloats, HalfVectors, Vectors, floats, members};
 use crate::sim::sph::spline::{self, LATTICE_MOMENT, LATTICE_WEIGHT};
 use crate::sim::sph::{Colliders, stop_at_solids};
 use crate::simd::wide;
@@ -57,12 +58,14 @@ pub struct Solver {
     pub particles: Vec<Particle>,
     constants: Constants,
     lists: Lists,
+    /// For each entry of each batch.
+    reaches: Vec<Vec<Reach>>,
     stresses: Vec<Stress>,
     /// From other particles, in N/m³.
     forces: Vec<Vec3>,
 }
 
-keep!(Solver: lists; fixed particles; skip constants, stresses, forces);
+keep!(Solver: lists; fixed particles; skip constants, reaches, stresses, forces);
 
 impl Solver {
     /// `ends` holds the id after each liquid's last.
@@ -83,6 +86,7 @@ impl Solver {
             stresses: vec![Stress::default(); particles.len()],
             forces: vec![Vec3::ZERO; particles.len()],
             lists: Lists::default(),
+            reaches: Vec::new(),
             particles,
             constants,
         }
@@ -97,19 +101,22 @@ impl Solver {
         step: f32,
         pushes: &mut Vec<Push>,
     ) -> f64 {
-        let Self { particles, constants, lists, stresses, forces } = self;
+        let Self { particles, constants, lists, reaches, stresses, forces } = self;
         lists.refresh(particles, constants.spacing, step);
-        stresses.par_chunks_mut(CHUNK).zip(&lists.batches).enumerate().for_each(
-            |(at, (out, batch))| {
-                wide!(simd => constants.weigh(simd, particles, at * BATCH, batch, out));
-                constants.press(&particles[at * CHUNK..], colliders, solids, out);
-            },
-        );
-        forces.par_chunks_mut(CHUNK).zip(&lists.batches).enumerate().for_each(
-            |(at, (out, batch))| {
-                wide!(simd => constants.push(simd, particles, stresses, at * BATCH, batch, out));
-            },
-        );
+        reaches.resize_with(lists.batches.len(), Vec::new);
+        let batches = stresses.par_chunks_mut(CHUNK).zip(&lists.batches).zip(&mut *reaches);
+        batches.enumerate().for_each(|(at, ((out, batch), reaches))| {
+            reaches.clear();
+            reaches.reserve_exact(batch.neighbours().len());
+            reaches.resize(batch.neighbours().len(), Reach::default());
+            wide!(simd => constants.weigh(simd, particles, (at * BATCH, batch), reaches, out));
+            constants.press(&particles[at * CHUNK..], colliders, solids, out);
+        });
+        let batches = forces.par_chunks_mut(CHUNK).zip(&lists.batches).zip(&*reaches);
+        batches.enumerate().for_each(|(at, ((out, batch), reaches))| {
+            let batch = (at * CHUNK, batch);
+            wide!(simd => constants.push(simd, particles, stresses, batch, reaches, out));
+        });
         let advance = |(at, chunk): (usize, &mut [Particle])| {
             let (mut strayed, mut compression, mut pushes) = (0f32, 0.0, Vec::new());
             for (particle, index) in chunk.iter_mut().zip(at * CHUNK..) {
@@ -148,17 +155,20 @@ impl Constants {
         &self,
         simd: S,
         particles: &[Particle],
-        first: usize,
-        batch: &Batch,
+        (first, batch): (usize, &Batch),
+        reaches: &mut [Reach],
         out: &mut [Stress],
     ) {
         let support = Floats::splat(simd, SUPPORT * self.spacing);
         let at_rest = support * support * support * LATTICE_WEIGHT;
         for (out, group) in out.chunks_mut(GROUP).zip(first..) {
             let position = Vectors::of(simd, members(particles, group), |own| own.position);
-            let mut sum = Floats::splat(simd, 0.0);
-            for &other in batch.list(group) {
-                sum += spline::weight(position.minus(particles[other as usize].position), support);
+            let (mut sum, list) = (Floats::splat(simd, 0.0), batch.list(group));
+            for (&other, reach) in batch.neighbours()[list.clone()].iter().zip(&mut reaches[list]) {
+                let offset = position.minus(particles[other as usize].position);
+                let weight = spline::weight(offset.dot(offset), support);
+                sum += weight;
+                *reach = Reach::of(weight);
             }
             for (stress, density) in out.iter_mut().zip((sum / at_rest).to_array()) {
                 stress.density = density;
@@ -188,15 +198,16 @@ impl Constants {
     }
 
     /// Pressure and viscosity. Each pair's terms are equal and opposite. Pressure uses the slope of
-    /// the density's own kernel: any other makes energy, and still water boils.
+    /// the density's own kernel: any other makes energy, and still water boils. `first` is the batch's
+    /// first particle.
     #[inline(always)]
     fn push<S: Simd>(
         &self,
         simd: S,
         particles: &[Particle],
         stresses: &[Stress],
-        first: usize,
-        batch: &Batch,
+        (first, batch): (usize, &Batch),
+        reaches: &[Reach],
         out: &mut [Vec3],
     ) {
         let support = SUPPORT * self.spacing;
@@ -204,25 +215,35 @@ impl Constants {
         // Morris's Laplacian, scaled to be exact on the lattice, with a pair's mean viscosity.
         let [gradient, laplacian] =
             [1.0 / LATTICE_WEIGHT, 3.0 / LATTICE_MOMENT].map(|factor| factor * slope_scale);
-        let support = Floats::splat(simd, support);
+        let support = HalfFloats::splat(simd, support);
         let stresses = &stresses[..particles.len()];
-        for (out, group) in out.chunks_mut(GROUP).zip(first..) {
-            let position = Vectors::of(simd, members(particles, group), |own| own.position);
-            let velocity = Vectors::of(simd, members(particles, group), |own| own.velocity);
-            let pressure = floats(simd, members(stresses, group), |own| own.pressure);
-            let viscosity = floats(simd, members(stresses, group), |own| own.viscosity);
-            let (mut pushes, mut drags) = (Vectors::zero(simd), Vectors::zero(simd));
-            for &other in batch.list(group) {
+        let (mut others, mut slopes) = (Vec::new(), Vec::new());
+        for (out, first) in out.chunks_mut(HALF).zip((first..).step_by(HALF)) {
+            let own = &particles[first..][..out.len()];
+            let position = HalfVectors::of(simd, own, |own| own.position);
+            let velocity = HalfVectors::of(simd, own, |own| own.velocity);
+            let own = &stresses[first..][..out.len()];
+            let pressure: HalfFloats<S> = floats(simd, own, |own| own.pressure);
+            let viscosity: HalfFloats<S> = floats(simd, own, |own| own.viscosity);
+            let (list, half) = (batch.list(first / GROUP), first % GROUP / HALF);
+            Reach::select(&batch.neighbours()[list.clone()], &reaches[list], half, &mut others);
+            // In one loop the sums would wait on each root and quotient.
+            slopes.resize(slopes.len().max(others.len()), [0.0; HALF]);
+            for (slope, &other) in slopes.iter_mut().zip(&others) {
+                let offset = position.minus(particles[other as usize].position);
+                *slope = spline::slope(offset.dot(offset), support).to_array();
+            }
+            let (mut pushes, mut drags) = (HalfVectors::zero(simd), HalfVectors::zero(simd));
+            for (&other, slope) in others.iter().zip(&slopes) {
                 let (other, stress) = (&particles[other as usize], &stresses[other as usize]);
+                let slope = HalfFloats::load_array(simd, *slope);
                 let offset = position.minus(other.position);
-                let slope = spline::slope(offset, support);
                 pushes = pushes.plus(offset, (pressure + stress.pressure) * slope);
                 let slip = velocity.minus(other.velocity);
                 drags = drags.plus(slip, (viscosity + stress.viscosity) * slope);
             }
-            for ((force, push), drag) in out.iter_mut().zip(pushes.to_array()).zip(drags.to_array())
-            {
-                *force = push * gradient - drag * laplacian;
+            for (lane, force) in out.iter_mut().enumerate() {
+                *force = pushes.lane(lane) * gradient - drags.lane(lane) * laplacian;
             }
         }
     }

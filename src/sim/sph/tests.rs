@@ -2,7 +2,7 @@ use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3};
 
 use super::kernel::{Kernel, LATTICE_DENSITY};
-use super::lanes::{Floats, Vectors};
+use super::lanes::{HalfFloats, Vectors};
 use super::{Colliders, spline, unpack};
 use crate::geom::Shape;
 use crate::math::random::Random;
@@ -34,8 +34,8 @@ fn density_at_origin(spacing: f32, points: &[Vec3]) -> f32 {
 /// The spline's w and −q·dw/dq at a point, for a support of 1.
 fn spline_at(point: Vec3) -> [f32; 2] {
     let [weight, slope] = wide!(simd => {
-        let (offset, support) = (Vectors::zero(simd).minus(point), Floats::splat(simd, 1.0));
-        [spline::weight(offset, support)[0], spline::slope(offset, support)[0]]
+        let [square, support] = [point.length_squared(), 1.0].map(|at| HalfFloats::splat(simd, at));
+        [spline::weight(square, support)[0], spline::slope(square, support)[0]]
     });
     [weight, 3.0 * slope * point.length_squared()]
 }

@@ -123,8 +123,8 @@ fn spread<S: Simd>(
     let own = members(parcels, group);
     let position = Vectors::of(simd, own, |parcel| parcel.position);
     let velocity = Vectors::of(simd, own, |parcel| parcel.velocity);
-    let density = floats(simd, own, |parcel| parcel.density);
-    let excess = floats(simd, own, Parcel::excess);
+    let density: Floats<S> = floats(simd, own, |parcel| parcel.density);
+    let excess: Floats<S> = floats(simd, own, Parcel::excess);
     let zero = Floats::splat(simd, 0.0);
     let (mut shift, mut kick) = (Vectors::zero(simd), Vectors::zero(simd));
     for &other in near {
@@ -141,8 +141,8 @@ fn spread<S: Simd>(
         let weight = both.simd_gt(0.0).select(kernel.weight(offset), zero) * share;
         kick = kick.plus(offset, weight * approach / (distance * distance * LATTICE_WEIGHT));
     }
-    for ((parcel, shift), kick) in out.iter_mut().zip(shift.to_array()).zip(kick.to_array()) {
-        parcel.position += shift;
-        parcel.velocity += kick;
+    for (lane, parcel) in out.iter_mut().enumerate() {
+        parcel.position += shift.lane(lane);
+        parcel.velocity += kick.lane(lane);
     }
 }
