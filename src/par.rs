@@ -2,9 +2,13 @@
 
 use rayon::prelude::*;
 
+/// Rayon's own pieces are so few that one thread may be left with all the dear items.
+const PIECES_PER_THREAD: usize = 16;
+
 /// `item(0)`, `item(1)`, ... in order.
 pub fn map<T: Send>(count: usize, item: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
-    (0..count).into_par_iter().map(item).collect()
+    let piece = count.div_ceil(PIECES_PER_THREAD * rayon::current_num_threads());
+    (0..count).into_par_iter().with_max_len(piece).map(item).collect()
 }
 
 /// Runs every task, and returns their values or the first one's error. Rayon's own ways stop at an

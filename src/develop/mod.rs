@@ -43,7 +43,8 @@ pub fn develop(
     let vignette = settings.vignette.at(time) as f32 / size.length_squared();
     let exposed = image.pixels.par_iter().enumerate().map(|(index, pixel)| {
         let loss = vignette * (2.0 * place(index) + 1.0 - size).length_squared();
-        let light = gain * view::usable(Vec3A::from_slice(pixel)) * libm::exp2f(-loss);
+        let kept = if loss == 0.0 { 1.0 } else { libm::exp2f(-loss) };
+        let light = gain * view::usable(Vec3A::from_slice(pixel)) * kept;
         let behind = plate.map(|plate| match plate.at(place(index) + 0.5, size) {
             light if plate.is_light => gain * light,
             shown if settings.view == View::Filmic => view::before_filmic(shown),

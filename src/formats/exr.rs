@@ -4,6 +4,9 @@ use std::io::{Cursor, Seek, Write};
 
 use exr::block::lines::LineRef;
 use exr::block::reader::ChunksReader;
+use exr::block::writer::ChunksWriter;
+use exr::block::{self, UncompressedBlock};
+use exr::image::write::layers::{LayersWriter, WritableLayers};
 use exr::meta::attribute::{Chromaticities, SampleType};
 use exr::meta::header::Header;
 use exr::prelude::{
@@ -12,9 +15,11 @@ use exr::prelude::{
 };
 use glam::{Mat3A, Vec3A};
 use half::f16;
+use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::frame::Image;
+use crate::par;
 use crate::scene::render::ColourSpace;
 
 pub const MAGIC: [u8; 4] = [0x76, 0x2F, 0x31, 0x01];
@@ -54,9 +59,7 @@ pub fn as_stored(image: &mut Image, space: ColourSpace) {
     if space == ColourSpace::Acescg {
         recolour(image, TO_ACESCG);
     }
-    for value in image.pixels.as_flattened_mut() {
-        *value = saturated(*value).into();
-    }
+    image.pixels.as_flattened_mut().par_iter_mut().for_each(|at| *at = saturated(*at).into());
 }
 
 pub fn to_rec709(image: &mut Image, space: ColourSpace) {
@@ -99,17 +102,16 @@ pub fn write(file: impl Write + Seek, image: &Image, space: ColourSpace) -> Resu
             index / image.width
         )));
     }
-    let halves =
-        |values: &mut dyn Iterator<Item = f32>| FlatSamples::F16(values.map(saturated).collect());
     let bare = BARE.into_iter().enumerate().map(|(at, name)| {
-        AnyChannel::new(name, halves(&mut image.pixels.iter().map(|pixel| pixel[at])))
+        let halves = image.pixels.par_iter().map(|pixel| saturated(pixel[at]));
+        AnyChannel::new(name, FlatSamples::F16(halves.collect()))
     });
     let layered = image.layers.iter().zip(layer_names(image)).flat_map(|(layer, name)| {
         layer.channels.iter().map(move |(letter, values)| {
             let name = format!("{name}.{letter}");
             let samples = match &*layer.name {
                 "depth" | "motion" => FlatSamples::F32(values.clone()),
-                _ => halves(&mut values.iter().copied()),
+                _ => FlatSamples::F16(values.par_iter().copied().map(saturated).collect()),
             };
             AnyChannel::new(Text::from_slice_unchecked(name.as_bytes()), samples)
         })
@@ -132,13 +134,26 @@ pub fn write(file: impl Write + Seek, image: &Image, space: ColourSpace) -> Resu
     let layer = Layer::new((image.width, image.height), attributes, encoding, channels);
     let mut exr = exr::image::Image::from_layer(layer);
     exr.attributes.chromaticities = Some(chromaticities);
-    exr.write().to_buffered(file).map_err(Error::unwritable)
+    let headers = exr.write().infer_meta_data();
+    let lines = exr.layer_data.create_writer(&headers);
+    // The crate would compress on one thread, or in a pool of its own.
+    let written = block::write(file, headers, true, |meta, chunks| {
+        let blocks: Vec<_> = block::enumerate_ordered_header_block_indices(&meta.headers).collect();
+        let compressed = par::finish_all(blocks.into_par_iter().map(|(number, index)| {
+            let data = lines.extract_uncompressed_block(&meta.headers, index);
+            UncompressedBlock { index, data }
+                .compress_to_chunk(&meta.headers)
+                .map(|at| (number, at))
+        }))?;
+        compressed.into_iter().try_for_each(|(number, chunk)| chunks.write_chunk(number, chunk))
+    });
+    written.map_err(Error::unwritable)
 }
 
 /// The red, green, blue and alpha of a frame that [`write`] wrote.
 pub fn read(bytes: &[u8]) -> Result<Image> {
     let attempt = || {
-        let reader = exr::block::read(Cursor::new(bytes), true)?;
+        let reader = block::read(Cursor::new(bytes), true)?;
         let Vec2(width, height) = reader.headers()[0].layer_size;
         let mut pixels = vec![[0.0; 4]; width * height];
         reader.all_chunks(true)?.decompress_sequential(true, |meta, block| {
@@ -205,7 +220,7 @@ pub fn summarise(bytes: &[u8]) -> Result<Vec<Part>> {
 
 fn read_parts(bytes: &[u8]) -> exr::error::Result<Vec<Part>> {
     const LARGEST_BLOCK: usize = 1 << 28;
-    let reader = exr::block::read(Cursor::new(bytes), false)?;
+    let reader = block::read(Cursor::new(bytes), false)?;
     if reader.headers().iter().any(|header| header.max_block_byte_size() > LARGEST_BLOCK) {
         return Err(exr::error::Error::Invalid("image size".into()));
     }

@@ -202,9 +202,13 @@ pub struct Layer {
 
 impl Layer {
     /// It takes as many of each pixel's numbers as there are `letters`.
-    pub fn new(name: &str, letters: &str, pixels: impl Iterator<Item = Vec3A> + Clone) -> Self {
-        let channel =
-            |(axis, letter)| (letter, pixels.clone().map(|pixel: Vec3A| pixel[axis]).collect());
+    pub fn new(
+        name: &str,
+        letters: &str,
+        count: usize,
+        pixel: impl Fn(usize) -> Vec3A + Sync,
+    ) -> Self {
+        let channel = |(axis, letter)| (letter, crate::par::map(count, |at| pixel(at)[axis]));
         Self { name: name.into(), channels: letters.chars().enumerate().map(channel).collect() }
     }
 }

@@ -1,6 +1,6 @@
 //! Reads any grid at any point.
 
-use glam::{DAffine3, DVec3, IVec3, Mat3A, Vec3A, Vec4};
+use glam::{DAffine3, DVec3, IVec3, Mat3A, Vec2, Vec3A, Vec4, Vec4Swizzles};
 
 use super::Grid;
 use crate::grid::{Block, VOXELS, coords_within, voxel_index, voxel_offset};
@@ -30,16 +30,22 @@ impl<'a> Reader<'a> {
         Self { outside, ..self }
     }
 
-    #[inline]
-    fn voxel(&mut self, index: IVec3) -> Vec3A {
-        let (coord, voxel): (IVec3, _) = (index >> 3, voxel_index(index));
+    #[inline(always)]
+    fn block_of(&mut self, index: IVec3) -> Option<usize> {
+        let coord: IVec3 = index >> 3;
         let recent =
             &mut self.recent[(coord.x & 1 | (coord.y & 1) << 1 | (coord.z & 1) << 2) as usize];
         if recent.0 != coord {
             *recent = (coord, self.grid.topology.find(coord));
         }
+        recent.1
+    }
+
+    #[inline(always)]
+    fn voxel(&mut self, index: IVec3) -> Vec3A {
+        let voxel = voxel_index(index);
         match (
-            recent.1.filter(|&block| self.grid.active[block].get(voxel)),
+            self.block_of(index).filter(|&block| self.grid.active[block].get(voxel)),
             &self.grid.channels[..],
         ) {
             (Some(block), [x, y, z]) => {
@@ -85,18 +91,40 @@ impl<'a> Reader<'a> {
         self.weighed(first, spline(along)).x
     }
 
-    /// The slope of `measure` of the values, along the axes of the points.
-    #[inline]
-    pub fn gradient(&mut self, point: DVec3, measure: impl Fn(f32) -> f32) -> Vec3A {
-        let (first, along) = self.locate(point, 0.0);
-        let mut slope = Vec3A::ZERO;
-        for corner in (0..8).map(|at| IVec3::new(at >> 2, at >> 1 & 1, at & 1)) {
-            let value = measure(self.voxel(first.wrapping_add(corner)).x);
-            let weights = (1.0 - corner.as_vec3a() - along).abs();
-            let others =
-                Vec3A::new(weights.y * weights.z, weights.x * weights.z, weights.x * weights.y);
-            slope += (corner * 2 - 1).as_vec3a() * others * value;
+    /// The first channel in the 2 × 2 × 2 voxels from `first` on, with z fastest.
+    #[inline(always)]
+    fn corners(&mut self, first: IVec3) -> [Vec4; 2] {
+        if (first & 7i32).cmplt(IVec3::splat(7)).all() {
+            let Some(block) = self.block_of(first) else { return [Vec4::splat(self.outside.x); 2] };
+            if self.grid.active[block].0.iter().fold(u64::MAX, |all, word| all & word) == u64::MAX {
+                let values = &self.grid.channels[0][block][voxel_index(first)..][..74];
+                let face = |at: usize| {
+                    Vec4::new(values[at], values[at + 1], values[at + 8], values[at + 9])
+                };
+                return [face(0), face(64)];
+            }
         }
+        let mut values = [0.0; 8];
+        for (at, value) in (0..).zip(&mut values) {
+            *value = self.voxel(first.wrapping_add(IVec3::new(at >> 2, at >> 1 & 1, at & 1))).x;
+        }
+        [Vec4::from_slice(&values), Vec4::from_slice(&values[4..])]
+    }
+
+    /// The slope of `measure` of the values, which it takes four at a time, along the axes of the points.
+    #[inline]
+    pub fn gradient(&mut self, point: DVec3, measure: impl Fn(Vec4) -> Vec4) -> Vec3A {
+        let (first, along) = self.locate(point, 0.0);
+        let [near, far] = self.corners(first);
+        if near == far && near == near.xxxx() {
+            return Vec3A::ZERO;
+        }
+        let (near, far) = (measure(near), measure(far));
+        let (face, rise) = (near.lerp(far, along.x), far - near);
+        let rise = rise.xy().lerp(rise.zw(), along.y);
+        let (across, up) = (face.zw() - face.xy(), face.yw() - face.xz());
+        let blend = |pair: Vec2, along: f32| pair.x + (pair.y - pair.x) * along;
+        let slope = Vec3A::new(blend(rise, along.z), blend(across, along.z), blend(up, along.y));
         (self.to_index.matrix3.transpose() * slope.as_dvec3()).as_vec3a()
     }
 
@@ -217,6 +245,20 @@ mod tests {
     use super::*;
     use crate::grid::{Mask, Topology};
     use crate::math::random::Random;
+
+    #[test]
+    fn the_gradient_of_a_product_of_coordinates_is_exact() {
+        let topology = Arc::new(Topology::new(vec![IVec3::ZERO]));
+        let values = Block::from_fn(|at| voxel_offset(at).element_product() as f32);
+        let grid = Grid::all_active("", DAffine3::IDENTITY, &topology, vec![values]);
+        let mut reader = Reader::new(&grid, DAffine3::IDENTITY);
+        let slope = reader.gradient(DVec3::new(1.25, 2.5, 3.75), |values| 2.0 * values);
+        assert_eq!(slope, 2.0 * Vec3A::new(2.5 * 3.75, 1.25 * 3.75, 1.25 * 2.5));
+        // Beyond the block's face the values are 0.
+        let slope = reader.gradient(DVec3::new(7.5, 2.0, 3.0), |values| values);
+        assert_eq!(slope, Vec3A::new(-42.0, 10.5, 7.0));
+        assert_eq!(reader.gradient(DVec3::splat(20.5), |values| values), Vec3A::ZERO);
+    }
 
     #[test]
     fn a_block_reads_as_its_points_do_one_by_one() {

@@ -3,7 +3,7 @@
 use fearless_simd::{f32x8, prelude::*};
 use glam::IVec3;
 
-use super::{Block, Mask, Topology, VOXELS};
+use super::{Block, Mask, Topology};
 use crate::simd::{prefetch, wide};
 
 /// One of the six directions along the axes.
@@ -59,14 +59,13 @@ impl Topology {
     }
 
     /// For each voxel of `block`, the value next to it on `side`; `outside` where no block is.
-    #[inline(always)]
     pub fn adjacent(&self, field: &[Block], block: usize, side: Side, outside: f32) -> Block {
-        let (own, next) = (&field[block], self.beside(block, side).map(|next| &field[next]));
-        match side.axis {
-            0 => shift::<64>(own, next, side.high, outside),
-            1 => shift::<8>(own, next, side.high, outside),
-            _ => shift::<1>(own, next, side.high, outside),
-        }
+        let mut shifted = Block::ZERO;
+        let (field, place) = ((field, outside), (block, side));
+        wide!(simd => self.adjacent_rows(simd, field, place, #[inline(always)] |row, _, beside| {
+            shifted.rows_mut()[row] = beside.to_array();
+        }));
+        shifted
     }
 
     /// As [`Self::adjacent`] without the copy: `each` gets a row's number, its values, and those
@@ -145,31 +144,6 @@ impl Topology {
             (_, true) => own[x] >> 1 & !(LOW_Z << 7) | (next[x] & LOW_Z) << 7,
         }))
     }
-}
-
-#[inline(always)]
-fn shift<const STRIDE: usize>(
-    own: &Block,
-    next: Option<&Block>,
-    high: bool,
-    outside: f32,
-) -> Block {
-    let mut shifted = Block::ZERO;
-    let (to, from) = if high { (7 * STRIDE, 0) } else { (0, 7 * STRIDE) };
-    if high {
-        shifted[..VOXELS - STRIDE].copy_from_slice(&own[STRIDE..]);
-    } else {
-        shifted[STRIDE..].copy_from_slice(&own[..VOXELS - STRIDE]);
-    }
-    for line in 0..VOXELS / (8 * STRIDE) {
-        let start = line * 8 * STRIDE;
-        let edge = &mut shifted[start + to..][..STRIDE];
-        match next {
-            Some(next) => edge.copy_from_slice(&next[start + from..][..STRIDE]),
-            None => edge.fill(outside),
-        }
-    }
-    shifted
 }
 
 #[cfg(test)]

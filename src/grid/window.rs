@@ -8,7 +8,7 @@ use fearless_simd::{f32x8, f32x16, prelude::*, u32x8};
 use glam::IVec3;
 
 use super::{Block, SIDE, Topology, VOXELS};
-use crate::simd::wide;
+use crate::simd::{lerp, wide};
 
 /// Spare values at each end of the window, which the loads of a row may run into.
 const PADDING: usize = 16;
@@ -197,11 +197,6 @@ fn cells_from<S: Simd>(simd: S, lines: &[&[f32]; 4], start: u32) -> [f32x8<S>; 8
         corners[2 * line + 1] = f32x8::from_slice(simd, &values[1..]);
     }
     corners
-}
-
-#[inline(always)]
-fn lerp<S: Simd>(from: f32x8<S>, to: f32x8<S>, along: f32x8<S>) -> f32x8<S> {
-    from + (to - from) * along
 }
 
 #[inline(always)]

@@ -15,6 +15,7 @@ use super::tracer::Aids;
 use super::{Contents, embers, march, path, photon, plate, sparks};
 use crate::error::Result;
 use crate::frame::{Image, Layer};
+use crate::par;
 use crate::scene::picture::Picture;
 use crate::scene::render::{LayerKind, Method};
 
@@ -70,7 +71,7 @@ pub fn render(
             .collect()
     });
     let parts = |lit: &Lit, index: usize| lit.parts(index, kept.as_ref().map(|kept| kept[index]));
-    let indices = 0..sum.pixels.len();
+    let count = sum.pixels.len();
     let total = |lit: &Lit, index: usize| parts(lit, index).iter().sum::<Vec3A>();
 
     let mut layers = Vec::new();
@@ -81,21 +82,16 @@ pub fn render(
     ];
     for (part, (_, name)) in named.iter().enumerate().filter(|(_, (kind, _))| wanted.contains(kind))
     {
-        layers.push(Layer::new(name, "RGB", indices.clone().map(|index| parts(&sum, index)[part])));
+        layers.push(Layer::new(name, "RGB", count, |index| parts(&sum, index)[part]));
     }
     for (name, lit) in
         groups.iter().zip(&lights).filter_map(|(group, lit)| Some((group.0.as_ref()?, lit)))
     {
-        layers.push(Layer::new(
-            &format!("light_{name}"),
-            "RGB",
-            indices.clone().map(|index| total(lit, index)),
-        ));
+        layers.push(Layer::new(&format!("light_{name}"), "RGB", count, |index| total(lit, index)));
     }
-    let mut colour: Vec<Vec3A> = indices.clone().map(|index| total(&sum, index)).collect();
-    let mut alpha: Vec<f32> = indices
-        .map(|index| alpha(&sum.pixels[index], kept.as_ref().map(|kept| kept[index])))
-        .collect();
+    let mut colour = par::map(count, |index| total(&sum, index));
+    let mut alpha =
+        par::map(count, |index| alpha(&sum.pixels[index], kept.as_ref().map(|kept| kept[index])));
 
     let any = |kinds: &[LayerKind]| kinds.iter().any(|kind| wanted.contains(kind));
     let filtered =
@@ -112,7 +108,7 @@ pub fn render(
             let (albedo, normal): (Vec<_>, Vec<_>) =
                 guides.iter().map(|guide| (guide.albedo, guide.normal)).unzip();
             if let Some(clean) = denoise(&noisy, [&albedo, &normal]) {
-                layers.push(Layer::new("raw", "RGB", colour.iter().copied()));
+                layers.push(Layer::new("raw", "RGB", count, |index| colour[index]));
                 colour =
                     clean.iter().zip(&sum.points).map(|(clean, points)| clean + points).collect();
                 if kept.is_none() {
@@ -122,9 +118,9 @@ pub fn render(
         }
     }
 
-    let pixels = colour.iter().zip(alpha).map(|(colour, alpha)| colour.extend(alpha).to_array());
+    let pixels = par::map(count, |index| colour[index].extend(alpha[index]).to_array());
     let [width, height] = film.size.to_array().map(|side| side as usize);
-    let mut image = Image { width, height, pixels: pixels.collect(), layers };
+    let mut image = Image { width, height, pixels, layers };
     if picture.render.region.is_some() {
         image.clear(|index| !film.shows(index));
     }

@@ -29,6 +29,8 @@ const SAME_SIGHT: f32 = 2.0;
 const DOT_SPACING: f32 = 0.5;
 /// unless it would take more than these.
 const MOST_DOTS: f32 = 2048.0;
+/// In pixels.
+const ROW_HEIGHT: i32 = 4;
 /// Particles that one job takes, and that are drawn before the next are looked at.
 pub const PER_JOB: usize = 1024;
 pub const PER_BATCH: usize = 64 * PER_JOB;
@@ -57,12 +59,9 @@ pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], behind: &[Pixel], light
             + FAINT_AGAINST_IMAGE * mean as f32
     };
     for embers in sets {
-        let hot: Vec<usize> = (0..embers.points.position.len())
-            .filter(|&index| embers.points.temperature[index] > COLDEST_GLOW)
-            .collect();
-        for batch in hot.chunks(PER_BATCH) {
-            let jobs = batch.par_chunks(PER_JOB).map(|indices| {
-                let showing = showing(stage, embers, indices, &faintest);
+        for batch in bright(stage, embers, &faintest).chunks(PER_BATCH) {
+            let jobs = batch.par_chunks(PER_JOB).with_max_len(1).map(|bright| {
+                let showing = showing(stage, embers, bright);
                 seen(stage, film, showing.into_iter().flat_map(|at| streak(stage, embers, at)))
             });
             for dot in jobs.collect::<Vec<_>>().iter().flatten() {
@@ -130,28 +129,42 @@ impl Embers<'_> {
     }
 }
 
-/// Those that are bright enough. Most burn deep in a fire, which a few rays can tell.
-fn showing(
+/// Each ember that would show in clear air, and the transmittance below which it would not. They
+/// are in the order of the image's rows, so that the rays of a packet meet the same bricks.
+fn bright(
     stage: &Stage,
     embers: &Embers,
-    indices: &[usize],
-    faintest: &impl Fn(Vec2) -> f32,
-) -> Vec<usize> {
-    let (mut bright, mut sights) = (Vec::new(), Vec::new());
-    for &index in indices {
+    faintest: &(impl Fn(Vec2) -> f32 + Sync),
+) -> Vec<(usize, f32)> {
+    let temperatures = embers.points.temperature.par_iter().enumerate();
+    let hot = temperatures.filter(|(_, kelvin)| **kelvin > COLDEST_GLOW);
+    let bright = hot.filter_map(|(index, _)| {
+        let Dot { centre, light, .. } = embers.course(stage, index)(0.0)?;
+        let (least, place) = (faintest(centre) / luminance(light), centre.as_ivec2());
+        (least < 1.0).then_some(([place.y / ROW_HEIGHT, place.x], index, least))
+    });
+    let mut bright: Vec<_> = bright.collect();
+    bright.par_sort_unstable_by_key(|&(place, index, _)| (place, index));
+    bright.into_iter().map(|(_, index, least)| (index, least)).collect()
+}
+
+/// Those that show through the smoke. Most burn deep in a fire, which a few rays can tell.
+fn showing(stage: &Stage, embers: &Embers, bright: &[(usize, f32)]) -> Vec<usize> {
+    let (mut owners, mut sights) = (Vec::new(), Vec::new());
+    for &(index, least) in bright {
         let dot = embers.course(stage, index);
         let Some(middle) = dot(0.0) else { continue };
-        let least = faintest(middle.centre) / luminance(middle.light);
-        if least < 1.0 {
-            let is_far = |end: &Dot| end.centre.distance(middle.centre) > SHORT_STREAK / 2.0;
-            let ends = [-0.5, 0.5].map(|time| dot(time).filter(is_far));
-            for dot in ends.iter().flatten().chain([&middle]) {
-                bright.push((index, least));
-                sights.push(stage.camera.sight(dot.position, dot.time));
-            }
+        let is_far = |end: &Dot| end.centre.distance(middle.centre) > SHORT_STREAK / 2.0;
+        let ends = [-0.5, 0.5].map(|time| dot(time).filter(is_far));
+        for dot in ends.iter().flatten().chain([&middle]) {
+            owners.push((index, least));
+            sights.push(stage.camera.sight(dot.position, dot.time));
         }
     }
-    let dimmed = bright.into_iter().zip(medium::marched_transmittance(&stage.media, &sights));
+    let least = bright.iter().map(|ember| ember.1).fold(1.0, f32::min);
+    let through =
+        medium::transmittance_down_to(libm::logf(EMERGING / least), &stage.media, &sights);
+    let dimmed = owners.into_iter().zip(through);
     let showing = dimmed.filter(|((_, least), through)| EMERGING * through.max_element() > *least);
     let mut showing: Vec<usize> = showing.map(|((index, _), _)| index).collect();
     showing.dedup();

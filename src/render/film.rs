@@ -130,14 +130,15 @@ impl<'a> Film<'a> {
     }
 
     /// Joins the tiles, which come row by row.
-    pub fn join<T: Copy>(&self, tiles: &[[[T; TILE as usize]; TILE as usize]]) -> Vec<T> {
+    pub fn join<T: Copy + Send + Sync>(
+        &self,
+        tiles: &[[[T; TILE as usize]; TILE as usize]],
+    ) -> Vec<T> {
         let [width, height, side, across] =
             [self.size.x, self.size.y, TILE, self.tiles().x].map(|count| count as usize);
-        let mut pixels = Vec::with_capacity(width * height);
-        for y in 0..height {
-            let row = tiles[y / side * across..].iter().flat_map(|tile| &tile[y % side]);
-            pixels.extend(row.take(width));
-        }
-        pixels
+        crate::par::map(width * height, |index| {
+            let (x, y) = (index % width, index / width);
+            tiles[y / side * across + x / side][y % side][x % side]
+        })
     }
 }

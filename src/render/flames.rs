@@ -102,7 +102,11 @@ impl Flames {
                 }
                 cells.iter_mut().for_each(|cell| cell.weight *= voxel_volume);
             });
-            cells.extend(bricks.into_iter().flatten());
+            if cells.is_empty() {
+                cells = bricks.into_flattened();
+            } else {
+                cells.extend(bricks.into_flattened());
+            }
         }
         let ladder: Vec<f64> = (cells.iter())
             .scan(0.0, |sum, cell| {

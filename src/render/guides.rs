@@ -1,10 +1,12 @@
 //! The layers that hold no light: depth, normal, albedo, motion and masks.
 
 use glam::{DAffine3, DVec3, UVec2, Vec2, Vec3A};
+use rayon::prelude::*;
 
 use super::camera::{Camera, SHARP};
+use super::dither::dither;
 use super::film::{Film, TILE};
-use super::march::{dither, exposure, pattern};
+use super::march::{exposure, pattern};
 use super::ray::Ray;
 use super::stage::Stage;
 use super::surfaces::{Hit, Part};
@@ -68,20 +70,19 @@ impl<'a> Guides<'a> {
     /// Row by row. Only the middle of a pixel is looked at unless it is to be `filtered`.
     pub fn trace(&self, filtered: bool) -> Vec<Guide> {
         let size = self.film.size;
-        let rows = crate::par::map(size.y.div_ceil(4) as usize, |strip| {
+        let mut guides = crate::par::map(size.element_product() as usize, |_| Guide::default());
+        let strips = guides.par_chunks_mut(4 * size.x as usize).with_max_len(1).enumerate();
+        strips.for_each(|(strip, guides)| {
             // Squares of four by four keep the sixteen rays of a packet together.
             let corners = (0..size.x).step_by(4).map(|x| UVec2::new(x, 4 * strip as u32));
-            let mut guides =
-                vec![Guide::default(); (size.x * 4.min(size.y - 4 * strip as u32)) as usize];
             for corner in corners.filter(|&corner| self.film.wants(corner / TILE, 0)) {
                 let pixels = self.film.within(corner, 4);
                 for (pixel, guide) in pixels.iter().zip(self.square(&pixels, filtered)) {
                     guides[(pixel.y % 4 * size.x + pixel.x) as usize] = guide;
                 }
             }
-            guides
         });
-        rows.into_iter().flatten().collect()
+        guides
     }
 
     fn square(&self, pixels: &[UVec2], filtered: bool) -> Vec<Guide> {
@@ -220,9 +221,10 @@ impl<'a> Guides<'a> {
     }
 
     pub fn layers(&self, kind: LayerKind, guides: &[Guide]) -> Vec<Layer> {
-        let layer = |name: &str, channels: &'static str, value: &dyn Fn(&Guide) -> Vec3A| {
-            vec![Layer::new(name, channels, guides.iter().map(value))]
-        };
+        let layer =
+            |name: &str, channels: &'static str, value: &(dyn Fn(&Guide) -> Vec3A + Sync)| {
+                vec![Layer::new(name, channels, guides.len(), |index| value(&guides[index]))]
+            };
         match kind {
             LayerKind::Depth => layer("depth", "Z", &|guide| Vec3A::splat(guide.depth)),
             LayerKind::Normal => layer("normal", "XYZ", &|guide| guide.normal),

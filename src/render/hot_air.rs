@@ -3,7 +3,7 @@
 //! The bend is a few thousandths of a radian at most, so a ray turns once, at the mean depth of the
 //! heat, by the integral of the gradient of the refractive index along it.
 
-use glam::{DAffine3, DVec3, IVec3, UVec2, Vec2, Vec3A};
+use glam::{DAffine3, DVec3, IVec3, UVec2, Vec2, Vec3A, Vec4};
 
 use super::Volume;
 use super::camera::{Camera, SHARP};
@@ -113,8 +113,9 @@ impl<'a> Heat<'a> {
         let [enter, leave] = span.map_or([0.0; 2], |span| [span[0].max(0.0), span[1].min(limit)]);
         let steps = ((leave - enter) * heading.length()).ceil().min(MOST_STEPS);
         let (mut reader, mut sums) = (self.reader.clone(), [Vec3A::ZERO; 2]);
-        let index = |value: f32| {
-            1.0 / Some(value * self.scale).filter(|&kelvin| kelvin > UNSET).unwrap_or(self.ambient)
+        let index = |values: Vec4| {
+            let kelvin = values * self.scale;
+            1.0 / Vec4::select(kelvin.cmpgt(Vec4::splat(UNSET)), kelvin, Vec4::splat(self.ambient))
         };
         for step in 0..steps as u32 {
             let distance = enter + (leave - enter) * (f64::from(step) + 0.5) / steps;

@@ -10,6 +10,7 @@ mod camera;
 mod cases;
 mod compose;
 mod culling;
+mod dither;
 mod embers;
 mod emission;
 mod film;

@@ -14,7 +14,7 @@ use super::stage::Stage;
 use crate::geom::box_span;
 use crate::optics::Rgb;
 use crate::par;
-use crate::simd::wide;
+use crate::simd::{lerp, wide};
 
 /// Rays along the side of a bundle. Neighbouring bundles share a row, so look-ups stay in one.
 const SIDE: usize = 8;
@@ -153,9 +153,9 @@ impl ShadowMap {
         for (row, corner) in rows.iter_mut().zip([corner, corner + SIDE as u32]) {
             let (left, right) = lanes::gather_pairs(self.layers.as_flattened(), corner);
             let left = (left - points.x + 1.0).max(0.0).min(1.0);
-            *row = lanes::lerp(left, (right - points.x + 1.0).max(0.0).min(1.0), along_z);
+            *row = lerp(left, (right - points.x + 1.0).max(0.0).min(1.0), along_z);
         }
-        lanes::lerp(rows[0], rows[1], along_y)
+        lerp(rows[0], rows[1], along_y)
     }
 
     /// Each point's bundle, that bundle's start, and the point's y and z in it.

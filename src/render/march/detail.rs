@@ -17,7 +17,7 @@ impl March<'_> {
     pub(super) fn add_detail(&self, corner: UVec2, shiny: bool, shaded: &mut Shaded) {
         let needs = [shiny, !self.stage.lamps.all.is_empty(), self.caustics.is_some()];
         let Some(need) = needs.iter().position(|&needed| needed) else { return };
-        let paths = PATHS[need] * self.samples.max(if shiny { 2 } else { 1 });
+        let paths = PATHS[need] * self.budget.samples.max(if shiny { 2 } else { 1 });
         let aids = Aids { pass: Pass::Detail, beacons: None, ..self.aids() };
         let pixels = (0..LANES).map(|lane| corner + offset_of(lane));
         let sums = path::sums(self.stage, self.film, aids, pixels, 0..paths);

@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 use glam::{DVec3, UVec2, Vec2};
 
 use super::cache::{self, CELL, CellSums, Layer, TileSums};
-use super::{BEACON_RAYS, MARGIN, March};
+use super::{MARGIN, March};
 use crate::optics::{D_LINE, Rgb, henyey_greenstein, mean};
 use crate::render::camera::SHARP;
 use crate::render::film::TILE;
@@ -68,7 +68,7 @@ impl March<'_> {
         let mut noisy: Vec<&mut Cell> = cells.iter_mut().collect();
         let mut done = 0;
         while !noisy.is_empty() {
-            let more = done.max(FEWEST_PATHS * self.effort());
+            let more = done.max(FEWEST_PATHS * self.budget.effort());
             let paths = noisy.len() * more as usize;
             for first in (0..paths).step_by(WAVE) {
                 let starts = (first..paths).take(WAVE).map(|path| {
@@ -97,11 +97,6 @@ impl March<'_> {
         (sums, cells.into_iter().map(|cell| cell.tally).collect())
     }
 
-    /// The `samples` that each cell gathers for.
-    fn effort(&self) -> u32 {
-        self.samples.div_ceil(self.thrift)
-    }
-
     /// The beacons' light on the surface in the middle of a cell, as the camera sees it.
     fn firelight_in(&self, corner: UVec2) -> f32 {
         let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return 0.0 };
@@ -110,7 +105,7 @@ impl March<'_> {
             let point = surfaces.point(&ray, hit, D_LINE);
             let through = medium::marched_transmittance(&self.stage.media, &[(ray, hit.distance)]);
             let (light, _) =
-                beacons.light(surfaces, &point, &ray, (BEACON_RAYS / self.thrift, 0.5), 0.0);
+                beacons.light(surfaces, &point, &ray, (self.budget.rough_beacon_rays(), 0.5), 0.0);
             mean(through[0] * point.matte(&ray).1 * light)
         })
     }
@@ -158,7 +153,7 @@ impl March<'_> {
         // A small image blurs more of the scene into a cell, and has time for the paths that
         // restoring needs to undo it.
         let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
-        let samples = f64::from(self.effort()) * (smallness * smallness).clamp(1.0, 4.0);
+        let samples = f64::from(self.budget.effort()) * (smallness * smallness).clamp(1.0, 4.0);
         let [paths, hits] = if self.stage.fiery {
             [
                 tally.paths * f64::from(FIERY_HIT_COSTS[1]),
@@ -194,7 +189,7 @@ impl March<'_> {
         errors.sort_by(f64::total_cmp);
         let usual = errors.get(errors.len() * 2 / 3);
         usual.map_or(1.0, |error| {
-            ((error * f64::from(self.effort())).sqrt() / TOLERANCE).max(1.0) as f32
+            ((error * f64::from(self.budget.effort())).sqrt() / TOLERANCE).max(1.0) as f32
         })
     }
 

@@ -5,6 +5,7 @@
 //! holds for any albedo, phase function and thickness. The passes are [`gather`], which fills the
 //! [`cache`]; [`shade`], which marches; [`detail`], which traces what is left; and [`restore`], which undoes the cache's blur.
 
+mod budget;
 mod cache;
 mod detail;
 mod gather;
@@ -22,25 +23,14 @@ use super::ray::Ray;
 use super::shadow::Shadows;
 use super::stage::Stage;
 use super::tracer::{Aids, Pass};
+use budget::Budget;
 use cache::{Layer, TileLight};
-pub use shade::{dither, exposure, pattern};
+pub use shade::{exposure, pattern};
 
 pub const DEFAULT_SAMPLES: u32 = 4;
 
-/// Camera rays a pixel. They are cheap beside the paths, and fewer leave edges jagged.
-const FEWEST_RAYS: u32 = 4;
 /// A sun wider than this many degrees casts shadows too soft for the shadow maps.
 const WIDEST_CACHED_SUN: f64 = 2.0;
-/// The photons that make the beacons, for each of the method's `samples`.
-const PHOTONS: u32 = 1 << 16;
-/// The shadow rays to the beacons from where a camera ray ends, or twice as many with several `samples`.
-const BEACON_RAYS: u32 = 12;
-/// Pixels along the longer side. A larger image shows no more of the indirect light and the soft
-/// shadows, so it spreads the same rays over its pixels.
-const FULL_SIDE: u32 = 960;
-const MOST_THRIFT: u32 = 4;
-/// An image with more pixels than this has time for more photons, in proportion.
-const DRAFT_PIXELS: u32 = 1 << 18;
 /// The photons that make the caustics are one for each pixel and sample, and at least these.
 const FEWEST_CAUSTIC_PHOTONS: u32 = 1 << 17;
 /// They have one round, so their radii are this many times those of `photon`.
@@ -54,9 +44,7 @@ const GATHERING_SHARE: f32 = 0.7;
 struct March<'a> {
     stage: &'a Stage,
     film: &'a Film<'a>,
-    samples: u32,
-    /// How many pixels share the smooth light of one: see [`FULL_SIDE`]. It is a power of two.
-    thrift: u32,
+    budget: Budget,
     shadows: Shadows,
     /// If flames light any surface.
     beacons: Option<Beacons>,
@@ -70,10 +58,6 @@ struct March<'a> {
 }
 
 impl March<'_> {
-    fn rays(&self) -> u32 {
-        self.samples.max(FEWEST_RAYS)
-    }
-
     fn aids(&self) -> Aids<'_> {
         Aids {
             pass: Pass::Gather,
@@ -105,10 +89,7 @@ impl March<'_> {
 
 pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
     let flames = stage.flames.as_ref().filter(|_| stage.bounces > 0 && !stage.surfaces.is_empty());
-    let side = film.size.max_element().min(4 * FULL_SIDE);
-    let thrift = 1 << (side * side / FULL_SIDE.pow(2)).clamp(1, MOST_THRIFT).ilog2();
-    let drafts = film.size.element_product().div_ceil(thrift * DRAFT_PIXELS);
-    let photons = PHOTONS * samples.saturating_mul(drafts).min(1024);
+    let budget = Budget::new(samples, film.size);
     let wanted = samples.saturating_mul(film.size.element_product());
     let round = Round {
         number: 0,
@@ -120,10 +101,9 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
         caustics: sources.as_ref().map(|sources| Maps::new(stage, sources, round)),
         stage,
         film,
-        samples,
-        thrift,
+        budget,
         shadows: Shadows::new(stage),
-        beacons: flames.map(|flames| Beacons::new(stage, flames, photons)),
+        beacons: flames.map(|flames| Beacons::new(stage, flames, budget.beacon_photons())),
         wide_sun: stage.sun.as_ref().is_some_and(|sun| sun.angle > WIDEST_CACHED_SUN),
         to_sun: stage.sun.as_ref().map(shade::directions_to).unwrap_or_default(),
         layer_spacing: cache::layer_spacing(&stage.media),

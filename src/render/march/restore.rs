@@ -27,6 +27,9 @@ const GREATEST_GAIN: f32 = 3.0;
 
 /// How much of the doubt about the firelight around a cell counts against correcting it.
 const FIRELIGHT_CAUTION: f64 = 4.0;
+/// Among flames, a cell judges by one more ring of cells for each of so many pixels along the image's
+/// longer side, up to the most. Alone it has so few paths that its luck would show as a speck.
+const POOLING: [u32; 2] = [640, 2];
 
 /// `shaded` and `tallies` hold the cells of each tile.
 pub fn restore(
@@ -45,10 +48,15 @@ pub fn restore(
         let [tile, index] = place(cell);
         &tallies[tile][index]
     });
+    let rings = if flames { (film.size.max_element() / POOLING[0]).min(POOLING[1]) } else { 0 };
+    let gaps = lattice.map(|cell| {
+        let [tile, index] = place(cell);
+        Gap::new(&shaded[tile][index], &tallies[tile][index])
+    });
     let cells = lattice.map(|cell| {
         let [tile, index] = place(cell);
         let doubt = if flames { firelight_doubt(&lattice, &cell_tallies, cell) } else { 0.0 };
-        Cell::new(&shaded[tile][index], &tallies[tile][index], doubt)
+        Cell::new(&shaded[tile][index], Gap::pooled(&lattice, &gaps, cell, rings as i32), doubt)
     });
     let wanted = lattice.map(|cell| {
         let surprise = lattice.around(&cells, cell).map(|cell| cell.surprise).iter().sum::<f32>();
@@ -103,28 +111,64 @@ fn firelight_doubt(lattice: &Lattice, tallies: &[&Tally], cell: IVec2) -> f64 {
     FIRELIGHT_CAUTION * variance / (light * light).max(f64::MIN_POSITIVE)
 }
 
+/// How a cell's marched indirect light compares with its paths'.
+#[derive(Clone, Copy)]
+struct Gap {
+    /// The paths' mean, less the marched.
+    shortfall: Rgb,
+    /// Infinite if no path brought light, since there is then none to judge by.
+    variance: f64,
+    /// The mean magnitude of the marched light, which a wide sun can make negative.
+    size: Rgb,
+}
+
+impl Gap {
+    fn new(shaded: &Shaded, tally: &Tally) -> Self {
+        let (traced, variance) = tally.indirect();
+        let size = shaded.indirect.iter().map(|light| light.abs()).sum::<Rgb>() / LANES as f32;
+        Self {
+            shortfall: traced - shaded.indirect.iter().sum::<Rgb>() / LANES as f32,
+            variance: if traced == Rgb::ZERO { f64::INFINITY } else { variance },
+            size: size.max(Rgb::splat(1e-30)),
+        }
+    }
+
+    /// That of the `rings` around a cell under a tent, scaled to the cell's own light.
+    fn pooled(lattice: &Lattice, gaps: &[Self], cell: IVec2, rings: i32) -> Self {
+        let own = gaps[lattice.index(cell)];
+        if rings == 0 || own.variance.is_infinite() {
+            return own;
+        }
+        let (mut shortfall, mut variance, mut size) = (Rgb::ZERO, 0.0, Rgb::ZERO);
+        for offset in (-rings..=rings).flat_map(|y| (-rings..=rings).map(move |x| IVec2::new(x, y)))
+        {
+            let gap = gaps[lattice.index(cell + offset)];
+            let weight = (rings + 1 - offset.abs()).element_product() as f32;
+            shortfall += gap.shortfall * weight;
+            size += gap.size * weight;
+            if gap.variance.is_finite() {
+                variance += gap.variance * f64::from(weight * weight);
+            }
+        }
+        let scale = f64::from(mean(own.size)) / f64::from(mean(size));
+        Self { shortfall: shortfall * (own.size / size), variance: variance * scale * scale, ..own }
+    }
+}
+
 struct Cell<'a> {
     shaded: &'a Shaded,
-    /// The paths' mean indirect light, less the marched.
     shortfall: Rgb,
     /// The square of that, over its variance.
     surprise: f32,
-    /// The mean magnitude of the marched indirect light, which a wide sun can make negative.
     size: Rgb,
 }
 
 impl<'a> Cell<'a> {
     /// `doubt` is a further variance, relative to the marched light.
-    fn new(shaded: &'a Shaded, tally: &Tally, doubt: f64) -> Self {
-        let (traced, variance) = tally.indirect();
-        let shortfall = traced - shaded.indirect.iter().sum::<Rgb>() / LANES as f32;
-        let size = shaded.indirect.iter().map(|light| light.abs()).sum::<Rgb>() / LANES as f32;
+    fn new(shaded: &'a Shaded, Gap { shortfall, variance, size }: Gap, doubt: f64) -> Self {
         let (gap, slack) =
             (f64::from(mean(shortfall)), (MARCHING_ERROR + doubt.sqrt()) * f64::from(mean(size)));
-        // With no path that brought light there is no variance to judge by.
-        let surprise =
-            if traced == Rgb::ZERO { 0.0 } else { gap * gap / (variance + slack * slack) };
-        Self { shaded, shortfall, surprise: surprise as f32, size: size.max(Rgb::splat(1e-30)) }
+        Self { shaded, shortfall, surprise: (gap * gap / (variance + slack * slack)) as f32, size }
     }
 
     /// What the gains of this cell and those around it add to each pixel.
@@ -164,5 +208,25 @@ impl Lattice {
         par::map(self.size.element_product() as usize, |index| {
             value(IVec2::new(index as i32 % self.size.x, index as i32 / self.size.x))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pooling_keeps_a_common_shortfall_and_spreads_a_lone_one() {
+        let (lattice, middle) = (Lattice { size: IVec2::splat(9) }, IVec2::splat(4));
+        let gap =
+            |shortfall| Gap { shortfall: Rgb::splat(shortfall), variance: 1.0, size: Rgb::ONE };
+        let common = Gap::pooled(&lattice, &[gap(0.5); 81], middle, 2);
+        assert!(common.shortfall.abs_diff_eq(Rgb::splat(0.5), 1e-6));
+        // The tent 1, 2, 3, 2, 1 adds up to 9, and its squares to 19.
+        assert!((common.variance - 19.0 * 19.0 / (81.0 * 81.0)).abs() < 1e-6);
+        let gaps = lattice.map(|cell| gap(if cell == middle { -1.0 } else { 0.0 }));
+        let pooled = lattice.map(|cell| Gap::pooled(&lattice, &gaps, cell, 2).shortfall.x);
+        assert!((pooled[lattice.index(middle)] + 1.0 / 9.0).abs() < 1e-6);
+        assert!((pooled.iter().sum::<f32>() + 1.0).abs() < 1e-5);
     }
 }

@@ -4,10 +4,11 @@ use glam::{DVec3, UVec2, Vec2, Vec3A, Vec4};
 
 use super::cache::{self, CELL, Corners, Layer, TileLight};
 use super::smoke::{Beam, Veil};
-use super::{BEACON_RAYS, MARGIN, March};
+use super::{MARGIN, March};
 use crate::math::greatest_common_divisor;
 use crate::optics::{D_LINE, Rgb, mean};
 use crate::render::camera::{Exposure, SHARP};
+use crate::render::dither::dither;
 use crate::render::film::TILE;
 use crate::render::lanes::LANES;
 use crate::render::pixel::{Pixel, Seen};
@@ -15,14 +16,9 @@ use crate::render::point::SurfacePoint;
 use crate::render::ray::Ray;
 use crate::render::sky::Sun;
 
-/// Rays from a surface to the sun's disc for each sample, under a narrow sun and a wide one.
-const SHADOW_RAYS: [u32; 2] = [4, 16];
 const DIRECTIONS_TO_SUN: u32 = 1024;
 
-/// A cell whose surfaces are blurred by motion or the lens takes this many rays for each pixel
-/// across the blur, up to the most,
-const BLUR_RAYS: [f32; 2] = [3.0, 64.0];
-/// if a pixel's first rays differ by more than this share.
+/// A blurred cell takes more rays if a pixel's first ones differ by more than this share.
 const BLUR_CONTRAST: f32 = 0.15;
 /// A shadow of firelight that takes less than this share of a surface's light is sampled only once.
 const FAINT_SHADOW: f32 = 0.02;
@@ -78,9 +74,9 @@ impl March<'_> {
             let corners = pixels.map(|pixel| cache::corners((pixel % TILE).as_vec2() + 0.5));
             let cell = Cell { pixels, corners, shifts: pixels.map(dither), light };
             let shared = self.shared_veil(&cell);
-            let (mut shaded, found) = self.shade_cell(&cell, shared.as_ref(), self.rays());
-            let wanted = (BLUR_RAYS[0] * found.blur).min(BLUR_RAYS[1]) as u32 / self.thrift.min(2);
-            if wanted > self.rays() {
+            let (mut shaded, found) = self.shade_cell(&cell, shared.as_ref(), self.budget.rays());
+            let wanted = self.budget.blurred_rays(found.blur);
+            if wanted > self.budget.rays() {
                 shaded = self.shade_cell(&cell, shared.as_ref(), wanted.next_power_of_two()).0;
             }
             self.add_detail(corner, found.shiny, &mut shaded);
@@ -104,21 +100,24 @@ impl March<'_> {
     /// Smoke whose voxels are as wide as pixels needs fewer rays than the edges behind it. This is
     /// the mean of those few.
     fn shared_veil(&self, cell: &Cell) -> Option<Veil> {
-        let (stage, mut wanted) = (self.stage, (self.rays() / self.thrift).max(2) as f32);
+        let (stage, mut wanted) = (self.stage, self.budget.marched_rays() as f32);
+        if stage.media.is_empty() || self.budget.marched_rays() == self.budget.rays() {
+            return None;
+        }
         let middle = stage.ray(cell.pixels[0].as_vec2() + CELL as f32 / 2.0, SHARP);
         for medium in &stage.media {
             // Blurred rays may meet a volume that the middle one misses.
             let chord = medium.chord(&middle, f64::INFINITY);
-            for point in
-                chord.map_or([medium.ball().0; 2], |chord| chord.span.map(|end| middle.at(end)))
+            for point in chord
+                .map_or_else(|| [medium.ball().0; 2], |chord| chord.span.map(|end| middle.at(end)))
             {
                 let view = stage.camera.project(point, 0.0)?;
                 let voxels = 1.0 / (view.pixels_per_metre * medium.voxel as f32);
                 wanted = wanted.max(voxels * voxels).max(stage.streak(point, medium.travel) / 2.0);
             }
         }
-        let count = (wanted.ceil() as u32).min(self.rays()).next_power_of_two();
-        (count < self.rays() && !stage.media.is_empty()).then(|| {
+        let count = (wanted.ceil() as u32).min(self.budget.rays()).next_power_of_two();
+        (count < self.budget.rays()).then(|| {
             let mut mean = self.veil(&self.beam(cell, 0, count));
             for sample in 1..count {
                 mean.blend(&self.veil(&self.beam(cell, sample, count)), 1.0 / (sample + 1) as f32);
@@ -134,7 +133,7 @@ impl March<'_> {
         let (mut firelight, mut in_shadow, mut firsts) = ([None; LANES], false, [None; LANES]);
         for sample in 0..samples {
             // The extra rays of a blurred cell are for its edges, and share their firelight.
-            if sample.is_multiple_of(samples / self.rays() * self.thrift.min(2))
+            if sample.is_multiple_of(self.budget.rays_per_firelight(samples))
                 && std::mem::take(&mut in_shadow)
             {
                 firelight = [None; LANES];
@@ -166,7 +165,7 @@ impl March<'_> {
                 pixel[Seen::Scatter] +=
                     (veil.direct[lane] + veil.indirect[lane]).extend(1.0 - mean(through));
                 shaded.indirect[lane] += (veil.indirect[lane] + through * indirect) * share;
-                if stage.is_blurred && samples == self.rays() {
+                if stage.is_blurred && samples == self.budget.rays() {
                     let (level, first) = (mean(direct + indirect), &mut firsts[lane]);
                     let (first, ray, hit) = *first.get_or_insert((level, rays[lane], hits[lane]));
                     if mean(through) * (level - first).abs() > BLUR_CONTRAST * level.max(first) {
@@ -239,9 +238,8 @@ impl March<'_> {
                 .filter(|&(face, normal, _)| face == point.face && normal.dot(point.normal) > 0.99);
             let light = kept.map_or_else(
                 || {
-                    let dither = (beam.jitter[lane] * (self.rays() + 1) as f32).fract();
-                    let shadow_rays =
-                        (BEACON_RAYS * self.samples.min(2).div_ceil(self.thrift), dither);
+                    let dither = (beam.jitter[lane] * (self.budget.rays() + 1) as f32).fract();
+                    let shadow_rays = (self.budget.beacon_rays(), dither);
                     let other = mean(*direct + *indirect) / mean(albedo).max(f32::MIN_POSITIVE);
                     let (light, hidden) = beacons.light(surfaces, point, ray, shadow_rays, other);
                     *known = Some((point.face, point.normal, light));
@@ -266,8 +264,8 @@ impl March<'_> {
         sample: u32,
         shift: f32,
     ) -> Rgb {
-        let rays = SHADOW_RAYS[usize::from(self.wide_sun)] / self.thrift.min(2);
-        let run = (rays * self.rays()).next_power_of_two();
+        let rays = self.budget.sun_rays(self.wide_sun);
+        let run = (rays * self.budget.rays()).next_power_of_two();
         let first = (shift * DIRECTIONS_TO_SUN as f32) as u32 / run * run + sample * rays;
         let (scatter, albedo) = point.matte(ray);
         let mut lit = 0.0;
@@ -302,12 +300,6 @@ pub fn exposure(index: u32, count: u32, shift: f32) -> Exposure {
     let moment = (u64::from(index) * u64::from(stride) % u64::from(count)) as f32;
     let ring = (index.reverse_bits() as f32 / 4_294_967_296.0 + 5.0 * shift).fract();
     [ring, (0.618_034 * index as f32 + 13.0 * shift).fract(), (moment + shift) / count as f32]
-}
-
-/// A number in [0, 1) that differs as much as it can between neighbours: Roberts's R2 lattice.
-pub fn dither(pixel: UVec2) -> f32 {
-    let turns = pixel.x.wrapping_mul(0xC13F_A9A9).wrapping_add(pixel.y.wrapping_mul(0x91E1_0DA5));
-    (turns >> 8) as f32 / (1 << 24) as f32
 }
 
 #[cfg(test)]

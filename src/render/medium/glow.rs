@@ -4,7 +4,7 @@
 //! from one voxel to the next, and interpolating that would show the voxels.
 
 use fearless_simd::prelude::*;
-use glam::{DAffine3, DVec3, IVec3, UVec3, Vec3A};
+use glam::{DAffine3, DMat3, DVec3, IVec3, UVec3, Vec3A};
 use rayon::prelude::*;
 
 use super::bricks::{self, Brick, Bricks, Places, SIDE, VALUES};
@@ -13,6 +13,7 @@ use crate::frame::Grid;
 use crate::grid::coords_within;
 use crate::optics::{BLACKBODY, Blackbody, COLDEST_GLOW, HOTTEST_GLOW, Rgb};
 use crate::render::lanes::{self, Floats, Triples};
+use crate::simd::lerp;
 
 /// About 6 GB, with the tables that sample them as lights.
 const MOST_HOT_BLOCKS: usize = 1 << 20;
@@ -58,12 +59,20 @@ impl Glow {
             ));
         }
 
+        // Our own grids share one lattice, and their bricks need only be copied.
+        let is_parallel = to_source.matrix3.abs_diff_eq(DMat3::IDENTITY, 1e-9);
         let mut bricks = vec![[0.0; VALUES]];
         bricks.par_extend(blocks.par_iter().map(|&block| {
-            let kelvin = std::array::from_fn(|at| {
-                let voxel = block.as_ivec3() * 8 + voxel_of(at);
-                source.at(to_source.transform_point3(voxel.as_dvec3()).as_vec3a())
-            });
+            let corner = to_source.transform_point3(block.as_dvec3() * 8.0).as_vec3a();
+            let kelvin = match source.block_at(corner + 0.5) {
+                (same, _) if is_parallel && corner.abs_diff_eq(same.as_vec3a() * 8.0, 1e-4) => {
+                    *source.brick(same)
+                }
+                _ => std::array::from_fn(|at| {
+                    let voxel = block.as_ivec3() * 8 + voxel_of(at);
+                    source.at(to_source.transform_point3(voxel.as_dvec3()).as_vec3a())
+                }),
+            };
             carried_into_clear_air(&kelvin, density.brick(block))
         }));
         let mut table = vec![0; density.block_count()];
@@ -105,7 +114,7 @@ impl Glow {
         let mut sources = [Floats::splat(simd, 0.0); 3];
         for (channel, source) in sources.iter_mut().enumerate() {
             let (hotter, colder) = lanes::gather_pairs(&BLACKBODY.channels[channel], entry);
-            let radiance = lanes::lerp(hotter, colder, along);
+            let radiance = lerp(hotter, colder, along);
             *source = hot.select(radiance * self.emissivity[channel], *source);
         }
         let [x, y, z] = sources;

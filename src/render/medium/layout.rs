@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{I64Vec3, IVec3, UVec3};
+use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::frame::Grid;
@@ -73,10 +74,14 @@ impl Layout {
             let around = offsets.map(|offset| owners[block + offset]);
             if around != [0; 8] {
                 let recipe = around.map(|owner| sources[owner as usize]);
-                layout.table[block] = *numbers.entry(recipe).or_insert_with(|| {
+                let mut add = || {
                     layout.recipes.push(recipe);
                     layout.recipes.len() as u32
-                });
+                };
+                // Only tiles repeat.
+                let is_alone = recipe.iter().any(|source| matches!(source, Source::Block(_)));
+                layout.table[block] =
+                    if is_alone { add() } else { *numbers.entry(recipe).or_insert_with(add) };
             }
         }
         Ok(Some(layout))
@@ -118,8 +123,8 @@ fn fits(blocks: I64Vec3) -> bool {
 
 /// The lowest block, the side in blocks and the source of each leaf and tile that holds smoke.
 fn filled_cubes(grid: &Grid) -> Vec<(I64Vec3, i64, Source)> {
-    let blocks = grid.topology.coords().iter().zip(&grid.channels[0]).zip(&grid.active).enumerate();
-    let blocks = blocks.filter_map(|(index, ((coord, values), active))| {
+    let blocks = grid.topology.coords().par_iter().zip(&grid.channels[0]).zip(&grid.active);
+    let blocks = blocks.enumerate().filter_map(|(index, ((coord, values), active))| {
         let filled = values.iter().enumerate().any(|(at, &value)| value > 0.0 && active.get(at));
         filled.then_some((coord.as_i64vec3(), 1, Source::Block(index as u32)))
     });
@@ -127,5 +132,5 @@ fn filled_cubes(grid: &Grid) -> Vec<(I64Vec3, i64, Source)> {
         let corner = tile.origin.div_euclid(IVec3::splat(SIDE)).as_i64vec3();
         (corner, i64::from(tile.side / SIDE), Source::Constant(tile.value[0].to_bits()))
     });
-    blocks.chain(tiles).collect()
+    blocks.collect::<Vec<_>>().into_iter().chain(tiles).collect()
 }

@@ -20,7 +20,7 @@ pub use bricks::{Brick, Bricks, voxel_number};
 pub use flight::{FLAME_ROULETTE, Flight, Probe, SUN_ROULETTE, fly, optical_depth, transmittance};
 use glow::Glow;
 pub use layout::can_span;
-pub use packet::{Packet, Step, marched, marched_transmittance};
+pub use packet::{Packet, Step, marched, marched_transmittance, transmittance_down_to};
 
 /// A voxel of this optical depth is as opaque as any, and tracking takes time in proportion.
 const THICKEST_VOXEL: f64 = 256.0;

@@ -85,9 +85,15 @@ impl<'a, S: Simd> Packet<'a, S> {
 
 /// The transmittance along each ray up to its distance, by even steps and without noise.
 pub fn marched_transmittance(media: &[Medium], sights: &[(Ray, f64)]) -> Vec<Rgb> {
+    transmittance_down_to(BLACK, media, sights)
+}
+
+/// The same, where it is enough to know that an optical depth is more than `enough`.
+pub fn transmittance_down_to(enough: f32, media: &[Medium], sights: &[(Ray, f64)]) -> Vec<Rgb> {
     let mut depths = vec![Rgb::ZERO; sights.len()];
     for medium in media {
-        let found = marched(medium, sights, BLACK).map(|(depth, _)| medium.tint * depth);
+        let found =
+            marched(medium, sights, enough.min(BLACK)).map(|(depth, _)| medium.tint * depth);
         depths.iter_mut().zip(found).for_each(|(depth, more)| *depth += more);
     }
     depths.into_iter().map(|depth| (-depth).map(libm::expf)).collect()
