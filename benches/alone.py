@@ -1,20 +1,23 @@
 """Time the work that has no peer.
 
     python benches/alone.py [burst] [mesh] [drop] [particles] [voxels] [pixels] [threads]
-                            [noise] [drafts]
+                            [frame] [memory] [noise] [drafts]
 
 Needs benches/requirements.txt, 16 GB for `voxels` and FLASHPOT_OIDN for `noise`.
-Use an idle machine.
+`frame` first simulates into renders/fireball/, if that is not done. Use an idle machine.
 """
 
 import csv
 import json
+import os
 import re
 import subprocess
+import timeit
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from compare import HERE, Bench, run_workloads, timed
+from compare import HERE, Bench, Run, run_workloads, timed
 
 
 def burst(bench: Bench) -> None:
@@ -93,9 +96,17 @@ def pixels(bench: Bench) -> None:
 
 
 def threads(bench: Bench) -> None:
-    """The serial share is Amdahl's, so it also counts what two threads lose by sharing memory."""
-    picture = ("render --frames=12", "plume.toml", "gas.sparse=false", "time.frames=12")
-    for name, command, scene, *edits in (
+    """Two runs of one thread side by side share nothing but the machine, so they give its limit."""
+    pair = [Bench(bench.flashpot, bench.folder / name, 1) for name in "ab"]
+
+    def once(command: str, *words: str) -> tuple[float, Run, float]:
+        one, two = (pair[0].ours(f"{command} --threads={n}", *words) for n in (1, 2))
+        with ThreadPoolExecutor(2) as pool:
+            both = pool.map(lambda own: own.ours(f"{command} --threads=1", *words).seconds, pair)
+        return one.seconds, two, max(both)
+
+    picture = ("render --frames=12", "plume.toml", "gas.sparse=false")
+    for name, *work in (
         ("gas", "simulate", *picture[1:]),
         ("`march`", *picture, "render={method='march',size=[1024,1024]}"),
         ("`path`", *picture, "render={samples=16,size=[1024,1024]}"),
@@ -104,9 +115,33 @@ def threads(bench: Bench) -> None:
         ("solids", "simulate", "drop.toml", "time.frames=6"),
         ("a burst", "simulate", "burst.toml"),
     ):
-        one, two = (bench.ours(f"{command} --threads={n}", scene, *edits).seconds for n in (1, 2))
-        print(f"threads, {name}: two give {one / two:.2f} times one", end=", ")
-        print(f"a serial share of {2 * two / one - 1:.0%}")
+        ones, twos, boths = zip(*(once(*work) for _ in range(bench.repeats)), strict=True)
+        one, two = min(ones), min(twos, key=lambda run: run.seconds)
+        print(f"threads, {name}: two give {one / two.seconds:.2f} times one", end=", ")
+        print(f"two processes {2 * one / min(boths):.2f}", end=", ")
+        print(f"a serial share of {2 * two.seconds / two.cpu_seconds - 1:.0%}")
+
+
+def frame(bench: Bench) -> None:
+    """Frame 13 of the shipped fireball, at final quality."""
+    scene, folder = HERE.parent / "scenes" / "fireball.toml", HERE.parent / "renders" / "fireball"
+    line = [str(scene), "-o", str(folder), "--frames=13"]
+    timed([str(bench.flashpot), "simulate", *line])
+    run = timed([str(bench.flashpot), "render", *line, "--force"])
+    print(f"frame: {run.seconds:.1f} s, {run.peak_bytes / 1e9:.1f} GB")
+
+
+def memory(bench: Bench) -> None:
+    """The machine's own limit: each thread adds two arrays that no cache holds into a third."""
+    for count in (1, os.cpu_count() or 1):
+        arrays = np.ones((count, 3, (1 << 27) // count), np.float32)
+
+        def add(arrays: np.ndarray = arrays) -> None:
+            with ThreadPoolExecutor(len(arrays)) as pool:
+                pool.map(lambda own: np.add(own[0], own[1], out=own[2]), arrays)
+
+        seconds = min(timeit.repeat(add, number=1, repeat=5 * bench.repeats))
+        print(f"memory, threads {count}: {arrays.nbytes / seconds / 1e9:.1f} GB/s")
 
 
 def noise(bench: Bench) -> None:
@@ -131,4 +166,5 @@ def drafts(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    run_workloads([burst, mesh, drop, particles, voxels, pixels, threads, noise, drafts], __doc__)
+    works = [burst, mesh, drop, particles, voxels, pixels, threads, frame, memory, noise, drafts]
+    run_workloads(works, __doc__)

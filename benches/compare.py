@@ -11,6 +11,7 @@ import argparse
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -41,6 +42,7 @@ PLUME_VOXEL = 2 / PLUME_CELLS
 @dataclass
 class Run:
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     output: str
 
@@ -73,11 +75,18 @@ class Bench:
         line = [str(self.flashpot), *command.split(), str(HERE / "scenes" / scene)]
         line += ["-o", str(self.folder), "--force"]
         line += [word for edit in edits for word in ("--set", edit)]
-        runs = [timed(line) for _ in range(self.repeats)]
+        runs = []
+        for _ in range(self.repeats):
+            if command.startswith("simulate"):
+                # The peers write new files too. Replacing old ones would time the disk.
+                for old in ("cache", "state"):
+                    shutil.rmtree(self.folder / old, ignore_errors=True)
+            runs.append(timed(line))
         return min(runs, key=lambda run: run.seconds)
 
 
 def timed(line: list[str]) -> Run:
+    os.sync()
     with tempfile.TemporaryFile() as log:
         start = time.perf_counter()
         process = subprocess.Popen(line, stdout=log, stderr=log)
@@ -87,7 +96,7 @@ def timed(line: list[str]) -> Run:
         output = log.read().decode()
     if status != 0:
         sys.exit(output)
-    return Run(seconds, usage.ru_maxrss * 1024, output)
+    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, output)
 
 
 def result_of(*line: object) -> dict[str, Any]:
