@@ -23,7 +23,7 @@ still() {
 for part; do
     case $part in
     fireball)
-        flashpot run scenes/fireball.toml --frames 1-19
+        flashpot run scenes/fireball.toml --frames 1-24
         cp renders/fireball/fireball.mp4 "$gallery"
         still fireball 18
         ;;
