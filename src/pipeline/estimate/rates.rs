@@ -25,7 +25,7 @@ const fn rate(microseconds: f64, [memory, cache, stage, checkpoint]: [f64; 4]) -
 pub const VOXEL: Rate = rate(0.5, [115.0, 13.0, 0.0, 25.0]);
 pub const BURNING_VOXEL: Rate = rate(0.6, [135.0, 16.0, 0.0, 35.0]);
 /// Of powder. Its step is the frame.
-pub const PARCEL: Rate = rate(5.0, [320.0, 44.0, 130.0, 64.0]);
+pub const PARCEL: Rate = rate(5.0, [345.0, 44.0, 130.0, 64.0]);
 /// A particle of liquid.
 pub const DROP: Rate = rate(0.4, [200.0, 40.0, 110.0, 150.0]);
 /// Its steps are its bounces and the frames. About half are in flight in any frame.

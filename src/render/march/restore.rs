@@ -19,6 +19,7 @@ use crate::render::pixel::{Pixel, Seen};
 /// Gains blend into their neighbours', so they are found by a few rounds of correction.
 const ROUNDS: usize = 4;
 /// Noise alone seldom takes the surprise of nine cells past this: χ²(9) does 1 time in 20.
+/// Cells that pool share their noise, and pass it up to 3 times in 20.
 const CHANCE: f32 = 16.9;
 /// Marching has errors of its own, up to about this share, which are not worth chasing.
 const MARCHING_ERROR: f64 = 0.01;
@@ -27,8 +28,9 @@ const GREATEST_GAIN: f32 = 3.0;
 
 /// How much of the doubt about the firelight around a cell counts against correcting it.
 const FIRELIGHT_CAUTION: f64 = 4.0;
-/// Among flames, a cell judges by one more ring of cells for each of so many pixels along the image's
+/// With flames, a cell judges by one more ring of cells for each of so many pixels along the image's
 /// longer side, up to the most. Alone it has so few paths that its luck would show as a speck.
+/// More rings would need a wider [`super::MARGIN`].
 const POOLING: [u32; 2] = [640, 2];
 
 /// `shaded` and `tallies` hold the cells of each tile.
@@ -136,22 +138,25 @@ impl Gap {
     /// That of the `rings` around a cell under a tent, scaled to the cell's own light.
     fn pooled(lattice: &Lattice, gaps: &[Self], cell: IVec2, rings: i32) -> Self {
         let own = gaps[lattice.index(cell)];
-        if rings == 0 || own.variance.is_infinite() {
+        if rings == 0 {
             return own;
         }
-        let (mut shortfall, mut variance, mut size) = (Rgb::ZERO, 0.0, Rgb::ZERO);
-        for offset in (-rings..=rings).flat_map(|y| (-rings..=rings).map(move |x| IVec2::new(x, y)))
+        let (mut shortfall, mut variance, mut size) = (Rgb::ZERO, None, Rgb::ZERO);
+        let (low, high) = ((-cell).max(IVec2::splat(-rings)), lattice.size - 1 - cell);
+        let high = high.min(IVec2::splat(rings));
+        for offset in (low.y..=high.y).flat_map(|y| (low.x..=high.x).map(move |x| IVec2::new(x, y)))
         {
             let gap = gaps[lattice.index(cell + offset)];
             let weight = (rings + 1 - offset.abs()).element_product() as f32;
             shortfall += gap.shortfall * weight;
             size += gap.size * weight;
             if gap.variance.is_finite() {
-                variance += gap.variance * f64::from(weight * weight);
+                *variance.get_or_insert(0.0) += gap.variance * f64::from(weight * weight);
             }
         }
         let scale = f64::from(mean(own.size)) / f64::from(mean(size));
-        Self { shortfall: shortfall * (own.size / size), variance: variance * scale * scale, ..own }
+        let variance = variance.map_or(f64::INFINITY, |variance| variance * scale * scale);
+        Self { shortfall: shortfall * (own.size / size), variance, ..own }
     }
 }
 
@@ -224,7 +229,12 @@ mod tests {
         assert!(common.shortfall.abs_diff_eq(Rgb::splat(0.5), 1e-6));
         // The tent 1, 2, 3, 2, 1 adds up to 9, and its squares to 19.
         assert!((common.variance - 19.0 * 19.0 / (81.0 * 81.0)).abs() < 1e-6);
-        let gaps = lattice.map(|cell| gap(if cell == middle { -1.0 } else { 0.0 }));
+        // In a corner only 3, 2, 1 are left.
+        let corner = Gap::pooled(&lattice, &[gap(0.5); 81], IVec2::ZERO, 2);
+        assert!((corner.variance - 14.0 * 14.0 / (36.0 * 36.0)).abs() < 1e-6);
+        let dark = Gap { variance: f64::INFINITY, ..gap(-1.0) };
+        assert_eq!(Gap::pooled(&lattice, &[dark; 81], middle, 2).variance, f64::INFINITY);
+        let gaps = lattice.map(|cell| if cell == middle { dark } else { gap(0.0) });
         let pooled = lattice.map(|cell| Gap::pooled(&lattice, &gaps, cell, 2).shortfall.x);
         assert!((pooled[lattice.index(middle)] + 1.0 / 9.0).abs() < 1e-6);
         assert!((pooled.iter().sum::<f32>() + 1.0).abs() < 1e-5);
