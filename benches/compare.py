@@ -17,7 +17,7 @@ import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -301,7 +301,7 @@ def vdb(bench: Bench) -> None:
         bench.row(f"A VDB, {verb}", "OpenVDB's Python", faster(seconds, rival), seconds, rival)
 
 
-def run_workloads(works: list[Callable[[Bench], None]], usage: str) -> None:
+def run_workloads(works: Sequence[Callable[[Bench], None]], usage: str) -> None:
     """Builds Flashpot, and runs the workloads that the command line names."""
     workloads = {work.__name__.replace("_", "-"): work for work in works}
     parser = argparse.ArgumentParser(description=usage.splitlines()[0])
