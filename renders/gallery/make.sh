@@ -34,10 +34,10 @@ for part; do
     blast) still blast 10 ;;
     figures)
         flashpot simulate scenes/fireball.toml --frames 18
-        flashpot figure slice scenes/fireball.toml --frame 18
+        flashpot figure slice scenes/fireball.toml --frame 18 --x-range=-3.5,3.5 --y-range 0,7
         cp renders/fireball/figures/slice.png "$gallery/fireball-slice.png"
         flashpot simulate scenes/flight.toml
-        flashpot figure plot scenes/flight.toml
+        flashpot figure plot scenes/flight.toml --width page --height 36 --title 'An hour in a hot-air balloon'
         cp renders/flight/figures/plot.png "$gallery/flight-plot.png"
         ;;
     *)
