@@ -12,16 +12,20 @@ use crate::geom::box_span;
 use crate::math::srgb;
 use crate::par;
 
-/// Boxes grow by this share of the set's size, which covers rounding in single precision.
+/// A box and a ray each grow by this share of their own distance from the anchor, which covers
+/// rounding in single precision. A share of the set's size would let one far sphere swell them all.
 const SLACK: f32 = 1e-6;
+/// The anchor is the median of up to so many centres.
+const POLLED: usize = 31;
 /// Three siblings wait at each of at most 16 levels.
 const DEEPEST_STACK: usize = 52;
 
 pub struct Spheres {
     /// Centres and radii.
     spheres: Vec<Vec4>,
-    /// From the spheres' own boxes up to the root's children, measured from `middle`.
+    /// From the spheres' own boxes up to the root's children, measured from `anchor`.
     levels: Vec<Vec<Boxes>>,
+    anchor: DVec3,
     /// Each empty unless they move: the spheres' velocities, and how far each box goes in the exposure.
     velocities: Vec<Vec3>,
     drifts: Vec<Vec<Boxes>>,
@@ -67,11 +71,15 @@ impl Spheres {
             (0..spheres.len()).map(|index| union(around(at(index, -0.5)), around(at(index, 0.5))));
         let [low, high] = swept.reduce(union)?;
         let (middle, half_size) = (low / 2.0 + high / 2.0, high / 2.0 - low / 2.0);
-        let slack = SLACK * half_size.max_element();
-        // A sum far from the origin is rounded before it is measured from the middle.
-        let slack = slack + if still { 0.0 } else { SLACK * middle.length() };
+        let anchor = median(&spheres).extend(0.0);
         let tree = |time: f32| {
-            let own = |sphere: usize| around(at(sphere, time) - middle.extend(-slack));
+            let own = |sphere: usize| {
+                let size = |time: f32| at(sphere, time).abs().max_element();
+                // Where it moves to is rounded before it is measured from the anchor.
+                let moved = if still { 0.0 } else { size(-0.5) + size(0.5) };
+                let ball = at(sphere, time) - anchor;
+                around(ball + Vec4::W * (SLACK * (ball.abs().max_element() + moved)))
+            };
             let four = |node: usize| Boxes::new((4 * node..spheres.len()).take(4).map(own));
             let mut levels = vec![par::map(spheres.len().div_ceil(4), four)];
             while let Some(below) = levels.last().filter(|level| level.len() > 1) {
@@ -89,9 +97,20 @@ impl Spheres {
             ends.map(|(from, to)| from.iter().zip(&to).map(|(a, b)| Boxes::between(a, b)).unzip())
                 .unzip()
         };
-        let half_size = (half_size + slack + SLACK * middle.abs()).as_dvec3();
-        let (middle, tints) = (middle.as_dvec3(), Vec::new());
-        Some(Self { spheres, levels, velocities, drifts, shutter, middle, half_size, tints })
+        let half_size = half_size + SLACK * (half_size.max_element() + middle.length());
+        let [anchor, middle, half_size] = [anchor.xyz(), middle, half_size].map(DVec3::from);
+        let tints = Vec::new();
+        Some(Self {
+            spheres,
+            levels,
+            anchor,
+            velocities,
+            drifts,
+            shutter,
+            middle,
+            half_size,
+            tints,
+        })
     }
 
     #[inline]
@@ -162,7 +181,7 @@ impl Spheres {
     /// Visits the spheres whose boxes hold a point.
     #[inline]
     pub fn around(&self, point: DVec3, time: f32, mut visit: impl FnMut(u32)) {
-        let point = (point - self.middle).as_vec3().to_array().map(Vec4::splat);
+        let point = (point - self.anchor).as_vec3().to_array().map(Vec4::splat);
         let mut stack = [(0u32, 0u32); DEEPEST_STACK];
         stack[0].0 = self.levels.len() as u32 - 1;
         let mut waiting = 1;
@@ -200,8 +219,11 @@ impl Spheres {
         if start > leave.min(limit) {
             return;
         }
-        let origin = (origin + direction * start).as_vec3().to_array().map(Vec4::splat);
         let slowness = ray.direction.abs().max(glam::Vec3A::splat(1e-20)).copysign(ray.direction);
+        let origin = (ray.origin - self.anchor + direction * start).as_vec3a();
+        let slack = slowness.signum() * (SLACK * origin.abs().max_element());
+        let [ahead, behind] =
+            [origin + slack, origin - slack].map(|at| at.to_array().map(Vec4::splat));
         let near_side = slowness.to_array().map(|speed| usize::from(speed < 0.0));
         let slowness = slowness.recip().to_array().map(Vec4::splat);
 
@@ -218,8 +240,8 @@ impl Spheres {
             let sides = self.boxes(level, node, ray.time);
             let (mut enter, mut leave) = (Vec4::ZERO, Vec4::splat(reach));
             for (axis, near) in near_side.into_iter().enumerate() {
-                enter = enter.max((sides[near][axis] - origin[axis]) * slowness[axis]);
-                leave = leave.min((sides[1 - near][axis] - origin[axis]) * slowness[axis]);
+                enter = enter.max((sides[near][axis] - ahead[axis]) * slowness[axis]);
+                leave = leave.min((sides[1 - near][axis] - behind[axis]) * slowness[axis]);
             }
             let siblings = waiting;
             for slot in super::lanes::each(enter.cmple(leave).bitmask().into()) {
@@ -292,6 +314,14 @@ fn around(sphere: Vec4) -> [Vec3; 2] {
     [sphere.xyz() - sphere.w, sphere.xyz() + sphere.w]
 }
 
+fn median(spheres: &[Vec4]) -> Vec3 {
+    let mut polled: Vec<_> = spheres.iter().step_by(spheres.len().div_ceil(POLLED)).collect();
+    let half = polled.len() / 2;
+    Vec3::from([0, 1, 2].map(|axis| {
+        polled.select_nth_unstable_by(half, |a, b| a[axis].total_cmp(&b[axis])).1[axis]
+    }))
+}
+
 fn union(a: [Vec3; 2], b: [Vec3; 2]) -> [Vec3; 2] {
     [a[0].min(b[0]), a[1].max(b[1])]
 }
@@ -318,6 +348,31 @@ pub fn arrange<T: Send>(items: &mut [T], sphere: &(impl Fn(&T) -> Vec4 + Sync)) 
 mod tests {
     use super::*;
     use crate::math::random::Random;
+
+    #[test]
+    fn spheres_far_away_do_not_widen_the_search_among_the_rest() {
+        let place = |at: u32| glam::uvec3(at % 16, at / 16 % 16, at / 256).as_vec3() * 1e-3;
+        let far = [Vec3::new(-3e7, 1e6, 0.0), Vec3::new(2e5, -9e8, 0.0)];
+        let position = (0..4094).map(place).chain(far).collect();
+        let points = Points { position, radius: vec![4e-4; 4096], ..Points::default() };
+        let spheres = Spheres::new(&points, 0.0).unwrap();
+        for centre in [0, 1911, 4000].map(|at| place(at).as_dvec3()) {
+            let (mut around, mut along) = (0, 0);
+            spheres.around(centre, 0.0, |_| around += 1);
+            let ray = |back: f64| Ray {
+                origin: centre - DVec3::X * back,
+                direction: Vec3::X.into(),
+                time: 0.0,
+            };
+            spheres.along::<false>(&ray(5.0), 6.0, |_| {
+                along += 1;
+                6.0
+            });
+            assert_eq!((around, along), (1, 16));
+            let (distance, _) = spheres.hit::<false>(&ray(1e4), f64::INFINITY).unwrap();
+            assert!((distance - (1e4 - centre.x - 4e-4)).abs() < 1e-6, "{distance}");
+        }
+    }
 
     #[test]
     fn the_tree_finds_what_trying_every_sphere_finds() {
