@@ -1,5 +1,6 @@
 //! What leaves a simulation, and what a VDB file holds: named grids and numbers in physical units.
 
+mod patch;
 mod reader;
 
 use std::sync::Arc;

@@ -1,12 +1,12 @@
 //! Reads any grid at any point.
 
-use glam::{DAffine3, DVec3, IVec3, Mat3A, Vec2, Vec3A, Vec4, Vec4Swizzles};
+use glam::{DAffine3, DMat3, DVec3, I64Vec3, IVec3, Vec2, Vec3A, Vec4, Vec4Swizzles};
 
 use super::Grid;
-use crate::grid::{Block, VOXELS, coords_within, voxel_index, voxel_offset};
-
-/// The most voxels that are copied out for the points of one block.
-const LARGEST_PATCH: f32 = 16_384.0;
+use super::patch::Patch;
+use crate::grid::{Block, Field, VOXELS, voxel_index, voxel_offset};
+use crate::math::noise::split;
+use crate::simd::wide;
 
 /// It is quick while points stay near the last one.
 #[derive(Clone)]
@@ -44,16 +44,8 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn voxel(&mut self, index: IVec3) -> Vec3A {
         let voxel = voxel_index(index);
-        match (
-            self.block_of(index).filter(|&block| self.grid.active[block].get(voxel)),
-            &self.grid.channels[..],
-        ) {
-            (Some(block), [x, y, z]) => {
-                Vec3A::new(x[block][voxel], y[block][voxel], z[block][voxel])
-            }
-            (Some(block), [x, ..]) => Vec3A::splat(x[block][voxel]),
-            _ => self.outside,
-        }
+        let block = self.block_of(index).filter(|&block| self.grid.active[block].get(voxel));
+        block.map_or(self.outside, |block| value_of(&self.grid.channels, block, voxel))
     }
 
     /// The values from `first` on, each times its weights along the three axes.
@@ -74,8 +66,9 @@ impl<'a> Reader<'a> {
     #[inline]
     fn locate(&self, point: DVec3, shift: f64) -> (IVec3, Vec3A) {
         let index = self.to_index.transform_point3(point) + shift;
-        let first = index.floor();
-        (first.as_ivec3(), (index - first).as_vec3a())
+        let [x, y, z] = [split(index.x), split(index.y), split(index.z)];
+        let first = I64Vec3::new(x.0, y.0, z.0).clamp(IVec3::MIN.into(), IVec3::MAX.into());
+        (first.as_ivec3(), Vec3A::new(x.1, y.1, z.1))
     }
 
     #[inline]
@@ -141,54 +134,78 @@ impl<'a> Reader<'a> {
             }
             return blocks;
         }
-        let mut put = |voxel: usize, value: Vec3A| {
-            [blocks[0][voxel], blocks[1][voxel], blocks[2][voxel]] = value.to_array();
-        };
-        let (corner, offsets) = (coord * 8, std::array::from_fn(|at| voxel_offset(at).as_vec3a()));
-        if let Some(patch) = self.patch(corner.as_dvec3(), &offsets, 2, |value| value) {
-            (0..VOXELS).for_each(|voxel| put(voxel, patch.trilinear(voxel)));
-        } else {
-            let point = |voxel| (corner + voxel_offset(voxel)).as_dvec3();
-            (0..VOXELS).for_each(|voxel| put(voxel, self.trilinear(point(voxel))));
-        }
-        blocks
+        let corner = coord * 8;
+        self.aligned_block(corner).unwrap_or_else(|| {
+            for voxel in 0..VOXELS {
+                let value = self.trilinear((corner + voxel_offset(voxel)).as_dvec3());
+                [blocks[0][voxel], blocks[1][voxel], blocks[2][voxel]] = value.to_array();
+            }
+            blocks
+        })
     }
 
-    /// The first channel by the quadratic B-spline, at points that are `offsets` from `origin`.
-    pub fn smooth_block(&mut self, origin: DVec3, offsets: &[Vec3A; VOXELS]) -> Block {
-        match self.patch(origin, offsets, 3, |value| value.x) {
-            Some(patch) => Block::from_fn(|point| patch.smooth(point)),
-            None => Block::from_fn(|point| self.smooth(origin + offsets[point].as_dvec3())),
-        }
-    }
-
-    /// The voxels that a filter `width` wide needs for these points, unless they lie too far apart.
-    fn patch<T: Default>(
-        &mut self,
-        origin: DVec3,
-        offsets: &[Vec3A; VOXELS],
-        width: i32,
-        keep: impl Fn(Vec3A) -> T,
-    ) -> Option<Patch<T>> {
-        let (first, along) = self.locate(origin, 1.0 - f64::from(width) / 2.0);
-        let to_index = Mat3A::from(self.to_index.matrix3.as_mat3());
-        let mut points: Vec<Vec3A> = offsets.iter().map(|&at| along + to_index * at).collect();
-        let (low, high) = (points.iter())
-            .fold((Vec3A::MAX, Vec3A::MIN), |(low, high), &at| (low.min(at), high.max(at)));
-        let low = low.floor();
-        let size = (high - low).floor() + width as f32;
-        if !(size.is_finite() && size.element_product() <= LARGEST_PATCH) {
+    /// The same one axis at a time, if the points' axes are the grid's and the points lie close.
+    fn aligned_block(&self, corner: IVec3) -> Option<[Block; 3]> {
+        let (axes, channels) = (self.to_index.matrix3, &self.grid.channels[..]);
+        if !axes.abs_diff_eq(DMat3::from_diagonal(axes.diagonal()), 1e-9) {
             return None;
         }
-        points.iter_mut().for_each(|point| *point -= low);
-        let (first, size) = (first.wrapping_add(low.as_ivec3()), size.as_ivec3());
-        let mut values = Vec::with_capacity(size.element_product() as usize + 1);
-        for offset in coords_within(IVec3::ZERO, size - 1) {
-            values.push(keep(self.voxel(first.wrapping_add(offset))));
+        let ((first, along), step) = (self.locate(corner.as_dvec3(), 0.0), axes.diagonal());
+        let point = |at: usize| along + step.as_vec3a() * at as f32;
+        let low = point(0).min(point(7)).floor();
+        let mut patch = Patch::new(point(0).max(point(7)) - low, 2.0, self.outside)?;
+        patch.fill(self.grid, first.wrapping_add(low.as_ivec3()), |value, block, voxel| {
+            *value = value_of(channels, block, voxel);
+        });
+        let lattice = [0, 1, 2].map(|axis| std::array::from_fn(|at| (point(at) - low)[axis]));
+        Some(patch.trilinear(lattice))
+    }
+
+    /// The first channels of this grid and of a `second`, by the quadratic B-spline, at points that
+    /// are `offsets` from `origin`. Two grids on one lattice cost little more than one.
+    pub fn smooth_blocks(
+        &self,
+        second: Option<&Self>,
+        origin: DVec3,
+        offsets: &[Block; 3],
+    ) -> [Block; 2] {
+        if let Some(second) = second.filter(|second| second.to_index != self.to_index) {
+            return [self, second].map(|reader| reader.smooth_blocks(None, origin, offsets)[0]);
         }
-        // Three values are loaded as four.
-        values.push(T::default());
-        Some(Patch { values, strides: [size.y * size.z, size.z].map(|at| at as usize), points })
+        let ((first, along), axes) = (self.locate(origin, -0.5), self.to_index.matrix3.as_mat3());
+        let (mut points, mut low, mut high) = ([Block::ZERO; 3], Vec3A::ZERO, Vec3A::ZERO);
+        wide!(for (axis, points) in points.iter_mut().enumerate() {
+            let ([x, y, z], row) = (offsets, axes.row(axis));
+            points.update(|at, _| along[axis] + (row.x * x[at] + row.y * y[at] + row.z * z[at]));
+            [low[axis], high[axis]] = points.range();
+        });
+        let (readers, low) = ([Some(self), second], low.floor());
+        let outside = readers.map(|reader| reader.map_or(0.0, |reader| reader.outside.x));
+        let Some(mut patch) = Patch::new(high - low, 3.0, outside) else {
+            let point = |at: usize| {
+                origin + DVec3::from(offsets.each_ref().map(|axis| f64::from(axis[at])))
+            };
+            return readers.map(|reader| match reader.cloned() {
+                Some(mut reader) => Block::from_fn(|at| reader.smooth(point(at))),
+                None => Block::ZERO,
+            });
+        };
+        for (part, Self { grid, .. }) in readers.into_iter().flatten().enumerate() {
+            let field = &grid.channels[0];
+            patch.fill(grid, first.wrapping_add(low.as_ivec3()), |pair, block, voxel| {
+                pair[part] = field[block][voxel];
+            });
+        }
+        wide!(simd => patch.smooth(simd, &points, low))
+    }
+}
+
+/// A grid of numbers gives the same in all three.
+#[inline(always)]
+fn value_of(channels: &[Field], block: usize, voxel: usize) -> Vec3A {
+    match channels {
+        [x, y, z] => Vec3A::new(x[block][voxel], y[block][voxel], z[block][voxel]),
+        _ => Vec3A::splat(channels[0][block][voxel]),
     }
 }
 
@@ -199,51 +216,12 @@ fn spline(along: Vec3A) -> [Vec3A; 3] {
     [before, 1.0 - before - after, after]
 }
 
-/// A dense box of voxels, in which a point needs no look-up of blocks.
-struct Patch<T> {
-    values: Vec<T>,
-    /// Along x and y.
-    strides: [usize; 2],
-    points: Vec<Vec3A>,
-}
-
-impl<T> Patch<T> {
-    /// The values from a point's first voxel on, and how far past that voxel the point is.
-    #[inline(always)]
-    fn around(&self, point: usize) -> (&[T], Vec3A) {
-        let (point, [x, y]) = (self.points[point], self.strides);
-        let first = point.as_ivec3();
-        let start = first.x as usize * x + first.y as usize * y + first.z as usize;
-        (&self.values[start..], point - first.as_vec3a())
-    }
-}
-
-impl Patch<Vec3A> {
-    #[inline(always)]
-    fn trilinear(&self, point: usize) -> Vec3A {
-        let ((values, along), [x, y]) = (self.around(point), self.strides);
-        let row = |at: usize| values[at].lerp(values[at + 1], along.z);
-        row(0).lerp(row(y), along.y).lerp(row(x).lerp(row(x + y), along.y), along.x)
-    }
-}
-
-impl Patch<f32> {
-    #[inline(always)]
-    fn smooth(&self, point: usize) -> f32 {
-        let ((values, along), [x, y]) = (self.around(point), self.strides);
-        let [a, b, c] = spline(along);
-        let row = |at: usize| Vec3A::from_vec4(Vec4::from_slice(&values[at..at + 4]));
-        let plane = |at: usize| row(at) * a.y + row(at + y) * b.y + row(at + 2 * y) * c.y;
-        (plane(0) * a.x + plane(x) * b.x + plane(2 * x) * c.x).dot(Vec3A::new(a.z, b.z, c.z))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::grid::{Mask, Topology};
+    use crate::grid::{Mask, OFFSETS, Topology, coords_within};
     use crate::math::random::Random;
 
     #[test]
@@ -264,20 +242,33 @@ mod tests {
     fn a_block_reads_as_its_points_do_one_by_one() {
         let mut random = Random::keyed(&[5]);
         let topology = Arc::new(Topology::new(coords_within(IVec3::NEG_ONE, IVec3::ONE).collect()));
-        let values = (0..27).map(|_| Block::from_fn(|_| random.unit())).collect();
-        let mut grid = Grid::all_active("", DAffine3::IDENTITY, &topology, values);
-        grid.active[13] = Mask::from_fn(|voxel| voxel % 7 != 0);
-        for scale in [0.3, 1.0, 5.0] {
-            let space = DAffine3::from_rotation_z(0.4) * DAffine3::from_scale(DVec3::splat(scale));
-            let (mut reader, origin) = (Reader::new(&grid, space), DVec3::new(-3.3, -2.0, 0.5));
-            let offsets = std::array::from_fn(|at| voxel_offset(at).as_vec3a() + random.unit());
-            let (smooth, plain) =
-                (reader.smooth_block(origin, &offsets), reader.block(IVec3::ZERO));
-            for (at, offset) in offsets.into_iter().enumerate() {
-                assert!((smooth[at] - reader.smooth(origin + offset.as_dvec3())).abs() < 1e-4);
-                assert!(
-                    (plain[0][at] - reader.trilinear(voxel_offset(at).as_dvec3()).x).abs() < 1e-4
-                );
+        let mut grid = |to_world| {
+            let values = (0..27).map(|_| Block::from_fn(|_| random.unit())).collect();
+            let mut grid = Grid::all_active("", to_world, &topology, values);
+            grid.active[13] = Mask::from_fn(|voxel| voxel % 7 != 0);
+            grid
+        };
+        let [own, twin, shifted] =
+            [0.0, 0.0, 0.4].map(|shift| grid(DAffine3::from_translation(DVec3::splat(shift))));
+        for (scale, turn) in
+            [(0.3, 0.4), (1.0, 0.4), (5.0, 0.4), (0.3, 0.0), (-1.7, 0.0), (5.0, 0.0)]
+        {
+            let space = DAffine3::from_rotation_z(turn)
+                * DAffine3::from_scale(DVec3::new(scale, 0.9 * scale, scale))
+                * DAffine3::from_translation(DVec3::splat(-2.6));
+            let (mut reader, origin) = (Reader::new(&own, space), DVec3::new(-3.3, -2.0, 0.5));
+            let offsets = OFFSETS.map(|axis| Block::from_fn(|at| axis[at] + random.unit()));
+            let plain = reader.block(IVec3::ZERO);
+            for mut second in [&twin, &shifted].map(|grid| Reader::new(grid, space)) {
+                let smooth = reader.smooth_blocks(Some(&second), origin, &offsets);
+                for at in 0..VOXELS {
+                    let point =
+                        origin + DVec3::from(offsets.each_ref().map(|axis| f64::from(axis[at])));
+                    assert!((smooth[0][at] - reader.smooth(point)).abs() < 1e-4);
+                    assert!((smooth[1][at] - second.smooth(point)).abs() < 1e-4);
+                    let whole = reader.trilinear(voxel_offset(at).as_dvec3());
+                    assert!((plain[0][at] - whole.x).abs() < 1e-4);
+                }
             }
         }
     }

@@ -10,8 +10,12 @@ const MIX: u32 = 0x7FEB_352D;
 /// The whole number below, and the rest.
 #[inline]
 pub fn split(x: f64) -> (i64, f32) {
+    /// A sum with this is rounded to a whole number, which its low bits then hold.
+    const ROUNDER: f64 = (3u64 << 51) as f64;
     let x = x.clamp(-1e15, 1e15);
-    let whole = x as i64 - i64::from(x < x as i64 as f64);
+    let (sum, nearest) = (x + ROUNDER, (x + ROUNDER) - ROUNDER);
+    let whole =
+        (sum.to_bits() as i64).wrapping_sub(ROUNDER.to_bits() as i64 + i64::from(x < nearest));
     (whole, (x - whole as f64) as f32)
 }
 
@@ -62,6 +66,16 @@ mod tests {
     use super::*;
     use crate::math::random::Random;
     use crate::simd::wide;
+
+    #[test]
+    fn splitting_rounds_down() {
+        let mut random = Random::keyed(&[6]);
+        let others =
+            (0..2000).map(|at| f64::from(random.unit() - 0.5) * (1u64 << (at % 50)) as f64);
+        for x in [0.0, -0.0, 0.5, -0.5, 1.5, -3.0, 1e15, -1e15].into_iter().chain(others) {
+            assert_eq!(split(x), (x.floor() as i64, (x - x.floor()) as f32), "{x}");
+        }
+    }
 
     #[test]
     fn eight_at_once_are_the_same_noise() {

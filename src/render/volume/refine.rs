@@ -6,12 +6,12 @@
 use std::f64::consts::PI;
 
 use fearless_simd::{f32x8, prelude::*};
-use glam::{DAffine3, DVec3, IVec3, Mat3A, Vec3A};
+use glam::{DAffine3, DVec3, IVec3};
 use rayon::prelude::*;
 
 use super::{Reworked, Volume, filled};
 use crate::frame::Reader;
-use crate::grid::{Block, VOXELS, coords_within, voxel_offset};
+use crate::grid::{Block, coords_within, voxel_offset};
 use crate::math::noise::{split, value_noises};
 use crate::render::camera::Camera;
 use crate::scene::picture::{Detail, Sampling};
@@ -58,18 +58,19 @@ pub fn refined(volume: &Volume, camera: &Camera, time: f64) -> Option<Reworked> 
     let to_world = space
         * DAffine3::from_translation(DVec3::splat(0.5 / divisions - 0.5))
         * DAffine3::from_scale(DVec3::splat(1.0 / divisions));
-    let steps = Mat3A::from(to_world.matrix3.as_mat3());
-    let unstirred = std::array::from_fn(|voxel| steps * voxel_offset(voxel).as_vec3a());
+    let steps = to_world.matrix3.as_mat3();
+    let unstirred = [0, 1, 2]
+        .map(|axis| Block::from_fn(|voxel| steps.row(axis).dot(voxel_offset(voxel).as_vec3())));
+    let in_metres = |grid| Reader::new(grid, DAffine3::IDENTITY);
+    let (density, temperature) = (in_metres(volume.density), volume.temperature.map(in_metres));
     let blocks = coords.into_par_iter().filter_map(|coord| {
         let (origin, mut offsets) = (to_world.transform_point3(coord.as_dvec3() * 8.0), unstirred);
         if let Some(swirls) = &swirls {
             let flow = volume.velocity.map(|grid| Reader::new(grid, to_world).block(coord));
             swirls.stir(origin, &mut offsets, flow.as_ref().unwrap_or(&[Block::ZERO; 3]));
         }
-        let read = |grid| Reader::new(grid, DAffine3::IDENTITY).smooth_block(origin, &offsets);
-        let density = read(volume.density);
-        (density.peak() > 0.0)
-            .then(|| (coord, Box::new([density, volume.temperature.map_or(Block::ZERO, read)])))
+        let blocks = density.smooth_blocks(temperature.as_ref(), origin, &offsets);
+        (blocks[0].peak() > 0.0).then(|| (coord, Box::new(blocks)))
     });
     Some(Reworked::new(volume, to_world, blocks.collect()))
 }
@@ -95,18 +96,18 @@ impl Swirls {
     }
 
     /// Pushes the points that are `offsets` from `origin`, where the gas has this `velocity`.
-    fn stir(&self, origin: DVec3, offsets: &mut [Vec3A; VOXELS], velocity: &[Block; 3]) {
+    fn stir(&self, origin: DVec3, offsets: &mut [Block; 3], velocity: &[Block; 3]) {
         let origins = self.sets.map(|(_, _, shift)| {
             let start = origin / self.size + shift;
             LATTICES.map(|(scale, shift)| (start * scale + shift).to_array().map(split))
         });
-        wide!(simd => for (row, offsets) in offsets.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+        wide!(simd => for row in 0..64 {
             let mut sums = [f32x8::splat(simd, 0.0); 3];
             for (&(weight, age, _), origins) in self.sets.iter().zip(&origins) {
                 let mut start = sums;
                 for (axis, start) in start.iter_mut().enumerate() {
                     let flow = f32x8::load_array_ref(simd, &velocity[axis].rows()[row]);
-                    *start = f32x8::from_fn(simd, |lane| offsets[lane][axis]) - flow * age as f32;
+                    *start = f32x8::load_array_ref(simd, &offsets[axis].rows()[row]) - flow * age as f32;
                 }
                 for axis in 0..3 {
                     let scale = (LATTICES[axis].0 / self.size) as f32;
@@ -116,9 +117,9 @@ impl Swirls {
             }
             let [x, y, z] = sums;
             let scale = f32x8::splat(simd, self.push as f32) / (x * x + y * y + z * z).sqrt().max(1.0);
-            let (x, y, z) = (x * scale, y * scale, z * scale);
-            for (lane, offset) in offsets.iter_mut().enumerate() {
-                *offset += Vec3A::new(x[lane], y[lane], z[lane]);
+            for (offsets, sum) in offsets.iter_mut().zip(sums) {
+                let row = &mut offsets.rows_mut()[row];
+                *row = (f32x8::load_array_ref(simd, row) + sum * scale).to_array();
             }
         });
     }
