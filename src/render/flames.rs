@@ -35,6 +35,8 @@ pub struct Flames {
     cells: Vec<Cell>,
     /// The running sum of the cells' weights.
     ladder: Vec<f64>,
+    /// The cells at even heights of the ladder, both ends included, which shorten a search.
+    landings: Vec<u32>,
     /// For each medium.
     placements: Vec<Placement>,
     /// A ball around most of the light.
@@ -114,6 +116,12 @@ impl Flames {
                 Some(*sum)
             })
             .collect();
+        // With a power of two, a pick's stretch is found without rounding.
+        let stretches = (ladder.len() / 16).next_power_of_two();
+        let top = ladder.last().copied().unwrap_or_default();
+        let landings = par::map(stretches + 1, |at| {
+            ladder.partition_point(|&rung| rung <= at as f64 / stretches as f64 * top) as u32
+        });
         let mut spread = Spread::default();
         for cell in &cells {
             let middle = cell.corner.as_dvec3() + 2.0;
@@ -124,7 +132,14 @@ impl Flames {
         let voxel = media.iter().filter(|medium| medium.glow.is_some()).map(|medium| medium.voxel);
         let radius = 2.0 * spread.variance().element_sum().sqrt() + 4.0 * voxel.fold(0.0, f64::max);
         let (centre, radius) = (spread.centre(), radius as f32);
-        (spread.weight > 0.0).then_some(Self { cells, ladder, placements, centre, radius })
+        (spread.weight > 0.0).then_some(Self {
+            cells,
+            ladder,
+            landings,
+            placements,
+            centre,
+            radius,
+        })
     }
 
     /// The centre and the rough intensity of each medium that glows.
@@ -151,7 +166,10 @@ impl Flames {
     #[inline]
     pub fn sample(&self, media: &[Medium], (pick, place): (f64, Vec3A)) -> Option<Spark> {
         let height = pick * self.ladder.last()?;
-        let index = self.ladder.partition_point(|&rung| rung <= height);
+        let stretch = (pick * (self.landings.len() - 1) as f64) as usize;
+        let [low, high] =
+            [self.landings[stretch], *self.landings.get(stretch + 1)?].map(|at| at as usize);
+        let index = low + self.ladder[low..high].partition_point(|&rung| rung <= height);
         let cell = self.cells.get(index)?;
         let share = (1.0 - (self.ladder[index] - height) / cell.weight) as f32;
         let voxel = cell.ladder.partition_point(|&rung| rung <= share).min(63);

@@ -6,6 +6,7 @@
 
 use fearless_simd::prelude::*;
 use glam::{Affine3A, DAffine3, DMat3, DVec3, Vec3A};
+use rayon::prelude::*;
 
 use super::lanes::{self, Floats, Indices, LANES, Triples};
 use super::medium::{Chord, Medium, Packet, Step};
@@ -105,24 +106,24 @@ impl ShadowMap {
             Some((first, layers))
         });
 
+        let count = 2 + bundles.iter().flatten().map(|bundle| bundle.1.len()).sum::<usize>();
         let mut map = Self {
             tint: medium.tint,
             from_world: to_world.inverse(),
             size,
             stretches: vec![[0.0; 2]; bundles.len()],
             starts: vec![0; bundles.len()],
-            layers: Vec::with_capacity(
-                2 + bundles.iter().flatten().map(|b| b.1.len()).sum::<usize>(),
-            ),
+            layers: bytemuck::zeroed_vec(count),
         };
-        map.layers.extend([[0.0; RAYS]; 2]);
+        let (mut rest, mut copies) = (&mut map.layers[2..], Vec::new());
         for (index, bundle) in bundles.into_iter().enumerate() {
             if let Some((first, layers)) = bundle {
                 map.stretches[index] = [first as f32, ((layers.len() - 2) as f32).next_down()];
-                map.starts[index] = map.layers.len() as u32 + 1;
-                map.layers.extend(layers);
+                map.starts[index] = (count - rest.len()) as u32 + 1;
+                copies.extend(rest.split_off_mut(..layers.len()).map(|place| (place, layers)));
             }
         }
+        copies.into_par_iter().for_each(|(place, layers)| place.copy_from_slice(&layers));
         map
     }
 

@@ -7,7 +7,7 @@ use super::March;
 use super::cache::{self, Corners, Layer, TileLight};
 use crate::optics::{Rgb, henyey_greenstein};
 use crate::render::lanes::{self, Floats, LANES, Triples};
-use crate::render::medium::{Medium, Packet, Step};
+use crate::render::medium::{Medium, Packet, Step, THIN_STEP};
 use crate::render::ray::Ray;
 use crate::render::surfaces::Hit;
 use crate::simd::wide;
@@ -227,7 +227,10 @@ impl March<'_> {
         let matters = through.x.max(through.y).max(through.z).simd_gt(DEEP);
         let densest = matters.select(greatest, Floats::splat(depth.simd, 0.0)).reduce_max()
             * medium.tint.max_element();
-        let longest = crossing.strides[1] * if matters.any_true() { 1.0 } else { 2.0 };
+        let mut longest = crossing.strides[1] * if matters.any_true() { 1.0 } else { 2.0 };
+        if medium.is_fine() && densest * (2.0 * longest) as f32 <= THIN_STEP {
+            longest *= 2.0;
+        }
         crossing.stride =
             (THICKEST_STEP / f64::from(densest)).max(crossing.strides[0]).min(longest);
         slab.extinction = slab.extinction.plus_splat(medium.tint, depth);

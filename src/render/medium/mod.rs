@@ -20,10 +20,12 @@ pub use bricks::{Brick, Bricks, voxel_number};
 pub use flight::{FLAME_ROULETTE, Flight, Probe, SUN_ROULETTE, fly, optical_depth, transmittance};
 use glow::Glow;
 pub use layout::can_span;
-pub use packet::{Packet, Step, marched, marched_transmittance, transmittance_down_to};
+pub use packet::{Packet, Step, THIN_STEP, marched, marched_transmittance, transmittance_down_to};
 
 /// A voxel of this optical depth is as opaque as any, and tracking takes time in proportion.
 const THICKEST_VOXEL: f64 = 256.0;
+/// A volume of more voxels than this has no single one that matters to a ray.
+const FINE_VOLUME: f64 = 1.6e7;
 
 pub struct Medium {
     /// Extinction per metre at 550 nm.
@@ -74,6 +76,11 @@ impl Medium {
     /// Whether all channels have the same extinction.
     pub fn is_grey(&self) -> bool {
         self.tint == Rgb::ONE
+    }
+
+    /// Whether it has so many voxels that rays may take longer steps.
+    pub fn is_fine(&self) -> bool {
+        self.bricks.filled_voxels > FINE_VOLUME
     }
 
     /// Per metre at 550 nm.

@@ -12,8 +12,10 @@ use crate::simd::wide;
 
 /// An optical depth that nothing shows through.
 const BLACK: f32 = 24.0;
-/// A volume of more voxels than this has no single one that matters to a ray, and takes longer steps.
-const FINE_VOLUME: f64 = 1.6e7;
+/// A step may be twice as long as usual while its optical depth stays below this.
+pub const THIN_STEP: f32 = 0.15;
+/// Behind this optical depth all steps are.
+const BURIED: f32 = 6.0;
 
 pub struct Packet<'a, S: Simd> {
     bricks: &'a Bricks,
@@ -126,12 +128,13 @@ fn optical_depths<S: Simd>(
     };
     let (mut distance, mut depth) = (packet.start, Floats::splat(simd, 0.0));
     let (mut hidden, mut moment) = (depth, depth);
-    let voxels = if medium.bricks.filled_voxels > FINE_VOLUME { 1.0 } else { 0.5 };
-    let stride = (medium.voxel * voxels).max(distance * 1e-14);
+    let voxels = if medium.is_fine() { 1.0 } else { 0.5 };
+    let usual = (medium.voxel * voxels).max(distance * 1e-14);
+    let mut stride = usual;
     while distance.is_finite() {
         let length = packet.clipped(distance, stride as f32);
         match packet.step(distance, length * 0.5) {
-            Step::Filled { extinction, .. } => {
+            Step::Filled { extinction, greatest, .. } => {
                 let step = extinction * length;
                 // Near enough to 1 - exp(-step) for a distance.
                 let seen = (-hidden + 1.0) * step / (step + 1.0);
@@ -143,8 +146,11 @@ fn optical_depths<S: Simd>(
                 {
                     break;
                 }
+                let is_thick = (greatest * (2.0 * usual) as f32).simd_gt(THIN_STEP)
+                    & (depth * medium.tint.min_element()).simd_lt(BURIED);
+                stride = if is_thick.any_true() { usual } else { 2.0 * usual };
             }
-            Step::ClearUntil(end) => distance = end.max(distance + stride),
+            Step::ClearUntil(end) => (distance, stride) = (end.max(distance + stride), usual),
         }
     }
     let along = moment / hidden.max(f32::MIN_POSITIVE);

@@ -74,6 +74,17 @@ fn extinction_varies_with_wavelength_and_adds_between_volumes() {
 }
 
 #[test]
+fn a_fine_volume_keeps_its_optical_depth_through_haze_and_a_thick_sheet() {
+    // 17 million voxels, whose haze takes the long steps.
+    let (size, bounds) =
+        (IVec3::new(256, 256, 264), [DVec3::new(-1.0, -1.0, 1.0), DVec3::splat(2.0)]);
+    let extinction = |index: IVec3| if (101..104).contains(&index.z) { 88.0 } else { 0.5 };
+    let shot = along_z(5.0, SKY).with(grid(size, bounds, extinction), look(0.0, 0.0));
+    let depth = (3.0 * 88.0 + 261.0 * 0.5) / 264.0;
+    assert_near(mean(&shot.render("march", 16)).x, libm::exp(-depth), 0.02, "transmittance");
+}
+
+#[test]
 fn a_sunlit_half_space_has_chandrasekhars_radiance() {
     for (albedo, h, _) in HALF_SPACES {
         let shot = along_z(3.0, "sun = { toward = [0, 0, 1], irradiance = 1, angle = 0 }")
