@@ -22,7 +22,7 @@ pub struct BoxTree {
 #[derive(Clone, Copy)]
 pub struct Node {
     /// Low x, y and z, then high. An unused child's box is inside out.
-    planes: [Vec4; 6],
+    pub planes: [Vec4; 6],
     pub children: [Child; 4],
 }
 
@@ -130,6 +130,11 @@ impl BoxTree {
 
 impl Child {
     const NODE: u32 = u32::MAX;
+
+    #[inline(always)]
+    pub fn is_unused(self) -> bool {
+        self.count == 0
+    }
 
     #[inline(always)]
     pub fn holds(self) -> Holds {

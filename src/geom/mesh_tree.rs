@@ -1,6 +1,7 @@
 //! A mesh that answers questions about rays and points.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use glam::{DVec3, Vec3};
@@ -8,7 +9,7 @@ use glam::{DVec3, Vec3};
 use super::box_tree::BoxTree;
 use super::triangle::{Shear, nearest_weights, point_at};
 use super::winding::Dipoles;
-use super::{Mesh, ShapeHit, box_span};
+use super::{BUNDLE, Bundle, Mesh, ShapeHit, box_span};
 
 /// Boxes are this much larger than their triangles, as a share of the largest coordinate, which
 /// covers the rounding of a ray to f32.
@@ -94,18 +95,48 @@ impl MeshTree {
         let (from, heading) =
             ((origin + direction * start).as_vec3(), (direction / pace).as_vec3());
         self.tree.along(from, heading, boxed(limit.min(leave)), |leaf| {
-            for index in leaf {
-                if let Some((distance, weights)) = shear.cross(&self.corners[index])
-                    && distance > 0.0
-                    && distance < limit
-                {
-                    limit = distance;
-                    found = Some(ShapeHit { distance, triangle: self.tree.order[index], weights });
-                }
-            }
+            self.cross_leaf(leaf, &shear, &mut limit, &mut found);
             if ANY && found.is_some() { -1.0 } else { boxed(limit.min(leave)) }
         });
         found
+    }
+
+    /// The first crossing, or `ANY`, of each ray: an origin, a unit direction and a limit.
+    pub fn cross_all<const ANY: bool>(
+        &self,
+        rays: &[Option<(DVec3, DVec3, f64)>; BUNDLE],
+    ) -> [Option<ShapeHit>; BUNDLE] {
+        let (mut found, mut shears) = ([None::<ShapeHit>; BUNDLE], [const { None }; BUNDLE]);
+        let mut bundle = Bundle::new(rays.iter().enumerate().filter_map(|(lane, ray)| {
+            ray.map(|(origin, direction, limit)| (lane, origin, direction, limit))
+        }));
+        bundle.walk(&self.tree, &mut |leaf, lane| {
+            let Some((origin, direction, limit)) = rays[lane] else { return -1.0 };
+            let shear = shears[lane].get_or_insert_with(|| Shear::new(origin, direction));
+            let mut limit = found[lane].map_or(limit, |hit| hit.distance);
+            self.cross_leaf(leaf, shear, &mut limit, &mut found[lane]);
+            if ANY && found[lane].is_some() { -1.0 } else { limit }
+        });
+        found
+    }
+
+    #[inline(always)]
+    fn cross_leaf(
+        &self,
+        leaf: Range<usize>,
+        shear: &Shear,
+        limit: &mut f64,
+        found: &mut Option<ShapeHit>,
+    ) {
+        for index in leaf {
+            if let Some((distance, weights)) = shear.cross(&self.corners[index])
+                && distance > 0.0
+                && distance < *limit
+            {
+                *limit = distance;
+                *found = Some(ShapeHit { distance, triangle: self.tree.order[index], weights });
+            }
+        }
     }
 
     /// `None` if nothing is nearer than `reach`, which may be infinite.

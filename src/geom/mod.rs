@@ -1,6 +1,7 @@
 //! Shapes and where they stand.
 
 mod box_tree;
+mod bundle;
 mod cells;
 mod detail;
 mod mesh;
@@ -20,6 +21,7 @@ mod triangle;
 mod winding;
 
 pub use box_tree::BoxTree;
+pub use bundle::{BUNDLE, Bundle};
 pub use cells::cell_order;
 pub use mesh::Mesh;
 pub use mesh_tree::MeshTree;

@@ -25,7 +25,7 @@ impl Shear {
 
     /// How many directions from the origin the line meets the triangle, on either side, and the
     /// weights of the second and third corners there.
-    #[inline]
+    #[inline(always)]
     pub fn cross(&self, corners: &[[f32; 3]; 3]) -> Option<(f64, [f32; 2])> {
         let sheared = |corner: &[f32; 3]| {
             let from = |index: usize| f64::from(corner[self.axes[index] % 3]) - self.origin[index];

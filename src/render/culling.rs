@@ -8,9 +8,11 @@ use crate::geom::BoxTree;
 /// Up to this many boxes are all tested, which takes no branch and beats a tree.
 const FEW: usize = 40;
 
+/// The low x, y and z of four boxes, and then the high.
+pub type FourBoxes = [[Vec4; 3]; 2];
+
 pub enum Culling {
-    /// The low x, y and z of four boxes, and then the high.
-    Few(Vec<[[Vec4; 3]; 2]>, usize),
+    Few(Vec<FourBoxes>, usize),
     Many(BoxTree),
 }
 

@@ -103,9 +103,10 @@ impl<'a> Guides<'a> {
     }
 
     fn sights(&self, rays: impl Iterator<Item = Ray>) -> Vec<Sight> {
-        let mut sights: Vec<Sight> = rays
-            .map(|ray| Sight { ray, hit: self.stage.surfaces.hit(&ray), media: Vec::new() })
-            .collect();
+        let rays: Vec<Ray> = rays.collect();
+        let hits = rays.iter().zip(self.stage.surfaces.hits(&rays));
+        let mut sights: Vec<Sight> =
+            hits.map(|(&ray, hit)| Sight { ray, hit, media: Vec::new() }).collect();
         let reach =
             |sight: &Sight| (sight.ray, sight.hit.map_or(f64::INFINITY, |hit| hit.distance));
         let limited: Vec<(Ray, f64)> = sights.iter().map(reach).collect();

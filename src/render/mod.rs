@@ -6,6 +6,7 @@
 //! [`compose`] makes the image and its layers from their pixels.
 
 mod beacons;
+mod bundles;
 mod camera;
 mod cases;
 mod compose;

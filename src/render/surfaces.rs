@@ -22,7 +22,7 @@ const SLACK: f64 = 2e-6;
 pub struct Surfaces {
     pub ground: Option<Finish>,
     pub solids: Vec<Solid>,
-    culling: Culling,
+    pub(super) culling: Culling,
     pub liquids: Vec<(Spheres, Finish)>,
     /// Textures are as fine as the camera can see from here,
     pub eye: DVec3,
@@ -210,7 +210,7 @@ impl Surfaces {
     }
 
     #[inline]
-    fn ground_distance(&self, ray: &Ray) -> Option<f64> {
+    pub(super) fn ground_distance(&self, ray: &Ray) -> Option<f64> {
         let (height, climb) = (ray.origin.z, f64::from(ray.direction.z));
         // A camera that stands on the ground is above it.
         let approaching = if height >= 0.0 { climb < 0.0 } else { climb > 0.0 };
@@ -220,7 +220,7 @@ impl Surfaces {
 
 /// Drops of glass join into one body, which a ray that is in it leaves only once.
 #[inline]
-fn drop_hit<const ANY: bool>(
+pub(super) fn drop_hit<const ANY: bool>(
     drops: &Spheres,
     finish: &Finish,
     ray: &Ray,
@@ -238,7 +238,7 @@ impl Solid {
     }
 
     #[inline(always)]
-    fn local(&self, ray: &Ray) -> (&Shape, DVec3, DVec3) {
+    pub(super) fn local(&self, ray: &Ray) -> (&Shape, DVec3, DVec3) {
         let moved = self.motion.as_ref().map(|motion| motion.at(ray.time));
         let (shape, pose) = moved.as_ref().map_or((&self.shape, &self.pose), |at| (at.0, &at.1));
         (shape, pose.local_point(ray.origin), pose.rotation.transpose() * ray.direction.as_dvec3())

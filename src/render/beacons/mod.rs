@@ -9,9 +9,11 @@ mod photons;
 mod regions;
 mod rose;
 
+use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3A};
 
 use super::flames::Flames;
+use super::lanes::{Floats, LANES, Triples};
 use super::point::SurfacePoint;
 use super::ray::Ray;
 use super::spread::Spread;
@@ -20,8 +22,9 @@ use super::surfaces::Surfaces;
 use super::tracer::WAVE;
 use crate::optics::{Cone, Rgb, mean};
 use crate::par;
+use crate::simd::{self, wide};
 use regions::Regions;
-use rose::Rose;
+use rose::{Bearings, Rose};
 
 const BEACONS: usize = 64;
 /// The photons are shared among this many jobs. One job's worth places the regions.
@@ -37,6 +40,18 @@ pub struct Beacons {
     beacons: Vec<Beacon>,
     /// Outside this box they give all their light.
     near: [DVec3; 2],
+}
+
+/// A point of a surface that the camera sees.
+#[derive(Clone, Copy)]
+pub struct Receiver<'a> {
+    pub point: &'a SurfacePoint<'a>,
+    pub ray: &'a Ray,
+    /// From 0 to 1. It picks the shadow rays' beacons, and a point of each region, which softens
+    /// the shadows of objects.
+    pub dither: f32,
+    /// The radiance of a white surface there by all other light. The more, the fewer shadow rays.
+    pub other: f32,
 }
 
 struct Beacon {
@@ -109,60 +124,86 @@ impl Beacons {
         1.0 - beacon.share(beacon.centre.distance(surface) as f32)
     }
 
-    /// The radiance of a white surface, and what shadows have taken from it.
+    /// For each receiver: the radiance of a white surface, and what shadows have taken from it.
     ///
     /// The sum is exact, and only the share of it that is hidden is sampled (Heitz, Hill and McGuire
-    /// 2018), by about `shadow_rays`. `dither`, from 0 to 1, picks their beacons, and a point of
-    /// each region, which softens the shadows of objects. The more `other` light there is beside
-    /// theirs, the fewer rays it takes.
+    /// 2018), by about `shadow_rays`.
     pub fn light(
         &self,
         surfaces: &Surfaces,
-        point: &SurfacePoint,
-        ray: &Ray,
-        (shadow_rays, dither): (u32, f32),
-        other: f32,
-    ) -> (Rgb, Rgb) {
-        let (position, scatter) = (point.position, point.matte(ray).0);
+        receivers: &[Receiver],
+        shadow_rays: u32,
+    ) -> Vec<[Rgb; 2]> {
+        let (mut totals, mut sights, mut stakes) = (Vec::new(), Vec::new(), Vec::new());
         let mut lights = [Rgb::ZERO; BEACONS];
-        for (beacon, light) in self.beacons.iter().zip(&mut lights) {
-            let offset = (beacon.centre - position).as_vec3a();
-            let distance = offset.length();
-            let density = scatter.density(offset) / distance;
-            let share = beacon.share(distance);
-            if density > 0.0 && share > 0.0 && distance.is_finite() {
-                *light = beacon.intensity.at(-offset) * (share * density / (distance * distance));
-            }
-        }
-        let total: Rgb = lights.iter().sum();
-        let part = mean(total) / (mean(total) + other.max(0.0));
-        if !surfaces.has_obstacles() || mean(total) < f32::MIN_POSITIVE || part < UNSEEN {
-            return (total, Rgb::ZERO);
-        }
-
-        let shadow_rays = (shadow_rays as f32 * part).ceil();
-        let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
-        let (mut tried, mut hidden, mut due) = (Rgb::ZERO, Rgb::ZERO, dither);
-        for (beacon, light) in self.beacons.iter().zip(lights) {
-            aim = Vec3A::new(-aim.y, aim.z, aim.x);
-            let chance = (mean(light) / mean(total) * shadow_rays).min(1.0);
-            due += chance;
-            if due < 1.0 {
+        for (index, receiver) in receivers.iter().enumerate() {
+            wide!(simd => self.unshadowed(simd, receiver, &mut lights));
+            let total: Rgb = lights.iter().sum();
+            totals.push(total);
+            let part = mean(total) / (mean(total) + receiver.other.max(0.0));
+            if !surfaces.has_obstacles() || mean(total) < f32::MIN_POSITIVE || part < UNSEEN {
                 continue;
             }
-            due -= 1.0;
-            let offset = (beacon.centre - position).as_vec3a();
-            let target = offset + beacon.extent * aim;
-            let target = if point.passes(target) == point.passes(offset) { target } else { offset };
-            let (direction, length) = target.normalize_and_length();
-            // Photons have already met what stands within the region.
-            let clear = length - beacon.radius;
-            let blocked = surfaces.obstruct(&point.shadow_ray(direction), clear.into());
-            tried += light / chance;
-            hidden += light / chance * f32::from(blocked);
+            let per_light = (shadow_rays as f32 * part).ceil() / total.element_sum();
+            let Receiver { point, dither, .. } = *receiver;
+            let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
+            let mut due = dither;
+            for (beacon, light) in self.beacons.iter().zip(&lights) {
+                aim = Vec3A::new(-aim.y, aim.z, aim.x);
+                let chance = simd::min(light.element_sum() * per_light, 1.0);
+                due += chance;
+                if due >= 1.0 {
+                    due -= 1.0;
+                    sights.push(beacon.sight(point, aim));
+                    stakes.push((index, light / chance));
+                }
+            }
         }
-        let share = hidden / tried.max(Rgb::splat(f32::MIN_POSITIVE));
-        (total * (1.0 - share), total * share)
+        let mut sums = vec![[Rgb::ZERO; 2]; receivers.len()];
+        for ((index, stake), blocked) in stakes.into_iter().zip(surfaces.obstructed(&sights)) {
+            let [tried, hidden] = &mut sums[index];
+            *tried += stake;
+            *hidden += stake * f32::from(blocked);
+        }
+        for (sums, total) in sums.iter_mut().zip(totals) {
+            let share = sums[1] / sums[0].max(Rgb::splat(f32::MIN_POSITIVE));
+            *sums = [total * (1.0 - share), total * share];
+        }
+        sums
+    }
+
+    /// What each beacon gives if nothing is in its way.
+    #[inline(always)]
+    fn unshadowed<S: Simd>(&self, simd: S, receiver: &Receiver, lights: &mut [Rgb; BEACONS]) {
+        let (position, scatter) = (receiver.point.position, receiver.point.matte(receiver.ray).0);
+        for (beacons, lights) in self.beacons.chunks(LANES).zip(lights.chunks_mut(LANES)) {
+            let (mut outward, mut radii, mut densities) =
+                ([[1.0; LANES]; 3], [1.0; LANES], [0.0; LANES]);
+            for (lane, beacon) in (0..LANES).zip(beacons) {
+                let offset = (position - beacon.centre).as_vec3a();
+                [outward[0][lane], outward[1][lane], outward[2][lane]] = offset.to_array();
+                (radii[lane], densities[lane]) = (beacon.radius, scatter.density(-offset));
+            }
+            let x = Floats::load_array(simd, outward[0]);
+            let (y, z) =
+                (Floats::load_array(simd, outward[1]), Floats::load_array(simd, outward[2]));
+            let squared = x * x + y * y + z * z;
+            let ([near, far], distance) = (HANDOVER, squared.sqrt());
+            let along = (distance / Floats::load_array(simd, radii) - near) * (1.0 / (far - near));
+            let along = along.max(0.0).min(1.0);
+            let gains = along * along * (along * -2.0 + 3.0) * Floats::load_array(simd, densities)
+                / (squared * distance);
+            let bearings = Bearings::new(Triples { x, y, z });
+            for (lane, (beacon, light)) in (0..LANES).zip(beacons.iter().zip(lights)) {
+                // On a beacon's centre, or infinitely far from it, the gain is NaN.
+                let shines = gains[lane] > 0.0;
+                *light = if shines {
+                    beacon.intensity.at(&bearings, lane) * gains[lane]
+                } else {
+                    Rgb::ZERO
+                };
+            }
+        }
     }
 }
 
@@ -172,5 +213,16 @@ impl Beacon {
         let [near, far] = HANDOVER;
         let along = ((distance / self.radius - near) / (far - near)).clamp(0.0, 1.0);
         along * along * (3.0 - 2.0 * along)
+    }
+
+    /// A shadow ray toward the point of its region that is `aim` extents from the centre, and its limit.
+    #[inline]
+    fn sight(&self, point: &SurfacePoint, aim: Vec3A) -> (Ray, f64) {
+        let offset = (self.centre - point.position).as_vec3a();
+        let target = offset + self.extent * aim;
+        let target = if point.passes(target) == point.passes(offset) { target } else { offset };
+        let (direction, length) = target.normalize_and_length();
+        // Photons have already met what stands within the region.
+        (point.shadow_ray(direction), (length - self.radius).into())
     }
 }

@@ -7,6 +7,7 @@ use glam::{DVec3, UVec2, Vec2};
 use super::cache::{self, CELL, CellSums, Layer, TileSums};
 use super::{MARGIN, March};
 use crate::optics::{D_LINE, Rgb, henyey_greenstein, mean};
+use crate::render::beacons::Receiver;
 use crate::render::camera::SHARP;
 use crate::render::film::TILE;
 use crate::render::medium;
@@ -49,11 +50,12 @@ struct Cell {
 impl March<'_> {
     /// The tile's part of the cache, and a tally for each of its cells in the image.
     pub(super) fn gather(&self, tile: UVec2) -> (TileSums, Vec<Tally>) {
-        let mut cells: Vec<Cell> = (self.film.squares(tile, CELL))
-            .map(|corner| Cell {
+        let corners: Vec<UVec2> = self.film.squares(tile, CELL).collect();
+        let mut cells: Vec<Cell> = (corners.iter().zip(self.firelight_in(&corners)))
+            .map(|(&corner, firelight)| Cell {
                 corner,
                 key: self.stage.key(corner),
-                firelight: self.firelight_in(corner),
+                firelight,
                 sums: CellSums::default(),
                 tally: Tally::default(),
             })
@@ -97,17 +99,27 @@ impl March<'_> {
         (sums, cells.into_iter().map(|cell| cell.tally).collect())
     }
 
-    /// The beacons' light on the surface in the middle of a cell, as the camera sees it.
-    fn firelight_in(&self, corner: UVec2) -> f32 {
-        let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return 0.0 };
-        let ray = self.stage.ray((corner + CELL / 2).as_vec2(), SHARP);
-        surfaces.hit(&ray).map_or(0.0, |hit| {
-            let point = surfaces.point(&ray, hit, D_LINE);
-            let through = medium::marched_transmittance(&self.stage.media, &[(ray, hit.distance)]);
-            let (light, _) =
-                beacons.light(surfaces, &point, &ray, (self.budget.rough_beacon_rays(), 0.5), 0.0);
-            mean(through[0] * point.matte(&ray).1 * light)
-        })
+    /// The beacons' light on the surface in the middle of each cell, as the camera sees it.
+    fn firelight_in(&self, corners: &[UVec2]) -> Vec<f32> {
+        let (mut firelight, surfaces) = (vec![0.0; corners.len()], &self.stage.surfaces);
+        let Some(beacons) = &self.beacons else { return firelight };
+        let (mut lit, mut sights) = (Vec::new(), Vec::new());
+        for (cell, corner) in corners.iter().enumerate() {
+            let ray = self.stage.ray((corner + CELL / 2).as_vec2(), SHARP);
+            if let Some(hit) = surfaces.hit(&ray) {
+                lit.push((cell, surfaces.point(&ray, hit, D_LINE)));
+                sights.push((ray, hit.distance));
+            }
+        }
+        let receivers: Vec<_> = (lit.iter().zip(&sights))
+            .map(|((_, point), (ray, _))| Receiver { point, ray, dither: 0.5, other: 0.0 })
+            .collect();
+        let lights = beacons.light(surfaces, &receivers, self.budget.rough_beacon_rays());
+        let through = medium::marched_transmittance(&self.stage.media, &sights);
+        for (at, (cell, point)) in lit.iter().enumerate() {
+            firelight[*cell] = mean(through[at] * point.matte(&sights[at].0).1 * lights[at][0]);
+        }
+        firelight
     }
 
     /// Picks a pixel of a cell, and a point of the film that its filter sees.

@@ -7,13 +7,13 @@ use super::smoke::{Beam, Veil};
 use super::{MARGIN, March};
 use crate::math::greatest_common_divisor;
 use crate::optics::{D_LINE, Rgb, mean};
+use crate::render::beacons::Receiver;
 use crate::render::camera::{Exposure, SHARP};
 use crate::render::dither::dither;
 use crate::render::film::TILE;
 use crate::render::lanes::LANES;
 use crate::render::pixel::{Pixel, Seen};
 use crate::render::point::SurfacePoint;
-use crate::render::ray::Ray;
 use crate::render::sky::Sun;
 
 const DIRECTIONS_TO_SUN: u32 = 1024;
@@ -139,16 +139,22 @@ impl March<'_> {
                 firelight = [None; LANES];
             }
             let mut beam = self.beam(cell, sample, samples);
-            beam.hits = beam.rays.map(|ray| stage.surfaces.hit(&ray));
+            beam.hits.copy_from_slice(&stage.surfaces.hits(&beam.rays));
             let (rays, hits) = (&beam.rays, &beam.hits);
             let veil =
                 shared.and_then(|veil| veil.before(hits)).unwrap_or_else(|| self.veil(&beam));
+            let is_hidden = veil.transmittance == [Rgb::ZERO; LANES];
             let points: Points = std::array::from_fn(|lane| {
-                hits[lane].map(|hit| stage.surfaces.point(&rays[lane], hit, D_LINE))
+                let hit = hits[lane].filter(|_| !is_hidden);
+                hit.map(|hit| stage.surfaces.point(&rays[lane], hit, D_LINE))
             });
             found.shiny |= (points.iter().flatten())
                 .any(|point| point.bsdf.gloss.is_some() || point.finish.emission != Rgb::ZERO);
-            let mut behind = self.backdrop(&beam, &points, sample, shifts);
+            let mut behind = if is_hidden {
+                [[Rgb::ZERO; 2]; LANES]
+            } else {
+                self.backdrop(&beam, &points, sample, shifts)
+            };
             in_shadow |= self.add_firelight(&beam, &points, &mut firelight, &mut behind);
             for (lane, [mut direct, mut indirect]) in behind.into_iter().enumerate() {
                 let air =
@@ -191,6 +197,7 @@ impl March<'_> {
         let sun = self.stage.sun.as_ref().filter(|_| self.stage.bounces > 0);
         let mut radiance = [[Rgb::ZERO; 2]; LANES];
         let mut sunlit = [DVec3::ZERO; LANES];
+        let sunlight = sun.map(|sun| self.undimmed_sunlight(sun, beam, points, sample, shifts));
         for (lane, (ray, hit)) in beam.rays.iter().zip(beam.hits).enumerate() {
             let [direct, indirect] = &mut radiance[lane];
             let Some((hit, point)) = hit.zip(points[lane].as_ref()) else {
@@ -201,8 +208,8 @@ impl March<'_> {
             for (layer, share) in self.face_layers(point.face, ray, hit.distance) {
                 *indirect += albedo * beam.light.at(layer, &beam.corners[lane]) * share;
             }
-            if let Some(sun) = sun {
-                *direct = self.undimmed_sunlight(sun, point, ray, sample, shifts[lane]);
+            if let Some(sunlight) = &sunlight {
+                *direct = albedo * sunlight[lane];
                 sunlit[lane] = point.position;
             }
             if self.wide_sun {
@@ -230,54 +237,73 @@ impl March<'_> {
         backdrop: &mut [[Rgb; 2]; LANES],
     ) -> bool {
         let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return false };
-        let mut in_shadow = false;
-        for (lane, known) in known.iter_mut().enumerate() {
+        let (mut lanes, mut receivers) = (Vec::new(), Vec::new());
+        for (lane, known) in known.iter().enumerate() {
             let (Some(point), ray) = (&points[lane], &beam.rays[lane]) else { continue };
             let (albedo, [direct, indirect]) = (point.matte(ray).1, &mut backdrop[lane]);
-            let kept = known
-                .filter(|&(face, normal, _)| face == point.face && normal.dot(point.normal) > 0.99);
-            let light = kept.map_or_else(
-                || {
+            match *known {
+                Some((face, normal, light))
+                    if face == point.face && normal.dot(point.normal) > 0.99 =>
+                {
+                    *direct += albedo * light;
+                }
+                _ => {
                     let dither = (beam.jitter[lane] * (self.budget.rays() + 1) as f32).fract();
-                    let shadow_rays = (self.budget.beacon_rays(), dither);
                     let other = mean(*direct + *indirect) / mean(albedo).max(f32::MIN_POSITIVE);
-                    let (light, hidden) = beacons.light(surfaces, point, ray, shadow_rays, other);
-                    *known = Some((point.face, point.normal, light));
-                    let unshadowed = *direct + *indirect + albedo * (light + hidden);
-                    in_shadow |= mean(albedo * hidden) > FAINT_SHADOW * mean(unshadowed);
-                    light
-                },
-                |kept| kept.2,
-            );
+                    lanes.push((lane, albedo));
+                    receivers.push(Receiver { point, ray, dither, other });
+                }
+            }
+        }
+        let mut in_shadow = false;
+        let lights = beacons.light(surfaces, &receivers, self.budget.beacon_rays());
+        for (((lane, albedo), Receiver { point, .. }), [light, hidden]) in
+            lanes.into_iter().zip(receivers).zip(lights)
+        {
+            let [direct, indirect] = &mut backdrop[lane];
+            known[lane] = Some((point.face, point.normal, light));
+            let unshadowed = *direct + *indirect + albedo * (light + hidden);
+            in_shadow |= mean(albedo * hidden) > FAINT_SHADOW * mean(unshadowed);
             *direct += albedo * light;
         }
         in_shadow
     }
 
-    /// What a surface reflects of the sun, in the shadow of other surfaces but not of smoke.
-    #[inline]
+    /// What each point would reflect of the sun if it were white, in the shadow of other surfaces but
+    /// not of smoke.
     fn undimmed_sunlight(
         &self,
         sun: &Sun,
-        point: &SurfacePoint,
-        ray: &Ray,
+        beam: &Beam,
+        points: &Points,
         sample: u32,
-        shift: f32,
-    ) -> Rgb {
-        let rays = self.budget.sun_rays(self.wide_sun);
+        shifts: &[f32; LANES],
+    ) -> [Rgb; LANES] {
+        let (surfaces, rays) = (&self.stage.surfaces, self.budget.sun_rays(self.wide_sun));
         let run = (rays * self.budget.rays()).next_power_of_two();
-        let first = (shift * DIRECTIONS_TO_SUN as f32) as u32 / run * run + sample * rays;
-        let (scatter, albedo) = point.matte(ray);
-        let mut lit = 0.0;
-        for &direction in &self.to_sun[(first % DIRECTIONS_TO_SUN) as usize..][..rays as usize] {
-            let density = scatter.density(direction);
-            if density > 0.0 && !self.stage.surfaces.block(&point.shadow_ray(direction)) {
-                // The rest of a wide sun is found by the paths that fill the cache.
-                lit +=
-                    density * if self.wide_sun { sun.share_of_disc_sampling(density) } else { 1.0 };
+        let (mut sights, mut gains) = (Vec::new(), Vec::new());
+        for (lane, point) in points.iter().enumerate() {
+            let Some(point) = point else { continue };
+            let first =
+                (shifts[lane] * DIRECTIONS_TO_SUN as f32) as u32 / run * run + sample * rays;
+            let scatter = point.matte(&beam.rays[lane]).0;
+            for &direction in &self.to_sun[(first % DIRECTIONS_TO_SUN) as usize..][..rays as usize]
+            {
+                let (density, ray) = (scatter.density(direction), point.shadow_ray(direction));
+                if density > 0.0 && surfaces.ground_distance(&ray).is_none() {
+                    // The rest of a wide sun is found by the paths that fill the cache.
+                    let share =
+                        if self.wide_sun { sun.share_of_disc_sampling(density) } else { 1.0 };
+                    sights.push((ray, f64::INFINITY));
+                    gains.push((lane, density * share));
+                }
             }
         }
-        albedo * sun.strength * (lit / rays as f32)
+        let mut lit = [0.0; LANES];
+        for ((lane, gain), blocked) in gains.into_iter().zip(surfaces.obstructed(&sights)) {
+            lit[lane] += if blocked { 0.0 } else { gain };
+        }
+        lit.map(|lit| sun.strength * (lit / rays as f32))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod analytic;
+mod bundles;
 mod caustics;
 mod composition;
 mod film;

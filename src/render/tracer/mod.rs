@@ -203,7 +203,11 @@ impl<'a> Wave<'a> {
 
     /// Takes every path, which has scattered `depth` times, to its next vertex or to the sky.
     fn advance(&mut self, depth: u32) {
-        let hits = self.stage.surfaces.limit(&mut self.probes);
+        let surfaces = &self.stage.surfaces;
+        let hits = match depth {
+            0 => surfaces.limit_together(&mut self.probes),
+            _ => surfaces.limit(&mut self.probes),
+        };
         let flights = medium::fly(&self.stage.media, &mut self.probes);
         let mut alive = 0;
         for (index, (flight, hit)) in flights.iter().zip(hits).enumerate() {
