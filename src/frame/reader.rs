@@ -123,8 +123,8 @@ impl<'a> Reader<'a> {
 
     /// Each channel at the whole points of a block.
     pub fn block(&mut self, coord: IVec3) -> [Block; 3] {
-        let mut blocks = [Block::ZERO; 3];
         if self.to_index.abs_diff_eq(DAffine3::IDENTITY, 1e-6) {
+            let mut blocks = [Block::ZERO; 3];
             let (grid, found) = (self.grid, self.grid.topology.find(coord));
             for (channel, block) in blocks.iter_mut().enumerate() {
                 let field = grid.channels.get(channel).unwrap_or(&grid.channels[0]);
@@ -136,11 +136,9 @@ impl<'a> Reader<'a> {
         }
         let corner = coord * 8;
         self.aligned_block(corner).unwrap_or_else(|| {
-            for voxel in 0..VOXELS {
-                let value = self.trilinear((corner + voxel_offset(voxel)).as_dvec3());
-                [blocks[0][voxel], blocks[1][voxel], blocks[2][voxel]] = value.to_array();
-            }
-            blocks
+            let values: [Vec3A; VOXELS] =
+                std::array::from_fn(|at| self.trilinear((corner + voxel_offset(at)).as_dvec3()));
+            [0, 1, 2].map(|channel| Block::from_fn(|at| values[at][channel]))
         })
     }
 
@@ -243,8 +241,10 @@ mod tests {
         let mut random = Random::keyed(&[5]);
         let topology = Arc::new(Topology::new(coords_within(IVec3::NEG_ONE, IVec3::ONE).collect()));
         let mut grid = |to_world| {
-            let values = (0..27).map(|_| Block::from_fn(|_| random.unit())).collect();
-            let mut grid = Grid::all_active("", to_world, &topology, values);
+            let mut field =
+                || (0..27).map(|_| Block::from_fn(|_| random.unit())).collect::<Field>();
+            let mut grid = Grid::all_active("", to_world, &topology, field());
+            grid.channels.extend([field(), field()]);
             grid.active[13] = Mask::from_fn(|voxel| voxel % 7 != 0);
             grid
         };
@@ -267,7 +267,7 @@ mod tests {
                     assert!((smooth[0][at] - reader.smooth(point)).abs() < 1e-4);
                     assert!((smooth[1][at] - second.smooth(point)).abs() < 1e-4);
                     let whole = reader.trilinear(voxel_offset(at).as_dvec3());
-                    assert!((plain[0][at] - whole.x).abs() < 1e-4);
+                    assert!(whole.abs_diff_eq(plain.each_ref().map(|part| part[at]).into(), 1e-4));
                 }
             }
         }

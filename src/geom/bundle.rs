@@ -26,8 +26,8 @@ impl Bundle {
     /// From each ray's lane, origin, unit direction and limit.
     #[inline]
     pub fn new(rays: impl Iterator<Item = (usize, DVec3, DVec3, f64)>) -> Self {
-        let zeros = [[0.0; BUNDLE]; 3];
-        let mut bundle = Self { origins: [zeros; 2], slopes: zeros, limits: [-1.0; BUNDLE] };
+        let ones = [[1.0; BUNDLE]; 3];
+        let mut bundle = Self { origins: [ones; 2], slopes: ones, limits: [-1.0; BUNDLE] };
         for (lane, origin, direction, limit) in rays {
             let (origin, direction) = (origin.as_vec3a(), direction.as_vec3a());
             let slack = SLACK * origin.abs().max_element();

@@ -107,15 +107,20 @@ impl MeshTree {
         rays: &[Option<(DVec3, DVec3, f64)>; BUNDLE],
     ) -> [Option<ShapeHit>; BUNDLE] {
         let (mut found, mut shears) = ([None::<ShapeHit>; BUNDLE], [const { None }; BUNDLE]);
+        // The boxes see a ray from near the mesh, since a far origin would swell them.
+        let [low, high] = self.extent;
+        let (centre, radius, mut starts) = (low.midpoint(high), low.distance(high), [0.0; BUNDLE]);
         let mut bundle = Bundle::new(rays.iter().enumerate().filter_map(|(lane, ray)| {
-            ray.map(|(origin, direction, limit)| (lane, origin, direction, limit))
+            let (origin, direction, limit) = (*ray)?;
+            starts[lane] = ((centre - origin).dot(direction) * (1.0 - SLACK) - radius).max(0.0);
+            Some((lane, origin + direction * starts[lane], direction, limit - starts[lane]))
         }));
         bundle.walk(&self.tree, &mut |leaf, lane| {
             let Some((origin, direction, limit)) = rays[lane] else { return -1.0 };
             let shear = shears[lane].get_or_insert_with(|| Shear::new(origin, direction));
             let mut limit = found[lane].map_or(limit, |hit| hit.distance);
             self.cross_leaf(leaf, shear, &mut limit, &mut found[lane]);
-            if ANY && found[lane].is_some() { -1.0 } else { limit }
+            if ANY && found[lane].is_some() { -1.0 } else { limit - starts[lane] }
         });
         found
     }

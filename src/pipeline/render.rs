@@ -220,6 +220,7 @@ impl<'a> Renderer<'a> {
                 drift: volume.import.velocity(time, picture.frame_time),
                 look: &volume.look,
                 placement: volume.import.placement(time),
+                refined: false,
             }));
         }
         render(&*follow::aimed(self.shot, picture, frame)?, time, &contents, denoise, progress)

@@ -1,5 +1,5 @@
-//! Where rays that run close together meet surfaces. They find what each would alone, but walk
-//! through meshes sixteen at a time.
+//! Where rays that run close together meet surfaces. They walk through meshes sixteen at a time, and
+//! find the distances that each would alone.
 
 use super::culling::{Culling, FourBoxes};
 use super::lanes;

@@ -195,7 +195,7 @@ impl Beacons {
                 / (squared * distance);
             let bearings = Bearings::new(Triples { x, y, z });
             for (lane, (beacon, light)) in (0..LANES).zip(beacons.iter().zip(lights)) {
-                // On a beacon's centre, or infinitely far from it, the gain is NaN.
+                // On a beacon's centre the gain is NaN.
                 let shines = gains[lane] > 0.0;
                 *light = if shines {
                     beacon.intensity.at(&bearings, lane) * gains[lane]

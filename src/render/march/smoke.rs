@@ -17,6 +17,7 @@ const OPAQUE: f32 = 1e-5;
 /// Steps shorten from a voxel, down to a quarter, to keep their optical depth below this.
 const THICKEST_STEP: f64 = 0.5;
 /// But not for rays whose transmittance is already below this. Once all are, steps are two voxels.
+/// In an oversampled medium those, and any other [`THIN_STEP`], are twice as long.
 const DEEP: f32 = 0.02;
 
 /// One ray for each pixel of a cache cell.
@@ -228,7 +229,7 @@ impl March<'_> {
         let densest = matters.select(greatest, Floats::splat(depth.simd, 0.0)).reduce_max()
             * medium.tint.max_element();
         let mut longest = crossing.strides[1] * if matters.any_true() { 1.0 } else { 2.0 };
-        if medium.is_fine() && densest * (2.0 * longest) as f32 <= THIN_STEP {
+        if medium.oversampled && densest * (2.0 * longest) as f32 <= THIN_STEP {
             longest *= 2.0;
         }
         crossing.stride =

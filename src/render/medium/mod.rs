@@ -24,7 +24,7 @@ pub use packet::{Packet, Step, THIN_STEP, marched, marched_transmittance, transm
 
 /// A voxel of this optical depth is as opaque as any, and tracking takes time in proportion.
 const THICKEST_VOXEL: f64 = 256.0;
-/// A volume of more voxels than this has no single one that matters to a ray.
+/// A volume of more voxels than this has no single one that matters to a ray, and takes longer steps.
 const FINE_VOLUME: f64 = 1.6e7;
 
 pub struct Medium {
@@ -34,6 +34,8 @@ pub struct Medium {
     pub to_local: DAffine3,
     /// A voxel's shortest edge, in metres.
     pub voxel: f64,
+    /// Whether it is a fine volume that was refined, whose thin smoke needs only half the steps.
+    pub oversampled: bool,
     /// Each channel's extinction over that at 550 nm.
     pub tint: Rgb,
     pub albedo: Rgb,
@@ -65,6 +67,7 @@ impl Medium {
             to_local: (to_world * DAffine3::from_translation(bricks.origin)).inverse(),
             glow: glow.transpose()?.flatten(),
             travel: volume.drift * shutter,
+            oversampled: volume.refined && bricks.filled_voxels > FINE_VOLUME,
             bricks,
             voxel,
             tint: angstrom_factors(look.angstrom),
@@ -76,11 +79,6 @@ impl Medium {
     /// Whether all channels have the same extinction.
     pub fn is_grey(&self) -> bool {
         self.tint == Rgb::ONE
-    }
-
-    /// Whether it has so many voxels that rays may take longer steps.
-    pub fn is_fine(&self) -> bool {
-        self.bricks.filled_voxels > FINE_VOLUME
     }
 
     /// Per metre at 550 nm.

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use glam::Vec3A;
 
 use super::bricks::{self, Places};
-use super::{Bricks, Chord, Medium};
+use super::{Bricks, Chord, FINE_VOLUME, Medium};
 use crate::optics::Rgb;
 use crate::render::lanes::{Floats, LANES, Triples};
 use crate::render::ray::Ray;
@@ -12,9 +12,9 @@ use crate::simd::wide;
 
 /// An optical depth that nothing shows through.
 const BLACK: f32 = 24.0;
-/// A step may be twice as long as usual while its optical depth stays below this.
+/// In an oversampled medium a step is twice as long while its optical depth stays below this.
 pub const THIN_STEP: f32 = 0.15;
-/// Behind this optical depth all steps are.
+/// Behind this optical depth all steps are, in any medium.
 const BURIED: f32 = 6.0;
 
 pub struct Packet<'a, S: Simd> {
@@ -85,7 +85,7 @@ impl<'a, S: Simd> Packet<'a, S> {
     }
 }
 
-/// The transmittance along each ray up to its distance, by even steps and without noise.
+/// The transmittance along each ray up to its distance, by short steps and without noise.
 pub fn marched_transmittance(media: &[Medium], sights: &[(Ray, f64)]) -> Vec<Rgb> {
     transmittance_down_to(BLACK, media, sights)
 }
@@ -128,8 +128,9 @@ fn optical_depths<S: Simd>(
     };
     let (mut distance, mut depth) = (packet.start, Floats::splat(simd, 0.0));
     let (mut hidden, mut moment) = (depth, depth);
-    let voxels = if medium.is_fine() { 1.0 } else { 0.5 };
+    let voxels = if medium.bricks.filled_voxels > FINE_VOLUME { 1.0 } else { 0.5 };
     let usual = (medium.voxel * voxels).max(distance * 1e-14);
+    let thin_step = if medium.oversampled { THIN_STEP } else { 0.0 };
     let mut stride = usual;
     while distance.is_finite() {
         let length = packet.clipped(distance, stride as f32);
@@ -146,7 +147,8 @@ fn optical_depths<S: Simd>(
                 {
                     break;
                 }
-                let is_thick = (greatest * (2.0 * usual) as f32).simd_gt(THIN_STEP)
+                let is_thick = (greatest * (medium.tint.max_element() * 2.0 * usual as f32))
+                    .simd_gt(thin_step)
                     & (depth * medium.tint.min_element()).simd_lt(BURIED);
                 stride = if is_thick.any_true() { usual } else { 2.0 * usual };
             }

@@ -5,7 +5,10 @@ use std::f64::consts::PI;
 
 use super::super::cases::{HALF_SPACES, mean_and_error, pencil};
 pub use super::super::cases::{SKY, SKY_OVER_BLACK, layer as slab};
+use super::super::medium::{Medium, marched};
+use super::super::ray::Ray;
 use super::*;
+use crate::scene::picture::Sampling;
 
 /// Checks the mean of a picture in which every pixel has the same answer.
 #[track_caller]
@@ -75,13 +78,31 @@ fn extinction_varies_with_wavelength_and_adds_between_volumes() {
 
 #[test]
 fn a_fine_volume_keeps_its_optical_depth_through_haze_and_a_thick_sheet() {
-    // 17 million voxels, whose haze takes the long steps.
-    let (size, bounds) =
-        (IVec3::new(256, 256, 264), [DVec3::new(-1.0, -1.0, 1.0), DVec3::splat(2.0)]);
-    let extinction = |index: IVec3| if (101..104).contains(&index.z) { 88.0 } else { 0.5 };
-    let shot = along_z(5.0, SKY).with(grid(size, bounds, extinction), look(0.0, 0.0));
-    let depth = (3.0 * 88.0 + 261.0 * 0.5) / 264.0;
-    assert_near(mean(&shot.render("march", 16)).x, libm::exp(-depth), 0.02, "transmittance");
+    // Both have 17 million voxels, but only those that were refined may take longer steps.
+    for (side, sheet, interpolation) in
+        [(256, 101..104, Sampling::Trilinear), (64, 25..26, Sampling::Smooth)]
+    {
+        let (size, bounds) = (IVec3::splat(side), [DVec3::new(-1.0, -1.0, 1.0), DVec3::splat(2.0)]);
+        let thick = 0.5 + side as f32 / sheet.len() as f32;
+        let density =
+            grid(size, bounds, |index| if sheet.contains(&index.z) { thick } else { 0.5 });
+        let shot = along_z(5.0, SKY).with(density, Look { interpolation, ..look(0.0, 0.0) });
+        assert_near(mean(&shot.render("march", 16)).x, libm::exp(-1.5), 0.02, "transmittance");
+    }
+}
+
+#[test]
+fn steps_that_lengthen_deep_in_smoke_find_its_optical_depth() {
+    let (density, look) = (cloud(48, 4, 30.0), look(0.0, 0.0));
+    let medium = Medium::new(&Volume::new(&density, None, &look), 0.0, 0.0).unwrap().unwrap();
+    let mut random = Random::keyed(&[7]);
+    let mut aim = || glam::Vec3A::new(random.unit() - 0.5, 3.0, random.unit() - 0.5).normalize();
+    let sights: Vec<_> = (0..40).map(|_| (Ray::new(DVec3::Y * -4.0, aim()), 6.0)).collect();
+    for ((ray, _), (found, _)) in sights.iter().zip(marched(&medium, &sights, f32::INFINITY)) {
+        let samples = (0..6000).map(|at| medium.extinction(ray.at(f64::from(at) / 1000.0)));
+        let depth = samples.sum::<f32>() / 1000.0;
+        assert!((found - depth).abs() < 0.02 * depth + 0.01, "{found}, not {depth}");
+    }
 }
 
 #[test]

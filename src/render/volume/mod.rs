@@ -26,6 +26,8 @@ pub struct Volume<'a> {
     pub placement: DAffine3,
     /// How fast all of it moves, beside `velocity`.
     pub drift: DVec3,
+    /// Whether its voxels are parts of larger ones, so that nothing in it is thinner than two.
+    pub refined: bool,
 }
 
 /// Grids that take the place of a volume's own.
@@ -60,6 +62,7 @@ impl<'a> Volume<'a> {
             look,
             placement: DAffine3::IDENTITY,
             drift: DVec3::ZERO,
+            refined: false,
         }
     }
 
@@ -77,18 +80,22 @@ impl<'a> Volume<'a> {
         let refined = refined.flatten();
         let fine = volume.with(&refined);
         // Refining adds no feature that is thinner than the voxels that it started from.
-        let voxel = |grid: &Grid| grid.index_to_world.x_axis.length();
-        let spacing = (voxel(density) / voxel(fine.density)).round() as f32;
-        smear::smeared(&fine, picture.shutter, spacing).or(refined)
+        smear::smeared(&fine, picture.shutter, divisions(density, fine.density)).or(refined)
     }
 
     pub fn with(self, reworked: &'a Option<Reworked>) -> Self {
         reworked.as_ref().map_or(self, |grids| Self {
             density: &grids.density,
             temperature: grids.temperature.as_ref(),
+            refined: divisions(self.density, &grids.density) > 1.0,
             ..self
         })
     }
+}
+
+/// How many fine voxels lie along a coarse one.
+fn divisions(coarse: &Grid, fine: &Grid) -> f32 {
+    (coarse.index_to_world.x_axis.length() / fine.index_to_world.x_axis.length()).round() as f32
 }
 
 /// The blocks that hold any smoke, and the box of those voxels.

@@ -235,15 +235,16 @@ impl Sums {
 
 #[cfg(test)]
 mod tests {
-    use glam::DVec3;
+    use glam::{DVec3, DVec4};
 
     use super::*;
+    use crate::frame::Grid;
     use crate::math::random::Random;
     use crate::render::cases::{grid, look};
 
     #[test]
-    fn smoke_keeps_its_amount_and_temperature_across_the_jobs_borders() {
-        let (size, look) = (IVec3::splat(40), look(0.0, 0.0));
+    fn smoke_keeps_its_amount_centre_and_temperature_across_the_jobs_borders() {
+        let (size, look) = (IVec3::new(40, 24, 48), look(0.0, 0.0));
         let filled = |value: &(dyn Fn(IVec3) -> f32 + Sync)| {
             grid(size, [DVec3::ZERO, size.as_dvec3()], value)
         };
@@ -253,7 +254,13 @@ mod tests {
         let (density, mut flow) = (noise(0), noise(1));
         flow.channels.extend([2, 3].map(|seed| noise(seed).channels.remove(0)));
         flow.channels.iter_mut().flatten().for_each(|block| block.update(|_, speed| speed - 0.4));
-        let amount = |blocks: &[Block]| blocks.iter().map(Block::sum).sum::<f64>();
+        let moments = |grid: &Grid| -> DVec4 {
+            let blocks = grid.topology.coords().iter().zip(&grid.channels[0]);
+            let voxels = blocks.flat_map(|(coord, block)| {
+                (0..VOXELS).map(move |at| (coord * 8 + voxel_offset(at), f64::from(block[at])))
+            });
+            voxels.map(|(voxel, value)| voxel.as_dvec3().extend(1.0) * value).sum()
+        };
         for (shutter, spacing, kelvin) in
             [(3.0, 1.0, 400.0), (20.0, 2.0, 1500.0), (300.0, 4.0, 5000.0)]
         {
@@ -265,9 +272,12 @@ mod tests {
             let blurred = smeared(&volume, shutter, spacing).unwrap();
             let [smoke, heat] = [&blurred.density, blurred.temperature.as_ref().unwrap()]
                 .map(|grid| &grid.channels[0]);
-            assert!((amount(smoke) / amount(&density.channels[0]) - 1.0).abs() < 1e-5);
+            assert!((moments(&blurred.density) / moments(&density)).abs_diff_eq(DVec4::ONE, 1e-5));
             for (smoke, heat) in smoke.iter().zip(heat).flat_map(|(a, b)| a.iter().zip(b.iter())) {
-                assert!(*smoke < 1e-6 || (heat - kelvin).abs() < 0.1, "{heat} K, not {kelvin}");
+                assert!(
+                    *smoke < 1e-6 || (heat / kelvin - 1.0).abs() < 1e-4,
+                    "{heat} K, not {kelvin}"
+                );
             }
         }
     }
