@@ -18,6 +18,16 @@ pub fn lerp<S: Simd, F: Lanes<S>>(from: F, to: F, along: F) -> F {
     from + (to - from) * along
 }
 
+/// The lanes whose bits are set, of sixteen at most.
+#[inline(always)]
+pub fn each_lane(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then_some(bits.trailing_zeros() as usize % 16);
+        bits &= bits.wrapping_sub(1);
+        lane
+    })
+}
+
 /// The best instruction set here. `FLASHPOT_SIMD=baseline` switches the wider ones off.
 pub fn level() -> Level {
     static LEVEL: LazyLock<Level> = LazyLock::new(|| match std::env::var("FLASHPOT_SIMD") {

@@ -47,6 +47,12 @@ struct Item {
 #[derive(Clone, Copy)]
 struct Extent([Vec3A; 2]);
 
+/// One over each part of a direction, but finite, which avoids 0 × ∞ for a ray in a plane of a box.
+#[inline(always)]
+pub fn slopes(direction: Vec3A) -> Vec3A {
+    direction.abs().max(Vec3A::splat(1e-20)).copysign(direction).recip()
+}
+
 impl BoxTree {
     pub fn new(boxes: impl Iterator<Item = [Vec3; 2]>) -> Self {
         let item = |(corners, number): ([Vec3; 2], u32)| Item {
@@ -69,8 +75,7 @@ impl BoxTree {
         limit: f32,
         mut visit: impl FnMut(Range<usize>) -> f32,
     ) {
-        // A finite slope avoids 0 × ∞ where the ray lies in a plane of a box.
-        let slopes = direction.to_array().map(|part| 1.0 / part.abs().max(1e-20).copysign(part));
+        let slopes = slopes(direction.into()).to_array();
         let near = [0, 1, 2].map(|axis| axis + 3 * usize::from(slopes[axis] < 0.0));
         let far = near.map(|plane| (plane + 3) % 6);
         let (origin, slopes) = (origin.to_array().map(Vec4::splat), slopes.map(Vec4::splat));

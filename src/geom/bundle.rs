@@ -5,8 +5,8 @@ use std::ops::Range;
 use fearless_simd::{f32x16, prelude::*};
 use glam::{DVec3, Vec4};
 
-use super::box_tree::{BoxTree, Holds};
-use crate::simd::wide;
+use super::box_tree::{BoxTree, Holds, slopes};
+use crate::simd::{each_lane, wide};
 
 pub const BUNDLE: usize = 16;
 /// Boxes grow by this share of a ray's largest coordinate, which covers its rounding to f32.
@@ -31,8 +31,7 @@ impl Bundle {
         for (lane, origin, direction, limit) in rays {
             let (origin, direction) = (origin.as_vec3a(), direction.as_vec3a());
             let slack = SLACK * origin.abs().max_element();
-            // A finite slope avoids 0 × ∞ where the ray lies in a plane of a box.
-            let slopes = direction.abs().max(glam::Vec3A::splat(1e-20)).copysign(direction).recip();
+            let slopes = slopes(direction);
             for axis in 0..3 {
                 bundle.origins[0][axis][lane] = origin[axis] + slack;
                 bundle.origins[1][axis][lane] = origin[axis] - slack;
@@ -67,7 +66,7 @@ impl Bundle {
     ) {
         let mut waiting = Vec::with_capacity(32);
         let mut next = Some((Holds::Node(tree.nodes.len() - 1), 0, 0.0));
-        while let Some((holds, mut lanes, _)) = next {
+        while let Some((holds, lanes, _)) = next {
             match holds {
                 Holds::Node(node) => {
                     let (node, first) = (&tree.nodes[node], waiting.len());
@@ -83,9 +82,7 @@ impl Bundle {
                     }
                 }
                 Holds::Items(items) => {
-                    while lanes != 0 {
-                        let lane = u64::trailing_zeros(lanes) as usize % BUNDLE;
-                        lanes &= lanes - 1;
+                    for lane in each_lane(lanes) {
                         if self.limits[lane] >= 0.0 {
                             self.limits[lane] = visit(items.clone(), lane) as f32;
                         }

@@ -20,7 +20,7 @@ mod thickened;
 mod triangle;
 mod winding;
 
-pub use box_tree::BoxTree;
+pub use box_tree::{BoxTree, slopes};
 pub use bundle::{BUNDLE, Bundle};
 pub use cells::cell_order;
 pub use mesh::Mesh;

@@ -2,11 +2,11 @@
 //! find the distances that each would alone.
 
 use super::culling::{Culling, FourBoxes};
-use super::lanes;
 use super::medium::Probe;
 use super::ray::Ray;
-use super::surfaces::{Hit, Part, Solid, Surfaces, drop_hit};
+use super::surfaces::{Hit, Part, Solid, Surfaces, drop_hit, end_at};
 use crate::geom::{BUNDLE, Bundle, MeshTree, Shape, ShapeHit};
+use crate::simd::each_lane;
 
 impl Surfaces {
     /// [`Self::hit`] for each ray.
@@ -30,10 +30,7 @@ impl Surfaces {
     /// As [`Self::limit`].
     pub fn limit_together(&self, probes: &mut [Probe]) -> Vec<Option<Hit>> {
         let hits = self.hits(&probes.iter().map(|probe| probe.ray).collect::<Vec<_>>());
-        for (probe, hit) in probes.iter_mut().zip(&hits) {
-            probe.limit = hit.map_or(f64::INFINITY, |hit| hit.distance);
-        }
-        hits
+        end_at(hits, probes)
     }
 
     /// [`Self::obstruct`] for each ray and its limit.
@@ -75,7 +72,7 @@ impl Surfaces {
             }
             let (mesh, mut rays, mut crossings) =
                 (still_mesh(solid), [None; BUNDLE], [None; BUNDLE]);
-            for lane in lanes::each(entering) {
+            for lane in each_lane(entering) {
                 let limit = limit(hits[lane], lane);
                 let (shape, origin, direction) = solid.local(&sights[lane].0);
                 match mesh {

@@ -3,7 +3,7 @@
 use glam::{Vec3, Vec4};
 
 use super::ray::Ray;
-use crate::geom::BoxTree;
+use crate::geom::{BoxTree, slopes};
 
 /// Up to this many boxes are all tested, which takes no branch and beats a tree.
 const FEW: usize = 40;
@@ -37,10 +37,10 @@ impl Culling {
         match self {
             Self::Few(_, 0) => {}
             Self::Few(groups, count) => {
-                let speed =
-                    ray.direction.abs().max(glam::Vec3A::splat(1e-20)).copysign(ray.direction);
-                let (origin, slowness) =
-                    (origin.to_array().map(Vec4::splat), speed.recip().to_array().map(Vec4::splat));
+                let (origin, slowness) = (
+                    origin.to_array().map(Vec4::splat),
+                    slopes(ray.direction).to_array().map(Vec4::splat),
+                );
                 let mut crossed = 0;
                 for [low, high] in groups.iter().rev() {
                     let (mut enter, mut leave) = (Vec4::ZERO, Vec4::splat(limit as f32));

@@ -89,16 +89,6 @@ impl<S: Simd> Triples<S> {
     }
 }
 
-/// The lanes whose bits are set.
-#[inline(always)]
-pub fn each(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (bits != 0).then_some(bits.trailing_zeros() as usize % LANES);
-        bits &= bits.wrapping_sub(1);
-        lane
-    })
-}
-
 /// The whole part and the rest of numbers from 0 to 2³¹.
 #[inline(always)]
 pub fn split<S: Simd>(x: Floats<S>) -> (Indices<S>, Floats<S>) {

@@ -8,9 +8,10 @@ use rayon::prelude::*;
 
 use super::ray::Ray;
 use crate::frame::Points;
-use crate::geom::box_span;
+use crate::geom::{box_span, slopes};
 use crate::math::srgb;
 use crate::par;
+use crate::simd::each_lane;
 
 /// A box and a ray each grow by this share of their own distance from the anchor, which covers
 /// rounding in single precision. A share of the set's size would let one far sphere swell them all.
@@ -190,7 +191,7 @@ impl Spheres {
             let (level, node) = stack[waiting];
             let [low, high] = self.boxes(level, node, time);
             let within = |axis: usize| low[axis].cmple(point[axis]) & point[axis].cmple(high[axis]);
-            for slot in super::lanes::each((within(0) & within(1) & within(2)).bitmask().into()) {
+            for slot in each_lane((within(0) & within(1) & within(2)).bitmask().into()) {
                 if level == 0 {
                     visit(node * 4 + slot as u32);
                 } else {
@@ -219,13 +220,13 @@ impl Spheres {
         if start > leave.min(limit) {
             return;
         }
-        let slowness = ray.direction.abs().max(glam::Vec3A::splat(1e-20)).copysign(ray.direction);
+        let slowness = slopes(ray.direction);
         let origin = (ray.origin - self.anchor + direction * start).as_vec3a();
         let slack = slowness.signum() * (SLACK * origin.abs().max_element());
         let [ahead, behind] =
             [origin + slack, origin - slack].map(|at| at.to_array().map(Vec4::splat));
-        let near_side = slowness.to_array().map(|speed| usize::from(speed < 0.0));
-        let slowness = slowness.recip().to_array().map(Vec4::splat);
+        let near_side = slowness.to_array().map(|slope| usize::from(slope < 0.0));
+        let slowness = slowness.to_array().map(Vec4::splat);
 
         // Each entry is a level, four boxes of it, and the distance at which their parent begins.
         let mut stack = [(0u32, 0u32, 0f32); DEEPEST_STACK];
@@ -244,7 +245,7 @@ impl Spheres {
                 leave = leave.min((sides[1 - near][axis] - behind[axis]) * slowness[axis]);
             }
             let siblings = waiting;
-            for slot in super::lanes::each(enter.cmple(leave).bitmask().into()) {
+            for slot in each_lane(enter.cmple(leave).bitmask().into()) {
                 let child = node * 4 + slot as u32;
                 if level > 0 {
                     // Sorted in, so that the nearest is taken first.

@@ -147,12 +147,8 @@ impl Surfaces {
 
     /// Ends each probe at the nearest surface.
     pub fn limit(&self, probes: &mut [Probe]) -> Vec<Option<Hit>> {
-        let limited = probes.iter_mut().map(|probe| {
-            let hit = self.hit(&probe.ray);
-            probe.limit = hit.map_or(f64::INFINITY, |hit| hit.distance);
-            hit
-        });
-        limited.collect()
+        let hits = probes.iter().map(|probe| self.hit(&probe.ray)).collect();
+        end_at(hits, probes)
     }
 
     #[inline]
@@ -216,6 +212,13 @@ impl Surfaces {
         let approaching = if height >= 0.0 { climb < 0.0 } else { climb > 0.0 };
         (self.ground.is_some() && approaching).then(|| -height / climb)
     }
+}
+
+pub(super) fn end_at(hits: Vec<Option<Hit>>, probes: &mut [Probe]) -> Vec<Option<Hit>> {
+    for (probe, hit) in probes.iter_mut().zip(&hits) {
+        probe.limit = hit.map_or(f64::INFINITY, |hit| hit.distance);
+    }
+    hits
 }
 
 /// Drops of glass join into one body, which a ray that is in it leaves only once.

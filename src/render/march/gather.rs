@@ -51,6 +51,12 @@ impl March<'_> {
     /// The tile's part of the cache, and a tally for each of its cells in the image.
     pub(super) fn gather(&self, tile: UVec2) -> (TileSums, Vec<Tally>) {
         let corners: Vec<UVec2> = self.film.squares(tile, CELL).collect();
+        if !self.film.wants(tile, MARGIN + 1) {
+            return (
+                TileSums::default(),
+                vec![Tally { paths: 1.0, ..Tally::default() }; corners.len()],
+            );
+        }
         let mut cells: Vec<Cell> = (corners.iter().zip(self.firelight_in(&corners)))
             .map(|(&corner, firelight)| Cell {
                 corner,
@@ -61,12 +67,6 @@ impl March<'_> {
             })
             .collect();
         let mut wave = Wave::new(self.stage, self.aids());
-        if !self.film.wants(tile, MARGIN + 1) {
-            return (
-                TileSums::default(),
-                vec![Tally { paths: 1.0, ..Tally::default() }; cells.len()],
-            );
-        }
         let mut noisy: Vec<&mut Cell> = cells.iter_mut().collect();
         let mut done = 0;
         while !noisy.is_empty() {

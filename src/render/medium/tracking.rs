@@ -13,7 +13,7 @@ use glam::Vec3A;
 use super::{Medium, Probe, bricks};
 use crate::optics::Rgb;
 use crate::render::lanes::{self, Floats, Indices, LANES, Triples};
-use crate::simd::wide;
+use crate::simd::{each_lane, wide};
 
 /// How a probe fared in one medium.
 #[derive(Clone, Copy, Default)]
@@ -64,7 +64,7 @@ impl Medium {
         let mut running = [&legs[0]; LANES];
         let (mut busy, mut free) = (0, (1 << LANES) - 1);
         loop {
-            for (lane, leg) in lanes::each(free).zip(&mut waiting) {
+            for (lane, leg) in each_lane(free).zip(&mut waiting) {
                 rays.start(lane, leg);
                 running[lane] = leg;
                 busy |= 1 << lane;
@@ -75,7 +75,7 @@ impl Medium {
             let (stopped, arrived) = rays.step(self, busy);
             free = (stopped | arrived) & busy;
             busy &= !free;
-            for lane in lanes::each(free) {
+            for lane in each_lane(free) {
                 let leg = running[lane];
                 let distance = leg.enter + f64::from(rays.travelled[lane] * leg.metres_per_voxel);
                 passages[leg.probe] = Passage {
@@ -180,7 +180,7 @@ impl<S: Simd> Rays<S> {
         let colliding = tentative.simd_lt(room) & !stopped;
         let within = places.within.plus(self.direction, step);
         let mut found = least;
-        for lane in lanes::each(colliding.to_bitmask() & busy) {
+        for lane in each_lane(colliding.to_bitmask() & busy) {
             found[lane] = medium.bricks.value(places.brick[lane], within.get(lane));
         }
         let excess = ((found - least) / spread.max(1e-30)).max(0.0).min(1.0) * (1.0 / top_tint);

@@ -11,7 +11,7 @@ use crate::frame::Reader;
 use crate::grid::{Block, OFFSETS, VOXELS, coords_within, voxel_offset};
 use crate::optics::COLDEST_GLOW;
 use crate::render::lanes::{self, Floats, LANES};
-use crate::simd::wide;
+use crate::simd::{each_lane, wide};
 
 /// In voxels: a shorter streak does not show, and a longer one is cut to this.
 const STREAKS: [f32; 2] = [0.25, 96.0];
@@ -220,7 +220,7 @@ impl Sums {
         let [x, y, z] = along;
         let (near_y, near_z) = (-y + 1.0, -z + 1.0);
         let shares = [near_y * near_z, y * near_z, near_y * z, y * z];
-        for lane in lanes::each(due).map(|lane| lane % 8) {
+        for lane in each_lane(due).map(|lane| lane % 8) {
             let cube = &mut self.0[places[lane] as usize..][..SIDE * SIDE + SIDE + 2];
             let load = f32x4::load_array(simd, loads[lane]);
             let far = load * x[lane];
