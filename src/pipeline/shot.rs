@@ -102,17 +102,17 @@ impl Shot {
     /// It ends with the scene's figures.
     pub fn run(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         limits::admit(self, Work::All)?;
-        self.pool.install(|| {
+        self.command(&listener, |listener| {
             figure::check(self)?;
-            let simulator = Simulator::new(self, &listener)?;
+            let simulator = Simulator::new(self, listener)?;
             let (keys, mut claim) =
-                (Keys::new(self), Claim::new(self, Role::MaySimulate, &listener)?);
+                (Keys::new(self), Claim::new(self, Role::MaySimulate, listener)?);
             // These two read all the scene's files, which finished work has no need of.
             let (mut renderer, mut exporter) = (None, None);
             if self.force || !Status::of(&Records::read(self, &keys)?)?.is_done() {
-                renderer = Renderer::new(self, &listener)?;
+                renderer = Renderer::new(self, listener)?;
                 exporter =
-                    self.scene.export.stage.then(|| Exporter::new(self, &listener)).transpose()?;
+                    self.scene.export.stage.then(|| Exporter::new(self, listener)).transpose()?;
             } else {
                 listener(Event::Note("everything is done; --force does it again"));
             }
@@ -133,10 +133,10 @@ impl Shot {
             }
             renderer.iter().try_for_each(|renderer| renderer.run(&records))?;
             let pictures = records.pictures()?;
-            movie::make(&records, &pictures, &listener)?;
+            movie::make(&records, &pictures, listener)?;
             self.figures().try_for_each(|name| {
                 records.figure(name, &pictures).unless_done(self.force, || {
-                    let svg = figure::make(self, name, &listener)?;
+                    let svg = figure::make(self, name, listener)?;
                     Ok(["csv", "png", "svg"].map(|extension| svg.with_extension(extension)).into())
                 })
             })
@@ -146,11 +146,11 @@ impl Shot {
     /// Writes `cache/` and `stats.csv`, from the shot's first frame to the last one asked for.
     pub fn simulate(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         limits::admit(self, Work::Simulation)?;
-        self.pool.install(|| {
+        self.command(&listener, |listener| {
             let help = "add a [source.NAME], [gas], [liquid.NAME] or [solid.NAME], or use `flashpot render`";
             let nothing = || self.lacks("there is nothing to simulate", help);
-            let simulator = Simulator::new(self, &listener)?.ok_or_else(nothing)?;
-            let mut claim = Claim::new(self, Role::MaySimulate, &listener)?;
+            let simulator = Simulator::new(self, listener)?.ok_or_else(nothing)?;
+            let mut claim = Claim::new(self, Role::MaySimulate, listener)?;
             claim.settle()?;
             simulator.run(&Keys::new(self))
         })
@@ -159,12 +159,12 @@ impl Shot {
     /// Writes `exr/` and `png/`, from the cache if the scene has gas.
     pub fn render(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         limits::admit(self, Work::Picture)?;
-        self.pool.install(|| {
-            let renderer = self.renderer(&listener)?;
+        self.command(&listener, |listener| {
+            let renderer = self.renderer(listener)?;
             let (keys, mut claim) =
-                (Keys::new(self), Claim::new(self, Role::ReadsCache, &listener)?);
+                (Keys::new(self), Claim::new(self, Role::ReadsCache, listener)?);
             let records = Records::read(self, &keys)?;
-            records.check_cache(self.force, &listener)?;
+            records.check_cache(self.force, listener)?;
             renderer.check_cache(&records)?;
             claim.settle()?;
             renderer.prepare_folder()?;
@@ -175,9 +175,9 @@ impl Shot {
     /// The `develop.exposure` that suits the whole shot, in stops. It needs the cache, and writes nothing.
     pub fn meter(&self, listener: impl Fn(Event) + Sync) -> Result<f64> {
         let black = || self.lacks("the picture is black", "add [sun], [sky] or a [light.NAME]");
-        self.pool.install(|| {
-            let renderer = self.renderer(&listener)?;
-            Records::read(self, &Keys::new(self))?.check_cache(self.force, &listener)?;
+        self.command(&listener, |listener| {
+            let renderer = self.renderer(listener)?;
+            Records::read(self, &Keys::new(self))?.check_cache(self.force, listener)?;
             renderer.meter()?.ok_or_else(black)
         })
     }
@@ -185,21 +185,21 @@ impl Shot {
     /// Writes the SVG, the PNG and the CSV of the scene's `[figure.NAME]` under `figures/`, from what
     /// is in the folder. Returns the path of the SVG.
     pub fn figure(&self, name: &str, listener: impl Fn(Event) + Sync) -> Result<PathBuf> {
-        self.pool.install(|| {
-            let _claim = Claim::new(self, Role::ReadsCache, &listener)?;
-            Records::read(self, &Keys::new(self))?.check_cache(true, &listener)?;
-            figure::make(self, name, &listener)
+        self.command(&listener, |listener| {
+            let _claim = Claim::new(self, Role::ReadsCache, listener)?;
+            Records::read(self, &Keys::new(self))?.check_cache(true, listener)?;
+            figure::make(self, name, listener)
         })
     }
 
     /// Writes `stage.usda` and `blender.py` from the cache, and for [`Up::Y`] also a turned copy of
     /// the stage and the cache under `y-up/`.
     pub fn export(&self, up: Up, listener: impl Fn(Event) + Sync) -> Result<()> {
-        self.pool.install(|| {
-            let exporter = Exporter::new(self, &listener)?;
-            let (keys, mut claim) = (Keys::new(self), Claim::new(self, Role::Exports, &listener)?);
+        self.command(&listener, |listener| {
+            let exporter = Exporter::new(self, listener)?;
+            let (keys, mut claim) = (Keys::new(self), Claim::new(self, Role::Exports, listener)?);
             let records = Records::read(self, &keys)?;
-            records.check_cache(self.force, &listener)?;
+            records.check_cache(self.force, listener)?;
             exporter.check_cache()?;
             claim.settle()?;
             let export = |up| records.export(up).finish(&exporter.run(up)?).map(drop);
@@ -212,11 +212,11 @@ impl Shot {
     /// rough cost.
     pub fn check(&self, listener: impl Fn(Event) + Sync) -> Result<Estimate> {
         limits::admit(self, Work::All)?;
-        self.pool.install(|| {
+        self.command(&listener, |listener| {
             figure::check(self)?;
-            let simulator = Simulator::new(self, &listener)?;
-            let renderer = Renderer::new(self, &listener)?;
-            Ok(estimate::report(self, simulator.as_ref(), renderer.as_ref(), &listener))
+            let simulator = Simulator::new(self, listener)?;
+            let renderer = Renderer::new(self, listener)?;
+            Ok(estimate::report(self, simulator.as_ref(), renderer.as_ref(), listener))
         })
     }
 
@@ -230,10 +230,32 @@ impl Shot {
     /// shapes under `analysis/`.
     pub fn analyze(&self, analysis: Analysis, listener: impl Fn(Event) + Sync) -> Result<Findings> {
         limits::admit(self, Work::Simulation)?;
-        self.pool.install(|| {
-            let _claim = Claim::new(self, Role::ReadsCache, &listener)?;
-            analyze::run(self, analysis, &listener)
+        self.command(&listener, |listener| {
+            let _claim = Claim::new(self, Role::ReadsCache, listener)?;
+            analyze::run(self, analysis, listener)
         })
+    }
+
+    /// Runs `work` on the shot's threads. What readers have warned of is reported before each event,
+    /// and at the end.
+    pub(super) fn command<T: Send>(
+        &self,
+        listener: Listener,
+        work: impl FnOnce(Listener) -> Result<T> + Send,
+    ) -> Result<T> {
+        let report_warnings = || {
+            for warning in self.scene.document.take_warnings() {
+                listener(Event::Warning(&warning));
+            }
+        };
+        let outcome = self.pool.install(|| {
+            work(&|event| {
+                report_warnings();
+                listener(event);
+            })
+        });
+        report_warnings();
+        outcome
     }
 
     pub(super) fn renderer<'a>(&'a self, listener: Listener<'a>) -> Result<Renderer<'a>> {

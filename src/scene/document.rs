@@ -1,7 +1,9 @@
 //! A scene's text with its `--set` edits applied, and the place that each key came from.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -23,6 +25,8 @@ pub struct Document {
     keys: Vec<(Vec<String>, Range<usize>, Range<usize>)>,
     /// As they stand after the edits.
     pub values: toml::Table,
+    /// Each warning about a key or the file that it names, and whether it has been taken.
+    warnings: Mutex<BTreeMap<String, bool>>,
 }
 
 impl Document {
@@ -46,6 +50,7 @@ impl Document {
             edits: padded.clone(),
             keys: Vec::new(),
             values: toml::Table::new(),
+            warnings: Mutex::default(),
         };
 
         let mut root = DeTable::parse(text).map_err(|error| document.syntax_error(&error))?;
@@ -80,6 +85,22 @@ impl Document {
 
     pub fn error(&self, key: &[&str], problem: &str, help: &str) -> Error {
         Error::input(format!("{problem}\n  help: {help}")).at(self.place(key))
+    }
+
+    /// Keeps a warning for the command at hand to report. The same text is reported once, however
+    /// often a file is read.
+    pub fn warn(&self, key: &[&str], warning: &str) {
+        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        warnings.entry(format!("{}: {warning}", self.place(key))).or_insert(false);
+    }
+
+    /// Those that have not been taken before, sorted, so that threads do not affect their order.
+    pub fn take_warnings(&self) -> Vec<String> {
+        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        let fresh = warnings.iter_mut().filter_map(|(warning, is_taken)| {
+            (!std::mem::replace(is_taken, true)).then(|| warning.clone())
+        });
+        fresh.collect()
     }
 
     fn line(&self, offset: usize) -> String {
