@@ -11,7 +11,7 @@ const LAYERS: [&[&str]; 8] = [
     &["store"],
     &["pipeline"],
     // The binary is a crate of its own, so the compiler holds it to the public API.
-    &["allocator", "cli", "lib", "main"],
+    &["allocator", "build", "cli", "lib", "main"],
 ];
 
 fn layer(module: &str) -> usize {

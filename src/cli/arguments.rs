@@ -78,8 +78,10 @@ pub enum Command {
     },
     /// Validate a scene and its files, and estimate time, memory and disk
     Check(SceneArguments),
-    /// Show what is done, what is stale, and which setting made it so
+    /// Show what is done, what is stale and why, and what is set aside
     Status(SceneArguments),
+    /// Delete the simulations, pictures and changed files that are set aside in a scene's folder
+    Clean(SceneArguments),
     /// Find the deflection or the natural frequencies of a scene's solids
     #[command(subcommand)]
     Analyze(AnalysisCommand),
@@ -146,7 +148,7 @@ pub struct SceneArguments {
     /// Change or add a key of the scene, such as gas.voxel_size=0.01; may be repeated
     #[arg(long, value_name = "KEY.PATH=TOML_VALUE")]
     pub set: Vec<String>,
-    /// Redo finished work, and replace what another scene or other settings left in the folder
+    /// Redo finished work, and set aside what another scene or you left in its way
     #[arg(long)]
     force: bool,
     /// Print progress, errors and the result as JSON

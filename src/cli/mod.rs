@@ -131,6 +131,7 @@ fn execute(
         }
         Command::Check(scene) => scene.load()?.check(listener).map(Answer::Estimate),
         Command::Status(scene) => scene.load()?.status().map(Answer::Text),
+        Command::Clean(scene) => scene.load()?.clean(listener).map(Answer::Text),
         Command::Analyze(command) => {
             let (analysis, scene) = match command {
                 AnalysisCommand::Static(scene) => (Analysis::Static, scene),

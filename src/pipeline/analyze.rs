@@ -6,12 +6,12 @@ use glam::{DMat3, DVec3};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
+use super::claim::Settle;
 use super::{Event, Listener, Shot, solids};
 use crate::error::{Error, Result};
 use crate::formats::{ply, vtu};
 use crate::par;
 use crate::sim::solid::{Fields, Model, longest, von_mises};
-use crate::store;
 
 /// The largest displacement in a mode's files, as a share of the solid's size.
 const MODE_SWING: f64 = 0.1;
@@ -32,7 +32,12 @@ pub enum Analysis {
 #[derive(Clone, Debug)]
 pub struct Findings(Map<String, Value>);
 
-pub fn run(shot: &Shot, analysis: Analysis, listener: Listener) -> Result<Findings> {
+pub fn run(
+    shot: &Shot,
+    analysis: Analysis,
+    settle: Settle,
+    listener: Listener,
+) -> Result<Findings> {
     let (models, document) = (solids::models(shot)?, &shot.scene.document);
     let Some(simulation) = shot.scene.simulation.as_ref().filter(|_| !models.is_empty()) else {
         return Err(Error::input("there is nothing to analyze\n  help: add a [solid.NAME]")
@@ -51,6 +56,7 @@ pub fn run(shot: &Shot, analysis: Analysis, listener: Listener) -> Result<Findin
             )));
         }
     }
+    settle()?;
     shot.folder.prepare_analysis()?;
     let mut findings = Map::new();
     for model in &models {
@@ -115,7 +121,8 @@ fn save(
     let velocities = &vec![DVec3::ZERO; model.nodes()];
     let surface = model.surface(&Fields { positions: &deformed.nodes, velocities, stress });
     let file = |extension| shot.folder.analysis(&format!("{}.{case}.{extension}", model.name));
-    store::write(&file("ply"), |out| ply::write_surface(out, &surface, ply::Style::default()))?;
+    shot.folder
+        .write(&file("ply"), |out| ply::write_surface(out, &surface, ply::Style::default()))?;
 
     // ParaView's order for a symmetric tensor.
     let voigt =
@@ -125,7 +132,7 @@ fn save(
         ("stress", stress.iter().flat_map(voigt).collect()),
         ("von_mises", stress.iter().map(von_mises).collect()),
     ];
-    store::write(&file("vtu"), |out| vtu::write(out, &deformed, &columns))
+    shot.folder.write(&file("vtu"), |out| vtu::write(out, &deformed, &columns))
 }
 
 impl Findings {

@@ -1,10 +1,17 @@
-//! A command's hold on its output folder, against other scenes and other processes.
+//! A command's hold on its output folder, against other scenes, other processes and the user's files.
 
+use std::path::PathBuf;
+
+use super::identity::Relation;
 use super::keys::Keys;
 use super::records::Records;
 use super::{Event, Listener, Shot, displace};
 use crate::error::{Error, Result};
-use crate::store::{Access, Checkpoints, Lock, Sequence, Task};
+use crate::store::owner::{Owner, Source, path_from};
+use crate::store::{Access, Checkpoints, Lock, Receipt};
+
+/// Settles a claim. Work calls it once its input is known to be good, and before it writes.
+pub type Settle<'a> = &'a mut dyn FnMut() -> Result<()>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -12,90 +19,149 @@ pub enum Role {
     MaySimulate,
     /// Any number at once, and beside a simulation that is under way.
     ReadsCache,
-    /// The same, but it also writes at the top of the folder.
-    Exports,
 }
 
 pub struct Claim<'a> {
     shot: &'a Shot,
     role: Role,
     lock: Option<Lock>,
+    /// Whether `--force` has taken the folder from another scene.
+    is_seized: bool,
     listener: Listener<'a>,
 }
 
 impl<'a> Claim<'a> {
-    /// Locks a folder that has been used before, and makes nothing: bad input is to leave no trace.
-    pub fn new(shot: &'a Shot, role: Role, listener: Listener<'a>) -> Result<Self> {
-        let mut claim = Self { shot, role, lock: None, listener };
+    /// Locks a folder that has been used before, and checks that the files which the command may write
+    /// are not the user's. It makes nothing: bad input is to leave no trace.
+    pub fn new(
+        shot: &'a Shot,
+        role: Role,
+        planned: impl IntoIterator<Item = PathBuf>,
+        listener: Listener<'a>,
+    ) -> Result<Self> {
+        let mut claim = Self { shot, role, lock: None, is_seized: false, listener };
+        shot.move_former_folder(listener)?;
         shot.check_inputs_are_safe()?;
         claim.check_owner()?;
+        shot.folder.manifest.admit(planned)?;
         if shot.folder.run_lock().exists() {
             claim.lock()?;
         }
         Ok(claim)
     }
 
-    /// Readies the folder for writing.
+    /// Readies the folder for writing, and makes it this scene's.
     pub fn settle(&mut self) -> Result<()> {
-        self.shot.folder.prepare_state()?;
+        let folder = &self.shot.folder;
+        folder.prepare_state()?;
         if self.lock.is_none() {
             self.lock()?;
         }
-        self.shot.folder.take_over()
+        folder.tidy();
+        let _alone = Lock::wait(&folder.state("scene.lock"), Access::Alone, || ())?;
+        let (root, name) = (&folder.root, folder.scene.to_string_lossy());
+        match self.check_owner()? {
+            None | Some((Relation::Same, _)) => {}
+            // The folder stays the original's, so an edit to the copy cannot replace its pictures.
+            Some((Relation::Copy, owner)) if owner.name == name => return Ok(()),
+            Some((Relation::Other, _)) => {
+                self.is_seized = true;
+                folder.manifest.preserve(is_picture)?;
+                Receipt::outdate_all(root)?;
+            }
+            Some((relation, owner)) => {
+                if owner.name != name {
+                    let note =
+                        format!("{}: taking over the work of `{}`", root.display(), owner.name);
+                    (self.listener)(Event::Note(&note));
+                    folder.rename_pictures(&owner.name, relation == Relation::Copy)?;
+                }
+                if relation < Relation::Copy {
+                    folder.manifest.preserve(is_picture)?;
+                }
+            }
+        }
+        let source =
+            Source { path: path_from(root, &self.shot.path), digest: self.shot.digest.clone() };
+        Owner { name: name.into(), source: Some(source) }.write(root)
+    }
+
+    /// Whether a finished simulation is to be made again. A `--force` that takes the folder from another
+    /// scene does not mean that.
+    pub fn simulates_again(&self) -> bool {
+        self.shot.force && !self.is_seized
     }
 
     fn lock(&mut self) -> Result<()> {
         let folder = &self.shot.folder;
         let (path, access) = match self.role {
             Role::MaySimulate => (folder.run_lock(), Access::Alone),
-            Role::ReadsCache | Role::Exports => (folder.cache_lock(), Access::Shared),
+            Role::ReadsCache => (folder.cache_lock(), Access::Shared),
         };
         self.lock = Some(Lock::wait(&path, access, || self.shot.note_waiting(self.listener))?);
-        self.check_owner()
+        self.check_owner().map(drop)
     }
 
-    fn check_owner(&self) -> Result<()> {
-        let Shot { folder, force: false, .. } = self.shot else { return Ok(()) };
-        let refuse = |problem: String| {
-            let help = "choose another folder with -o, or add --force to write over it";
-            Err(Error::input(format!("{problem}\n  help: {help}")).at(folder.root.display()))
-        };
-        if let Some(owner) = self.shot.other_owner()? {
-            return refuse(format!("this folder belongs to another scene, `{owner}`"));
+    fn check_owner(&self) -> Result<Option<(Relation, Owner)>> {
+        let Shot { folder, force, .. } = self.shot;
+        match self.shot.relation(&folder.root) {
+            Ok(Some((Relation::Other, owner))) if !force => Err(Error::input(format!(
+                "this folder belongs to another scene, {}\n  help: choose another folder with -o, or add --force to take it over and have its work set aside",
+                self.shot.describe(&owner)
+            ))
+            .at(folder.root.display())),
+            Err(_) if *force => Ok(None),
+            found => found,
         }
-        if folder.state("scene").exists() {
-            return Ok(());
-        }
-        if self.role == Role::MaySimulate && self.shot.has_cache() {
-            return refuse("its cache/ holds a simulation that Flashpot has no record of".into());
-        }
-        let written: &[&str] = match self.role {
-            Role::MaySimulate => &["blender.py", "stage.usda", "stats.csv"],
-            Role::Exports => &["blender.py", "stage.usda"],
-            Role::ReadsCache => &[],
-        };
-        let found = written.iter().find(|name| folder.root.join(name).exists());
-        found.map_or(Ok(()), |name| refuse(format!("Flashpot has no record of its {name}")))
     }
+}
+
+/// Whether a file, named from the folder, is a frame or a movie.
+fn is_picture(name: &str) -> bool {
+    ["exr/", "png/", "jpg/"].iter().any(|start| name.starts_with(start))
+        || [".gif", ".mp4"].iter().any(|end| name.ends_with(end) && !name.contains('/'))
 }
 
 impl Shot {
     /// Does now what the first of several jobs would do before any work, so that none needs `--force`.
-    /// Without that flag it only looks.
-    pub(super) fn claim(&self, listener: Listener) -> Result<()> {
+    /// `scripts` are the files that describe the jobs.
+    pub(super) fn claim_for_jobs(&self, scripts: Vec<PathBuf>, listener: Listener) -> Result<()> {
+        self.move_former_folder(listener)?;
         let (keys, folder) = (Keys::new(self), &self.folder);
+        let role = if self.force { Role::MaySimulate } else { Role::ReadsCache };
+        let planned: Vec<PathBuf> = self.planned_by_run().chain(scripts).collect();
+        let mut claim = Claim::new(self, role, planned.clone(), listener)?;
         if !self.force {
-            self.check_inputs_are_safe()?;
-            Claim { shot: self, role: Role::MaySimulate, lock: None, listener }.check_owner()?;
             Checkpoints::refuse_newer(&folder.root)?;
-            return Records::read(self, &keys)?.check_cache(true, listener);
+            Records::read(self, &keys)?.check_cache(true, listener)?;
+            return claim.settle();
         }
-        let mut claim = Claim::new(self, Role::MaySimulate, listener)?;
         claim.settle()?;
+        folder.manifest.move_foreign_aside(planned)?;
         if self.scene.simulation.is_some() {
-            displace::bake(self, &keys, listener)?;
+            displace::bake(self, &keys, claim.simulates_again(), listener)?;
         }
-        Task::forget_all(folder)
+        Receipt::outdate_all(&folder.root)
+    }
+
+    /// Renames the default folder after a scene that has been renamed.
+    pub(super) fn move_former_folder(&self, listener: Listener) -> Result<()> {
+        let root = &self.folder.root;
+        let Some(former) = self.before_renaming().map(|shot| shot.folder) else { return Ok(()) };
+        for lock in [former.run_lock(), former.cache_lock()].iter().filter(|lock| lock.exists()) {
+            // Let go at once, as Windows renames no folder that holds an open file.
+            Lock::wait(lock, Access::Alone, || self.note_waiting(listener))?;
+        }
+        let [from, to] = [&former.root, root].map(|path| path.display());
+        match std::fs::rename(&former.root, root) {
+            Ok(()) => {
+                listener(Event::Note(&format!("the scene was renamed, so {from} is now {to}")))
+            }
+            // Another process was quicker.
+            Err(_) if root.exists() => {}
+            Err(cause) => return Err(Error::unwritable(cause).at(to)),
+        }
+        Ok(())
     }
 
     /// Refuses a file that the scene reads from a place where its own output could replace it.
@@ -118,24 +184,10 @@ impl Shot {
         Ok(())
     }
 
-    pub(super) fn other_owner(&self) -> Result<Option<String>> {
-        Ok(self.folder.owner()?.filter(|owner| *owner != self.folder.scene.to_string_lossy()))
-    }
-
-    /// Whether the simulation's first frame would replace any file.
-    pub(super) fn has_cache(&self) -> bool {
-        let Some(simulation) = &self.scene.simulation else { return false };
-        let pots = simulation.gas.iter().flat_map(|gas| gas.pots.keys());
-        let bursts = simulation.bursts.iter().flat_map(|setup| setup.bursts.keys());
-        let balloons = simulation.balloons.iter().flat_map(|setup| setup.balloons.keys());
-        let names =
-            pots.chain(bursts).chain(simulation.liquids.keys()).chain(simulation.solids.keys());
-        let names: Vec<String> =
-            names.cloned().chain(balloons.map(|name| format!("{name}.rig"))).collect();
-        let gas = simulation.gas.as_ref().map(|_| Sequence::Gas);
-        let mut sequences = names.iter().map(|name| Sequence::Points(name)).chain(gas);
-        sequences
-            .any(|sequence| self.folder.file(sequence, *self.scene.time.frames().start()).exists())
+    /// The scene that the folder belongs to, for a message.
+    pub(super) fn describe(&self, owner: &Owner) -> String {
+        let file = owner.file(&self.folder.root).map(|file| format!(" ({})", file.display()));
+        format!("`{}`{}", owner.name, file.unwrap_or_default())
     }
 
     pub(super) fn note_waiting(&self, listener: Listener) {

@@ -13,7 +13,7 @@ use crate::frame::Image;
 use crate::scene::develop::Format;
 use crate::scene::foreign::numbered;
 use crate::scene::picture::Picture;
-use crate::store::{self, Lock, Samples, Sequence};
+use crate::store::{Lock, Samples, Sequence};
 
 /// The sequence that is ready to show.
 pub fn shown(shot: &Shot) -> Sequence<'static> {
@@ -60,22 +60,25 @@ impl Unsaved {
             Source::Exr(digest) => digest.clone(),
             Source::Render { is_noisy, samples } => {
                 let path = folder.file(Sequence::Exr, frame);
+                let task = records.render(frame, *is_noisy);
+                task.spare_better()?;
                 exr::as_stored(image, space);
-                store::write(&path, |file| exr::write(file, image, space))?;
+                folder.write(&path, |file| exr::write(file, image, space))?;
                 samples.remove();
-                records.render(frame, *is_noisy).finish(&[path])?
+                task.finish(&[path])?
             }
         };
         // The picture then depends on the EXR alone.
         exr::to_rec709(image, space);
         let (settings, time) = (&scene.develop, scene.time.of_frame(frame));
         let developed = develop(image, plate(shot, frame)?.as_ref(), settings, time, frame);
-        let path = folder.file(shown(shot), frame);
-        store::write(&path, |file| match settings.format {
+        let (path, task) = (folder.file(shown(shot), frame), records.develop(frame, &digest));
+        task.spare_better()?;
+        folder.write(&path, |file| match settings.format {
             Format::Jpeg => png::write_jpeg(file, &developed, settings.jpeg_quality.0 as u8),
             _ => png::write(file, &developed),
         })?;
-        records.develop(frame, &digest).finish(&[path]).map(drop)
+        task.finish(&[path]).map(drop)
     }
 }
 

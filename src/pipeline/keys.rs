@@ -14,8 +14,6 @@ use super::Shot;
 use crate::scene::foreign::numbered;
 use crate::store::{self, Settings};
 
-pub const QUALITY: &str = "--quality";
-
 /// The tables of the top level that mean something even when they are empty.
 const SWITCHES: [&str; 6] = ["camera", "fire", "gas", "ground", "sky", "sun"];
 /// The keys whose text names a file.
@@ -81,16 +79,18 @@ impl<'a> Keys<'a> {
         released(self.chosen(counts).and(self.sequences(frame, counts)))
     }
 
-    pub fn movie(&self) -> Settings {
-        self.over_frames(self.chosen(|path| path == ["time", "fps"]))
+    pub fn movie(&self, frames: RangeInclusive<u32>) -> Settings {
+        over_frames(self.chosen(|path| path == ["time", "fps"]), frames)
     }
 
     /// For the export, or for the figure of that name.
-    pub fn whole_shot(&self, figure: Option<&str>) -> Settings {
+    pub fn whole_shot(&self, figure: Option<&str>, frames: RangeInclusive<u32>) -> Settings {
         let counts = |path: &[&str]| path[0] != "figure" || path.get(1).copied() == figure;
-        let frames: Vec<u32> = self.shot.frames.clone().collect();
-        let sequences: Vec<String> =
-            frames.par_iter().map(|&frame| self.sequences(frame, counts).digest()).collect();
+        let sequences: Vec<String> = frames
+            .clone()
+            .into_par_iter()
+            .map(|frame| self.sequences(frame, counts).digest())
+            .collect();
         // Copies and captions take the names of files.
         let names =
             self.entries.iter().filter(|(path, _)| counts(path)).flat_map(|(path, value)| {
@@ -99,13 +99,15 @@ impl<'a> Keys<'a> {
                     file.iter().next_back().unwrap_or_default().to_string_lossy().into_owned()
                 })
             });
-        self.over_frames(self.chosen(counts))
+        over_frames(self.chosen(counts), frames)
             .with("(input files)", &store::digest(names.chain(sequences)))
     }
 
-    fn over_frames(&self, settings: Settings) -> Settings {
-        let frames = format!("{}-{}", self.shot.frames.start(), self.shot.frames.end());
-        released(settings).with("--frames", &frames)
+    /// Whether each imported sequence has a file for the frame.
+    pub fn has_imports(&self, frame: u32) -> bool {
+        let imports = self.entries.iter().filter(|(path, _)| path[0] != "develop");
+        let mut files = imports.filter_map(|(path, _)| self.file_of_frame(path, frame));
+        files.all(|file| self.shot.beside(&file).is_file())
     }
 
     /// Whether a key can change the cache or `stats.csv`.
@@ -145,18 +147,21 @@ impl<'a> Keys<'a> {
 
     /// A file stands as its bytes, wherever it lies.
     fn chosen(&self, counts: impl Fn(&[&str]) -> bool) -> Settings {
-        let quality = format!("{:?}", self.shot.quality).to_lowercase();
+        let quality = self.shot.quality.to_string();
         let entries = self.entries.iter().filter(|(path, _)| counts(path));
-        entries.fold(Settings::default().with(QUALITY, &quality), |settings, (path, value)| {
-            let files = named_files(path, value);
-            let text = match value {
-                Value::Table(_) => Settings::TABLE.into(),
-                _ if files.is_empty() => spelt(value),
-                _ if self.file_of_frame(path, 0).is_some() => "a sequence".into(),
-                _ => self.contents(&files).unwrap_or("an unreadable file".into()),
-            };
-            settings.with(&dotted(path), &text)
-        })
+        entries.fold(
+            Settings::default().with(Settings::QUALITY, &quality),
+            |settings, (path, value)| {
+                let files = named_files(path, value);
+                let text = match value {
+                    Value::Table(_) => Settings::TABLE.into(),
+                    _ if files.is_empty() => spelt(value),
+                    _ if self.file_of_frame(path, 0).is_some() => "a sequence".into(),
+                    _ => self.contents(&files).unwrap_or("an unreadable file".into()),
+                };
+                settings.with(&dotted(path), &text)
+            },
+        )
     }
 
     /// A file that cannot be read is left out. Whatever needs it will say so.
@@ -196,9 +201,18 @@ impl<'a> Keys<'a> {
     }
 }
 
-/// A new release may draw differently, and a shot must not change its look half way.
+/// Of a scene file's keys and values, however it spells them and without any edit.
+pub fn digest_of_scene(text: &str) -> String {
+    store::digest([text.parse().map_or(text.into(), |table| spelt(&Value::Table(table)))])
+}
+
+fn over_frames(settings: Settings, frames: RangeInclusive<u32>) -> Settings {
+    released(settings).with("--frames", &format!("{}-{}", frames.start(), frames.end()))
+}
+
+/// Other code may draw differently, and a shot must not change its look half way.
 fn released(settings: Settings) -> Settings {
-    settings.with("(release)", env!("CARGO_PKG_VERSION"))
+    settings.with("(release)", concat!(env!("CARGO_PKG_VERSION"), " ", env!("FLASHPOT_CODE")))
 }
 
 fn flatten<'a>(table: &'a Table, parent: &[&'a str], entries: &mut Vec<(Vec<&'a str>, &'a Value)>) {

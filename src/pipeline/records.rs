@@ -1,11 +1,12 @@
 //! What a folder holds of the work that follows the simulation, against what the scene now asks for.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::keys::{Keys, QUALITY};
+use super::keys::Keys;
 use super::{Event, Listener, Shot};
 use crate::error::{Error, Result};
 use crate::par;
@@ -15,7 +16,7 @@ use crate::store::{self, Bake, Settings, Standing, Task};
 
 pub struct Records<'a> {
     pub shot: &'a Shot,
-    keys: &'a Keys<'a>,
+    pub keys: &'a Keys<'a>,
     /// If the scene has a simulation, and the folder a record of one.
     pub bake: Option<Bake>,
     /// Of each frame that is asked for.
@@ -39,13 +40,20 @@ impl<'a> Records<'a> {
     pub fn read(shot: &'a Shot, keys: &'a Keys<'a>) -> Result<Self> {
         let simulates = shot.scene.simulation.is_some();
         let bake = if simulates { Bake::read(shot.folder.cache_root())? } else { None };
-        let standing = |frame| match &bake {
-            Some(bake) => (frame, bake.standing(frame)),
-            None if simulates => (frame, Standing::Missing),
-            None => (frame, Standing::Done("none".into())),
-        };
-        let cache = shot.frames.clone().into_par_iter().map(standing).collect();
-        Ok(Self { shot, keys, bake, cache, has_denoiser: OnceLock::new() })
+        let mut records =
+            Self { shot, keys, bake, cache: BTreeMap::new(), has_denoiser: OnceLock::new() };
+        let frames = shot.frames.clone().into_par_iter();
+        records.cache = frames.map(|frame| (frame, records.cached(frame))).collect();
+        Ok(records)
+    }
+
+    /// Of one frame of the cache.
+    fn cached(&self, frame: u32) -> Standing {
+        self.cache.get(&frame).cloned().unwrap_or_else(|| match &self.bake {
+            Some(bake) => bake.standing(frame),
+            None if self.shot.scene.simulation.is_some() => Standing::Missing,
+            None => Standing::Done("none".into()),
+        })
     }
 
     pub fn cache_changes(&self) -> Option<String> {
@@ -55,8 +63,8 @@ impl<'a> Records<'a> {
     /// Refuses a cache of other settings. One of another quality is the same shot, and may be shown.
     pub fn check_cache(&self, is_allowed: bool, listener: Listener) -> Result<()> {
         let (Some(bake), Some(changes)) = (&self.bake, self.cache_changes()) else { return Ok(()) };
-        let [ours, its] =
-            [self.keys.simulation(), bake.settings.clone()].map(|all| all.without(QUALITY));
+        let [ours, its] = [self.keys.simulation(), bake.settings.clone()]
+            .map(|all| all.without(Settings::QUALITY));
         let is_same_shot = ours == its && input_changes(self.shot, self.keys, bake).is_none();
         let problem = format!(
             "{}: the cache was simulated with other settings ({changes})",
@@ -75,23 +83,35 @@ impl<'a> Records<'a> {
         Task { folder: &self.shot.folder, name, settings }
     }
 
+    /// A picture is no better than the simulation that it shows.
+    fn picture_task(&self, name: String, settings: Settings) -> Task<'a> {
+        let cached = self.bake.as_ref().map(|bake| bake.settings.quality());
+        match cached.filter(|&quality| quality < self.shot.quality) {
+            Some(lower) => {
+                self.task(name, settings.with(Settings::CACHE_QUALITY, &lower.to_string()))
+            }
+            None => self.task(name, settings),
+        }
+    }
+
     /// Whether the record of the simulation accounts for the frame's files. If not, they can be
     /// rendered, but no receipt can say from what.
     pub fn is_vouched_for(&self, frame: u32) -> bool {
-        self.cache[&frame].is_done()
+        self.cached(frame).is_done()
     }
 
     /// `is_noisy` says that the frame was to be denoised, and could not be.
     pub fn render(&self, frame: u32, is_noisy: bool) -> Task<'a> {
-        let cache = self.cache[&frame].digest().unwrap_or("unrecorded");
-        let settings = self.keys.render(frame).with("(cache)", cache);
+        let cache = self.cached(frame);
+        let settings =
+            self.keys.render(frame).with("(cache)", cache.digest().unwrap_or("unrecorded"));
         let settings = if is_noisy { settings.with("(denoiser)", "missing") } else { settings };
-        self.task(self.shot.folder.frame_state(frame, "render"), settings)
+        self.picture_task(self.shot.folder.frame_state(frame, "render"), settings)
     }
 
     pub fn develop(&self, frame: u32, exr: &str) -> Task<'a> {
         let settings = self.keys.develop(frame).with("(exr)", exr);
-        self.task(self.shot.folder.frame_state(frame, "develop"), settings)
+        self.picture_task(self.shot.folder.frame_state(frame, "develop"), settings)
     }
 
     /// Of the EXR, and of the picture that is developed from it.
@@ -123,24 +143,42 @@ impl<'a> Records<'a> {
         par::finish_all(frames.map(|frame| self.picture(frame)))
     }
 
-    pub fn export(&self, up: Up) -> Task<'a> {
-        self.task(
-            if up == Up::Y { "y-up" } else { "export" }.into(),
-            self.keys.whole_shot(None).with("(cache)", &digest(self.cache.values())),
-        )
+    pub fn export_name(up: Up) -> &'static str {
+        if up == Up::Y { "y-up" } else { "export" }
     }
 
-    /// `kind` is the file's extension.
-    pub fn movie(&self, kind: &str, pictures: &[[Standing; 2]]) -> Task<'a> {
-        let shown = digest(pictures.iter().map(|[_, developed]| developed));
-        self.task(kind.into(), self.keys.movie().with("(pictures)", &shown))
+    pub fn export(&self, up: Up, frames: RangeInclusive<u32>) -> Task<'a> {
+        let cache: Vec<Standing> =
+            frames.clone().into_par_iter().map(|at| self.cached(at)).collect();
+        let settings = self.keys.whole_shot(None, frames).with("(cache)", &digest(&cache));
+        self.task(Self::export_name(up).into(), settings)
+    }
+
+    /// What has changed since `export --up y`, if that was run. It is current with the frames that are
+    /// asked for, or with those of the `stage`.
+    pub fn y_up_changes(&self, stage: RangeInclusive<u32>) -> Result<Option<String>> {
+        let changes = |frames| match self.export(Up::Y, frames).standing()? {
+            Standing::Stale(changes) => Ok(Some(changes)),
+            _ => Ok(None),
+        };
+        match changes(stage)? {
+            Some(_) => changes(self.shot.frames.clone()),
+            None => Ok(None),
+        }
+    }
+
+    /// `kind` is the file's extension, and `shown` has each frame with its developed picture.
+    pub fn movie(&self, kind: &str, shown: &[(u32, Standing)]) -> Task<'a> {
+        let settings = self.keys.movie(shown[0].0..=shown[shown.len() - 1].0);
+        let pictures = digest(shown.iter().map(|(_, developed)| developed));
+        self.picture_task(kind.into(), settings.with("(pictures)", &pictures))
     }
 
     pub fn figure(&self, name: &str, pictures: &[[Standing; 2]]) -> Task<'a> {
         let last = *self.shot.scene.time.frames().end();
         let settings = self
             .keys
-            .whole_shot(Some(name))
+            .whole_shot(Some(name), self.shot.frames.clone())
             .with("(cache)", &digest(self.cache.values()))
             .with("(stats)", &store::digest(self.bake.iter().map(|bake| bake.stats(last))))
             .with("(pictures)", &digest(pictures.as_flattened()));

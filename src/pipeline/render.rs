@@ -20,7 +20,7 @@ use crate::scene::picture::Picture;
 use crate::scene::picture_check;
 use crate::scene::render::Render;
 use crate::scene::value::Whole;
-use crate::store::{Access, Lock, Samples, Sequence, Standing};
+use crate::store::{Access, Lock, Samples, Sequence, Standing, aside};
 
 pub struct Renderer<'a> {
     shot: &'a Shot,
@@ -147,6 +147,7 @@ impl<'a> Renderer<'a> {
         denoiser: Option<&Denoiser>,
         progress: &(dyn Fn(f32) + Sync),
     ) -> Result<Option<(Image, Source)>> {
+        self.take_back(records, frame, denoiser.is_none())?;
         match self.standing(records, frame)? {
             [_, Standing::Done(_)] => return Ok(None),
             [Standing::Done(exr), _] => {
@@ -172,6 +173,29 @@ impl<'a> Renderer<'a> {
         let denoise = denoiser.map(|_| &denoise as Denoise);
         let image = self.render(self.picture, frame, denoise, Some(&samples), progress)?;
         Ok(Some((image, Source::Render { is_noisy: is_noisy.get(), samples })))
+    }
+
+    /// Moves the frame's files back, if a lower quality had them set aside.
+    fn take_back(&self, records: &Records, frame: u32, lacks_denoiser: bool) -> Result<()> {
+        let Shot { folder, force, .. } = self.shot;
+        if *force || !records.is_vouched_for(frame) || aside::shelves(&folder.root).is_empty() {
+            return Ok(());
+        }
+        let exr = folder.file(Sequence::Exr, frame);
+        if !records.picture(frame)?[0].is_done()
+            && !records.render(frame, false).take_back(&exr)?
+            && lacks_denoiser
+        {
+            records.render(frame, true).take_back(&exr)?;
+        }
+        if let [Standing::Done(exr), developed] = records.picture(frame)?
+            && !developed.is_done()
+        {
+            records
+                .develop(frame, &exr)
+                .take_back(&folder.file(finish::shown(self.shot), frame))?;
+        }
+        Ok(())
     }
 
     /// The exposure that suits the shot, from a few small frames. `None` if they are black.

@@ -3,29 +3,34 @@
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::claim::{Claim, Role};
 use super::export::Exporter;
-use super::keys::Keys;
+use super::keys::{self, Keys};
 use super::limits::{self, Work};
 use super::records::Records;
 use super::render::Renderer;
 use super::simulate::Simulator;
 use super::status::{self, Status};
-use super::{Analysis, Estimate, Event, Findings, Listener, analyze, estimate, figure, movie};
+use super::{
+    Analysis, Estimate, Event, Findings, Listener, analyze, clean, coverage, estimate, figure,
+    movie,
+};
 use crate::error::{Error, Result};
 use crate::scene::foreign::Up;
 use crate::scene::picture::Picture;
 use crate::scene::{Quality, Scene, picture_check};
-use crate::store::{Folder, Standing};
+use crate::store::Folder;
 
 /// What the command line's shared flags set. Start from [`Options::default`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Without it, `renders/<scene>`, with the quality appended unless it is final.
+    /// Without it, `renders/<scene>`, with the quality appended unless it is final, and the name of the
+    /// scene's directory in front if another scene has that folder.
     pub output: Option<PathBuf>,
     /// Clipped to the shot. Without it, the whole shot.
     pub frames: Option<RangeInclusive<u32>>,
@@ -37,7 +42,7 @@ pub struct Options {
     pub edits: Vec<String>,
     /// The left, the top, the width and the height of the only pixels to render, into `region/`.
     pub region: Option<[u32; 4]>,
-    /// Redo finished work, and replace what another scene or other settings left in the folder.
+    /// Redo finished work, and set aside what another scene or the user left in its way.
     pub force: bool,
 }
 
@@ -47,10 +52,14 @@ pub struct Options {
 /// It does only what is missing or stale there, so after any interruption it continues.
 pub struct Shot {
     pub(super) path: PathBuf,
-    pub(super) scene: Scene,
+    pub(super) scene: Arc<Scene>,
+    /// See [`keys::digest_of_scene`].
+    pub(super) digest: String,
     pub(super) frames: RangeInclusive<u32>,
     pub(super) folder: Folder,
-    pub(super) pool: ThreadPool,
+    /// The default folder from before the scene was renamed. The first command that writes moves it.
+    former: Option<PathBuf>,
+    pub(super) pool: Arc<ThreadPool>,
     pub(super) quality: Quality,
     pub(super) force: bool,
 }
@@ -70,6 +79,8 @@ impl Shot {
         if let Some(picture) = &scene.picture {
             picture_check::validate(picture, &scene.time, &scene.document)?;
         }
+        scene.warn_of_unused_figure_keys();
+        scene.warn_of_unused_render_keys(options.quality);
         options.quality.apply(&mut scene)?;
         if let Some(picture) = &mut scene.picture {
             picture.render.region =
@@ -77,20 +88,49 @@ impl Shot {
         }
 
         let name = path.file_stem().unwrap_or_default().to_owned();
-        let root = options.output.clone().unwrap_or_else(|| {
-            let mut take = name.clone();
-            take.push(options.quality.suffix());
-            Path::new("renders").join(take)
-        });
-        Ok(Self {
+        let root = options.output.clone().unwrap_or_default();
+        let shot = Self {
             path: path.into(),
             frames: clip(options.frames.clone(), &scene)?,
-            scene,
-            folder: Folder { root, scene: name, shared: None, is_region: options.region.is_some() },
-            pool,
+            scene: Arc::new(scene),
+            digest: keys::digest_of_scene(&text),
+            folder: Folder::new(root, name, options.region.is_some(), options.force),
+            former: None,
+            pool: Arc::new(pool),
             quality: options.quality,
             force: options.force,
-        })
+        };
+        if options.output.is_some() {
+            return Ok(shot);
+        }
+        let (root, former) = shot.pool.install(|| shot.default_folder());
+        Ok(Self { former, ..shot.in_folder(root) })
+    }
+
+    fn over(&self, frames: RangeInclusive<u32>) -> Self {
+        Self {
+            path: self.path.clone(),
+            scene: self.scene.clone(),
+            digest: self.digest.clone(),
+            frames,
+            folder: self.folder.clone(),
+            former: None,
+            pool: self.pool.clone(),
+            ..*self
+        }
+    }
+
+    pub(super) fn in_folder(&self, root: PathBuf) -> Self {
+        let Folder { scene, is_region, .. } = &self.folder;
+        let folder = Folder::new(root, scene.clone(), *is_region, self.force);
+        Self { folder, ..self.over(self.frames.clone()) }
+    }
+
+    /// The shot where its work lies, if that is still under the scene's former name.
+    pub(super) fn before_renaming(&self) -> Option<Self> {
+        let former =
+            self.former.clone().filter(|former| former.exists() && !self.folder.root.exists());
+        former.map(|former| self.in_folder(former))
     }
 
     /// Where the files go.
@@ -105,8 +145,9 @@ impl Shot {
         self.command(&listener, |listener| {
             figure::check(self)?;
             let simulator = Simulator::new(self, listener)?;
-            let (keys, mut claim) =
-                (Keys::new(self), Claim::new(self, Role::MaySimulate, listener)?);
+            self.move_former_folder(listener)?;
+            let keys = Keys::new(self);
+            let mut claim = Claim::new(self, Role::MaySimulate, self.planned_by_run(), listener)?;
             // These two read all the scene's files, which finished work has no need of.
             let (mut renderer, mut exporter) = (None, None);
             if self.force || !Status::of(&Records::read(self, &keys)?)?.is_done() {
@@ -119,13 +160,14 @@ impl Shot {
             claim.settle()?;
             renderer.iter().try_for_each(Renderer::prepare_folder)?;
             self.figures().take(1).try_for_each(|_| self.folder.prepare_figures())?;
-            simulator.map(|simulator| simulator.run(&keys)).transpose()?;
+            simulator.map(|simulator| simulator.run(&keys, claim.simulates_again())).transpose()?;
 
             let records = Records::read(self, &keys)?;
+            let stage = coverage::stage(&records);
             if let Some(exporter) = exporter {
-                records.export(Up::Z).unless_done(self.force, || exporter.run(Up::Z))?;
+                self.export_current_frames(&exporter, &records, stage.clone(), listener)?;
             }
-            if let Standing::Stale(changes) = records.export(Up::Y).standing()? {
+            if let Some(changes) = records.y_up_changes(stage)? {
                 listener(Event::Warning(&format!(
                     "{}: this copy is stale ({changes})\n  help: run `flashpot export --up y` again",
                     self.folder.root.join("y-up").display()
@@ -133,13 +175,30 @@ impl Shot {
             }
             renderer.iter().try_for_each(|renderer| renderer.run(&records))?;
             let pictures = records.pictures()?;
-            movie::make(&records, &pictures, listener)?;
+            movie::make(&records, listener)?;
             self.figures().try_for_each(|name| {
                 records.figure(name, &pictures).unless_done(self.force, || {
-                    let svg = figure::make(self, name, listener)?;
+                    let svg = figure::make(self, name, &mut || Ok(()), listener)?;
                     Ok(["csv", "png", "svg"].map(|extension| svg.with_extension(extension)).into())
                 })
             })
+        })
+    }
+
+    /// `asked` has read the files of the frames that were asked for, and no others.
+    fn export_current_frames(
+        &self,
+        asked: &Exporter,
+        records: &Records,
+        frames: RangeInclusive<u32>,
+        listener: Listener,
+    ) -> Result<()> {
+        records.export(Up::Z, frames.clone()).unless_done(self.force, || {
+            let wider = self.over(frames);
+            if wider.frames == self.frames {
+                return asked.run(Up::Z);
+            }
+            Exporter::new(&wider, listener)?.run(Up::Z)
         })
     }
 
@@ -150,9 +209,9 @@ impl Shot {
             let help = "add a [source.NAME], [gas], [liquid.NAME] or [solid.NAME], or use `flashpot render`";
             let nothing = || self.lacks("there is nothing to simulate", help);
             let simulator = Simulator::new(self, listener)?.ok_or_else(nothing)?;
-            let mut claim = Claim::new(self, Role::MaySimulate, listener)?;
+            let mut claim = Claim::new(self, Role::MaySimulate, self.planned_cache(), listener)?;
             claim.settle()?;
-            simulator.run(&Keys::new(self))
+            simulator.run(&Keys::new(self), claim.simulates_again())
         })
     }
 
@@ -161,8 +220,8 @@ impl Shot {
         limits::admit(self, Work::Picture)?;
         self.command(&listener, |listener| {
             let renderer = self.renderer(listener)?;
-            let (keys, mut claim) =
-                (Keys::new(self), Claim::new(self, Role::ReadsCache, listener)?);
+            let keys = Keys::new(self);
+            let mut claim = Claim::new(self, Role::ReadsCache, self.planned_pictures(), listener)?;
             let records = Records::read(self, &keys)?;
             records.check_cache(self.force, listener)?;
             renderer.check_cache(&records)?;
@@ -174,6 +233,9 @@ impl Shot {
 
     /// The `develop.exposure` that suits the whole shot, in stops. It needs the cache, and writes nothing.
     pub fn meter(&self, listener: impl Fn(Event) + Sync) -> Result<f64> {
+        if let Some(former) = self.before_renaming() {
+            return former.meter(listener);
+        }
         let black = || self.lacks("the picture is black", "add [sun], [sky] or a [light.NAME]");
         self.command(&listener, |listener| {
             let renderer = self.renderer(listener)?;
@@ -186,9 +248,10 @@ impl Shot {
     /// is in the folder. Returns the path of the SVG.
     pub fn figure(&self, name: &str, listener: impl Fn(Event) + Sync) -> Result<PathBuf> {
         self.command(&listener, |listener| {
-            let _claim = Claim::new(self, Role::ReadsCache, listener)?;
+            let mut claim =
+                Claim::new(self, Role::ReadsCache, self.planned_figure(name), listener)?;
             Records::read(self, &Keys::new(self))?.check_cache(true, listener)?;
-            figure::make(self, name, listener)
+            figure::make(self, name, &mut || claim.settle(), listener)
         })
     }
 
@@ -197,12 +260,16 @@ impl Shot {
     pub fn export(&self, up: Up, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.command(&listener, |listener| {
             let exporter = Exporter::new(self, listener)?;
-            let (keys, mut claim) = (Keys::new(self), Claim::new(self, Role::Exports, listener)?);
+            self.move_former_folder(listener)?;
+            let turned = if up == Up::Y { self.planned_stage(up) } else { Vec::new() };
+            let (keys, planned) = (Keys::new(self), [self.planned_stage(Up::Z), turned].concat());
+            let mut claim = Claim::new(self, Role::ReadsCache, planned, listener)?;
             let records = Records::read(self, &keys)?;
             records.check_cache(self.force, listener)?;
             exporter.check_cache()?;
             claim.settle()?;
-            let export = |up| records.export(up).finish(&exporter.run(up)?).map(drop);
+            let export =
+                |up| records.export(up, self.frames.clone()).finish(&exporter.run(up)?).map(drop);
             export(Up::Z)?;
             if up == Up::Y { export(up) } else { Ok(()) }
         })
@@ -211,6 +278,9 @@ impl Shot {
     /// Checks the files that the scene names, writes nothing, and describes the work and its
     /// rough cost.
     pub fn check(&self, listener: impl Fn(Event) + Sync) -> Result<Estimate> {
+        if let Some(former) = self.before_renaming() {
+            return former.check(listener);
+        }
         limits::admit(self, Work::All)?;
         self.command(&listener, |listener| {
             figure::check(self)?;
@@ -223,7 +293,13 @@ impl Shot {
     /// Describes what is done, what is stale and why, and writes nothing. The text is for people,
     /// and its wording may change.
     pub fn status(&self) -> Result<String> {
-        self.pool.install(|| status::report(self))
+        self.pool.install(|| status::report(self.before_renaming().as_ref().unwrap_or(self)))
+    }
+
+    /// Deletes what is set aside under `previous/`, but no file that Flashpot did not write. The text is
+    /// for people, and its wording may change.
+    pub fn clean(&self, listener: impl Fn(Event) + Sync) -> Result<String> {
+        self.command(&listener, |listener| clean::run(self, listener))
     }
 
     /// Analyzes each solid as it is held and loaded at the last frame, and writes its deformed
@@ -231,20 +307,23 @@ impl Shot {
     pub fn analyze(&self, analysis: Analysis, listener: impl Fn(Event) + Sync) -> Result<Findings> {
         limits::admit(self, Work::Simulation)?;
         self.command(&listener, |listener| {
-            let _claim = Claim::new(self, Role::ReadsCache, listener)?;
-            analyze::run(self, analysis, listener)
+            let mut claim =
+                Claim::new(self, Role::ReadsCache, self.planned_analysis(analysis), listener)?;
+            analyze::run(self, analysis, &mut || claim.settle(), listener)
         })
     }
 
-    /// Runs `work` on the shot's threads. What readers have warned of is reported before each event,
-    /// and at the end.
+    /// Runs `work` on the shot's threads. Warnings of files that it reads or moves aside are reported
+    /// before each event, and at the end.
     pub(super) fn command<T: Send>(
         &self,
         listener: Listener,
         work: impl FnOnce(Listener) -> Result<T> + Send,
     ) -> Result<T> {
+        let manifest = &self.folder.manifest;
         let report_warnings = || {
-            for warning in self.scene.document.take_warnings() {
+            for warning in [self.scene.document.take_warnings(), manifest.take_warnings()].concat()
+            {
                 listener(Event::Warning(&warning));
             }
         };
@@ -255,7 +334,8 @@ impl Shot {
             })
         });
         report_warnings();
-        outcome
+        let closed = manifest.close();
+        outcome.and_then(|value| closed.map(|()| value))
     }
 
     pub(super) fn renderer<'a>(&'a self, listener: Listener<'a>) -> Result<Renderer<'a>> {

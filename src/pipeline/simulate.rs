@@ -21,7 +21,7 @@ use crate::scene::simulation::{COLDEST, Simulation};
 use crate::sim::World;
 use crate::sim::balloon::Fleet;
 use crate::sim::solid::{Model, Solids, Sweep};
-use crate::store::{self, Bake, Checkpoints, Ending, Sequence};
+use crate::store::{Bake, Checkpoints, Ending, Sequence};
 
 /// Raised when the names, units or meaning of the cache's grids change.
 const CACHE_FORMAT: f64 = 1.0;
@@ -91,10 +91,10 @@ impl<'a> Simulator<'a> {
         *self.shot.scene.time.frames().start()..=*self.shot.frames.end()
     }
 
-    /// Makes the frames that are missing or damaged, from the nearest checkpoints.
-    pub fn run(mut self, keys: &Keys) -> Result<()> {
+    /// Makes the frames that are missing or damaged, from the nearest checkpoints, or all `again`.
+    pub fn run(mut self, keys: &Keys, again: bool) -> Result<()> {
         let (shot, last) = (self.shot, *self.shot.frames.end());
-        let mut bake = displace::bake(shot, keys, self.listener)?;
+        let mut bake = displace::bake(shot, keys, again, self.listener)?;
         shot.folder.prepare(Sequence::Gas)?;
         let missing = bake.audit(self.frames());
         let mut checkpoints = Checkpoints::of(&bake);
@@ -115,6 +115,7 @@ impl<'a> Simulator<'a> {
         let saved = saving.record(shot);
         outcome.and(saved)?;
         checkpoints.finish()?;
+        displace::retire(shot, &saving.bake, self.listener)?;
         if let Some(ending) = saving.bake.ending.filter(|ending| ending.frame == last) {
             ending.warnings.iter().for_each(|warning| self.warn(warning));
             ending.summaries.iter().for_each(|summary| (self.listener)(Event::Summary(summary)));
@@ -200,7 +201,7 @@ impl<'a> Simulator<'a> {
         let Some((number, mut frame)) = unsaved else { return Ok(()) };
         let time = self.shot.scene.time.of_frame(number);
         let files = self.write(number, time, &mut frame)?;
-        saving.bake.add((number, time), &frame.stats, &files)?;
+        saving.bake.add((number, time), &frame.stats, (&files, &self.shot.folder.manifest))?;
         if saving.pace.is_due() { saving.record(self.shot) } else { Ok(()) }
     }
 
@@ -227,17 +228,17 @@ impl<'a> Simulator<'a> {
                     .extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
             }
             if !grids.is_empty() {
-                store::write(&file(sequence), |out| vdb::write(out, grids, export))?;
+                folder.write(&file(sequence), |out| vdb::write(out, grids, export))?;
             }
         }
         for points in &frame.points {
-            store::write(&file(Sequence::Points(&points.name)), |out| {
+            folder.write(&file(Sequence::Points(&points.name)), |out| {
                 ply::write(out, points, style)
             })?;
         }
         for surface in &frame.surfaces {
             let path = file(Sequence::Points(&surface.name));
-            store::write(&path, |out| ply::write_surface(out, surface, style))?;
+            folder.write(&path, |out| ply::write_surface(out, surface, style))?;
         }
         Ok(files)
     }
@@ -259,7 +260,7 @@ struct Saving {
 impl Saving {
     fn record(&mut self, shot: &Shot) -> Result<()> {
         let (last, durable) = (*shot.scene.time.frames().end(), self.is_durable());
-        self.pace.time(|| self.bake.save(last, durable))
+        self.pace.time(|| self.bake.save(&shot.folder.manifest, last, durable))
     }
 
     fn is_durable(&self) -> bool {

@@ -2,12 +2,13 @@
 
 use rayon::prelude::*;
 
+use super::identity::Relation;
 use super::keys::Keys;
 use super::records::Records;
-use super::{Shot, movie};
+use super::{Shot, clean, coverage, movie};
 use crate::error::Result;
 use crate::scene::foreign::Up;
-use crate::store::{Bake, Checkpoints, Standing};
+use crate::store::{Checkpoints, Standing};
 
 /// Runs of frames that a stage's lines list.
 const MOST_LINES: usize = 12;
@@ -32,7 +33,8 @@ impl Status {
             stages.push(("simulate".into(), Some(first), frames.collect()));
         }
         if scene.export.stage {
-            stages.push(("export".into(), None, vec![records.export(Up::Z).standing()?]));
+            let export = records.export(Up::Z, coverage::stage(records));
+            stages.push(("export".into(), None, vec![export.standing()?]));
         }
         for (at, name) in
             ["render", "develop"].into_iter().enumerate().filter(|_| !pictures.is_empty())
@@ -40,8 +42,8 @@ impl Status {
             let frames = pictures.iter().map(|picture| picture[at].clone());
             stages.push((name.into(), Some(*shot.frames.start()), frames.collect()));
         }
-        if movie::is_wanted(shot) {
-            stages.push(("movie".into(), None, vec![records.movie("gif", &pictures).standing()?]));
+        if let Some(([gif, _], _)) = movie::tasks(records)? {
+            stages.push(("movie".into(), None, vec![gif.standing()?]));
         }
         for name in shot.figures() {
             stages.push((
@@ -87,30 +89,32 @@ pub fn report(shot: &Shot) -> Result<String> {
     let (keys, root) = (Keys::new(shot), &shot.folder.root);
     Checkpoints::refuse_newer(root)?;
     let mut lines = vec![("output".to_owned(), root.display().to_string())];
-    if let Some(owner) = shot.other_owner()? {
-        lines.push((String::new(), format!("it belongs to another scene, `{owner}`")));
+    if let Some((Relation::Other, owner)) = shot.relation(root)? {
+        lines.push((
+            String::new(),
+            format!("it belongs to another scene, {}", shot.describe(&owner)),
+        ));
     }
     let records = Records::read(shot, &keys)?;
     let status = Status::of(&records)?;
     lines.extend(status.lines());
     // These are made on request or if ffmpeg is there, so only an old one is worth a line.
+    let mp4 = movie::tasks(&records)?.map(|([_, mp4], _)| mp4.standing()).transpose()?;
+    let y_up = records.y_up_changes(coverage::stage(&records))?.map(Standing::Stale);
     let mut is_done = status.is_done();
-    let mp4 = records.movie("mp4", &records.pictures()?);
-    for task in [records.export(Up::Y)].into_iter().chain(movie::is_wanted(shot).then_some(mp4)) {
-        if let stale @ Standing::Stale(_) = task.standing()? {
-            lines.push((task.name, stale.to_string()));
+    for (name, standing) in [("y-up", y_up), ("mp4", mp4)] {
+        if let Some(stale @ Standing::Stale(_)) = standing {
+            lines.push((name.into(), stale.to_string()));
             is_done = false;
         }
     }
     if let Some(frame) = Checkpoints::frames(root).last() {
         lines.push(("checkpoint".into(), format!("frame {frame}")));
     }
-    for bake in Bake::previous(root) {
-        lines.push((
-            "set aside".into(),
-            format!("{} frames in {}", bake.frame_count(), bake.root.display()),
-        ));
-    }
+    let set_aside = clean::list(shot);
+    let hint =
+        (!set_aside.is_empty()).then(|| (String::new(), "`flashpot clean` removes it".into()));
+    lines.extend(set_aside.into_iter().map(|line| ("set aside".into(), line)).chain(hint));
     let width = lines.iter().map(|line| line.0.chars().count()).max().unwrap_or(0);
     let text: String =
         lines.iter().map(|(name, text)| format!("{name:width$}  {text}\n")).collect();

@@ -13,7 +13,7 @@ use crate::evidence::{Case, Pace, Trial};
 use crate::render;
 use crate::scene::advice;
 use crate::sim;
-use crate::store;
+use crate::store::Manifest;
 
 /// Raised when the JSON's keys change their meaning.
 const FORMAT: u32 = 1;
@@ -96,9 +96,10 @@ pub fn validate(settings: &Validation, listener: impl Fn(Event) + Sync) -> Resul
     });
 
     let folder = settings.output.clone().unwrap_or("renders/validation".into());
-    store::prepare(&folder)?;
-    let (pool, total, page) =
-        (shot::pool(settings.threads)?, outcomes.len(), folder.join("validation.html"));
+    let (manifest, page) = (Manifest::new(folder.clone(), false), folder.join("validation.html"));
+    manifest.admit([page.clone(), page.with_extension("json")])?;
+    manifest.open()?;
+    let (pool, total) = (shot::pool(settings.threads)?, outcomes.len());
     for done in 0..total {
         listener(Event::Progress { stage: "validate", done: done as f64, total });
         let outcome = &mut outcomes[done];
@@ -117,9 +118,12 @@ pub fn validate(settings: &Validation, listener: impl Fn(Event) + Sync) -> Resul
             (&page, report::page(finished, total, settings)),
             (&page.with_extension("json"), format!("{data:#}\n")),
         ] {
-            store::write(path, |file| file.write_all(text.as_bytes()).map_err(Error::unwritable))?;
+            manifest
+                .write(path, |file| file.write_all(text.as_bytes()).map_err(Error::unwritable))?;
         }
+        manifest.take_warnings().iter().for_each(|warning| listener(Event::Warning(warning)));
     }
+    manifest.close()?;
     listener(Event::Progress { stage: "validate", done: total as f64, total });
     let failures = outcomes.iter().filter(|outcome| !outcome.passes()).map(|outcome| {
         let failed = outcome.trial.checks.iter().filter(|check| !check.passes());

@@ -9,7 +9,7 @@ use super::{Event, Options, Shot, finish};
 use crate::develop::contact_sheet;
 use crate::error::{Error, Result};
 use crate::formats::png;
-use crate::store::{self, Settings};
+use crate::store::{Manifest, Settings};
 
 const MOST_VARIANTS: usize = 256;
 /// The frames of each variant that the sheet shows.
@@ -26,11 +26,15 @@ pub fn wedge(
     listener: impl Fn(Event) + Sync,
 ) -> Result<PathBuf> {
     let variants = combinations(variations)?;
-    let (mut shots, mut caches) = (Vec::new(), BTreeMap::new());
+    let (mut shots, mut caches, mut home) = (Vec::new(), BTreeMap::new(), None::<PathBuf>);
     for (number, edits) in (1..).zip(&variants) {
         let edits = [&options.edits[..], edits].concat();
         let mut shot = Shot::load(path, &Options { edits, ..options.clone() })?;
-        shot.folder.root = shot.folder.root.join("wedge").join(number.to_string());
+        if home.is_none() {
+            shot.move_former_folder(&listener)?;
+        }
+        let home = home.get_or_insert(shot.folder.root.join("wedge"));
+        shot = shot.in_folder(home.join(number.to_string()));
         let keys = Keys::new(&shot);
         let frames = *shot.scene.time.frames().start()..=*shot.frames.end();
         let inputs: Vec<String> =
@@ -44,6 +48,15 @@ pub fn wedge(
         })?;
         shots.push(shot);
     }
+
+    let sheet = shots[0].folder.root.with_file_name("sheet.png");
+    let manifest = Manifest::new(shots[0].folder.root.with_file_name(""), options.force);
+    manifest.admit([sheet.clone()])?;
+    for shot in &shots {
+        let cache = shot.planned_cache().filter(|_| shot.folder.shared.is_none());
+        shot.folder.manifest.admit(cache.chain(shot.planned_pictures()))?;
+    }
+    manifest.open()?;
 
     let mut cells = Vec::new();
     let columns =
@@ -61,9 +74,9 @@ pub fn wedge(
         }
     }
     let columns = if columns == 1 { (cells.len() as f64).sqrt().ceil() as usize } else { columns };
-    let sheet = shots[0].folder.root.with_file_name("sheet.png");
-    store::write(&sheet, |file| png::write(file, &contact_sheet(&cells, columns).into()))?;
-    Ok(sheet)
+    manifest.write(&sheet, |file| png::write(file, &contact_sheet(&cells, columns).into()))?;
+    manifest.take_warnings().iter().for_each(|warning| listener(Event::Warning(warning)));
+    manifest.close().map(|()| sheet)
 }
 
 /// The edits of each variant. The last key changes fastest.

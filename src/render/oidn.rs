@@ -3,6 +3,7 @@
 #![expect(unsafe_code, reason = "a C library can only be called this way")]
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::error::Error as _;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::PathBuf;
 
@@ -32,7 +33,11 @@ impl Denoiser {
             .unwrap_or(file.into());
         // SAFETY: loading runs the library's initialisers. It is the one that the user installed.
         let library = unsafe { Library::new(&path) };
-        library.map(Self).map_err(|_| format!("cannot load {}", path.display()))
+        library.map(Self).map_err(|error| {
+            // The loader's own words, such as a library that this one needs, are the error's source.
+            let reason = error.source().map_or(error.to_string(), ToString::to_string);
+            format!("cannot load {}: {reason}", path.display())
+        })
     }
 
     /// Light is in the scene's units, and row by row like its albedo and normals.

@@ -31,6 +31,7 @@ pub mod subject;
 mod tests;
 mod texture;
 pub mod time;
+mod unused;
 pub mod value;
 
 use std::collections::BTreeMap;

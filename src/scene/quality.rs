@@ -1,5 +1,7 @@
 //! Coarser, faster versions of a scene.
 
+use std::fmt;
+
 use super::Scene;
 use super::render::{Method, Render};
 use super::simulation::Gas;
@@ -11,7 +13,7 @@ use crate::math::greatest_common_divisor;
 const FEWEST_PARTICLES: u32 = 20_000;
 
 /// How much of a scene's detail to compute.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Quality {
     /// Voxels, particles and pixels four times as wide, and ray marching in place of path tracing.
@@ -21,6 +23,17 @@ pub enum Quality {
     /// The scene as it is written.
     #[default]
     Final,
+}
+
+/// As `--quality` takes it.
+impl fmt::Display for Quality {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Draft => "draft",
+            Self::Preview => "preview",
+            Self::Final => "final",
+        })
+    }
 }
 
 impl Quality {

@@ -1,26 +1,24 @@
 //! The record of a folder's simulation: its settings, and each finished frame's files and numbers.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::ops::RangeInclusive;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::receipt::{self, Stamp};
 use super::sealed::{self, Found};
-use super::{Checkpoints, Settings, Standing, digest, prepare, stats};
+use super::stamp::{self, Stamp, is_taken};
+use super::{Checkpoints, Manifest, Settings, Standing, aside, digest, prepare, stats, write};
 use crate::error::{Error, Result};
 
 const RECORD: &str = "state/simulation";
 const STATS: &str = "stats.csv";
-/// Holds the simulations that edits have displaced, each as an output folder of its own.
-const PREVIOUS: &str = "previous";
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Bake {
     pub settings: Settings,
     /// The files of sequences that each frame reads.
@@ -36,7 +34,7 @@ pub struct Bake {
     is_unsaved: bool,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 struct Entry {
     row: String,
     files: Vec<Stamp>,
@@ -46,7 +44,7 @@ struct Entry {
 }
 
 /// What the world had to say at the furthest frame that a command ended on.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Ending {
     pub frame: u32,
     pub warnings: Vec<String>,
@@ -60,43 +58,49 @@ impl Bake {
 
     /// `None` if the folder has no record, or a damaged one.
     pub fn read(root: &Path) -> Result<Option<Self>> {
-        let written = receipt::written(&root.join(RECORD));
+        let written = stamp::written(&root.join(RECORD));
         let found = sealed::read_record(&root.join(RECORD)).map(Found::whole)?;
         let bake = found.map(|bake| Self { root: root.into(), written, ..bake });
-        // These names are moved and deleted.
-        let is_inside = |stamp: &Stamp| {
-            Path::new(&stamp.name).components().all(|part| matches!(part, Component::Normal(_)))
-        };
-        Ok(bake.filter(|bake| bake.stamps().all(is_inside)))
+        Ok(bake.filter(|bake| bake.stamps().all(Stamp::is_inside)))
     }
 
     /// Those that have been set aside in a folder.
     pub fn previous(root: &Path) -> Vec<Self> {
-        let folders = root.join(PREVIOUS).read_dir().into_iter().flatten().flatten();
-        folders.filter_map(|folder| Self::read(&folder.path()).ok()?).collect()
+        aside::shelves(root).iter().filter_map(|shelf| Self::read(shelf).ok()?).collect()
     }
 
-    /// Where it is to be set aside.
-    pub fn place_aside(&self) -> PathBuf {
-        let all = [&self.settings].into_iter().chain(self.inputs.values());
-        self.root.join(PREVIOUS).join(digest(all.map(Settings::digest)))
+    /// When its record was last written, or moved.
+    pub fn written(&self) -> Option<SystemTime> {
+        self.written
+    }
+
+    /// Whether the two are one simulation, with the same bytes on the frames that both have.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let is_same = |a: &Entry, b: &Entry| a.row == b.row && a.files == b.files;
+        self.settings == other.settings
+            && self.inputs.iter().all(|(frame, a)| other.inputs.get(frame).is_none_or(|b| a == b))
+            && self
+                .frames
+                .iter()
+                .all(|(frame, a)| other.frames.get(frame).is_none_or(|b| is_same(a, b)))
+    }
+
+    /// Whether it has, undamaged, all that the other has.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.agrees_with(other) && other.frames.keys().all(|&frame| self.standing(frame).is_done())
     }
 
     pub fn frame_count(&self) -> usize {
         self.frames.len()
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.stamps().map(|stamp| stamp.bytes).sum()
-    }
-
-    fn stamps(&self) -> impl Iterator<Item = &Stamp> {
+    pub(super) fn stamps(&self) -> impl Iterator<Item = &Stamp> {
         self.frames.values().flat_map(|entry| &entry.files)
     }
 
     pub fn standing(&self, frame: u32) -> Standing {
         self.frames.get(&frame).map_or(Standing::Missing, |entry| {
-            Stamp::standing(&entry.files, &self.root, self.written.filter(|_| !entry.is_suspect))
+            Standing::of(&entry.files, &self.root, self.written.filter(|_| !entry.is_suspect))
         })
     }
 
@@ -124,19 +128,19 @@ impl Bake {
         &mut self,
         (frame, time): (u32, f64),
         columns: &[(String, f64)],
-        files: &[PathBuf],
+        (files, manifest): (&[PathBuf], &Manifest),
     ) -> Result<()> {
         if self.frames.is_empty() {
             self.header = stats::header(columns);
         }
-        let (row, files) = (stats::row(frame, time, columns), Stamp::all(&self.root, files)?);
+        let (row, files) = (stats::row(frame, time, columns), manifest.stamps(files)?);
         self.frames.insert(frame, Entry { row, files, is_suspect: false });
         self.is_unsaved = true;
         Ok(())
     }
 
     /// Writes what has changed of the record, and of `stats.csv` up to the shot's `last` frame.
-    pub fn save(&mut self, last: u32, durable: bool) -> Result<()> {
+    pub fn save(&mut self, manifest: &Manifest, last: u32, durable: bool) -> Result<()> {
         if self.is_unsaved {
             sealed::write_record(&self.root.join(RECORD), durable, self)?;
             self.is_unsaved = false;
@@ -144,7 +148,7 @@ impl Bake {
         if self.frames.is_empty() || self.has_stats(last) {
             return Ok(());
         }
-        super::write(&self.root.join(STATS), |file| {
+        manifest.write(&self.root.join(STATS), |file| {
             file.write_all(self.stats(last).as_bytes()).map_err(Error::unwritable)
         })
     }
@@ -158,45 +162,103 @@ impl Bake {
         std::fs::read(self.root.join(STATS)).is_ok_and(|text| text == self.stats(last).as_bytes())
     }
 
-    /// Its record is written there first and removed here last, so a kill leaves no file unrecorded.
-    pub fn move_to(&self, root: &Path) -> Result<()> {
-        ["cache", "state"].iter().try_for_each(|name| prepare(&root.join(name)))?;
-        sealed::write_record(&root.join(RECORD), true, self)?;
-        let names = self.stamps().map(|stamp| PathBuf::from(&stamp.name));
-        for name in names.chain(Checkpoints::names(&self.root)).chain([STATS.into()]) {
-            let (from, to) = (self.root.join(&name), root.join(&name));
-            // The cache may be a link to another disk.
-            let copy = |_| std::fs::copy(&from, &to).and_then(|_| std::fs::remove_file(&from));
-            if from.is_file() {
-                let moved = std::fs::rename(&from, &to).or_else(copy);
-                moved.map_err(|cause| Error::unwritable(cause).at(to.display()))?;
+    /// Of `stats.csv`, if it holds nothing but rows of this simulation.
+    pub(super) fn stats_stamp(&self) -> Option<Stamp> {
+        let path = self.root.join(STATS);
+        let text = std::fs::read(&path).ok()?;
+        let is_ours = text.ends_with(b"\n") && self.stats(u32::MAX).as_bytes().starts_with(&text);
+        Stamp::of(STATS.into(), &path).ok().filter(|_| is_ours)
+    }
+
+    /// The files that are still what we wrote. One that the user has changed is never moved along.
+    fn intact(&self) -> Vec<Stamp> {
+        let intact = self.frames.par_iter().flat_map_iter(|(_, entry)| {
+            let written = self.written.filter(|_| !entry.is_suspect);
+            entry.files.iter().filter(move |stamp| stamp.is_intact(&self.root, written)).cloned()
+        });
+        intact.chain(self.stats_stamp()).collect()
+    }
+
+    /// Moves it to `previous/`, and returns its place. It joins a run of the same simulation that lies
+    /// there, which may be the half of it that a killed command had moved.
+    pub fn set_aside(&self, manifest: &Manifest) -> Result<PathBuf> {
+        let twin = Self::previous(&self.root).into_iter().find(|other| self.agrees_with(other));
+        let shelf = twin.as_ref().map(|twin| twin.root.clone()).unwrap_or_else(|| {
+            let all = [&self.settings].into_iter().chain(self.inputs.values());
+            let label = digest(all.map(Settings::digest));
+            aside::free_shelf(&self.root, &label, |shelf| !is_taken(&shelf.join(RECORD)))
+        });
+        let is_longer = twin.as_ref().is_some_and(|twin| twin.frame_count() > self.frame_count());
+        let shelved_stats = twin.and_then(|twin| twin.stats_stamp());
+        self.move_to(&shelf, !is_longer, |stamp| {
+            let [from, to] = [&self.root, &shelf].map(|folder| folder.join(&stamp.name));
+            let is_ours =
+                stamp.is_intact(&shelf, None) || (stamp.name == STATS && shelved_stats.is_some());
+            if is_taken(&to) && !is_ours {
+                let found = Stamp::of(stamp.name.clone(), &to).ok();
+                aside::shelve_file(&self.root, "changed", (&to, &stamp.name), found)?;
             }
+            manifest.enter(stamp, || match is_longer && stamp.name == STATS {
+                true => write::remove(&from),
+                false => write::relocate(&from, &to),
+            })
+        })?;
+        Ok(shelf)
+    }
+
+    /// Moves it from `previous/` into the folder.
+    pub fn take_back(&self, manifest: &Manifest) -> Result<()> {
+        self.move_to(manifest.root(), true, |stamp| {
+            manifest.move_in(&self.root.join(&stamp.name), stamp)
+        })
+    }
+
+    /// Its record is written there first and removed here last, so a kill leaves no file unrecorded.
+    fn move_to(
+        &self,
+        root: &Path,
+        with_record: bool,
+        move_file: impl Fn(&Stamp) -> Result<()>,
+    ) -> Result<()> {
+        prepare(&root.join("state"))?;
+        let intact = self.intact();
+        if with_record {
+            // The record must not vouch for a file that it finds there.
+            let frames = self.frames.iter().map(|(&frame, entry)| {
+                let is_there = entry.files.iter().any(|stamp| is_taken(&root.join(&stamp.name)));
+                (frame, Entry { is_suspect: entry.is_suspect || is_there, ..entry.clone() })
+            });
+            sealed::write_record(
+                &root.join(RECORD),
+                true,
+                &Self { frames: frames.collect(), ..self.clone() },
+            )?;
+        }
+        intact.iter().try_for_each(move_file)?;
+        for name in Checkpoints::names(&self.root) {
+            write::relocate(&self.root.join(&name), &root.join(&name))?;
         }
         self.remove_record()
     }
 
     /// Leaves any file that is no longer what we wrote.
     pub fn delete(&self) -> Result<()> {
-        let stats = std::fs::read(self.root.join(STATS));
-        let is_ours = stats.is_ok_and(|text| self.stats(u32::MAX).as_bytes().starts_with(&text));
-        let intact = self.stamps().filter(|stamp| stamp.is_intact(&self.root, self.written));
-        let names = intact.map(|stamp| PathBuf::from(&stamp.name));
-        for name in names.chain(Checkpoints::names(&self.root)).chain(is_ours.then(|| STATS.into()))
-        {
-            super::write::remove(&self.root.join(name))?;
+        let names = self.intact().into_iter().map(|stamp| PathBuf::from(stamp.name));
+        for name in names.chain(Checkpoints::names(&self.root)) {
+            write::remove(&self.root.join(name))?;
         }
         self.remove_record()
     }
 
+    /// Relative to the folder.
+    pub fn file_names(&self) -> BTreeSet<&str> {
+        self.stamps().map(|stamp| stamp.name.as_str()).collect()
+    }
+
     fn remove_record(&self) -> Result<()> {
-        super::write::remove(&self.root.join(RECORD))?;
-        if let Some(previous) = self.root.parent().filter(|parent| parent.ends_with(PREVIOUS)) {
-            // These go only if they are empty.
-            for directory in
-                [&self.root.join("cache"), &self.root.join("state"), &self.root, previous]
-            {
-                std::fs::remove_dir(directory).ok();
-            }
+        write::remove(&self.root.join(RECORD))?;
+        if self.root.parent().is_some_and(|parent| parent.ends_with(aside::PREVIOUS)) {
+            ["cache/", "state/"].iter().for_each(|name| aside::prune(&self.root, name));
         }
         Ok(())
     }

@@ -1,13 +1,18 @@
 //! The names of the files of a shot.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{Lock, prepare, sealed, write};
+use super::receipt::Receipt;
+use super::stamp::{Stamp, name_in};
+use super::{Lock, Manifest, prepare, write};
 use crate::error::Result;
 
 /// The directories that we write in.
-const OURS: [&str; 13] = [
+pub(super) const OURS: [&str; 13] = [
     "analysis", "assets", "cache", "exr", "farm", "figures", "jpg", "png", "previous", "region",
     "state", "usd", "y-up",
 ];
@@ -25,6 +30,7 @@ pub enum Sequence<'a> {
     Jpeg,
 }
 
+#[derive(Clone)]
 pub struct Folder {
     pub root: PathBuf,
     /// The scene file's name without its extension.
@@ -33,9 +39,25 @@ pub struct Folder {
     pub shared: Option<PathBuf>,
     /// Whether pictures are parts of frames, which must not replace whole ones.
     pub is_region: bool,
+    pub manifest: Arc<Manifest>,
 }
 
 impl Folder {
+    /// With `force`, a file of the user's that is in the way is moved aside and not refused.
+    pub fn new(root: PathBuf, scene: OsString, is_region: bool, force: bool) -> Self {
+        let manifest = Arc::new(Manifest::new(root.clone(), force));
+        Self { root, scene, shared: None, is_region, manifest }
+    }
+
+    /// Writes one of the shot's files: see [`Manifest::write`].
+    pub fn write(
+        &self,
+        path: &Path,
+        fill: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
+    ) -> Result<()> {
+        self.manifest.write(path, fill)
+    }
+
     pub fn file(&self, sequence: Sequence, frame: u32) -> PathBuf {
         let (mut name, extension) = match sequence {
             Sequence::Gas => ("gas".into(), "vdb"),
@@ -89,25 +111,51 @@ impl Folder {
         OURS.into_iter().find(holds)
     }
 
-    /// The scene that it was last filled from.
-    pub fn owner(&self) -> Result<Option<String>> {
-        Ok(sealed::read_record(&self.state("scene"))?.whole())
-    }
-
     pub fn prepare_state(&self) -> Result<()> {
         self.prepare_directory(&self.state("frames"))?;
+        self.manifest.open()?;
         [self.run_lock(), self.cache_lock()].iter().try_for_each(|path| Lock::open(path).map(drop))
     }
 
-    /// Makes it this scene's, and removes what killed runs left half written.
-    pub fn take_over(&self) -> Result<()> {
+    /// Removes what killed runs left half written.
+    pub fn tidy(&self) {
         write::tidy(&self.root, 0);
         OURS.iter().for_each(|name| write::tidy(&self.root.join(name), 3));
-        let scene = self.scene.to_string_lossy();
-        if self.owner().is_ok_and(|owner| owner.is_some_and(|owner| owner == scene)) {
-            return Ok(());
+    }
+
+    /// Gives the pictures and movies of the scene's `former` name its present one. If the scene is a
+    /// copy, so are they. After a kill it goes on where it was.
+    pub fn rename_pictures(&self, former: &str, is_copy: bool) -> Result<()> {
+        let root = &self.root;
+        for (name, mut receipt) in Receipt::all(root) {
+            let is_picture = name.starts_with("frames/") || ["gif", "mp4"].contains(&&*name);
+            let [old] = &mut receipt.files[..] else { continue };
+            let from = root.join(&old.name);
+            let file = from.file_name().unwrap_or_default().to_string_lossy();
+            // What follows the name: `.0001.exr`, or `.gif`.
+            let dots = 1 + usize::from(name.starts_with("frames/"));
+            let ending = file.strip_prefix(former).filter(|ending| {
+                is_picture && ending.starts_with('.') && ending.matches('.').count() == dots
+            });
+            let Some(ending) = ending else { continue };
+            let mut file = self.scene.clone();
+            file.push(ending);
+            let to = from.with_file_name(file);
+            let new = Stamp { name: name_in(root, &to), ..old.clone() };
+            let is_intact = old.is_intact(root, None);
+            if is_intact && is_copy {
+                self.write(&to, |file| write::copy(&from, file))?;
+            } else if is_intact {
+                self.manifest.move_in(&from, &new)?;
+                self.manifest.enter(old, || Ok(()))?;
+            } else if !new.is_intact(root, None) {
+                write::remove(&self.state(&name))?;
+                continue;
+            }
+            *old = new;
+            receipt.write(root, &name)?;
         }
-        sealed::write_record(&self.state("scene"), false, &scene)
+        Ok(())
     }
 
     /// One of the files that `analyze` writes.

@@ -1,21 +1,30 @@
 //! The output folder: where each file goes, how it gets there whole, and the records of what is done.
 
+pub mod aside;
 mod bake;
 mod checkpoints;
 mod folder;
 mod lock;
+mod manifest;
+pub mod owner;
 mod receipt;
 mod samples;
 mod sealed;
 mod settings;
+mod stamp;
 mod stats;
+mod task;
 mod write;
 
 pub use bake::{Bake, Ending};
 pub use checkpoints::Checkpoints;
 pub use folder::{Folder, Sequence};
 pub use lock::{Access, Lock};
-pub use receipt::{Standing, Task, hash_of};
+pub use manifest::Manifest;
+pub use receipt::{Receipt, Standing};
 pub use samples::Samples;
 pub use settings::{Settings, digest};
-pub use write::{prepare, write};
+pub use stamp::hash_of;
+pub use task::Task;
+pub use write::prepare;
+use write::write;

@@ -1,18 +1,17 @@
 //! What a piece of work was made from and what it wrote, so that it need not be done twice.
 
-use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::fmt;
-use std::fs::{File, Metadata};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::SystemTime;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::sealed::{self, Found};
-use super::{Folder, Settings, digest};
-use crate::error::{Error, Result};
-use crate::par;
+use super::stamp::{Stamp, name_in};
+use super::{Settings, digest};
+use crate::error::Result;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Standing {
@@ -26,6 +25,14 @@ pub enum Standing {
 }
 
 impl Standing {
+    /// Of files whose record was `written` then.
+    pub(super) fn of(stamps: &[Stamp], root: &Path, written: Option<SystemTime>) -> Self {
+        match stamps.par_iter().all(|stamp| stamp.is_intact(root, written)) {
+            true => Self::Done(digest(stamps.iter().map(|stamp| &stamp.hash))),
+            false => Self::Damaged,
+        }
+    }
+
     pub fn digest(&self) -> Option<&str> {
         if let Self::Done(digest) = self { Some(digest) } else { None }
     }
@@ -46,133 +53,52 @@ impl fmt::Display for Standing {
     }
 }
 
-/// One file as it was written.
-#[derive(Clone, Deserialize, Serialize)]
-pub struct Stamp {
-    /// Relative to the folder.
-    pub name: String,
-    pub bytes: u64,
-    pub hash: String,
-}
-
-pub fn hash_of(path: &Path) -> std::io::Result<String> {
-    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_string())
-}
-
-impl Stamp {
-    pub fn all(root: &Path, paths: &[PathBuf]) -> Result<Vec<Self>> {
-        let stamp = |path: &Path| {
-            let parts = path.strip_prefix(root).unwrap_or(path).iter();
-            let name = parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
-            Ok(Self { name, bytes: path.metadata()?.len(), hash: hash_of(path)? })
-        };
-        let stamps = paths.par_iter().map(|path| {
-            stamp(path).map_err(|cause: std::io::Error| Error::unwritable(cause).at(path.display()))
-        });
-        par::finish_all(stamps)
-    }
-
-    /// Whether the file last changed before or after a record of it was `written`.
-    pub fn changed(&self, root: &Path, written: Option<SystemTime>) -> Option<Ordering> {
-        Some(last_change(&root.join(&self.name).metadata().ok()?)?.cmp(&written?))
-    }
-
-    /// A file of the right size that has not changed since its record was `written` is not read.
-    pub fn is_intact(&self, root: &Path, written: Option<SystemTime>) -> bool {
-        let path = root.join(&self.name);
-        path.metadata().is_ok_and(|found| found.len() == self.bytes)
-            && (self.changed(root, written) == Some(Ordering::Less)
-                || hash_of(&path).is_ok_and(|hash| hash == self.hash))
-    }
-
-    pub fn standing(stamps: &[Self], root: &Path, written: Option<SystemTime>) -> Standing {
-        match stamps.par_iter().all(|stamp| stamp.is_intact(root, written)) {
-            true => Standing::Done(digest(stamps.iter().map(|stamp| &stamp.hash))),
-            false => Standing::Damaged,
-        }
-    }
-}
-
-/// Unlike the time of modification, this cannot be carried over from another file.
-#[cfg(unix)]
-fn last_change(metadata: &Metadata) -> Option<SystemTime> {
-    use std::os::unix::fs::MetadataExt;
-    let (seconds, nanoseconds) = (metadata.ctime().try_into().ok()?, metadata.ctime_nsec() as u32);
-    Some(SystemTime::UNIX_EPOCH + std::time::Duration::new(seconds, nanoseconds))
-}
-
-#[cfg(not(unix))]
-fn last_change(metadata: &Metadata) -> Option<SystemTime> {
-    metadata.modified().ok()
-}
-
-pub fn written(record: &Path) -> Option<SystemTime> {
-    record.metadata().and_then(|metadata| metadata.modified()).ok()
-}
-
 #[derive(Deserialize, Serialize)]
-struct Receipt {
-    settings: Settings,
-    files: Vec<Stamp>,
-}
-
-/// Work whose files follow from its settings.
-#[derive(Clone)]
-pub struct Task<'a> {
-    pub folder: &'a Folder,
-    /// Of its receipt, under `state/`.
-    pub name: String,
+pub struct Receipt {
     pub settings: Settings,
+    pub(super) files: Vec<Stamp>,
 }
 
-impl Task<'_> {
-    /// Removes every receipt of a folder, and so leaves all that work to do.
-    pub fn forget_all(folder: &Folder) -> Result<()> {
-        let directories = ["", "frames"].map(|name| folder.state(name).read_dir());
-        let paths = directories.into_iter().flatten().flatten().flatten().map(|entry| entry.path());
-        let is_checkpoint =
-            |path: &PathBuf| path.file_stem().is_some_and(|stem| stem == "checkpoint");
-        paths
-            .filter(|path| {
-                !is_checkpoint(path)
-                    && matches!(sealed::read_record::<Receipt>(path), Ok(Found::Whole(_)))
-            })
-            .try_for_each(|path| super::write::remove(&path))
-    }
-
-    pub fn standing(&self) -> Result<Standing> {
-        let path = self.folder.state(&self.name);
-        let written = written(&path);
-        Ok(match sealed::read_record(&path)? {
-            Found::Whole(Receipt { settings, files }) => {
-                match self.settings.changes_since(&settings) {
-                    Some(changes) => Standing::Stale(changes),
-                    None => Stamp::standing(&files, &self.folder.root, written),
-                }
-            }
-            Found::Damaged => Standing::Damaged,
-            Found::Missing => Standing::Missing,
+impl Receipt {
+    /// `name` is under the folder's `state/`.
+    pub fn read(root: &Path, name: &str) -> Result<Found<Self>> {
+        Ok(match sealed::read_record::<Self>(&root.join("state").join(name))? {
+            Found::Whole(receipt) if !receipt.files.iter().all(Stamp::is_inside) => Found::Damaged,
+            other => other,
         })
     }
 
-    /// Records the files that it has written, and returns their digest.
-    pub fn finish(&self, files: &[PathBuf]) -> Result<String> {
-        let files = Stamp::all(&self.folder.root, files)?;
-        let digest = digest(files.iter().map(|stamp| &stamp.hash));
-        let receipt = Receipt { settings: self.settings.clone(), files };
-        sealed::write_record(&self.folder.state(&self.name), false, &receipt).map(|()| digest)
+    pub(super) fn write(&self, root: &Path, name: &str) -> Result<()> {
+        sealed::write_record(&root.join("state").join(name), false, self)
     }
 
-    /// `work` returns the files that it wrote. If there are none, it is tried again next time.
-    pub fn unless_done(
-        &self,
-        force: bool,
-        work: impl FnOnce() -> Result<Vec<PathBuf>>,
-    ) -> Result<()> {
-        if !force && self.standing()?.is_done() {
-            return Ok(());
-        }
-        let files = work()?;
-        if files.is_empty() { Ok(()) } else { self.finish(&files).map(drop) }
+    /// A folder's whole ones, sorted by name.
+    pub fn all(root: &Path) -> Vec<(String, Self)> {
+        let state = root.join("state");
+        let directories = ["", "frames"].map(|name| state.join(name).read_dir());
+        let paths = directories.into_iter().flatten().flatten().flatten().map(|entry| entry.path());
+        let mut names: Vec<String> =
+            paths.filter(|path| path.is_file()).map(|path| name_in(&state, &path)).collect();
+        // Checkpoints are large, and temporary files not yet receipts.
+        names.retain(|name| !name.starts_with("checkpoint.") && !name.ends_with(".part"));
+        names.sort();
+        let read = |name: String| Some((name.clone(), Self::read(root, &name).ok()?.whole()?));
+        names.into_iter().filter_map(read).collect()
+    }
+
+    /// The frames that have been rendered whole, with whatever settings.
+    pub fn rendered_frames(root: &Path) -> BTreeSet<u32> {
+        let entries = root.join("state/frames").read_dir().into_iter().flatten().flatten();
+        entries
+            .filter_map(|at| at.file_name().to_str()?.strip_suffix(".render")?.parse().ok())
+            .collect()
+    }
+
+    /// Makes all of a folder's work stale. The receipts stay, as they tell the quality of its frames.
+    pub fn outdate_all(root: &Path) -> Result<()> {
+        Self::all(root).into_iter().try_for_each(|(name, receipt)| {
+            let settings = receipt.settings.with("(start with --force)", "yes");
+            Self { settings, ..receipt }.write(root, &name)
+        })
     }
 }

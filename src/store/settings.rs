@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::scene::Quality;
+
 /// Characters of a value that are kept. A longer one ends in its hash.
 const LONGEST: usize = 60;
 /// Changes that an explanation names.
@@ -25,6 +27,9 @@ pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
 impl Settings {
     /// The value of a table, whose keys are settings of their own.
     pub const TABLE: &str = "set";
+    pub const QUALITY: &str = "--quality";
+    /// Set only where a picture shows a simulation of a lower quality than its own.
+    pub const CACHE_QUALITY: &str = "(quality of the cache)";
 
     pub fn with(mut self, key: &str, value: &str) -> Self {
         let value = match value.char_indices().nth(LONGEST) {
@@ -43,6 +48,23 @@ impl Settings {
     pub fn without(mut self, key: &str) -> Self {
         self.0.remove(key);
         self
+    }
+
+    /// Only the scene's own keys.
+    pub fn of_scene(mut self) -> Self {
+        self.0.retain(|key, _| !key.starts_with(['(', '-']));
+        self
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str)
+    }
+
+    /// Of the work, or of the simulation that it shows if that is lower.
+    pub fn quality(&self) -> Quality {
+        let name = self.get(Self::CACHE_QUALITY).or(self.get(Self::QUALITY));
+        let mut lower = [Quality::Draft, Quality::Preview].into_iter();
+        lower.find(|quality| name == Some(&quality.to_string())).unwrap_or(Quality::Final)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -14,15 +14,44 @@ const SUFFIX: &str = ".part";
 
 /// Lets `fill` write a hidden file beside `path`, then renames it.
 pub fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
+    persist(stage(path, fill)?, path)
+}
+
+/// The first half of [`write`].
+pub fn stage(
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
+) -> Result<NamedTempFile> {
     let attempt = || {
         let temporary = temporary(path.parent().unwrap_or(path)).map_err(Error::unwritable)?;
         let mut buffer = BufWriter::new(temporary.as_file());
         fill(&mut buffer)?;
         buffer.flush().map_err(Error::unwritable)?;
         drop(buffer);
-        temporary.persist(path).map(drop).map_err(|failed| Error::unwritable(failed.error))
+        Ok(temporary)
     };
-    attempt().map_err(|error| error.at(path.display()))
+    attempt().map_err(|error: Error| error.at(path.display()))
+}
+
+pub fn persist(temporary: NamedTempFile, path: &Path) -> Result<()> {
+    let persisted = temporary.persist(path);
+    persisted.map(drop).map_err(|failed| Error::unwritable(failed.error).at(path.display()))
+}
+
+/// Moves a file, also to another disk, to which `cache/` may be a link.
+pub fn relocate(from: &Path, to: &Path) -> Result<()> {
+    let moved = std::fs::create_dir_all(to.parent().unwrap_or(to));
+    match moved.and_then(|()| std::fs::rename(from, to)) {
+        Err(cause) if cause.kind() == ErrorKind::CrossesDevices => {
+            write(to, |file| copy(from, file)).and_then(|()| remove(from))
+        }
+        moved => moved.map_err(|cause| Error::unwritable(cause).at(to.display())),
+    }
+}
+
+pub fn copy(from: &Path, to: &mut BufWriter<&File>) -> Result<()> {
+    let mut source = File::open(from).map_err(|cause| Error::unreadable(from, &cause))?;
+    io::copy(&mut source, to).map(drop).map_err(Error::unwritable)
 }
 
 /// Makes a directory and proves that it takes files.

@@ -15,7 +15,6 @@ use crate::formats::usd::{self, Prim, Value as _};
 use crate::pipeline::{Event, Listener, Shot, inputs};
 use crate::scene::foreign::Up;
 use crate::scene::picture::Picture;
-use crate::store;
 
 pub struct Writer<'a> {
     pub shot: &'a Shot,
@@ -116,7 +115,7 @@ impl<'a> Writer<'a> {
         let directory = path.parent().unwrap_or(&self.folder);
         std::fs::create_dir_all(directory)
             .map_err(|cause| Error::unwritable(cause).at(directory.display()))?;
-        store::write(&path, fill)?;
+        self.shot.folder.write(&path, fill)?;
         self.written.lock().unwrap_or_else(PoisonError::into_inner).insert(path);
         Ok(())
     }

@@ -64,16 +64,29 @@ impl Farm {
         // This machine's memory says nothing of the farm's.
         let memory = self.mebibytes.map_or(u64::MAX, |size| size.get().saturating_mul(1 << 20));
         limits::admit_within(&shot, limits::Work::All, memory)?;
-        shot.pool.install(|| {
-            Simulator::new(&shot, &listener)?;
-            Renderer::new(&shot, &listener).map(drop)
-        })?;
         let plan = Plan::new(self, &shot, options)?;
-        shot.pool.install(|| shot.claim(&listener))?;
+        let script = shot.command(&listener, |listener| {
+            Simulator::new(&shot, listener)?;
+            Renderer::new(&shot, listener)?;
+            let files = match scheduler {
+                Scheduler::OpenJd => vec![openjd::template(&plan)?],
+                _ => slurm::scripts(&plan, listener)?,
+            };
+            let paths: Vec<PathBuf> =
+                files.iter().map(|(name, _)| plan.directory.join(name)).collect();
+            shot.claim_for_jobs(paths.clone(), listener)?;
+            store::prepare(&plan.directory)?;
+            for (path, (_, text)) in paths.iter().zip(&files) {
+                shot.folder.write(path, |file| {
+                    file.write_all(text.as_bytes()).map_err(Error::unwritable)
+                })?;
+            }
+            Ok(paths[paths.len() - 1].clone())
+        })?;
         if scheduler == Scheduler::OpenJd {
-            return openjd::write(&plan);
+            return Ok(script);
         }
-        let script = slurm::write(&plan)?;
+        store::prepare(&plan.directory.join("logs"))?;
         if scheduler != Scheduler::Slurm {
             let jobs = slurm::submit(&plan, &script)?;
             for (step, id) in &jobs {
@@ -86,6 +99,9 @@ impl Farm {
         Ok(script)
     }
 }
+
+/// A name under `farm/`, and the text.
+type JobFile = (String, String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Step {
@@ -125,7 +141,7 @@ struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     fn new(farm: &'a Farm, shot: &Shot, options: &Options) -> Result<Self> {
-        let mut flags = vec![format!("--quality={:?}", options.quality).to_lowercase()];
+        let mut flags = vec![format!("--quality={}", options.quality)];
         flags.extend(options.threads.map(|threads| format!("--threads={threads}")));
         flags.extend(options.region.map(|[x, y, w, h]| format!("--region={x},{y},{w},{h}")));
         flags.extend(options.edits.iter().map(|edit| format!("--set={edit}")));
@@ -165,13 +181,6 @@ impl<'a> Plan<'a> {
         let (size, last) = (self.frames_per_task, *self.frames.end());
         let firsts = self.frames.clone().step_by(size as usize);
         firsts.map(|first| first..=first.saturating_add(size - 1).min(last)).collect()
-    }
-
-    fn save(&self, name: &str, text: &str) -> Result<PathBuf> {
-        let path = self.directory.join(name);
-        store::prepare(&self.directory)?;
-        store::write(&path, |file| file.write_all(text.as_bytes()).map_err(Error::unwritable))?;
-        Ok(path)
     }
 }
 

@@ -1,13 +1,16 @@
 //! The jobs as a template of Open Job Description 2023-09.
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
-use super::{MOST_TASKS, Plan, Step, span};
+use super::{JobFile, MOST_TASKS, Plan, Step, span};
 use crate::error::{Error, Result};
 
-pub fn write(plan: &Plan) -> Result<PathBuf> {
+/// The specification allows 50 job parameters, and three are the places.
+const MOST_FLAGS: usize = 47;
+/// Characters in the value of one.
+const LONGEST_VALUE: usize = 1024;
+
+pub fn template(plan: &Plan) -> Result<JobFile> {
     let tasks = plan.tasks().len();
     if tasks > MOST_TASKS && plan.steps.contains(&Step::Render) {
         return Err(Error::input(format!(
@@ -15,23 +18,40 @@ pub fn write(plan: &Plan) -> Result<PathBuf> {
             plan.frames_per_task
         )));
     }
-    // The user's text is all in parameters, whose values are never searched for {{ }}. They are
+    // The user's text is in parameters, whose values are never searched for {{ }}. They are
     // strings, as the default of a path may not lead out of the template's folder.
     let places = [("Program", &plan.program), ("Scene", &plan.scene), ("Output", &plan.output)];
-    let flags = (1..).zip(&plan.flags).map(|(number, flag)| (format!("Flag{number}"), flag));
-    let parameters = places.map(|(name, text)| (name.into(), text)).into_iter().chain(flags);
-    let parameters =
-        parameters.map(|(name, text)| json!({ "name": name, "type": "STRING", "default": text }));
+    let mut parameters = places.map(|(name, text)| (name.to_owned(), text)).to_vec();
+    let mut flags = Vec::new();
+    for (number, flag) in (1..).zip(&plan.flags) {
+        // Where there are too many, a flag that holds no markup is an argument as it stands.
+        let is_plain =
+            !(flag.contains("{{") || flag.contains("}}") || flag.contains(char::is_control));
+        let is_long = flag.chars().count() > LONGEST_VALUE;
+        if is_plain && (is_long || plan.flags.len() > MOST_FLAGS) {
+            flags.push(flag.clone());
+        } else if is_long || parameters.len() == places.len() + MOST_FLAGS {
+            return Err(Error::input(format!(
+                "{flag}: a template takes 50 parameters of {LONGEST_VALUE} characters, and this is one too many or too long\n  help: write the edit in the scene file"
+            )));
+        } else {
+            flags.push(format!("{{{{Param.Flag{number}}}}}"));
+            parameters.push((format!("Flag{number}"), flag));
+        }
+    }
+    let parameters = parameters
+        .iter()
+        .map(|(name, text)| json!({ "name": name, "type": "STRING", "default": text }));
     let template = json!({
         "specificationVersion": "jobtemplate-2023-09",
         "name": format!("Flashpot {}", plan.name),
         "parameterDefinitions": parameters.collect::<Vec<_>>(),
-        "steps": (0..plan.steps.len()).map(|number| step(plan, number)).collect::<Vec<_>>(),
+        "steps": (0..plan.steps.len()).map(|number| step(plan, number, &flags)).collect::<Vec<_>>(),
     });
-    plan.save("template.json", &format!("{template:#}\n"))
+    Ok(("template.json".into(), format!("{template:#}\n")))
 }
 
-fn step(plan: &Plan, number: usize) -> Value {
+fn step(plan: &Plan, number: usize, flags: &[String]) -> Value {
     let step = plan.steps[number];
     let mut entry = json!({ "name": step.name() });
     if let Some(before) = plan.steps[..number].last() {
@@ -54,8 +74,7 @@ fn step(plan: &Plan, number: usize) -> Value {
 
     let start =
         [step.command(), "{{Param.Scene}}", "--output={{Param.Output}}", "--frames", &frames];
-    let arguments = (start.map(String::from).into_iter())
-        .chain((1..=plan.flags.len()).map(|number| format!("{{{{Param.Flag{number}}}}}")));
+    let arguments = start.map(String::from).into_iter().chain(flags.iter().cloned());
     let mut action = json!({
         "command": "{{Param.Program}}",
         "args": arguments.collect::<Vec<_>>(),

@@ -2,19 +2,28 @@
 //!
 //! No path is in an `#SBATCH` line, which has a quoting of its own.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use super::{Plan, Step, span};
+use super::{JobFile, Plan, Step, span};
 use crate::error::{Error, Result};
-use crate::store;
+use crate::pipeline::{Event, Listener};
 
 const SUBMIT: &str = r#"#!/bin/sh
 # Submits the jobs, each to wait for the one before. Run it again to do whatever is missing.
 set -eu
 submitted= after=
 submit() {
-    if ! job=$(sbatch --parsable $after "$@"); then
+    # SBATCH_* variables override a script's #SBATCH lines, and flags override both. So what a
+    # script asks for is given again as flags.
+    flags=
+    while read -r word flag rest; do
+        case "$word $flag" in
+        '#SBATCH --'*[!-=.,:%_[:alnum:]]*) ;;
+        '#SBATCH --'*=* | '#SBATCH --exclusive' | '#SBATCH --requeue') flags="$flags $flag" ;;
+        esac
+    done <"$3"
+    if ! job=$(sbatch --parsable $after $flags "$@"); then
         [ -z "$submitted" ] || scancel $submitted
         exit 1
     fi
@@ -25,8 +34,11 @@ submit() {
 }
 "#;
 
-/// Returns the path of the script that submits the others.
-pub fn write(plan: &Plan) -> Result<PathBuf> {
+/// Slurm's default `MaxArraySize`.
+const USUAL_ARRAY_SIZE: usize = 1001;
+
+/// The last one submits the others.
+pub fn scripts(plan: &Plan, listener: Listener) -> Result<Vec<JobFile>> {
     let is_name = |name: &str| {
         !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.,".contains(c))
     };
@@ -40,17 +52,26 @@ pub fn write(plan: &Plan) -> Result<PathBuf> {
         let message = "Slurm cannot write logs to a path with a backslash\n  help: choose another folder with -o";
         return Err(Error::input(message).at(&plan.output));
     }
-    let mut submit = SUBMIT.to_owned();
+    let tasks = plan.tasks().len();
+    if tasks > USUAL_ARRAY_SIZE && plan.steps.contains(&Step::Render) {
+        listener(Event::Warning(&format!(
+            "--frames-per-task {} makes {tasks} tasks, and Slurm takes {USUAL_ARRAY_SIZE} unless its MaxArraySize is raised\n  help: use --frames-per-task {}, or leave it out",
+            plan.frames_per_task,
+            plan.frames.clone().count().div_ceil(USUAL_ARRAY_SIZE)
+        )));
+    }
+    let (mut submit, mut files) = (SUBMIT.to_owned(), Vec::new());
     for &step in &plan.steps {
         let name = format!("{}.sh", step.name());
-        plan.save(&name, &job(plan, step)?)?;
         // Slurm looks for patterns in the whole of a log's path, even in the working folder's part.
         let log = format!("--output={}/{}", directory.replace('%', "%%"), log(step, "%a"));
-        submit += &line(["submit", "--chdir", &directory, &log, &format!("{directory}/{name}")])?;
+        let start = format!("--chdir={directory}");
+        submit += &line(["submit", &start, &log, &format!("{directory}/{name}")])?;
         submit.push('\n');
+        files.push((name, job(plan, step)?));
     }
-    store::prepare(&plan.directory.join("logs"))?;
-    plan.save("submit.sh", &submit)
+    files.push(("submit.sh".into(), submit));
+    Ok(files)
 }
 
 fn line<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<String> {

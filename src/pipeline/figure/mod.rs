@@ -9,13 +9,14 @@ use std::io::Write;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use super::claim::Settle;
 use super::{Listener, Shot};
 use crate::error::{Error, Result};
 use crate::figure::{Chart, Drawing};
 use crate::formats::{png, table};
 use crate::scene::advice;
 use crate::scene::figure::{Figure, Kind};
-use crate::store;
+pub use pictures::mode_count;
 
 /// One figure that is being made.
 struct Job<'a> {
@@ -45,7 +46,7 @@ pub fn check(shot: &Shot) -> Result<()> {
 }
 
 /// Returns the path of the SVG.
-pub fn make(shot: &Shot, name: &str, listener: Listener) -> Result<PathBuf> {
+pub fn make(shot: &Shot, name: &str, settle: Settle, listener: Listener) -> Result<PathBuf> {
     let Some(keys) = shot.scene.figures.get(name) else {
         let names: Vec<&str> = shot.scene.figures.keys().map(String::as_str).collect();
         let help = advice::suggest(name, &names);
@@ -63,16 +64,17 @@ pub fn make(shot: &Shot, name: &str, listener: Listener) -> Result<PathBuf> {
         Kind::Histogram => job.chart(job.histogram()?),
         Kind::Paths => job.chart(job.paths()?),
         Kind::Strip => job.strip(),
-        Kind::Modes => job.modes(),
+        Kind::Modes => job.modes(settle),
     }?;
     let raster = drawing
         .raster(keys.dpi.map_or(300, |dpi| dpi.0).into())
         .map_err(|error| job.at("dpi", error))?;
     let file = |extension| shot.folder.figure(&format!("{name}.{extension}"));
+    settle()?;
     shot.folder.prepare_figures()?;
-    store::write(&file("csv"), |out| table::write(out, &rows))?;
-    store::write(&file("png"), |out| png::write(out, &raster.into()))?;
-    store::write(&file("svg"), |out| {
+    shot.folder.write(&file("csv"), |out| table::write(out, &rows))?;
+    shot.folder.write(&file("png"), |out| png::write(out, &raster.into()))?;
+    shot.folder.write(&file("svg"), |out| {
         out.write_all(drawing.svg.as_bytes()).map_err(Error::unwritable)
     })?;
     Ok(file("svg"))

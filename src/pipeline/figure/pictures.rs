@@ -10,15 +10,20 @@ use crate::figure::{Axis, Gallery, Legend, Tile, shade};
 use crate::formats::ply;
 use crate::frame::Surface;
 use crate::geom::MeshTree;
+use crate::pipeline::claim::Settle;
 use crate::pipeline::keys::Keys;
 use crate::pipeline::records::Records;
 use crate::pipeline::{Analysis, Event, analyze, finish, follow, inputs};
-use crate::scene::figure::{ColourMap, Direction};
+use crate::scene::figure::{ColourMap, Direction, Figure};
 use crate::scene::picture::Picture;
 use crate::store::Standing;
 
 const TILES: u32 = 6;
 const MOST_MODES: u32 = 64;
+
+pub fn mode_count(keys: &Figure) -> usize {
+    keys.count.map_or(TILES, |count| count.0.min(MOST_MODES)) as usize
+}
 /// Of a mode's picture, in pixels. It is drawn at twice that and shrunk.
 const MODE_WIDTH: u32 = 560;
 
@@ -73,7 +78,7 @@ impl Job<'_> {
         Ok((self.gallery(tiles, None)?, rows))
     }
 
-    pub(super) fn modes(&self) -> Result<Made> {
+    pub(super) fn modes(&self, settle: Settle) -> Result<Made> {
         let solids =
             self.shot.scene.simulation.iter().flat_map(|simulation| simulation.solids.keys());
         let name = self.choose(
@@ -82,9 +87,9 @@ impl Job<'_> {
             self.keys.of.as_deref(),
             &solids.map(String::as_str).collect::<Vec<_>>(),
         )?;
-        let count = self.keys.count.map_or(TILES, |count| count.0.min(MOST_MODES));
         let hertz =
-            analyze::run(self.shot, Analysis::Modes(count as usize), self.listener)?.hertz(name);
+            analyze::run(self.shot, Analysis::Modes(mode_count(self.keys)), settle, self.listener)?
+                .hertz(name);
         let read = |mode: usize| {
             let path = self.shot.folder.analysis(&format!("{name}.mode{mode}.ply"));
             inputs::with_bytes(&path, |bytes| ply::read_surface(name, bytes))

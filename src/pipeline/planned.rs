@@ -1,0 +1,149 @@
+//! The files that each command may write, so that one of the user's is found before the work starts.
+
+use std::path::PathBuf;
+
+use super::{Analysis, Shot, finish, movie};
+use crate::formats::usd;
+use crate::scene::figure::Kind;
+use crate::scene::foreign::Up;
+use crate::store::{Receipt, Sequence};
+
+type Paths<'a> = Box<dyn Iterator<Item = PathBuf> + 'a>;
+
+impl Shot {
+    pub(super) fn planned_by_run(&self) -> impl Iterator<Item = PathBuf> {
+        let stage = self.scene.export.stage.then(|| self.planned_stage(Up::Z));
+        let figures = self.figures().flat_map(|name| self.planned_figure(name));
+        (self.planned_cache().chain(self.planned_pictures()).chain(self.planned_movies()))
+            .chain(stage.into_iter().flatten())
+            .chain(figures)
+    }
+
+    pub(super) fn planned_cache(&self) -> Paths<'_> {
+        let frames = *self.scene.time.frames().start()..=*self.frames.end();
+        let stats = self.scene.simulation.as_ref().map(|_| self.folder.root.join("stats.csv"));
+        let files = self.cache_sequences().into_iter().flat_map(move |(name, extension)| {
+            frames.clone().map(move |frame| match extension {
+                "vdb" => self.folder.file(Sequence::Volume(&name), frame),
+                _ => self.folder.file(Sequence::Points(&name), frame),
+            })
+        });
+        Box::new(files.chain(stats))
+    }
+
+    /// The name and the extension of each.
+    fn cache_sequences(&self) -> Vec<(String, &'static str)> {
+        let Some(simulation) = &self.scene.simulation else { return Vec::new() };
+        let pots = simulation.gas.iter().flat_map(|gas| gas.pots.keys());
+        let points = pots.chain(simulation.liquids.keys()).chain(simulation.solids.keys());
+        let mut all: Vec<_> = points.map(|name| (name.clone(), "ply")).collect();
+        all.extend(simulation.gas.as_ref().map(|_| ("gas".into(), "vdb")));
+        for (name, burst) in simulation.bursts.iter().flat_map(|setup| &setup.bursts) {
+            all.push((name.clone(), "ply"));
+            all.extend((burst.paths.0 > 0).then(|| (format!("{name}.paths"), "ply")));
+        }
+        let balloons = simulation.balloons.iter().flat_map(|setup| &setup.balloons);
+        for (name, _) in balloons.filter(|(_, balloon)| balloon.is_visible()) {
+            let parts = [("envelope", "ply"), ("rig", "ply"), ("flame", "vdb")];
+            all.extend(parts.map(|(part, extension)| (format!("{name}.{part}"), extension)));
+        }
+        all
+    }
+
+    pub(super) fn planned_pictures(&self) -> impl Iterator<Item = PathBuf> {
+        let frames = self.frames.clone().filter(|_| self.scene.picture.is_some());
+        frames.flat_map(|at| {
+            [Sequence::Exr, finish::shown(self)].map(|kind| self.folder.file(kind, at))
+        })
+    }
+
+    fn planned_movies(&self) -> Vec<PathBuf> {
+        let rendered = Receipt::rendered_frames(&self.folder.root);
+        let has_several = self.frames.start() < self.frames.end()
+            || rendered.iter().any(|frame| frame != self.frames.start());
+        let [gif, mp4] = ["gif", "mp4"].map(|kind| self.folder.movie(kind));
+        match movie::is_wanted(self) && has_several {
+            true if mp4.symlink_metadata().is_ok() && movie::has_ffmpeg() => vec![gif, mp4],
+            true => vec![gif],
+            false => Vec::new(),
+        }
+    }
+
+    /// How many files a thing of the stage has is known only from the cache, so any of its name and
+    /// kind counts.
+    pub(super) fn planned_stage(&self, up: Up) -> Vec<PathBuf> {
+        let (scene, root) = (&self.scene, &self.folder.root);
+        let Some(picture) = scene.picture.as_ref().or(scene.unfilmed.as_ref()) else {
+            return Vec::new();
+        };
+        let (cache, mut things) = (self.cache_sequences(), Vec::new());
+        let mut add = |directory, name: &str, extension: &str| {
+            things.push((directory, usd::identifier(name), extension.to_owned()));
+        };
+        picture.objects.iter().for_each(|object| add("assets", &object.name, "usda"));
+        picture.ground.iter().for_each(|_| add("assets", "ground", "usda"));
+        picture.sky.iter().for_each(|_| add("assets", "sky", "exr"));
+        picture.volumes.keys().for_each(|name| add("assets", name, "vdb"));
+        picture.points.keys().for_each(|name| add("assets", name, "ply"));
+        let clips = cache.iter().filter(|(_, extension)| *extension == "ply").map(|(name, _)| name);
+        clips.chain(picture.points.keys()).for_each(|name| add("usd", name, "usda"));
+        for (_, image) in &scene.pictures {
+            let [stem, extension] = [image.file.file_stem(), image.file.extension()]
+                .map(|part| part.unwrap_or_default().to_string_lossy());
+            add("assets", &stem, &extension);
+        }
+        let is_planned = |directory: &str, file: &str| {
+            let stem = file.split('.').next().unwrap_or_default();
+            let has_twin = |id: &str| {
+                things.iter().filter(|thing| thing.1.eq_ignore_ascii_case(id)).count() > 1
+            };
+            // The second thing of a name gets a number.
+            let unnumbered = stem.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('_');
+            things.iter().any(|(place, id, extension)| {
+                (stem == id || (unnumbered == Some(id) && has_twin(id)))
+                    && *place == directory
+                    && file.ends_with(&format!(".{extension}"))
+            }) || (directory == "cache"
+                && cache.iter().any(|(name, kind)| {
+                    file.starts_with(&format!("{name}.")) && file.ends_with(kind)
+                }))
+        };
+        let (root, top, directories): (_, &[_], &[_]) = match up {
+            Up::Z => (root.clone(), &["blender.py", "stage.usda"], &["assets", "usd"]),
+            Up::Y => (root.join("y-up"), &["stage.usda"], &["assets", "usd", "cache"]),
+        };
+        let found = directories.iter().flat_map(|&directory| {
+            let entries = root.join(directory).read_dir().into_iter().flatten().flatten();
+            let is_planned = &is_planned;
+            entries.filter(move |entry| is_planned(directory, &entry.file_name().to_string_lossy()))
+        });
+        let mut found: Vec<PathBuf> = found.map(|entry| entry.path()).collect();
+        found.sort();
+        top.iter().map(|name| root.join(name)).chain(found).collect()
+    }
+
+    pub(super) fn planned_figure(&self, name: &str) -> Vec<PathBuf> {
+        let files = ["csv", "png", "svg"].map(|kind| self.folder.figure(&format!("{name}.{kind}")));
+        let modes = self.scene.figures.get(name).filter(|keys| keys.kind == Kind::Modes);
+        let shapes = modes.map(|keys| Analysis::Modes(super::figure::mode_count(keys)));
+        files
+            .into_iter()
+            .chain(shapes.into_iter().flat_map(|modes| self.planned_analysis(modes)))
+            .collect()
+    }
+
+    pub(super) fn planned_analysis(&self, analysis: Analysis) -> Vec<PathBuf> {
+        let cases = match analysis {
+            Analysis::Static => vec!["static".to_owned()],
+            Analysis::Modes(count) => (1..=count).map(|mode| format!("mode{mode}")).collect(),
+        };
+        let solids = self.scene.simulation.iter().flat_map(|simulation| simulation.solids.keys());
+        let stems =
+            solids.flat_map(|solid| cases.iter().map(move |case| format!("{solid}.{case}")));
+        stems
+            .flat_map(|stem| {
+                ["ply", "vtu"].map(|kind| self.folder.analysis(&format!("{stem}.{kind}")))
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,104 @@
+//! Warnings of keys and flags that are given, and that would change nothing.
+
+use super::figure::Kind;
+use super::render::Method;
+use super::{Quality, Scene};
+
+const ANY_FIGURE: [&str; 4] = ["kind", "title", "width", "dpi"];
+const ANY_CHART: [&str; 5] = ["height", "log_x", "log_y", "x_range", "y_range"];
+
+/// The keys that a kind of figure reads, besides those above.
+fn keys_of(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::Plot => &["x", "y", "runs", "measured"],
+        Kind::Slice => &[
+            "frame", "of", "field", "axis", "at", "sum", "contours", "arrows", "colours", "range",
+            "log",
+        ],
+        Kind::Profile => &["frame", "of", "field", "from", "to", "average"],
+        Kind::Histogram => &["frame", "of", "field", "count"],
+        Kind::Paths => &["of", "axis", "count"],
+        Kind::Strip => &["count", "columns"],
+        Kind::Modes => &["of", "count", "columns", "axis", "colours"],
+    }
+}
+
+impl Scene {
+    pub fn warn_of_unused_figure_keys(&self) {
+        for (name, figure) in &self.figures {
+            let table = self.document.values["figure"][name].as_table();
+            let given =
+                table.into_iter().flatten().filter(|(_, value)| value.as_bool() != Some(false));
+            let is_chart = !matches!(figure.kind, Kind::Strip | Kind::Modes);
+            let own = [if is_chart { &ANY_CHART[..] } else { &[] }, keys_of(figure.kind)].concat();
+            for key in given.map(|(key, _)| key.as_str()).filter(|key| !ANY_FIGURE.contains(key)) {
+                let kind = format!("{:?}", figure.kind).to_lowercase();
+                let reason = match key {
+                    _ if !own.contains(&key) => {
+                        format!(
+                            "a {kind} figure does not use it\n  help: it takes {}",
+                            own.join(", ")
+                        )
+                    }
+                    "at" if figure.sum && !figure.arrows => {
+                        "`sum` takes the whole axis\n  help: remove one of the two".into()
+                    }
+                    _ => continue,
+                };
+                self.document.warn(&["figure", name, key], &format!("this is ignored: {reason}"));
+            }
+        }
+    }
+
+    /// Before the quality has been applied.
+    pub fn warn_of_unused_render_keys(&self, quality: Quality) {
+        let (Some(picture), document) = (&self.picture, &self.document) else { return };
+        let value = |path: &[&str]| {
+            path[1..].iter().try_fold(document.values.get(path[0])?, |table, key| table.get(key))
+        };
+        let warn = |path: &[&str], reason: &str| {
+            if value(path).is_some_and(|value| value.as_bool() != Some(false)) {
+                document.warn(path, &format!("this is ignored: {reason}"));
+            }
+        };
+        let render = &picture.render;
+        if render.method == Method::Photon {
+            warn(
+                &["render", "adaptive"],
+                "\"photon\" samples every pixel alike\n  help: set `samples`",
+            );
+        }
+        if render.method != Method::Path || !render.adaptive {
+            warn(
+                &["render", "noise"],
+                "only adaptive \"path\" uses it\n  help: set `samples`, or method = \"path\" and adaptive = true",
+            );
+        }
+        if quality == Quality::Draft {
+            let reason = "a draft draws volumes at their own voxels\n  help: use --quality preview to see it";
+            for mut path in looks(&document.values, &[]) {
+                path.push("detail");
+                warn(&path, reason);
+                path.pop();
+                path.push("interpolation");
+                if value(&path).and_then(toml::Value::as_str) != Some("trilinear") {
+                    warn(&path, reason);
+                }
+            }
+        }
+    }
+}
+
+/// The paths of the tables that say how a volume is drawn.
+fn looks<'a>(table: &'a toml::Table, parent: &[&'a str]) -> Vec<Vec<&'a str>> {
+    let inner = table
+        .iter()
+        .filter_map(|(key, value)| Some(([parent, &[key]].concat(), value.as_table()?)));
+    let found = inner.flat_map(|(path, table)| match path[..] {
+        ["gas", "look"] | ["gas", "look", "dust"] | ["volume", _] => {
+            [looks(table, &path), vec![path]].concat()
+        }
+        _ => looks(table, &path),
+    });
+    found.collect()
+}

@@ -1,0 +1,83 @@
+//! `previous/`: work and files that have been set aside.
+//!
+//! Each directory in it, a shelf, is laid out as an output folder, with records of what it holds.
+
+use std::path::{Path, PathBuf};
+
+use super::receipt::Receipt;
+use super::stamp::{Stamp, is_taken};
+use super::{Bake, Settings, digest, write};
+use crate::error::Result;
+
+pub const PREVIOUS: &str = "previous";
+
+/// Sorted. A folder of the user's that has no records may be among them.
+pub fn shelves(root: &Path) -> Vec<PathBuf> {
+    let entries = root.join(PREVIOUS).read_dir().into_iter().flatten().flatten();
+    let mut shelves: Vec<PathBuf> =
+        entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
+    shelves.sort();
+    shelves
+}
+
+/// The first of `label`, `label-2` and so on that has room.
+pub fn free_shelf(root: &Path, label: &str, has_room: impl Fn(&Path) -> bool) -> PathBuf {
+    let names = [label.to_owned()].into_iter().chain((2..).map(|count| format!("{label}-{count}")));
+    let mut shelves = names.map(|name| root.join(PREVIOUS).join(name));
+    shelves.find(|shelf| has_room(shelf)).expect("the names never end")
+}
+
+/// Moves a file to a shelf, under `name`, and returns its new path.
+pub fn shelve_file(
+    root: &Path,
+    label: &str,
+    (path, name): (&Path, &str),
+    stamp: Option<Stamp>,
+) -> Result<PathBuf> {
+    let shelf = free_shelf(root, label, |shelf| !is_taken(&shelf.join(name)));
+    if let Some(stamp) = stamp {
+        let receipt = Receipt { settings: Settings::default(), files: vec![stamp] };
+        write::prepare(&shelf.join("state"))?;
+        receipt.write(&shelf, &digest([name]))?;
+    }
+    write::relocate(path, &shelf.join(name)).map(|()| shelf.join(name))
+}
+
+/// At any depth, without following links.
+pub fn files_under(directory: &Path) -> Vec<PathBuf> {
+    let entries = directory.read_dir().into_iter().flatten().flatten();
+    let files = entries.flat_map(|entry| match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+        true => files_under(&entry.path()),
+        false => vec![entry.path()],
+    });
+    files.collect()
+}
+
+pub fn bytes_under(directory: &Path) -> u64 {
+    let files = files_under(directory);
+    files.iter().filter_map(|file| file.symlink_metadata().ok()).map(|found| found.len()).sum()
+}
+
+/// Deletes what a shelf's records list, unless it has changed since.
+pub fn clear(shelf: &Path) -> Result<()> {
+    if let Some(bake) = Bake::read(shelf)? {
+        bake.delete()?;
+    }
+    for (name, receipt) in Receipt::all(shelf) {
+        let intact = receipt.files.iter().filter(|stamp| stamp.is_intact(shelf, None));
+        intact.into_iter().try_for_each(|stamp| write::remove(&shelf.join(&stamp.name)))?;
+        write::remove(&shelf.join("state").join(name))?;
+        receipt.files.iter().for_each(|stamp| prune(shelf, &stamp.name));
+    }
+    prune(shelf, "state/frames/");
+    Ok(())
+}
+
+/// Removes the directories that held a file of a shelf, up to `previous/`, if they are empty.
+pub fn prune(shelf: &Path, name: &str) {
+    let inner = Path::new(name).ancestors().skip(usize::from(!name.ends_with('/')));
+    let inner = inner.filter(|part| !part.as_os_str().is_empty()).map(|part| shelf.join(part));
+    for directory in inner.chain(shelf.ancestors().take(2).map(PathBuf::from)) {
+        std::fs::remove_dir(directory).ok();
+    }
+}

@@ -1,0 +1,110 @@
+//! A piece of work that follows the simulation: whether it is done, and keeping it once it is.
+
+use std::path::{Path, PathBuf};
+
+use super::receipt::Receipt;
+use super::sealed::Found;
+use super::stamp::{self, is_taken};
+use super::{Folder, Settings, Standing, aside, digest, write};
+use crate::error::Result;
+
+/// Work whose files follow from its settings.
+#[derive(Clone)]
+pub struct Task<'a> {
+    pub folder: &'a Folder,
+    /// Of its receipt, under `state/`.
+    pub name: String,
+    pub settings: Settings,
+}
+
+impl Task<'_> {
+    pub fn standing(&self) -> Result<Standing> {
+        let written = stamp::written(&self.folder.state(&self.name));
+        Ok(match Receipt::read(&self.folder.root, &self.name)? {
+            Found::Whole(Receipt { settings, files }) => {
+                match self.settings.changes_since(&settings) {
+                    Some(changes) => Standing::Stale(changes),
+                    None => Standing::of(&files, &self.folder.root, written),
+                }
+            }
+            Found::Damaged => Standing::Damaged,
+            Found::Missing => Standing::Missing,
+        })
+    }
+
+    /// Records the files that it has written, and returns their digest.
+    pub fn finish(&self, files: &[PathBuf]) -> Result<String> {
+        let files = self.folder.manifest.stamps(files)?;
+        let digest = digest(files.iter().map(|stamp| &stamp.hash));
+        let receipt = Receipt { settings: self.settings.clone(), files };
+        receipt.write(&self.folder.root, &self.name).map(|()| digest)
+    }
+
+    /// `work` returns the files that it wrote. If there are none, it is tried again next time.
+    pub fn unless_done(
+        &self,
+        force: bool,
+        work: impl FnOnce() -> Result<Vec<PathBuf>>,
+    ) -> Result<()> {
+        if !force && self.standing()?.is_done() {
+            return Ok(());
+        }
+        let files = work()?;
+        if files.is_empty() { Ok(()) } else { self.finish(&files).map(drop) }
+    }
+
+    /// Sets aside what the folder has in this work's place, if that is of a higher quality.
+    pub fn spare_better(&self) -> Result<()> {
+        let (root, manifest) = (&self.folder.root, &self.folder.manifest);
+        let found = Receipt::read(root, &self.name).ok().and_then(Found::whole);
+        let Some(receipt) = found.filter(|old| old.settings.quality() > self.settings.quality())
+        else {
+            return Ok(());
+        };
+        if !Standing::of(&receipt.files, root, None).is_done() {
+            return Ok(());
+        }
+        let quality = receipt.settings.quality();
+        let shelf = aside::free_shelf(root, &format!("{quality}-frames"), |shelf| {
+            let there = Receipt::read(shelf, &self.name).ok().and_then(Found::whole);
+            let files = there.iter().chain([&receipt]).flat_map(|receipt| &receipt.files);
+            !files.into_iter().any(|stamp| is_taken(&shelf.join(&stamp.name)))
+        });
+        write::prepare(&shelf.join("state/frames"))?;
+        receipt.write(&shelf, &self.name)?;
+        for stamp in &receipt.files {
+            let [from, to] = [root, &shelf].map(|folder| folder.join(&stamp.name));
+            manifest.enter(stamp, || write::relocate(&from, &to))?;
+        }
+        manifest.warn(format!(
+            "{}: its {quality} pictures are moved to {}\n  help: a run at that quality takes them back",
+            root.display(),
+            shelf.display()
+        ));
+        Ok(())
+    }
+
+    /// Moves this very work back, if it was set aside with its file at `path`. Returns whether it was.
+    pub fn take_back(&self, path: &Path) -> Result<bool> {
+        let (root, manifest) = (&self.folder.root, &self.folder.manifest);
+        let found = aside::shelves(root).into_iter().find_map(|shelf| {
+            let receipt = Receipt::read(&shelf, &self.name).ok()?.whole()?;
+            let [stamp] = <[_; 1]>::try_from(receipt.files).ok()?;
+            (receipt.settings == self.settings && stamp.is_intact(&shelf, None))
+                .then_some((shelf, stamp))
+        });
+        let Some((shelf, shelved)) = found else { return Ok(false) };
+        // The scene may have been renamed meanwhile.
+        let stamp = stamp::Stamp { name: stamp::name_in(root, path), ..shelved.clone() };
+        // In this order, a kill never leaves the file under a receipt of a lower quality.
+        self.spare_better()?;
+        manifest.make_way(path, Some(&stamp))?;
+        write::remove(path)?;
+        Receipt { settings: self.settings.clone(), files: vec![stamp.clone()] }
+            .write(root, &self.name)?;
+        manifest.move_in(&shelf.join(&shelved.name), &stamp)?;
+        write::remove(&shelf.join("state").join(&self.name))?;
+        [&shelved.name, "state/frames/"].iter().for_each(|name| aside::prune(&shelf, name));
+        Ok(true)
+    }
+}
