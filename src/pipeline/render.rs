@@ -10,7 +10,7 @@ use super::cached::Cached;
 use super::finish::{Source, Unsaved};
 use super::foreign::{self, Piece, Reading};
 use super::records::Records;
-use super::{Event, Listener, Shot, finish, follow, pictures};
+use super::{Event, Listener, Shot, finish, follow, limits, pictures};
 use crate::develop::meter;
 use crate::error::Result;
 use crate::frame::Image;
@@ -27,8 +27,8 @@ pub struct Renderer<'a> {
     pub picture: &'a Picture,
     /// For each of the picture's volumes, its grids if every frame has the same.
     stills: Vec<Option<Vec<Piece>>>,
-    /// Blocks in all the volumes' files on the frame that has most.
-    pub most_blocks: usize,
+    /// Blocks in all the volumes' files on the frame that has most, and that frame.
+    pub most_blocks: (usize, u32),
     listener: Listener<'a>,
 }
 
@@ -38,8 +38,9 @@ impl<'a> Renderer<'a> {
         let Some(picture) = &shot.scene.picture else { return Ok(None) };
         pictures::read_all(shot)?;
         finish::check_plates(shot)?;
-        let mut renderer = Self { shot, picture, stills: Vec::new(), most_blocks: 0, listener };
         let first = *shot.frames.start();
+        let mut renderer =
+            Self { shot, picture, stills: Vec::new(), most_blocks: (0, first), listener };
         for volume in &picture.volumes {
             let still = volume.1.import.is_still().then(|| renderer.read_volume(volume, first));
             renderer.stills.push(still.transpose()?);
@@ -51,7 +52,7 @@ impl<'a> Renderer<'a> {
                 blocks += pieces.iter().map(|piece| piece.density.topology.len()).sum::<usize>();
                 *glows |= pieces.iter().any(|piece| piece.temperature.is_some());
             }
-            renderer.most_blocks = renderer.most_blocks.max(blocks);
+            renderer.most_blocks = renderer.most_blocks.max((blocks, frame));
             for cloud in picture.points.iter().filter(|c| frame == first || !c.1.import.is_still())
             {
                 foreign::points(shot, cloud, frame)?;
@@ -67,7 +68,23 @@ impl<'a> Renderer<'a> {
     pub fn check_cache(&self, records: &Records) -> Result<()> {
         self.shot.frames.clone().try_for_each(|frame| match self.standing(records, frame)? {
             [Standing::Done(_), _] => Ok(()),
-            _ => Cached::read(self.shot, self.picture, frame).map(drop),
+            _ => self.memory(frame).map(drop),
+        })
+    }
+
+    /// The bytes that a frame needs, from its files. It is an error if they are more than there is.
+    pub fn memory(&self, frame: u32) -> Result<f64> {
+        let cached = Cached::read(self.shot, self.picture, frame)?;
+        self.with_contents(&cached, frame, |contents| {
+            limits::admit_frame(self.shot, self.picture, frame, &contents)
+        })
+    }
+
+    /// The same for the imported volumes alone, without the pixels.
+    pub fn memory_of_imports(&self) -> Result<f64> {
+        let frame = self.most_blocks.1;
+        self.with_contents(&Cached::default(), frame, |contents| {
+            Ok(limits::memory_of_contents(self.shot, self.picture, frame, &contents))
         })
     }
 
@@ -227,28 +244,43 @@ impl<'a> Renderer<'a> {
         stash: Option<&dyn Stash>,
         progress: &(dyn Fn(f32) + Sync),
     ) -> Result<Image> {
-        let time = self.shot.scene.time.of_frame(frame);
-        let (cached, volumes) = (Cached::read(self.shot, picture, frame)?, self.volumes(frame)?);
+        let (time, aimed) =
+            (self.shot.scene.time.of_frame(frame), follow::aimed(self.shot, picture, frame)?);
+        self.with_contents(&Cached::read(self.shot, picture, frame)?, frame, |contents| {
+            limits::admit_frame(self.shot, picture, frame, &contents)?;
+            render(&aimed, time, &Contents { stash, ..contents }, denoise, progress).map_err(
+                |error| error.at(format_args!("{}: frame {frame}", self.shot.path.display())),
+            )
+        })
+    }
+
+    /// Adds the frame's imported volumes and points to what the cache has.
+    fn with_contents<T>(
+        &self,
+        cached: &Cached,
+        frame: u32,
+        work: impl FnOnce(Contents) -> Result<T>,
+    ) -> Result<T> {
+        let (time, volumes) = (self.shot.scene.time.of_frame(frame), self.volumes(frame)?);
         let clouds = self.picture.points.iter().map(|named @ (_, cloud)| {
             let points = foreign::points(self.shot, named, frame)?;
             Ok((foreign::placed(points, &cloud.import.placement(time)), &cloud.material))
         });
         let clouds = clouds.collect::<Result<Vec<_>>>()?;
-        let mut contents = Contents { stash, ..cached.contents() };
+        let mut contents = cached.contents();
         contents.liquids.extend(clouds.iter().map(|(points, material)| (points, *material)));
         for (pieces, volume) in volumes.iter().zip(self.picture.volumes.values()) {
             contents.volumes.extend(pieces.iter().map(|piece| render::Volume {
                 density: &piece.density,
                 temperature: piece.temperature.as_ref(),
                 velocity: piece.velocity.as_ref(),
-                drift: volume.import.velocity(time, picture.frame_time),
+                drift: volume.import.velocity(time, self.picture.frame_time),
                 look: &volume.look,
                 placement: volume.import.placement(time),
                 refined: false,
             }));
         }
-        render(&*follow::aimed(self.shot, picture, frame)?, time, &contents, denoise, progress)
-            .map_err(|error| error.at(format_args!("{}: frame {frame}", self.shot.path.display())))
+        work(contents)
     }
 
     fn volumes(&self, frame: u32) -> Result<Vec<Cow<'_, [Piece]>>> {

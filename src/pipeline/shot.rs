@@ -286,7 +286,7 @@ impl Shot {
             figure::check(self)?;
             let simulator = Simulator::new(self, listener)?;
             let renderer = Renderer::new(self, listener)?;
-            Ok(estimate::report(self, simulator.as_ref(), renderer.as_ref(), listener))
+            estimate::report(self, simulator.as_ref(), renderer.as_ref(), listener)
         })
     }
 

@@ -181,12 +181,7 @@ fn lattice(medium: &Medium, to_sun: Vec3A) -> (DAffine3, [u32; 2]) {
     let extent = (high - low).length();
     let points =
         medium.bricks.filled_voxels.max((high - low).element_product() / 8.0).max(extent * extent);
-    let mut spacing = 0.25;
-    while points / (spacing * spacing * spacing)
-        > if spacing < 1.0 { CHEAP_POINTS } else { MOST_POINTS }
-    {
-        spacing *= 2.0;
-    }
+    let spacing = lattice_spacing(points);
 
     let along = -medium.to_local.transform_vector3(to_sun.as_dvec3()).normalize();
     let (across, up) = along.any_orthonormal_pair();
@@ -197,6 +192,17 @@ fn lattice(medium: &Medium, to_sun: Vec3A) -> (DAffine3, [u32; 2]) {
     let corner = (centre - reach).floor();
     let size = ((centre + reach - corner) / f64::from(PITCH)).as_uvec3() + 2;
     (DAffine3::from_mat3_translation(axes, axes * corner - medium.bricks.origin), [size.y, size.z])
+}
+
+/// In voxels, for a map that would have so many `points` if it had one for each voxel.
+pub fn lattice_spacing(points: f64) -> f64 {
+    let mut spacing = 0.25;
+    while points / (spacing * spacing * spacing)
+        > if spacing < 1.0 { CHEAP_POINTS } else { MOST_POINTS }
+    {
+        spacing *= 2.0;
+    }
+    spacing
 }
 
 /// The step's number, the first ray's number, and the extinctions halfway along the step.

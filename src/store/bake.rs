@@ -94,6 +94,11 @@ impl Bake {
         self.frames.len()
     }
 
+    /// Of one frame's files.
+    pub fn bytes_of(&self, frame: u32) -> u64 {
+        self.frames.get(&frame).iter().flat_map(|entry| &entry.files).map(|stamp| stamp.bytes).sum()
+    }
+
     pub(super) fn stamps(&self) -> impl Iterator<Item = &Stamp> {
         self.frames.values().flat_map(|entry| &entry.files)
     }

@@ -139,15 +139,12 @@ fn a_displaced_simulation_is_set_aside_and_comes_back() {
     now.retain(|name, _| !name.starts_with("previous/"));
     assert_eq!(now, first);
 
-    // One is kept, and a file of the user's outlives the one that goes.
+    // A file of the user's outlives `clean`.
     let aside =
         workspace.names("out/previous").pop().unwrap().replace("stats.csv", "cache/gas.0001.vdb");
     workspace.write(&format!("out/previous/{aside}"), "mine now");
-    workspace.run(&format!("{RUN} --set seed=9")).expect(0, &["is deleted"]);
-    assert_eq!(
-        workspace.names("out/previous").iter().filter(|name| name.ends_with(".vdb")).count(),
-        2 + 1
-    );
+    workspace.succeed("clean a.toml -o out");
+    assert_eq!(workspace.names("out/previous"), [aside.as_str()]);
     assert_eq!(workspace.text(&format!("out/previous/{aside}")), "mine now");
     assert_eq!(workspace.text("out/cache/notes.txt"), "mine");
 }
@@ -177,8 +174,8 @@ fn no_input_and_no_file_of_the_user_s_is_replaced() {
         ),
         ("figure plot a.toml -o out --name lab --measured out/figures/lab.csv", "figures/, where"),
         ("simulate a.toml -o out --set gas.initial='out/cache/gas.0002.vdb'", "cache/, where"),
-        ("run a.toml -o theirs", "no record of its blender.py"),
-        ("export still.toml -o theirs", "no record of its blender.py"),
+        ("run a.toml -o theirs", "blender.py: Flashpot has no record"),
+        ("export still.toml -o theirs", "blender.py: Flashpot has no record"),
     ] {
         workspace.run(line).expect(2, &[phrase]);
     }

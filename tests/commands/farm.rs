@@ -62,6 +62,56 @@ fn another_scenes_folder_is_refused_and_forced_before_any_job() {
 }
 
 #[test]
+#[cfg(unix)]
+fn sbatch_gets_the_requests_as_flags_which_the_environment_cannot_override() {
+    let workspace = Workspace::new();
+    workspace.program("sbatch", "echo \"$*\" >>calls; echo 7");
+    workspace.succeed("farm slurm puff.toml -o out --partition big,small --time 60");
+    let script = workspace.text("out/farm/finish.sh");
+    workspace.write(
+        "out/farm/finish.sh",
+        script.replace("--time=60", "--time=5\n#SBATCH --comment='a b'"),
+    );
+    let mut submit = std::process::Command::new("/bin/sh");
+    submit
+        .arg("out/farm/submit.sh")
+        .current_dir(workspace.path(""))
+        .env("PATH", workspace.path("bin"));
+    Outcome::of(&mut submit).expect(0, &[]);
+    let calls = workspace.text("calls");
+    let calls: Vec<&str> = calls.lines().collect();
+    for (call, flags) in calls.iter().zip(["--time=60", "--array=0-3", "--time=5"]) {
+        assert!(
+            [flags, "--partition=big,small", "--exclusive"]
+                .iter()
+                .all(|flag| call.contains(&format!(" {flag} "))),
+            "{call}"
+        );
+    }
+    assert!(calls.len() == 3 && !calls[2].contains("comment"), "{calls:?}");
+}
+
+#[test]
+fn the_schedulers_limits_are_minded() {
+    let workspace = Workspace::new();
+    let farm = |scheduler: &str, flags: &str| {
+        workspace.run(&format!("farm {scheduler} still.toml -o out {flags}"))
+    };
+    farm("slurm", "--set time.frames=1500 --frames-per-task 1")
+        .expect(0, &["1500 tasks", "MaxArraySize", "--frames-per-task 2"]);
+    assert_eq!(farm("slurm", "--set time.frames=1001 --frames-per-task 1").stderr, "");
+
+    let edits = |edit: &str| format!("--threads 2{}", format!(" --set {edit}").repeat(48));
+    farm("openjd", &format!("{} --set light={{a={{position=[0,0,3]}}}}", edits("seed=4")))
+        .expect(0, &[]);
+    let template: Value = serde_json::from_str(&workspace.text("out/farm/template.json")).unwrap();
+    assert_eq!(template["parameterDefinitions"].as_array().unwrap().len(), 4);
+    let arguments = template["steps"][0]["script"]["actions"]["onRun"]["args"].as_array().unwrap();
+    assert_eq!(arguments.iter().filter(|word| *word == "--set=seed=4").count(), 48);
+    farm("openjd", &edits("light={a={position=[0,0,3]}}")).expect(2, &["50 parameters"]);
+}
+
+#[test]
 fn a_machine_without_slurm_says_so() {
     let workspace = Workspace::new();
     let mut command = workspace.command("farm slurm puff.toml --submit");

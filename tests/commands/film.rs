@@ -1,10 +1,10 @@
 //! Regions, wedges, the meter, movies, and what happens when a helper program fails.
 
-use std::os::unix::fs::PermissionsExt;
-
 use image::RgbImage;
 
-use crate::workspace::{Outcome, Workspace};
+#[cfg(unix)]
+use crate::workspace::Outcome;
+use crate::workspace::Workspace;
 
 fn picture(workspace: &Workspace, file: &str) -> RgbImage {
     image::load_from_memory(&workspace.read(file)).unwrap().into_rgb8()
@@ -82,16 +82,23 @@ fn the_meter_prints_the_exposure_that_gives_middle_grey() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn the_gif_has_the_frames_and_their_pace_and_a_broken_helper_costs_none() {
     let workspace = Workspace::new();
-    workspace.write("bin/ffmpeg", "#!/bin/sh\necho no such encoder >&2\nexit 1\n");
-    std::fs::set_permissions(workspace.path("bin/ffmpeg"), PermissionsExt::from_mode(0o755))
-        .unwrap();
+    workspace.program("ffmpeg", "echo no such encoder >&2\nexit 1");
     let mut run = workspace.command("run puff.toml -o out --frames 2-4 --set render.denoise=true");
     Outcome::of(
         run.env("PATH", workspace.path("bin")).env("FLASHPOT_OIDN", workspace.path("puff.toml")),
     )
-    .expect(0, &["ffmpeg failed: no such encoder", "conda-forge"]);
+    .expect(
+        0,
+        &[
+            "ffmpeg failed: no such encoder",
+            "conda-forge",
+            "cannot load",
+            "puff.toml: invalid ELF header",
+        ],
+    );
     assert!(workspace.names("out/exr").len() == 3 && !workspace.path("out/puff.mp4").exists());
 
     let mut options = gif::DecodeOptions::new();
@@ -103,4 +110,35 @@ fn the_gif_has_the_frames_and_their_pace_and_a_broken_helper_costs_none() {
     let gaps =
         frames[2].buffer.chunks(4).zip(last.pixels()).map(|(a, b)| u32::from(a[1].abs_diff(b[1])));
     assert!(gaps.sum::<u32>() < 4 * 50 * 37);
+}
+
+#[test]
+#[cfg(unix)]
+fn the_mp4_has_the_best_encoder_that_works_with_its_quality_and_an_exact_rate() {
+    for (listed, broken, chosen) in [
+        ("libx264 libopenh264 mpeg4", "none", "-c:v libx264 -crf 17"),
+        ("libx264rgb libopenh264 mpeg4", "none", "-c:v libopenh264 -b:v "),
+        ("libopenh264 mpeg4", "libopenh264", "-c:v mpeg4 -qmin 1 -q:v 1"),
+    ] {
+        let workspace = Workspace::new();
+        // Its movie is its own arguments.
+        let script = format!(
+            "case $* in *-encoders) printf ' V..... %s x\\n' {listed}; exit;; *{broken}*) exit 1;; esac
+            while read -r _; do :; done; for last; do :; done; echo \"$*\" >\"$last\""
+        );
+        workspace.program("ffmpeg", &script);
+        let mut run = workspace.command("run still.toml -o out --set time={frames=2,fps=23.976}");
+        let outcome = Outcome::of(run.env("PATH", workspace.path("bin"))).expect(0, &[]);
+        let arguments = workspace.text("out/still.mp4");
+        assert!(
+            arguments.contains(chosen) && arguments.contains("-framerate 24000/1001 "),
+            "{arguments}"
+        );
+        assert_eq!(outcome.stderr.contains("MPEG-4 Part 2"), chosen.contains("mpeg4"));
+
+        workspace.write("street/still.mp4", "footage");
+        let mut run = workspace.command("run still.toml -o street --set time.frames=2");
+        Outcome::of(run.env("PATH", workspace.path("bin"))).expect(2, &["still.mp4", "no record"]);
+        assert_eq!(workspace.names("street"), ["still.mp4"]);
+    }
 }

@@ -114,6 +114,29 @@ fn a_stage_needs_only_its_own_memory() {
 }
 
 #[test]
+fn a_frame_whose_cache_will_not_fit_is_refused_before_it_is_laid_out() {
+    let workspace = Workspace::new();
+    workspace.write("big.toml", crate::workspace::fixture("folder/big.toml"));
+    // Rendering it was measured to take 1.44 GB.
+    let assert_estimate_is_near = || {
+        let report = workspace.succeed("check big.toml --json").stdout;
+        let memory = serde_json::from_str::<serde_json::Value>(&report).unwrap()["memory"].as_f64();
+        assert!((0.72e9..2.88e9).contains(&memory.unwrap()), "{report}");
+    };
+    assert_estimate_is_near();
+    workspace.succeed("simulate big.toml");
+    assert_estimate_is_near();
+    let import = "run still.toml --set volume.cloud={file='renders/big/cache/gas.0001.vdb',detail={}} --set render.size=[1280,720] --set sun={} --set render.method='march'";
+    for command in ["check big.toml", "render big.toml", "run big.toml", import] {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", "ulimit -v 600000 && exec \"$@\" --threads 1", "sh"]);
+        shell.arg(env!("CARGO_BIN_EXE_flashpot")).args(command.split(' '));
+        Outcome::of(shell.current_dir(workspace.path("")))
+            .expect(2, &["frame 1 needs", "there is 615 MB"]);
+    }
+}
+
+#[test]
 fn the_estimate_of_the_disk_is_near_that_of_a_run() {
     let workspace = Workspace::new();
     let report = workspace.succeed("check puff.toml --json").stdout;

@@ -10,8 +10,11 @@ mod film;
 mod fire;
 mod first_steps;
 mod flights;
+mod folder;
 mod foreign;
+mod histories;
 mod inspect;
+#[cfg(unix)]
 mod limits;
 mod liquid;
 mod meshes;

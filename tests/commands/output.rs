@@ -186,6 +186,29 @@ fn settings_that_do_nothing_are_warned_of() {
 }
 
 #[test]
+fn flags_and_keys_that_a_command_would_drop_are_named() {
+    let workspace = Workspace::new();
+    workspace.write("lab.csv", "time,smoke mass\n0.1,1\n");
+    workspace.succeed("simulate puff.toml --quality draft --frames 1");
+    for (command, key) in [
+        ("figure slice puff.toml --average --dpi 30", "figure.slice.average"),
+        ("figure profile puff.toml --measured lab.csv --dpi 30", "figure.profile.measured"),
+        ("check puff.toml --set figure.a={kind='strip',log_x=true}", "figure.a.log_x"),
+        ("check puff.toml --set gas.look.detail={}", "gas.look.detail"),
+        (
+            "check still.toml --set volume.cloud.interpolation='smooth'",
+            "volume.cloud.interpolation",
+        ),
+        ("check puff.toml --set render.noise=0.1", "render.noise"),
+    ] {
+        let phrase = format!("{key}: this is ignored");
+        workspace.run(&format!("{command} --quality draft --frames 1")).expect(0, &[&phrase]);
+    }
+    let used = "--set gas.look.detail={} --set figure.a={kind='slice',log=true,average=false}";
+    assert_eq!(workspace.succeed(&format!("check puff.toml {used}")).stderr, "");
+}
+
+#[test]
 fn closed_pipes_do_not_stop_the_work() {
     let workspace = Workspace::new();
     let (reader, writer) = std::io::pipe().unwrap();

@@ -1,7 +1,7 @@
 //! Whatever stops a run or spoils a file, the same command ends in the bytes of an unbroken run.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use crate::fire::BLAZE;
@@ -167,6 +167,7 @@ fn an_interrupted_frame_goes_on_from_its_samples() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_full_disk_loses_nothing() {
     let workspace = Workspace::new();
     let run = "run puff.toml --set gas.voxel_size=0.1 --set develop.movie=false";
@@ -174,7 +175,7 @@ fn a_full_disk_loses_nothing() {
     // Writes fail beyond so many blocks of 512 bytes in a file.
     let failures = [0, 1, 8, 40, 100, 200].into_iter().filter(|blocks| {
         let line = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {run} -o out");
-        let mut shell = Command::new("sh");
+        let mut shell = std::process::Command::new("sh");
         shell.current_dir(workspace.path("")).args(["-c", &line, env!("CARGO_BIN_EXE_flashpot")]);
         let outcome = Outcome::of(&mut shell);
         assert!(workspace.files("out").keys().all(|name| !name.ends_with(".part")));

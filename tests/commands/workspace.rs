@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use tempfile::TempDir;
 
@@ -142,11 +142,11 @@ impl Workspace {
         self.outputs(folder).into_keys().collect()
     }
 
-    /// Every file must be the same, and there must be no others.
+    /// Every file must be the same, and there must be no others but those set aside.
     #[track_caller]
     pub fn assert_same(&self, folder: &str, reference: &str) {
         let [found, due] = [folder, reference].map(|folder| self.files(folder));
-        let names = found.keys().chain(due.keys());
+        let names = found.keys().chain(due.keys()).filter(|name| !name.starts_with("previous/"));
         let wrong: BTreeSet<_> = names.filter(|&name| found.get(name) != due.get(name)).collect();
         assert!(wrong.is_empty(), "{folder} differs from {reference} in {wrong:?}");
     }
@@ -154,16 +154,32 @@ impl Workspace {
     /// Runs a command, and returns the files of the folder that it wrote, whether changed or not.
     #[track_caller]
     pub fn rewritten(&self, folder: &str, arguments: &str) -> (Vec<String>, Outcome) {
-        // While the old files are open, no new one can get their inodes.
-        let inode =
-            |name: &String| self.path(&format!("{folder}/{name}")).metadata().unwrap().ino();
-        let before: BTreeMap<_, _> =
-            self.names(folder).into_iter().map(|name| (name.clone(), inode(&name))).collect();
-        let _in_use: Vec<_> =
-            before.keys().map(|name| File::open(self.path(&format!("{folder}/{name}")))).collect();
+        let file = |name: &String| self.path(&format!("{folder}/{name}"));
+        let time = |name: &String| file(name).metadata().unwrap().modified().unwrap();
+        // So that a coarse clock cannot give a new file the old one's time.
+        for name in self.names(folder) {
+            File::options()
+                .write(true)
+                .open(file(&name))
+                .unwrap()
+                .set_modified(SystemTime::UNIX_EPOCH)
+                .unwrap();
+        }
         let outcome = self.succeed(arguments);
-        let names = self.names(folder).into_iter();
-        (names.filter(|name| before.get(name) != Some(&inode(name))).collect(), outcome)
+        let names = self.names(folder).into_iter().filter(|name| !name.starts_with("previous/"));
+        (names.filter(|name| time(name) != SystemTime::UNIX_EPOCH).collect(), outcome)
+    }
+
+    /// Writes a shell script that stands in for another program, under `bin/`.
+    #[cfg(unix)]
+    pub fn program(&self, name: &str, script: &str) {
+        use std::os::unix::fs::PermissionsExt;
+        self.write(&format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
+        std::fs::set_permissions(
+            self.path(&format!("bin/{name}")),
+            PermissionsExt::from_mode(0o755),
+        )
+        .unwrap();
     }
 
     /// Keeps only the first half of a file.

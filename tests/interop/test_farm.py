@@ -1,7 +1,9 @@
 """Slurm and Open Job Description's own runner give the bytes of a local run."""
 
+import os
 import shutil
 import subprocess
+from unittest import mock
 
 from cluster import cluster
 from harness import PUFF, ShotCase, binary, flashpot, output_of, tool
@@ -13,7 +15,9 @@ FLAGS = ["--set", "seed=7", "--set", f"figure.heat={{kind='plot', title='''{AWKW
 
 def contents(folder):
     files = {str(file.relative_to(folder)): file for file in folder.rglob("*") if file.is_file()}
-    kept = (name for name in files if not name.startswith("farm/") and not name.endswith("mp4"))
+    # These two records list the job files, and the way from the folder to the scene.
+    differing = ("farm/", "state/files", "state/source")
+    kept = (name for name in files if not name.startswith(differing) and not name.endswith("mp4"))
     return {name: files[name].read_bytes() for name in kept}
 
 
@@ -52,8 +56,8 @@ class Slurm(FarmCase):
         self.assert_like_a_local_run()
 
     def test_a_failed_task_is_named_and_another_try_keeps_the_finished_frames(self):
-        obstacle = self.output / "exr" / f"{AWKWARD}.0003.exr"
-        (obstacle / "folder").mkdir(parents=True)
+        obstacle = self.output / "state/frames/0003.lock"
+        obstacle.mkdir(parents=True)
         done = self.farm()
         self.assertEqual(done.returncode, 1, done.stderr)
         for phrase in [
@@ -65,12 +69,17 @@ class Slurm(FarmCase):
             self.assertIn(phrase, done.stderr)
 
         shutil.rmtree(obstacle)
-        finished = {file: file.stat().st_mtime_ns for file in obstacle.parent.iterdir()}
+        finished = {file: file.stat().st_mtime_ns for file in (self.output / "exr").iterdir()}
         self.assertEqual(len(finished), 3)
         done = self.farm()
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertEqual({file: file.stat().st_mtime_ns for file in finished}, finished)
         self.assert_like_a_local_run()
+
+    def test_a_flag_wins_over_the_environment(self):
+        with mock.patch.dict(os.environ, SBATCH_PARTITION="absent"):
+            done = self.farm("--partition=tests", "--frames=1")
+        self.assertEqual(done.returncode, 0, done.stderr)
 
     def test_what_slurm_refuses_is_passed_on(self):
         done = self.farm("--partition=absent")
@@ -85,3 +94,7 @@ class OpenJobDescription(FarmCase):
         output_of(tool("openjd"), "check", template)
         output_of(tool("openjd"), "run", template)
         self.assert_like_a_local_run()
+
+    def test_more_edits_than_parameters_make_a_valid_template(self):
+        edits = [f"--set=seed={seed}" for seed in range(60)]
+        output_of(tool("openjd"), "check", flashpot("farm", "openjd", *self.shot, *edits).strip())

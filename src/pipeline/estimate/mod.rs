@@ -9,6 +9,7 @@ use std::fmt;
 use super::render::Renderer;
 use super::simulate::Simulator;
 use super::{Event, Listener, Shot, limits};
+use crate::error::Result;
 
 /// What a shot is likely to cost, from its sizes alone. It displays as a report for people.
 #[derive(Clone, Debug)]
@@ -42,7 +43,7 @@ pub fn report(
     simulator: Option<&Simulator>,
     renderer: Option<&Renderer>,
     listener: Listener,
-) -> Estimate {
+) -> Result<Estimate> {
     let simulation::Survey { cost: simulating, load, lines } =
         simulator.map(|simulator| simulation::survey(shot, simulator)).unwrap_or_default();
     let mut lines = [vec![format!("{} is valid.", shot.path.display())], lines].concat();
@@ -53,7 +54,7 @@ pub fn report(
         let [width, height] = render.size.map(|pixels| pixels.0);
         let method = format!("{:?}", render.method).to_lowercase();
         lines.push(format!("render    frames {first}-{last}, {width} x {height} pixels, {method}"));
-        rendering = picture::cost(shot, renderer, &load);
+        rendering = picture::cost(shot, renderer, &load)?;
     }
 
     let threads = rayon::current_num_threads();
@@ -80,7 +81,7 @@ pub fn report(
         )));
     }
     let (seconds, report) = (stepping + drawing, lines.join("\n"));
-    Estimate { seconds, memory: memory as u64, disk: disk as u64, report }
+    Ok(Estimate { seconds, memory: memory as u64, disk: disk as u64, report })
 }
 
 fn duration(seconds: f64) -> String {

@@ -2,17 +2,17 @@
 
 use super::simulation::Load;
 use super::{Cost, rates};
+use crate::error::Result;
 use crate::grid::VOXELS;
 use crate::pipeline::Shot;
+use crate::pipeline::keys::Keys;
+use crate::pipeline::records::Records;
 use crate::pipeline::render::Renderer;
+use crate::render::{VolumeSize, volume_memory};
 use crate::scene::material::Material;
 use crate::scene::picture::Picture;
 use crate::scene::render::Method;
 
-/// Once it is laid out for rays: smoke, and smoke that glows.
-const BYTES_PER_VOXEL: [f64; 2] = [100.0, 160.0];
-const BYTES_PER_POINT: f64 = 200.0;
-const BYTES_PER_TRIANGLE: f64 = 150.0;
 const BYTES_PER_PHOTON: f64 = 400.0;
 /// A GIF is made in memory, of up to so many frames and pixels, at so many bytes each.
 const GIF: [f64; 3] = [1000.0, 640.0 * 360.0, 7.0];
@@ -20,10 +20,10 @@ const SECONDS_PER_VOXEL: f64 = 200e-9;
 /// The EXR, the PNG and the GIF. Each layer adds about one.
 const DISK_BYTES_PER_PIXEL: f64 = 5.5;
 
-pub fn cost(shot: &Shot, renderer: &Renderer, load: &Load) -> Cost {
+pub fn cost(shot: &Shot, renderer: &Renderer, load: &Load) -> Result<Cost> {
     let Picture { render, objects, liquids, solids, .. } = renderer.picture;
     let (frames, pixels) = (shot.frames.clone().count() as f64, rates::pixels(render));
-    let foreign = (renderer.most_blocks * VOXELS) as f64;
+    let foreign = (renderer.most_blocks.0 * VOXELS) as f64;
     let triangles: f64 =
         objects.iter().map(|object| object.body.shape.to_mesh().triangles.len() as f64).sum();
 
@@ -42,14 +42,45 @@ pub fn cost(shot: &Shot, renderer: &Renderer, load: &Load) -> Cost {
     let microseconds = if glass { 1.5 * microseconds } else { microseconds };
     let seconds =
         pixels * rays * microseconds * 1e-6 + (load.voxels.mean + foreign) * SECONDS_PER_VOXEL;
-    let memory = pixels * rates::bytes_per_pixel(render)
-        + (load.voxels.peak + foreign) * BYTES_PER_VOXEL[usize::from(load.glows)]
-        + load.points * BYTES_PER_POINT
-        + (load.triangles + triangles) * BYTES_PER_TRIANGLE
-        + photons * BYTES_PER_PHOTON;
+    let of_files = match fullest_frame(shot)? {
+        Some(frame) => renderer.memory(frame)?,
+        None if shot.scene.simulation.is_none() => renderer.memory(renderer.most_blocks.1)?,
+        None => {
+            pixels * rates::bytes_per_pixel(render)
+                + renderer.memory_of_imports()?
+                + guessed_volumes(shot, renderer.picture, load)
+                + load.points * rates::DRAWN_POINT
+                + load.triangles * rates::DRAWN_TRIANGLE
+        }
+    };
+    let memory = of_files + triangles * rates::DRAWN_TRIANGLE + photons * BYTES_PER_PHOTON;
     let disk = frames * pixels * (DISK_BYTES_PER_PIXEL + render.layers.len() as f64)
         + f64::from(shot.scene.export.stage) * triangles * rates::TRIANGLE.stage;
     let movie =
         f64::from(shot.scene.develop.movie) * frames.min(GIF[0]) * pixels.min(GIF[1]) * GIF[2];
-    Cost { seconds: frames * seconds, memory: memory.max(movie), disk }
+    Ok(Cost { seconds: frames * seconds, memory: memory.max(movie), disk })
+}
+
+/// The frame with the largest files in the cache, if that is the scene's and has every frame.
+fn fullest_frame(shot: &Shot) -> Result<Option<u32>> {
+    let keys = Keys::new(shot);
+    let records = Records::read(shot, &keys)?;
+    let is_whole = shot.frames.clone().all(|frame| records.is_vouched_for(frame));
+    let bake = records.bake.as_ref().filter(|_| is_whole && records.cache_changes().is_none());
+    Ok(bake.and_then(|bake| shot.frames.clone().max_by_key(|&frame| bake.bytes_of(frame))))
+}
+
+/// In bytes, of the gas and the flames that are still to be simulated.
+fn guessed_volumes(shot: &Shot, picture: &Picture, load: &Load) -> f64 {
+    let Some(simulation) = &shot.scene.simulation else { return 0.0 };
+    let gas = picture.gas.as_ref().zip(simulation.gas.as_ref());
+    let gas = gas.map(|(look, setup)| (&look.smoke, setup.gas.voxel_size));
+    let balloons = simulation.balloons.iter().flat_map(|setup| &setup.balloons);
+    let mut flames = balloons.filter_map(|(name, balloon)| {
+        Some((&picture.balloons.get(name)?.flame, balloon.voxel_size))
+    });
+    gas.or_else(|| flames.next()).map_or(0.0, |(look, voxel)| {
+        let size = VolumeSize::guessed(look, voxel, load.voxels.peak, load.glows, picture);
+        volume_memory(picture, shot.scene.time.of_frame(*shot.frames.end()), &[size])
+    })
 }

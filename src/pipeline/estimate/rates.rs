@@ -37,6 +37,10 @@ pub const TRIANGLE: Rate = rate(1.0, [100.0, 37.0, 62.0, 0.0]);
 /// What any frame has: its row of `stats.csv`, and its record.
 pub const ROW: Rate = rate(300.0, [0.0, 650.0, 0.0, 0.0]);
 
+/// Bytes of a sphere and of a triangle, with their shares of a tree of boxes.
+pub const DRAWN_POINT: f64 = 200.0;
+pub const DRAWN_TRIANGLE: f64 = 150.0;
+
 /// The program itself and its tables.
 pub const IDLE_BYTES: f64 = 15e6;
 

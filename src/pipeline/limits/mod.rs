@@ -3,6 +3,7 @@
 //! Only what is sure to be needed counts here. Gas that grows later stops with a checkpoint.
 
 mod files;
+mod frame;
 mod memory;
 
 use glam::{DVec3, UVec3};
@@ -15,6 +16,7 @@ use crate::scene::gas_check::MOST_VOXELS;
 use crate::scene::simulation::{GasSetup, Simulation};
 use crate::sim::estimate::{Plumes, gas_speed};
 pub use files::{admit_file, read_input, read_scene};
+pub use frame::{admit_frame, memory_of_contents};
 pub use memory::budget;
 
 /// In a frame of gas or liquid.

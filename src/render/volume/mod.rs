@@ -1,6 +1,6 @@
 //! A volume's grids, and what is done to them before rays meet them.
 
-mod refine;
+pub mod refine;
 mod smear;
 
 use std::sync::Arc;
@@ -99,7 +99,7 @@ fn divisions(coarse: &Grid, fine: &Grid) -> f32 {
 }
 
 /// The blocks that hold any smoke, and the box of those voxels.
-fn filled(density: &Grid) -> Vec<(usize, [IVec3; 2])> {
+pub fn filled(density: &Grid) -> Vec<(usize, [IVec3; 2])> {
     let boxes = crate::par::map(density.topology.len(), |block| {
         let smoky = Mask::from_fn(|voxel| density.channels[0][block][voxel] > 0.0);
         let corner = density.topology.coords()[block] * 8;

@@ -14,7 +14,7 @@ use crate::frame::Reader;
 use crate::grid::{Block, coords_within, voxel_offset};
 use crate::math::noise::{split, value_noises};
 use crate::render::camera::Camera;
-use crate::scene::picture::{Detail, Sampling};
+use crate::scene::picture::{Detail, Look, Sampling};
 use crate::simd::wide;
 
 /// A voxel that covers more pixels than this shows.
@@ -27,22 +27,26 @@ const LONGEST_PUSH: f64 = 4.0;
 /// The scale and shift of the noise that pushes along each axis.
 const LATTICES: [(f64, f64); 3] = [(1.0, 0.0), (1.3, 17.4), (1.7, 39.7)];
 
+/// Fine voxels along each one of `voxel` metres, in smoke of so many blocks. `None` if it is not refined.
+pub fn divisions(look: &Look, voxel: f64, blocks: usize, camera: &Camera) -> Option<f64> {
+    // By the camera alone, or the voxels would change from frame to frame as the smoke moves.
+    let pixels = voxel * f64::from(camera.project(camera.focus, 0.0)?.pixels_per_metre);
+    let wanted = (pixels / WIDEST_VOXEL).ceil().max(if look.detail.is_some() { 2.0 } else { 1.0 });
+    let affordable = libm::cbrt(MOST_BLOCKS / blocks.max(1) as f64).floor();
+    let divisions = wanted.min(MOST_DIVISIONS).min(affordable.max(1.0));
+    let is_smooth = look.interpolation != Sampling::Trilinear && divisions > 1.0;
+    (is_smooth || look.detail.is_some()).then_some(divisions)
+}
+
 pub fn refined(volume: &Volume, camera: &Camera, time: f64) -> Option<Reworked> {
     let (look, space) = (volume.look, volume.density.index_to_world);
     if look.interpolation == Sampling::Trilinear && look.detail.is_none() {
         return None;
     }
     let (boxes, voxel) = (filled(volume.density), libm::cbrt(space.matrix3.determinant().abs()));
-    // By the camera alone, or the voxels would change from frame to frame as the smoke moves.
-    let pixels = voxel
-        * libm::cbrt(volume.placement.matrix3.determinant().abs())
-        * f64::from(camera.project(camera.focus, 0.0)?.pixels_per_metre);
-    let wanted = (pixels / WIDEST_VOXEL).ceil().max(if look.detail.is_some() { 2.0 } else { 1.0 });
-    let affordable = libm::cbrt(MOST_BLOCKS / boxes.len().max(1) as f64).floor();
-    let divisions = wanted.min(MOST_DIVISIONS).min(affordable.max(1.0));
-    let far =
-        boxes.iter().any(|(_, ends)| ends.iter().any(|end| end.abs().max_element() > 1 << 27));
-    if far || (divisions == 1.0 && look.detail.is_none()) {
+    let placed = voxel * libm::cbrt(volume.placement.matrix3.determinant().abs());
+    let divisions = divisions(look, placed, boxes.len(), camera)?;
+    if boxes.iter().any(|(_, ends)| ends.iter().any(|end| end.abs().max_element() > 1 << 27)) {
         return None;
     }
 

@@ -1,0 +1,111 @@
+//! The memory that a frame's volumes take while it is rendered, found before any is allocated.
+
+use super::camera::Camera;
+use super::shadow::lattice_spacing;
+use super::volume::{self, Volume};
+use crate::frame::Grid;
+use crate::grid::VOXELS;
+use crate::optics::COLDEST_GLOW;
+use crate::scene::picture::{Look, Picture};
+use crate::scene::render::Method;
+
+/// Bytes for each 8³ block: of one channel with its mask, and of a 9³ brick with its cells' ranges.
+const BLOCK: f64 = 2112.0;
+const BRICK: f64 = 2980.0;
+/// Of a glowing block: two bricks of temperature, and the tables that sample it as a light.
+const GLOW: f64 = 2.0 * BRICK + 2300.0;
+/// Of a block that is being blurred: its density, glow and travel, and the two fields of the result.
+const SMEAR: f64 = 7.0 * BLOCK;
+/// Of a point of a shadow map, whose bundles overlap by one ray in eight and are copied once.
+const SHADOW_POINT: f64 = 2.0 * 4.0 * 64.0 / 49.0;
+
+/// What a volume's memory depends on.
+#[derive(Clone, Copy)]
+pub struct VolumeSize<'a> {
+    pub look: &'a Look,
+    /// Its voxel's edge in the world, in metres.
+    pub voxel: f64,
+    /// The blocks that hold smoke, and the voxels in the boxes round that smoke.
+    pub blocks: f64,
+    pub voxels: f64,
+    /// The share of those blocks that glows.
+    pub glowing: f64,
+    pub is_blurred: bool,
+    /// Bytes of its grids as they were read.
+    pub decoded: f64,
+}
+
+impl<'a> VolumeSize<'a> {
+    pub fn of(volume: &Volume<'a>, picture: &Picture) -> Self {
+        let space = volume.placement * volume.density.index_to_world;
+        let boxes = volume::filled(volume.density);
+        let sizes =
+            boxes.iter().map(|(_, [low, high])| f64::from((high - low + 1).element_product()));
+        let scale = volume.look.temperature_scale as f32;
+        let hot = volume.temperature.filter(|_| volume.look.emits()).map_or(0, |grid| {
+            let blocks = grid.channels[0].iter();
+            blocks.filter(|block| block.peak() * scale > COLDEST_GLOW).count()
+        });
+        let bytes = |grid: &Grid| (grid.topology.len() * grid.channels.len()) as f64 * BLOCK;
+        let grids = [Some(volume.density), volume.temperature, volume.velocity];
+        Self {
+            look: volume.look,
+            voxel: libm::cbrt(space.matrix3.determinant().abs()),
+            blocks: boxes.len() as f64,
+            voxels: sizes.sum(),
+            glowing: (hot as f64 / boxes.len().max(1) as f64).min(1.0),
+            is_blurred: volume.velocity.is_some() && picture.shutter > 0.0,
+            decoded: grids.into_iter().flatten().map(bytes).sum(),
+        }
+    }
+
+    /// One that is not simulated yet, from its active voxels.
+    pub fn guessed(
+        look: &'a Look,
+        voxel: f64,
+        active: f64,
+        glows: bool,
+        picture: &Picture,
+    ) -> Self {
+        // The solver keeps a margin of clear air round the smoke.
+        const SMOKY: f64 = 0.5;
+        let (blocks, is_blurred) = (active / VOXELS as f64, picture.shutter > 0.0);
+        Self {
+            look,
+            voxel,
+            blocks: SMOKY * blocks,
+            voxels: SMOKY * active,
+            glowing: if glows { 0.5 } else { 0.0 },
+            is_blurred,
+            decoded: blocks * BLOCK * (1.0 + f64::from(glows) + 3.0 * f64::from(is_blurred)),
+        }
+    }
+}
+
+/// In bytes, at the peak. Volumes are prepared one after another, so only the largest scratch counts.
+pub fn volume_memory(picture: &Picture, time: f64, sizes: &[VolumeSize]) -> f64 {
+    let camera = Camera::new(picture, time, picture.shutter).ok().filter(|_| !picture.render.hasty);
+    let has_shadow_map = picture.render.method == Method::March && picture.sun.is_some();
+    let (mut kept, mut laid_out, mut scratch) = (0.0, 0.0, 0.0f64);
+    for size in sizes {
+        let divisions = camera.as_ref().and_then(|camera| {
+            volume::refine::divisions(size.look, size.voxel, size.blocks as usize, camera)
+        });
+        let blocks = divisions.map_or(size.blocks, |divisions| {
+            // Smoothing and swirls spread the smoke a little.
+            const SPREAD: f64 = 1.25;
+            (SPREAD * size.voxels * divisions * divisions * divisions / VOXELS as f64)
+                .max(size.blocks)
+        });
+        let is_reworked = divisions.is_some() || size.is_blurred;
+        let channels = if size.glowing > 0.0 { 2.0 } else { 1.0 };
+        kept += size.decoded + f64::from(is_reworked) * blocks * channels * BLOCK;
+        let working = if size.is_blurred { SMEAR } else { f64::from(is_reworked) * 2.0 * BLOCK };
+        scratch = scratch.max(blocks * working);
+        let voxels = blocks * VOXELS as f64;
+        let spacing = lattice_spacing(voxels);
+        let points = f64::from(has_shadow_map) * voxels / (spacing * spacing * spacing);
+        laid_out += blocks * (BRICK + size.glowing * GLOW) + points * SHADOW_POINT;
+    }
+    kept + scratch.max(laid_out)
+}
