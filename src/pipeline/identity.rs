@@ -78,6 +78,13 @@ impl Shot {
         }
     }
 
+    /// The first choice of a default folder. A name that is not UTF-8 is kept as it is.
+    pub(super) fn plain_folder(&self) -> PathBuf {
+        let mut name = self.folder.scene.clone();
+        name.push(self.quality.suffix());
+        Path::new(RENDERS).join(name)
+    }
+
     /// The folder that the scene fills without `-o`, and another that holds its work under a name that
     /// it had before.
     pub(super) fn default_folder(&self) -> (PathBuf, Option<PathBuf>) {
@@ -94,10 +101,7 @@ impl Shot {
         let count = others.len() + 1;
         let mut choices: Vec<PathBuf> =
             default_folders(&name, located(&self.path), self.quality).take(count).collect();
-        let mut plain = self.folder.scene.clone();
-        plain.push(self.quality.suffix());
-        // A name that is not UTF-8 is kept as it is.
-        choices[0] = Path::new(RENDERS).join(plain);
+        choices[0] = self.plain_folder();
 
         // A record that cannot be read is reported by the command.
         let relation = |root: &Path| {

@@ -80,11 +80,11 @@ impl<'a> Renderer<'a> {
         })
     }
 
-    /// The same for the imported volumes alone, without the pixels.
+    /// The same for the pixels and the imported files alone.
     pub fn memory_of_imports(&self) -> Result<f64> {
         let frame = self.most_blocks.1;
         self.with_contents(&Cached::default(), frame, |contents| {
-            Ok(limits::memory_of_contents(self.shot, self.picture, frame, &contents))
+            Ok(limits::memory_of_frame(self.shot, self.picture, frame, &contents))
         })
     }
 

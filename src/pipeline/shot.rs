@@ -82,6 +82,9 @@ impl Shot {
         scene.warn_of_unused_figure_keys();
         scene.warn_of_unused_render_keys(options.quality);
         options.quality.apply(&mut scene)?;
+        if options.region.is_some() && scene.picture.is_none() {
+            scene.document.warn(&[], "--region is ignored, as there is no camera");
+        }
         if let Some(picture) = &mut scene.picture {
             picture.render.region =
                 options.region.map(|region| edges(region, picture)).transpose()?;
@@ -104,6 +107,16 @@ impl Shot {
             return Ok(shot);
         }
         let (root, former) = shot.pool.install(|| shot.default_folder());
+        if !root.exists() && root != shot.plain_folder() {
+            shot.scene.document.warn(
+                &[],
+                &format!(
+                    "{} is another scene's, so this one gets {}",
+                    shot.plain_folder().display(),
+                    root.display()
+                ),
+            );
+        }
         Ok(Self { former, ..shot.in_folder(root) })
     }
 
@@ -235,6 +248,9 @@ impl Shot {
     pub fn meter(&self, listener: impl Fn(Event) + Sync) -> Result<f64> {
         if let Some(former) = self.before_renaming() {
             return former.meter(listener);
+        }
+        if self.folder.is_region {
+            self.scene.document.warn(&[], "--region is ignored: the meter reads whole frames");
         }
         let black = || self.lacks("the picture is black", "add [sun], [sky] or a [light.NAME]");
         self.command(&listener, |listener| {

@@ -62,7 +62,7 @@ pub use camera::camera_pose;
 pub use cases::CASES;
 pub use compose::{Denoise, render};
 pub use emission::emission_grid;
-pub use footprint::{VolumeSize, volume_memory};
+pub use footprint::{VolumeSize, frame_memory};
 use hot_air::HotAir;
 pub use medium::{can_glow, can_span};
 pub use oidn::Denoiser;

@@ -80,7 +80,7 @@ impl Document {
             .rev()
             .find_map(|length| self.keys.iter().find(|(path, ..)| path == &key[..length]));
         let line = found.map_or(self.name.clone(), |(_, span, _)| self.line(span.start));
-        format!("{line}: {}", key.join("."))
+        if key.is_empty() { line } else { format!("{line}: {}", key.join(".")) }
     }
 
     pub fn error(&self, key: &[&str], problem: &str, help: &str) -> Error {
@@ -127,7 +127,16 @@ impl Document {
 
     fn syntax_error(&self, error: &toml::de::Error) -> Error {
         let offset = error.span().map_or(0, |span| span.start);
-        let help = advice::for_syntax(error.message(), offset > self.text.len());
+        let line = self
+            .text
+            .split('\n')
+            .nth(self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count());
+        let help = match offset > self.text.len() {
+            false if line.is_some_and(|line| line.contains('\u{a0}')) => {
+                "this line has a no-break space, as text from a web page may: type a plain one"
+            }
+            in_edit => advice::for_syntax(error.message(), in_edit),
+        };
         Error::input(format!("{}\n  help: {help}", error.message())).at(self.line(offset))
     }
 

@@ -134,3 +134,10 @@ fn only_a_scene_with_no_light_is_warned_of() {
         assert_eq!(workspace.succeed(&format!("{dark} --set {light}")).stderr, "");
     }
 }
+
+#[test]
+fn a_no_break_space_is_named() {
+    let workspace = Workspace::new();
+    workspace.write("a.toml", "seed = 1\nformat\u{a0}= 1");
+    workspace.run("check a.toml").expect(2, &["a.toml:2", "no-break space"]);
+}

@@ -73,7 +73,10 @@ fn assert_resumes(workspace: &Workspace, scene: &str) {
         );
     }
     let whole = workspace.files("whole");
-    for (name, hash) in workspace.files("stepped") {
+    // The manifest of the whole run has its pictures too.
+    for (name, hash) in
+        workspace.files("stepped").into_iter().filter(|file| file.0 != "state/files")
+    {
         assert_eq!(hash, whole[&name], "{name}");
     }
 }

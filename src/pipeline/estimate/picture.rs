@@ -8,7 +8,7 @@ use crate::pipeline::Shot;
 use crate::pipeline::keys::Keys;
 use crate::pipeline::records::Records;
 use crate::pipeline::render::Renderer;
-use crate::render::{VolumeSize, volume_memory};
+use crate::render::{VolumeSize, frame_memory};
 use crate::scene::material::Material;
 use crate::scene::picture::Picture;
 use crate::scene::render::Method;
@@ -46,8 +46,7 @@ pub fn cost(shot: &Shot, renderer: &Renderer, load: &Load) -> Result<Cost> {
         Some(frame) => renderer.memory(frame)?,
         None if shot.scene.simulation.is_none() => renderer.memory(renderer.most_blocks.1)?,
         None => {
-            pixels * rates::bytes_per_pixel(render)
-                + renderer.memory_of_imports()?
+            renderer.memory_of_imports()?
                 + guessed_volumes(shot, renderer.picture, load)
                 + load.points * rates::DRAWN_POINT
                 + load.triangles * rates::DRAWN_TRIANGLE
@@ -81,6 +80,6 @@ fn guessed_volumes(shot: &Shot, picture: &Picture, load: &Load) -> f64 {
     });
     gas.or_else(|| flames.next()).map_or(0.0, |(look, voxel)| {
         let size = VolumeSize::guessed(look, voxel, load.voxels.peak, load.glows, picture);
-        volume_memory(picture, shot.scene.time.of_frame(*shot.frames.end()), &[size])
+        frame_memory(picture, shot.scene.time.of_frame(*shot.frames.end()), &[size], 0.0)
     })
 }

@@ -23,7 +23,7 @@ submit() {
         '#SBATCH --'*=* | '#SBATCH --exclusive' | '#SBATCH --requeue') flags="$flags $flag" ;;
         esac
     done <"$3"
-    if ! job=$(sbatch --parsable $after $flags "$@"); then
+    if ! job=$(sbatch --parsable $flags $after "$@"); then
         [ -z "$submitted" ] || scancel $submitted
         exit 1
     fi

@@ -16,7 +16,7 @@ use crate::scene::gas_check::MOST_VOXELS;
 use crate::scene::simulation::{GasSetup, Simulation};
 use crate::sim::estimate::{Plumes, gas_speed};
 pub use files::{admit_file, read_input, read_scene};
-pub use frame::{admit_frame, memory_of_contents};
+pub use frame::{admit_frame, memory_of_frame};
 pub use memory::budget;
 
 /// In a frame of gas or liquid.
