@@ -2,14 +2,7 @@
 
 use glam::{DMat3, DVec3, Mat3A};
 
-use crate::optics::{XYZ_TO_RGB, planck_xyz};
-
-/// From XYZ to the sharpened cone responses of the Bradford transform (Lam 1985).
-const XYZ_TO_CONES: DMat3 = DMat3::from_cols(
-    DVec3::new(0.8951, -0.7502, 0.0389),
-    DVec3::new(0.2664, 1.7135, -0.0685),
-    DVec3::new(-0.1614, 0.0367, 1.0296),
-);
+use crate::optics::{XYZ_TO_CONES, XYZ_TO_RGB, planck_xyz};
 
 /// Turns the colour of a blackbody at this temperature into a grey of the same luminance.
 pub fn adapted_to(kelvin: f64) -> Mat3A {

@@ -97,14 +97,16 @@ impl Plate {
     /// It is scaled to fill the image, and what is over is cut evenly.
     fn at(&self, point: Vec2, size: Vec2) -> Vec3A {
         let own = glam::usizevec2(self.bitmap.width, self.bitmap.height).as_vec2();
-        let scale = (own / size).min_element();
+        let stretch = Vec2::new(self.bitmap.pixel_aspect, 1.0);
+        // The plate's pixels to one of the image's, along each axis.
+        let scale = (own * stretch / size).min_element() / stretch;
         let (taps, middle) = (scale.ceil(), (point - size / 2.0) * scale + own / 2.0);
-        let shift = |tap: u32| ((tap as f32 + 0.5) / taps - 0.5) * scale;
-        let shifts = (0..taps as u32)
-            .flat_map(|x| (0..taps as u32).map(move |y| Vec2::new(shift(x), shift(y))));
+        let shift = |tap: Vec2| ((tap + 0.5) / taps - 0.5) * scale;
+        let shifts = (0..taps.x as u32)
+            .flat_map(|x| (0..taps.y as u32).map(move |y| shift(Vec2::new(x as f32, y as f32))));
         let colours = shifts
             .map(|shift| self.bitmap.at((middle + shift).clamp(Vec2::splat(0.5), own - 0.5) / own));
-        colours.sum::<Vec3A>() / (taps * taps)
+        colours.sum::<Vec3A>() / taps.element_product()
     }
 }
 
@@ -157,7 +159,7 @@ mod tests {
     fn a_plate_that_is_ready_to_show_comes_out_as_it_went_in() {
         for codes in [[118u8, 118, 118], [220, 150, 110], [60, 90, 180], [255, 255, 255]] {
             let colour = codes.map(|code| srgb::decode(f32::from(code) / 255.0));
-            let bitmap = Bitmap { width: 3, height: 2, pixels: vec![colour.into(); 6] };
+            let bitmap = Bitmap::new(3, 2, vec![colour.into(); 6]);
             let settings = Develop { exposure: 3.0.into(), ..Develop::default() };
             let shown = develop(
                 &even(0.0, 0.0),

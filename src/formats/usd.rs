@@ -77,6 +77,12 @@ impl<T: Value> Value for [T] {
     }
 }
 
+impl Value for [Vec3; 2] {
+    fn put(&self, out: &mut String) {
+        self[..].put(out);
+    }
+}
+
 /// The nearest name that every version of USD takes.
 pub fn identifier(name: &str) -> String {
     let letters = name.chars().take(60).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });

@@ -5,6 +5,7 @@ mod bsdf;
 #[cfg(test)]
 pub mod chi_square;
 mod gloss;
+mod primaries;
 mod scatter;
 mod spectrum;
 mod texture;
@@ -14,6 +15,7 @@ pub use blackbody::{
 };
 pub use bsdf::{Bsdf, Lobe};
 pub use gloss::{Substance, fresnel, is_sharp};
+pub use primaries::{Primaries, XYZ_TO_CONES, xyz_to_rec709};
 pub use scatter::{Cone, Guide, Scatter, henyey_greenstein, on_circle};
 pub use spectrum::{D_LINE, Rgb, angstrom_factors, cauchy, mean, wavelength_and_colour};
-pub use texture::{Bitmap, ImageFile, Place, Texture};
+pub use texture::{Bitmap, ImageFile, ImageOptions, InputSpace, Place, Texture};

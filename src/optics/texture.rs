@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use glam::{DMat3, DVec3, Vec2, Vec3};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::spectrum::Rgb;
 use crate::math::noise::{split, value_noise};
@@ -29,10 +31,47 @@ pub enum Texture {
 }
 
 /// A picture that a scene names. Its clones share the pixels, once they have been read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ImageFile {
     pub file: PathBuf,
+    pub options: ImageOptions,
     pub bitmap: Arc<OnceLock<Bitmap>>,
+}
+
+/// What a scene says about a picture's file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ImageOptions {
+    pub colour_space: Option<InputSpace>,
+    pub layer: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InputSpace {
+    Srgb,
+    Bt1886,
+    DisplayP3,
+    AdobeRgb,
+    Linear,
+    LinearP3,
+    LinearRec2020,
+    Acescg,
+    #[serde(rename = "aces2065-1")]
+    Aces2065,
+}
+
+impl InputSpace {
+    pub const ALL: [Self; 9] = [
+        Self::Srgb,
+        Self::Bt1886,
+        Self::DisplayP3,
+        Self::AdobeRgb,
+        Self::Linear,
+        Self::LinearP3,
+        Self::LinearRec2020,
+        Self::Acescg,
+        Self::Aces2065,
+    ];
 }
 
 /// Linear Rec.709, row by row from the top left.
@@ -41,6 +80,10 @@ pub struct Bitmap {
     pub width: usize,
     pub height: usize,
     pub pixels: Vec<Vec3>,
+    /// A pixel's width over its height.
+    pub pixel_aspect: f32,
+    /// Whether a program that ignores tags finds these same pixels in its file.
+    pub is_verbatim: bool,
 }
 
 /// A point of a surface, in its object's own space.
@@ -72,8 +115,8 @@ impl Texture {
                     mottle(*colours, place.position / *size, (place.blur / size) as f32)
                 }
                 Self::Image { picture, size } => picture.bitmap.get().map_or(Rgb::ONE, |bitmap| {
-                    let aspect = bitmap.width as f32 / bitmap.height as f32;
-                    let scale = size.map_or(Vec2::ONE, |size| Vec2::new(1.0, aspect) / size);
+                    let scale =
+                        size.map_or(Vec2::ONE, |size| Vec2::new(1.0, bitmap.aspect()) / size);
                     bitmap.at(place.uv * scale * Vec2::new(1.0, -1.0)).min(Rgb::ONE)
                 }),
             }
@@ -81,6 +124,16 @@ impl Texture {
 }
 
 impl Bitmap {
+    pub fn new(width: usize, height: usize, pixels: Vec<Vec3>) -> Self {
+        Self { width, height, pixels, pixel_aspect: 1.0, is_verbatim: false }
+    }
+
+    /// The picture's width over its height, as it is shown.
+    #[inline]
+    pub fn aspect(&self) -> f32 {
+        self.width as f32 * self.pixel_aspect / self.height as f32
+    }
+
     /// Interpolates between pixel centres. The unit square is the picture, and it repeats.
     #[inline]
     pub fn at(&self, point: Vec2) -> Rgb {
@@ -173,9 +226,11 @@ mod tests {
     #[test]
     fn an_image_stands_upright_keeps_its_aspect_and_repeats() {
         let pixels = (0..8).map(|at| Vec3::splat(at as f32 / 10.0)).collect();
-        let bitmap = Arc::new(Bitmap { width: 4, height: 2, pixels }.into());
-        let image =
-            Texture::Image { picture: ImageFile { file: "".into(), bitmap }, size: Some(4.0) };
+        let bitmap = Arc::new(Bitmap::new(4, 2, pixels).into());
+        let image = Texture::Image {
+            picture: ImageFile { bitmap, ..ImageFile::default() },
+            size: Some(4.0),
+        };
         for (x, y, level) in [(0.5, 1.5, 0.0), (3.5, 0.5, 0.7), (-0.5, 2.5, 0.7), (1.0, 1.5, 0.05)]
         {
             assert!((image.at(&on_ground(x, y, 0.0)).x - level).abs() < 1e-6);

@@ -1,17 +1,18 @@
 //! Writes a rendered frame: the EXR, and the picture that is developed from it.
 
-use std::path::PathBuf;
-
 use image::RgbImage;
 
+pub use super::pictures::check_plates;
+use super::pictures::plate;
 use super::records::Records;
-use super::{Shot, inputs};
-use crate::develop::{Plate, develop};
+use super::{Shot, follow, inputs};
+use crate::develop::develop;
 use crate::error::Result;
-use crate::formats::{bitmap, exr, png};
+use crate::formats::exr::{Filming, Lens};
+use crate::formats::{exr, png};
 use crate::frame::Image;
+use crate::render::camera_pose;
 use crate::scene::develop::Format;
-use crate::scene::foreign::numbered;
 use crate::scene::picture::Picture;
 use crate::store::{self, Lock, Samples, Sequence};
 
@@ -22,13 +23,6 @@ pub fn shown(shot: &Shot) -> Sequence<'static> {
 
 pub fn read_shown(shot: &Shot, frame: u32) -> Result<RgbImage> {
     inputs::with_bytes(&shot.folder.file(shown(shot), frame), png::read)
-}
-
-/// Reads the plate of every frame.
-pub fn check_plates(shot: &Shot) -> Result<()> {
-    let mut frames: Vec<u32> = shot.frames.clone().collect();
-    frames.dedup_by_key(|frame| plate_file(shot, *frame));
-    frames.into_iter().try_for_each(|frame| plate(shot, frame).map(drop))
 }
 
 pub fn read_exr(shot: &Shot, frame: u32) -> Result<Image> {
@@ -61,7 +55,8 @@ impl Unsaved {
             Source::Render { is_noisy, samples } => {
                 let path = folder.file(Sequence::Exr, frame);
                 exr::as_stored(image, space);
-                store::write(&path, |file| exr::write(file, image, space))?;
+                let filming = filming(shot, picture, frame)?;
+                store::write(&path, |file| exr::write(file, image, space, Some(&filming)))?;
                 samples.remove();
                 records.render(frame, *is_noisy).finish(&[path])?
             }
@@ -79,15 +74,20 @@ impl Unsaved {
     }
 }
 
-fn plate_file(shot: &Shot, frame: u32) -> Option<PathBuf> {
-    let pattern = shot.scene.develop.plate.as_ref()?;
-    Some(shot.beside(&numbered(pattern, frame.into()).unwrap_or(pattern.clone())))
-}
-
-fn plate(shot: &Shot, frame: u32) -> Result<Option<Plate>> {
-    let read = |bytes: &[u8]| {
-        Ok(Plate { bitmap: bitmap::read(bytes)?, is_light: bitmap::holds_light(bytes) })
+/// The clock and the camera, for the EXR's header.
+fn filming(shot: &Shot, picture: &Picture, frame: u32) -> Result<Filming> {
+    let (aimed, time) = (follow::aimed(shot, picture, frame)?, shot.scene.time.of_frame(frame));
+    let camera = &aimed.camera;
+    let distance = camera.position.at(time).distance(camera.look_at.at(time));
+    let lens = match &camera.orthographic {
+        Some(width) => Lens::Orthographic(width.at(time)),
+        None => Lens::Perspective {
+            focal_length: camera.sensor / 2.0 / libm::tan(camera.fov.at(time).to_radians() / 2.0),
+            sensor: camera.sensor,
+            focus: camera.focus.as_ref().map_or(distance, |metres| metres.at(time)),
+            f_stop: camera.f_stop.as_ref().map(|stop| stop.at(time)),
+        },
     };
-    let plate = plate_file(shot, frame).map(|path| inputs::with_bytes(&path, read)).transpose();
-    plate.map_err(|error| error.at(shot.scene.document.place(&["develop", "plate"])))
+    let (frame_rate, pose) = (shot.scene.time.frame_rate(), camera_pose(&aimed, time)?);
+    Ok(Filming { frame_rate, pose, lens, shutter: picture.shutter })
 }

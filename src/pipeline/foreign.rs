@@ -3,14 +3,15 @@
 use glam::{DAffine3, DVec3, IVec3, Vec3};
 use rayon::prelude::*;
 
-use super::{Shot, inputs};
+use super::grids::VolumeFile;
+use super::{Shot, inputs, sequence};
 use crate::error::{Error, Result};
 use crate::formats::ply;
-use crate::formats::vdb::{Archive, Entry, Summary};
+use crate::formats::vdb::{Archive, Summary};
 use crate::frame::{Grid, Points, Tile};
 use crate::grid::{Mask, SIDE};
 use crate::render;
-use crate::scene::foreign::{Cloud, Import, Volume, Wanted};
+use crate::scene::foreign::{Cloud, Import, Volume};
 
 /// The radius of points whose file and table give none.
 const RADIUS: f32 = 0.01;
@@ -36,6 +37,7 @@ pub enum Reading {
 }
 
 /// One piece for each grid that has the density's name: Houdini keeps several volumes that way.
+/// There is none on a frame that lacks the grid, if other files of the sequence have it.
 pub fn volume(
     shot: &Shot,
     (name, volume): (&String, &Volume),
@@ -43,48 +45,9 @@ pub fn volume(
     reading: Reading,
 ) -> Result<Vec<Piece>> {
     let read = |bytes: &[u8]| {
-        let archive = Archive::parse(bytes)?;
-        inputs::find(&archive, &volume.grid)?;
-        let piece = |(index, entry)| {
-            let decode = |wanted, channels, is_read: bool| {
-                let found =
-                    if is_read { companion(&archive, wanted, channels, index)? } else { None };
-                found.map(|entry| inputs::decode(entry, channels)).transpose()
-            };
-            let glows = reading >= Reading::Glow && volume.look.emits();
-            let mut temperature = decode(&volume.temperature_grid, 1, glows)?;
-            if let (Some(grid), Some(range)) = (&mut temperature, volume.temperature_range) {
-                let [low, high] = range.map(|kelvin| kelvin as f32);
-                grid.map_values(|value| if value > 0.0 { low + value * (high - low) } else { 0.0 });
-            }
-            let scale = volume.look.temperature_scale as f32;
-            Ok(Piece {
-                density: as_fog(inputs::decode(entry, 1)?),
-                temperature: temperature.filter(|grid| render::can_glow(grid, scale)),
-                velocity: decode(&volume.velocity_grid, 3, reading == Reading::Motion)?,
-            })
-        };
-        let namesakes = archive.entries.iter().filter(|entry| entry.name == volume.grid);
-        namesakes.enumerate().map(piece).collect()
+        VolumeFile::new(shot, (name, volume), &Archive::parse(bytes)?).pieces(reading)
     };
     with_frame(shot, ["volume", name], &volume.import, frame, read)
-}
-
-/// The grid that goes with the density of this index among its namesakes.
-fn companion<'a>(
-    archive: &'a Archive<'a>,
-    wanted: &Wanted,
-    channels: usize,
-    index: usize,
-) -> Result<Option<&'a Entry<'a>>> {
-    let usable =
-        |name: &&str| inputs::find(archive, name).ok().filter(|e| e.channels() == Some(channels));
-    let first = match wanted {
-        Wanted::Named(name) => Some(inputs::find(archive, name)?),
-        Wanted::Usual(names) => names.iter().find_map(usable),
-    };
-    let namesakes = |first: &'a Entry| archive.entries.iter().filter(|e| e.name == first.name);
-    Ok(first.and_then(|first| namesakes(first).take(index + 1).last()))
 }
 
 /// A level set becomes 1 inside and 0 outside, with an edge one voxel wide on its surface.
@@ -162,10 +125,10 @@ fn with_frame<T>(
     let outcome = if import.is_still() || path.exists() {
         inputs::with_bytes(&path, read)
     } else {
-        Err(Error::input(format!(
+        sequence::check_padding(&shot.beside(&import.file), import.number(frame)).and(Err(Error::input(format!(
             "cannot read frame {frame}: the sequence has no such file\n  help: fill the gap, or set frame_offset, time.frames or --frames to fit the files"
         ))
-        .at(path.display()))
+        .at(path.display())))
     };
     outcome.map_err(|error| error.at(shot.scene.document.place(&[table, name, "file"])))
 }

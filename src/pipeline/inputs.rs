@@ -25,11 +25,12 @@ pub fn with_bytes<T>(path: &Path, read: impl FnOnce(&[u8]) -> Result<T>) -> Resu
 pub fn find<'a>(archive: &'a Archive<'a>, name: &str) -> Result<&'a Entry<'a>> {
     archive.entries.iter().find(|entry| entry.name == name).ok_or_else(|| {
         let names: Vec<&str> = archive.entries.iter().map(|entry| entry.name.as_str()).collect();
-        Error::input(format!(
-            "there is no grid `{name}`\n  help: {}",
-            advice::suggest(name, &names)
-        ))
+        no_grid(name, &names)
     })
+}
+
+pub fn no_grid(name: &str, names: &[&str]) -> Error {
+    Error::input(format!("there is no grid `{name}`\n  help: {}", advice::suggest(name, names)))
 }
 
 /// A grid with this many channels, all of whose values are finite. A temperature that we scaled

@@ -1,4 +1,4 @@
-//! What a VDB, PLY, EXR, OBJ or STL file holds.
+//! What a VDB, PLY, OBJ or STL file or a picture holds.
 
 use std::fmt;
 use std::path::Path;
@@ -10,14 +10,15 @@ use super::suggest;
 use crate::error::{Error, Result};
 use crate::formats::mesh::{self, Format};
 use crate::formats::vdb::{self, Archive, Entry, Summary};
-use crate::formats::{exr, ply};
+use crate::formats::{bitmap, exr, ply};
 use crate::frame::{Grid, Metadata};
+use crate::optics::ImageOptions;
 
 /// The description of a file. It displays as indented lines for people.
 #[derive(Debug)]
 pub struct Contents(Value);
 
-/// Reads a whole VDB, PLY, EXR, OBJ or STL file, and describes its grids, elements, channels or mesh.
+/// Reads a whole VDB, PLY, OBJ, STL, EXR, PNG, JPEG or HDR file, and describes what it holds.
 pub fn inspect(path: &Path) -> Result<Contents> {
     let bytes = super::limits::read_input(path)?;
     let description = if bytes.starts_with(&exr::MAGIC) {
@@ -26,12 +27,15 @@ pub fn inspect(path: &Path) -> Result<Contents> {
         describe_vdb(path, &bytes)
     } else if ply::is_ply(&bytes) {
         describe_ply(path, &bytes)
+    } else if let Some(format) = bitmap::Format::of(&bytes).filter(|_| Format::of(path).is_none()) {
+        let name = format!("{format:?}").to_lowercase();
+        describe_picture(&bytes).map(|picture| json!({ "format": name, "picture": picture }))
     } else if let Some(format) = Format::of(path).filter(|&format| format != Format::Ply) {
         let name = format!("{format:?}").to_lowercase();
         describe_mesh(format, &bytes).map(|mesh| json!({ "format": name, "mesh": mesh }))
     } else {
         Err(Error::input(
-            "this is not a VDB, PLY, EXR, OBJ or STL file\n  help: for a scene, use `flashpot check`",
+            "this is not a VDB, PLY, OBJ, STL, EXR, PNG, JPEG or HDR file\n  help: for a scene, use `flashpot check`",
         ))
     };
     description.map(Contents).map_err(|error| error.at(path.display()))
@@ -83,15 +87,13 @@ fn write_table(out: &mut fmt::Formatter<'_>, table: &Value, indent: usize) -> fm
 
 fn describe_vdb(path: &Path, bytes: &[u8]) -> Result<Value> {
     let Archive { version, library: [major, minor], creator, entries } = Archive::parse(bytes)?;
-    let (mut described, mut scalars) = (Vec::new(), Vec::new());
+    let mut described = Vec::new();
     for entry in &entries {
         if let Some(reason) = entry.unusable() {
             described
                 .push(json!({ "name": entry.name, "type": entry.value_type, "skipped": reason }));
         } else {
-            let grid = entry.decode()?;
-            described.push(describe_grid(entry, &grid));
-            scalars.extend(Some(grid).filter(|grid| grid.channels.len() == 1));
+            described.push(describe_grid(entry, &entry.decode()?));
         }
     }
     let mut description = json!({
@@ -100,7 +102,7 @@ fn describe_vdb(path: &Path, bytes: &[u8]) -> Result<Value> {
         "library": format!("{major}.{minor}"),
         "grids": described,
     });
-    if let Some(scene) = suggest::for_volume(path, &creator, scalars) {
+    if let Some(scene) = suggest::for_volume(path, &creator) {
         description["scene"] = scene.into();
     }
     Ok(description)
@@ -193,10 +195,33 @@ fn describe_exr(bytes: &[u8]) -> Result<Value> {
         json!({
             "name": part.name,
             "size": part.size,
+            "data_window": part.windows[0],
+            "display_window": part.windows[1],
+            "frame_rate": part.frame_rate,
             "compression": part.compression,
             "channels": part.channels.iter().map(channel).collect::<Vec<_>>(),
         })
     };
     let parts: Vec<Value> = exr::summarise(bytes)?.iter().map(part).collect();
-    Ok(json!({ "format": "exr", "parts": parts }))
+    let picture =
+        describe_picture(bytes).unwrap_or_else(|error| json!({ "refused": error.to_string() }));
+    Ok(json!({ "format": "exr", "parts": parts, "picture": picture }))
+}
+
+/// As a plate, a texture or an environment gets it.
+fn describe_picture(bytes: &[u8]) -> Result<Value> {
+    let bitmap::Decoded { bitmap, colour_space, channels, warnings, .. } =
+        bitmap::read(bytes, &ImageOptions::default())?;
+    let sum = bitmap.pixels.iter().map(|pixel| pixel.as_dvec3()).sum::<DVec3>();
+    let mut description = json!({
+        "size": [bitmap.width, bitmap.height],
+        "pixel_aspect": bitmap.pixel_aspect,
+        "colour_space": colour_space,
+        "mean": sum / bitmap.pixels.len() as f64,
+        "warnings": warnings.iter().map(|warning| &warning.problem).collect::<Vec<_>>(),
+    });
+    if !channels.is_empty() {
+        description["channels"] = json!(channels);
+    }
+    Ok(description)
 }

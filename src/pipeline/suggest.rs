@@ -3,66 +3,61 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use glam::{DMat3, DVec3, IVec3};
+use glam::DVec3;
 
-use super::{foreign, storage};
-use crate::formats::vdb::Summary;
-use crate::frame::{Grid, Points};
-use crate::grid::coords_within;
-use crate::optics::{BLACKBODY, luminance};
-use crate::scene::foreign::Preset;
+use super::grids::survey::{self, Fire, Medium, Showing, rounded};
+use super::sequence;
+use crate::frame::Points;
+use crate::scene::foreign::{FLAME_KELVIN, Up};
 
 /// From the subject to the camera, in radii of a ball around it. The default view then holds the ball.
 const VIEWPOINT: DVec3 = DVec3::new(1.5, -4.7, 0.3);
-/// Optical depths across a volume that show as smoke, and that which others are scaled to.
-const SEEN_AS_SMOKE: std::ops::Range<f64> = 2.0..200.0;
-const CHOSEN_DEPTH: f64 = 8.0;
-/// The luminance after exposure at which the hottest part of a flame keeps its colour.
-const HOTTEST_SHOWN: f32 = 60.0;
 
-/// `creator` is what the file says wrote it. `grids` are its scalar ones. `None` if they are empty.
-pub fn for_volume(path: &Path, creator: &str, grids: Vec<Grid>) -> Option<String> {
-    let named = |name: &str| grids.iter().find(|grid| grid.name == name);
-    let preset = if creator.starts_with("Houdini") {
-        Some(Preset::Houdini)
-    } else {
-        // Only Mantaflow saves the shadows of Blender's viewport.
-        named("shadow").map(|_| Preset::Blender)
-    };
-    let hottest = named("temperature").filter(|_| preset.is_none()).map_or(0.0, |grid| {
-        grid.range(0).map_or(0.0, |range| range[1]) * storage::kelvin_per_unit(&grid.metadata)
-    });
-    let chosen = named("density").or(grids.first())?;
-    let (name, is_physical) = (chosen.name.clone(), chosen.text("unit") == Some("1/m"));
+/// `creator` is what the file says wrote it. `None` if its grids are empty.
+pub fn for_volume(path: &Path, creator: &str) -> Option<String> {
+    let showing = survey::showing(path, creator, VIEWPOINT)?;
+    let smoke = volume_keys(&showing, &showing.smoke);
+    let flame = showing.clean_flame.as_ref().map(|flame| volume_keys(&showing, flame));
+    let tables = [("volume.cache", Some(&*smoke)), ("volume.flame", flame.as_deref())];
+    let tables: Vec<_> =
+        tables.into_iter().filter_map(|(name, keys)| Some((name, keys?))).collect();
+    scene(path, &tables, &showing.corners, showing.stops as f32)
+}
 
-    let upright = preset.map_or(DMat3::IDENTITY, |preset| preset.up().to_z_up());
-    let (mut corners, mut amount, mut volume) = (Vec::new(), 0.0, 0.0);
-    for grid in grids.into_iter().filter(|grid| grid.name == name).map(foreign::as_fog) {
-        let Summary { active, bounds: Some([low, high]) } = Summary::of(&grid) else { continue };
-        corners.extend(coords_within(IVec3::ZERO, IVec3::ONE).map(|corner| {
-            let is_high = corner.cmpeq(IVec3::ONE);
-            let index = DVec3::select(is_high, high.as_dvec3() + 0.5, low.as_dvec3() - 0.5);
-            upright * grid.index_to_world.transform_point3(index)
-        }));
-        let voxel = grid.index_to_world.matrix3.determinant().abs();
-        amount += Summary::sum(&grid, 0) * voxel;
-        volume += active as f64 * voxel;
+/// Only those that differ from their defaults.
+fn volume_keys(showing: &Showing, medium: &Medium) -> String {
+    let Showing { preset, up, fire, buoyancy, .. } = showing;
+    let mut keys = Vec::new();
+    match preset {
+        Some(preset) => {
+            keys.push(format!("preset = {}", quoted(&format!("{preset:?}").to_lowercase())))
+        }
+        None => keys.extend((*up == Up::Y).then(|| "up = \"y\"".into())),
     }
-
-    let mut keys = String::new();
-    if let Some(preset) = preset {
-        writeln!(keys, "preset = {}", quoted(&format!("{preset:?}").to_lowercase())).ok();
+    keys.extend((medium.grid != "density").then(|| format!("grid = {}", quoted(&medium.grid))));
+    keys.extend(medium.density_scale.map(|scale| format!("density_scale = {scale:?}")));
+    keys.extend(medium.albedo.map(|albedo| format!("albedo = {albedo:?}")));
+    if let Some(Fire { grid, peak, range }) = fire {
+        let usual = if preset.is_some() { "flame" } else { "temperature" };
+        keys.extend((grid != usual).then(|| format!("temperature_grid = {}", quoted(grid))));
+        let peak = rounded(f64::from(*peak));
+        keys.extend(match (range, preset) {
+            (None, None) => None,
+            (Some(FLAME_KELVIN), Some(_)) => None,
+            (None, Some(_)) => Some("temperature_range = [0, 1]  # It is in kelvin already".into()),
+            (Some(range), _) => Some(format!(
+                "temperature_range = {range:?}  # It is not in kelvin, and goes up to {peak}"
+            )),
+        });
     }
-    if name != "density" {
-        writeln!(keys, "grid = {}", quoted(&name)).ok();
+    if let Some(grid) = buoyancy {
+        keys.extend(preset.is_none().then(|| "emission = 0".into()));
+        let grid = quoted(grid).replace(char::is_control, " ");
+        keys.push(format!(
+            "# There is no flame. For fire, set emission = 1, temperature_grid = {grid} and temperature_range = {FLAME_KELVIN:?}"
+        ));
     }
-    let depth = amount / volume * libm::cbrt(volume);
-    let scale = preset.map_or(1.0, |preset| preset.look().density_scale.at(0.0));
-    if depth > 0.0 && !is_physical && !SEEN_AS_SMOKE.contains(&(depth * scale)) {
-        writeln!(keys, "density_scale = {:?}", rounded(CHOSEN_DEPTH / depth)).ok();
-    }
-    let stops = libm::log2f((luminance(BLACKBODY.radiance(hottest)) / HOTTEST_SHOWN).max(1.0));
-    scene(path, "volume", &keys, &corners, stops.round())
+    keys.into_iter().map(|key| key + "\n").collect()
 }
 
 /// `None` if there are no points.
@@ -77,11 +72,11 @@ pub fn for_points(path: &Path, points: &Points) -> Option<String> {
         keys = format!("radius = {radius:?}\n");
     }
     corners = vec![low - radius, high + radius];
-    scene(path, "points", &keys, &corners, 0.0)
+    scene(path, &[("points.cache", &keys)], &corners, 0.0)
 }
 
-/// `stops` darkens the picture, and brightens the daylight to match.
-fn scene(path: &Path, table: &str, keys: &str, corners: &[DVec3], stops: f32) -> Option<String> {
+/// `tables` have names and keys. `stops` darkens the picture, and brightens the daylight to match.
+fn scene(path: &Path, tables: &[(&str, &str)], corners: &[DVec3], stops: f32) -> Option<String> {
     let [low, high] = bounds(corners).filter(|bounds| bounds.iter().all(|at| at.is_finite()))?;
     let (centre, radius) = ((low + high) / 2.0, low.distance(high) / 2.0);
     let lift = DVec3::Z * (-low.z).max(0.0);
@@ -93,17 +88,24 @@ fn scene(path: &Path, table: &str, keys: &str, corners: &[DVec3], stops: f32) ->
     let mut text =
         String::from("# Save this beside the file, then `flashpot run` it.\nformat = 1\n\n");
     let name = path.file_name()?.to_str()?;
-    let file = match sequence(path, name) {
-        Some((pattern, first, frames)) => {
+    let file = match sequence::run_of(path) {
+        Some(sequence::Run { pattern, first, frames }) => {
+            let others = sequence::files(&pattern).len().saturating_sub(frames as usize);
+            if others > 0 {
+                writeln!(text, "# The sequence has a gap, beyond which are {others} more files.")
+                    .ok();
+            }
             writeln!(text, "[time]\nfirst = {first}\nframes = {frames}\n").ok();
-            pattern
+            pattern.file_name()?.to_str()?.to_owned()
         }
         None => name.into(),
     };
     let (centre, lifted) = (centre + lift, lift.z > 0.02 * radius);
     let lift = if lifted { format!("position = {}\n", list(lift)) } else { String::new() };
+    let table =
+        |(name, keys): &(&str, &str)| format!("[{name}]\nfile = {}\n{keys}{lift}", quoted(&file));
     let sections = [
-        format!("[{table}.cache]\nfile = {}\n{keys}{lift}", quoted(&file)),
+        tables.iter().map(table).collect::<Vec<_>>().join("\n"),
         format!(
             "[camera]\nposition = {}\nlook_at = {}\n",
             list(centre + VIEWPOINT * radius),
@@ -117,33 +119,14 @@ fn scene(path: &Path, table: &str, keys: &str, corners: &[DVec3], stops: f32) ->
         ),
         "[ground]\nmaterial.diffuse.albedo = 0.15\n".into(),
         "[render]\nmethod = \"march\"\n".into(),
-        if stops > 0.0 { format!("[develop]\nexposure = -{stops}\n") } else { String::new() },
+        if stops != 0.0 { format!("[develop]\nexposure = {}\n", -stops) } else { String::new() },
     ];
     let sections: Vec<String> = sections.into_iter().filter(|text| !text.is_empty()).collect();
     Some(text + &sections.join("\n"))
 }
 
-/// The pattern, the first number and the length of the run of numbered files that holds this one.
-fn sequence(path: &Path, name: &str) -> Option<(String, u32, u32)> {
-    let (stem, extension) = name.rsplit_once('.')?;
-    let start = stem.trim_end_matches(|letter: char| letter.is_ascii_digit());
-    let (number, digits) = (stem[start.len()..].parse::<u32>().ok()?, stem.len() - start.len());
-    let exists = |number: &u32| {
-        path.with_file_name(format!("{start}{number:0digits$}.{extension}")).exists()
-    };
-    let first = (0..=number).rev().take_while(exists).last()?;
-    let last = (number..=1_000_000).take_while(exists).last()?;
-    (first < last)
-        .then(|| (format!("{start}{}.{extension}", "#".repeat(digits)), first, last - first + 1))
-}
-
 fn bounds(points: &[DVec3]) -> Option<[DVec3; 2]> {
     points.iter().map(|&point| [point; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
-}
-
-/// To two figures.
-fn rounded(number: f64) -> f64 {
-    format!("{number:.1e}").parse().unwrap_or(number)
 }
 
 fn quoted(text: &str) -> String {

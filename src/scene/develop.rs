@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::value::{Whole, fraction, range};
 use crate::math::track::Track;
+use crate::optics::InputSpace;
 
 range!(stops, "stops from -40 to 40", |stops| stops.abs() <= 40.0);
 range!(kelvin, "kelvin from 2000 to 40000", |kelvin| (2e3..=4e4).contains(&kelvin));
@@ -52,6 +53,11 @@ pub struct Develop {
     pub grain: Track<f64>,
     /// A picture that shows where alpha is below 1, or a sequence such as "street.####.jpg".
     pub plate: Option<PathBuf>,
+    /// What the plate's values are. Without it, what its tags say, or else "srgb" for a PNG or JPEG
+    /// and "linear" for an HDR or EXR.
+    pub plate_colour_space: Option<InputSpace>,
+    /// The layer of an EXR plate to read. Without it, the beauty pass.
+    pub plate_layer: Option<String>,
     /// JPEGs go to `jpg/`.
     pub format: Format,
     /// Higher is finer and larger.
@@ -70,6 +76,8 @@ impl Default for Develop {
             view: View::Filmic,
             grain: Track::default(),
             plate: None,
+            plate_colour_space: None,
+            plate_layer: None,
             format: Format::Png,
             jpeg_quality: Whole(92),
             movie: true,

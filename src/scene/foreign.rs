@@ -1,6 +1,7 @@
 //! Other programs' caches: `[volume.NAME]` and `[points.NAME]`.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use glam::{DAffine3, DMat3, DVec3};
 use schemars::JsonSchema;
@@ -58,7 +59,7 @@ impl Preset {
 }
 
 /// The kelvin that the presets give to a `flame` of 0 and 1: from dull red to yellow.
-const FLAME_KELVIN: [f64; 2] = [1000.0, 1600.0];
+pub const FLAME_KELVIN: [f64; 2] = [1000.0, 1600.0];
 
 range!(offset, "a whole number of frames within ±1000000", |frames| {
     frames.fract() == 0.0 && frames.abs() <= 1e6
@@ -100,7 +101,12 @@ pub fn numbered(pattern: &Path, number: i64) -> Option<PathBuf> {
 
 impl Import {
     pub fn numbered(&self, frame: u32) -> Option<PathBuf> {
-        numbered(&self.file, i64::from(frame) + self.frame_offset)
+        numbered(&self.file, self.number(frame))
+    }
+
+    /// The one in the name of a frame's file.
+    pub fn number(&self, frame: u32) -> i64 {
+        i64::from(frame) + self.frame_offset
     }
 
     /// How fast its `position` moves over the `span` of seconds around `time`.
@@ -142,7 +148,7 @@ impl TryFrom<Vec<f64>> for KelvinRange {
 look_keys! {
     struct VolumeKeys {
         /// The last run of `#` in the name is a number, padded to its length: `smoke.####.vdb` on
-        /// frame 12 is `smoke.0012.vdb`.
+        /// frame 12 is `smoke.0012.vdb`, and `smoke_#.vdb` is `smoke_12.vdb`.
         file: PathBuf,
         /// The program that wrote it. It only changes defaults.
         preset: Option<Preset>,
@@ -151,10 +157,10 @@ look_keys! {
         grid: Option<String>,
         /// It may have its own transform and topology. Without it, "temperature" if there is one.
         temperature_grid: Option<String>,
-        /// The kelvin that values just over 0, and 1, stand for.
+        /// The kelvin that values just over 0, and 1, stand for. [0, 1] leaves kelvin as it is.
         temperature_range: Option<KelvinRange>,
-        /// In m/s. It is passed on to the stage. Without it, "vel", "velocity" or "v" if there is
-        /// one.
+        /// In m/s: a grid of vectors, or one of three such as "vel.x". It is passed on to the stage.
+        /// Without it, "vel", "velocity" or "v" if there is one.
         velocity_grid: Option<String>,
         /// Added to the frame to give the number in the file's name.
         #[serde(default, deserialize_with = "offset")]
@@ -190,12 +196,19 @@ pub struct Volume {
     pub import: Import,
     pub grid: String,
     pub temperature_grid: Wanted,
+    /// The scene's own. A preset has another, for grids that are not in kelvin.
     pub temperature_range: Option<[f64; 2]>,
+    pub has_preset: bool,
     pub velocity_grid: Wanted,
     pub look: Look,
-    /// Whether the scene sets `emission` above 0 itself.
+    /// Whether the scene itself asks for a glow, by `emission` or a key of the temperature.
     pub meant_to_glow: bool,
+    /// Once a frame has lacked a grid: those of each file of the sequence, by its number.
+    pub listings: Arc<OnceLock<Vec<(i64, Listing)>>>,
 }
+
+/// Each grid's name, and whether it holds vectors.
+pub type Listing = Vec<(String, bool)>;
 
 impl From<VolumeKeys> for Volume {
     fn from(keys: VolumeKeys) -> Self {
@@ -206,12 +219,18 @@ impl From<VolumeKeys> for Volume {
         let is_blender = keys.preset == Some(Preset::Blender);
         let speeds = if is_blender { Vec::new() } else { vec!["vel", "velocity", "v"] };
         let range = keys.temperature_range.map(|range| range.0);
+        let asks_for_glow = keys.emission.is_some()
+            || keys.temperature_grid.is_some()
+            || keys.temperature_scale.is_some()
+            || range.is_some();
         Self {
             grid: keys.grid.unwrap_or_else(|| "density".into()),
             temperature_grid: keys.temperature_grid.map_or(Wanted::Usual(heat), Wanted::Named),
-            temperature_range: range.or(keys.preset.map(|_| FLAME_KELVIN)),
+            temperature_range: range,
+            has_preset: keys.preset.is_some(),
             velocity_grid: keys.velocity_grid.map_or(Wanted::Usual(speeds), Wanted::Named),
-            meant_to_glow: keys.emission.is_some() && look.emits(),
+            meant_to_glow: asks_for_glow && look.emits(),
+            listings: Arc::default(),
             look,
             import: import!(keys),
         }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::material::{glowing, hundredths};
 use super::value::{Colour, fraction, non_negative, positive, range};
 use crate::math::track::Track;
-use crate::optics::{BLACKBODY, ImageFile, Rgb};
+use crate::optics::{BLACKBODY, ImageFile, ImageOptions, InputSpace, Rgb};
 
 range!(spot_angle, "degrees from 0.1 to 179", |degrees| (0.1..=179.0).contains(&degrees));
 range!(haze, "an optical depth from 0 to 2", |depth| (0.0..=2.0).contains(&depth));
@@ -113,12 +113,25 @@ impl Default for Daylight {
 pub struct Environment {
     /// A latitude-longitude panorama: HDR, EXR, PNG or JPEG.
     pub file: ImageFile,
+    /// What the file's values are. Without it, what its tags say, or else "srgb" for a PNG or JPEG
+    /// and "linear" for an HDR or EXR.
+    pub colour_space: Option<InputSpace>,
+    /// The layer of an EXR to read. Without it, the beauty pass.
+    pub layer: Option<String>,
     /// Multiplies it.
     #[serde(default = "default_strength", deserialize_with = "non_negative")]
     pub strength: Track<Colour>,
     /// Degrees about z. At 0 the middle of the picture lies along +x.
     #[serde(default)]
     pub rotation: Track<f64>,
+}
+
+impl Environment {
+    /// Its file, with the keys that say how to read it.
+    pub fn picture(&self) -> ImageFile {
+        let options = ImageOptions { colour_space: self.colour_space, layer: self.layer.clone() };
+        ImageFile { options, ..self.file.clone() }
+    }
 }
 
 fn default_strength() -> Track<Colour> {

@@ -3,6 +3,7 @@
 use glam::DVec3;
 
 use super::Document;
+use super::foreign::{FLAME_KELVIN, Wanted};
 use super::light::Kind;
 use super::material::Material;
 use super::picture::{Picture, Sky};
@@ -11,6 +12,7 @@ use super::time::Time;
 use super::value::Colour;
 use crate::error::Result;
 use crate::math::track::Track;
+use crate::optics::COLDEST_GLOW;
 
 const MOST_MASKS: usize = 256;
 
@@ -92,10 +94,17 @@ pub fn warnings(picture: &Picture, glowing: &[bool], document: &Document) -> Vec
     }
     for ((name, volume), glows) in picture.volumes.iter().zip(glowing) {
         if volume.meant_to_glow && !glows {
+            let (key, cause) = match &volume.temperature_grid {
+                Wanted::Named(grid) => {
+                    ("temperature_grid", format!(": grid `{grid}` gives under {COLDEST_GLOW} K"))
+                }
+                Wanted::Usual(_) => ("emission", String::new()),
+            };
             warnings.push(format!(
-                "{}: nothing in this volume is hot enough to glow\n  \
-                 help: name its temperature_grid, and set temperature_range or a preset if that is not in kelvin",
-                document.place(&["volume", name, "emission"])
+                "{}: nothing in this volume is hot enough to glow{cause}\n  \
+                 help: name its temperature_grid, and if that is not in kelvin set temperature_range = {FLAME_KELVIN:?}. \
+                 `flashpot inspect FILE --scene` suggests the keys",
+                document.place(&["volume", name, key])
             ));
         }
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::SceneKeys;
 use super::value::{Colour, fraction, positive};
-use crate::optics::{ImageFile, Texture};
+use crate::optics::{ImageFile, ImageOptions, InputSpace, Texture};
 
 /// Every picture that a scene names, with the key of its table.
 pub(super) fn pictures(keys: &SceneKeys) -> Vec<(Vec<String>, ImageFile)> {
@@ -35,13 +35,13 @@ pub(super) fn pictures(keys: &SceneKeys) -> Vec<(Vec<String>, ImageFile)> {
         materials.extend(solid.material.iter().map(|material| (vec!["solid", name], material)));
     }
     let textures = materials.into_iter().filter_map(|(key, material)| match material.albedo()? {
-        Texture::Image { picture, .. } => Some(([key, vec!["material"]].concat(), picture)),
+        Texture::Image { picture, .. } => Some(([key, vec!["material"]].concat(), picture.clone())),
         _ => None,
     });
-    let environment = keys.environment.iter().map(|keys| (vec!["environment", "file"], &keys.file));
+    let environment =
+        keys.environment.iter().map(|keys| (vec!["environment", "file"], keys.picture()));
     let all = textures.chain(environment);
-    all.map(|(key, picture)| (key.into_iter().map(String::from).collect(), picture.clone()))
-        .collect()
+    all.map(|(key, picture)| (key.into_iter().map(String::from).collect(), picture)).collect()
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -77,6 +77,11 @@ struct TwoColours {
 struct ImageKeys {
     /// A PNG, JPEG, Radiance HDR or EXR.
     file: ImageFile,
+    /// What the file's values are. Without it, what its tags say, or else "srgb" for a PNG or JPEG
+    /// and "linear" for an HDR or EXR.
+    colour_space: Option<InputSpace>,
+    /// The layer of an EXR to read. Without it, the beauty pass.
+    layer: Option<String>,
     /// The width of one copy, in texture coordinates. With it the picture keeps its aspect.
     #[serde(default, deserialize_with = "positive")]
     size: Option<f64>,
@@ -99,8 +104,9 @@ impl PatternKeys {
                 colours: colours(&keys, [[0.05, 0.085, 0.02], [0.17, 0.16, 0.06]]),
                 size: keys.size.unwrap_or(4.0),
             }),
-            (None, None, Some(ImageKeys { file, size })) => {
-                Some(Texture::Image { picture: file, size: size.map(|size| size as f32) })
+            (None, None, Some(ImageKeys { file, colour_space, layer, size })) => {
+                let picture = ImageFile { options: ImageOptions { colour_space, layer }, ..file };
+                Some(Texture::Image { picture, size: size.map(|size| size as f32) })
             }
             _ => None,
         }
@@ -109,7 +115,7 @@ impl PatternKeys {
 
 impl<'de> Deserialize<'de> for ImageFile {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self { file: PathBuf::deserialize(deserializer)?, bitmap: Default::default() })
+        Ok(Self { file: PathBuf::deserialize(deserializer)?, ..Self::default() })
     }
 }
 

@@ -11,6 +11,8 @@ use crate::error::Result;
 
 /// In seconds of the scene: eleven days.
 const LONGEST_FRAME: f64 = 1e6;
+/// The rates that NTSC slows by 1000/1001.
+const NTSC: [u32; 7] = [15, 24, 30, 48, 60, 120, 240];
 
 /// `[time]`.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -56,8 +58,60 @@ impl Time {
         self.first.0..=self.first.0 + self.frames.0 - 1
     }
 
+    /// Frames a second as a numerator and a denominator, each from 1 to `i32::MAX`. NTSC rates, however
+    /// they are rounded, are exact: 23.976 and 23.98 are 24000/1001.
+    pub fn frame_rate(&self) -> [u32; 2] {
+        const LARGEST: f64 = i32::MAX as f64;
+        let is_near = |whole: &u32| (self.fps - f64::from(*whole) / 1.001).abs() < 0.005;
+        if let Some(whole) = NTSC.into_iter().find(is_near) {
+            return [whole * 1000, 1001];
+        }
+        // The convergents of its continued fraction.
+        let fps = self.fps.clamp(2.0 / LARGEST, LARGEST);
+        let (mut before, mut best, mut rest) = ([1.0, 0.0], [fps.floor(), 1.0], fps.fract());
+        while (best[0] / best[1] - fps).abs() > 1e-9 * fps && rest > 0.0 {
+            let next = [0, 1].map(|at| rest.recip().floor() * best[at] + before[at]);
+            if next[0].max(next[1]) > LARGEST {
+                break;
+            }
+            (before, best, rest) = (best, next, rest.recip().fract());
+        }
+        best.map(|part| part as u32)
+    }
+
     /// The time that a frame shows, in seconds.
     pub fn of_frame(&self, frame: u32) -> f64 {
         self.start + (f64::from(frame) - f64::from(self.first.0) + 1.0) * self.speed / self.fps
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::random::Random;
+
+    fn rate(fps: f64) -> [u32; 2] {
+        Time { fps, ..Time::default() }.frame_rate()
+    }
+
+    #[test]
+    fn ntsc_rates_are_exact_and_others_stay_as_they_are() {
+        for (fps, whole) in [(23.976, 24), (23.98, 24), (29.97, 30), (47.952, 48), (119.88, 120)] {
+            assert_eq!(rate(fps), [whole * 1000, 1001]);
+        }
+        let plain = [24.0, 12.5, 0.1, 23.9, 1.0 / 3.0].map(rate);
+        assert_eq!(plain, [[24, 1], [25, 2], [1, 10], [239, 10], [1, 3]]);
+    }
+
+    #[test]
+    fn any_rate_is_a_near_fraction_that_fits() {
+        let mut random = Random::keyed(&[1]);
+        for _ in 0..2000 {
+            let fps = libm::exp10(f64::from(random.unit()) * 30.0 - 15.0);
+            let [frames, seconds] = rate(fps);
+            assert!([frames, seconds].iter().all(|part| (1..=i32::MAX as u32).contains(part)));
+            let error = (f64::from(frames) / f64::from(seconds) / fps - 1.0).abs();
+            assert!(error < 4e-4 || !(1e-5..1e9).contains(&fps), "{fps}: {frames}/{seconds}");
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine3, DMat4};
+use glam::{DAffine3, DMat4, DVec3, IVec3};
 
 use super::cursor::Cursor;
 use super::tree::Tree;
@@ -32,6 +32,8 @@ pub struct Entry<'a> {
     pub value_type: String,
     pub saved_as_half: bool,
     pub metadata: Vec<(String, Metadata)>,
+    /// The lowest and highest active voxel, if its writer recorded them.
+    bounds: Option<[IVec3; 2]>,
     /// `None` for a frustum.
     index_to_world: Option<DAffine3>,
     /// `None` for a type that holds no real numbers.
@@ -91,6 +93,7 @@ impl<'a> Entry<'a> {
             unique_name,
             value_type: value_type.into(),
             saved_as_half,
+            bounds: recorded_bounds(cursor.clone()),
             metadata: metadata(cursor)?,
             index_to_world: transform(cursor)?,
             tree: layout.map(|layout| (cursor.clone(), layout)),
@@ -124,6 +127,12 @@ impl<'a> Entry<'a> {
     /// `None` if it is [unusable](Self::unusable).
     pub fn channels(&self) -> Option<usize> {
         self.index_to_world.and(self.tree.as_ref()).map(|(_, layout)| layout.channels)
+    }
+
+    /// Of the box around its active voxels, in metres, without decoding them. `None` if it is empty,
+    /// or the file does not say.
+    pub fn corners(&self) -> Option<[DVec3; 8]> {
+        Some(super::corners(self.bounds?, &self.index_to_world?))
     }
 
     fn refusal(&self, reason: &str) -> Error {
@@ -173,6 +182,19 @@ fn metadata(cursor: &mut Cursor) -> Result<Vec<(String, Metadata)>> {
         }
     }
     Ok(entries)
+}
+
+fn recorded_bounds(mut cursor: Cursor) -> Option<[IVec3; 2]> {
+    let mut ends = [None; 2];
+    for _ in 0..cursor.u32().ok()? {
+        let [name, _kind, value] = [(); 3].map(|()| cursor.counted().ok());
+        let (name, value) = (name?, value?);
+        if let Some(end) = [b"file_bbox_min", b"file_bbox_max"].iter().position(|it| name == *it) {
+            ends[end] = Cursor::new(value).ivec3().ok();
+        }
+    }
+    let [low, high] = [ends[0]?, ends[1]?];
+    low.cmple(high).all().then_some([low, high])
 }
 
 fn transform(cursor: &mut Cursor) -> Result<Option<DAffine3>> {

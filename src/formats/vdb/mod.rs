@@ -7,6 +7,7 @@
 mod archive;
 mod blosc;
 mod cursor;
+mod listing;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,8 @@ mod values;
 mod write;
 
 pub use archive::{Archive, Entry};
-pub use summary::Summary;
+pub use listing::list;
+pub use summary::{Summary, corners};
 pub use write::write;
 
 pub const MAGIC: [u8; 8] = *b" BDV\0\0\0\0";

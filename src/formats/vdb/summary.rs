@@ -1,9 +1,18 @@
 //! Counts, sums and bounds of a grid's active values.
 
-use glam::IVec3;
+use glam::{BVec3, DAffine3, DVec3, IVec3};
 
 use crate::frame::Grid;
 use crate::grid::{SIDE, VOXELS};
+
+/// Of the box that holds these two voxels whole, in metres.
+pub fn corners([low, high]: [IVec3; 2], index_to_world: &DAffine3) -> [DVec3; 8] {
+    std::array::from_fn(|at| {
+        let is_high = BVec3::from([4, 2, 1].map(|bit| at & bit != 0));
+        let index = DVec3::select(is_high, high.as_dvec3() + 0.5, low.as_dvec3() - 0.5);
+        index_to_world.transform_point3(index)
+    })
+}
 
 pub struct Summary {
     /// Voxels, those inside active tiles included.

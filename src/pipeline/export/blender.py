@@ -212,6 +212,8 @@ def surface(nodes: Nodes, material: Entry, tint: str, folder: Path) -> Inputs:
 def dress_mesh(target: Object, entry: Entry, folder: Path) -> None:
     if entry.get("flat"):
         target.data.shade_flat()
+    target.is_shadow_catcher = entry.get("matte") == "catcher"
+    target.is_holdout = entry.get("matte") == "holdout"
     nodes = new_material(target)
     nodes.add("ShaderNodeOutputMaterial", surface(nodes, entry["material"], "displayColor", folder))
 
@@ -340,6 +342,8 @@ def set_up(scene: Scene) -> None:
     render.fps_base = render.fps / SHOT["fps"]
     render.resolution_x, render.resolution_y = SHOT["size"]
     render.resolution_percentage, render.engine = 100, "CYCLES"
+    has_matte = any(thing.get("matte") for thing in SHOT["things"])
+    render.film_transparent = SHOT["transparent"] or has_matte
     render.use_motion_blur, render.motion_blur_shutter = SHOT["shutter"] > 0, SHOT["shutter"]
     # By default light does not scatter twice in smoke, and firelight is clamped away.
     for kind in ("max", "diffuse", "glossy", "transmission", "volume"):

@@ -111,14 +111,14 @@ impl Writer<'_> {
                 let number = if times.len() == 1 { String::new() } else { format!(".{frame:04}") };
                 let (file, image) =
                     (format!("assets/{}{number}.exr", thing.id), render::panorama(picture, time)?);
-                self.write(&file, |out| exr::write(out, &image, ColourSpace::Rec709))?;
+                self.write(&file, |out| exr::write(out, &image, ColourSpace::Rec709, None))?;
                 files.push(Asset(file));
             }
             world.push(dome(self, thing, &files, &[Rgb::ONE], &[0.0]));
         }
         if let Some(environment) = &picture.environment {
-            let (thing, file) =
-                (self.begin("DomeLight", "environment"), self.copy_in(&environment.file.file)?);
+            let (thing, (file, _)) =
+                (self.begin("DomeLight", "environment"), self.copy_in(&environment.picture())?);
             let light = shot.track(|time| environment.strength.at(time).0.as_vec3a());
             let turns = shot.track(|time| environment.rotation.at(time).to_radians());
             world.push(dome(self, thing, &[Asset(file)], &light, &turns));

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::writer::{Thing, Writer};
 use crate::error::Result;
+use crate::formats::bitmap::Format;
 use crate::formats::usd::{Asset, Prim};
-use crate::optics::{BLACKBODY, COLDEST_GLOW, Rgb, Texture, luminance};
+use crate::optics::{BLACKBODY, Bitmap, COLDEST_GLOW, Rgb, Texture, luminance};
 use crate::scene::material::Material;
 
 /// As many as a colour ramp holds in Blender.
@@ -42,7 +43,7 @@ impl Network {
         ));
     }
 
-    fn read_image(&mut self, file: &str, scale: Vec2) {
+    fn read_image(&mut self, file: &str, format: Format, scale: Vec2) {
         let path = &self.path;
         let mut reader = shader("st", "UsdPrimvarReader_float2", "float2 outputs:result");
         reader.set("string inputs:varname", "st");
@@ -51,6 +52,11 @@ impl Network {
             .line(format!("float2 inputs:in.connect = <{path}/st.outputs:result>"));
         let mut image = shader("image", "UsdUVTexture", "float3 outputs:rgb");
         (image.set("asset inputs:file", &Asset(file.into())))
+            // Left to itself, USD takes 16-bit and grey files for linear.
+            .set(
+                "token inputs:sourceColorSpace",
+                if format.holds_floats() { "raw" } else { "sRGB" },
+            )
             .set("token inputs:wrapS", "repeat")
             .set("token inputs:wrapT", "repeat")
             .line(format!("float2 inputs:st.connect = <{path}/scaled.outputs:result>"));
@@ -111,11 +117,10 @@ impl Writer<'_> {
                 (Some(colours[0].midpoint(colours[1])), json!({ "mottled": colours, "size": size }))
             }
             Texture::Image { picture, size } => {
-                let aspect =
-                    picture.bitmap.get().map_or(1.0, |it| it.width as f32 / it.height as f32);
+                let aspect = picture.bitmap.get().map_or(1.0, Bitmap::aspect);
                 let scale = size.map_or(Vec2::ONE, |size| Vec2::new(1.0, aspect) / size);
-                let file = self.copy_in(&picture.file)?;
-                network.read_image(&file, scale);
+                let (file, format) = self.copy_in(picture)?;
+                network.read_image(&file, format, scale);
                 (None, json!({ "image": file, "scale": scale }))
             }
         };

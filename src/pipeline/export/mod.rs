@@ -165,8 +165,13 @@ impl<'a> Exporter<'a> {
         all
     }
 
+    fn fps(&self) -> f64 {
+        let [frames, seconds] = self.shot.scene.time.frame_rate();
+        f64::from(frames) / f64::from(seconds)
+    }
+
     fn stage_metadata(&self, up: Up) -> [String; 8] {
-        let (frames, fps) = (&self.shot.frames, self.shot.scene.time.fps.spelt());
+        let (frames, fps) = (&self.shot.frames, self.fps().spelt());
         [
             format!("customLayerData = {{ int flashpotFormat = {STAGE_FORMAT} }}"),
             "defaultPrim = \"shot\"".into(),
@@ -186,10 +191,11 @@ impl<'a> Exporter<'a> {
         let balance = develop.white_balance.as_ref();
         let settings = json!({
             "frames": [shot.frames.start(), shot.frames.end()],
-            "fps": time.fps,
+            "fps": self.fps(),
             "speed": time.speed,
             "shutter": self.picture.shutter / self.picture.frame_time,
             "size": render.size.map(|side| side.0),
+            "transparent": render.transparent,
             "bounces": render.bounces.0,
             "exposure": shot.track(|time| develop.exposure.at(time)),
             "white_balance": balance.map(|kelvin| shot.track(|time| kelvin.at(time))),

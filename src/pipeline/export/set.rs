@@ -12,6 +12,7 @@ use crate::geom::{Mesh, Shape, ShapeHit};
 use crate::pipeline::follow;
 use crate::render::camera_pose;
 use crate::scene::material::Material;
+use crate::scene::object::Matte;
 
 /// The ground is squares within squares, each this many times as wide as the last. One huge
 /// square would round its height by millimetres.
@@ -72,7 +73,12 @@ impl Writer<'_> {
     /// Equal shapes share one file of triangles.
     pub fn add_objects(&mut self) -> Result<()> {
         if let Some(ground) = &self.picture.ground {
-            self.add_mesh("ground", (None, &ground_mesh()), &[self.turn], &ground.material)?;
+            self.add_mesh(
+                "ground",
+                (None, &ground_mesh()),
+                &[self.turn],
+                (&ground.material, ground.matte),
+            )?;
         }
         let mut written: Vec<(&Shape, String)> = Vec::new();
         for object in &self.picture.objects {
@@ -84,8 +90,12 @@ impl Writer<'_> {
                 })
                 .collect();
             let file = written.iter().find(|twin| twin.0 == shape).map(|twin| twin.1.clone());
-            let file =
-                self.add_mesh(&object.name, (file, &textured(shape)), &poses, &object.material)?;
+            let file = self.add_mesh(
+                &object.name,
+                (file, &textured(shape)),
+                &poses,
+                (&object.material, object.matte),
+            )?;
             written.push((shape, file));
         }
         Ok(())
@@ -97,7 +107,7 @@ impl Writer<'_> {
         name: &str,
         (file, mesh): (Option<String>, &Mesh),
         poses: &[DAffine3],
-        material: &Material,
+        (material, matte): (&Material, Option<Matte>),
     ) -> Result<String> {
         let mut thing = self.begin("Mesh", name);
         if file.is_none() {
@@ -112,10 +122,14 @@ impl Writer<'_> {
         let file = file.unwrap_or_else(|| format!("assets/{}.usda", thing.id));
         thing.prim.metadata(format!("prepend references = {}", Asset(file.clone()).spelt()));
         thing.prim.place(self.first, poses);
+        // USD has no standard way to say it.
+        if let Some(matte) = json!(matte).as_str() {
+            thing.prim.set("custom string userProperties:matte", matte);
+        }
         let material = self.bind(&mut thing, material, !mesh.colours.is_empty())?;
         self.add(
             thing,
-            json!({ "kind": "mesh", "material": material, "flat": mesh.normals.is_empty() }),
+            json!({ "kind": "mesh", "material": material, "flat": mesh.normals.is_empty(), "matte": matte }),
         );
         Ok(file)
     }

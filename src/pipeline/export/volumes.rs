@@ -1,13 +1,16 @@
 //! Volumes on the stage.
 
-use glam::DVec3;
+use std::collections::BTreeMap;
+
+use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
+use super::collapsed;
 use super::writer::{Thing, Writer};
 use crate::error::Result;
 use crate::formats::usd::{Asset, Prim};
-use crate::formats::vdb::{self, Archive};
+use crate::formats::vdb::{self, Archive, Summary};
 use crate::frame::{Grid, Metadata};
 use crate::optics::{COLDEST_GLOW, angstrom_factors};
 use crate::pipeline::foreign::{self, Piece, Reading};
@@ -16,6 +19,9 @@ use crate::scene::export::{Export, GRID_NAMES, Precision};
 use crate::scene::foreign::{Up, Volume};
 use crate::scene::picture::Look;
 use crate::store::Sequence;
+
+const EXTENT: &str = "float3[] extent";
+type Extent = [Vec3; 2];
 
 /// What the files of a sequence have in common.
 #[derive(Default)]
@@ -31,10 +37,15 @@ impl Writer<'_> {
     /// A sequence of the cache. `media` has the name and the look of each density.
     pub fn add_gas(&mut self, name: &str, media: &[(&str, &Look)]) -> Result<()> {
         let (mut fields, mut files) = (Fields::default(), Vec::new());
+        let mut extents = Vec::new();
         for frame in self.shot.frames.clone() {
             let file = format!("cache/{name}.{frame:04}.vdb");
             let path = cached::existing(self.shot, Sequence::Volume(name), frame)?;
-            let own = inputs::with_archive(&path, |archive| Ok(Fields::of(archive)))?;
+            let own = inputs::with_archive(&path, |archive| {
+                let drawn = archive.entries.iter().filter(|entry| entry.name != "vel");
+                extents.push(self.extent(drawn.filter_map(vdb::Entry::corners)));
+                Ok(Fields::of(archive))
+            })?;
             fields = Fields { hottest: fields.hottest.max(own.hottest), ..own };
             if self.up == Up::Y {
                 let (grids, is_half) = inputs::with_archive(&path, |archive| {
@@ -48,7 +59,8 @@ impl Writer<'_> {
             files.push(Asset(file));
             self.finish_file();
         }
-        let thing = self.begin("Volume", name);
+        let mut thing = self.begin("Volume", name);
+        thing.prim.animate(EXTENT, self.first, &collapsed(extents));
         self.add_fields(thing, &fields, &files, media);
         Ok(())
     }
@@ -62,20 +74,22 @@ impl Writer<'_> {
             false => format!("assets/{}.{frame:04}.vdb", thing.id),
         };
         let export = Export { precision: Precision::Float, ..shot.scene.export };
-        // Each piece's prim, and the frames that have it.
-        let mut things: Vec<(Thing, Vec<u32>)> = Vec::new();
+        // Each piece's prim, and its extent on the frames that have it.
+        let mut things: Vec<(Thing, BTreeMap<u32, Extent>)> = Vec::new();
         let (mut glows, mut moves) = (false, false);
         for frame in frames.clone() {
             let pieces = foreign::volume(shot, named, frame, Reading::Motion)?;
             for (index, piece) in pieces.into_iter().enumerate() {
                 if index == things.len() {
-                    things.push((self.begin("Volume", name), Vec::new()));
+                    things.push((self.begin("Volume", name), BTreeMap::new()));
                 }
                 glows |= piece.temperature.is_some();
                 moves |= piece.velocity.is_some();
+                let bounds = Summary::of(&piece.density).bounds;
+                let corners = bounds.map(|it| vdb::corners(it, &piece.density.index_to_world));
+                things[index].1.insert(frame, self.extent(corners));
                 let grids = self.in_our_terms(piece, volume, frame);
                 self.write_grids(&file(&things[index].0, frame), grids, export)?;
-                things[index].1.push(frame);
             }
             self.finish_file();
         }
@@ -86,7 +100,7 @@ impl Writer<'_> {
         let hottest = if glows { f64::INFINITY } else { 0.0 };
         let fields = Fields { grids: grids.collect(), kelvin_per_unit: 1.0, hottest };
         for (mut thing, filled) in things {
-            for frame in frames.clone().filter(|frame| filled.binary_search(frame).is_err()) {
+            for frame in frames.clone().filter(|frame| !filled.contains_key(frame)) {
                 let nothing = Piece { density: Grid::empty(1), temperature: None, velocity: None };
                 self.write_grids(
                     &file(&thing, frame),
@@ -96,12 +110,21 @@ impl Writer<'_> {
             }
             let files: Vec<Asset> =
                 frames.clone().map(|frame| Asset(file(&thing, frame))).collect();
-            thing
-                .prim
+            let extents =
+                frames.clone().map(|frame| filled.get(&frame).copied().unwrap_or_default());
+            (thing.prim.animate(EXTENT, self.first, &collapsed(extents.collect())))
                 .place(self.first, &shot.track(|time| self.placement(import.placement(time))));
             self.add_fields(thing, &fields, &files, &[("density", &volume.look)]);
         }
         Ok(())
+    }
+
+    /// The box around these, in the stage's axes. Around nothing it is a point.
+    fn extent(&self, boxes: impl IntoIterator<Item = [DVec3; 8]>) -> Extent {
+        let corners =
+            boxes.into_iter().flatten().map(|at| self.turn.transform_point3(at).as_vec3());
+        let ends = corners.map(|at| [at; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+        ends.unwrap_or_default()
     }
 
     /// Every frame gets every grid, so that no reader takes a missing one for a full one.

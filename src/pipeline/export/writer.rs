@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
@@ -11,7 +11,10 @@ use glam::DAffine3;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::formats::bitmap::Format;
+use crate::formats::exr;
 use crate::formats::usd::{self, Prim, Value as _};
+use crate::optics::ImageFile;
 use crate::pipeline::{Event, Listener, Shot, inputs};
 use crate::scene::foreign::Up;
 use crate::scene::picture::Picture;
@@ -33,7 +36,7 @@ pub struct Writer<'a> {
     /// In lower case, since they also name files.
     taken: BTreeSet<String>,
     /// The pictures that have been copied in.
-    copies: Vec<(PathBuf, String)>,
+    copies: Vec<(ImageFile, (String, Format))>,
     /// Sequences in all and done, and the files done of the one at hand.
     sequences: [usize; 2],
     files: AtomicUsize,
@@ -125,17 +128,27 @@ impl<'a> Writer<'a> {
         self.write(file, |out| out.write_all(text.as_bytes()).map_err(Error::unwritable))
     }
 
-    /// Copies a picture that the scene names into `assets/`, once, and returns its path there.
-    pub fn copy_in(&mut self, file: &Path) -> Result<String> {
-        if let Some((_, copy)) = self.copies.iter().find(|copy| copy.0 == file) {
+    /// Puts a picture that the scene names into `assets/`, once, and returns its path there. One
+    /// whose tags other programs might ignore is written as we read it, as a linear EXR.
+    pub fn copy_in(&mut self, picture: &ImageFile) -> Result<(String, Format)> {
+        let ImageFile { file, options, bitmap } = picture;
+        let is_same = |other: &ImageFile| other.file == *file && other.options == *options;
+        if let Some((_, copy)) = self.copies.iter().find(|copy| is_same(&copy.0)) {
             return Ok(copy.clone());
         }
-        let [stem, extension] = [file.file_stem(), file.extension()]
-            .map(|part| part.unwrap_or_default().to_string_lossy());
-        let copy = format!("assets/{}.{}", self.claim(&stem), usd::identifier(&extension));
-        let bytes = inputs::with_bytes(&self.shot.beside(file), |bytes| Ok(bytes.to_vec()))?;
-        self.write(&copy, |out| out.write_all(&bytes).map_err(Error::unwritable))?;
-        self.copies.push((file.into(), copy.clone()));
+        let stem = self.claim(&file.file_stem().unwrap_or_default().to_string_lossy());
+        let name = |format: Format| (format!("assets/{stem}.{}", format.extension()), format);
+        let copy = if let Some(bitmap) = bitmap.get().filter(|bitmap| !bitmap.is_verbatim) {
+            let copy = name(Format::Exr);
+            self.write(&copy.0, |out| exr::write_bitmap(out, bitmap))?;
+            copy
+        } else {
+            let bytes = inputs::with_bytes(&self.shot.beside(file), |bytes| Ok(bytes.to_vec()))?;
+            let copy = name(Format::of(&bytes).unwrap_or(Format::Png));
+            self.write(&copy.0, |out| out.write_all(&bytes).map_err(Error::unwritable))?;
+            copy
+        };
+        self.copies.push((picture.clone(), copy.clone()));
         Ok(copy)
     }
 

@@ -169,10 +169,15 @@ mod tests {
             _ => 0.1,
         };
         let pixels = (0..128).map(|at| Vec3::splat(level(at))).collect();
-        let bitmap = Arc::new(Bitmap { width: 16, height: 8, pixels }.into());
-        let file = ImageFile { file: "".into(), bitmap };
-        let settings =
-            light::Environment { file, strength: Colour::grey(2.0).into(), rotation: 90.0.into() };
+        let bitmap = Arc::new(Bitmap::new(16, 8, pixels).into());
+        let file = ImageFile { bitmap, ..ImageFile::default() };
+        let settings = light::Environment {
+            file,
+            strength: Colour::grey(2.0).into(),
+            rotation: 90.0.into(),
+            colour_space: None,
+            layer: None,
+        };
         let environment = Environment::new(&settings, 0.0).unwrap();
         assert_eq!(environment.look(Vec3A::Y).0, Rgb::splat(100.0));
         assert_follows(

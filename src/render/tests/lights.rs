@@ -78,7 +78,7 @@ fn a_lamp_has_its_analytic_halo_and_a_spot_its_shaft() {
 /// Dim, but for one pixel whose middle is 47.8° up.
 fn panorama() -> Bitmap {
     let level = |at: usize| Vec3::splat(if at == 7 * 64 + 20 { 500.0 } else { 0.25 });
-    Bitmap { width: 64, height: 32, pixels: (0..64 * 32).map(level).collect() }
+    Bitmap::new(64, 32, (0..64 * 32).map(level).collect())
 }
 
 #[test]

@@ -1,53 +1,52 @@
 //! OpenEXR: writing and reading our frames, and summarising anyone's.
 
-use std::io::{Cursor, Seek, Write};
+mod attributes;
+mod summary;
 
-use exr::block::lines::LineRef;
+use std::io::{Cursor, Write};
+
 use exr::block::reader::ChunksReader;
 use exr::block::writer::ChunksWriter;
 use exr::block::{self, UncompressedBlock};
 use exr::image::write::layers::{LayersWriter, WritableLayers};
-use exr::meta::attribute::{Chromaticities, SampleType};
-use exr::meta::header::Header;
+use exr::meta::attribute::Chromaticities;
 use exr::prelude::{
     AnyChannel, AnyChannels, AttributeValue, Blocks, Compression, Encoding, FlatSamples, Layer,
     LayerAttributes, LineOrder, Text, Vec2, WritableImage,
 };
-use glam::{Mat3A, Vec3A};
+use glam::{DVec2, Mat3A, Vec3A};
 use half::f16;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::frame::Image;
+use crate::optics::{Bitmap, Primaries};
 use crate::par;
 use crate::scene::render::ColourSpace;
+pub use attributes::{Filming, Lens};
+pub use summary::{Channel, Part, summarise};
 
 pub const MAGIC: [u8; 4] = [0x76, 0x2F, 0x31, 0x01];
+/// In bytes. A damaged header may ask for more.
+pub(super) const LARGEST_BLOCK: usize = 1 << 28;
 
 /// The channels that belong to no layer.
 const BARE: [&str; 4] = ["R", "G", "B", "A"];
 /// In bytes. A channel's name holds 255, with its number and its letter.
 const LONGEST_LAYER: usize = 240;
 
-const REC_709: Chromaticities = Chromaticities {
-    red: Vec2(0.64, 0.33),
-    green: Vec2(0.3, 0.6),
-    blue: Vec2(0.15, 0.06),
-    white: Vec2(0.3127, 0.329),
-};
-
-const ACES_AP1: Chromaticities = Chromaticities {
-    red: Vec2(0.713, 0.293),
-    green: Vec2(0.165, 0.83),
-    blue: Vec2(0.128, 0.044),
-    white: Vec2(0.32168, 0.33767),
-};
 /// From Rec.709, with Bradford's change of white.
 const TO_ACESCG: Mat3A = Mat3A::from_cols(
     Vec3A::new(0.613_097_4, 0.070_193_7, 0.020_615_6),
     Vec3A::new(0.339_523_1, 0.916_353_9, 0.109_569_8),
     Vec3A::new(0.047_379_5, 0.013_452_4, 0.869_814_6),
 );
+
+pub(super) fn primaries_of(
+    Chromaticities { red, green, blue, white }: Chromaticities,
+) -> Primaries {
+    Primaries([red, green, blue, white].map(|Vec2(x, y)| DVec2::new(x.into(), y.into())))
+}
 
 /// The nearest half, where infinity is not one.
 fn saturated(value: f32) -> f16 {
@@ -94,7 +93,12 @@ fn layer_names(image: &Image) -> Vec<String> {
 }
 
 /// The image is in that colour space already.
-pub fn write(file: impl Write + Seek, image: &Image, space: ColourSpace) -> Result<()> {
+pub fn write(
+    file: impl Write,
+    image: &Image,
+    space: ColourSpace,
+    filming: Option<&Filming>,
+) -> Result<()> {
     if let Some(index) = image.pixels.iter().position(|pixel| pixel.iter().any(|v| v.is_nan())) {
         return Err(Error::failure(format!(
             "pixel ({}, {}) is not a number\n  help: look for extreme sizes, densities or lights in the scene",
@@ -116,28 +120,58 @@ pub fn write(file: impl Write + Seek, image: &Image, space: ColourSpace) -> Resu
             AnyChannel::new(Text::from_slice_unchecked(name.as_bytes()), samples)
         })
     });
+    let mut attributes = LayerAttributes::default();
+    if let Some(filming) = filming {
+        filming.describe(image.width as f64 / image.height as f64, &mut attributes);
+    }
     let channels = AnyChannels::sort(bare.chain(layered).collect());
-    let (chromaticities, space) = match space {
-        ColourSpace::Rec709 => (REC_709, "lin_rec709_scene"),
-        ColourSpace::Acescg => (ACES_AP1, "lin_ap1_scene"),
+    write_channels(file, (image.width, image.height), channels, space, attributes)
+}
+
+/// In halves, unless it is too bright or too dim for them. Its pixels are marked as square.
+pub fn write_bitmap(file: impl Write, bitmap: &Bitmap) -> Result<()> {
+    let peak = par::peak(bitmap.pixels.par_iter().map(|pixel| pixel.max_element()));
+    let fits = (0.1..=f16::MAX.into()).contains(&peak);
+    let channels = BARE[..3].iter().enumerate().map(|(at, &name)| {
+        let values = bitmap.pixels.par_iter().map(|pixel| pixel[at]);
+        let samples = match fits {
+            true => FlatSamples::F16(values.map(f16::from_f32).collect()),
+            false => FlatSamples::F32(values.collect()),
+        };
+        AnyChannel::new(name, samples)
+    });
+    let (size, channels) = ((bitmap.width, bitmap.height), AnyChannels::sort(channels.collect()));
+    write_channels(file, size, channels, ColourSpace::Rec709, LayerAttributes::default())
+}
+
+fn write_channels(
+    mut file: impl Write,
+    size: (usize, usize),
+    channels: AnyChannels<FlatSamples>,
+    space: ColourSpace,
+    mut attributes: LayerAttributes,
+) -> Result<()> {
+    let (primaries, space) = match space {
+        ColourSpace::Rec709 => (Primaries::REC_709, "lin_rec709_scene"),
+        ColourSpace::Acescg => (Primaries::ACES_AP1, "lin_ap1_scene"),
     };
     let encoding = Encoding {
         compression: Compression::ZIP16,
         blocks: Blocks::ScanLines,
         line_order: LineOrder::Increasing,
     };
-    // The crate writes custom attributes in hash-map order, so a second one would need sorting.
-    let mut attributes = LayerAttributes::default();
     let colour_space = AttributeValue::Text(space.into());
     attributes.other.insert("colorInteropID".into(), colour_space);
 
-    let layer = Layer::new((image.width, image.height), attributes, encoding, channels);
+    let layer = Layer::new(size, attributes, encoding, channels);
     let mut exr = exr::image::Image::from_layer(layer);
-    exr.attributes.chromaticities = Some(chromaticities);
+    let [red, green, blue, white] = primaries.0.map(|xy| Vec2(xy.x as f32, xy.y as f32));
+    exr.attributes.chromaticities = Some(Chromaticities { red, green, blue, white });
     let headers = exr.write().infer_meta_data();
     let lines = exr.layer_data.create_writer(&headers);
+    let mut bytes = Vec::new();
     // The crate would compress on one thread, or in a pool of its own.
-    let written = block::write(file, headers, true, |meta, chunks| {
+    let written = block::write(Cursor::new(&mut bytes), headers, true, |meta, chunks| {
         let blocks: Vec<_> = block::enumerate_ordered_header_block_indices(&meta.headers).collect();
         let compressed = par::finish_all(blocks.into_par_iter().map(|(number, index)| {
             let data = lines.extract_uncompressed_block(&meta.headers, index);
@@ -147,7 +181,9 @@ pub fn write(file: impl Write + Seek, image: &Image, space: ColourSpace) -> Resu
         }))?;
         compressed.into_iter().try_for_each(|(number, chunk)| chunks.write_chunk(number, chunk))
     });
-    written.map_err(Error::unwritable)
+    written.map_err(Error::unwritable)?;
+    attributes::sort(&mut bytes);
+    file.write_all(&bytes).map_err(Error::unwritable)
 }
 
 /// The red, green, blue and alpha of a frame that [`write`] wrote.
@@ -177,98 +213,6 @@ fn unreadable(cause: exr::error::Error) -> Error {
     Error::input(format!("cannot read the EXR: {cause}\n  help: copy or render it again"))
 }
 
-/// One part of a file.
-pub struct Part {
-    pub name: Option<String>,
-    pub size: [usize; 2],
-    pub compression: String,
-    pub channels: Vec<Channel>,
-}
-
-/// Statistics of a channel's finite samples.
-pub struct Channel {
-    pub name: String,
-    pub sample_type: &'static str,
-    pub minimum: f64,
-    pub maximum: f64,
-    sum: f64,
-    finite: u64,
-    pub not_finite: u64,
-}
-
-impl Channel {
-    pub fn mean(&self) -> f64 {
-        self.sum / self.finite as f64
-    }
-
-    fn add(&mut self, sample: f64) {
-        if sample.is_finite() {
-            self.minimum = self.minimum.min(sample);
-            self.maximum = self.maximum.max(sample);
-            self.sum += sample;
-            self.finite += 1;
-        } else {
-            self.not_finite += 1;
-        }
-    }
-}
-
-/// Goes through the file a block at a time, so a damaged size cannot claim much memory.
-pub fn summarise(bytes: &[u8]) -> Result<Vec<Part>> {
-    read_parts(bytes).map_err(unreadable)
-}
-
-fn read_parts(bytes: &[u8]) -> exr::error::Result<Vec<Part>> {
-    const LARGEST_BLOCK: usize = 1 << 28;
-    let reader = block::read(Cursor::new(bytes), false)?;
-    if reader.headers().iter().any(|header| header.max_block_byte_size() > LARGEST_BLOCK) {
-        return Err(exr::error::Error::Invalid("image size".into()));
-    }
-    let mut parts: Vec<Part> = reader.headers().iter().map(empty_part).collect();
-    reader.all_chunks(false)?.decompress_sequential(false, |meta, block| {
-        let channels = &meta.headers[block.index.layer].channels;
-        for line in block.lines(channels) {
-            let channel = &mut parts[block.index.layer].channels[line.location.channel];
-            match channels.list[line.location.channel].sample_type {
-                SampleType::F16 => add_line::<f16>(channel, line)?,
-                SampleType::F32 => add_line::<f32>(channel, line)?,
-                SampleType::U32 => add_line::<u32>(channel, line)?,
-            }
-        }
-        Ok(())
-    })?;
-    Ok(parts)
-}
-
-fn add_line<T: exr::io::Data + Into<f64>>(
-    channel: &mut Channel,
-    line: LineRef,
-) -> exr::error::UnitResult {
-    line.read_samples::<T>().try_for_each(|sample| sample.map(|sample| channel.add(sample.into())))
-}
-
-fn empty_part(header: &Header) -> Part {
-    let channels = header.channels.list.iter().map(|channel| Channel {
-        name: channel.name.to_string(),
-        sample_type: match channel.sample_type {
-            SampleType::F16 => "half",
-            SampleType::F32 => "float",
-            SampleType::U32 => "uint",
-        },
-        minimum: f64::INFINITY,
-        maximum: f64::NEG_INFINITY,
-        sum: 0.0,
-        finite: 0,
-        not_finite: 0,
-    });
-    Part {
-        name: header.own_attributes.layer_name.as_ref().map(ToString::to_string),
-        size: [header.layer_size.x(), header.layer_size.y()],
-        compression: header.compression.to_string(),
-        channels: channels.collect(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -282,7 +226,7 @@ mod tests {
 
     fn written(image: &Image) -> Result<Vec<u8>> {
         let mut file = Cursor::new(Vec::new());
-        write(&mut file, image, ColourSpace::Rec709).map(|()| file.into_inner())
+        write(&mut file, image, ColourSpace::Rec709, None).map(|()| file.into_inner())
     }
 
     #[test]

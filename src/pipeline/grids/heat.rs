@@ -1,0 +1,128 @@
+//! A volume's temperature in kelvin, whatever scale its file has.
+
+use super::{VolumeFile, names};
+use crate::error::Result;
+use crate::frame::Grid;
+use crate::optics::{BLACKBODY, COLDEST_GLOW, luminance};
+use crate::render;
+use crate::scene::foreign::{FLAME_KELVIN, Listing, Wanted};
+
+/// Solvers' own scales stay far below this, and air in kelvin is well above it.
+const LEAST_KELVIN: f32 = 150.0;
+/// No flame is so hot, so a scale that leads here is wrong.
+const ABSURD_KELVIN: f32 = 10_000.0;
+/// After exposure, a flame of this luminance is plain white.
+const BURNT_OUT: f64 = 1000.0;
+const NO_FIRE: &str = "the volume does not glow";
+
+pub fn peak(grid: &Grid) -> f32 {
+    grid.range(0).map_or(0.0, |range| range[1])
+}
+
+pub fn is_kelvin(grid: &Grid, peak: f32) -> bool {
+    peak >= LEAST_KELVIN || matches!(grid.text("unit"), Some("K" | "1000 K"))
+}
+
+/// As `temperature_range` does it.
+pub fn ranged(value: f32, [low, high]: [f32; 2]) -> f32 {
+    if value > 0.0 { low + value * (high - low) } else { 0.0 }
+}
+
+impl VolumeFile<'_> {
+    /// Times `temperature_scale` it is in kelvin. `None` unless it glows.
+    pub(super) fn temperature(&self, index: usize) -> Result<Option<Grid>> {
+        let volume = self.volume;
+        let Some(name) = self.temperature_name()? else { return Ok(None) };
+        let mut grid = self.companion(name, index, 1)?;
+        let (peak, scale) = (peak(&grid), volume.look.temperature_scale as f32);
+        let is_kelvin = is_kelvin(&grid, peak);
+        // A preset's range is meant for its flame, not for a temperature that is named in its place.
+        let presets =
+            (volume.has_preset && (name == "flame" || !is_kelvin)).then_some(FLAME_KELVIN);
+        let range = volume.temperature_range.or(presets).map(|range| range.map(|it| it as f32));
+        if let Some(range) = range {
+            grid.map_values(|value| ranged(value, range));
+        }
+
+        let hottest = scale * range.map_or(peak, |range| ranged(peak, range));
+        let is_scaled = range.is_some() || scale != 1.0;
+        let inspect = "`flashpot inspect FILE --scene` suggests the keys";
+        if hottest > ABSURD_KELVIN && hottest > 1.5 * peak && peak > 2.0 {
+            self.warn(
+                "temperature_range",
+                &format!("grid `{name}` goes far beyond 1, and is scaled to over {ABSURD_KELVIN} K"),
+                &format!("if it is in kelvin already, set temperature_range = [0, 1] and no temperature_scale. {inspect}"),
+            );
+        } else if range.is_some()
+            && volume.temperature_range.is_none()
+            && peak > 1.0
+            && self.burns_out(hottest)
+        {
+            self.warn(
+                "preset",
+                &format!("grid `{name}` goes beyond the preset's 0 to 1, so the fire is too hot for this exposure"),
+                &format!("narrow temperature_range, or lower develop.exposure. {inspect}"),
+            );
+        } else if !is_scaled && !is_kelvin && peak > 0.0 && !volume.meant_to_glow {
+            let flame = self.unused_flame().map(|flame| format!(", and `{flame}` is not used"));
+            self.warn(
+                "temperature_grid",
+                &format!(
+                    "grid `{name}` stays under {LEAST_KELVIN}, so it is not in kelvin and cannot glow{}",
+                    flame.unwrap_or_default()
+                ),
+                &format!("for fire set temperature_range = {FLAME_KELVIN:?}, and for cold smoke emission = 0. {inspect}"),
+            );
+        }
+        Ok(render::can_glow(&grid, scale).then_some(grid))
+    }
+
+    fn temperature_name(&self) -> Result<Option<&str>> {
+        const KEY: &str = "temperature_grid";
+        let usual = match &self.volume.temperature_grid {
+            Wanted::Named(name) => return Ok(self.named(name, KEY, NO_FIRE)?.map(|it| &*it.name)),
+            Wanted::Usual(names) => names[0],
+        };
+        let has = |listing: &Listing| names::scalars(listing).any(|name| name == usual);
+        if has(&self.listing) {
+            return Ok(Some(usual));
+        }
+        if !self.is_gap(KEY, &format!("grid `{usual}`"), NO_FIRE, has)
+            && let Some(name) = self.unused_kelvin().or_else(|| self.unused_flame())
+        {
+            self.warn(
+                KEY,
+                &format!("grid `{name}` holds fire, but is not used"),
+                &format!("set temperature_grid = \"{name}\", or emission = 0 for smoke alone. `flashpot inspect FILE --scene` suggests the keys"),
+            );
+        }
+        Ok(None)
+    }
+
+    fn unused_flame(&self) -> Option<&str> {
+        // Mantaflow's `heat` only drives buoyancy.
+        let is_mantaflow = self.listing.iter().any(|grid| grid.0 == "shadow");
+        let others = names::scalars(&self.listing)
+            .filter(|&name| name != self.volume.grid && !(is_mantaflow && name == "heat"));
+        names::best(others, &names::FLAME).filter(|name| self.unused_peak(name) > 0.0)
+    }
+
+    fn unused_kelvin(&self) -> Option<&str> {
+        let name = names::best(names::scalars(&self.listing), &names::TEMPERATURE);
+        name.filter(|name| self.unused_peak(name) > COLDEST_GLOW)
+    }
+
+    /// A fault in a grid that nothing uses is no error.
+    fn unused_peak(&self, name: &str) -> f32 {
+        self.companion(name, 0, 1).map_or(0.0, |grid| peak(&grid))
+    }
+
+    /// Whatever the frame's exposure and emission are.
+    fn burns_out(&self, kelvin: f32) -> bool {
+        let least =
+            |values: &mut dyn Iterator<Item = &f64>| values.copied().fold(f64::MAX, f64::min);
+        let stops = least(&mut self.shot.scene.develop.exposure.values());
+        let gain = libm::exp2(stops) * least(&mut self.volume.look.emission.values());
+        f64::from(luminance(BLACKBODY.radiance(kelvin))) * gain > BURNT_OUT
+    }
+}
