@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import OpenImageIO as oiio
 from harness import BLENDER_PYTHON, ShotCase, output_of
-from shots import AWKWARD, shot, vectors
+from shots import AWKWARD, Shot, shot, vectors
 
 VELOCITY = ("vx", "vy", "vz")
 
@@ -139,6 +139,41 @@ class InBlender(ShotCase):
         for name in ("first.envelope", "first.rig"):
             self.assert_vertices(made, frames, name, speed=6)
         self.assert_volume(frames, "first.flame", "density", "temperature")
+
+    def test_a_catcher_a_holdout_and_a_tagged_picture(self):
+        folder = self.scratch()
+        # Its left half is orange in ACEScg, and the data window holds only that.
+        spec = oiio.ImageSpec(8, 8, 3, oiio.FLOAT)
+        spec.roi_full, spec["colorInteropID"] = oiio.ROI(0, 16, 0, 8), "lin_ap1_scene"
+        image = oiio.ImageBuf(spec)
+        oiio.ImageBufAlgo.fill(image, (0.525, 0.148, 0.045))
+        image.write(str(folder / "paint.exr"))
+        (folder / "a.toml").write_text("""
+            camera = { position = [0, -6, 3], look_at = [0, 0, 0.5] }
+            sun.toward = [-1, -1, 1.5]
+            ground.matte = "catcher"
+            render.size = [160, 90]
+            [object.pole]
+            shape.box.size = [0.2, 0.2, 1]
+            position = [0, -1.2, 1]
+            matte = "holdout"
+            [object.crate]
+            shape.box.size = [1, 1, 1]
+            position = [0, 0, 0.5]
+            material.diffuse.albedo.image.file = "paint.exr"
+        """)
+        made = Shot(folder / "a.toml", [], folder / "out")
+        made.do("run", quality="final")
+        self.open(made, (1, 1), 24, SAMPLES=32)
+        ours, theirs = (
+            oiio.ImageBuf(str(file)).get_pixels(oiio.FLOAT)
+            for file in (made.folder / "exr" / "a.0001.exr", self.picture)
+        )
+        self.assertTrue(0.1 < ours[..., 3].mean() < 0.4)
+        self.assertLess(abs(theirs - ours)[..., 3].mean(), 0.02)
+        orange = ours[..., 0] > 0.3
+        self.assertGreater(orange.sum(), 200)
+        np.testing.assert_allclose(theirs[orange].mean(0), ours[orange].mean(0), 0.1, 0.005)
 
     def test_oddities(self):
         made = shot("oddities")

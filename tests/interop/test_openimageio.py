@@ -53,6 +53,50 @@ class Pictures(ShotCase):
         self.assertTrue(image.write(str(file)))
         self.compare_means(file, image.spec(), pixels.astype(np.float64))
 
+    def test_the_exr_has_the_frame_rate_and_the_camera(self):
+        folder = self.make("run", "time={frames=1,fps=23.976}", "camera={position=[0,-4,0],fov=90}")
+        spec = read(folder / "exr" / "puff.0001.exr")[0]
+        self.assertEqual(spec["FramesPerSecond"], (24000, 1001))
+        self.assertAlmostEqual(spec["nominalFocalLength"], 18, places=4)
+        to_camera, to_ndc = (np.reshape(spec[f"worldto{it}"], (4, 4)) for it in ("camera", "NDC"))
+        np.testing.assert_allclose([1, 2, 3, 1] @ to_camera, [1, 3, 6, 1], atol=1e-5)
+        # The top right corner of the picture.
+        corner = [4, 0, 4 * 37 / 50, 1] @ to_ndc
+        np.testing.assert_allclose(corner[:2] / corner[3], [1, 0], atol=1e-5)
+
+    def exported(self, file):
+        """A picture as the renderer reads it."""
+        folder = self.make("export", f"environment.file='{file}'", scene=self.still())
+        return read(folder / "assets" / f"{file.stem}.exr")[2]
+
+    def still(self):
+        scene = self.scratch() / "still.toml"
+        scene.write_text("camera.position = [0, -5, 1]")
+        return scene
+
+    def test_we_turn_a_jpeg_as_it_does(self):
+        # OpenImageIO 2.4 mixes up 5 and 7.
+        for orientation in (2, 3, 4, 6, 8):
+            file = self.scratch() / "turned.jpg"
+            levels = np.random.default_rng(2).random((2, 3, 1), np.float32)
+            image = oiio.ImageBuf(levels.repeat(8, 0).repeat(8, 1))
+            image.specmod()["Orientation"] = orientation
+            self.assertTrue(image.write(str(file)))
+            upright = oiio.ImageBufAlgo.reorient(oiio.ImageBuf(str(file))).get_pixels(oiio.FLOAT)
+            np.testing.assert_allclose(self.exported(file)[..., :1], upright**2.2, atol=0.015)
+
+    def test_we_frame_a_layer_of_an_exr_in_any_compression(self):
+        pixels = np.random.default_rng(3).random((40, 50, 3), np.float32)
+        for compression in ("none", "rle", "zips", "piz", "pxr24", "b44", "dwaa"):
+            file, spec = self.scratch() / "layer.exr", oiio.ImageSpec(50, 40, 3, oiio.HALF)
+            spec.channelnames, spec["compression"] = ("sky.R", "sky.G", "sky.B"), compression
+            spec.x, spec.y, spec.roi_full = -7, 5, oiio.ROI(2, 62, 3, 33)
+            image = oiio.ImageBuf(spec)
+            image.set_pixels(spec.roi, pixels)
+            self.assertTrue(image.write(str(file)))
+            framed = oiio.ImageBuf(str(file)).get_pixels(oiio.FLOAT, oiio.ROI(2, 62, 3, 33))
+            np.testing.assert_allclose(self.exported(file), framed.clip(0), atol=2e-3)
+
     def compare_means(self, file, spec, pixels):
         ours = {
             channel["name"]: channel["mean"] for channel in inspect(file)["parts"][0]["channels"]

@@ -120,6 +120,26 @@ class Stages(ShotCase):
                             *(p.GetAttribute("widths").Get(frame) for p in (prim, twin))
                         )
 
+    def test_a_volume_s_extent_holds_its_density(self):
+        checked = 0
+        for stage in stages("smoke") + stages("oddities"):
+            for prim in filter(lambda prim: prim.IsA(UsdVol.Volume), stage.Traverse()):
+                for frame in ends(stage):
+                    file = prim.GetChild("density").GetAttribute("filePath").Get(frame)
+                    grid = vdb.read(file.resolvedPath, "density")
+                    box = grid.evalActiveVoxelBoundingBox()
+                    corners = np.array([grid.transform.indexToWorld(at) for at in box])
+                    low, high = np.array(UsdVol.Volume(prim).GetExtentAttr().Get(frame))
+                    self.assertTrue((low < corners).all() and (corners < high).all())
+                    self.assertLess((high - low).max(), 3 * np.ptp(corners, axis=0).max())
+                    checked += 1
+        self.assertEqual(checked, 12)
+
+    def test_a_texture_has_its_colour_space(self):
+        stage = stages("oddities")[0]
+        image = stage.GetPrimAtPath("/shot/materials/sign/image")
+        self.assertEqual(image.GetAttribute("inputs:sourceColorSpace").Get(), "sRGB")
+
     def test_names_stay_text(self):
         stage = stages("oddities")[0]
         self.assertIn(AWKWARD, [prim.GetMetadata("displayName") for prim in stage.Traverse()])

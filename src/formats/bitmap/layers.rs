@@ -36,7 +36,8 @@ pub struct Layer {
 /// The one of that name, or else the beauty pass. There is a warning if that was a guess.
 pub fn choose(headers: &[Header], wanted: Option<&str>) -> Result<(Layer, Option<Warning>)> {
     let parts = headers.iter().enumerate().filter(|(_, header)| !header.deep);
-    let mut layers: Vec<Layer> = parts.flat_map(|(part, header)| layers(part, header)).collect();
+    let mut layers: Vec<Layer> =
+        parts.flat_map(|(part, header)| layers(part, header, headers.len() == 1)).collect();
     let rank = |layer: &Layer| (layer.model == Model::Single, !layer.is_beauty, layer.model);
     layers.sort_by_key(rank);
     let names: Vec<&str> =
@@ -62,7 +63,7 @@ pub fn choose(headers: &[Header], wanted: Option<&str>) -> Result<(Layer, Option
     Ok((layers.swap_remove(0), warning))
 }
 
-fn layers(part: usize, header: &Header) -> Vec<Layer> {
+fn layers(part: usize, header: &Header, is_only_part: bool) -> Vec<Layer> {
     let part_name = header.own_attributes.layer_name.as_ref().map(ToString::to_string);
     let names: Vec<String> = header.channels.list.iter().map(|it| it.name.to_string()).collect();
     let split: Vec<_> =
@@ -79,7 +80,8 @@ fn layers(part: usize, header: &Header) -> Vec<Layer> {
             own().find(|(_, pair)| is_it(pair.1)).map(|(number, _)| number)
         };
         let name = if prefix.is_empty() { part_name.as_deref().unwrap_or("") } else { prefix };
-        let is_beauty = name.split('.').any(|word| BEAUTY.contains(&&*word.to_lowercase()));
+        let is_beauty = (is_only_part && prefix.is_empty())
+            || name.split('.').any(|word| BEAUTY.contains(&&*word.to_lowercase()));
         let mut add = |name: &str, is_beauty, model, channels| {
             layers.push(Layer { name: name.into(), is_beauty, part, model, channels });
         };

@@ -3,7 +3,7 @@
 use super::{VolumeFile, names};
 use crate::error::Result;
 use crate::frame::Grid;
-use crate::optics::{BLACKBODY, COLDEST_GLOW, luminance};
+use crate::optics::{BLACKBODY, COLDEST_GLOW, HOTTEST_GLOW, luminance};
 use crate::render;
 use crate::scene::foreign::{FLAME_KELVIN, Listing, Wanted};
 
@@ -13,6 +13,8 @@ const LEAST_KELVIN: f32 = 150.0;
 const ABSURD_KELVIN: f32 = 10_000.0;
 /// After exposure, a flame of this luminance is plain white.
 const BURNT_OUT: f64 = 1000.0;
+const KEY: &str = "temperature_grid";
+const INSPECT: &str = "`flashpot inspect FILE --scene` suggests the keys";
 const NO_FIRE: &str = "the volume does not glow";
 
 pub fn peak(grid: &Grid) -> f32 {
@@ -46,12 +48,13 @@ impl VolumeFile<'_> {
 
         let hottest = scale * range.map_or(peak, |range| ranged(peak, range));
         let is_scaled = range.is_some() || scale != 1.0;
-        let inspect = "`flashpot inspect FILE --scene` suggests the keys";
-        if hottest > ABSURD_KELVIN && hottest > 1.5 * peak && peak > 2.0 {
+        // A scene may well map 0 to 1 onto a plasma's kelvin.
+        let is_inflated = peak > 2.0 && (hottest > 1.5 * peak || hottest > HOTTEST_GLOW);
+        if hottest > ABSURD_KELVIN && is_inflated {
             self.warn(
                 "temperature_range",
-                &format!("grid `{name}` goes far beyond 1, and is scaled to over {ABSURD_KELVIN} K"),
-                &format!("if it is in kelvin already, set temperature_range = [0, 1] and no temperature_scale. {inspect}"),
+                &format!("grid `{name}` goes far beyond 1 and gives over {ABSURD_KELVIN} K, which no flame reaches"),
+                &format!("if it is in kelvin already, set temperature_range = [0, 1] and no temperature_scale. {INSPECT}"),
             );
         } else if range.is_some()
             && volume.temperature_range.is_none()
@@ -61,24 +64,30 @@ impl VolumeFile<'_> {
             self.warn(
                 "preset",
                 &format!("grid `{name}` goes beyond the preset's 0 to 1, so the fire is too hot for this exposure"),
-                &format!("narrow temperature_range, or lower develop.exposure. {inspect}"),
+                &format!("narrow temperature_range, or lower develop.exposure. {INSPECT}"),
             );
         } else if !is_scaled && !is_kelvin && peak > 0.0 && !volume.meant_to_glow {
             let flame = self.unused_flame().map(|flame| format!(", and `{flame}` is not used"));
             self.warn(
-                "temperature_grid",
+                KEY,
                 &format!(
                     "grid `{name}` stays under {LEAST_KELVIN}, so it is not in kelvin and cannot glow{}",
                     flame.unwrap_or_default()
                 ),
-                &format!("for fire set temperature_range = {FLAME_KELVIN:?}, and for cold smoke emission = 0. {inspect}"),
+                &format!("for fire set temperature_range = {FLAME_KELVIN:?}, and for cold smoke emission = 0. {INSPECT}"),
             );
+        } else if !is_scaled
+            && hottest <= COLDEST_GLOW
+            && !volume.meant_to_glow
+            && grid.text("unit").is_none()
+            && let Some(flame) = self.unused_flame()
+        {
+            self.warn_of_unused(flame);
         }
         Ok(render::can_glow(&grid, scale).then_some(grid))
     }
 
     fn temperature_name(&self) -> Result<Option<&str>> {
-        const KEY: &str = "temperature_grid";
         let usual = match &self.volume.temperature_grid {
             Wanted::Named(name) => return Ok(self.named(name, KEY, NO_FIRE)?.map(|it| &*it.name)),
             Wanted::Usual(names) => names[0],
@@ -90,13 +99,18 @@ impl VolumeFile<'_> {
         if !self.is_gap(KEY, &format!("grid `{usual}`"), NO_FIRE, has)
             && let Some(name) = self.unused_kelvin().or_else(|| self.unused_flame())
         {
-            self.warn(
-                KEY,
-                &format!("grid `{name}` holds fire, but is not used"),
-                &format!("set temperature_grid = \"{name}\", or emission = 0 for smoke alone. `flashpot inspect FILE --scene` suggests the keys"),
-            );
+            self.warn_of_unused(name);
         }
         Ok(None)
+    }
+
+    fn warn_of_unused(&self, name: &str) {
+        let help = format!("set temperature_grid = \"{name}\", or emission = 0 for smoke alone");
+        self.warn(
+            KEY,
+            &format!("grid `{name}` holds fire, but is not used"),
+            &format!("{help}. {INSPECT}"),
+        );
     }
 
     fn unused_flame(&self) -> Option<&str> {

@@ -145,6 +145,7 @@ fn what_is_left_out_or_looks_wrong_is_named() {
         (vec![tiled("gas_vel", 8, &WIND)], "", "`gas_vel` is not used"),
         (vec![tiled("density", 4096, &[1.0]), tiled("vel", 8, &WIND)], "", "too large to expand"),
         (vec![ball("temperature", 1.8), ball("flames", 3.0)], "", "cannot glow, and `flames`"),
+        (vec![ball("temperature", 400.0), ball("burn", 3.0)], "", "`burn` holds fire"),
         (vec![ball("flames", 3.0)], "", "`flames` holds fire"),
         (vec![ball("temperature", 2000.0)], "preset = 'houdini'", "`temperature` holds fire"),
         (vec![ball("flame", 4.0)], "preset = 'houdini'", "too hot for this exposure"),

@@ -19,19 +19,22 @@ const TILE_SIDES: [i32; 3] = [8, 128, 4096];
 
 /// Returns whether they were few enough.
 pub fn expand_all(grid: &mut Grid) -> bool {
-    let active = || grid.tiles.iter().filter(|tile| tile.active);
-    let count: u64 = active().map(|tile| ((tile.side / SIDE) as u64).pow(3)).sum();
-    if count > (MOST_BLOCKS + grid.topology.len()) as u64 {
-        return false;
-    }
-    if count > 0 {
-        let blocks = active().flat_map(|tile| blocks_of(tile).map(|coord| (coord, tile.value)));
+    let Some(tiles) = expandable(grid) else { return false };
+    if !tiles.is_empty() {
+        let blocks = tiles.iter().flat_map(|tile| blocks_of(tile).map(|coord| (coord, tile.value)));
         add(grid, blocks.collect());
     }
     true
 }
 
-/// Keeps of the tiles only what lies near the smoke. Returns whether that was little enough, and
+/// The active ones, unless they would make too many blocks.
+fn expandable(grid: &Grid) -> Option<Vec<Tile>> {
+    let tiles: Vec<Tile> = grid.tiles.iter().filter(|tile| tile.active).copied().collect();
+    let count: u64 = tiles.iter().map(|tile| ((tile.side / SIDE) as u64).pow(3)).sum();
+    (count <= (MOST_BLOCKS + grid.topology.len()) as u64).then_some(tiles)
+}
+
+/// Keeps of the large tiles only what lies near the smoke. Returns whether that was little enough, and
 /// else changes nothing.
 pub fn expand_near(grid: &mut Grid, smoke: &Grid) -> bool {
     !grid.tiles.iter().any(|tile| tile.active) || fill_near(grid, smoke, None)
@@ -50,6 +53,9 @@ pub fn expand_flow(grid: &mut Grid, smoke: &Grid) -> bool {
 
 fn fill_near(grid: &mut Grid, smoke: &Grid, background: Option<[f32; 3]>) -> bool {
     let Some(mut near) = blocks_near(grid, smoke) else { return false };
+    // Other renderers blur by the velocity well outside the smoke.
+    let small = grid.tiles.iter().filter(|tile| tile.side == SIDE).take(MOST_BLOCKS);
+    near.extend(small.map(|tile| tile.origin / SIDE));
     near.retain(|&coord| grid.topology.find(coord).is_none());
     let active = grid.tiles.iter().filter(|tile| tile.active);
     let tiles: HashMap<_, _> = active.map(|tile| ((tile.side, tile.origin), tile.value)).collect();
@@ -64,7 +70,7 @@ fn fill_near(grid: &mut Grid, smoke: &Grid, background: Option<[f32; 3]>) -> boo
 /// On the lattice of `grid`. `None` if they are too many.
 fn blocks_near(grid: &Grid, smoke: &Grid) -> Option<Vec<IVec3>> {
     let to_grid = grid.index_to_world.inverse() * smoke.index_to_world;
-    let tiles = smoke.tiles.iter().filter(|tile| tile.active).map(|tile| (tile.origin, tile.side));
+    let tiles = expandable(smoke).into_iter().flatten().map(|tile| (tile.origin, tile.side));
     let cubes = smoke.topology.coords().iter().map(|coord| (coord * SIDE, SIDE)).chain(tiles);
     let boxes = cubes.map(|(origin, side)| {
         let half = f64::from(side - 1) / 2.0;
