@@ -133,8 +133,8 @@ fn the_stage_has_a_texture_s_colour_space_a_volume_s_extent_and_the_catcher() {
     assert!(script.contains("\"matte\":\"catcher\""));
 
     let gas = stage.split_once("def Volume \"gas\"").unwrap().1;
-    let last = gas.split_once("float3[] extent").unwrap().1.split_once(']').unwrap().0;
-    let words = last.rsplit_once('[').unwrap().1.split(['(', ')', ',', ' ']);
+    let last = gas.split_once("float3[] extent").unwrap().1.split_once('}').unwrap().0;
+    let words = last.rsplit_once('[').unwrap().1.split(['(', ')', ',', ' ', ']']);
     let extent: Vec<f64> = words.filter_map(|word| word.parse().ok()).collect();
     let density = &workspace.inspect("out/cache/gas.0002.vdb")["grids"][0];
     for (axis, end) in (0..3).flat_map(|axis| [(axis, 0), (axis, 1)]) {
