@@ -37,6 +37,7 @@ fn volume_keys(showing: &Showing, medium: &Medium) -> String {
     keys.extend((medium.grid != "density").then(|| format!("grid = {}", quoted(&medium.grid))));
     keys.extend(medium.density_scale.map(|scale| format!("density_scale = {scale:?}")));
     keys.extend(medium.albedo.map(|albedo| format!("albedo = {albedo:?}")));
+    keys.extend(showing.emission.map(|emission| format!("emission = {emission:?}")));
     if let Some(Fire { grid, peak, range }) = fire {
         let usual = if preset.is_some() { "flame" } else { "temperature" };
         keys.extend((grid != usual).then(|| format!("temperature_grid = {}", quoted(grid))));

@@ -31,6 +31,8 @@ const UNIT_PEAK: std::ops::Range<f32> = 0.8..1.2;
 const FIRE_SHOWN: f64 = 8.0;
 /// The most by which the hottest gas may be brighter than that, should the smoke uncover it.
 const HIDDEN_CORE: f64 = 32.0;
+/// Beyond these the daylight or the fire would leave the range of the EXR's halves.
+const STOPS: [f64; 2] = [-8.0, 10.0];
 const MOST_RAYS: usize = 256;
 const MOST_STEPS: f64 = 1024.0;
 
@@ -48,6 +50,8 @@ pub struct Showing {
     pub corners: Vec<DVec3>,
     /// By which to darken the picture.
     pub stops: f64,
+    /// Dims a fire that is too bright for any exposure.
+    pub emission: Option<f64>,
 }
 
 pub struct Medium {
@@ -142,6 +146,7 @@ pub fn showing(path: &Path, creator: &str, toward_camera: DVec3) -> Option<Showi
         fire,
         corners: measures.corners.clone(),
         stops: 0.0,
+        emission: None,
     };
     if let Some(fire) = &showing.fire {
         let toward = up.to_z_up().transpose() * toward_camera.normalize();
@@ -161,7 +166,9 @@ pub fn showing(path: &Path, creator: &str, toward_camera: DVec3) -> Option<Showi
                 Some(Medium { grid: flame.into(), density_scale, albedo: Some(0.0) });
             showing.corners.extend(&grids[flame].corners);
         }
-        showing.stops = showing.exposure(fire, &look, &frames);
+        let stops = showing.exposure(fire, &look, &frames);
+        showing.stops = stops.clamp(STOPS[0], STOPS[1]);
+        showing.emission = (stops > STOPS[1]).then(|| rounded(libm::exp2(STOPS[1] - stops)));
     }
     showing.corners.iter_mut().for_each(|corner| *corner = up.to_z_up() * *corner);
     Some(showing)
@@ -301,6 +308,6 @@ impl Showing {
         let hottest =
             fire.range.map_or(fire.peak, |it| heat::ranged(fire.peak, it.map(|k| k as f32)));
         let shown = bright.fold(glow(hottest) / HIDDEN_CORE, f64::max);
-        libm::log2(shown / FIRE_SHOWN).round().clamp(-20.0, 40.0)
+        libm::log2(shown / FIRE_SHOWN).round()
     }
 }

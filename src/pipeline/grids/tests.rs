@@ -248,3 +248,12 @@ fn any_run_of_numbers_is_found_from_any_of_its_files() {
         assert!(sequence::files(&run.pattern).into_values().eq((first..first + frames).map(file)));
     }
 }
+
+#[test]
+fn the_faintest_and_the_hottest_fires_stay_within_a_half_s_range() {
+    for (kelvin, line) in [(800.0, "exposure = 8\n"), (9000.0, "\nemission = 0.0")] {
+        let cache = Cache::new(&[&[ball("density", 1.0), ball("temperature", kelvin)]]);
+        let scene = suggest::for_volume(&cache.path("c.1.vdb"), "").unwrap();
+        assert!(scene.contains(line), "{scene}");
+    }
+}
