@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Analysis, Shot, finish, movie};
+use super::{Analysis, Shot, finish, movie, pictures};
 use crate::formats::usd;
 use crate::scene::figure::Kind;
 use crate::scene::foreign::Up;
@@ -76,6 +76,10 @@ impl Shot {
         let Some(picture) = scene.picture.as_ref().or(scene.unfilmed.as_ref()) else {
             return Vec::new();
         };
+        if root.join("assets").exists() {
+            // One that cannot be read is reported by the work itself.
+            pictures::read_all(self).ok();
+        }
         let (cache, mut things) = (self.cache_sequences(), Vec::new());
         let mut add = |directory, name: &str, extension: &str| {
             things.push((directory, usd::identifier(name), extension.to_owned()));
@@ -88,9 +92,13 @@ impl Shot {
         let clips = cache.iter().filter(|(_, extension)| *extension == "ply").map(|(name, _)| name);
         clips.chain(picture.points.keys()).for_each(|name| add("usd", name, "usda"));
         for (_, image) in &scene.pictures {
-            let [stem, extension] = [image.file.file_stem(), image.file.extension()]
-                .map(|part| part.unwrap_or_default().to_string_lossy());
-            add("assets", &stem, &extension);
+            // One that its tags change is converted to EXR.
+            let stem = image.file.file_stem().unwrap_or_default().to_string_lossy();
+            let own = image.file.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+            match image.bitmap.get().is_some_and(|bitmap| !bitmap.is_verbatim) {
+                true => add("assets", &stem, "exr"),
+                false => add("assets", &stem, &own.replace("jpeg", "jpg")),
+            }
         }
         let is_planned = |directory: &str, file: &str| {
             let stem = file.split('.').next().unwrap_or_default();

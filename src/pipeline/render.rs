@@ -37,7 +37,7 @@ impl<'a> Renderer<'a> {
     pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Option<Self>> {
         let Some(picture) = &shot.scene.picture else { return Ok(None) };
         pictures::read_all(shot)?;
-        finish::check_plates(shot)?;
+        pictures::check_plates(shot)?;
         let first = *shot.frames.start();
         let mut renderer =
             Self { shot, picture, stills: Vec::new(), most_blocks: (0, first), listener };

@@ -134,6 +134,10 @@ fn a_frame_whose_cache_will_not_fit_is_refused_before_it_is_laid_out() {
         Outcome::of(shell.current_dir(workspace.path("")))
             .expect(2, &["frame 1 needs", "there is 615 MB"]);
     }
+    // Nor are its grids decoded if even they will not fit.
+    let mut render = workspace.command("render big.toml --set render.size=[8,8]");
+    Outcome::of(render.env("FLASHPOT_MEMORY_GB", "0.02"))
+        .expect(2, &["gas.0001.vdb: grid `", "in use"]);
 }
 
 #[test]

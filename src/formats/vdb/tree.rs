@@ -56,6 +56,10 @@ impl<'a> Tree<'a> {
         Ok(tree)
     }
 
+    pub fn decoded_bytes(&self) -> u64 {
+        (self.leaves.len() * (self.layout.channels * size_of::<Block>() + size_of::<Mask>())) as u64
+    }
+
     fn scan_node(
         &mut self,
         cursor: &mut Cursor<'a>,

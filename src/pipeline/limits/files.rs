@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::budget;
+use super::{budget, memory};
 use crate::error::{Error, Result};
 use crate::pipeline::estimate::bytes;
 
@@ -50,4 +50,21 @@ pub fn admit_file(path: &Path) -> Result<()> {
         return Ok(());
     };
     Err(Error::input(message).at(path.display()))
+}
+
+/// A grid must fit beside what the process holds already, such as the frame's other grids.
+pub fn admit_grid(name: &str, decoded: u64) -> Result<()> {
+    // Asking the system costs more than decoding a small grid does.
+    const SMALL: u64 = 1 << 20;
+    if decoded < SMALL {
+        return Ok(());
+    }
+    let (held, budget) = (memory::in_use(), budget());
+    if held + decoded <= budget {
+        return Ok(());
+    }
+    let [decoded, held, budget] = [decoded, held, budget].map(|count| bytes(count as f64));
+    Err(Error::input(format!(
+        "grid `{name}` needs {decoded} of memory beside the {held} in use, and there is {budget}\n  help: make a coarser one, or use a larger machine"
+    )))
 }

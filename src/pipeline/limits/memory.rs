@@ -1,4 +1,4 @@
-//! How much memory this process may have.
+//! How much memory this process may have, and has.
 
 use std::path::Path;
 
@@ -13,6 +13,15 @@ pub fn budget() -> u64 {
         Some(gigabytes) if gigabytes > 0.0 => (gigabytes * 1e9) as u64,
         _ => least_limit(|path| std::fs::read_to_string(path).unwrap_or_default()),
     }
+}
+
+/// The process's resident bytes. Only Linux tells them; elsewhere 0.
+pub fn in_use() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kibibytes = status
+        .split_once("VmRSS:")
+        .and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<u64>().ok());
+    kibibytes.unwrap_or(0) * 1024
 }
 
 /// "No limit" is spelt `max` or `unlimited`, which are no numbers.

@@ -15,7 +15,7 @@ use crate::geom::Shape;
 use crate::scene::gas_check::MOST_VOXELS;
 use crate::scene::simulation::{GasSetup, Simulation};
 use crate::sim::estimate::{Plumes, gas_speed};
-pub use files::{admit_file, read_input, read_scene};
+pub use files::{admit_file, admit_grid, read_input, read_scene};
 pub use frame::{admit_frame, memory_of_frame};
 pub use memory::budget;
 

@@ -57,7 +57,7 @@ pub fn encode(
 fn run(shot: &Shot, frames: &[u32], [width, height]: [u32; 2], codec: &str) -> io::Result<Vec<u8>> {
     let scratch = tempfile::tempdir()?;
     let [movie, log] = ["movie.mp4", "log"].map(|name| scratch.path().join(name));
-    let [numerator, denominator] = [shot.scene.time.fps, 1.0];
+    let [numerator, denominator] = shot.scene.time.frame_rate();
     let arguments = format!(
         "-loglevel error -f rawvideo -pix_fmt rgb24 -s {width}x{height} -framerate {numerator}/{denominator} -i - \
          -vf {FILTERS} {codec} -movflags +faststart -color_range tv -colorspace bt709 \
