@@ -74,6 +74,13 @@ impl<'a> Claim<'a> {
                     let note =
                         format!("{}: taking over the work of `{}`", root.display(), owner.name);
                     (self.listener)(Event::Note(&note));
+                    // Pictures that have the new name already are of an earlier owner.
+                    let has_name = |file: &str| {
+                        file.rsplit('/')
+                            .next()
+                            .is_some_and(|file| file.starts_with(&format!("{name}.")))
+                    };
+                    folder.manifest.preserve(|file| is_picture(file) && has_name(file))?;
                     folder.rename_pictures(&owner.name, relation == Relation::Copy)?;
                 }
                 if relation < Relation::Copy {
@@ -84,6 +91,11 @@ impl<'a> Claim<'a> {
         let source =
             Source { path: path_from(root, &self.shot.path), digest: self.shot.digest.clone() };
         Owner { name: name.into(), source: Some(source) }.write(root)
+    }
+
+    /// Settles a folder that a scene has filled, so that its pictures have this one's name.
+    pub fn settle_if_filled(&mut self) -> Result<()> {
+        if self.check_owner()?.is_some() { self.settle() } else { Ok(()) }
     }
 
     /// Whether a finished simulation is to be made again. A `--force` that takes the folder from another
@@ -161,7 +173,7 @@ impl Shot {
             Err(_) if root.exists() => {}
             Err(cause) => return Err(Error::unwritable(cause).at(to)),
         }
-        Ok(())
+        Claim::new(self, Role::ReadsCache, [], listener)?.settle()
     }
 
     /// Refuses a file that the scene reads from a place where its own output could replace it.

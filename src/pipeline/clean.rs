@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::claim::{Claim, Role};
 use super::estimate::bytes;
+use super::keys::Keys;
+use super::records::changes;
 use super::{Listener, Shot};
 use crate::error::Result;
 use crate::store::{Access, Bake, Lock, aside};
@@ -32,13 +34,20 @@ fn describe(shelf: &Path) -> String {
     format!("{}, {what}, in {}", bytes(aside::bytes_under(shelf) as f64), shelf.display())
 }
 
-/// A line for each thing, with its size.
-pub fn list(shot: &Shot) -> Vec<String> {
-    folders(shot)
-        .iter()
-        .flat_map(|root| aside::shelves(root))
-        .map(|shelf| describe(&shelf))
-        .collect()
+/// A line for each thing, with its size, and what becomes of it.
+pub fn list(shot: &Shot, keys: &Keys) -> Vec<String> {
+    let shelves = folders(shot).into_iter().flat_map(|root| aside::shelves(&root));
+    let lines = shelves.map(|shelf| {
+        let fate = match Bake::read(&shelf).ok().flatten() {
+            Some(bake) if changes(shot, keys, &bake).is_none() => {
+                "it fits this scene, and a run takes it back"
+            }
+            _ if shelf.join("state").exists() => "`flashpot clean` removes it",
+            _ => "it is yours to delete",
+        };
+        format!("{}: {fate}", describe(&shelf))
+    });
+    lines.collect()
 }
 
 pub fn run(shot: &Shot, listener: Listener) -> Result<String> {

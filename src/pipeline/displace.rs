@@ -19,7 +19,9 @@ pub fn bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) -> Result
     let is_kept = |_: &&Bake| edit.is_none() && !again;
     // If the folder's own fits too, it is a trial of fewer frames, or a kill has cut a move short.
     let wanted = Bake::previous(root).into_iter().filter(|bake| {
-        let gains = |own: &Bake| bake.frame_count() >= own.frame_count() && bake.agrees_with(own);
+        let gains = |own: &Bake| {
+            !own.is_forced() && bake.frame_count() >= own.frame_count() && bake.agrees_with(own)
+        };
         !again
             && changes(shot, keys, bake).is_none()
             && own.as_ref().filter(is_kept).is_none_or(gains)
@@ -68,6 +70,7 @@ pub fn bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) -> Result
     }
     let found = if again { None } else { Bake::read(root)? };
     let mut bake = found.unwrap_or_else(|| Bake::new(root, keys.simulation()));
+    bake.set_forced(again);
     bake.save(manifest, *shot.scene.time.frames().end(), false).map(|()| bake)
 }
 

@@ -17,7 +17,7 @@ const RENDERS: &str = "renders";
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Relation {
     Other,
-    /// That file is gone, and this one has its name but other keys.
+    /// That file is gone, and this one has other keys, but its name or its wedge.
     Namesake,
     /// That file is gone, and this one has its simulation: it was probably moved and edited.
     Likely,
@@ -54,6 +54,7 @@ impl Shot {
         let keys = Keys::new(self);
         let has_same_keys =
             owner.source.as_ref().is_some_and(|source| source.digest == self.digest);
+        let directory = theirs.as_ref().and_then(|file| Some(file.parent()?.to_owned()));
         if let Some(theirs) = theirs.filter(|file| file.is_file()) {
             let has_same_inputs = keys.files().next().is_none()
                 || ours.is_some_and(|ours| ours.parent() == theirs.parent());
@@ -64,14 +65,17 @@ impl Shot {
             return if is_copy { Relation::Copy } else { Relation::Other };
         }
         let simulation = Bake::read(root).ok().flatten().map(|bake| bake.settings.of_scene());
+        // A simulation alone is too little to go by where both the name and the directory differ.
+        let is_near =
+            is_namesake || ours.as_ref().is_some_and(|ours| directory.as_deref() == ours.parent());
         if (has_same_keys && keys.files().next().is_none()) || has_same_pictures(&keys, root) {
             Relation::Moved
         } else if has_same_keys
-            || simulation == Some(keys.simulation().of_scene())
+            || (is_near && simulation == Some(keys.simulation().of_scene()))
             || (is_namesake && owner.source.is_none())
         {
             Relation::Likely
-        } else if is_namesake {
+        } else if is_namesake || root.parent().is_some_and(|parent| parent.ends_with("wedge")) {
             Relation::Namesake
         } else {
             Relation::Other

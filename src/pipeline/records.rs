@@ -71,7 +71,16 @@ impl<'a> Records<'a> {
             bake.root.display()
         );
         if is_allowed || is_same_shot {
-            listener(Event::Warning(&problem));
+            let mut aside = Bake::previous(&bake.root).into_iter();
+            let help = match aside
+                .any(|other| self::changes(self.shot, self.keys, &other).is_none())
+            {
+                true => {
+                    "\n  help: `flashpot simulate` takes back the one that fits, which is set aside"
+                }
+                false => "",
+            };
+            listener(Event::Warning(&(problem + help)));
             return Ok(());
         }
         Err(Error::input(format!(

@@ -267,6 +267,7 @@ impl Shot {
             let mut claim =
                 Claim::new(self, Role::ReadsCache, self.planned_figure(name), listener)?;
             Records::read(self, &Keys::new(self))?.check_cache(true, listener)?;
+            claim.settle_if_filled()?;
             figure::make(self, name, &mut || claim.settle(), listener)
         })
     }

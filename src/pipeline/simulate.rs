@@ -112,6 +112,9 @@ impl<'a> Simulator<'a> {
             saving.bake.inputs.extend(keys.simulation_inputs(self.frames()));
             self.world().and_then(|world| self.step(world, &missing, &mut checkpoints, &mut saving))
         };
+        if outcome.is_ok() {
+            saving.bake.set_forced(false);
+        }
         let saved = saving.record(shot);
         outcome.and(saved)?;
         checkpoints.finish()?;

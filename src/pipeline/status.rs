@@ -111,10 +111,7 @@ pub fn report(shot: &Shot) -> Result<String> {
     if let Some(frame) = Checkpoints::frames(root).last() {
         lines.push(("checkpoint".into(), format!("frame {frame}")));
     }
-    let set_aside = clean::list(shot);
-    let hint =
-        (!set_aside.is_empty()).then(|| (String::new(), "`flashpot clean` removes it".into()));
-    lines.extend(set_aside.into_iter().map(|line| ("set aside".into(), line)).chain(hint));
+    lines.extend(clean::list(shot, &keys).into_iter().map(|line| ("set aside".into(), line)));
     let width = lines.iter().map(|line| line.0.chars().count()).max().unwrap_or(0);
     let text: String =
         lines.iter().map(|(name, text)| format!("{name:width$}  {text}\n")).collect();

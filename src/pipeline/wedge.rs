@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::claim::{Claim, Role};
 use super::keys::Keys;
 use super::simulate::Simulator;
 use super::{Event, Options, Shot, finish};
@@ -26,15 +27,15 @@ pub fn wedge(
     listener: impl Fn(Event) + Sync,
 ) -> Result<PathBuf> {
     let variants = combinations(variations)?;
-    let (mut shots, mut caches, mut home) = (Vec::new(), BTreeMap::new(), None::<PathBuf>);
+    let (mut shots, mut caches, mut home) = (Vec::new(), BTreeMap::new(), None::<Shot>);
     for (number, edits) in (1..).zip(&variants) {
         let edits = [&options.edits[..], edits].concat();
         let mut shot = Shot::load(path, &Options { edits, ..options.clone() })?;
         if home.is_none() {
             shot.move_former_folder(&listener)?;
         }
-        let home = home.get_or_insert(shot.folder.root.join("wedge"));
-        shot = shot.in_folder(home.join(number.to_string()));
+        let home = home.get_or_insert_with(|| shot.in_folder(shot.folder.root.clone()));
+        shot = shot.in_folder(home.folder.root.join("wedge").join(number.to_string()));
         let keys = Keys::new(&shot);
         let frames = *shot.scene.time.frames().start()..=*shot.frames.end();
         let inputs: Vec<String> =
@@ -55,6 +56,12 @@ pub fn wedge(
     for shot in &shots {
         let cache = shot.planned_cache().filter(|_| shot.folder.shared.is_none());
         shot.folder.manifest.admit(cache.chain(shot.planned_pictures()))?;
+    }
+    // A default folder must know its scene, to be found by it again.
+    if let Some(home) = home.filter(|_| options.output.is_none()) {
+        home.command(&listener, |listener| {
+            Claim::new(&home, Role::ReadsCache, [], listener)?.settle()
+        })?;
     }
     manifest.open()?;
 

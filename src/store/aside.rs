@@ -11,20 +11,27 @@ use crate::error::Result;
 
 pub const PREVIOUS: &str = "previous";
 
-/// Sorted. A folder of the user's that has no records may be among them.
+/// Sorted. A folder of the user's that has no records may be among them, but not an output folder that
+/// was made or copied there.
 pub fn shelves(root: &Path) -> Vec<PathBuf> {
     let entries = root.join(PREVIOUS).read_dir().into_iter().flatten().flatten();
-    let mut shelves: Vec<PathBuf> =
-        entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
+    let mut shelves: Vec<PathBuf> = entries
+        .map(|entry| entry.path())
+        .filter(|path| path.is_dir() && !is_output_folder(path))
+        .collect();
     shelves.sort();
     shelves
+}
+
+fn is_output_folder(path: &Path) -> bool {
+    ["state/scene", "state/files"].iter().any(|name| path.join(name).exists())
 }
 
 /// The first of `label`, `label-2` and so on that has room.
 pub fn free_shelf(root: &Path, label: &str, has_room: impl Fn(&Path) -> bool) -> PathBuf {
     let names = [label.to_owned()].into_iter().chain((2..).map(|count| format!("{label}-{count}")));
     let mut shelves = names.map(|name| root.join(PREVIOUS).join(name));
-    shelves.find(|shelf| has_room(shelf)).expect("the names never end")
+    shelves.find(|shelf| !is_output_folder(shelf) && has_room(shelf)).expect("the names never end")
 }
 
 /// Moves a file to a shelf, under `name`, and returns its new path.

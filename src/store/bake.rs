@@ -26,6 +26,9 @@ pub struct Bake {
     header: String,
     frames: BTreeMap<u32, Entry>,
     pub ending: Option<Ending>,
+    /// From `--force` until a command has succeeded, which may be a later one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_forced: bool,
     #[serde(skip)]
     pub root: PathBuf,
     #[serde(skip)]
@@ -67,6 +70,14 @@ impl Bake {
     /// Those that have been set aside in a folder.
     pub fn previous(root: &Path) -> Vec<Self> {
         aside::shelves(root).iter().filter_map(|shelf| Self::read(shelf).ok()?).collect()
+    }
+
+    pub fn is_forced(&self) -> bool {
+        self.is_forced
+    }
+
+    pub fn set_forced(&mut self, is_forced: bool) {
+        self.is_unsaved |= std::mem::replace(&mut self.is_forced, is_forced) != is_forced;
     }
 
     /// When its record was last written, or moved.
@@ -236,7 +247,7 @@ impl Bake {
             sealed::write_record(
                 &root.join(RECORD),
                 true,
-                &Self { frames: frames.collect(), ..self.clone() },
+                &Self { frames: frames.collect(), is_forced: false, ..self.clone() },
             )?;
         }
         intact.iter().try_for_each(move_file)?;

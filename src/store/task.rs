@@ -7,6 +7,7 @@ use super::sealed::Found;
 use super::stamp::{self, is_taken};
 use super::{Folder, Settings, Standing, aside, digest, write};
 use crate::error::Result;
+use crate::scene::Quality;
 
 /// Work whose files follow from its settings.
 #[derive(Clone)]
@@ -36,6 +37,17 @@ impl Task<'_> {
     pub fn finish(&self, files: &[PathBuf]) -> Result<String> {
         let files = self.folder.manifest.stamps(files)?;
         let digest = digest(files.iter().map(|stamp| &stamp.hash));
+        if self.name.starts_with("frames/") {
+            // A picture of another format or name loses its receipt here, and with it its quality.
+            let old = Receipt::read(&self.folder.root, &self.name).ok().and_then(Found::whole);
+            let old =
+                old.filter(|old| old.settings.quality() > Quality::Draft).map(|old| old.files);
+            for stamp in
+                old.into_iter().flatten().filter(|old| files.iter().all(|new| new.name != old.name))
+            {
+                self.folder.manifest.preserve_one(stamp)?;
+            }
+        }
         let receipt = Receipt { settings: self.settings.clone(), files };
         receipt.write(&self.folder.root, &self.name).map(|()| digest)
     }

@@ -241,6 +241,54 @@ fn a_renamed_or_copied_scene_keeps_its_work() {
 }
 
 #[test]
+fn an_output_folder_under_previous_is_not_taken_for_work_set_aside() {
+    let workspace = with_scenes(&["s.toml"]);
+    workspace.succeed("run s.toml -o previous/approved --frames 1");
+    let approved = workspace.files("previous");
+    workspace.succeed("run s.toml -o . --frames 1");
+    workspace.succeed("clean s.toml -o .");
+    assert_eq!(workspace.files("previous"), approved);
+}
+
+#[test]
+fn final_pictures_that_have_lost_their_receipts_still_outlive_a_draft() {
+    let workspace = with_scenes(&["s.toml", "b.toml"]);
+    let run = |scene: &str| workspace.succeed(&format!("run {scene} -o out --frames 1"));
+    run("s.toml");
+    let finished = [hashes(&workspace, "out/exr"), hashes(&workspace, "out/png")];
+    run("s.toml --set develop.format='jpeg'");
+    run("b.toml");
+    workspace.write("b.toml", workspace.text("b.toml").replace("-3", "-2"));
+    run("b.toml");
+    std::fs::remove_file(workspace.path("b.toml")).unwrap();
+    run("s.toml --quality draft");
+    assert!(finished.iter().all(|files| files.is_subset(&hashes(&workspace, "out/previous"))));
+}
+
+#[test]
+fn jobs_that_were_forced_simulate_again() {
+    let workspace = with_scenes(&["s.toml"]);
+    workspace.succeed("simulate s.toml -o out");
+    workspace.succeed("farm slurm s.toml -o out --force");
+    let stderr = workspace.succeed("simulate s.toml -o out").stderr;
+    assert!(stderr.contains("6/6 frames") && !workspace.path("out/previous").exists(), "{stderr}");
+}
+
+#[test]
+fn wedges_and_figures_follow_a_renamed_scene() {
+    let workspace = with_scenes(&["s.toml", "other/b.toml"]);
+    let wedge = |scene: &str| {
+        workspace.succeed(&format!("wedge {scene} --frames 1 --vary sun.irradiance=1,2"))
+    };
+    wedge("s.toml");
+    workspace.succeed("run s.toml -o out --frames 1");
+    rename(&workspace, "s.toml", "b.toml");
+    assert!(wedge("b.toml").stderr.contains("simulate: every frame is done"));
+    assert!(wedge("other/b.toml").stdout.contains("other-b"));
+    workspace.succeed("figure strip b.toml -o out --dpi 30");
+}
+
+#[test]
 fn a_range_leaves_the_movies_and_the_stage_with_every_current_frame() {
     let workspace = with_scenes(&["s.toml"]);
     let covered = || {

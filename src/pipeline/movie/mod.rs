@@ -36,6 +36,13 @@ pub fn tasks<'a>(records: &Records<'a>) -> Result<Option<([Task<'a>; 2], Vec<u32
 pub fn make(records: &Records, listener: Listener) -> Result<()> {
     let shot = records.shot;
     let (Some(picture), Some(([gif, mp4], frames))) = (&shot.scene.picture, tasks(records)?) else {
+        if is_wanted(shot) && shot.folder.state("gif").exists() && shot.folder.movie("gif").exists()
+        {
+            listener(Event::Warning(&format!(
+                "{}: the movies are of an earlier run, as only one frame is current\n  help: run more frames to make them again",
+                shot.folder.root.display()
+            )));
+        }
         return Ok(());
     };
     let make = |task: &Task, work: &dyn Fn(&Path) -> Result<Vec<PathBuf>>| {

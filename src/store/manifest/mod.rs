@@ -115,6 +115,11 @@ impl Manifest {
         })
     }
 
+    /// The same for one file, without rewriting the record.
+    pub(super) fn preserve_one(&self, stamp: Stamp) -> Result<()> {
+        self.journal(Entry { stamp, is_preserved: true }, || Ok(()))
+    }
+
     fn update(&self, change: impl FnOnce(&mut Entries)) -> Result<()> {
         let (mut known, _alone) = (locked(&self.entries), self.lock()?);
         let stored = match entries::read(&self.root) {
@@ -168,11 +173,14 @@ impl Manifest {
     /// Lets `change` bring a file or take it away. The journal comes first, so that after a kill
     /// either state of the file is known to be ours.
     pub(super) fn enter(&self, stamp: &Stamp, change: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.journal(Entry { stamp: stamp.clone(), is_preserved: false }, change)
+    }
+
+    fn journal(&self, entry: Entry, change: impl FnOnce() -> Result<()>) -> Result<()> {
         let (mut known, _alone) = (locked(&self.entries), self.lock()?);
-        let entry = Entry { stamp: stamp.clone(), is_preserved: false };
         entries::append(&self.root, &entry)?;
         change()?;
-        known.insert(stamp.name.clone(), vec![entry]);
+        known.insert(entry.stamp.name.clone(), vec![entry]);
         Ok(())
     }
 
@@ -196,7 +204,7 @@ impl Manifest {
         }
         let (shelf, reason, found) = match entries.iter().rfind(is_match) {
             Some(entry) if !entry.is_preserved => return Ok(()),
-            Some(_) => ("replaced", "it may be of another scene or simulation", found),
+            Some(_) => ("replaced", "it may be of another scene or quality", found),
             None if entries.iter().any(Entry::is_verified) => {
                 ("changed", "it has changed since Flashpot wrote it", found)
             }
@@ -205,7 +213,13 @@ impl Manifest {
             None => ("unrecorded", "Flashpot has no record of writing it", None),
         };
         let place = aside::shelve_file(&self.root, shelf, (path, &name), found)?;
-        self.warn(format!("{}: {reason}, so it is moved to {}", path.display(), place.display()));
+        let help =
+            if shelf == "unrecorded" { "" } else { "\n  help: `flashpot clean` deletes it there" };
+        self.warn(format!(
+            "{}: {reason}, so it is moved to {}{help}",
+            path.display(),
+            place.display()
+        ));
         Ok(())
     }
 
