@@ -1,4 +1,4 @@
-//! File formats: bytes to types and back. Nothing here opens a file.
+//! File formats: bytes to types and back. Only `tets::files_of` opens a file.
 
 pub mod bitmap;
 pub mod exr;

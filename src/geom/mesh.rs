@@ -106,22 +106,44 @@ impl Mesh {
         }
     }
 
-    /// Drops triangles with two corners at one place, and turns an inside-out mesh.
-    /// Slivers stay: they may be what closes a seam.
+    pub fn translate(&mut self, by: DVec3) {
+        self.positions.iter_mut().for_each(|at| *at = (at.as_dvec3() + by).as_vec3());
+    }
+
+    /// The side of a square with a triangle's mean area.
+    pub fn resolution(&self) -> f64 {
+        (self.area() / self.triangles.len() as f64).sqrt()
+    }
+
+    /// Drops collapsed triangles, and turns an inside-out mesh.
     pub fn tidy(&mut self) {
+        self.drop_collapsed();
+        if self.is_inside_out() {
+            self.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
+        }
+    }
+
+    /// Those with two corners at one place. Slivers stay: they may be what closes a seam.
+    pub(super) fn drop_collapsed(&mut self) {
         let Self { positions, triangles, .. } = self;
         triangles.retain(|triangle| {
             let [a, b, c] = triangle.map(|vertex| positions[vertex as usize]);
             a != b && b != c && c != a
         });
-        // A flat sheet has no inside, and keeps the side that it was given.
-        if self.volume() < -1e-6 * self.area() * self.area().sqrt() {
-            self.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
-        }
+    }
+
+    pub(super) fn is_inside_out(&self) -> bool {
+        let volume = self.volume();
+        volume < 0.0 && !is_flat(volume, self.area())
     }
 }
 
+/// A flat sheet has no inside, and keeps the side that it was given.
+pub(super) fn is_flat(volume: f64, area: f64) -> bool {
+    volume.abs() <= 1e-6 * area * area.sqrt()
+}
+
 /// Adding zero makes −0 and +0 one place.
-fn place(position: Vec3) -> [u32; 3] {
+pub(super) fn place(position: Vec3) -> [u32; 3] {
     (position + 0.0).to_array().map(f32::to_bits)
 }

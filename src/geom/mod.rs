@@ -1,17 +1,22 @@
 //! Shapes and where they stand.
 
+mod adjacency;
 mod box_tree;
 mod bundle;
 mod cells;
 mod detail;
+mod doubled;
 mod mesh;
 mod mesh_tree;
 mod morph;
 mod neighbours;
+mod orient;
 mod polygon;
 mod pose;
 mod ray;
+mod seams;
 mod shape;
+pub mod survey;
 mod tessellate;
 #[cfg(test)]
 mod tests;

@@ -193,7 +193,7 @@ fn sorted<const N: usize>(mut nodes: [u32; N]) -> [u32; N] {
 }
 
 /// Union-find, in which the least member leads each set.
-fn components(count: usize, links: impl Iterator<Item = [u32; 2]>) -> Vec<u32> {
+pub(super) fn components(count: usize, links: impl Iterator<Item = [u32; 2]>) -> Vec<u32> {
     let mut leaders: Vec<u32> = (0..count as u32).collect();
     for link in links {
         let [a, b] = link.map(|mut member| {

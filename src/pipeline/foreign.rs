@@ -5,15 +5,12 @@ use rayon::prelude::*;
 
 use super::{Shot, inputs};
 use crate::error::{Error, Result};
-use crate::formats::ply;
 use crate::formats::vdb::{Archive, Entry, Summary};
 use crate::frame::{Grid, Points, Tile};
 use crate::grid::{Mask, SIDE};
 use crate::render;
 use crate::scene::foreign::{Cloud, Import, Volume, Wanted};
 
-/// The radius of points whose file and table give none.
-const RADIUS: f32 = 0.01;
 /// The side of the tiles that may be drawn with coarser voxels, and how much coarser.
 const LARGE_TILE: i32 = 128;
 const COARSER: i32 = LARGE_TILE / SIDE;
@@ -125,17 +122,10 @@ impl Piece {
     }
 }
 
-/// In the file's own space, each with a radius.
-pub fn points(shot: &Shot, (name, cloud): (&String, &Cloud), frame: u32) -> Result<Points> {
-    let read = |bytes: &[u8]| ply::read(name, bytes);
-    let mut points = with_frame(shot, ["points", name], &cloud.import, frame, read)?;
-    if let Some(radius) = cloud.radius {
-        points.radius.fill(radius as f32);
-    } else if points.radius.iter().all(|&radius| radius == 0.0) {
-        let count = points.radius.len();
-        points.radius = points.property("pscale").map_or(vec![RADIUS; count], <[f32]>::to_vec);
-    }
-    Ok(points)
+/// In the file's own space, counted from the cloud's origin, each with a radius.
+pub fn points(shot: &Shot, named @ (name, cloud): (&String, &Cloud), frame: u32) -> Result<Points> {
+    let read = |bytes: &[u8]| super::clouds::read(shot, named, frame, bytes);
+    with_frame(shot, ["points", name], &cloud.import, frame, read)
 }
 
 /// Spheres stay round: their radii take the mean scale.

@@ -156,7 +156,7 @@ fn describe_ply(path: &Path, bytes: &[u8]) -> Result<Value> {
     if has_faces {
         description["mesh"] = describe_mesh(Format::Ply, bytes)?;
     } else if let Some(scene) =
-        ply::read("", bytes).ok().and_then(|points| suggest::for_points(path, &points))
+        ply::read_cloud("", bytes, None).ok().and_then(|file| suggest::for_points(path, &file))
     {
         description["scene"] = scene.into();
     }
@@ -164,17 +164,18 @@ fn describe_ply(path: &Path, bytes: &[u8]) -> Result<Value> {
 }
 
 fn describe_mesh(format: Format, bytes: &[u8]) -> Result<Value> {
-    let mesh = mesh::read(format, bytes)?;
+    let crate::scene::shape::MeshFile { mesh, origin, warnings, .. } = mesh::read(format, bytes)?;
     let closed = mesh.is_closed();
     Ok(json!({
         "triangles": mesh.triangles.len(),
-        "bbox": mesh.extent(),
+        "bbox": mesh.extent().map(|corner| corner + origin),
         "area": mesh.area(),
         "closed": closed,
         "volume": closed.then(|| mesh.volume()),
         "normals": !mesh.normals.is_empty(),
         "texture_coordinates": !mesh.uvs.is_empty(),
         "colours": !mesh.colours.is_empty(),
+        "warnings": warnings,
     }))
 }
 

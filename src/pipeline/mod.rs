@@ -3,6 +3,7 @@
 mod analyze;
 mod cached;
 mod claim;
+mod clouds;
 mod displace;
 mod estimate;
 mod export;

@@ -207,7 +207,7 @@ impl<'a> Renderer<'a> {
         let (cached, volumes) = (Cached::read(self.shot, picture, frame)?, self.volumes(frame)?);
         let clouds = self.picture.points.iter().map(|named @ (_, cloud)| {
             let points = foreign::points(self.shot, named, frame)?;
-            Ok((foreign::placed(points, &cloud.import.placement(time)), &cloud.material))
+            Ok((foreign::placed(points, &cloud.placement(time)), &cloud.material))
         });
         let clouds = clouds.collect::<Result<Vec<_>>>()?;
         let mut contents = Contents { stash, ..cached.contents() };

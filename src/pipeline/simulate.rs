@@ -57,6 +57,7 @@ impl<'a> Simulator<'a> {
             }
             None => Vec::new(),
         };
+        shot.scene.sounding_note.iter().for_each(|note| listener(Event::Note(note)));
         let solids = solids::models(shot)?;
         let standing =
             par::map(solids.len(), |at| Sweep::at_start(&solids[at], shot.scene.time.start));

@@ -6,8 +6,9 @@ use std::path::Path;
 use glam::{DMat3, DVec3, IVec3};
 
 use super::{foreign, storage};
+use crate::formats::ply::PointFile;
 use crate::formats::vdb::Summary;
-use crate::frame::{Grid, Points};
+use crate::frame::Grid;
 use crate::grid::coords_within;
 use crate::optics::{BLACKBODY, luminance};
 use crate::scene::foreign::Preset;
@@ -66,7 +67,7 @@ pub fn for_volume(path: &Path, creator: &str, grids: Vec<Grid>) -> Option<String
 }
 
 /// `None` if there are no points.
-pub fn for_points(path: &Path, points: &Points) -> Option<String> {
+pub fn for_points(path: &Path, PointFile { points, origin, .. }: &PointFile) -> Option<String> {
     let mut corners: Vec<DVec3> = points.position.iter().map(|point| point.as_dvec3()).collect();
     let [low, high] = bounds(&corners)?;
     let given = points.property("pscale").into_iter().flatten().chain(&points.radius);
@@ -77,6 +78,7 @@ pub fn for_points(path: &Path, points: &Points) -> Option<String> {
         keys = format!("radius = {radius:?}\n");
     }
     corners = vec![low - radius, high + radius];
+    keys += &super::clouds::bring_near(*origin, &mut corners);
     scene(path, "points", &keys, &corners, 0.0)
 }
 

@@ -38,7 +38,7 @@ pub struct Liquid {
     /// Of the shape.
     #[serde(default)]
     #[schemars(with = "Vector")]
-    position: DVec3,
+    pub(super) position: DVec3,
     /// Of the shape.
     #[serde(default)]
     #[schemars(with = "Vector")]

@@ -27,6 +27,7 @@ pub mod simulation;
 pub mod solid;
 mod solid_check;
 pub mod subject;
+pub mod survey;
 #[cfg(test)]
 mod tests;
 mod texture;
@@ -36,10 +37,12 @@ pub mod value;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use glam::DVec3;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::error::Result;
+use crate::geom::Pose;
 use crate::optics::ImageFile;
 use air::Air;
 use balloon::{Balloon, BalloonLook, BalloonSetup};
@@ -60,6 +63,7 @@ use render::Render;
 use shape::{MeshReader, Shapes};
 use simulation::{Gas, GasSetup, Simulation, Source};
 use solid::{Solid, SolidLook};
+use survey::steady_pose;
 use time::Time;
 use value::{Whole, range};
 
@@ -79,6 +83,8 @@ pub struct Scene {
     pub develop: Develop,
     pub figures: BTreeMap<String, Figure>,
     pub document: Document,
+    /// Which columns of the sounding were read, for people.
+    pub sounding_note: Option<String>,
 }
 
 range!(known_format, "format = 1; a later format needs a later Flashpot", |format| format == 1.0);
@@ -206,20 +212,39 @@ impl SceneKeys {
 
     fn make_shapes(&mut self, shapes: &mut Shapes) -> Result<()> {
         for (name, source) in &mut self.source {
-            source.shape = shapes.make(&source.shape_keys, source.scale, ["source", name])?;
+            let pose = steady_pose(&source.position, &source.rotation);
+            let owner = ["source", name, "shape"];
+            let (shape, shift) = shapes.place(&source.shape_keys, source.scale, owner, pose)?;
+            (source.shape, source.position) = (shape, source.position.map(|at| at - shift));
         }
         for (name, liquid) in &mut self.liquid {
-            liquid.shape = shapes.make(&liquid.shape_keys, liquid.scale, ["liquid", name])?;
+            let (owner, pose) = (["liquid", name, "shape"], Some(liquid.pose()));
+            let (shape, shift) = shapes.place(&liquid.shape_keys, liquid.scale, owner, pose)?;
+            (liquid.shape, liquid.position) = (shape, liquid.position - shift);
         }
         for (name, solid) in &mut self.solid {
-            let mut make = |keys| shapes.make(keys, solid.scale, ["solid", name]);
-            solid.shape = solid.shape_keys.as_ref().map(&mut make).transpose()?;
-            solid.surface = solid.surface_keys.as_ref().map(make).transpose()?;
+            let mut is_placed = false;
+            let both =
+                [("shape", solid.shape_keys.clone()), ("surface", solid.surface_keys.clone())];
+            for (key, keys) in both {
+                let Some(keys) = keys else { continue };
+                let owner = ["solid", name, key];
+                // The two share one frame, which the first chooses.
+                let (shape, shift) = match std::mem::replace(&mut is_placed, true) {
+                    false => shapes.place(&keys, solid.scale, owner, Some(solid.pose()))?,
+                    true => (shapes.make(&keys, solid.scale, owner, solid.origin)?, DVec3::ZERO),
+                };
+                if shift != DVec3::ZERO {
+                    solid.rebase();
+                }
+                *if key == "shape" { &mut solid.shape } else { &mut solid.surface } = Some(shape);
+            }
         }
         for (name, pot) in &mut self.pot {
-            let made =
-                pot.shape_keys.as_ref().map(|keys| shapes.make(keys, pot.scale, ["pot", name]));
-            pot.shape = made.transpose()?;
+            let Some(keys) = &pot.shape_keys else { continue };
+            let pose = Some(Pose::new(pot.position, DVec3::ZERO));
+            let (shape, shift) = shapes.place(keys, pot.scale, ["pot", name, "shape"], pose)?;
+            (pot.shape, pot.position) = (Some(shape), pot.position - shift);
         }
         Ok(())
     }
@@ -247,8 +272,9 @@ impl Scene {
         for (name, object) in keys.object {
             let ObjectKeys { shape, scale, position, rotation, material, collides, hollow, matte } =
                 object;
-            let shape = shapes.make(&shape, scale, ["object", &name])?;
-            let body = Body { shape, position, rotation, hollow };
+            let pose = steady_pose(&position, &rotation);
+            let (shape, shift) = shapes.place(&shape, scale, ["object", &name, "shape"], pose)?;
+            let body = Body { shape, position: position.map(|at| at - shift), rotation, hollow };
             if collides != Some(false) {
                 colliders.push(body.clone());
             }
@@ -346,6 +372,7 @@ impl Scene {
             develop: keys.develop,
             figures: keys.figure,
             document,
+            sounding_note: None,
         })
     }
 }

@@ -280,10 +280,10 @@ pub struct Source {
     pub shape: Shape,
     /// The shape is swept along its path within each step.
     #[serde(default)]
-    position: Track<DVec3>,
+    pub(super) position: Track<DVec3>,
     /// Of the shape.
     #[serde(default)]
-    rotation: Track<DVec3>,
+    pub(super) rotation: Track<DVec3>,
     /// Values that are kept inside the shape.
     #[serde(default)]
     pub hold: Hold,

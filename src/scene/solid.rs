@@ -43,6 +43,9 @@ pub struct Solid {
     pub shape: Option<Shape>,
     #[serde(skip)]
     pub(super) surface: Option<Shape>,
+    /// Where its own frame lies in the scaled coordinates of its files.
+    #[serde(skip)]
+    pub origin: DVec3,
     /// In metres, after `scale`. A cell is six elements. `--quality` leaves it alone, since it
     /// changes the motion. Without it, the box around the shape holds 1500 cells.
     #[serde(default, deserialize_with = "size")]
@@ -55,7 +58,7 @@ pub struct Solid {
     /// At the start.
     #[serde(default)]
     #[schemars(with = "Vector")]
-    position: DVec3,
+    pub(super) position: DVec3,
     /// At the start.
     #[serde(default)]
     #[schemars(with = "Vector")]

@@ -1,6 +1,8 @@
 //! The `flashpot` binary, run as a user runs it.
 
 mod bad_input;
+mod cases;
+mod decks;
 mod determinism;
 mod edits;
 mod export;
@@ -16,7 +18,9 @@ mod limits;
 mod liquid;
 mod meshes;
 mod output;
+mod points;
 mod resume;
 mod sharing;
 mod solids;
+mod tables;
 mod workspace;

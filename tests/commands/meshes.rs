@@ -2,6 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
+use crate::cases::{assert_within, case};
 use crate::workspace::Workspace;
 
 /// Quads round the z axis, from the bottom of a unit ball up to this share of the way to its top.
@@ -123,5 +124,22 @@ fn inspect_measures_a_mesh_and_faults_name_the_scene_the_file_and_the_line() {
     ] {
         workspace.write("a.toml", format!("[gas]\n[source.a]\n{shape}"));
         workspace.run("check a.toml").expect(2, &phrases);
+    }
+}
+
+#[test]
+fn faces_that_name_absent_normals_are_shaded_flat() {
+    let mesh = case("obj-missing-normals").inspect("quad.obj")["mesh"].take();
+    assert!(mesh["triangles"] == 2 && mesh["area"] == 1.0 && mesh["normals"] == false, "{mesh}");
+}
+
+#[test]
+fn doubled_and_reversed_faces_leave_a_solid_its_mass() {
+    let workspace = case("two-sided-or-flipped-mesh-volume");
+    let outcome = workspace.succeed("analyze modes scene.toml --count 1 --json --set solid.two_sided.element_size=0.1 --set solid.one_reversed.element_size=0.1");
+    let found: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+    for (solid, file) in [("two_sided", "twosided.obj"), ("one_reversed", "flip1.obj")] {
+        assert_within(found[solid]["mass"].as_f64().unwrap(), 67.2, 0.02);
+        assert_within(workspace.inspect(file)["mesh"]["volume"].as_f64().unwrap(), 0.064, 1e-6);
     }
 }

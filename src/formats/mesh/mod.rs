@@ -1,6 +1,7 @@
 //! Triangle meshes from OBJ, PLY and STL. The text readers are our own, so that errors have a line.
 
 mod obj;
+mod polygons;
 mod stl;
 #[cfg(test)]
 pub(super) mod tests;
@@ -9,10 +10,8 @@ use std::path::Path;
 
 use super::ply;
 use crate::error::{Error, Result};
-use crate::geom::Mesh;
-
-/// In metres. Larger coordinates overflow when squared and multiplied in f32.
-const FURTHEST: f32 = 1e9;
+use crate::scene::shape::MeshFile;
+pub(super) use polygons::{Polygons, white_level};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -34,24 +33,13 @@ impl Format {
 }
 
 /// A mesh of at least one triangle, facing outwards.
-pub fn read(format: Format, bytes: &[u8]) -> Result<Mesh> {
-    let mut mesh = match format {
-        Format::Obj => obj::read(bytes)?,
-        Format::Ply => ply::read_surface("", bytes)?.mesh,
-        Format::Stl => stl::read(bytes)?,
-    };
-    if !mesh.positions.iter().all(|position| position.abs().cmple([FURTHEST; 3].into()).all()) {
-        return Err(Error::input(format!(
-            "a vertex is NaN or over {FURTHEST:e} from the origin\n  help: repair it in the program that made it"
-        )));
-    }
-    mesh.tidy();
-    if mesh.area() == 0.0 {
-        return Err(Error::input(
-            "there are no faces with an area\n  help: the file may be cut short, or hold only points or lines; export it again as polygons",
-        ));
-    }
-    Ok(mesh)
+pub fn read(format: Format, bytes: &[u8]) -> Result<MeshFile> {
+    match format {
+        Format::Obj => obj::read(bytes),
+        Format::Ply => ply::read_polygons(bytes),
+        Format::Stl => stl::read(bytes),
+    }?
+    .finish()
 }
 
 /// The lines of a text file, numbered from 1.
@@ -59,8 +47,8 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(text.trim_start_matches('\u{feff}').lines())
 }
 
-fn number(word: &str) -> std::result::Result<f32, String> {
-    word.parse().ok().filter(|number: &f32| number.is_finite()).ok_or_else(|| {
+fn number(word: &str) -> std::result::Result<f64, String> {
+    word.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
         let word: String = word.chars().take(40).collect();
         format!("`{word}` is not a finite number\n  help: use a point for decimals")
     })

@@ -85,7 +85,7 @@ pub fn files() -> Vec<(Format, Vec<u8>)> {
 #[test]
 fn every_spelling_gives_the_same_closed_pyramid() {
     for (number, (format, bytes)) in files().into_iter().enumerate() {
-        let mesh = read(format, &bytes).unwrap_or_else(|error| panic!("{number}: {error}"));
+        let mesh = read(format, &bytes).unwrap_or_else(|error| panic!("{number}: {error}")).mesh;
         assert_eq!(mesh.triangles.len(), 6, "{number}");
         assert!((mesh.volume() - 4.0).abs() < 1e-12 && mesh.is_closed(), "{number}");
         assert!(mesh.normals.is_empty() && mesh.uvs.is_empty() && mesh.colours.is_empty());
@@ -96,9 +96,10 @@ fn every_spelling_gives_the_same_closed_pyramid() {
 fn corners_keep_their_own_normals_and_texture_coordinates() {
     let text =
         "v 0 0 0 1 0 0\nv 1 0 0 0.5 1 0\nv 0 1 0 0 0 1\nvt 0.25 0.5\nvt 1\nvn 0 0 2\nvn 0 0 -1
-f 1/1/1 2/2/1 3/2/1\nf 1//2 3//2 2/2/1";
-    let mesh = read(Format::Obj, text.as_bytes()).unwrap();
+v 0 -1 0\nf 1/1/1 2/2/1 3/2/1\nf 1//2 4//2 2/2/1";
+    let mesh = read(Format::Obj, text.as_bytes()).unwrap().mesh;
     assert_eq!(mesh.triangles, [[0, 1, 2], [3, 4, 1]]);
+    assert_eq!(mesh.colours[4], Vec3::ONE);
     assert_eq!((mesh.normals[0], mesh.normals[3]), (Vec3::Z, -Vec3::Z));
     assert_eq!(mesh.uvs[..2], [Vec2::new(0.25, 0.5), Vec2::X]);
     assert!(mesh.colours[1].distance(Vec3::new(0.214, 1.0, 0.0)) < 1e-3);
@@ -115,7 +116,11 @@ fn faults_in_text_name_their_line() {
         ),
         (Format::Obj, OBJ.replace("f 2 3 5", "f 0 3 5"), "line 10: a face uses vertex 0"),
         (Format::Obj, OBJ.replace("-3", "-6"), "line 12: a face uses vertex -6"),
-        (Format::Obj, OBJ.replace("f 2 3 5", "f 2//1 3 5"), "line 10: a face uses normal 1"),
+        (
+            Format::Obj,
+            OBJ.replace("f 2 3 5", "f 2//2 3 5\nvn 0 0 1"),
+            "line 10: a face uses normal 2",
+        ),
         (Format::Obj, OBJ.replace("1 1 3", "1 1 2,5"), "line 6: `2,5` is not"),
         (Format::Obj, OBJ.replace("1 1 3", "1 nan 3"), "line 6: `nan` is not"),
         (Format::Obj, OBJ[..OBJ.find("3 5").unwrap()].into(), "line 10: a face needs three"),

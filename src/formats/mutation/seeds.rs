@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Parser;
 use crate::error::Result;
 use crate::formats::mesh::{self, Format};
-use crate::formats::tets::tests::{ABAQUS, GMSH_2, GMSH_4, TETGEN};
+use crate::formats::tets::tests::{ABAQUS, GMSH_2, GMSH_4, TETGEN, read_deck};
 use crate::formats::vdb::{Archive, Summary};
 use crate::formats::{ply, sounding, table, tets};
 use crate::geom::{Shape, Tets};
@@ -38,7 +38,7 @@ fn meshes(format: Format) -> Vec<Vec<u8>> {
 }
 
 fn read_mesh(format: Format, bytes: &[u8]) -> Result<()> {
-    let mesh = mesh::read(format, bytes)?;
+    let mesh = mesh::read(format, bytes)?.mesh;
     let lengths = [mesh.normals.len(), mesh.uvs.len(), mesh.colours.len()];
     assert!(lengths.iter().all(|&length| length == 0 || length == mesh.positions.len()));
     assert!(Shape::from(mesh).distance([0.5; 3].into()).is_finite());
@@ -56,7 +56,9 @@ pub fn ply() -> Parser {
     seeds.push(ours);
     let read = |bytes: &[u8]| {
         ply::summarise(bytes)?;
-        let points = ply::read("", bytes)?;
+        // Our own readers refuse more.
+        drop((ply::read("", bytes), ply::read_surface("", bytes)));
+        let points = ply::read_cloud("", bytes, None)?.points;
         assert!(points.position.iter().all(|point| point.is_finite()));
         assert!(points.extra.iter().all(|extra| extra.1.len() == points.position.len()));
         read_mesh(Format::Ply, bytes)
@@ -126,11 +128,15 @@ pub fn tetgen() -> Parser {
 }
 
 pub fn abaqus() -> Parser {
-    let nested = format!("{ABAQUS}*NSET, NSET=all\nthe side, 30\nall, 50\n");
+    let nested = format!("{ABAQUS}*NSET, NSET=all\nthe side, 30\n*NSET, NSET=all\nall, 50\n");
+    let assembly = format!(
+        "*Part, name=P\n*System\n1, 0, 0, 1, 1, 0\n0, 0, 1\n{ABAQUS}*End Part\n*Instance, name=I, part=P\n1, 2, 3
+0, 0, 0, 0, 0, 1, 90\n*End Instance\n*Nset, nset=a, instance=I\n10, the side\n*Elset, elset=b\nI.7, I.all\n"
+    );
     Parser {
         name: "Abaqus",
-        seeds: vec![ABAQUS.into(), nested.into()],
-        read: |bytes| tets::read_abaqus(bytes).map(check_tets),
+        seeds: vec![ABAQUS.into(), nested.into(), assembly.into()],
+        read: |bytes| read_deck(bytes).map(check_tets),
     }
 }
 
@@ -138,9 +144,10 @@ pub fn sounding() -> Parser {
     let seeds = [
         "height (m),temperature (C),pressure (hPa),wind speed (m/s),wind direction (deg)\n100,12.5,1001,2,270\n900,8,,5.5,180\n",
         "At dawn;;\r\nHGHT AGL;\"Temp; dry\";PRES\r\nft;°F;mb\r\n0;50,5;1013\r\n3000;41;\r\n",
+        "-----\n   PRES   HGHT   TEMP\n    hPa     m      C\n-----\n 1000.0    100\n  900.0   1000   18.0\nStation\n",
     ];
     let read = |bytes: &[u8]| {
-        let sounding = sounding::read(bytes, 0.0)?;
+        let sounding = sounding::read(bytes, 0.0)?.sounding;
         assert!(sounding.temperature.is_sorted_by(|a, b| a.0 < b.0));
         assert!(sounding.wind.iter().all(|level| level.1.is_finite()));
         Ok(())

@@ -86,7 +86,7 @@ impl Writer<'_> {
     /// Someone's points, copied into `assets/` with our properties.
     pub fn add_cloud(&mut self, named @ (name, cloud): (&String, &Cloud)) -> Result<()> {
         let (mut thing, is_still) = (self.begin("Points", name), cloud.import.is_still());
-        let placements = self.shot.track(|time| self.placement(cloud.import.placement(time)));
+        let placements = self.shot.track(|time| self.placement(cloud.placement(time)));
         thing.prim.place(self.first, &placements);
         let stem = format!("assets/{}", thing.id);
         let read = |writer: &Self, frame: u32| {

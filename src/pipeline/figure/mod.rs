@@ -1,6 +1,7 @@
 //! `figure`: gathers a figure's data from the output folder, and writes its SVG, PNG and CSV.
 
 mod fields;
+mod measured;
 mod particles;
 mod pictures;
 mod plot;

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use glam::DVec2;
-
 use super::Job;
+use super::measured::overlay;
 use crate::error::{Error, Result};
 use crate::figure::{Axis, Chart, Panel, Series, Style, quantity};
 use crate::formats::table::{self, Column};
-use crate::pipeline::inputs;
+use crate::pipeline::{Event, inputs};
 
 /// What each kind of table is best known by, in order. The default plot has the first few found.
 const MAIN: [&[&str]; 6] = [
@@ -28,7 +27,11 @@ pub fn stats(folder: &Path) -> Result<Vec<Column>> {
         return Err(Error::input(format!("nothing has been simulated here\n  help: {help}"))
             .at(path.display()));
     }
-    inputs::with_bytes(&path, table::read)
+    inputs::with_bytes(&path, |bytes| {
+        let columns = table::read(bytes)?;
+        columns.iter().try_for_each(|column| column.numbers().map(drop))?;
+        Ok(columns)
+    })
 }
 
 impl Job<'_> {
@@ -95,8 +98,9 @@ impl Job<'_> {
         }
         if let Some(file) = &self.keys.measured {
             let overlay = |bytes: &[u8]| overlay(&mut chart, x, &groups, &table::read(bytes)?);
-            inputs::with_bytes(&self.shot.beside(file), overlay)
+            let note = inputs::with_bytes(&self.shot.beside(file), overlay)
                 .map_err(|error| self.at("measured", error))?;
+            (self.listener)(Event::Note(&format!("{}: {note}", file.display())));
         }
         Ok(chart)
     }
@@ -106,8 +110,16 @@ impl Job<'_> {
             stats(&self.shot.beside(run)).map_err(|error| self.at("runs", error))?;
         }
         self.keys.measured.iter().try_for_each(|file| {
-            let columns = inputs::with_bytes(&self.shot.beside(file), table::read);
-            columns.map(drop).map_err(|error| self.at("measured", error))
+            // Which columns are wanted is not known yet, so only those of numbers are checked.
+            let checked = inputs::with_bytes(&self.shot.beside(file), |bytes| {
+                let is_numeric = |column: &&Column| {
+                    2 * column.values.iter().filter(|value| value.is_nan()).count()
+                        < column.values.len()
+                };
+                let columns = table::read(bytes)?;
+                columns.iter().filter(is_numeric).try_for_each(|column| column.numbers().map(drop))
+            });
+            checked.map_err(|error| self.at("measured", error))
         })
     }
 
@@ -148,62 +160,4 @@ fn common_ending(columns: &[&str]) -> String {
     let ending = |column: &str| quantity(column.rsplit('_').next().unwrap_or_default()).name;
     let first = ending(columns[0]);
     if columns.iter().all(|column| ending(column) == first) { first } else { "Value".into() }
-}
-
-/// Lays measured columns over the panels that have their names, or over the only panel.
-fn overlay(
-    chart: &mut Chart,
-    x: &str,
-    groups: &[(Axis, Vec<&str>)],
-    measured: &[Column],
-) -> Result<()> {
-    let is = |column: &Column, ours: &str| {
-        let name = split_unit(&column.title).0.to_lowercase().replace('_', " ");
-        name == ours.to_lowercase().replace('_', " ") || name == quantity(ours).name.to_lowercase()
-    };
-    let xs = measured.iter().position(|column| is(column, x)).unwrap_or(0);
-    let others =
-        || measured.iter().enumerate().filter(|column| column.0 != xs).map(|column| column.1);
-    let panel_of =
-        |column: &Column| groups.iter().position(|group| group.1.iter().any(|y| is(column, y)));
-    let mut placed: Vec<(&Column, usize)> =
-        others().filter_map(|column| Some((column, panel_of(column)?))).collect();
-    if placed.is_empty() && groups.len() == 1 {
-        placed.extend(others().filter(|column| column.text.is_none()).map(|column| (column, 0)));
-    }
-    if placed.is_empty() {
-        let names: Vec<String> = groups.iter().map(|group| group.0.name.to_lowercase()).collect();
-        return Err(Error::input(format!(
-            "no column is named as a plotted one\n  help: name it {}, or plot only one",
-            names.join(" or ")
-        )));
-    }
-    for &(column, panel) in &placed {
-        for (column, axis) in [(&measured[xs], &chart.x), (column, &chart.panels[panel].y)] {
-            if let Some(text) = &column.text {
-                return Err(Error::input(format!(
-                    "`{}` holds text such as `{text}`\n  help: write plain numbers, with the unit in the header",
-                    column.title
-                )));
-            }
-            let unit = split_unit(&column.title).1;
-            if !(unit.is_empty() || axis.unit.is_empty() || unit.eq_ignore_ascii_case(&axis.unit)) {
-                return Err(Error::input(format!(
-                    "`{}` is not in {1}, as its axis is\n  help: convert it to {1}",
-                    column.title, axis.unit
-                )));
-            }
-        }
-        let alone = placed.iter().filter(|other| other.1 == panel).count() == 1;
-        let name = if alone { "Measured" } else { split_unit(&column.title).0 };
-        let points =
-            measured[xs].values.iter().zip(&column.values).map(|(&x, &y)| DVec2::new(x, y));
-        chart.panels[panel].series.push(Series::new(name, Style::Points, points));
-    }
-    Ok(())
-}
-
-fn split_unit(title: &str) -> (&str, &str) {
-    let (name, unit) = title.split_once(['(', '[', '（']).unwrap_or((title, ""));
-    (name.trim(), unit.trim_end_matches([')', ']', '）']).trim())
 }

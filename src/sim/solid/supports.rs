@@ -139,6 +139,10 @@ fn select(region: Region, tets: &Tets) -> std::result::Result<Vec<u32>, (String,
             })?
         }
     };
+    if let Some(group) = region.group.filter(|_| nodes.is_empty()) {
+        let problem = format!("names the group `{group}`, which has no node of a tetrahedron");
+        return Err((problem, "a reference point is not coupled to the mesh: name the faces or nodes that it stands for".into()));
+    }
     let [low, high] = tets.bounds();
     let slack = SLACK * low.distance(high);
     let [min, max] = [region.corners[0].unwrap_or(low), region.corners[1].unwrap_or(high)];
