@@ -91,7 +91,7 @@ pub fn fates(mesh: &Mesh, adjacency: &Adjacency) -> Option<Vec<Fate>> {
     let fate = |triangle: usize| {
         let piece = &pieces[piece_of[triangle] as usize];
         let sheds_walls = piece.has_junction && !piece.has_rim && !piece.needs_walls;
-        if !piece.is_faulty {
+        if !piece.is_faulty && !piece.has_rim {
             Fate::Kept
         } else if !is_first(triangle) || (sheds_walls && is_wall(triangle, piece)) {
             Fate::Dropped

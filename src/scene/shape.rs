@@ -99,7 +99,8 @@ pub struct Shapes<'a> {
     read: MeshReader<'a>,
     document: &'a Document,
     files: BTreeMap<PathBuf, MeshFile>,
-    made: Vec<(ShapeKeys, Scale, DVec3, Shape)>,
+    /// Each with its origin, and whether its pieces were wound to be filled.
+    made: Vec<(ShapeKeys, (Scale, DVec3, bool), Shape)>,
 }
 
 impl<'a> Shapes<'a> {
@@ -156,17 +157,21 @@ impl<'a> Shapes<'a> {
         owner @ [table, _, key]: Owner,
         origin: DVec3,
     ) -> Result<Shape> {
-        let is_filled = table != "object" && key == "shape";
+        // An object's inside matters only if it is closed, and a surface's never does.
+        let (is_filled, mut is_cracked) = (table != "object" && key == "shape", false);
         if let ShapeKeys::Mesh { file, .. } = keys
             && is_filled
-            && self.file(file, owner)?.mesh.has_buried_part()
         {
-            let warning = "a closed part lies inside another and is wound the same way, so it is filled\n  help: for a cavity, reverse its faces; otherwise delete it";
-            self.warn(file, owner, warning);
+            let mesh = &self.file(file, owner)?.mesh;
+            is_cracked = !mesh.is_closed();
+            if mesh.has_buried_part() {
+                let warning = "a closed part lies inside another and is wound the same way, so it is filled\n  help: for a cavity, reverse its faces; otherwise delete it";
+                self.warn(file, owner, warning);
+            }
         }
-        let mut made = self.made.iter();
-        if let Some(made) = made.find(|made| (&made.0, made.1, made.2) == (keys, scale, origin)) {
-            return Ok(made.3.clone());
+        let how = (scale, origin, is_cracked);
+        if let Some((.., shape)) = self.made.iter().find(|made| (&made.0, made.1) == (keys, how)) {
+            return Ok(shape.clone());
         }
         let (name, factors) = (owner[1], scale.0.0);
         let shape = match *keys {
@@ -188,6 +193,9 @@ impl<'a> Shapes<'a> {
             ShapeKeys::Mesh { ref file, smooth } => {
                 let found = self.file(file, owner)?;
                 let (mut mesh, shift) = (found.mesh.clone(), found.origin - origin / factors);
+                if is_cracked {
+                    mesh.orient_sheets();
+                }
                 if shift != DVec3::ZERO {
                     mesh.translate(shift);
                 }
@@ -200,7 +208,7 @@ impl<'a> Shapes<'a> {
                 mesh.into()
             }
         };
-        self.made.push((keys.clone(), scale, origin, shape.clone()));
+        self.made.push((keys.clone(), how, shape.clone()));
         Ok(shape)
     }
 }

@@ -5,7 +5,7 @@ use crate::meshes::ball;
 use crate::workspace::Workspace;
 
 const VIEW: &str =
-    "camera = { position = [0, -6, 1], look_at = [0, 0, 1] }\nsky = {}\nexport.stage = false
+    "camera = { position = [0, -6, 1], look_at = [0, 0, 1] }\nsky.radiance = 1e-6\nexport.stage = false
 render = { method = 'march', size = [16, 16], layers = ['albedo'] }\n";
 const UTM: [f64; 3] = [512_000.0, 5_403_000.0, 0.0];
 const BACK: &str = "position = [-512000, -5403000, 0]";
@@ -70,7 +70,8 @@ fn meshes_have_colours_on_faces_or_out_of_255() {
 fn velocities_unused_nan_and_texture_coordinates_on_faces_are_read() {
     let workspace = case("ply-names");
     for scene in ["ours", "blender", "nan", "texcoord"] {
-        let messages = workspace.succeed(&format!("run {scene}.toml -o {scene}")).stderr;
+        let line = format!("run {scene}.toml -o {scene} --set sky.radiance=1e-6");
+        let messages = workspace.succeed(&line).stderr;
         assert!(!messages.contains("warning"), "{messages}");
     }
     let mean =

@@ -173,15 +173,17 @@ fn omissions(table: &Table, sources: &[Option<Source>; 7], sounding: &Sounding) 
         .collect();
     let Sounding { temperature, pressure, wind } = sounding;
     let counts =
-        [("temperature", temperature.len()), ("pressure", pressure.len()), ("wind", wind.len())];
-    let lacking: Vec<&str> =
+        [(TEMPERATURE, temperature.len()), (PRESSURE, pressure.len()), (SPEED, wind.len())];
+    let lacking: Vec<usize> =
         counts.iter().filter(|count| count.1 == 0).map(|count| count.0).collect();
     let unknown = table
         .columns
         .iter()
-        .filter(|column| column.has_numbers() && names::is_unknown(&column.title));
+        .filter(|column| column.has_numbers() && names::may_be(&column.title, &lacking));
     let unknown: Vec<String> = unknown.map(|column| format!("`{}`", column.title)).collect();
-    if !lacking.is_empty() && !unknown.is_empty() {
+    if !unknown.is_empty() {
+        let lacking: Vec<&str> =
+            lacking.iter().map(|&quantity| QUANTITIES[quantity].name).collect();
         warnings.push(format!(
             "{} {} not read, and there is no {}\n  help: if that is what the file holds, use names such as: {EXAMPLE}",
             unknown.join(", "),

@@ -33,6 +33,7 @@ const SPEEDS: &[Unit] = &[
     (&["kt", "kts", "kn", "knot", "knots"], 1852.0 / 3600.0, 0.0),
     (&["km/h", "kmh", "kph", "kmph"], 1.0 / 3.6, 0.0),
     (&["mph"], 0.44704, 0.0),
+    // Last, so that a unit beside this name overrides the one in it.
     (&["sknt"], 1852.0 / 3600.0, 0.0),
 ];
 
@@ -115,13 +116,17 @@ pub const QUANTITIES: [Quantity; 7] = [
     },
 ];
 
-/// Words of columns that are known not to be ours, some of which look like them.
+/// Words of columns that only look like ours.
 #[rustfmt::skip]
-const OTHERS: [&str; 39] = [
-    "dew", "dewpoint", "dwpt", "dwpc", "dwpf", "td", "frost", "ice", "wet", "vapour", "vapor",
-    "potential", "virtual", "thta", "thte", "thtv", "gust", "vertical", "ascent", "climb", "chill",
-    "humidity", "rh", "relh", "mixing", "mixr", "time", "date", "station", "levelcode",
-    "lat", "latitude", "lon", "longitude", "bearing", "range", "flag", "qc", "uncertainty",
+const LOOKALIKES: [&str; 17] = [
+    "dew", "dewpoint", "frost", "ice", "wet", "vapour", "vapor", "potential", "virtual",
+    "gust", "vertical", "ascent", "climb", "chill", "flag", "qc", "uncertainty",
+];
+/// Words of other columns that soundings often have.
+#[rustfmt::skip]
+const UNRELATED: [&str; 22] = [
+    "dwpt", "dwpc", "dwpf", "td", "thta", "thte", "thtv", "humidity", "rh", "relh", "mixing", "mixr",
+    "time", "date", "station", "levelcode", "lat", "latitude", "lon", "longitude", "bearing", "range",
 ];
 
 /// Where a quantity is, and how it becomes SI.
@@ -170,20 +175,27 @@ impl Quantity {
     }
 }
 
-pub fn quantity_of(title: &str) -> Option<usize> {
-    let words = words(title);
+/// The quantity that a title has a word of.
+fn resemblance(title: &str, words: &[String]) -> Option<usize> {
     let is_lettered = |quantity: &Quantity| {
-        let is_alone = words.len() == 1 || has(&words, &["wind"]);
-        has(&words, &[quantity.letter]) && (is_alone || quantity.unit(&words).is_some())
+        let is_sure = title.len() == 1 || has(words, &["wind"]) || quantity.unit(words).is_some();
+        is_sure && has(words, &[quantity.letter])
     };
-    let found =
-        QUANTITIES.iter().position(|quantity| has(&words, quantity.words) || is_lettered(quantity));
-    found.filter(|_| !has(&words, &OTHERS))
+    QUANTITIES.iter().position(|quantity| has(words, quantity.words) || is_lettered(quantity))
 }
 
-/// Whether a column is neither ours nor known to be something else.
-pub fn is_unknown(title: &str) -> bool {
-    quantity_of(title).is_none() && !has(&words(title), &OTHERS)
+pub fn quantity_of(title: &str) -> Option<usize> {
+    let words = words(title);
+    resemblance(title, &words).filter(|_| !has(&words, &LOOKALIKES))
+}
+
+/// Whether a column that is not read may have been meant as one of these quantities.
+pub fn may_be(title: &str, quantities: &[usize]) -> bool {
+    let words = words(title);
+    match resemblance(title, &words) {
+        Some(quantity) => has(&words, &LOOKALIKES) && quantities.contains(&quantity),
+        None => !quantities.is_empty() && !has(&words, &LOOKALIKES) && !has(&words, &UNRELATED),
+    }
 }
 
 /// `ground` is the altitude that heights marked AGL count from.
@@ -210,7 +222,12 @@ pub fn sources(columns: &[Column], ground: f64) -> Result<[Option<Source>; 7], S
             words.extend(["m", "hpa"].map(String::from));
         }
         let Some(&(_, factor, offset)) = quantity.unit(&words) else {
-            let known: Vec<&str> = quantity.units.iter().map(|unit| unit.0[0]).collect();
+            let known: Vec<&str> = quantity
+                .units
+                .iter()
+                .map(|unit| unit.0[0])
+                .filter(|&unit| unit != "sknt")
+                .collect();
             return Err(format!(
                 "`{title}` has no unit that is known\n  help: write one of {} after it, in brackets",
                 known.join(", ")

@@ -145,6 +145,10 @@ fn repeated_levels_are_averaged_and_doubts_are_named() {
             "z (m),Lufttemperatur,p (hPa)\n5,10,1000",
             "`Lufttemperatur` is not read, and there is no temperature",
         ),
+        (
+            "z (m),virtual temp (K),station pressure (hPa)\n5,280,1000",
+            "`virtual temp (K)` is not read",
+        ),
         ("z (m),T (K),p (hPa)\n5,,1000", "`T (K)` has no values"),
     ] {
         assert!(file(text).warnings.concat().contains(warning), "{:?}", file(text).warnings);

@@ -13,6 +13,9 @@ pub use number::is_sentinel;
 use rows::{Row, Separator};
 pub use write::{cell, write};
 
+/// Cells that short rows may leave out, beyond a few for each that they have.
+const MOST_PADDING: usize = 1_000_000;
+
 pub struct Column {
     /// With any unit from the row below it in brackets.
     pub title: String,
@@ -81,6 +84,14 @@ impl Table {
                 .for_each(|(name, unit)| header::add_unit(name, unit));
         }
         let rows = rows::body(&names, rows, separator)?;
+        let widths = || rows.iter().map(|row| row.cells.len());
+        if widths().max().unwrap_or_default() * rows.len()
+            > MOST_PADDING + 8 * widths().sum::<usize>()
+        {
+            let problem =
+                "most rows are far shorter than this header\n  help: save the table as CSV again";
+            return Err(at_line(names.line, problem));
+        }
         let columns = number::columns(titles, &rows, separator);
         Ok(Self { header_line: names.line, columns, rows })
     }

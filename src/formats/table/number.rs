@@ -71,7 +71,6 @@ fn evidence<'a>(cells: impl Iterator<Item = &'a Readings> + Clone) -> [bool; 2] 
 }
 
 pub fn columns(titles: Vec<String>, rows: &[Row], separator: Separator) -> Vec<Column> {
-    // Rows that stop short would let a wide header ask for a vast table.
     let width = rows.iter().map(|row| row.cells.len()).max().unwrap_or_default().min(titles.len());
     let read = |column| rows.iter().map(|row| Readings::of(row.cell(column))).collect();
     let readings: Vec<Vec<Readings>> = (0..width).map(read).collect();

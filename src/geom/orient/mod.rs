@@ -1,5 +1,6 @@
 //! Winding a mesh from a file so that its faces point out of what it encloses.
 
+mod sheets;
 mod shells;
 #[cfg(test)]
 mod tests;

@@ -124,3 +124,15 @@ fn a_ball_with_a_hole_and_reversed_triangles_keeps_its_inside() {
     mesh.repair();
     assert!((mesh.volume() / volume - 1.0).abs() < 1e-3);
 }
+
+#[test]
+fn faces_with_cracks_between_them_are_wound_by_what_they_enclose() {
+    let shrunk = |quad: &Quad| quad.map(|at| at.lerp(quad[0].midpoint(quad[2]), 1e-3));
+    let cracked: Vec<Quad> = cube([0.0; 3], 1.0).iter().map(shrunk).collect();
+    for flips in 0..64 {
+        let spoil = |(face, &quad)| if flips >> face & 1 == 1 { reversed(quad) } else { quad };
+        let mut mesh = repaired(&(0u32..).zip(&cracked).map(spoil).collect::<Vec<_>>());
+        mesh.orient_sheets();
+        assert!((mesh.volume() - 1.0).abs() < 0.01, "{flips}: {}", mesh.volume());
+    }
+}
