@@ -5,17 +5,21 @@ use crate::meshes::ball;
 use crate::workspace::Workspace;
 
 const VIEW: &str =
-    "camera = { position = [0, -6, 1], look_at = [0, 0, 1] }\nsky.radiance = 1e-6\nexport.stage = false
-render = { method = 'march', size = [16, 16], layers = ['albedo'] }\n";
+    "camera = { position = [0, -6, 1], look_at = [0, 0, 1] }\nsky.radiance = 1\nexport.stage = false
+render = { method = 'march', size = [16, 16] }\n";
 const UTM: [f64; 3] = [512_000.0, 5_403_000.0, 0.0];
 const BACK: &str = "position = [-512000, -5403000, 0]";
 
-/// The mean albedo of a thing, and the messages.
-fn albedo(workspace: &Workspace, thing: &str) -> ([f64; 3], String) {
+/// The colour of a thing, and the messages.
+fn colour(workspace: &Workspace, thing: &str) -> ([f64; 3], String) {
     workspace.write("a.toml", format!("{VIEW}{thing}"));
     let messages = workspace.succeed("run a.toml -o out").stderr;
-    let mean = |channel| workspace.mean("out/exr/a.0001.exr", &format!("albedo.{channel}"));
-    (["R", "G", "B"].map(mean), messages)
+    (reflected(workspace, "out/exr/a.0001.exr"), messages)
+}
+
+/// The mean light from things under a white sky, without that of the sky itself.
+fn reflected(workspace: &Workspace, exr: &str) -> [f64; 3] {
+    ["R", "G", "B"].map(|channel| workspace.mean(exr, channel) - (1.0 - workspace.mean(exr, "A")))
 }
 
 /// A sloping row of points that share further properties, as text.
@@ -35,7 +39,7 @@ fn points_have_their_colour_under_its_usual_names() {
     let workspace = Workspace::new();
     let shown = |properties, values| {
         workspace.write("p.ply", cloud([0.0; 3], properties, values));
-        albedo(&workspace, "points.p = { file = 'p.ply', radius = 0.3 }")
+        colour(&workspace, "points.p = { file = 'p.ply', radius = 0.3 }")
     };
     let (due, messages) = shown("uchar red green blue", "204 51 102");
     assert!(due[0] > 10.0 * due[1] && !messages.contains("warning"), "{due:?} {messages}");
@@ -58,7 +62,7 @@ fn points_have_their_colour_under_its_usual_names() {
 #[test]
 fn meshes_have_colours_on_faces_or_out_of_255() {
     let workspace = case("ply-colours-lost");
-    let shown = |file| albedo(&workspace, &format!("object.a.shape.mesh.file = '{file}'")).0;
+    let shown = |file| colour(&workspace, &format!("object.a.shape.mesh.file = '{file}'")).0;
     // Half is (230, 40, 30) and half (30, 60, 220), or the two blend evenly.
     for [red, green, blue] in ["facecol.ply", "col255.obj"].map(shown) {
         assert_within(red / blue, (0.7913 + 0.0130) / (0.0130 + 0.7157), 0.1);
@@ -70,7 +74,7 @@ fn meshes_have_colours_on_faces_or_out_of_255() {
 fn velocities_unused_nan_and_texture_coordinates_on_faces_are_read() {
     let workspace = case("ply-names");
     for scene in ["ours", "blender", "nan", "texcoord"] {
-        let line = format!("run {scene}.toml -o {scene} --set sky.radiance=1e-6");
+        let line = format!("run {scene}.toml -o {scene} --set sky.radiance=1");
         let messages = workspace.succeed(&line).stderr;
         assert!(!messages.contains("warning"), "{messages}");
     }
@@ -78,7 +82,8 @@ fn velocities_unused_nan_and_texture_coordinates_on_faces_are_read() {
         |scene: &str, channel| workspace.mean(&format!("{scene}/exr/{scene}.0001.exr"), channel);
     assert!(mean("ours", "motion.X") > 0.1 && mean("nan", "A") > 0.01);
     assert_eq!(mean("blender", "motion.X"), mean("ours", "motion.X"));
-    assert!(mean("texcoord", "albedo.R") > 0.1 && mean("texcoord", "albedo.B") < 1e-3);
+    let [red, _, blue] = reflected(&workspace, "texcoord/exr/texcoord.0001.exr");
+    assert!(red > 0.1 && blue < 0.02 * red, "{red} {blue}");
     workspace.succeed("export nan.toml -o stage");
 }
 
@@ -114,7 +119,7 @@ fn points_in_survey_coordinates_are_placed_before_they_are_rounded() {
     let shown = |origin, keys: &str| {
         workspace.write("p.ply", cloud(origin, "uchar red green blue", "204 51 102"));
         let messages =
-            albedo(&workspace, &format!("[points.p]\nfile = 'p.ply'\nradius = 0.2\n{keys}")).1;
+            colour(&workspace, &format!("[points.p]\nfile = 'p.ply'\nradius = 0.2\n{keys}")).1;
         (workspace.mean("out/exr/a.0001.exr", "A"), messages)
     };
     let (near, far) = (shown([0.0; 3], ""), shown(UTM, BACK));
@@ -168,6 +173,6 @@ fn a_mesh_in_survey_coordinates_is_the_same_for_every_use() {
         });
         assert!(!near.is_empty() && near == far, "{table}");
     }
-    let messages = albedo(&workspace, "object.a.shape.mesh.file = 'utm.obj'").1;
+    let messages = colour(&workspace, "object.a.shape.mesh.file = 'utm.obj'").1;
     assert!(messages.contains("add [-512000, -5403000, 1] to its position"), "{messages}");
 }
