@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use toml::{Table, Value};
 
 use super::Shot;
+use crate::formats::tets;
 use crate::scene::foreign::numbered;
 use crate::store::{self, Settings};
 
@@ -24,13 +25,14 @@ pub struct Keys<'a> {
     /// Every table and value, by its path.
     entries: Vec<(Vec<&'a str>, &'a Value)>,
     hashes: Mutex<BTreeMap<PathBuf, Option<String>>>,
+    included: Mutex<BTreeMap<PathBuf, Vec<PathBuf>>>,
 }
 
 impl<'a> Keys<'a> {
     pub fn new(shot: &'a Shot) -> Self {
         let mut entries = Vec::new();
         flatten(&shot.scene.document.values, &[], &mut entries);
-        Self { shot, entries, hashes: Mutex::default() }
+        Self { shot, entries, hashes: Mutex::default(), included: Mutex::default() }
     }
 
     /// Each key that names a file, and the file.
@@ -152,7 +154,7 @@ impl<'a> Keys<'a> {
         entries.fold(
             Settings::default().with(Settings::QUALITY, &quality),
             |settings, (path, value)| {
-                let files = named_files(path, value);
+                let files = self.with_included(named_files(path, value));
                 let text = match value {
                     Value::Table(_) => Settings::TABLE.into(),
                     _ if files.is_empty() => spelt(value),
@@ -162,6 +164,21 @@ impl<'a> Keys<'a> {
                 settings.with(&dotted(path), &text)
             },
         )
+    }
+
+    /// Adds the files that an Abaqus deck includes.
+    fn with_included(&self, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+        let is_deck =
+            |file: &&PathBuf| file.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("inp"));
+        if let Some(deck) = files.first().filter(is_deck).cloned() {
+            let mut known = self.included.lock().unwrap_or_else(PoisonError::into_inner);
+            let included = known.entry(deck).or_insert_with_key(|deck| {
+                let found = tets::files_of(&self.shot.beside(deck));
+                found.iter().filter_map(|file| std::path::absolute(file).ok()).collect()
+            });
+            files.extend(included.iter().cloned());
+        }
+        files
     }
 
     /// A file that cannot be read is left out. Whatever needs it will say so.

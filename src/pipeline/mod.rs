@@ -4,6 +4,7 @@ mod analyze;
 mod cached;
 mod claim;
 mod clean;
+mod clouds;
 mod coverage;
 mod displace;
 mod estimate;

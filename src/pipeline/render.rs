@@ -264,7 +264,7 @@ impl<'a> Renderer<'a> {
         let (time, volumes) = (self.shot.scene.time.of_frame(frame), self.volumes(frame)?);
         let clouds = self.picture.points.iter().map(|named @ (_, cloud)| {
             let points = foreign::points(self.shot, named, frame)?;
-            Ok((foreign::placed(points, &cloud.import.placement(time)), &cloud.material))
+            Ok((foreign::placed(points, &cloud.placement(time)), &cloud.material))
         });
         let clouds = clouds.collect::<Result<Vec<_>>>()?;
         let mut contents = cached.contents();

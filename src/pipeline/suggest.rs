@@ -7,7 +7,7 @@ use glam::DVec3;
 
 use super::grids::survey::{self, Fire, Medium, Showing, rounded};
 use super::sequence;
-use crate::frame::Points;
+use crate::formats::ply::PointFile;
 use crate::scene::foreign::{FLAME_KELVIN, Up};
 
 /// From the subject to the camera, in radii of a ball around it. The default view then holds the ball.
@@ -62,7 +62,7 @@ fn volume_keys(showing: &Showing, medium: &Medium) -> String {
 }
 
 /// `None` if there are no points.
-pub fn for_points(path: &Path, points: &Points) -> Option<String> {
+pub fn for_points(path: &Path, PointFile { points, origin, .. }: &PointFile) -> Option<String> {
     let mut corners: Vec<DVec3> = points.position.iter().map(|point| point.as_dvec3()).collect();
     let [low, high] = bounds(&corners)?;
     let given = points.property("pscale").into_iter().flatten().chain(&points.radius);
@@ -73,6 +73,7 @@ pub fn for_points(path: &Path, points: &Points) -> Option<String> {
         keys = format!("radius = {radius:?}\n");
     }
     corners = vec![low - radius, high + radius];
+    keys += &super::clouds::bring_near(*origin, &mut corners);
     scene(path, &[("points.cache", &keys)], &corners, 0.0)
 }
 

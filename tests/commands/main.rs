@@ -1,6 +1,8 @@
 //! The `flashpot` binary, run as a user runs it.
 
 mod bad_input;
+mod cases;
+mod decks;
 mod determinism;
 mod edits;
 mod export;
@@ -20,8 +22,10 @@ mod liquid;
 mod meshes;
 mod output;
 mod pictures;
+mod points;
 mod resume;
 mod sharing;
 mod solids;
+mod tables;
 mod volumes;
 mod workspace;

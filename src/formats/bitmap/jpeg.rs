@@ -42,8 +42,11 @@ pub fn read(bytes: &[u8]) -> Result<Stored> {
     Ok(stored)
 }
 
-/// Each marker and its data up to the first scan, and the bytes from there on.
-fn segments(bytes: &[u8]) -> (Vec<(u8, &[u8])>, Option<&[u8]>) {
+/// A marker and its data.
+type Segment<'a> = (u8, &'a [u8]);
+
+/// Those up to the first scan, and the bytes from there on.
+fn segments(bytes: &[u8]) -> (Vec<Segment<'_>>, Option<&[u8]>) {
     let (mut segments, mut rest) = (Vec::new(), &bytes[2..]);
     loop {
         rest = match rest {

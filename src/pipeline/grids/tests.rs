@@ -227,7 +227,7 @@ fn a_flame_outside_the_smoke_gets_a_table_of_its_own() {
         let cache = Cache::new(&[&[smoke, ball("flames", 1.0)]]);
         let scene = suggest::for_volume(&cache.path("c.1.vdb"), "").unwrap();
         assert_eq!(
-            cache.load(&scene).scene.picture.unwrap().volumes.len(),
+            cache.load(&scene).scene.picture.as_ref().unwrap().volumes.len(),
             1 + usize::from(is_clean)
         );
     }
