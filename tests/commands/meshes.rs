@@ -143,3 +143,14 @@ fn doubled_and_reversed_faces_leave_a_solid_its_mass() {
         assert_within(workspace.inspect(file)["mesh"]["volume"].as_f64().unwrap(), 0.064, 1e-6);
     }
 }
+
+#[test]
+fn an_obj_s_several_materials_are_named_as_unread() {
+    let workspace = Workspace::new();
+    let object = "check still.toml --set object.a.shape.mesh.file='a.obj'";
+    let one = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 0\nusemtl red\nf 1 2 3\n";
+    workspace.write("a.obj", one);
+    assert!(!workspace.succeed(object).stderr.contains("materials"));
+    workspace.write("a.obj", format!("{one}usemtl blue\nf 2 4 3\n"));
+    workspace.run(object).expect(0, &["a.obj", "2 materials"]);
+}

@@ -1,7 +1,7 @@
 //! Wavefront OBJ: polygons, normals, texture coordinates and vertex colours. Groups are joined,
 //! and materials are left to the scene.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::str::SplitAsciiWhitespace;
 
 use glam::{DVec2, DVec3, Vec2, Vec3};
@@ -27,6 +27,7 @@ struct Reader {
     others: HashMap<Corner, u32>,
     vertices: Vec<Corner>,
     has_splines: bool,
+    materials: BTreeSet<String>,
     mesh: Polygons,
 }
 
@@ -55,7 +56,9 @@ pub fn read(bytes: &[u8]) -> crate::error::Result<Polygons> {
             reader.statement(&(std::mem::take(&mut continued) + line)).map_err(at_line(number))?;
         }
     }
-    let Reader { mut mesh, colours, positions, uvs, normals, vertices, has_splines, .. } = reader;
+    let Reader {
+        mut mesh, colours, positions, uvs, normals, vertices, has_splines, materials, ..
+    } = reader;
     mesh.positions = vertices.iter().map(|corner| positions[corner.0 as usize]).collect();
     let warnings = &mut mesh.warnings;
     mesh.uvs = uvs.at(vertices.iter().map(|corner| corner.1), "texture coordinate", warnings)?;
@@ -64,6 +67,12 @@ pub fn read(bytes: &[u8]) -> crate::error::Result<Polygons> {
         warnings.push(
             "free-form surfaces (`surf`) are not read\n  help: export them as polygons".into(),
         );
+    }
+    if materials.len() > 1 {
+        warnings.push(format!(
+            "its {} materials (`usemtl`) are not read, and all faces get the scene's one\n  help: to keep them apart, export a file for each",
+            materials.len()
+        ));
     }
     if !colours.is_empty() {
         let white = white_level(&colours.iter().flatten().copied().collect::<Vec<_>>());
@@ -105,6 +114,9 @@ impl Reader {
                     return Err(format!("a face needs three corners\n  {CUT}"));
                 }
                 self.mesh.ends.push(self.mesh.corners.len());
+            }
+            Some("usemtl") => {
+                self.materials.insert(words.collect());
             }
             Some("surf") => self.has_splines = true,
             _ => {}
