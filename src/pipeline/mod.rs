@@ -5,6 +5,7 @@ mod cached;
 mod claim;
 mod clean;
 mod clouds;
+mod commands;
 mod coverage;
 mod displace;
 mod estimate;

@@ -76,29 +76,10 @@ impl Scene {
         }
         if quality == Quality::Draft {
             let reason = "a draft draws volumes at their own voxels\n  help: use --quality preview to see it";
-            for mut path in looks(&document.values, &[]) {
-                path.push("detail");
-                warn(&path, reason);
-                path.pop();
-                path.push("interpolation");
-                if value(&path).and_then(toml::Value::as_str) != Some("trilinear") {
-                    warn(&path, reason);
-                }
+            let volumes = picture.volumes.keys().map(|name| vec!["volume", name.as_str()]);
+            for look in volumes.chain([vec!["gas", "look"], vec!["gas", "look", "dust"]]) {
+                warn(&[look, vec!["detail"]].concat(), reason);
             }
         }
     }
-}
-
-/// The paths of the tables that say how a volume is drawn.
-fn looks<'a>(table: &'a toml::Table, parent: &[&'a str]) -> Vec<Vec<&'a str>> {
-    let inner = table
-        .iter()
-        .filter_map(|(key, value)| Some(([parent, &[key]].concat(), value.as_table()?)));
-    let found = inner.flat_map(|(path, table)| match path[..] {
-        ["gas", "look"] | ["gas", "look", "dust"] | ["volume", _] => {
-            [looks(table, &path), vec![path]].concat()
-        }
-        _ => looks(table, &path),
-    });
-    found.collect()
 }

@@ -23,7 +23,9 @@ fn export_needs_a_whole_cache_and_then_writes_what_run_does() {
     workspace.succeed("export puff.toml -o out --frames 1-2");
     workspace.succeed("run puff.toml -o run --frames 1-2");
     let whole = workspace.files("run");
-    assert!(workspace.files("out").iter().all(|(name, hash)| whole[name] == *hash));
+    // The manifest of the run has its pictures too.
+    let mut files = workspace.files("out").into_iter().filter(|file| file.0 != "state/files");
+    assert!(files.all(|(name, hash)| whole[&name] == hash));
 
     workspace.write("out/cache/gas.0002.vdb", &workspace.read("out/cache/gas.0002.vdb")[..9000]);
     workspace.run("export puff.toml -o out --frames 1-2").expect(2, &["gas.0002.vdb", "cut short"]);

@@ -65,6 +65,8 @@ fn the_shipped_scenes_are_valid() {
         let outcome =
             Outcome::of(workspace.command("check --quality draft").arg(scene)).expect(0, &[]);
         let is_wide = outcome.stdout.contains("480 x 270") || !outcome.stdout.contains("pixels");
-        assert!(is_wide && outcome.stderr.is_empty(), "{outcome:?}");
+        let mut warnings = outcome.stderr.lines().filter(|line| line.starts_with("warning"));
+        let is_quiet = warnings.all(|line| line.contains("detail: this is ignored: a draft"));
+        assert!(is_wide && is_quiet, "{outcome:?}");
     }
 }

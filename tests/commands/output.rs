@@ -195,10 +195,7 @@ fn flags_and_keys_that_a_command_would_drop_are_named() {
         ("figure profile puff.toml --measured lab.csv --dpi 30", "figure.profile.measured"),
         ("check puff.toml --set figure.a={kind='strip',log_x=true}", "figure.a.log_x"),
         ("check puff.toml --set gas.look.detail={}", "gas.look.detail"),
-        (
-            "check still.toml --set volume.cloud.interpolation='smooth'",
-            "volume.cloud.interpolation",
-        ),
+        ("check still.toml --set volume.cloud.detail={}", "volume.cloud.detail"),
         ("check puff.toml --set render.noise=0.1", "render.noise"),
     ] {
         let phrase = format!("{key}: this is ignored");
