@@ -128,19 +128,9 @@ impl Folder {
     pub fn rename_pictures(&self, former: &str, is_copy: bool) -> Result<()> {
         let root = &self.root;
         for (name, mut receipt) in Receipt::all(root) {
-            let is_picture = name.starts_with("frames/") || ["gif", "mp4"].contains(&&*name);
             let [old] = &mut receipt.files[..] else { continue };
+            let Some(to) = self.renamed(&old.name, former) else { continue };
             let from = root.join(&old.name);
-            let file = from.file_name().unwrap_or_default().to_string_lossy();
-            // What follows the name: `.0001.exr`, or `.gif`.
-            let dots = 1 + usize::from(name.starts_with("frames/"));
-            let ending = file.strip_prefix(former).filter(|ending| {
-                is_picture && ending.starts_with('.') && ending.matches('.').count() == dots
-            });
-            let Some(ending) = ending else { continue };
-            let mut file = self.scene.clone();
-            file.push(ending);
-            let to = from.with_file_name(file);
             let new = Stamp { name: name_in(root, &to), ..old.clone() };
             let is_intact = old.is_intact(root, None);
             if is_intact && is_copy {
@@ -155,7 +145,22 @@ impl Folder {
             *old = new;
             receipt.write(root, &name)?;
         }
-        Ok(())
+        // A kill or a change of format leaves some without a receipt.
+        if is_copy { Ok(()) } else { self.manifest.rename(|name| self.renamed(name, former)) }
+    }
+
+    /// The present path of a frame or a movie of the scene's `former` name. `None` for any other file.
+    fn renamed(&self, name: &str, former: &str) -> Option<PathBuf> {
+        let (directory, file) = name.rsplit_once('/').unwrap_or(("", name));
+        let ending = file.strip_prefix(former)?;
+        let is_picture = match (directory, &ending.split('.').collect::<Vec<_>>()[..]) {
+            ("", ["", "gif" | "mp4"]) => true,
+            ("exr" | "png" | "jpg" | "region", ["", frame, _]) => frame.parse::<u32>().is_ok(),
+            _ => false,
+        };
+        let mut file = self.scene.clone();
+        file.push(ending);
+        is_picture.then(|| self.root.join(directory).join(file))
     }
 
     /// One of the files that `analyze` writes.

@@ -233,10 +233,12 @@ fn a_renamed_or_copied_scene_keeps_its_work() {
     workspace.succeed("run street.v2.toml -o renders/fresh");
     workspace.assert_same("renders/street.v2", "renders/fresh");
 
-    // With an edit on the way, it keeps its simulation.
+    // With an edit on the way, it keeps its simulation. A picture that has no receipt is renamed too.
+    std::fs::remove_file(workspace.path("renders/street.v2/state/frames/0002.develop")).unwrap();
     rename(&workspace, "street.v2.toml", "v3.toml");
     workspace.write("v3.toml", workspace.text("v3.toml").replace("-3", "-2"));
     workspace.run("run v3.toml").expect(0, &["simulate: every frame is done"]);
+    assert!(!workspace.path("renders/v3/png/street.v2.0002.png").exists());
     assert!(workspace.path("renders/fresh/png/street.v2.0001.png").exists());
 }
 

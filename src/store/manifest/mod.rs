@@ -235,6 +235,20 @@ impl Manifest {
         Ok(())
     }
 
+    /// Moves each unchanged file of ours for which there is a new path, if that is free.
+    pub(super) fn rename(&self, new_path: impl Fn(&str) -> Option<PathBuf>) -> Result<()> {
+        for old in entries::read(&self.root)?.unwrap_or_default().into_values().flatten() {
+            let Some(to) = new_path(&old.stamp.name) else { continue };
+            if !is_taken(&to) && old.stamp.is_intact(&self.root, None) {
+                let stamp = Stamp { name: name_in(&self.root, &to), ..old.stamp.clone() };
+                let from = self.root.join(&old.stamp.name);
+                self.journal(Entry { stamp, ..old }, || write::relocate(&from, &to))?;
+                self.enter(&old.stamp, || Ok(()))?;
+            }
+        }
+        Ok(())
+    }
+
     /// What the other records say. A power cut may have lost the journal's last lines.
     fn recovered(&self) -> &Entries {
         self.recovered.get_or_init(|| match entries::read(&self.root) {
