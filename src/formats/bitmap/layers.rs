@@ -7,8 +7,7 @@ use crate::error::{Error, Result};
 use crate::scene::advice;
 
 /// What renderers and compositors call the finished picture, in lower case.
-const BEAUTY: [&str; 9] =
-    ["", "rgba", "rgb", "combined", "beauty", "c", "color", "colour", "finalimage"];
+const BEAUTY: [&str; 7] = ["", "rgba", "rgb", "combined", "beauty", "c", "finalimage"];
 
 /// From the most like a picture to the least.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -49,12 +48,16 @@ pub fn choose(headers: &[Header], wanted: Option<&str>) -> Result<(Layer, Option
         };
         return Ok((layers.swap_remove(found), None));
     }
+    let is_guess = |best: &Layer, next: &Layer| {
+        !best.name.is_empty()
+            && (rank(best) == rank(next) || (!best.is_beauty && next.model != Model::Single))
+    };
     let warning = match &layers[..] {
         [] if headers.iter().all(|header| header.deep) => {
             return Err(Error::input("the picture is deep\n  help: flatten it"));
         }
         [] => return Err(Error::input("the picture has no channels\n  help: save it again")),
-        [best, next, ..] if rank(best) == rank(next) && !best.name.is_empty() => Some(Warning {
+        [best, next, ..] if is_guess(best, next) => Some(Warning {
             problem: format!("of its layers {}, `{}` is read", names.join(", "), best.name),
             help: "choose one with layer (plate_layer for a plate)",
         }),

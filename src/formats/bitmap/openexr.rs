@@ -21,6 +21,7 @@ pub fn read(bytes: &[u8], wanted: Option<&str>) -> Result<Stored> {
     let reader = exr::block::read(Cursor::new(bytes), false).map_err(unreadable)?;
     let (layer, guess) = layers::choose(reader.headers(), wanted)?;
     let (header, parts) = (reader.headers()[layer.part].clone(), reader.headers().len());
+    let first = reader.headers()[0].clone();
     let (data, display) = (header.data_window(), header.shared_attributes.display_window);
     let Vec2(width, height) = display.size;
     admit(width, height)?;
@@ -73,7 +74,7 @@ pub fn read(bytes: &[u8], wanted: Option<&str>) -> Result<Stored> {
         && stored.channels == ["R", "G", "B"]
         && header.channels.list.len() == 3;
     stored.set_pixel_aspect(header.shared_attributes.pixel_aspect);
-    stored.tag = tag(&header, &mut stored);
+    stored.tag = tag([&header, &first], &mut stored);
     stored.warnings.extend(guess);
     if layer.model == Model::Partial {
         let problem = format!("its only colour channels are {}", stored.channels.join(" and "));
@@ -112,11 +113,17 @@ fn from_luminance_chroma(pixels: &mut [Vec3], header: &Header) {
     }
 }
 
-/// `colorInteropID` goes before the chromaticities, which programs often pass on unchanged.
-fn tag(header: &Header, stored: &mut Stored) -> std::result::Result<Option<ColourSpace>, String> {
+/// `colorInteropID` goes before the chromaticities, which programs often pass on unchanged. It may
+/// stand on the file's first part alone.
+fn tag(
+    [header, first]: [&Header; 2],
+    stored: &mut Stored,
+) -> std::result::Result<Option<ColourSpace>, String> {
     let attribute = |name: &str| {
         let name = Text::from(name);
-        header.own_attributes.other.get(&name).or(header.shared_attributes.other.get(&name))
+        [header, first].into_iter().find_map(|part| {
+            part.own_attributes.other.get(&name).or(part.shared_attributes.other.get(&name))
+        })
     };
     let by_numbers = header.shared_attributes.chromaticities.map(|chromaticities| {
         let primaries = primaries_of(chromaticities);
@@ -134,7 +141,16 @@ fn tag(header: &Header, stored: &mut Stored) -> std::result::Result<Option<Colou
     };
     if ["", "unknown", "data"].contains(&&*id) {
         let is_aces = attribute("acesImageContainerFlag") == Some(&AttributeValue::I32(1));
-        return Ok(by_numbers.transpose()?.or(is_aces.then(|| InputSpace::Aces2065.into())));
+        let of_arnold = match attribute("arnold/color_space") {
+            Some(AttributeValue::Text(name)) if name.to_string().ends_with("ACEScg") => {
+                ColourSpace::of_interop_id("lin_ap1_scene")
+            }
+            _ => None,
+        };
+        return Ok(by_numbers
+            .transpose()?
+            .or(is_aces.then(|| InputSpace::Aces2065.into()))
+            .or(of_arnold));
     }
     match (ColourSpace::of_interop_id(&id), by_numbers) {
         (Some(named), Some(Ok(other))) if !named.to_rec709.abs_diff_eq(other.to_rec709, 0.01) => {

@@ -17,6 +17,8 @@ pub fn read(bytes: &[u8]) -> Result<Stored> {
     let mut stored = raster::read(bytes, ImageFormat::Png, chunk(bytes, b"eXIf"))?;
     // The standard's order is cICP, iCCP, sRGB, then gAMA with cHRM.
     stored.tag = match (chunk(bytes, b"cICP"), stored.tag) {
+        // 2 is "unspecified".
+        (Some(&[2, 2, 0, 1]), Ok(None)) => gamma_and_chromaticities(bytes),
         (Some(&[primaries, transfer, 0, 1]), lesser) => {
             match ColourSpace::of_cicp(primaries, transfer).or(lesser.ok().flatten()) {
                 None => Err(format!("its cICP colour space {primaries}/{transfer} is unknown")),
@@ -42,6 +44,8 @@ fn gamma_and_chromaticities(bytes: &[u8]) -> std::result::Result<Option<ColourSp
     let transfer = match numbers(bytes, b"gAMA") {
         None | Some([0]) => None,
         Some([gamma]) if SRGB_GAMMA.contains(&gamma) => Some(Transfer::Srgb),
+        // ffmpeg puts 1 / 1.961 on frames of video, whose codes are not of that curve.
+        Some([50_900..=51_100]) => Some(Transfer::Srgb),
         Some([gamma]) => Some(Transfer::Gamma((UNIT / f64::from(gamma)) as f32)),
     };
     let primaries = numbers::<8>(bytes, b"cHRM").map(|numbers| {

@@ -297,6 +297,8 @@ fn the_beauty_pass_is_found_under_any_name() {
         ("V.AO.R V.AO.G V.AO.B V.Combined.R V.Combined.G V.Combined.B", [0.4, 0.5, 0.6], None),
         ("a.R a.G a.B R G B", [0.4, 0.5, 0.6], None),
         ("fill.R fill.G fill.B key.R key.G key.B", [0.1, 0.2, 0.3], Some("fill, key, `fill`")),
+        ("n.R n.G n.B z.Y", [0.1, 0.2, 0.3], Some("`n` is read")),
+        ("beauty.R beauty.G beauty.B Color.R Color.G Color.B", [0.1, 0.2, 0.3], None),
         ("X Y Z", [0.1; 3], Some("`X` is read")),
         ("R G", [0.1, 0.2, 0.0], Some("R and G")),
     ] {
@@ -315,6 +317,33 @@ fn the_beauty_pass_is_found_under_any_name() {
         |name: &str| read(&file, &ImageOptions { layer: Some(name.into()), colour_space: None });
     assert_colour(&layer("diffuse").unwrap(), [0.1, 0.2, 0.3], 0.0, None);
     assert!(layer("difuse").unwrap_err().to_string().contains("did you mean `diffuse`"));
+}
+
+#[test]
+fn tags_that_programs_write_in_their_own_way_are_understood() {
+    let named = |name: &str, mut part: Part| {
+        part.attributes.layer_name = Some(name.into());
+        part
+    };
+    let first = named("depth", with_id(dot("Z", &[1.0]), "lin_ap1_scene"));
+    let file = exr_of(vec![first, named("rgba", dot("R G B", &IN_AP1))], |_| ());
+    assert_colour(&plain(&file), ORANGE, 2e-3, None);
+    let mut arnold = dot("R G B", &IN_AP1);
+    arnold
+        .attributes
+        .other
+        .insert("arnold/color_space".into(), AttributeValue::Text("ACEScg".into()));
+    assert_colour(&plain(&exr(arnold)), ORANGE, 2e-3, None);
+
+    let (level, [video, linear]) = (128.0 / 255.0, [50_994u32, 100_000].map(u32::to_be_bytes));
+    assert_colour(
+        &plain(&png([128; 3], &[(b"gAMA", &video)])),
+        [srgb::decode(level); 3],
+        1e-4,
+        None,
+    );
+    let unspecified = png([128; 3], &[(b"cICP", &[2, 2, 0, 1]), (b"gAMA", &linear)]);
+    assert_colour(&plain(&unspecified), [level; 3], 1e-4, None);
 }
 
 #[test]

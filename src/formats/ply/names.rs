@@ -73,7 +73,7 @@ impl Columns {
     }
 
     pub fn velocities(&mut self, warnings: &mut Vec<String>) -> Option<Vec<Vec3>> {
-        let stems = ["v", "velocity", "vel", "velocities"];
+        let stems = ["v", "velocity", "vel", "velocities", "u"];
         let places = self.find(&stems, &[XYZ, FROM_0, FROM_1, ["u", "v", "w"]])?;
         self.mend(&places, warnings);
         Some(self.take_at(places))

@@ -179,6 +179,7 @@ fn omissions(table: &Table, sources: &[Option<Source>; 7], sounding: &Sounding) 
     let unknown = table
         .columns
         .iter()
+        .filter(|column| !column.title.is_empty())
         .filter(|column| column.has_numbers() && names::may_be(&column.title, &lacking));
     let unknown: Vec<String> = unknown.map(|column| format!("`{}`", column.title)).collect();
     if !unknown.is_empty() {

@@ -159,6 +159,9 @@ fn words(title: &str) -> Vec<String> {
         ("in hg", "inhg"),
         ("m bar", "mbar"),
         ("above ground", "agl"),
+        ("above the ground", "agl"),
+        ("above surface", "agl"),
+        ("a g l", "agl"),
     ] {
         spaced = spaced.replace(&format!(" {parts} "), &format!(" {word} "));
     }
@@ -233,6 +236,20 @@ pub fn sources(columns: &[Column], ground: f64) -> Result<[Option<Source>; 7], S
                 known.join(", ")
             ));
         };
+        let has_phrase = |phrase: &[&str]| words.windows(phrase.len()).any(|found| found == phrase);
+        if number == DIRECTION && (has(&words, &["towards"]) || has_phrase(&["to", "direction"])) {
+            return Err(format!(
+                "`{title}` is where the wind goes\n  help: give the direction that it comes from"
+            ));
+        }
+        if number == HEIGHT && has(&words, &["100", "1000"]) {
+            return Err(format!(
+                "`{title}` is in hundreds or thousands\n  help: give plain metres or feet, or km"
+            ));
+        }
+        // ERA5's `z` is a geopotential: a height times standard gravity.
+        let is_geopotential = number == HEIGHT && has_phrase(&["m", "2", "s", "2"]);
+        let factor = if is_geopotential { factor / 9.80665 } else { factor };
         let offset =
             if number == HEIGHT && has(&words, &["agl", "magl"]) { ground } else { offset };
         if let Some(other) = sources[number].replace(Source { column, factor, offset }) {

@@ -154,3 +154,21 @@ fn repeated_levels_are_averaged_and_doubts_are_named() {
         assert!(file(text).warnings.concat().contains(warning), "{:?}", file(text).warnings);
     }
 }
+
+#[test]
+fn a_name_that_changes_a_column_s_meaning_is_read_or_refused() {
+    let height = |title: &str| {
+        let file = format!("{title},temperature (K)\n980.665,280\n");
+        read(file.as_bytes(), 50.0).map(|sounding| sounding.temperature[0].0)
+    };
+    for (title, due) in [
+        ("z (m**2 s**-2)", 100.0),
+        ("Height (m a.g.l.)", 1030.665),
+        ("Height above surface (m)", 1030.665),
+    ] {
+        assert!((height(title).unwrap() - due).abs() < 1e-9, "{title}");
+    }
+    assert!(height("Altitude (1000 ft)").unwrap_err().to_string().contains("thousands"));
+    let towards = read(CLEAN.replace("wind direction", "wind_to_direction").as_bytes(), 0.0);
+    assert!(towards.err().unwrap().to_string().contains("where the wind goes"));
+}

@@ -5,9 +5,9 @@ use super::rows::Row;
 
 /// Enough of them to tell a row of units from a row of names, and a title's last word from its name.
 #[rustfmt::skip]
-const UNITS: [&str; 62] = [
-    "s", "sec", "secs", "seconds", "ms", "min", "mins", "minutes", "h", "hr", "hours",
-    "m", "metres", "meters", "gpm", "mm", "cm", "km", "ft", "feet", "in", "inches", "l", "litres", "gal",
+const UNITS: [&str; 66] = [
+    "s", "sec", "secs", "seconds", "ms", "min", "mins", "minutes", "h", "hr", "hours", "minute", "hour", "us",
+    "m", "metres", "meters", "gpm", "mm", "cm", "km", "ft", "feet", "foot", "in", "inches", "l", "litres", "gal",
     "k", "kelvin", "c", "degc", "celsius", "f", "degf", "fahrenheit", "deg", "degree", "degrees", "rad",
     "pa", "hpa", "kpa", "mpa", "mb", "mbar", "bar", "psi", "inhg", "kt", "kts", "knot", "knots", "mph",
     "g", "kg", "lb", "lbs", "n", "kn", "j", "kj", "w", "kw", "mw",
@@ -37,7 +37,12 @@ pub fn find(rows: &[Row], numbers: usize, is_header: &dyn Fn(&[String]) -> bool)
             return found;
         }
         let is_names = count == 0 && row.filled().filter(|cell| !is_missing(cell)).count() >= 2;
-        let is_below = found.is_some_and(|names| names + 1 == index) && is_units(row);
+        let is_below = found.is_some_and(|names| match index - names {
+            1 => is_units(row),
+            // A logger's third row must not take the place of the names and their units.
+            2 => rows[names + 1].filled().filter(|cell| is_unit(cell)).count() >= 2,
+            _ => false,
+        });
         // A comment stands in for a header only where there is no other.
         let is_aside = row.is_comment && found.is_some_and(|names| !rows[names].is_comment);
         if is_names && !is_below && !is_aside && is_header(&row.cells) {

@@ -157,7 +157,9 @@ pub fn body(names: &Row, rows: Vec<Row>, separator: Separator) -> Result<Vec<Row
     let is_even = rows.iter().any(|row| row.cells.len() == width);
     for row in rows.into_iter().filter(|row| !row.is_comment) {
         let refuse = |problem: &str| Err(at_line(row.line, problem));
-        if row.filled().eq(names.filled()) {
+        let is_names =
+            separator == Separator::Blanks && row.numbers() == 0 && row.cell(0) == names.cell(0);
+        if is_names || row.filled().eq(names.filled()) {
             return refuse("the header comes again\n  help: keep one table in a file");
         }
         let is_row = |line: &str| {

@@ -116,3 +116,10 @@ fn a_title_gives_its_unit() {
     }
     assert_eq!(split_unit("centre_x"), ("centre_x", ""));
 }
+
+#[test]
+fn a_further_row_of_words_never_takes_the_place_of_the_header() {
+    assert!(summary("time,height\nmin,ft\nSmp,Avg\n0,1\n2,3\n").starts_with("line 3"));
+    assert!(summary("time height\n0 1\n2 3\ntime fuel\n0 9\n").starts_with("line 4"));
+    assert!(summary("time,height\nminute,foot\n0,1\n").starts_with("time (minute)"));
+}

@@ -28,7 +28,9 @@ pub fn scalars(listing: &Listing) -> impl Iterator<Item = &str> {
 
 pub fn is_like_velocity(name: &str) -> bool {
     let name = plain(name);
-    name == "v" || name.contains("velocity") || name.split(['_', '.']).any(|word| word == "vel")
+    ["v", "motion", "flow", "wind"].contains(&&*name)
+        || name.contains("velocity")
+        || name.split(['_', '.']).any(|word| ["vel", "vels"].contains(&word))
 }
 
 #[derive(Debug, PartialEq)]

@@ -106,6 +106,10 @@ impl Deck {
                 (Section::Elements(width), keyword.get("ELSET"))
             }
             "NSET" => (list(Kind::Node), Some(keyword.require("NSET")?)),
+            // meshio's notes on Gmsh's entities, which are no elements.
+            "ELSET" if keyword.get("ELSET").is_some_and(|name| name.starts_with("gmsh:")) => {
+                return Ok(());
+            }
             "ELSET" => (list(Kind::Element), Some(keyword.require("ELSET")?)),
             _ => return self.open_other(keyword),
         };
@@ -288,7 +292,11 @@ impl Deck {
 
     /// The model's number for `7` or `Instance.7`. `None` for any other word.
     fn numbered(&self, word: &str) -> Result<Option<u64>> {
-        let own = |word: &str| word.parse().ok().filter(|&number: &u64| number < INSTANCE);
+        // meshio writes `7.0`.
+        let own = |word: &str| {
+            let word = word.strip_suffix(".0").unwrap_or(word);
+            word.parse().ok().filter(|&number: &u64| number < INSTANCE)
+        };
         if let Some(number) = own(word) {
             return Ok(Some(number + self.offset()?));
         }

@@ -169,3 +169,9 @@ fn what_is_not_read_is_named() {
         assert!(error.is_bad_input() && error.to_string().contains(message), "{error}");
     }
 }
+
+#[test]
+fn meshio_s_sets_are_read() {
+    let sets = "*ELSET, ELSET=Bar\n1.0\n*ELSET, ELSET=gmsh:bounding_entities\n1,-2,3\n";
+    assert_eq!(clean(&flat(sets)).groups["Bar"].len(), 4);
+}
