@@ -55,8 +55,11 @@ impl Shot {
                 )));
             }
             renderer.iter().try_for_each(|renderer| renderer.run(&records))?;
-            let pictures = records.pictures()?;
             movie::make(&records, listener)?;
+            if self.figures().next().is_none() {
+                return Ok(());
+            }
+            let pictures = records.pictures()?;
             self.figures().try_for_each(|name| {
                 records.figure(name, &pictures).unless_done(self.force, || {
                     let svg = figure::make(self, name, &mut || Ok(()), listener)?;

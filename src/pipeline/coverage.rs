@@ -20,8 +20,8 @@ pub fn stage(records: &Records) -> RangeInclusive<u32> {
         Some(_) => [first, last],
         // Copying an imported sequence is costly, so it waits for frames that have been asked for.
         None => {
-            let receipt = Receipt::read(&shot.folder.root, Records::export_name(Up::Z));
-            let before = receipt.ok().and_then(|found| found.whole()).and_then(|receipt| {
+            let receipt = Receipt::find(&shot.folder.root, Records::export_name(Up::Z));
+            let before = receipt.and_then(|receipt| {
                 let (from, to) = receipt.settings.get("--frames")?.split_once('-')?;
                 Some([from.parse().ok()?, to.parse().ok()?])
             });

@@ -16,7 +16,7 @@ pub fn bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) -> Result
         found => found?,
     };
     let edit = own.as_ref().and_then(|bake| changes(shot, keys, bake));
-    let is_kept = |_: &&Bake| edit.is_none() && !again;
+    let is_kept = edit.is_none() && !again;
     // If the folder's own fits too, it is a trial of fewer frames, or a kill has cut a move short.
     let wanted = Bake::previous(root).into_iter().filter(|bake| {
         let gains = |own: &Bake| {
@@ -24,11 +24,11 @@ pub fn bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) -> Result
         };
         !again
             && changes(shot, keys, bake).is_none()
-            && own.as_ref().filter(is_kept).is_none_or(gains)
+            && (!is_kept || own.as_ref().is_none_or(gains))
     });
     let wanted = wanted.max_by_key(|bake| (bake.frame_count(), bake.written()));
     let own = match own {
-        Some(own) if is_kept(&&own) && wanted.is_none() => return Ok(own),
+        Some(own) if is_kept && wanted.is_none() => return Ok(own),
         other => other,
     };
 
@@ -36,7 +36,7 @@ pub fn bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) -> Result
         Lock::wait(&shot.folder.cache_lock(), Access::Alone, || shot.note_waiting(listener))?;
     let is_cached = |name: &str| name.starts_with("cache/");
     match &own {
-        Some(own) if is_kept(&own) => {}
+        Some(_) if is_kept => {}
         Some(own) => {
             // These are of frames that a killed run had written and not yet recorded.
             let recorded = own.file_names();

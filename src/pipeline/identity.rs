@@ -157,8 +157,7 @@ fn has_same_pictures(keys: &Keys, root: &Path) -> bool {
     let first = Receipt::rendered_frames(root).first().copied();
     first.is_some_and(|frame| {
         let is_same = |stage: &str, settings: Settings| {
-            let receipt = Receipt::read(root, &format!("frames/{frame:04}.{stage}"));
-            let recorded = receipt.ok().and_then(|found| found.whole());
+            let recorded = Receipt::find(root, &format!("frames/{frame:04}.{stage}"));
             recorded.is_some_and(|receipt| receipt.settings.of_scene() == settings.of_scene())
         };
         is_same("render", keys.render(frame)) && is_same("develop", keys.develop(frame))

@@ -76,7 +76,7 @@ impl<'a> Renderer<'a> {
     pub fn memory(&self, frame: u32) -> Result<f64> {
         let cached = Cached::read(self.shot, self.picture, frame)?;
         self.with_contents(&cached, frame, |contents| {
-            limits::admit_frame(self.shot, self.picture, frame, &contents)
+            limits::admit_frame(self.shot, &self.aimed_if_possible(frame), frame, &contents)
         })
     }
 
@@ -84,8 +84,13 @@ impl<'a> Renderer<'a> {
     pub fn memory_of_imports(&self) -> Result<f64> {
         let frame = self.most_blocks.1;
         self.with_contents(&Cached::default(), frame, |contents| {
-            Ok(limits::memory_of_frame(self.shot, self.picture, frame, &contents))
+            Ok(limits::memory_of_frame(self.shot, &self.aimed_if_possible(frame), frame, &contents))
         })
+    }
+
+    /// For an estimate: what the camera follows may not be simulated yet.
+    fn aimed_if_possible(&self, frame: u32) -> Cow<'a, Picture> {
+        follow::aimed(self.shot, self.picture, frame).unwrap_or(Cow::Borrowed(self.picture))
     }
 
     pub fn prepare_folder(&self) -> Result<()> {
@@ -247,7 +252,7 @@ impl<'a> Renderer<'a> {
         let (time, aimed) =
             (self.shot.scene.time.of_frame(frame), follow::aimed(self.shot, picture, frame)?);
         self.with_contents(&Cached::read(self.shot, picture, frame)?, frame, |contents| {
-            limits::admit_frame(self.shot, picture, frame, &contents)?;
+            limits::admit_frame(self.shot, &aimed, frame, &contents)?;
             render(&aimed, time, &Contents { stash, ..contents }, denoise, progress).map_err(
                 |error| error.at(format_args!("{}: frame {frame}", self.shot.path.display())),
             )

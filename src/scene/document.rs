@@ -106,11 +106,12 @@ impl Document {
     fn line(&self, offset: usize) -> String {
         match self.edits.iter().find(|edit| offset > self.text.len() && offset <= edit.len()) {
             Some(edit) => format!("{}: --set {}", self.name, edit.trim_start()),
-            None => {
-                let breaks = self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-                format!("{}:{}", self.name, breaks + 1)
-            }
+            None => format!("{}:{}", self.name, self.breaks_before(offset) + 1),
         }
+    }
+
+    fn breaks_before(&self, offset: usize) -> usize {
+        self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
     }
 
     /// Finds `[source]` where `[source.NAME]` was meant, which the parser takes for other mistakes.
@@ -127,10 +128,7 @@ impl Document {
 
     fn syntax_error(&self, error: &toml::de::Error) -> Error {
         let offset = error.span().map_or(0, |span| span.start);
-        let line = self
-            .text
-            .split('\n')
-            .nth(self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count());
+        let line = self.text.split('\n').nth(self.breaks_before(offset));
         let help = match offset > self.text.len() {
             false if line.is_some_and(|line| line.contains('\u{a0}')) => {
                 "this line has a no-break space, as text from a web page may: type a plain one"

@@ -61,11 +61,16 @@ pub struct Receipt {
 
 impl Receipt {
     /// `name` is under the folder's `state/`.
-    pub fn read(root: &Path, name: &str) -> Result<Found<Self>> {
+    pub(super) fn read(root: &Path, name: &str) -> Result<Found<Self>> {
         Ok(match sealed::read_record::<Self>(&root.join("state").join(name))? {
             Found::Whole(receipt) if !receipt.files.iter().all(Stamp::is_inside) => Found::Damaged,
             other => other,
         })
+    }
+
+    /// `None` unless it is there, whole and readable.
+    pub fn find(root: &Path, name: &str) -> Option<Self> {
+        Self::read(root, name).ok()?.whole()
     }
 
     pub(super) fn write(&self, root: &Path, name: &str) -> Result<()> {
@@ -82,7 +87,7 @@ impl Receipt {
         // Checkpoints are large, and temporary files not yet receipts.
         names.retain(|name| !name.starts_with("checkpoint.") && !name.ends_with(".part"));
         names.sort();
-        let read = |name: String| Some((name.clone(), Self::read(root, &name).ok()?.whole()?));
+        let read = |name: String| Some((name.clone(), Self::find(root, &name)?));
         names.into_iter().filter_map(read).collect()
     }
 

@@ -39,7 +39,7 @@ impl Task<'_> {
         let digest = digest(files.iter().map(|stamp| &stamp.hash));
         if self.name.starts_with("frames/") {
             // A picture of another format or name loses its receipt here, and with it its quality.
-            let old = Receipt::read(&self.folder.root, &self.name).ok().and_then(Found::whole);
+            let old = Receipt::find(&self.folder.root, &self.name);
             let old =
                 old.filter(|old| old.settings.quality() > Quality::Draft).map(|old| old.files);
             for stamp in
@@ -68,7 +68,7 @@ impl Task<'_> {
     /// Sets aside what the folder has in this work's place, if that is of a higher quality.
     pub fn spare_better(&self) -> Result<()> {
         let (root, manifest) = (&self.folder.root, &self.folder.manifest);
-        let found = Receipt::read(root, &self.name).ok().and_then(Found::whole);
+        let found = Receipt::find(root, &self.name);
         let Some(receipt) = found.filter(|old| old.settings.quality() > self.settings.quality())
         else {
             return Ok(());
@@ -78,7 +78,7 @@ impl Task<'_> {
         }
         let quality = receipt.settings.quality();
         let shelf = aside::free_shelf(root, &format!("{quality}-frames"), |shelf| {
-            let there = Receipt::read(shelf, &self.name).ok().and_then(Found::whole);
+            let there = Receipt::find(shelf, &self.name);
             let files = there.iter().chain([&receipt]).flat_map(|receipt| &receipt.files);
             !files.into_iter().any(|stamp| is_taken(&shelf.join(&stamp.name)))
         });
@@ -100,7 +100,7 @@ impl Task<'_> {
     pub fn take_back(&self, path: &Path) -> Result<bool> {
         let (root, manifest) = (&self.folder.root, &self.folder.manifest);
         let found = aside::shelves(root).into_iter().find_map(|shelf| {
-            let receipt = Receipt::read(&shelf, &self.name).ok()?.whole()?;
+            let receipt = Receipt::find(&shelf, &self.name)?;
             let [stamp] = <[_; 1]>::try_from(receipt.files).ok()?;
             (receipt.settings == self.settings && stamp.is_intact(&shelf, None))
                 .then_some((shelf, stamp))

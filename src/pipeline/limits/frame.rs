@@ -4,11 +4,11 @@ use super::budget;
 use crate::error::Result;
 use crate::pipeline::Shot;
 use crate::pipeline::estimate::{bytes, rates};
-use crate::pipeline::follow;
 use crate::render::{Contents, VolumeSize, frame_memory};
 use crate::scene::picture::Picture;
 
-/// In bytes, of the pixels and of the volumes, points and meshes of a frame's files.
+/// In bytes, of the pixels and of the volumes, points and meshes of a frame's files. The picture's
+/// camera has been aimed.
 pub fn memory_of_frame(shot: &Shot, picture: &Picture, frame: u32, contents: &Contents) -> f64 {
     let sizes: Vec<_> =
         contents.volumes.iter().map(|volume| VolumeSize::of(volume, picture)).collect();
@@ -18,8 +18,7 @@ pub fn memory_of_frame(shot: &Shot, picture: &Picture, frame: u32, contents: &Co
     let rest = rates::pixels(&picture.render) * rates::bytes_per_pixel(&picture.render)
         + points.map(|points| points.position.len()).sum::<usize>() as f64 * rates::DRAWN_POINT
         + triangles.sum::<usize>() as f64 * rates::DRAWN_TRIANGLE;
-    let aimed = follow::aimed(shot, picture, frame).ok();
-    frame_memory(aimed.as_deref().unwrap_or(picture), shot.scene.time.of_frame(frame), &sizes, rest)
+    frame_memory(picture, shot.scene.time.of_frame(frame), &sizes, rest)
 }
 
 /// Returns the bytes that the frame needs.

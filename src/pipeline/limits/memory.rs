@@ -18,17 +18,16 @@ pub fn budget() -> u64 {
 /// The process's resident bytes. Only Linux tells them; elsewhere 0.
 pub fn in_use() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let kibibytes = status
-        .split_once("VmRSS:")
-        .and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<u64>().ok());
-    kibibytes.unwrap_or(0) * 1024
+    number_after(&status, "VmRSS:").unwrap_or(0) * 1024
+}
+
+fn number_after(text: &str, label: &str) -> Option<u64> {
+    text.split_once(label)?.1.split_whitespace().next()?.parse().ok()
 }
 
 /// "No limit" is spelt `max` or `unlimited`, which are no numbers.
 fn least_limit(read: impl Fn(&Path) -> String) -> u64 {
-    let number_after = |path: &Path, label: &str| -> Option<u64> {
-        read(path).split_once(label)?.1.split_whitespace().next()?.parse().ok()
-    };
+    let number_after = |path: &Path, label: &str| number_after(&read(path), label);
     let machine = number_after("/proc/meminfo".as_ref(), "MemTotal:").map(|kib| kib * 1024);
     let caps = ["Max address space", "Max data size"]
         .map(|label| number_after("/proc/self/limits".as_ref(), label));

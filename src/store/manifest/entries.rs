@@ -78,10 +78,16 @@ pub fn settle(root: &Path, entries: &mut Entries) {
         entries.remove(name);
     }
     for (name, all) in entries.iter_mut().filter(|(_, all)| all.len() > 1) {
-        let is_in_doubt = all.iter().any(|entry| entry.stamp != all[0].stamp);
-        let found = is_in_doubt.then(|| Stamp::of(name.clone(), &root.join(name)).ok()).flatten();
-        let chosen = all.iter().rposition(|entry| Some(&entry.stamp) == found.as_ref());
-        *all = vec![all.swap_remove(chosen.unwrap_or(all.len() - 1))];
+        // The size nearly always tells, which saves reading every replaced file again.
+        let path = root.join(name);
+        let size = path.metadata().ok().map(|found| found.len());
+        let mut fitting: Vec<&Entry> =
+            all.iter().filter(|at| Some(at.stamp.bytes) == size).collect();
+        if fitting.iter().any(|entry| entry.stamp != fitting[0].stamp) {
+            let found = Stamp::of(name.clone(), &path).ok();
+            fitting.retain(|entry| Some(&entry.stamp) == found.as_ref());
+        }
+        *all = fitting.pop().or(all.last()).cloned().into_iter().collect();
     }
 }
 
