@@ -6,7 +6,9 @@
 
 mod develop;
 mod error;
+mod event;
 mod evidence;
+mod export;
 mod figure;
 mod formats;
 mod frame;
@@ -21,12 +23,15 @@ mod scene;
 mod sim;
 mod simd;
 mod store;
+mod validation;
 
 pub use error::Error;
+pub use event::Event;
 pub use pipeline::{
-    Analysis, Contents, Estimate, Event, Farm, Findings, Options, PRESETS, Scheduler, Shot,
-    Validation, Verdict, inspect, new_scene, starting_scene, validate, wedge,
+    Analysis, Contents, Estimate, Farm, Findings, Options, PRESETS, Scheduler, Shot, inspect,
+    new_scene, starting_scene, wedge,
 };
 pub use scene::Quality;
 pub use scene::foreign::Up;
 pub use scene::schema::{key_reference, schema};
+pub use validation::{Validation, Verdict, validate};

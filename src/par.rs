@@ -1,9 +1,22 @@
 //! Parallel maps and sums whose results do not depend on the number of threads.
 
+use std::num::NonZeroUsize;
+
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::error::Error;
 
 /// Rayon's own pieces are so few that one thread may be left with all the dear items.
 const PIECES_PER_THREAD: usize = 16;
+
+/// `None` gives one thread for each processor.
+pub fn pool(threads: Option<NonZeroUsize>) -> Result<ThreadPool, Error> {
+    let pool = ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from)).build();
+    pool.map_err(|cause| {
+        Error::failure(format!("cannot start threads: {cause}\n  help: lower --threads"))
+    })
+}
 
 /// `item(0)`, `item(1)`, ... in order.
 pub fn map<T: Send>(count: usize, item: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {

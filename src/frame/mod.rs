@@ -52,6 +52,18 @@ pub struct Points {
 }
 
 impl Points {
+    /// Spheres stay round: their radii take the mean scale.
+    pub fn placed(mut self, placement: &DAffine3) -> Self {
+        let change = |vectors: &mut Vec<Vec3>, map: &(dyn Fn(DVec3) -> DVec3 + Sync)| {
+            vectors.par_iter_mut().for_each(|vector| *vector = map(vector.as_dvec3()).as_vec3());
+        };
+        change(&mut self.position, &|point| placement.transform_point3(point));
+        change(&mut self.velocity, &|velocity| placement.matrix3 * velocity);
+        let scale = libm::cbrt(placement.matrix3.determinant().abs()) as f32;
+        self.radius.iter_mut().for_each(|radius| *radius *= scale);
+        self
+    }
+
     pub fn property(&self, name: &str) -> Option<&[f32]> {
         self.extra.iter().find(|extra| extra.0 == name).map(|extra| &extra.1[..])
     }
@@ -223,4 +235,23 @@ impl Image {
             channels.for_each(|(_, values)| values[index] = 0.0);
         }
     }
+}
+
+/// A density grid of a file, with the grids that go with it.
+#[derive(Clone)]
+pub struct Piece {
+    pub density: Grid,
+    /// Only if it glows.
+    pub temperature: Option<Grid>,
+    pub velocity: Option<Grid>,
+}
+
+/// The `unit` of a scaled temperature, and the kelvin in one.
+pub const SCALED_UNIT: &str = "1000 K";
+pub const SCALED_KELVIN: f32 = 1000.0;
+
+/// What turns a temperature grid with this metadata into kelvin.
+pub fn kelvin_per_unit(metadata: &[(String, Metadata)]) -> f32 {
+    let scaled = ("unit".to_owned(), Metadata::Text(SCALED_UNIT.into()));
+    if metadata.contains(&scaled) { SCALED_KELVIN } else { 1.0 }
 }

@@ -35,7 +35,7 @@ class Schema(ShotCase):
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
     def test_every_scene_and_preset_is_valid(self):
-        folders = ["scenes", "benches/scenes", "src/pipeline/presets", "tests/fixtures"]
+        folders = ["scenes", "benches/scenes", "src/pipeline/commands/presets", "tests/fixtures"]
         scenes = [scene for folder in folders for scene in (ROOT / folder).glob("*.toml")]
         done = self.validate(scenes)
         self.assertGreater(len(scenes), 20)

@@ -9,7 +9,7 @@ use super::tree::Tree;
 use super::values::Layout;
 use super::{HALF_SUFFIX, MAGIC};
 use crate::error::{Error, Result};
-use crate::frame::{Grid, Metadata};
+use crate::frame::{Grid, Metadata, kelvin_per_unit};
 
 /// Older files keep their compression flags and their leaves in other ways.
 const VERSIONS: std::ops::RangeInclusive<u32> = 222..=225;
@@ -70,6 +70,16 @@ impl<'a> Archive<'a> {
 }
 
 impl<'a> Entry<'a> {
+    /// The maximum of a temperature grid as its metadata records it, which saves decoding a cold one.
+    pub fn peak_kelvin(&self) -> f64 {
+        match self.metadata.iter().find(|(name, _)| name == "maximum") {
+            Some((_, Metadata::Number(maximum))) => {
+                maximum * f64::from(kelvin_per_unit(&self.metadata))
+            }
+            _ => f64::INFINITY,
+        }
+    }
+
     fn parse(file: &mut Cursor<'a>, has_offsets: bool, earlier: &[Self]) -> Result<Self> {
         let (unique_name, tree_type, parent) = (file.text()?, file.text()?, file.text()?);
         let [_start, _leaves, end] = [file.u64()?, file.u64()?, file.u64()?];

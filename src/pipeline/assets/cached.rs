@@ -1,0 +1,170 @@
+//! What the render stage reads from one frame of the cache.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use glam::{DVec3, Vec3};
+
+use super::{inputs, solid_look};
+use crate::error::{Error, Result};
+use crate::formats::ply;
+use crate::formats::vdb::{Archive, Entry};
+use crate::frame::{Grid, Points, Surface};
+use crate::geom::{Mesh, MeshTree};
+use crate::optics::COLDEST_GLOW;
+use crate::pipeline::shot::Shot;
+use crate::render::{Contents, Embers, MovingMesh, Sparks, Volume, shows_hot_air};
+use crate::scene::material::Material;
+use crate::scene::picture::{GasLook, Look, Picture};
+use crate::store::Sequence;
+
+#[derive(Default)]
+pub struct Cached<'a> {
+    /// The smoke, and any dust.
+    densities: Vec<(Grid, &'a Look)>,
+    /// Only if they change the picture.
+    temperature: Option<Grid>,
+    velocity: Option<Grid>,
+    pots: Vec<Points>,
+    ember_brightness: f32,
+    liquids: Vec<(Points, &'a Material)>,
+    /// With their brightness and trail.
+    bursts: Vec<(Points, f32, f32)>,
+    /// With their names and their vertices' velocities.
+    meshes: Vec<(String, Arc<MeshTree>, Vec<Vec3>, &'a Material)>,
+    /// The density and the temperature of each burner's flame, and the burner's velocity.
+    flames: Vec<([Grid; 2], DVec3, &'a Look)>,
+}
+
+impl<'a> Cached<'a> {
+    pub fn read(shot: &Shot, picture: &'a Picture, frame: u32) -> Result<Self> {
+        let time = &shot.scene.time;
+        let mut cached = Self::default();
+        if let Some(gas) = &picture.gas {
+            let path = existing(shot, Sequence::Gas, frame)?;
+            let wanted = [shows_hot_air(picture, time.of_frame(frame)), picture.needs_flow()];
+            inputs::with_archive(&path, |archive| cached.read_gas(archive, gas, wanted))?;
+            cached.ember_brightness = gas.embers.at(time.of_frame(frame)) as f32;
+            if cached.ember_brightness > 0.0 {
+                let pots = gas.pots.iter().map(|name| read_points(shot, name, frame));
+                cached.pots = pots.collect::<Result<_>>()?;
+            }
+        }
+        for (name, material) in &picture.liquids {
+            cached.liquids.push((read_points(shot, name, frame)?, material));
+        }
+        for (name, look) in &picture.bursts {
+            let brightness = look.brightness.at(time.of_frame(frame)) as f32;
+            cached.bursts.push((read_points(shot, name, frame)?, brightness, look.trail as f32));
+        }
+        for (name, look) in &picture.balloons {
+            for (part, material) in [("envelope", &look.cloth), ("rig", &look.rig)] {
+                cached.read_mesh(shot, &format!("{name}.{part}"), frame, material, |surface| {
+                    Ok(surface.mesh)
+                })?;
+            }
+            let drift = cached
+                .meshes
+                .last()
+                .and_then(|rig| rig.2.first())
+                .map(|velocity| velocity.as_dvec3());
+            let path = existing(shot, Sequence::Volume(&format!("{name}.flame")), frame)?;
+            let grids = inputs::with_archive(&path, |archive| {
+                let grid = |name| inputs::decode(inputs::find(archive, name)?, 1);
+                Ok([grid("density")?, grid("temperature")?])
+            })?;
+            cached.flames.push((grids, drift.unwrap_or_default(), &look.flame));
+        }
+        for (name, look) in &picture.solids {
+            cached.read_mesh(shot, name, frame, &look.material, |surface| {
+                solid_look::dress(surface, look)
+            })?;
+        }
+        Ok(cached)
+    }
+
+    pub fn contents(&self) -> Contents<'_> {
+        let gas = self.densities.iter().map(|(density, look)| Volume {
+            velocity: self.velocity.as_ref(),
+            ..Volume::new(density, self.temperature.as_ref(), look)
+        });
+        // A burner's flame is a steady jet, which stays where it is however fast its gas moves.
+        let flames = self.flames.iter().map(|([density, temperature], drift, look)| Volume {
+            drift: *drift,
+            ..Volume::new(density, Some(temperature), look)
+        });
+        let meshes = self.meshes.iter().map(|(name, tree, velocity, material)| MovingMesh {
+            name: name.clone(),
+            tree: tree.clone(),
+            velocity,
+            material,
+        });
+        let sparks = self.bursts.iter();
+        let brightness = self.ember_brightness;
+        Contents {
+            sparks: sparks
+                .map(|&(ref points, brightness, trail)| Sparks { points, brightness, trail })
+                .collect(),
+            volumes: gas.chain(flames).collect(),
+            embers: self.pots.iter().map(|points| Embers { points, brightness }).collect(),
+            liquids: self.liquids.iter().map(|(points, material)| (points, *material)).collect(),
+            meshes: meshes.collect(),
+            stash: None,
+        }
+    }
+
+    fn read_mesh(
+        &mut self,
+        shot: &Shot,
+        name: &str,
+        frame: u32,
+        material: &'a Material,
+        dress: impl FnOnce(Surface) -> Result<Mesh>,
+    ) -> Result<()> {
+        inputs::with_bytes(&existing(shot, Sequence::Points(name), frame)?, |bytes| {
+            let surface = ply::read_surface(name, bytes)?;
+            let (mut velocity, mesh) = (surface.velocity.clone(), dress(surface)?);
+            velocity.resize(mesh.positions.len(), Vec3::ZERO);
+            self.meshes.push((name.into(), Arc::new(MeshTree::new(mesh)), velocity, material));
+            Ok(())
+        })
+    }
+
+    fn read_gas(
+        &mut self,
+        archive: &Archive,
+        gas: &'a GasLook,
+        [heat, flow]: [bool; 2],
+    ) -> Result<()> {
+        let grid = |name| inputs::decode(inputs::find(archive, name)?, 1);
+        self.densities.push((grid("density")?, &gas.smoke));
+        if !gas.pots.is_empty() {
+            self.densities.push((grid("dust")?, &gas.dust));
+        }
+        let hottest = inputs::find(archive, "temperature").map_or(0.0, Entry::peak_kelvin);
+        let glows =
+            |look: &Look| look.emits() && hottest * look.temperature_scale > COLDEST_GLOW.into();
+        if (heat && hottest > 0.0) || self.densities.iter().any(|(_, look)| glows(look)) {
+            self.temperature = Some(grid("temperature")?);
+        }
+        let velocity = inputs::find(archive, "vel").ok().filter(|_| flow);
+        self.velocity = velocity.map(|entry| inputs::decode(entry, 3)).transpose()?;
+        Ok(())
+    }
+}
+
+pub fn read_points(shot: &Shot, name: &str, frame: u32) -> Result<Points> {
+    let path = existing(shot, Sequence::Points(name), frame)?;
+    inputs::with_bytes(&path, |bytes| ply::read(name, bytes))
+}
+
+pub fn existing(shot: &Shot, sequence: Sequence, frame: u32) -> Result<PathBuf> {
+    let path = shot.folder.file(sequence, frame);
+    if !path.exists() {
+        return Err(Error::input(format!(
+            "frame {frame} is not in the cache\n  help: run `flashpot simulate` first, with the same -o and --quality, or use `flashpot run`"
+        ))
+        .at(path.display()));
+    }
+    Ok(path)
+}

@@ -1,0 +1,45 @@
+//! A camera that moves with something, or turns to watch it.
+
+use std::borrow::Cow;
+
+use glam::DVec3;
+
+use super::cached;
+use crate::error::Result;
+use crate::pipeline::shot::Shot;
+use crate::scene::picture::Picture;
+use crate::scene::subject::Subject;
+
+/// The picture with its camera placed for one frame.
+pub fn aimed<'a>(shot: &Shot, picture: &'a Picture, frame: u32) -> Result<Cow<'a, Picture>> {
+    let mut aimed = Cow::Borrowed(picture);
+    let [follows, watches] = &picture.subjects;
+    if let Some(subject) = follows {
+        let [place, velocity] = motion_of(shot, subject, frame)?;
+        aimed.to_mut().camera.drift[0] = velocity;
+        aimed.to_mut().camera.position = picture.camera.position.map(|offset| place + offset);
+    }
+    if let Some(subject) = watches.as_ref().or(follows.as_ref()) {
+        let [place, velocity] = motion_of(shot, subject, frame)?;
+        aimed.to_mut().camera.drift[1] = velocity;
+        aimed.to_mut().camera.look_at = picture.camera.look_at.map(|offset| place + offset);
+    }
+    Ok(aimed)
+}
+
+/// Its place and its velocity.
+fn motion_of(shot: &Shot, subject: &Subject, frame: u32) -> Result<[DVec3; 2]> {
+    let (clock, time) = (&shot.scene.time, shot.scene.time.of_frame(frame));
+    let (name, most) = match subject {
+        Subject::Keyframed(path) => {
+            return Ok([path.at(time), path.rate(time, clock.speed / clock.fps)]);
+        }
+        Subject::FirstVertex(name) => (name, 1),
+        Subject::Vertices(name) => (name, usize::MAX),
+    };
+    let points = cached::read_points(shot, name, frame)?;
+    Ok([points.position, points.velocity].map(|vectors| {
+        let sum: DVec3 = vectors.iter().take(most).map(|vector| vector.as_dvec3()).sum();
+        sum / vectors.len().clamp(1, most) as f64
+    }))
+}

@@ -1,0 +1,94 @@
+//! Finding the simulation that the scene asks for, without losing one that it no longer does.
+
+use super::keys::Keys;
+use super::records::changes;
+use crate::error::Result;
+use crate::event::{Event, Listener};
+use crate::pipeline::shot::Shot;
+use crate::scene::Quality;
+use crate::store::{Access, Bake, Checkpoints, Lock};
+
+/// The folder's own, or one that was set aside, or else an empty one. `again` asks for an empty one.
+pub fn bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) -> Result<Bake> {
+    let (root, manifest) = (&shot.folder.root, &shot.folder.manifest);
+    let warn = |text: String| listener(Event::Warning(&format!("{}: {text}", root.display())));
+    let own = match Checkpoints::refuse_newer(root).and_then(|()| Bake::read(root)) {
+        Err(_) if again => Bake::read(root).ok().flatten(),
+        found => found?,
+    };
+    let edit = own.as_ref().and_then(|bake| changes(shot, keys, bake));
+    let is_kept = edit.is_none() && !again;
+    // If the folder's own fits too, it is a trial of fewer frames, or a kill has cut a move short.
+    let wanted = Bake::previous(root).into_iter().filter(|bake| {
+        let gains = |own: &Bake| {
+            !own.is_forced() && bake.frame_count() >= own.frame_count() && bake.agrees_with(own)
+        };
+        !again
+            && changes(shot, keys, bake).is_none()
+            && (!is_kept || own.as_ref().is_none_or(gains))
+    });
+    let wanted = wanted.max_by_key(|bake| (bake.frame_count(), bake.written()));
+    let own = match own {
+        Some(own) if is_kept && wanted.is_none() => return Ok(own),
+        other => other,
+    };
+
+    let _alone =
+        Lock::wait(&shot.folder.cache_lock(), Access::Alone, || shot.note_waiting(listener))?;
+    let is_cached = |name: &str| name.starts_with("cache/");
+    match &own {
+        Some(_) if is_kept => {}
+        Some(own) => {
+            // These are of frames that a killed run had written and not yet recorded.
+            let recorded = own.file_names();
+            manifest.remove(|name| is_cached(name) && !recorded.contains(name))?;
+            let count = own.frame_count();
+            if count == 0 {
+                own.delete()?;
+            } else {
+                let place = own.set_aside(manifest)?;
+                let moved =
+                    format!("the simulation of {count} frames is moved to {}", place.display());
+                match &edit {
+                    Some(edit) => warn(format!(
+                        "the settings have changed ({edit}), so {moved}\n  help: undo the edit to get it back, or free the space with `flashpot clean`"
+                    )),
+                    None => listener(Event::Note(&format!("{moved} while it is made again"))),
+                }
+            }
+        }
+        None => {
+            Checkpoints::remove_all(root)?;
+            if shot.planned_cache().any(|file| file.exists()) && !again {
+                warn("the record of the simulation is lost, so the cache is made again".into());
+            }
+            manifest.preserve(is_cached)?;
+        }
+    }
+    if let Some(wanted) = wanted {
+        listener(Event::Note(&format!("taking back the simulation in {}", wanted.root.display())));
+        wanted.take_back(manifest)?;
+    }
+    let found = if again { None } else { Bake::read(root)? };
+    let mut bake = found.unwrap_or_else(|| Bake::new(root, keys.simulation()));
+    bake.set_forced(again);
+    bake.save(manifest, *shot.scene.time.frames().end(), false).map(|()| bake)
+}
+
+/// After a simulation has succeeded, deletes what it has made needless: a run of the same bytes, and,
+/// for a draft, the drafts before the last one that are no longer than it.
+pub fn retire(shot: &Shot, own: &Bake, listener: Listener) -> Result<()> {
+    let (twins, mut others): (Vec<Bake>, Vec<Bake>) =
+        Bake::previous(&own.root).into_iter().partition(|other| own.covers(other));
+    twins.iter().try_for_each(Bake::delete)?;
+    others.retain(|other| {
+        shot.quality == Quality::Draft && other.settings.quality() == Quality::Draft
+    });
+    others.sort_by_key(Bake::written);
+    others.pop();
+    for old in others.iter().filter(|old| old.frame_count() <= own.frame_count()) {
+        old.delete()?;
+        listener(Event::Note(&format!("the older draft in {} is deleted", old.root.display())));
+    }
+    Ok(())
+}

@@ -1,0 +1,365 @@
+//! Which of a scene's keys and files each stage depends on.
+//!
+//! A key counts unless it is known not to, so a new one can cost a rerun but never a wrong file.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+use toml::{Table, Value};
+
+use crate::formats::tets;
+use crate::pipeline::assets::files::admit_file;
+use crate::pipeline::shot::Shot;
+use crate::scene::foreign::numbered;
+use crate::store::{self, Settings};
+
+/// The tables of the top level that mean something even when they are empty.
+const SWITCHES: [&str; 6] = ["camera", "fire", "gas", "ground", "sky", "sun"];
+/// The keys whose text names a file.
+const FILES: [&str; 6] = ["file", "initial", "measured", "mesh", "plate", "sounding"];
+
+pub struct Keys<'a> {
+    shot: &'a Shot,
+    /// Every table and value, by its path.
+    entries: Vec<(Vec<&'a str>, &'a Value)>,
+    hashes: Mutex<BTreeMap<PathBuf, Option<String>>>,
+    included: Mutex<BTreeMap<PathBuf, Vec<PathBuf>>>,
+}
+
+impl<'a> Keys<'a> {
+    pub fn new(shot: &'a Shot) -> Self {
+        let mut entries = Vec::new();
+        flatten(&shot.scene.document.values, &[], &mut entries);
+        Self { shot, entries, hashes: Mutex::default(), included: Mutex::default() }
+    }
+
+    /// Each key that names a file, and the file.
+    pub fn files(&self) -> impl Iterator<Item = (&[&str], PathBuf)> {
+        let named = self.entries.iter().filter(|(_, value)| value.is_str());
+        named.filter_map(|(path, value)| {
+            Some((&path[..], self.shot.beside(&named_files(path, value).pop()?)))
+        })
+    }
+
+    pub fn simulation(&self) -> Settings {
+        let has_gas = self.shot.scene.simulation.as_ref().is_some_and(|all| all.gas.is_some());
+        let settings = self.chosen(|path| self.moves_anything(path));
+        // A source implies `[gas]`, which a look then spells out.
+        if has_gas { settings.with("gas", Settings::TABLE) } else { settings }
+    }
+
+    /// The files of sequences that each frame of the simulation reads, if it reads any.
+    pub fn simulation_inputs(&self, frames: RangeInclusive<u32>) -> BTreeMap<u32, Settings> {
+        let inputs = |frame| (frame, self.sequences(frame, |path| self.moves_anything(path)));
+        let is_read = |path: &[&str]| path[0] == "volume" && self.moves_anything(path);
+        if !self.entries.iter().any(|(path, _)| is_read(path)) {
+            return BTreeMap::new();
+        }
+        frames.into_par_iter().map(inputs).filter(|(_, files)| !files.is_empty()).collect()
+    }
+
+    pub fn render(&self, frame: u32) -> Settings {
+        let counts = |path: &[&str]| {
+            !matches!(
+                path,
+                ["develop" | "figure" | "probe", ..]
+                    | ["time", "frames"]
+                    | ["export", "stage" | "stage_points"]
+            )
+        };
+        let settings = self.chosen(counts).and(self.sequences(frame, counts));
+        match self.shot.scene.picture.as_ref().and_then(|picture| picture.render.region) {
+            Some(edges) => released(settings).with("--region", &format!("{edges:?}")),
+            None => released(settings),
+        }
+    }
+
+    pub fn develop(&self, frame: u32) -> Settings {
+        let counts = |path: &[&str]| matches!(path, ["develop" | "time", key, ..] if !["movie", "frames"].contains(key));
+        released(self.chosen(counts).and(self.sequences(frame, counts)))
+    }
+
+    pub fn movie(&self, frames: RangeInclusive<u32>) -> Settings {
+        over_frames(self.chosen(|path| path == ["time", "fps"]), frames)
+    }
+
+    /// For the export, or for the figure of that name.
+    pub fn whole_shot(&self, figure: Option<&str>, frames: RangeInclusive<u32>) -> Settings {
+        let counts = |path: &[&str]| path[0] != "figure" || path.get(1).copied() == figure;
+        let sequences: Vec<String> = frames
+            .clone()
+            .into_par_iter()
+            .map(|frame| self.sequences(frame, counts).digest())
+            .collect();
+        // Copies and captions take the names of files.
+        let names =
+            self.entries.iter().filter(|(path, _)| counts(path)).flat_map(|(path, value)| {
+                let files = named_files(path, value);
+                files.into_iter().map(|file| {
+                    file.iter().next_back().unwrap_or_default().to_string_lossy().into_owned()
+                })
+            });
+        over_frames(self.chosen(counts), frames)
+            .with("(input files)", &store::digest(names.chain(sequences)))
+    }
+
+    /// Whether each imported sequence has a file for the frame.
+    pub fn has_imports(&self, frame: u32) -> bool {
+        let imports = self.entries.iter().filter(|(path, _)| path[0] != "develop");
+        let mut files = imports.filter_map(|(path, _)| self.file_of_frame(path, frame));
+        files.all(|file| self.shot.beside(&file).is_file())
+    }
+
+    /// Whether a key can change the cache or `stats.csv`.
+    fn moves_anything(&self, path: &[&str]) -> bool {
+        let scene = &self.shot.scene;
+        let Some(simulation) = &scene.simulation else { return false };
+        // Photons see what a camera does.
+        let is_lit = simulation.bursts.is_some();
+        let collides = simulation.gas.is_some()
+            || !simulation.liquids.is_empty()
+            || !simulation.solids.is_empty();
+        let table = |kind: &str| scene.document.values.get(kind).and_then(Value::as_table);
+        match path {
+            // Only a filmed balloon has files, unless it says otherwise.
+            ["camera"] => table("balloon")
+                .is_some_and(|all| all.values().any(|keys| keys.get("visible").is_none())),
+            ["camera" | "sun" | "sky" | "environment" | "light" | "points", ..]
+            | ["render" | "develop" | "figure", ..]
+            | ["time", "frames"]
+            | ["export", "stage" | "stage_points"]
+            | ["burst", _, "look", ..]
+            | ["liquid" | "balloon", _, "material" | "flame", ..]
+            | ["solid", _, "colour_max"] => false,
+            ["gas", "look", ..] => is_lit || scene.exported_look.is_some(),
+            ["volume", ..]
+            | ["ground", "material" | "matte", ..]
+            | ["object" | "solid", _, "material" | "matte" | "colour", ..] => is_lit,
+            ["object", name, ..] => {
+                let flag =
+                    table("object").and_then(|all| all.get(*name)?.get("collides")?.as_bool());
+                is_lit || (collides && flag != Some(false))
+            }
+            ["ground", ..] => is_lit || collides,
+            _ => true,
+        }
+    }
+
+    /// A file stands as its bytes, wherever it lies.
+    fn chosen(&self, counts: impl Fn(&[&str]) -> bool) -> Settings {
+        let quality = self.shot.quality.to_string();
+        let entries = self.entries.iter().filter(|(path, _)| counts(path));
+        entries.fold(
+            Settings::default().with(Settings::QUALITY, &quality),
+            |settings, (path, value)| {
+                let files = self.with_included(named_files(path, value));
+                let text = match value {
+                    Value::Table(_) => Settings::TABLE.into(),
+                    _ if files.is_empty() => spelt(value),
+                    _ if self.file_of_frame(path, 0).is_some() => "a sequence".into(),
+                    _ => self.contents(&files).unwrap_or("an unreadable file".into()),
+                };
+                settings.with(&dotted(path), &text)
+            },
+        )
+    }
+
+    /// Adds the files that an Abaqus deck includes.
+    fn with_included(&self, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+        let is_deck =
+            |file: &&PathBuf| file.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("inp"));
+        if let Some(deck) = files.first().filter(is_deck).cloned() {
+            let mut known = self.included.lock().unwrap_or_else(PoisonError::into_inner);
+            let included = known.entry(deck).or_insert_with_key(|deck| {
+                let found = tets::files_of(&self.shot.beside(deck));
+                found.iter().filter_map(|file| std::path::absolute(file).ok()).collect()
+            });
+            files.extend(included.iter().cloned());
+        }
+        files
+    }
+
+    /// A file that cannot be read is left out. Whatever needs it will say so.
+    fn sequences(&self, frame: u32, counts: impl Fn(&[&str]) -> bool) -> Settings {
+        let files = self.entries.iter().filter_map(|(path, _)| {
+            let file = self.file_of_frame(path, frame).filter(|_| counts(path))?;
+            Some((dotted(path), self.contents(&[file])?))
+        });
+        files.fold(Settings::default(), |settings, (key, file)| settings.with(&key, &file))
+    }
+
+    /// `None` unless the key names a sequence.
+    fn file_of_frame(&self, path: &[&str], frame: u32) -> Option<PathBuf> {
+        let scene = &self.shot.scene;
+        let picture = scene.picture.as_ref().or(scene.unfilmed.as_ref())?;
+        match path {
+            ["volume", name, "file"] => picture.volumes.get(*name)?.import.numbered(frame),
+            ["points", name, "file"] => picture.points.get(*name)?.import.numbered(frame),
+            ["develop", "plate"] => numbered(scene.develop.plate.as_ref()?, frame.into()),
+            _ => None,
+        }
+    }
+
+    fn contents(&self, files: &[PathBuf]) -> Option<String> {
+        let known = || self.hashes.lock().unwrap_or_else(PoisonError::into_inner);
+        let hashes = files.iter().map(|file| {
+            if let Some(hash) = known().get(file) {
+                return hash.clone();
+            }
+            let path = self.shot.beside(file);
+            let hash = admit_file(&path).ok().and_then(|()| store::hash_of(&path).ok());
+            known().insert(file.clone(), hash.clone());
+            hash
+        });
+        Some(format!("file {}", store::digest(hashes.collect::<Option<Vec<_>>>()?)))
+    }
+}
+
+/// Of a scene file's keys and values, however it spells them and without any edit.
+pub fn digest_of_scene(text: &str) -> String {
+    store::digest([text.parse().map_or(text.into(), |table| spelt(&Value::Table(table)))])
+}
+
+fn over_frames(settings: Settings, frames: RangeInclusive<u32>) -> Settings {
+    released(settings).with("--frames", &format!("{}-{}", frames.start(), frames.end()))
+}
+
+/// Other code may draw differently, and a shot must not change its look half way.
+fn released(settings: Settings) -> Settings {
+    settings.with("(release)", concat!(env!("CARGO_PKG_VERSION"), " ", env!("FLASHPOT_CODE")))
+}
+
+fn flatten<'a>(table: &'a Table, parent: &[&'a str], entries: &mut Vec<(Vec<&'a str>, &'a Value)>) {
+    for (key, value) in table {
+        let path = [parent, &[key]].concat();
+        let is_heading = parent.is_empty() && value.is_table() && !SWITCHES.contains(&path[0]);
+        if !is_heading && path != ["format"] {
+            entries.push((path.clone(), value));
+        }
+        if let Value::Table(inner) = value {
+            flatten(inner, &path, entries);
+        }
+    }
+}
+
+/// The files that are read because of a key.
+fn named_files(path: &[&str], value: &Value) -> Vec<PathBuf> {
+    match (path, value) {
+        (["figure", _, "runs"], Value::Array(runs)) => runs
+            .iter()
+            .filter_map(Value::as_str)
+            .map(|run| Path::new(run).join("stats.csv"))
+            .collect(),
+        ([.., key], Value::String(name)) if FILES.contains(key) => {
+            let file = PathBuf::from(name);
+            // TetGen's meshes are two files.
+            match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+                Some("node") => vec![file.with_extension("ele"), file],
+                Some("ele") => vec![file.clone(), file.with_extension("node")],
+                _ => vec![file],
+            }
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn dotted(path: &[&str]) -> String {
+    let is_bare =
+        |key: &str| key.chars().all(|mark| mark.is_ascii_alphanumeric() || "_-".contains(mark));
+    let keys = path.iter().map(|&key| if is_bare(key) { key.into() } else { spelt(&key.into()) });
+    keys.collect::<Vec<String>>().join(".")
+}
+
+/// The same text however the scene writes the value: 1 for 1.0, and keys in order.
+fn spelt(value: &Value) -> String {
+    match value {
+        Value::Float(number) => number.to_string(),
+        Value::String(text) => serde_json::Value::from(text.as_str()).to_string(),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(spelt).collect::<Vec<_>>().join(", "))
+        }
+        Value::Table(table) => {
+            let mut pairs: Vec<String> = table
+                .iter()
+                .map(|(key, value)| format!("{} = {}", dotted(&[key]), spelt(value)))
+                .collect();
+            pairs.sort();
+            format!("{{{}}}", pairs.join(", "))
+        }
+        other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pipeline::Options;
+
+    /// What the solvers are given.
+    fn given(shot: &Shot) -> String {
+        let scene = &shot.scene;
+        let Some(simulation) = &scene.simulation else { return String::new() };
+        let (clock, look) = (scene.time.of_frame(7), &scene.exported_look);
+        format!(
+            "{:?}",
+            (
+                clock,
+                look,
+                &simulation.gas,
+                &simulation.liquids,
+                &simulation.solids,
+                &simulation.bursts,
+                &simulation.balloons
+            )
+        )
+    }
+
+    #[test]
+    fn every_number_that_reaches_a_solver_is_in_the_key_and_few_others_are() {
+        let (mut reaching, mut others, mut needless) = (0, 0, Vec::new());
+        for name in [
+            "tests/fixtures/puff",
+            "tests/fixtures/solids",
+            "tests/fixtures/flights",
+            "scenes/fireball",
+            "scenes/dam-break",
+            "scenes/balloon",
+        ] {
+            let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name).with_extension("toml");
+            let load = |edits| {
+                Shot::load(
+                    &path,
+                    &Options { edits, threads: 1.try_into().ok(), ..Options::default() },
+                )
+            };
+            let shot = load(Vec::new()).unwrap();
+            let (keys, before) = (Keys::new(&shot), given(&shot));
+            for (key, value) in &keys.entries {
+                let Some(number) =
+                    value.as_float().or(value.as_integer().map(|whole| whole as f64))
+                else {
+                    continue;
+                };
+                let Ok(edited) = load(vec![format!("{}={}", dotted(key), number / 2.0)]) else {
+                    continue;
+                };
+                let is_stale = Keys::new(&edited).simulation() != keys.simulation();
+                if given(&edited) != before {
+                    assert!(is_stale, "{name}: {key:?}");
+                    reaching += 1;
+                } else if is_stale {
+                    needless.push(dotted(key));
+                } else {
+                    others += 1;
+                }
+            }
+        }
+        assert!(
+            reaching > 40 && others > 40 && needless.len() < 10,
+            "{reaching} {others} {needless:?}"
+        );
+    }
+}

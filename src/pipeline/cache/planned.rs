@@ -1,0 +1,41 @@
+//! The files that a simulation writes.
+
+use std::path::PathBuf;
+
+use crate::pipeline::shot::Shot;
+use crate::store::Sequence;
+
+type Paths<'a> = Box<dyn Iterator<Item = PathBuf> + 'a>;
+
+impl Shot {
+    pub(in crate::pipeline) fn planned_cache(&self) -> Paths<'_> {
+        let frames = *self.scene.time.frames().start()..=*self.frames.end();
+        let stats = self.scene.simulation.as_ref().map(|_| self.folder.root.join("stats.csv"));
+        let files = self.cache_sequences().into_iter().flat_map(move |(name, extension)| {
+            frames.clone().map(move |frame| match extension {
+                "vdb" => self.folder.file(Sequence::Volume(&name), frame),
+                _ => self.folder.file(Sequence::Points(&name), frame),
+            })
+        });
+        Box::new(files.chain(stats))
+    }
+
+    /// The name and the extension of each.
+    pub(in crate::pipeline) fn cache_sequences(&self) -> Vec<(String, &'static str)> {
+        let Some(simulation) = &self.scene.simulation else { return Vec::new() };
+        let pots = simulation.gas.iter().flat_map(|gas| gas.pots.keys());
+        let points = pots.chain(simulation.liquids.keys()).chain(simulation.solids.keys());
+        let mut all: Vec<_> = points.map(|name| (name.clone(), "ply")).collect();
+        all.extend(simulation.gas.as_ref().map(|_| ("gas".into(), "vdb")));
+        for (name, burst) in simulation.bursts.iter().flat_map(|setup| &setup.bursts) {
+            all.push((name.clone(), "ply"));
+            all.extend((burst.paths.0 > 0).then(|| (format!("{name}.paths"), "ply")));
+        }
+        let balloons = simulation.balloons.iter().flat_map(|setup| &setup.balloons);
+        for (name, _) in balloons.filter(|(_, balloon)| balloon.is_visible()) {
+            let parts = [("envelope", "ply"), ("rig", "ply"), ("flame", "vdb")];
+            all.extend(parts.map(|(part, extension)| (format!("{name}.{part}"), extension)));
+        }
+        all
+    }
+}

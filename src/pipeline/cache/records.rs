@@ -1,0 +1,201 @@
+//! What a folder holds of the work that follows the simulation, against what the scene now asks for.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use super::keys::Keys;
+use crate::error::{Error, Result};
+use crate::event::{Event, Listener};
+use crate::par;
+use crate::pipeline::shot::Shot;
+use crate::render::Denoiser;
+use crate::scene::foreign::Up;
+use crate::store::{self, Bake, Settings, Standing, Task};
+
+pub struct Records<'a> {
+    pub shot: &'a Shot,
+    pub keys: &'a Keys<'a>,
+    /// If the scene has a simulation, and the folder a record of one.
+    pub bake: Option<Bake>,
+    /// Of each frame that is asked for.
+    cache: BTreeMap<u32, Standing>,
+    has_denoiser: OnceLock<bool>,
+}
+
+/// How a recorded simulation differs from the scene's, if it does.
+pub fn changes(shot: &Shot, keys: &Keys, bake: &Bake) -> Option<String> {
+    keys.simulation().changes_since(&bake.settings).or_else(|| input_changes(shot, keys, bake))
+}
+
+fn input_changes(shot: &Shot, keys: &Keys, bake: &Bake) -> Option<String> {
+    let recorded = *shot.scene.time.frames().start()..=*bake.inputs.keys().next_back()?;
+    keys.simulation_inputs(recorded).iter().find_map(|(frame, files)| {
+        Some(format!("{} on frame {frame}", files.changes_since(bake.inputs.get(frame)?)?))
+    })
+}
+
+impl<'a> Records<'a> {
+    pub fn read(shot: &'a Shot, keys: &'a Keys<'a>) -> Result<Self> {
+        let simulates = shot.scene.simulation.is_some();
+        let bake = if simulates { Bake::read(shot.folder.cache_root())? } else { None };
+        let mut records =
+            Self { shot, keys, bake, cache: BTreeMap::new(), has_denoiser: OnceLock::new() };
+        let frames = shot.frames.clone().into_par_iter();
+        records.cache = frames.map(|frame| (frame, records.cached(frame))).collect();
+        Ok(records)
+    }
+
+    /// Of one frame of the cache.
+    fn cached(&self, frame: u32) -> Standing {
+        self.cache.get(&frame).cloned().unwrap_or_else(|| match &self.bake {
+            Some(bake) => bake.standing(frame),
+            None if self.shot.scene.simulation.is_some() => Standing::Missing,
+            None => Standing::Done("none".into()),
+        })
+    }
+
+    pub fn cache_changes(&self) -> Option<String> {
+        changes(self.shot, self.keys, self.bake.as_ref()?)
+    }
+
+    /// Refuses a cache of other settings. One of another quality is the same shot, and may be shown.
+    pub fn check_cache(&self, is_allowed: bool, listener: Listener) -> Result<()> {
+        let (Some(bake), Some(changes)) = (&self.bake, self.cache_changes()) else { return Ok(()) };
+        let [ours, its] = [self.keys.simulation(), bake.settings.clone()]
+            .map(|all| all.without(Settings::QUALITY));
+        let is_same_shot = ours == its && input_changes(self.shot, self.keys, bake).is_none();
+        let problem = format!(
+            "{}: the cache was simulated with other settings ({changes})",
+            bake.root.display()
+        );
+        if is_allowed || is_same_shot {
+            let mut aside = Bake::previous(&bake.root).into_iter();
+            let help = match aside
+                .any(|other| self::changes(self.shot, self.keys, &other).is_none())
+            {
+                true => {
+                    "\n  help: `flashpot simulate` takes back the one that fits, which is set aside"
+                }
+                false => "",
+            };
+            listener(Event::Warning(&(problem + help)));
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "{problem}\n  help: use `flashpot run` to simulate it again, give the same --set as before, or add --force to use it as it is"
+        )))
+    }
+
+    fn task(&self, name: String, settings: Settings) -> Task<'a> {
+        Task { folder: &self.shot.folder, name, settings }
+    }
+
+    /// A picture is no better than the simulation that it shows.
+    fn picture_task(&self, name: String, settings: Settings) -> Task<'a> {
+        let cached = self.bake.as_ref().map(|bake| bake.settings.quality());
+        match cached.filter(|&quality| quality < self.shot.quality) {
+            Some(lower) => {
+                self.task(name, settings.with(Settings::CACHE_QUALITY, &lower.to_string()))
+            }
+            None => self.task(name, settings),
+        }
+    }
+
+    /// Whether the record of the simulation accounts for the frame's files. If not, they can be
+    /// rendered, but no receipt can say from what.
+    pub fn is_vouched_for(&self, frame: u32) -> bool {
+        self.cached(frame).is_done()
+    }
+
+    /// `is_noisy` says that the frame was to be denoised, and could not be.
+    pub fn render(&self, frame: u32, is_noisy: bool) -> Task<'a> {
+        let cache = self.cached(frame);
+        let settings =
+            self.keys.render(frame).with("(cache)", cache.digest().unwrap_or("unrecorded"));
+        let settings = if is_noisy { settings.with("(denoiser)", "missing") } else { settings };
+        self.picture_task(self.shot.folder.frame_state(frame, "render"), settings)
+    }
+
+    pub fn develop(&self, frame: u32, exr: &str) -> Task<'a> {
+        let settings = self.keys.develop(frame).with("(exr)", exr);
+        self.picture_task(self.shot.folder.frame_state(frame, "develop"), settings)
+    }
+
+    /// Of the EXR, and of the picture that is developed from it.
+    pub fn picture(&self, frame: u32) -> Result<[Standing; 2]> {
+        let mut rendered = self.render(frame, false).standing()?;
+        let denoises =
+            self.shot.scene.picture.as_ref().is_some_and(|picture| picture.render.denoise);
+        if denoises
+            && !rendered.is_done()
+            && let noisy @ Standing::Done(_) = self.render(frame, true).standing()?
+            && !self.has_denoiser.get_or_init(|| Denoiser::load().is_ok())
+        {
+            rendered = noisy;
+        }
+        if !self.is_vouched_for(frame) && rendered != Standing::Missing {
+            rendered = Standing::Stale("its cache is not whole".into());
+        }
+        let developed = match rendered.digest() {
+            Some(exr) => self.develop(frame, exr).standing()?,
+            None => Standing::Missing,
+        };
+        Ok([rendered, developed])
+    }
+
+    /// For each frame that is asked for, or for none if there is no camera.
+    pub fn pictures(&self) -> Result<Vec<[Standing; 2]>> {
+        let frames = self.shot.frames.clone().into_par_iter();
+        let frames = frames.filter(|_| self.shot.scene.picture.is_some());
+        par::finish_all(frames.map(|frame| self.picture(frame)))
+    }
+
+    pub fn export_name(up: Up) -> &'static str {
+        if up == Up::Y { "y-up" } else { "export" }
+    }
+
+    pub fn export(&self, up: Up, frames: RangeInclusive<u32>) -> Task<'a> {
+        let cache: Vec<Standing> =
+            frames.clone().into_par_iter().map(|at| self.cached(at)).collect();
+        let settings = self.keys.whole_shot(None, frames).with("(cache)", &digest(&cache));
+        self.task(Self::export_name(up).into(), settings)
+    }
+
+    /// What has changed since `export --up y`, if that was run. It is current with the frames that are
+    /// asked for, or with those of the `stage`.
+    pub fn y_up_changes(&self, stage: RangeInclusive<u32>) -> Result<Option<String>> {
+        let changes = |frames| match self.export(Up::Y, frames).standing()? {
+            Standing::Stale(changes) => Ok(Some(changes)),
+            _ => Ok(None),
+        };
+        match changes(stage)? {
+            Some(_) => changes(self.shot.frames.clone()),
+            None => Ok(None),
+        }
+    }
+
+    /// `kind` is the file's extension, and `shown` has each frame with its developed picture.
+    pub fn movie(&self, kind: &str, shown: &[(u32, Standing)]) -> Task<'a> {
+        let settings = self.keys.movie(shown[0].0..=shown[shown.len() - 1].0);
+        let pictures = digest(shown.iter().map(|(_, developed)| developed));
+        self.picture_task(kind.into(), settings.with("(pictures)", &pictures))
+    }
+
+    pub fn figure(&self, name: &str, pictures: &[[Standing; 2]]) -> Task<'a> {
+        let last = *self.shot.scene.time.frames().end();
+        let settings = self
+            .keys
+            .whole_shot(Some(name), self.shot.frames.clone())
+            .with("(cache)", &digest(self.cache.values()))
+            .with("(stats)", &store::digest(self.bake.iter().map(|bake| bake.stats(last))))
+            .with("(pictures)", &digest(pictures.as_flattened()));
+        self.task(format!("figure.{name}"), settings)
+    }
+}
+
+fn digest<'a>(standings: impl IntoIterator<Item = &'a Standing>) -> String {
+    store::digest(standings.into_iter().map(|standing| standing.digest().unwrap_or_default()))
+}

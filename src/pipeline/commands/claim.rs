@@ -1,0 +1,206 @@
+//! A command's hold on its output folder, against other scenes, other processes and the user's files.
+
+use std::path::PathBuf;
+
+use crate::error::{Error, Result};
+use crate::event::{Event, Listener};
+use crate::pipeline::cache::displace;
+use crate::pipeline::cache::identity::Relation;
+use crate::pipeline::cache::keys::Keys;
+use crate::pipeline::cache::records::Records;
+use crate::pipeline::shot::Shot;
+use crate::store::owner::{Owner, Source, path_from};
+use crate::store::{Access, Checkpoints, Lock, Receipt};
+
+/// Settles a claim. Work calls it once its input is known to be good, and before it writes.
+pub type Settle<'a> = &'a mut dyn FnMut() -> Result<()>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// One at a time.
+    MaySimulate,
+    /// Any number at once, and beside a simulation that is under way.
+    ReadsCache,
+}
+
+pub struct Claim<'a> {
+    shot: &'a Shot,
+    role: Role,
+    lock: Option<Lock>,
+    /// Whether `--force` has taken the folder from another scene.
+    is_seized: bool,
+    listener: Listener<'a>,
+}
+
+impl<'a> Claim<'a> {
+    /// Locks a folder that has been used before, and checks that the files which the command may write
+    /// are not the user's. It makes nothing: bad input is to leave no trace.
+    pub fn new(
+        shot: &'a Shot,
+        role: Role,
+        planned: impl IntoIterator<Item = PathBuf>,
+        listener: Listener<'a>,
+    ) -> Result<Self> {
+        let mut claim = Self { shot, role, lock: None, is_seized: false, listener };
+        shot.move_former_folder(listener)?;
+        shot.check_inputs_are_safe()?;
+        claim.check_owner()?;
+        shot.folder.manifest.admit(planned)?;
+        if shot.folder.run_lock().exists() {
+            claim.lock()?;
+        }
+        Ok(claim)
+    }
+
+    /// Readies the folder for writing, and makes it this scene's.
+    pub fn settle(&mut self) -> Result<()> {
+        let folder = &self.shot.folder;
+        folder.prepare_state()?;
+        if self.lock.is_none() {
+            self.lock()?;
+        }
+        folder.tidy();
+        let _alone = Lock::wait(&folder.state("scene.lock"), Access::Alone, || ())?;
+        let (root, name) = (&folder.root, folder.scene.to_string_lossy());
+        match self.check_owner()? {
+            None | Some((Relation::Same, _)) => {}
+            // The folder stays the original's, so an edit to the copy cannot replace its pictures.
+            Some((Relation::Copy, owner)) if owner.name == name => return Ok(()),
+            Some((Relation::Other, _)) => {
+                self.is_seized = true;
+                folder.manifest.preserve(is_picture)?;
+                Receipt::outdate_all(root)?;
+            }
+            Some((relation, owner)) => {
+                if owner.name != name {
+                    let note =
+                        format!("{}: taking over the work of `{}`", root.display(), owner.name);
+                    (self.listener)(Event::Note(&note));
+                    // Pictures that have the new name already are of an earlier owner.
+                    let has_name = |file: &str| {
+                        file.rsplit('/')
+                            .next()
+                            .is_some_and(|file| file.starts_with(&format!("{name}.")))
+                    };
+                    folder.manifest.preserve(|file| is_picture(file) && has_name(file))?;
+                    folder.rename_pictures(&owner.name, relation == Relation::Copy)?;
+                }
+                if relation < Relation::Copy {
+                    folder.manifest.preserve(is_picture)?;
+                }
+            }
+        }
+        let source =
+            Source { path: path_from(root, &self.shot.path), digest: self.shot.digest.clone() };
+        Owner { name: name.into(), source: Some(source) }.write(root)
+    }
+
+    /// Settles a folder that a scene has filled, so that its pictures have this one's name.
+    pub fn settle_if_filled(&mut self) -> Result<()> {
+        if self.check_owner()?.is_some() { self.settle() } else { Ok(()) }
+    }
+
+    /// Whether a finished simulation is to be made again. A `--force` that takes the folder from another
+    /// scene does not mean that.
+    pub fn simulates_again(&self) -> bool {
+        self.shot.force && !self.is_seized
+    }
+
+    fn lock(&mut self) -> Result<()> {
+        let folder = &self.shot.folder;
+        let (path, access) = match self.role {
+            Role::MaySimulate => (folder.run_lock(), Access::Alone),
+            Role::ReadsCache => (folder.cache_lock(), Access::Shared),
+        };
+        self.lock = Some(Lock::wait(&path, access, || self.shot.note_waiting(self.listener))?);
+        self.check_owner().map(drop)
+    }
+
+    fn check_owner(&self) -> Result<Option<(Relation, Owner)>> {
+        let Shot { folder, force, .. } = self.shot;
+        match self.shot.relation(&folder.root) {
+            Ok(Some((Relation::Other, owner))) if !force => Err(Error::input(format!(
+                "this folder belongs to another scene, {}\n  help: choose another folder with -o, or add --force to take it over and have its work set aside",
+                self.shot.describe(&owner)
+            ))
+            .at(folder.root.display())),
+            Err(_) if *force => Ok(None),
+            found => found,
+        }
+    }
+}
+
+/// Whether a file, named from the folder, is a frame or a movie.
+fn is_picture(name: &str) -> bool {
+    ["exr/", "png/", "jpg/"].iter().any(|start| name.starts_with(start))
+        || [".gif", ".mp4"].iter().any(|end| name.ends_with(end) && !name.contains('/'))
+}
+
+impl Shot {
+    /// Does now what the first of several jobs would do before any work, so that none needs `--force`.
+    /// `scripts` are the files that describe the jobs.
+    pub(super) fn claim_for_jobs(&self, scripts: Vec<PathBuf>, listener: Listener) -> Result<()> {
+        self.move_former_folder(listener)?;
+        let (keys, folder) = (Keys::new(self), &self.folder);
+        let role = if self.force { Role::MaySimulate } else { Role::ReadsCache };
+        let planned: Vec<PathBuf> = self.planned_by_run().chain(scripts).collect();
+        let mut claim = Claim::new(self, role, planned.clone(), listener)?;
+        if !self.force {
+            Checkpoints::refuse_newer(&folder.root)?;
+            Records::read(self, &keys)?.check_cache(true, listener)?;
+            return claim.settle();
+        }
+        claim.settle()?;
+        folder.manifest.move_foreign_aside(planned)?;
+        if self.scene.simulation.is_some() {
+            displace::bake(self, &keys, claim.simulates_again(), listener)?;
+        }
+        Receipt::outdate_all(&folder.root)
+    }
+
+    /// Renames the default folder after a scene that has been renamed.
+    pub(super) fn move_former_folder(&self, listener: Listener) -> Result<()> {
+        let root = &self.folder.root;
+        let Some(former) = self.before_renaming().map(|shot| shot.folder) else { return Ok(()) };
+        for lock in [former.run_lock(), former.cache_lock()].iter().filter(|lock| lock.exists()) {
+            // Let go at once, as Windows renames no folder that holds an open file.
+            Lock::wait(lock, Access::Alone, || self.note_waiting(listener))?;
+        }
+        let [from, to] = [&former.root, root].map(|path| path.display());
+        match std::fs::rename(&former.root, root) {
+            Ok(()) => {
+                listener(Event::Note(&format!("the scene was renamed, so {from} is now {to}")))
+            }
+            // Another process was quicker.
+            Err(_) if root.exists() => {}
+            Err(cause) => return Err(Error::unwritable(cause).at(to)),
+        }
+        Claim::new(self, Role::ReadsCache, [], listener)?.settle()
+    }
+
+    /// Refuses a file that the scene reads from a place where its own output could replace it.
+    fn check_inputs_are_safe(&self) -> Result<()> {
+        for (key, file) in Keys::new(self).files() {
+            let is_written = |name: &&str| {
+                self.scene.simulation.is_some() || !["cache", "previous"].contains(name)
+            };
+            if let Some(name) = self.folder.directory_of(&file).filter(is_written) {
+                return Err(self.scene.document.error(
+                    key,
+                    &format!(
+                        "{} is in the output's {name}/, where it may be replaced",
+                        file.display()
+                    ),
+                    "move the file, or choose another folder with -o",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The scene that the folder belongs to, for a message.
+    pub(super) fn describe(&self, owner: &Owner) -> String {
+        let file = owner.file(&self.folder.root).map(|file| format!(" ({})", file.display()));
+        format!("`{}`{}", owner.name, file.unwrap_or_default())
+    }
+}

@@ -1,0 +1,84 @@
+//! What is set aside in a folder: listing it for `status`, and removing it for `clean`.
+
+use std::path::{Path, PathBuf};
+
+use super::claim::{Claim, Role};
+use crate::error::Result;
+use crate::event::Listener;
+use crate::pipeline::cache::keys::Keys;
+use crate::pipeline::cache::records::changes;
+use crate::pipeline::memory::bytes;
+use crate::pipeline::shot::Shot;
+use crate::store::{Access, Bake, Lock, aside};
+
+/// The folder, and those of a wedge's variants.
+fn folders(shot: &Shot) -> Vec<PathBuf> {
+    let wedge = shot.folder.root.join("wedge");
+    let variants =
+        (1..).map(|number: u32| wedge.join(number.to_string())).take_while(|at| at.exists());
+    [shot.folder.root.clone(), wedge.clone()].into_iter().chain(variants).collect()
+}
+
+fn describe(shelf: &Path) -> String {
+    let what = match Bake::read(shelf).ok().flatten() {
+        Some(bake) => {
+            format!("a {} simulation of {} frames", bake.settings.quality(), bake.frame_count())
+        }
+        None => {
+            let files = aside::files_under(shelf).into_iter();
+            match files.filter(|file| !file.starts_with(shelf.join("state"))).count() {
+                1 => "1 file".into(),
+                count => format!("{count} files"),
+            }
+        }
+    };
+    format!("{}, {what}, in {}", bytes(aside::bytes_under(shelf) as f64), shelf.display())
+}
+
+/// A line for each thing, with its size, and what becomes of it.
+pub fn list(shot: &Shot, keys: &Keys) -> Vec<String> {
+    let shelves = folders(shot).into_iter().flat_map(|root| aside::shelves(&root));
+    let lines = shelves.map(|shelf| {
+        let fate = match Bake::read(&shelf).ok().flatten() {
+            Some(bake) if changes(shot, keys, &bake).is_none() => {
+                "it fits this scene, and a run takes it back"
+            }
+            _ if shelf.join("state").exists() => "`flashpot clean` removes it",
+            _ => "it is yours to delete",
+        };
+        format!("{}: {fate}", describe(&shelf))
+    });
+    lines.collect()
+}
+
+pub fn run(shot: &Shot, listener: Listener) -> Result<String> {
+    let _claim = Claim::new(shot, Role::MaySimulate, [], listener)?;
+    let (mut lines, mut freed) = (Vec::new(), 0);
+    for root in folders(shot).iter().filter(|root| !aside::shelves(root).is_empty()) {
+        // Other commands take work back from there. The claim has the folder's own run lock.
+        let names = if *root == shot.folder.root {
+            &["cache.lock"][..]
+        } else {
+            &["run.lock", "cache.lock"]
+        };
+        let locks =
+            names.iter().map(|name| root.join("state").join(name)).filter(|lock| lock.exists());
+        let locks =
+            locks.map(|lock| Lock::wait(&lock, Access::Alone, || shot.note_waiting(listener)));
+        let _alone = locks.collect::<Result<Vec<Lock>>>()?;
+        for shelf in aside::shelves(root) {
+            let (before, what) = (aside::bytes_under(&shelf), describe(&shelf));
+            aside::clear(&shelf)?;
+            freed += before.saturating_sub(aside::bytes_under(&shelf));
+            lines.push(match shelf.exists() {
+                true => format!("left     {}: Flashpot deletes no file of yours", describe(&shelf)),
+                false => format!("removed  {what}"),
+            });
+        }
+    }
+    lines.push(match lines.is_empty() {
+        true => format!("Nothing is set aside in {}.", shot.folder.root.display()),
+        false => format!("{} are freed.", bytes(freed as f64)),
+    });
+    Ok(lines.join("\n"))
+}

@@ -1,0 +1,167 @@
+//! `figure`: gathers a figure's data from the output folder, and writes its SVG, PNG and CSV.
+
+mod fields;
+mod measured;
+mod particles;
+mod pictures;
+mod plot;
+
+use std::io::Write;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use super::claim::Settle;
+use crate::error::{Error, Result};
+use crate::event::Listener;
+use crate::figure::{Chart, Drawing};
+use crate::formats::{png, table};
+use crate::pipeline::shot::Shot;
+use crate::scene::advice;
+use crate::scene::figure::{Figure, Kind};
+pub use pictures::mode_count;
+
+/// One figure that is being made.
+struct Job<'a> {
+    shot: &'a Shot,
+    name: &'a str,
+    keys: &'a Figure,
+    /// Those asked for, as far as the simulation has got.
+    frames: RangeInclusive<u32>,
+    listener: Listener<'a>,
+}
+
+/// The drawing and the rows of its data.
+type Made = (Drawing, Vec<Vec<String>>);
+
+/// Finds what can be known to be wrong with the scene's figures before there is a cache.
+pub fn check(shot: &Shot) -> Result<()> {
+    shot.scene.figures.iter().try_for_each(|(name, keys)| {
+        let job = Job { shot, name, keys, frames: shot.frames.clone(), listener: &|_| () };
+        job.frame()?;
+        match keys.kind {
+            Kind::Plot => job.check_overlays(),
+            Kind::Slice | Kind::Profile => job.check_field(),
+            Kind::Strip => job.picture().map(drop),
+            Kind::Histogram | Kind::Paths | Kind::Modes => Ok(()),
+        }
+    })
+}
+
+/// Returns the path of the SVG.
+pub fn make(shot: &Shot, name: &str, settle: Settle, listener: Listener) -> Result<PathBuf> {
+    let Some(keys) = shot.scene.figures.get(name) else {
+        let names: Vec<&str> = shot.scene.figures.keys().map(String::as_str).collect();
+        let help = advice::suggest(name, &names);
+        return Err(Error::input(format!("there is no [figure.{name}]\n  help: {help}"))
+            .at(shot.path.display()));
+    };
+    let stats = plot::stats(&shot.folder.root).unwrap_or_default();
+    let reached = stats.first().and_then(|frames| frames.values.last()).map(|&frame| frame as u32);
+    let last = reached.filter(|frame| shot.frames.contains(frame)).unwrap_or(*shot.frames.end());
+    let job = Job { shot, name, keys, frames: *shot.frames.start()..=last, listener };
+    let (drawing, rows) = match keys.kind {
+        Kind::Plot => job.chart(job.plot()?),
+        Kind::Slice => job.chart(job.slice()?),
+        Kind::Profile => job.chart(job.profile()?),
+        Kind::Histogram => job.chart(job.histogram()?),
+        Kind::Paths => job.chart(job.paths()?),
+        Kind::Strip => job.strip(),
+        Kind::Modes => job.modes(settle),
+    }?;
+    let raster = drawing
+        .raster(keys.dpi.map_or(300, |dpi| dpi.0).into())
+        .map_err(|error| job.at("dpi", error))?;
+    let file = |extension| shot.folder.figure(&format!("{name}.{extension}"));
+    settle()?;
+    shot.folder.prepare_figures()?;
+    shot.folder.write(&file("csv"), |out| table::write(out, &rows))?;
+    shot.folder.write(&file("png"), |out| png::write(out, &raster.into()))?;
+    shot.folder.write(&file("svg"), |out| {
+        out.write_all(drawing.svg.as_bytes()).map_err(Error::unwritable)
+    })?;
+    Ok(file("svg"))
+}
+
+impl Job<'_> {
+    fn chart(&self, mut chart: Chart) -> Result<Made> {
+        let keys = self.keys;
+        chart.title = keys.title.clone().unwrap_or(chart.title);
+        (chart.x.log, chart.x.range) = (keys.log_x, keys.x_range.map(|span| span.0));
+        for panel in &mut chart.panels {
+            (panel.y.log, panel.y.range) = (keys.log_y, keys.y_range.map(|span| span.0));
+            panel.true_shape &= !(keys.log_x || keys.log_y);
+            if panel.map.is_some() && !panel.true_shape {
+                return Err(self.refuse(
+                    "log_x",
+                    "a slice has its true shape",
+                    "use `log` for the colours",
+                ));
+            }
+        }
+        let drawing =
+            chart.draw(self.width(), keys.height).map_err(|error| self.at("kind", error))?;
+        Ok((drawing, chart.rows()))
+    }
+
+    /// In millimetres.
+    fn width(&self) -> f64 {
+        self.keys.width.map_or(85.0, |width| width.0)
+    }
+
+    fn frame(&self) -> Result<u32> {
+        let (frames, last) = (self.shot.scene.time.frames(), *self.frames.end());
+        Some(self.keys.frame.map_or(last, |frame| frame.0))
+            .filter(|frame| frames.contains(frame))
+            .ok_or_else(|| {
+                self.refuse(
+                    "frame",
+                    "the shot has no such frame",
+                    &format!("choose from {}-{}", frames.start(), frames.end()),
+                )
+            })
+    }
+
+    /// To four figures.
+    fn time_of(&self, frame: u32) -> String {
+        let time = self.shot.scene.time.of_frame(frame);
+        let decimals = if time == 0.0 { 0.0 } else { 2.0 - libm::log10(time.abs()).floor() };
+        format!("{time:.*} s", decimals.max(0.0) as usize)
+    }
+
+    /// The one of `names` that a key asks for, or else the first.
+    fn choose<'a>(
+        &self,
+        key: &str,
+        what: &str,
+        wanted: Option<&str>,
+        names: &[&'a str],
+    ) -> Result<&'a str> {
+        let found = names.iter().find(|&&name| wanted.is_none_or(|wanted| wanted == name));
+        found.copied().ok_or_else(|| match wanted.filter(|_| !names.is_empty()) {
+            Some(wanted) => self.refuse(
+                key,
+                &format!("there is no {what} `{wanted}`"),
+                &advice::suggest(wanted, names),
+            ),
+            None => self.refuse(
+                "kind",
+                &format!("the scene has no {what}"),
+                "choose another kind of figure",
+            ),
+        })
+    }
+
+    fn refuse(&self, key: &str, problem: &str, help: &str) -> Error {
+        self.at(key, Error::input(format!("{problem}\n  help: {help}")))
+    }
+
+    fn at(&self, key: &str, error: Error) -> Error {
+        error.at(self.shot.scene.document.place(&["figure", self.name, key]))
+    }
+}
+
+/// At most `count` of the items, evenly spread and ending with the last.
+fn evenly<T: Copy>(items: &[T], count: usize) -> Vec<T> {
+    let count = count.min(items.len());
+    (1..=count).map(|number| items[number * items.len() / count - 1]).collect()
+}

@@ -1,0 +1,164 @@
+//! `plot`: columns of `stats.csv`, with other runs and measurements over them.
+
+use std::path::Path;
+
+use super::Job;
+use super::measured::overlay;
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::figure::{Axis, Chart, Panel, Series, Style, quantity};
+use crate::formats::table::{self, Column};
+use crate::pipeline::assets::inputs;
+
+/// What each kind of table is best known by, in order. The default plot has the first few found.
+const MAIN: [&[&str]; 6] = [
+    &["balloon.altitude", "balloon.temperature", "balloon.fuel"],
+    &["solid.max_displacement", "solid.kinetic_energy", "solid.elastic_energy"],
+    &["gas.fireball_diameter", "gas.heat_release_rate", "gas.peak_temperature"],
+    &["gas.plume_height", "gas.smoke_mass", "gas.max_speed"],
+    &["liquid.front", "liquid.kinetic_energy", "liquid.potential_energy"],
+    &["burst.photons", "burst.mean_bounces"],
+];
+
+/// The columns of an output folder's `stats.csv`.
+pub fn stats(folder: &Path) -> Result<Vec<Column>> {
+    let path = folder.join("stats.csv");
+    if !path.exists() {
+        let help = "run `flashpot simulate` first, with the same -o and --quality";
+        return Err(Error::input(format!("nothing has been simulated here\n  help: {help}"))
+            .at(path.display()));
+    }
+    inputs::with_bytes(&path, |bytes| {
+        let columns = table::read(bytes)?;
+        columns.iter().try_for_each(|column| column.numbers().map(drop))?;
+        Ok(columns)
+    })
+}
+
+impl Job<'_> {
+    pub(super) fn plot(&self) -> Result<Chart> {
+        let own = (self.shot.folder.root.clone(), stats(&self.shot.folder.root)?);
+        let others = self.keys.runs.iter().map(|run| self.shot.beside(run));
+        let others = others.map(|run| stats(&run).map(|columns| (run, columns)));
+        let runs = [Ok(own)].into_iter().chain(others).collect::<Result<Vec<_>>>()?;
+        let titles: Vec<&str> = runs[0].1.iter().map(|column| column.title.as_str()).collect();
+        let x = self.column("x", self.keys.x.as_deref().unwrap_or("time"), &titles)?[0];
+        let chosen = self.keys.y.iter().map(|wanted| self.column("y", wanted, &titles));
+        let mut ys = chosen.collect::<Result<Vec<_>>>()?.concat();
+        if ys.is_empty() {
+            ys = main_columns(&titles);
+        }
+
+        // Quantities of one unit share a panel, unless several things have them.
+        let count = |name: &str| ys.iter().filter(|y| quantity(y).name == name).count();
+        let mut groups: Vec<(Axis, Vec<&str>)> = Vec::new();
+        for (y, axis) in ys.iter().map(|y| (*y, quantity(y))) {
+            let shares = |other: &Axis| {
+                let mix = !axis.unit.is_empty() && count(&axis.name) + count(&other.name) == 2;
+                other.unit == axis.unit && (other.name == axis.name || mix)
+            };
+            match groups.iter_mut().find(|group| shares(&group.0)) {
+                Some(group) => group.1.push(y),
+                None => groups.push((axis, vec![y])),
+            }
+        }
+        let mut chart = Chart { x: quantity(x), ..Chart::default() };
+        for (axis, ys) in &groups {
+            let mut panel = Panel { y: axis.clone(), ..Panel::default() };
+            if ys.iter().any(|y| quantity(y).name != axis.name) {
+                panel.y.name = common_ending(ys);
+            }
+            for (y, (number, (folder, columns))) in
+                ys.iter().flat_map(|y| runs.iter().enumerate().map(move |run| (y, run)))
+            {
+                let [xs, values] =
+                    [x, y].map(|title| columns.iter().find(|column| column.title == title));
+                let Some((xs, values)) = xs.zip(values) else {
+                    return Err(self.refuse(
+                        "runs",
+                        &format!("{} lacks {x} or {y}", folder.display()),
+                        "compare runs of like scenes",
+                    ));
+                };
+                let run = folder.file_name().unwrap_or_default().to_string_lossy();
+                let name = match (runs.len(), ys.len()) {
+                    (1, _) => short_name(y, ys),
+                    (_, 1) => run.into(),
+                    _ => format!("{run}: {}", short_name(y, ys)),
+                };
+                let frames = columns[0]
+                    .values
+                    .iter()
+                    .map(|&frame| self.shot.frames.contains(&(frame as u32)) || number > 0);
+                let points =
+                    xs.values.iter().zip(&values.values).zip(frames).filter(|point| point.1);
+                let style = if number % 2 == 1 { Style::Dashed } else { Style::Line };
+                panel.series.push(Series::new(&name, style, points.map(|((&x, &y), _)| (x, y))));
+            }
+            chart.panels.push(panel);
+        }
+        if let Some(file) = &self.keys.measured {
+            let overlay = |bytes: &[u8]| overlay(&mut chart, x, &groups, &table::read(bytes)?);
+            let note = inputs::with_bytes(&self.shot.beside(file), overlay)
+                .map_err(|error| self.at("measured", error))?;
+            (self.listener)(Event::Note(&format!("{}: {note}", file.display())));
+        }
+        Ok(chart)
+    }
+
+    pub(super) fn check_overlays(&self) -> Result<()> {
+        for run in &self.keys.runs {
+            stats(&self.shot.beside(run)).map_err(|error| self.at("runs", error))?;
+        }
+        self.keys.measured.iter().try_for_each(|file| {
+            // Which columns are wanted is not known yet, so only those of numbers are checked.
+            let checked = inputs::with_bytes(&self.shot.beside(file), |bytes| {
+                let is_numeric = |column: &&Column| {
+                    2 * column.values.iter().filter(|value| value.is_nan()).count()
+                        < column.values.len()
+                };
+                let columns = table::read(bytes)?;
+                columns.iter().filter(is_numeric).try_for_each(|column| column.numbers().map(drop))
+            });
+            checked.map_err(|error| self.at("measured", error))
+        })
+    }
+
+    /// The column with this name, or else all that end with it.
+    fn column<'a>(&self, key: &str, wanted: &str, titles: &[&'a str]) -> Result<Vec<&'a str>> {
+        let ending: Vec<&str> =
+            titles.iter().copied().filter(|title| title.ends_with(&format!(".{wanted}"))).collect();
+        if titles.contains(&wanted) || ending.is_empty() {
+            return Ok(vec![self.choose(key, "column", Some(wanted), titles)?]);
+        }
+        Ok(ending)
+    }
+}
+
+fn main_columns<'a>(titles: &[&'a str]) -> Vec<&'a str> {
+    let matching = |pattern: &&str| {
+        let (table, last) = pattern.split_once('.').unwrap_or_default();
+        let fits = |title: &&str| {
+            title.starts_with(&format!("{table}.")) && title.ends_with(&format!(".{last}"))
+        };
+        titles.iter().copied().filter(fits).collect::<Vec<_>>()
+    };
+    let set = MAIN.iter().find(|set| !matching(&set[0]).is_empty());
+    set.map_or(titles[..1].to_vec(), |set| set.iter().flat_map(matching).collect())
+}
+
+/// The parts of a column's name that tell it from the others.
+fn short_name(column: &str, others: &[&str]) -> String {
+    let parts = column.split('.').enumerate();
+    let telling = parts
+        .filter(|&(at, part)| others.iter().any(|other| other.split('.').nth(at) != Some(part)));
+    let name = telling.map(|(_, part)| part.replace('_', " ")).collect::<Vec<_>>().join(", ");
+    if name.is_empty() { "Flashpot".into() } else { name }
+}
+
+/// Such as "Energy" for the kinetic and the potential one.
+fn common_ending(columns: &[&str]) -> String {
+    let ending = |column: &str| quantity(column.rsplit('_').next().unwrap_or_default()).name;
+    let first = ending(columns[0]);
+    if columns.iter().all(|column| ending(column) == first) { first } else { "Value".into() }
+}

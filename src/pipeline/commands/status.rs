@@ -1,0 +1,122 @@
+//! `status`: what is done, what is stale, and which setting made it so.
+
+use rayon::prelude::*;
+
+use super::clean;
+use crate::error::Result;
+use crate::pipeline::cache::coverage;
+use crate::pipeline::cache::identity::Relation;
+use crate::pipeline::cache::keys::Keys;
+use crate::pipeline::cache::records::Records;
+use crate::pipeline::shot::Shot;
+use crate::pipeline::stages::movie;
+use crate::scene::foreign::Up;
+use crate::store::{Checkpoints, Standing};
+
+/// Runs of frames that a stage's lines list.
+const MOST_LINES: usize = 12;
+
+/// Each stage that `run` has, with its first frame and the standing of each, or just one standing.
+pub struct Status(Vec<(String, Option<u32>, Vec<Standing>)>);
+
+impl Status {
+    /// The MP4 is left out, since it needs ffmpeg.
+    pub fn of(records: &Records) -> Result<Self> {
+        let (shot, mut stages) = (records.shot, Vec::new());
+        let (scene, pictures) = (&shot.scene, records.pictures()?);
+        if scene.simulation.is_some() {
+            let (first, changes) = (*scene.time.frames().start(), records.cache_changes());
+            let standing =
+                |frame| match (records.bake.as_ref().map(|bake| bake.standing(frame)), &changes) {
+                    (None | Some(Standing::Missing), _) => Standing::Missing,
+                    (_, Some(changes)) => Standing::Stale(changes.clone()),
+                    (Some(standing), None) => standing,
+                };
+            let frames = (first..=*shot.frames.end()).into_par_iter().map(standing);
+            stages.push(("simulate".into(), Some(first), frames.collect()));
+        }
+        if scene.export.stage {
+            let export = records.export(Up::Z, coverage::stage(records));
+            stages.push(("export".into(), None, vec![export.standing()?]));
+        }
+        for (at, name) in
+            ["render", "develop"].into_iter().enumerate().filter(|_| !pictures.is_empty())
+        {
+            let frames = pictures.iter().map(|picture| picture[at].clone());
+            stages.push((name.into(), Some(*shot.frames.start()), frames.collect()));
+        }
+        if let Some(([gif, _], _)) = movie::tasks(records)? {
+            stages.push(("movie".into(), None, vec![gif.standing()?]));
+        }
+        for name in shot.figures() {
+            stages.push((
+                format!("figure.{name}"),
+                None,
+                vec![records.figure(name, &pictures).standing()?],
+            ));
+        }
+        Ok(Self(stages))
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.0.iter().flat_map(|stage| &stage.2).all(Standing::is_done)
+    }
+
+    fn lines(&self) -> Vec<(String, String)> {
+        let mut lines = Vec::new();
+        for (name, first, standings) in &self.0 {
+            let Some(mut frame) = *first else {
+                lines.push((name.clone(), standings[0].to_string()));
+                continue;
+            };
+            let done = standings.iter().filter(|standing| standing.is_done()).count();
+            lines.push((name.clone(), format!("{done} of {} frames done", standings.len())));
+            let mut runs = Vec::new();
+            for run in standings.chunk_by(|a, b| a == b) {
+                let last = frame + run.len() as u32 - 1;
+                let frames =
+                    if last > frame { format!("{frame}-{last}") } else { frame.to_string() };
+                runs.extend((!run[0].is_done()).then(|| format!("{frames}: {}", run[0])));
+                frame = last + 1;
+            }
+            if runs.len() > MOST_LINES {
+                runs.splice(MOST_LINES.., ["and more".into()]);
+            }
+            lines.extend(runs.into_iter().map(|run| (String::new(), run)));
+        }
+        lines
+    }
+}
+
+pub fn report(shot: &Shot) -> Result<String> {
+    let (keys, root) = (Keys::new(shot), &shot.folder.root);
+    Checkpoints::refuse_newer(root)?;
+    let mut lines = vec![("output".to_owned(), root.display().to_string())];
+    if let Some((Relation::Other, owner)) = shot.relation(root)? {
+        lines.push((
+            String::new(),
+            format!("it belongs to another scene, {}", shot.describe(&owner)),
+        ));
+    }
+    let records = Records::read(shot, &keys)?;
+    let status = Status::of(&records)?;
+    lines.extend(status.lines());
+    // These are made on request or if ffmpeg is there, so only an old one is worth a line.
+    let mp4 = movie::tasks(&records)?.map(|([_, mp4], _)| mp4.standing()).transpose()?;
+    let y_up = records.y_up_changes(coverage::stage(&records))?.map(Standing::Stale);
+    let mut is_done = status.is_done();
+    for (name, standing) in [("y-up", y_up), ("mp4", mp4)] {
+        if let Some(stale @ Standing::Stale(_)) = standing {
+            lines.push((name.into(), stale.to_string()));
+            is_done = false;
+        }
+    }
+    if let Some(frame) = Checkpoints::frames(root).last() {
+        lines.push(("checkpoint".into(), format!("frame {frame}")));
+    }
+    lines.extend(clean::list(shot, &keys).into_iter().map(|line| ("set aside".into(), line)));
+    let width = lines.iter().map(|line| line.0.chars().count()).max().unwrap_or(0);
+    let text: String =
+        lines.iter().map(|(name, text)| format!("{name:width$}  {text}\n")).collect();
+    Ok(if is_done { text + "There is nothing to do.\n" } else { text })
+}

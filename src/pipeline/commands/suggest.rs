@@ -1,0 +1,136 @@
+//! A scene that shows a file, for `inspect`.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use glam::DVec3;
+
+use crate::formats::ply::PointFile;
+use crate::pipeline::assets::grids::survey::{self, Fire, Medium, Showing, rounded};
+use crate::pipeline::assets::{clouds, sequence};
+use crate::scene::foreign::{FLAME_KELVIN, Up};
+
+/// From the subject to the camera, in radii of a ball around it. The default view then holds the ball.
+const VIEWPOINT: DVec3 = DVec3::new(1.5, -4.7, 0.3);
+
+/// `creator` is what the file says wrote it. `None` if its grids are empty.
+pub fn for_volume(path: &Path, creator: &str) -> Option<String> {
+    let showing = survey::showing(path, creator, VIEWPOINT)?;
+    let smoke = volume_keys(&showing, &showing.smoke);
+    let flame = showing.clean_flame.as_ref().map(|flame| volume_keys(&showing, flame));
+    let tables = [("volume.cache", Some(&*smoke)), ("volume.flame", flame.as_deref())];
+    let tables: Vec<_> =
+        tables.into_iter().filter_map(|(name, keys)| Some((name, keys?))).collect();
+    scene(path, &tables, &showing.corners, showing.stops as f32)
+}
+
+/// Only those that differ from their defaults.
+fn volume_keys(showing: &Showing, medium: &Medium) -> String {
+    let Showing { preset, up, fire, buoyancy, .. } = showing;
+    let mut keys = Vec::new();
+    match preset {
+        Some(preset) => {
+            keys.push(format!("preset = {}", quoted(&format!("{preset:?}").to_lowercase())))
+        }
+        None => keys.extend((*up == Up::Y).then(|| "up = \"y\"".into())),
+    }
+    keys.extend((medium.grid != "density").then(|| format!("grid = {}", quoted(&medium.grid))));
+    keys.extend(medium.density_scale.map(|scale| format!("density_scale = {scale:?}")));
+    keys.extend(medium.albedo.map(|albedo| format!("albedo = {albedo:?}")));
+    keys.extend(showing.emission.map(|emission| format!("emission = {emission:?}")));
+    if let Some(Fire { grid, peak, range }) = fire {
+        let usual = if preset.is_some() { "flame" } else { "temperature" };
+        keys.extend((grid != usual).then(|| format!("temperature_grid = {}", quoted(grid))));
+        let peak = rounded(f64::from(*peak));
+        keys.extend(match (range, preset) {
+            (None, None) => None,
+            (Some(FLAME_KELVIN), Some(_)) => None,
+            (None, Some(_)) => Some("temperature_range = [0, 1]  # It is in kelvin already".into()),
+            (Some(range), _) => Some(format!(
+                "temperature_range = {range:?}  # It is not in kelvin, and goes up to {peak}"
+            )),
+        });
+    }
+    if let Some(grid) = buoyancy {
+        keys.extend(preset.is_none().then(|| "emission = 0".into()));
+        let grid = quoted(grid).replace(char::is_control, " ");
+        keys.push(format!(
+            "# There is no flame. For fire, set emission = 1, temperature_grid = {grid} and temperature_range = {FLAME_KELVIN:?}"
+        ));
+    }
+    keys.into_iter().map(|key| key + "\n").collect()
+}
+
+/// `None` if there are no points.
+pub fn for_points(path: &Path, PointFile { points, origin, .. }: &PointFile) -> Option<String> {
+    let mut corners: Vec<DVec3> = points.position.iter().map(|point| point.as_dvec3()).collect();
+    let [low, high] = bounds(&corners)?;
+    let given = points.property("pscale").into_iter().flatten().chain(&points.radius);
+    let (mut radius, mut keys) = (f64::from(given.copied().fold(0.0, f32::max)), String::new());
+    if radius == 0.0 {
+        // Enough to cover a surface, which is what most such files sample.
+        radius = rounded(0.4 * low.distance(high).max(1e-3) / (corners.len() as f64).sqrt());
+        keys = format!("radius = {radius:?}\n");
+    }
+    corners = vec![low - radius, high + radius];
+    keys += &clouds::bring_near(*origin, &mut corners);
+    scene(path, &[("points.cache", &keys)], &corners, 0.0)
+}
+
+/// `tables` have names and keys. `stops` darkens the picture, and brightens the daylight to match.
+fn scene(path: &Path, tables: &[(&str, &str)], corners: &[DVec3], stops: f32) -> Option<String> {
+    let [low, high] = bounds(corners).filter(|bounds| bounds.iter().all(|at| at.is_finite()))?;
+    let (centre, radius) = ((low + high) / 2.0, low.distance(high) / 2.0);
+    let lift = DVec3::Z * (-low.z).max(0.0);
+    let places = (3.0 - libm::log10(radius).floor()).clamp(0.0, 15.0) as usize;
+    let list = |at: DVec3| format!("[{:.3$}, {:.3$}, {:.3$}]", at.x, at.y, at.z, places);
+    let gain = libm::exp2f(stops);
+    let sky = |colour: [f32; 3]| format!("{:?}", colour.map(|level| level * gain));
+
+    let mut text =
+        String::from("# Save this beside the file, then `flashpot run` it.\nformat = 1\n\n");
+    let name = path.file_name()?.to_str()?;
+    let file = match sequence::run_of(path) {
+        Some(sequence::Run { pattern, first, frames }) => {
+            let others = sequence::files(&pattern).len().saturating_sub(frames as usize);
+            if others > 0 {
+                writeln!(text, "# The sequence has a gap, beyond which are {others} more files.")
+                    .ok();
+            }
+            writeln!(text, "[time]\nfirst = {first}\nframes = {frames}\n").ok();
+            pattern.file_name()?.to_str()?.to_owned()
+        }
+        None => name.into(),
+    };
+    let (centre, lifted) = (centre + lift, lift.z > 0.02 * radius);
+    let lift = if lifted { format!("position = {}\n", list(lift)) } else { String::new() };
+    let table =
+        |(name, keys): &(&str, &str)| format!("[{name}]\nfile = {}\n{keys}{lift}", quoted(&file));
+    let sections = [
+        tables.iter().map(table).collect::<Vec<_>>().join("\n"),
+        format!(
+            "[camera]\nposition = {}\nlook_at = {}\n",
+            list(centre + VIEWPOINT * radius),
+            list(centre)
+        ),
+        format!("[sun]\ntoward = [-0.7, -0.5, 0.55]\nirradiance = {:?}\n", 6.0 * gain),
+        format!(
+            "[sky]\nradiance = {}\nhorizon = {}\n",
+            sky([0.025, 0.07, 0.2]),
+            sky([0.2, 0.26, 0.35])
+        ),
+        "[ground]\nmaterial.diffuse.albedo = 0.15\n".into(),
+        "[render]\nmethod = \"march\"\n".into(),
+        if stops != 0.0 { format!("[develop]\nexposure = {}\n", -stops) } else { String::new() },
+    ];
+    let sections: Vec<String> = sections.into_iter().filter(|text| !text.is_empty()).collect();
+    Some(text + &sections.join("\n"))
+}
+
+fn bounds(points: &[DVec3]) -> Option<[DVec3; 2]> {
+    points.iter().map(|&point| [point; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+}
+
+fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}

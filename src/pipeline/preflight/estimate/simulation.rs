@@ -1,0 +1,146 @@
+//! The cost of the simulate stage, and how much it leaves for the picture.
+
+use super::{Cost, SimulationInputs};
+use crate::formats::vdb::Summary;
+use crate::pipeline::preflight::liquids::Workload;
+use crate::pipeline::preflight::rates::{self, Rate};
+use crate::pipeline::shot::Shot;
+use crate::scene::export::Precision;
+use crate::scene::simulation::GasSetup;
+use crate::sim::estimate::{Plumes, gas_speed};
+
+/// The moments at which the size of the gas is guessed.
+const MOMENTS: usize = 16;
+/// Metres from one bounce of a photon to the next.
+const TYPICAL_PATH: f64 = 2.0;
+/// A burner's m/s over the voxels that gas may cross in a step.
+const FLAME_SPEED: f64 = 5.0;
+const BALLOON_TRIANGLES: f64 = 50e3;
+const CHECKPOINTS: f64 = 2.0;
+
+/// How many there are in an average frame, and in the fullest.
+#[derive(Clone, Copy, Default)]
+pub struct Count {
+    pub mean: f64,
+    pub peak: f64,
+}
+
+impl From<f64> for Count {
+    fn from(count: f64) -> Self {
+        Self { mean: count, peak: count }
+    }
+}
+
+/// What the cache holds of a frame.
+#[derive(Default)]
+pub struct Load {
+    pub voxels: Count,
+    pub points: f64,
+    pub triangles: f64,
+    pub glows: bool,
+}
+
+#[derive(Default)]
+pub struct Survey {
+    pub cost: Cost,
+    pub load: Load,
+    pub lines: Vec<String>,
+}
+
+impl Cost {
+    fn add(&mut self, count: impl Into<Count>, rate: Rate, frames: f64, steps_per_frame: f64) {
+        let Count { mean, peak } = count.into();
+        self.seconds += mean * frames * steps_per_frame * rate.seconds;
+        self.memory += peak * rate.memory;
+        self.disk +=
+            mean * frames * (rate.cache + rate.stage) + peak * CHECKPOINTS * rate.checkpoint;
+    }
+}
+
+pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
+    let (settings, (first, last)) = (inputs.settings, inputs.frames.clone().into_inner());
+    let (frames, frame) =
+        (f64::from(last - first + 1), shot.scene.time.speed / shot.scene.time.fps);
+    let (mut cost, mut load) = (Cost::default(), Load::default());
+    cost.add(1.0, rates::ROW, frames, 1.0);
+    let mut lines = vec![format!("simulate  frames {first}-{last}")];
+    let share = if settings.export.precision == Precision::Half { 0.58 } else { 1.0 };
+    let stored = |rate: Rate| Rate { cache: rate.cache * share, ..rate };
+    let staged = f64::from(settings.export.stage);
+    let surface = Rate { stage: rates::TRIANGLE.stage * staged, ..rates::TRIANGLE };
+    // Of a large set of points the stage holds one in 2, 4, 8 or more.
+    let sampled = |count: f64, rate: Rate| {
+        let stride =
+            (count as u64).div_ceil(settings.export.stage_points.0.into()).next_power_of_two();
+        Rate { stage: rate.stage * staged / stride as f64, ..rate }
+    };
+
+    if let Some(setup) = &settings.gas {
+        let (gas, voxels) = (&setup.gas, voxels(shot, inputs, setup));
+        let by_speed =
+            (frame * gas_speed(setup) / (2.0 * gas.cfl * gas.voxel_size)).ceil().max(1.0);
+        let steps = gas.steps_per_frame.map_or(by_speed, |steps| steps.0.into());
+        cost.add(voxels, stored(rates::voxel(setup)), frames, steps);
+        (load.voxels, load.glows) = (voxels, setup.fire.is_some());
+        let (size, millions) = (gas.voxel_size, voxels.peak / 1e6);
+        lines
+            .push(format!("gas       voxels of {size} m, about {millions:.2} million at the peak"));
+        for pot in setup.pots.values() {
+            let parcels = f64::from(pot.particles.0);
+            cost.add(parcels, sampled(parcels, rates::PARCEL), frames, 1.0);
+        }
+    }
+    for Workload { name, particles, steps_per_frame: steps } in inputs.liquids {
+        cost.add(*particles as f64, sampled(*particles as f64, rates::DROP), frames, *steps);
+        load.points += *particles as f64;
+        lines.push(format!("liquid    {name}: {particles} particles, {steps} steps a frame"));
+    }
+    for model in inputs.solids {
+        let (name, nodes, elements) = (&model.name, model.nodes(), model.tets.len());
+        cost.add(nodes as f64, rates::NODE, frames, 1.0);
+        cost.add(model.visible_triangles() as f64, surface, frames, 1.0);
+        load.triangles += model.visible_triangles() as f64;
+        let order = if model.tets.width == 4 { "linear" } else { "quadratic" };
+        let mass = model.volume() * model.substance.density;
+        lines.push(format!(
+            "solid     {name}: {elements} {order} elements, {nodes} nodes, {mass:.3} kg"
+        ));
+    }
+    for burst in settings.bursts.iter().flat_map(|setup| setup.bursts.values()) {
+        let photons = f64::from(burst.photons.0);
+        cost.add(
+            photons,
+            sampled(photons, rates::PHOTON),
+            frames,
+            1.0 + frame * burst.speed / TYPICAL_PATH,
+        );
+        load.points += photons;
+    }
+    let balloons = settings.balloons.iter().flat_map(|setup| setup.balloons.values());
+    for balloon in balloons.filter(|balloon| balloon.is_visible()) {
+        let throttle = balloon.burner.iter().flat_map(|track| track.values());
+        let burns = balloon.autopilot.is_some() || throttle.sum::<f64>() > 0.0;
+        let voxels = if burns { rates::flame_voxels(balloon) } else { 0.0 };
+        // A flame remembers only its last second.
+        let steps = frame.min(1.0) * FLAME_SPEED / balloon.voxel_size;
+        cost.add(voxels, stored(rates::BURNING_VOXEL), frames, steps);
+        cost.add(BALLOON_TRIANGLES, surface, frames, 1.0);
+        load.voxels = Count { mean: load.voxels.mean + voxels, peak: load.voxels.peak + voxels };
+        load.triangles += BALLOON_TRIANGLES;
+        load.glows |= burns;
+    }
+    Survey { cost, load, lines }
+}
+
+fn voxels(shot: &Shot, inputs: &SimulationInputs, setup: &GasSetup) -> Count {
+    let (time, size) = (&shot.scene.time, setup.gas.voxel_size);
+    let given = inputs.initial.iter().map(|grid| {
+        let volume = grid.index_to_world.matrix3.determinant().abs();
+        Summary::of(grid).active as f64 * volume / (size * size * size)
+    });
+    let (given, plumes) = (given.fold(0.0, f64::max), Plumes::new(setup, time.start));
+    let duration = time.of_frame(*shot.frames.end()) - time.start;
+    let at = |share: f64| plumes.voxels(time.start + share * duration).max(given);
+    let moments = (0..MOMENTS).map(|moment| (moment as f64 + 0.5) / MOMENTS as f64);
+    Count { mean: moments.map(at).sum::<f64>() / MOMENTS as f64, peak: at(1.0) }
+}

@@ -1,0 +1,96 @@
+//! Writes a rendered frame: the EXR, and the picture that is developed from it.
+
+use image::RgbImage;
+
+use crate::develop::develop;
+use crate::error::Result;
+use crate::formats::exr::{self, Filming, Lens};
+use crate::formats::png;
+use crate::frame::Image;
+use crate::pipeline::assets::pictures::plate;
+use crate::pipeline::assets::{follow, inputs};
+use crate::pipeline::cache::records::Records;
+use crate::pipeline::shot::Shot;
+use crate::render::camera_pose;
+use crate::scene::develop::Format;
+use crate::scene::picture::Picture;
+use crate::store::{Lock, Samples, Sequence};
+
+/// The sequence that is ready to show.
+pub fn shown(shot: &Shot) -> Sequence<'static> {
+    if shot.scene.develop.format == Format::Jpeg { Sequence::Jpeg } else { Sequence::Png }
+}
+
+pub fn read_shown(shot: &Shot, frame: u32) -> Result<RgbImage> {
+    inputs::with_bytes(&shot.folder.file(shown(shot), frame), png::read)
+}
+
+pub fn read_exr(shot: &Shot, frame: u32) -> Result<Image> {
+    inputs::with_bytes(&shot.folder.file(Sequence::Exr, frame), exr::read)
+}
+
+pub struct Unsaved {
+    pub frame: u32,
+    pub image: Image,
+    pub source: Source,
+    /// Keeps other processes from the frame until its files and receipts agree.
+    pub _lock: Lock,
+}
+
+pub enum Source {
+    Render {
+        is_noisy: bool,
+        samples: Samples,
+    },
+    /// With the file's digest.
+    Exr(String),
+}
+
+impl Unsaved {
+    pub fn save(mut self, records: &Records, picture: &Picture) -> Result<()> {
+        let (shot @ Shot { scene, folder, .. }, frame) = (records.shot, self.frame);
+        let (image, space) = (&mut self.image, picture.render.colour_space);
+        let digest = match &self.source {
+            Source::Exr(digest) => digest.clone(),
+            Source::Render { is_noisy, samples } => {
+                let path = folder.file(Sequence::Exr, frame);
+                let task = records.render(frame, *is_noisy);
+                task.spare_better()?;
+                exr::as_stored(image, space);
+                let filming = filming(shot, picture, frame)?;
+                folder.write(&path, |file| exr::write(file, image, space, Some(&filming)))?;
+                samples.remove();
+                task.finish(&[path])?
+            }
+        };
+        // The picture then depends on the EXR alone.
+        exr::to_rec709(image, space);
+        let (settings, time) = (&scene.develop, scene.time.of_frame(frame));
+        let developed = develop(image, plate(shot, frame)?.as_ref(), settings, time, frame);
+        let (path, task) = (folder.file(shown(shot), frame), records.develop(frame, &digest));
+        task.spare_better()?;
+        folder.write(&path, |file| match settings.format {
+            Format::Jpeg => png::write_jpeg(file, &developed, settings.jpeg_quality.0 as u8),
+            _ => png::write(file, &developed),
+        })?;
+        task.finish(&[path]).map(drop)
+    }
+}
+
+/// The clock and the camera, for the EXR's header.
+fn filming(shot: &Shot, picture: &Picture, frame: u32) -> Result<Filming> {
+    let (aimed, time) = (follow::aimed(shot, picture, frame)?, shot.scene.time.of_frame(frame));
+    let camera = &aimed.camera;
+    let distance = camera.position.at(time).distance(camera.look_at.at(time));
+    let lens = match &camera.orthographic {
+        Some(width) => Lens::Orthographic(width.at(time)),
+        None => Lens::Perspective {
+            focal_length: camera.sensor / 2.0 / libm::tan(camera.fov.at(time).to_radians() / 2.0),
+            sensor: camera.sensor,
+            focus: camera.focus.as_ref().map_or(distance, |metres| metres.at(time)),
+            f_stop: camera.f_stop.as_ref().map(|stop| stop.at(time)),
+        },
+    };
+    let (frame_rate, pose) = (shot.scene.time.frame_rate(), camera_pose(&aimed, time)?);
+    Ok(Filming { frame_rate, pose, lens, shutter: picture.shutter })
+}

@@ -1,0 +1,58 @@
+//! The export stage: gives the exporter a shot and the pipeline's loaders.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::event::Listener;
+use crate::export::{Assets, Exporter, ShotView};
+use crate::frame::{Piece, Points, Surface};
+use crate::geom::Mesh;
+use crate::pipeline::assets::foreign::{self, Reading};
+use crate::pipeline::assets::{cached, files, follow, pictures, solid_look};
+use crate::pipeline::shot::Shot;
+use crate::scene::foreign::{Cloud, Volume};
+use crate::scene::picture::Picture;
+use crate::scene::solid::SolidLook;
+use crate::store::Sequence;
+
+/// Reads every file that the scene names.
+pub fn exporter<'a>(shot: &'a Shot, listener: Listener<'a>) -> Result<Exporter<'a>> {
+    pictures::read_all(shot)?;
+    let Shot { scene, frames, folder, .. } = shot;
+    Exporter::new(ShotView { scene, frames: frames.clone(), folder, assets: shot }, listener)
+}
+
+impl Assets for Shot {
+    fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        files::read_input(path)
+    }
+
+    fn resolve(&self, file: &Path) -> PathBuf {
+        self.beside(file)
+    }
+
+    fn cached_file(&self, sequence: Sequence, frame: u32) -> Result<PathBuf> {
+        cached::existing(self, sequence, frame)
+    }
+
+    fn cached_points(&self, name: &str, frame: u32) -> Result<Points> {
+        cached::read_points(self, name, frame)
+    }
+
+    fn volume(&self, named: (&String, &Volume), frame: u32) -> Result<Vec<Piece>> {
+        foreign::volume(self, named, frame, Reading::Motion)
+    }
+
+    fn cloud(&self, named: (&String, &Cloud), frame: u32) -> Result<Points> {
+        foreign::points(self, named, frame)
+    }
+
+    fn solid_mesh(&self, surface: Surface, look: &SolidLook) -> Result<Mesh> {
+        solid_look::dress(surface, look)
+    }
+
+    fn aimed<'a>(&self, picture: &'a Picture, frame: u32) -> Result<Cow<'a, Picture>> {
+        follow::aimed(self, picture, frame)
+    }
+}

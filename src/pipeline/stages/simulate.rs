@@ -1,0 +1,315 @@
+//! The simulate stage: steps the world, and writes each frame while the next is computed.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::pace::Pace;
+use super::storage;
+use crate::error::{Error, Result};
+use crate::event::{Event, Listener};
+use crate::formats::ply;
+use crate::formats::vdb::{self, Archive};
+use crate::frame::{Frame, Grid, Metadata};
+use crate::par;
+use crate::pipeline::assets::foreign::{self, Reading};
+use crate::pipeline::assets::{inputs, pictures, solids};
+use crate::pipeline::cache::displace;
+use crate::pipeline::cache::keys::Keys;
+use crate::pipeline::memory;
+use crate::pipeline::preflight::estimate::SimulationInputs;
+use crate::pipeline::preflight::liquids::{self, Workload};
+use crate::pipeline::preflight::{placement, rates};
+use crate::pipeline::shot::Shot;
+use crate::scene::simulation::{COLDEST, Simulation};
+use crate::sim::World;
+use crate::sim::balloon::Fleet;
+use crate::sim::solid::{Model, Solids, Sweep};
+use crate::store::{Bake, Checkpoints, Ending, Sequence};
+
+/// Raised when the names, units or meaning of the cache's grids change.
+const CACHE_FORMAT: f64 = 1.0;
+
+/// With this share of the memory in use the next frame may not fit, so each gets a checkpoint.
+const CROWDED: f64 = 0.6;
+/// After so much work, saving waits for the disk.
+const WORTH_WAITING: Duration = Duration::from_secs(60);
+
+/// The grids that `gas.initial` may give: the names of each, and its channels.
+const INITIAL_GRIDS: [(&[&str], usize); 3] =
+    [(&["density"], 1), (&["temperature"], 1), (&["vel", "velocity", "v"], 3)];
+
+pub struct Simulator<'a> {
+    shot: &'a Shot,
+    settings: &'a Simulation,
+    initial: Vec<Grid>,
+    liquids: Vec<Workload>,
+    solids: Vec<Model>,
+    listener: Listener<'a>,
+}
+
+impl<'a> Simulator<'a> {
+    /// Reads `gas.initial` and counts the liquids' particles. `None` if the scene has nothing to simulate.
+    pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Option<Self>> {
+        let Some(settings) = &shot.scene.simulation else { return Ok(None) };
+        let place = shot.scene.document.place(&["gas", "initial"]);
+        let warn = |warning: &str| listener(Event::Warning(&format!("{place}: {warning}")));
+        let initial = match settings.gas.as_ref().and_then(|setup| setup.gas.initial.as_ref()) {
+            Some(file) => {
+                inputs::with_archive(&shot.beside(file), |archive| initial_grids(archive, warn))
+                    .map_err(|error| error.at(&place))?
+            }
+            None => Vec::new(),
+        };
+        shot.scene.sounding_note.iter().for_each(|note| listener(Event::Note(note)));
+        let solids = solids::models(shot)?;
+        let standing =
+            par::map(solids.len(), |at| Sweep::at_start(&solids[at], shot.scene.time.start));
+        placement::check(&shot.scene, settings, (&solids, &standing), listener)?;
+        let liquids = liquids::survey(&shot.scene, settings, &standing, listener)?;
+        let fleet =
+            settings.balloons.as_ref().map(|setup| Fleet::new(setup, shot.scene.time.start));
+        for (name, warning) in fleet.iter().flat_map(Fleet::overloads) {
+            let place = shot.scene.document.place(&["balloon", name]);
+            listener(Event::Warning(&format!("{place}: {warning}")));
+        }
+        let simulator = Self { shot, settings, initial, liquids, solids, listener };
+        if settings.bursts.is_some() {
+            pictures::read_all(shot)?;
+            simulator.frames().try_for_each(|frame| simulator.volumes(frame).map(drop))?;
+        }
+        Ok(Some(simulator))
+    }
+
+    /// The densities of each `[volume.NAME]`, if there are photons to meet them.
+    fn volumes(&self, frame: u32) -> Result<Vec<Vec<Grid>>> {
+        let volumes = self.settings.bursts.iter().flat_map(|setup| &setup.volumes);
+        let grids = volumes.map(|volume| {
+            let pieces = foreign::volume(self.shot, volume, frame, Reading::Density)?;
+            Ok(pieces.into_iter().map(|piece| piece.density).collect())
+        });
+        grids.collect()
+    }
+
+    pub fn inputs(&self) -> SimulationInputs<'_> {
+        let Self { settings, initial, liquids, solids, .. } = self;
+        SimulationInputs { settings, frames: self.frames(), initial, liquids, solids }
+    }
+
+    /// A frame needs all those before it.
+    fn frames(&self) -> RangeInclusive<u32> {
+        *self.shot.scene.time.frames().start()..=*self.shot.frames.end()
+    }
+
+    /// Makes the frames that are missing or damaged, from the nearest checkpoints, or all `again`.
+    pub fn run(mut self, keys: &Keys, again: bool) -> Result<()> {
+        let (shot, last) = (self.shot, *self.shot.frames.end());
+        let mut bake = displace::bake(shot, keys, again, self.listener)?;
+        shot.folder.prepare(Sequence::Gas)?;
+        let missing = bake.audit(self.frames());
+        let mut checkpoints = Checkpoints::of(&bake);
+        let mut saving =
+            Saving { bake, pace: Pace::default(), began: Instant::now(), resumed: false };
+        if let Some(frame) = missing.iter().find(|&&frame| saving.bake.is_damaged(frame)) {
+            self.warn(&format!(
+                "frame {frame} of the cache is damaged or deleted, and is made again"
+            ));
+        }
+        let outcome = if missing.is_empty() {
+            (self.listener)(Event::Note("simulate: every frame is done"));
+            Ok(())
+        } else {
+            saving.bake.inputs.extend(keys.simulation_inputs(self.frames()));
+            self.world().and_then(|world| self.step(world, &missing, &mut checkpoints, &mut saving))
+        };
+        if outcome.is_ok() {
+            saving.bake.set_forced(false);
+        }
+        let saved = saving.record(shot);
+        outcome.and(saved)?;
+        checkpoints.finish()?;
+        displace::retire(shot, &saving.bake, self.listener)?;
+        if let Some(ending) = saving.bake.ending.filter(|ending| ending.frame == last) {
+            ending.warnings.iter().for_each(|warning| self.warn(warning));
+            ending.summaries.iter().for_each(|summary| (self.listener)(Event::Summary(summary)));
+        }
+        Ok(())
+    }
+
+    fn world(&mut self) -> Result<World> {
+        let time = &self.shot.scene.time;
+        let (initial, models) =
+            (std::mem::take(&mut self.initial), std::mem::take(&mut self.solids));
+        let mut world = Solids::new(models, self.settings, time.start, time.speed / time.fps)
+            .and_then(|solids| World::new(self.settings, time.start, &initial, solids))
+            .map_err(|error| error.at(self.shot.path.display()))?;
+        if let Some(gas) = &self.settings.gas {
+            world.limit_memory(memory::budget() as f64 / rates::voxel(gas).memory);
+        }
+        Ok(world)
+    }
+
+    fn step(
+        &self,
+        mut world: World,
+        missing: &[u32],
+        checkpoints: &mut Checkpoints,
+        saving: &mut Saving,
+    ) -> Result<()> {
+        let (time, (mut next, last)) = (&self.shot.scene.time, self.frames().into_inner());
+        let (mut unsaved, mut pace, mut start) = (None, Pace::default(), None);
+        for &wanted in missing {
+            let warn = |warning: &str| (self.listener)(Event::Warning(warning));
+            if let Some(frame) = checkpoints.load(next..=wanted, &mut world, warn)? {
+                (self.listener)(Event::Note(&format!(
+                    "simulate: continuing from the checkpoint of frame {frame}"
+                )));
+                (next, saving.resumed) = (frame + 1, true);
+            }
+            let report = |start: u32, next: u32| {
+                let (done, total) = (next - start, missing[missing.len() - 1] + 1 - start);
+                (self.listener)(Event::Progress {
+                    stage: "simulate",
+                    done: done.into(),
+                    total: total as usize,
+                });
+            };
+            let start = *start.get_or_insert_with(|| {
+                report(next.min(wanted), next.min(wanted));
+                next.min(wanted)
+            });
+            for number in next..=wanted {
+                world.volumes = self.volumes(number)?;
+                // Saving comes first, so that one thread frees the frame before it steps.
+                let (saved, advanced) = rayon::join(
+                    || self.save(unsaved.take(), saving),
+                    || world.advance_to(time.of_frame(number)),
+                );
+                saved?;
+                advanced.map_err(|error| {
+                    error.at(format_args!("{}: frame {number}", self.shot.path.display()))
+                })?;
+                // A finished simulation has those of its last two frames, whatever the clock did.
+                if number + 1 >= last || pace.is_due() || world.memory_share() > CROWDED {
+                    pace.time(|| {
+                        saving.record(self.shot)?;
+                        checkpoints.save(number, &mut world, saving.is_durable())
+                    })?;
+                }
+                report(start, number + 1);
+            }
+            report(start, wanted + 1);
+            self.save(unsaved.take(), saving)?;
+            (next, unsaved) = (wanted + 1, Some((wanted, world.frame(time.speed / time.fps))));
+        }
+        if next > last && saving.bake.ending.as_ref().is_none_or(|ending| ending.frame < last) {
+            let (warnings, summaries) = (world.warnings().collect(), world.summaries().collect());
+            saving.bake.ending = Some(Ending { frame: last, warnings, summaries });
+        }
+        drop(world);
+        self.save(unsaved, saving)
+    }
+
+    fn save(&self, unsaved: Option<(u32, Frame)>, saving: &mut Saving) -> Result<()> {
+        let Some((number, mut frame)) = unsaved else { return Ok(()) };
+        let time = self.shot.scene.time.of_frame(number);
+        let files = self.write(number, time, &mut frame)?;
+        saving.bake.add((number, time), &frame.stats, (&files, &self.shot.folder.manifest))?;
+        if saving.pace.is_due() { saving.record(self.shot) } else { Ok(()) }
+    }
+
+    /// Returns the files.
+    fn write(&self, number: u32, time: f64, frame: &mut Frame) -> Result<Vec<PathBuf>> {
+        let (Shot { scene, folder, .. }, mut files) = (self.shot, Vec::new());
+        let mut file = |sequence| {
+            files.push(folder.file(sequence, number));
+            folder.file(sequence, number)
+        };
+        if let Some(look) = &scene.exported_look {
+            storage::add_emission(&mut frame.gas, look, time)?;
+        }
+        let export = self.settings.export;
+        frame.gas.retain(|grid| export.keeps(&grid.name));
+        let style = ply::Style { encoding: export.ply, ..ply::Style::default() };
+        let clock =
+            [("frame_rate", scene.time.fps), ("time", time), ("cache_format", CACHE_FORMAT)];
+        let others = frame.volumes.iter_mut().map(|(name, grids)| (Sequence::Volume(name), grids));
+        for (sequence, grids) in others.chain([(Sequence::Gas, &mut frame.gas)]) {
+            for grid in grids.iter_mut() {
+                storage::convert(grid, &export);
+                grid.metadata
+                    .extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
+            }
+            if !grids.is_empty() {
+                folder.write(&file(sequence), |out| vdb::write(out, grids, export))?;
+            }
+        }
+        for points in &frame.points {
+            folder.write(&file(Sequence::Points(&points.name)), |out| {
+                ply::write(out, points, style)
+            })?;
+        }
+        for surface in &frame.surfaces {
+            let path = file(Sequence::Points(&surface.name));
+            folder.write(&path, |out| ply::write_surface(out, surface, style))?;
+        }
+        Ok(files)
+    }
+
+    fn warn(&self, warning: &str) {
+        (self.listener)(Event::Warning(&format!("{}: {warning}", self.shot.path.display())));
+    }
+}
+
+/// The record of the finished frames. Rewriting it after every frame would be most of the work of
+/// a run that has no other files.
+struct Saving {
+    bake: Bake,
+    pace: Pace,
+    began: Instant,
+    resumed: bool,
+}
+
+impl Saving {
+    fn record(&mut self, shot: &Shot) -> Result<()> {
+        let (last, durable) = (*shot.scene.time.frames().end(), self.is_durable());
+        self.pace.time(|| self.bake.save(&shot.folder.manifest, last, durable))
+    }
+
+    fn is_durable(&self) -> bool {
+        self.resumed || self.began.elapsed() > WORTH_WAITING
+    }
+}
+
+fn initial_grids(archive: &Archive, warn: impl Fn(&str)) -> Result<Vec<Grid>> {
+    let found = INITIAL_GRIDS.iter().filter_map(|&(names, channels)| {
+        let entry = names.iter().find_map(|name| inputs::find(archive, name).ok())?;
+        Some(inputs::decode(entry, channels))
+    });
+    let grids = found.collect::<Result<Vec<Grid>>>()?;
+    let names = archive.entries.iter().map(|entry| entry.name.as_str());
+    let unused: Vec<&str> =
+        names.filter(|&name| grids.iter().all(|grid| grid.name != name)).collect();
+    let help = "only grids named density, temperature and vel (or velocity, or v) are read";
+    if grids.is_empty() {
+        return Err(Error::input(format!(
+            "there is no grid to start from among [{}]\n  help: {help}",
+            unused.join(", ")
+        )));
+    }
+    for grid in grids.iter().filter(|grid| grid.name == "temperature") {
+        let peaks = grid.channels[0]
+            .iter()
+            .map(|block| block.peak())
+            .chain(grid.tiles.iter().map(|tile| tile.value[0]));
+        if peaks.reduce(f32::max).is_some_and(|peak| f64::from(peak) < COLDEST) {
+            warn(&format!(
+                "ignoring temperature: it stays under {COLDEST}, so it is not in kelvin"
+            ));
+        }
+    }
+    if !unused.is_empty() {
+        warn(&format!("ignoring {}: {help}", unused.join(", ")));
+    }
+    Ok(grids)
+}
