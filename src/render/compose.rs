@@ -4,15 +4,18 @@ use std::borrow::Cow;
 
 use glam::{Vec3A, Vec4};
 
-use super::camera::Camera;
+use super::Contents;
 use super::film::Film;
-use super::groups::{self, Group};
-use super::guides::Guides;
-use super::pixel::{Pixel, Seen};
-use super::stage::Stage;
-use super::stash::Shelf;
-use super::tracer::Aids;
-use super::{Contents, embers, march, path, photon, plate, sparks};
+use super::film::aov::Guides;
+use super::film::checkpoint::Shelf;
+use super::film::pixel::{Pixel, Seen};
+use super::film::{embers, photon_trails as sparks, plate};
+use super::integrator::{march, path, photon};
+use super::light::groups;
+use super::light::groups::Group;
+use super::scene::Stage;
+use super::scene::camera::Camera;
+use super::transport::Aids;
 use crate::error::Result;
 use crate::frame::{Image, Layer};
 use crate::par;

@@ -1,8 +1,9 @@
 //! The memory that a frame's volumes take while it is rendered, found before any is allocated.
 
-use super::camera::Camera;
-use super::shadow::lattice_spacing;
-use super::volume::{self, Volume};
+use super::integrator::march::shadow_map::lattice_spacing;
+use super::medium::volume;
+use super::medium::volume::Volume;
+use super::scene::camera::Camera;
 use crate::frame::Grid;
 use crate::grid::VOXELS;
 use crate::optics::COLDEST_GLOW;
@@ -90,7 +91,7 @@ pub fn frame_memory(picture: &Picture, time: f64, sizes: &[VolumeSize], rest: f6
     let (mut kept, mut laid_out, mut scratch) = (0.0, rest, 0.0f64);
     for size in sizes {
         let divisions = camera.as_ref().and_then(|camera| {
-            volume::refine::divisions(size.look, size.voxel, size.blocks as usize, camera)
+            super::medium::refine::divisions(size.look, size.voxel, size.blocks as usize, camera)
         });
         let blocks = divisions.map_or(size.blocks, |divisions| {
             // Smoothing and swirls spread the smoke a little.

@@ -5,49 +5,22 @@
 //! `march` keeps a smoothed few of them for the indirect light and integrates the rest.
 //! [`compose`] makes the image and its layers from their pixels.
 
-mod beacons;
-mod bundles;
-mod camera;
 mod cases;
 mod compose;
-mod culling;
 mod dither;
-mod embers;
-mod emission;
 mod film;
-mod flames;
 mod footprint;
-mod groups;
-mod guides;
-mod hot_air;
-mod interior;
-mod lamps;
+mod integrator;
 mod lanes;
-mod lanterns;
-mod march;
+mod light;
 mod medium;
-mod motion;
-mod oidn;
 mod panorama;
-mod path;
-mod photon;
-mod pixel;
-mod plate;
-mod point;
 mod ray;
 mod sampler;
-mod shadow;
-mod sky;
-mod sparks;
-mod spheres;
-mod spread;
-mod stage;
-mod stash;
-mod surfaces;
+mod scene;
 #[cfg(test)]
 mod tests;
-mod tracer;
-mod volume;
+mod transport;
 
 use std::sync::Arc;
 
@@ -57,18 +30,18 @@ use crate::frame::Points;
 use crate::geom::MeshTree;
 use crate::scene::material::Material;
 use crate::scene::picture::Picture;
-use camera::Camera;
-pub use camera::camera_pose;
 pub use cases::CASES;
 pub use compose::{Denoise, render};
-pub use emission::emission_grid;
+pub use film::checkpoint::Stash;
+pub use film::denoise::Denoiser;
 pub use footprint::{VolumeSize, frame_memory};
-use hot_air::HotAir;
+pub use medium::emission::emission_grid;
+pub use medium::volume::Volume;
 pub use medium::{can_glow, can_span};
-pub use oidn::Denoiser;
 pub use panorama::{panorama, sunlight};
-pub use stash::Stash;
-pub use volume::Volume;
+use scene::camera::Camera;
+pub use scene::camera::camera_pose;
+use scene::hot_air::HotAir;
 
 /// What one frame's files add to the picture.
 #[derive(Default)]

@@ -4,8 +4,8 @@ use std::f32::consts::{PI, TAU};
 
 use glam::Vec3A;
 
-use super::groups::Group;
-use super::sky::sun_and_sky;
+use super::light::groups::Group;
+use super::light::sky::sun_and_sky;
 use crate::error::Result;
 use crate::frame::Image;
 use crate::optics::Rgb;

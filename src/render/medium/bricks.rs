@@ -11,7 +11,8 @@ use super::layout::{Layout, Source};
 use crate::error::Result;
 use crate::frame::Grid;
 use crate::grid::coords_within;
-use crate::render::lanes::{self, Floats, Indices, Triples};
+use crate::render::lanes;
+use crate::render::lanes::{Floats, Indices, Triples};
 use crate::simd;
 
 pub const SIDE: usize = 9;

@@ -7,12 +7,14 @@ use fearless_simd::prelude::*;
 use glam::{DAffine3, DMat3, DVec3, IVec3, UVec3, Vec3A};
 use rayon::prelude::*;
 
-use super::bricks::{self, Brick, Bricks, Places, SIDE, VALUES};
+use super::bricks;
+use super::bricks::{Brick, Bricks, Places, SIDE, VALUES};
 use crate::error::{Error, Result};
 use crate::frame::Grid;
 use crate::grid::coords_within;
 use crate::optics::{BLACKBODY, Blackbody, COLDEST_GLOW, HOTTEST_GLOW, Rgb};
-use crate::render::lanes::{self, Floats, Triples};
+use crate::render::lanes;
+use crate::render::lanes::{Floats, Triples};
 use crate::simd::lerp;
 
 /// About 6 GB, with the tables that sample them as lights.

@@ -1,11 +1,15 @@
 //! Volumes as rays see them.
 
-mod bricks;
-mod flight;
-mod glow;
-mod layout;
-mod packet;
-mod tracking;
+pub mod bricks;
+pub mod emission;
+pub mod flight;
+pub mod glow;
+pub mod layout;
+pub mod packet;
+pub mod refine;
+pub mod smear;
+pub mod tracking;
+pub mod volume;
 
 use glam::{DAffine3, DVec3};
 use rayon::prelude::*;

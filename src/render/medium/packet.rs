@@ -3,7 +3,8 @@
 use fearless_simd::prelude::*;
 use glam::Vec3A;
 
-use super::bricks::{self, Places};
+use super::bricks;
+use super::bricks::Places;
 use super::{Bricks, Chord, FINE_VOLUME, Medium};
 use crate::optics::Rgb;
 use crate::render::lanes::{Floats, LANES, Triples};

@@ -12,7 +12,8 @@ use glam::Vec3A;
 
 use super::{Medium, Probe, bricks};
 use crate::optics::Rgb;
-use crate::render::lanes::{self, Floats, Indices, LANES, Triples};
+use crate::render::lanes;
+use crate::render::lanes::{Floats, Indices, LANES, Triples};
 use crate::simd::{each_lane, wide};
 
 /// How a probe fared in one medium.

@@ -3,11 +3,11 @@
 
 use std::f64::consts::PI;
 
-use super::super::cases::{HALF_SPACES, mean_and_error, pencil};
-pub use super::super::cases::{SKY, SKY_OVER_BLACK, layer as slab};
-use super::super::medium::{Medium, marched};
-use super::super::ray::Ray;
 use super::*;
+use crate::render::cases::{HALF_SPACES, mean_and_error, pencil};
+pub use crate::render::cases::{SKY, SKY_OVER_BLACK, layer as slab};
+use crate::render::medium::{Medium, marched};
+use crate::render::ray::Ray;
 use crate::scene::picture::Sampling;
 
 /// Checks the mean of a picture in which every pixel has the same answer.

@@ -1,11 +1,11 @@
 //! Rays in bundles find what they would alone.
 
-use super::super::camera::Camera;
-use super::super::groups::Group;
-use super::super::ray::Ray;
-use super::super::surfaces::{Part, Surfaces};
 use super::*;
 use crate::geom::Shape;
+use crate::render::light::groups::Group;
+use crate::render::ray::Ray;
+use crate::render::scene::camera::Camera;
+use crate::render::scene::surfaces::{Part, Surfaces};
 
 #[test]
 fn among_meshes_shapes_and_drops_from_near_and_far() {

@@ -4,6 +4,7 @@ mod agreement;
 mod analytic;
 mod bundles;
 mod caustics;
+mod checkpoint;
 mod composition;
 mod film;
 mod fire;
@@ -12,7 +13,6 @@ mod lights;
 mod materials;
 mod odd_input;
 mod particles;
-mod stash;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -108,7 +108,11 @@ impl Shot {
 
     /// `path` or `photon` with this many samples, or `march` as it comes.
     fn render_well(&self, method: &str, path_samples: u32) -> Image {
-        let samples = if method != "march" { path_samples } else { super::march::DEFAULT_SAMPLES };
+        let samples = if method != "march" {
+            path_samples
+        } else {
+            super::integrator::march::DEFAULT_SAMPLES
+        };
         self.render(method, samples)
     }
 }

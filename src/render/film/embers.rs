@@ -1,0 +1,217 @@
+//! Hot particles, drawn onto the finished image.
+//!
+//! A ray would seldom hit one, so each is projected instead and its flux spread over the pixels
+//! that it crosses while the shutter is open. That is exact at any size, and has no noise.
+
+use std::f32::consts::PI;
+
+use glam::{DVec3, IVec2, Vec2};
+use rayon::prelude::*;
+
+use super::Film;
+use super::pixel::Pixel;
+use crate::optics::{BLACKBODY, COLDEST_GLOW, Rgb, luminance};
+use crate::render::Embers;
+use crate::render::medium;
+use crate::render::scene::Stage;
+
+/// An ember is left out if all its light is less than this share of the pixel behind it,
+const FAINT_AGAINST_PIXEL: f32 = 0.01;
+/// plus this share of the image's mean.
+const FAINT_AGAINST_IMAGE: f32 = 1e-3;
+/// A streak is taken to show through smoke at most this many times as well as at its middle,
+const EMERGING: f32 = 4.0;
+/// or at its ends too if it is longer than these pixels.
+const SHORT_STREAK: f32 = 8.0;
+/// Dots share what smoke lets through while they are within a voxel, and within these pixels.
+const SAME_SIGHT: f32 = 2.0;
+/// A streak is a row of dots at most this many pixels apart,
+const DOT_SPACING: f32 = 0.5;
+/// unless it would take more than these.
+const MOST_DOTS: f32 = 2048.0;
+/// In pixels.
+const ROW_HEIGHT: i32 = 4;
+/// Particles that one job takes, and that are drawn before the next are looked at.
+pub const PER_JOB: usize = 1024;
+pub const PER_BATCH: usize = 64 * PER_JOB;
+
+/// An ember at one moment.
+pub struct Dot {
+    /// In pixels.
+    centre: Vec2,
+    radius: f32,
+    /// What it adds to the sum of the pixels.
+    light: Rgb,
+    position: DVec3,
+    time: f32,
+}
+
+pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], behind: &[Pixel], light: &mut [Rgb]) {
+    if sets.is_empty() {
+        return;
+    }
+    let behind: Vec<f32> =
+        behind.iter().map(|pixel| luminance(Rgb::from_vec4(pixel.0.iter().sum()))).collect();
+    let mean = behind.iter().map(|&level| f64::from(level)).sum::<f64>() / behind.len() as f64;
+    let faintest = |centre: Vec2| {
+        let pixel = centre.as_uvec2().min(film.size - 1).as_usizevec2();
+        FAINT_AGAINST_PIXEL * behind[pixel.y * film.size.x as usize + pixel.x]
+            + FAINT_AGAINST_IMAGE * mean as f32
+    };
+    for embers in sets {
+        for batch in bright(stage, embers, &faintest).chunks(PER_BATCH) {
+            let jobs = batch.par_chunks(PER_JOB).with_max_len(1).map(|bright| {
+                let showing = showing(stage, embers, bright);
+                seen(stage, film, showing.into_iter().flat_map(|at| streak(stage, embers, at)))
+            });
+            for dot in jobs.collect::<Vec<_>>().iter().flatten() {
+                dot.draw(film, light);
+            }
+        }
+    }
+}
+
+impl Dot {
+    /// A glowing sphere. `None` if it is not ahead of the camera.
+    pub fn new(
+        stage: &Stage,
+        position: DVec3,
+        time: f32,
+        radius: f32,
+        radiance: Rgb,
+    ) -> Option<Self> {
+        let view = stage.camera.project(position, time).filter(|view| view.depth > radius)?;
+        let radius = radius * view.pixels_per_metre;
+        // Off the axis a sphere's image is an ellipse, larger by one over the cosine.
+        let light = radiance * (PI * radius * radius / view.cosine);
+        Some(Self { centre: view.point, radius: radius.max(view.blur), light, position, time })
+    }
+
+    pub fn draw(&self, film: &Film, light: &mut [Rgb]) {
+        let size = film.size.as_ivec2();
+        let mut add = |pixel: IVec2, share: f32| {
+            if pixel.cmpge(IVec2::ZERO).all() && pixel.cmplt(size).all() {
+                light[(pixel.y * size.x + pixel.x) as usize] += self.light * share;
+            }
+        };
+        if self.radius < 4.0 {
+            // A sunflower of points, each through the pixel filter.
+            let count = (16.0 * self.radius * self.radius).ceil().max(1.0);
+            let golden_turn = Vec2::new(-0.737_368_9, 0.675_490_3);
+            let mut outward = Vec2::X * self.radius;
+            for point in 0..count as u32 {
+                let spot = self.centre + outward * (point as f32 / count).sqrt();
+                film.spread(spot).into_iter().for_each(|(pixel, share)| add(pixel, share / count));
+                outward = golden_turn.rotate(outward);
+            }
+            return;
+        }
+        // A disc whose edge fades over one pixel.
+        let area = PI * (self.radius * self.radius + 1.0 / 12.0);
+        let low = (self.centre - self.radius - 1.0).as_ivec2().max(IVec2::ZERO);
+        let high = (self.centre + self.radius + 1.0).as_ivec2().min(size - 1);
+        for pixel in (low.y..=high.y).flat_map(|y| (low.x..=high.x).map(move |x| IVec2::new(x, y)))
+        {
+            let inside = self.radius + 0.5 - self.centre.distance(pixel.as_vec2() + 0.5);
+            add(pixel, inside.clamp(0.0, 1.0) / area);
+        }
+    }
+}
+
+impl Embers<'_> {
+    /// One of them at each moment of the exposure, as if nothing were in the way.
+    fn course<'a>(&self, stage: &'a Stage, index: usize) -> impl Fn(f32) -> Option<Dot> + use<'a> {
+        let points = self.points;
+        let (middle, radius) = (points.position[index].as_dvec3(), points.radius[index].max(0.0));
+        let travel = points.velocity[index].as_dvec3() * stage.shutter;
+        let radiance = BLACKBODY.radiance(points.temperature[index]) * self.brightness;
+        move |time| Dot::new(stage, middle + travel * f64::from(time), time, radius, radiance)
+    }
+}
+
+/// Each ember that would show in clear air, and the transmittance below which it would not. They
+/// are in the order of the image's rows, so that the rays of a packet meet the same bricks.
+fn bright(
+    stage: &Stage,
+    embers: &Embers,
+    faintest: &(impl Fn(Vec2) -> f32 + Sync),
+) -> Vec<(usize, f32)> {
+    let temperatures = embers.points.temperature.par_iter().enumerate();
+    let hot = temperatures.filter(|(_, kelvin)| **kelvin > COLDEST_GLOW);
+    let bright = hot.filter_map(|(index, _)| {
+        let Dot { centre, light, .. } = embers.course(stage, index)(0.0)?;
+        let (least, place) = (faintest(centre) / luminance(light), centre.as_ivec2());
+        (least < 1.0).then_some(([place.y / ROW_HEIGHT, place.x], index, least))
+    });
+    let mut bright: Vec<_> = bright.collect();
+    bright.par_sort_unstable_by_key(|&(place, index, _)| (place, index));
+    bright.into_iter().map(|(_, index, least)| (index, least)).collect()
+}
+
+/// Those that show through the smoke. Most burn deep in a fire, which a few rays can tell.
+fn showing(stage: &Stage, embers: &Embers, bright: &[(usize, f32)]) -> Vec<usize> {
+    let (mut owners, mut sights) = (Vec::new(), Vec::new());
+    for &(index, least) in bright {
+        let dot = embers.course(stage, index);
+        let Some(middle) = dot(0.0) else { continue };
+        let is_far = |end: &Dot| end.centre.distance(middle.centre) > SHORT_STREAK / 2.0;
+        let ends = [-0.5, 0.5].map(|time| dot(time).filter(is_far));
+        for dot in ends.iter().flatten().chain([&middle]) {
+            owners.push((index, least));
+            sights.push(stage.camera.sight(dot.position, dot.time));
+        }
+    }
+    let least = bright.iter().map(|ember| ember.1).fold(1.0, f32::min);
+    let through =
+        medium::transmittance_down_to(libm::logf(EMERGING / least), &stage.media, &sights);
+    let dimmed = owners.into_iter().zip(through);
+    let showing = dimmed.filter(|((_, least), through)| EMERGING * through.max_element() > *least);
+    let mut showing: Vec<usize> = showing.map(|((index, _), _)| index).collect();
+    showing.dedup();
+    showing
+}
+
+/// The dots of one ember while the shutter is open.
+fn streak<'a>(
+    stage: &'a Stage,
+    embers: &Embers,
+    index: usize,
+) -> impl Iterator<Item = Dot> + use<'a> {
+    let dot = embers.course(stage, index);
+    let count = match [-0.5, 0.5].map(&dot) {
+        [Some(first), Some(last)] => {
+            let spacing = DOT_SPACING.max(first.radius.min(last.radius) / 4.0);
+            (first.centre.distance(last.centre) / spacing).ceil().clamp(1.0, MOST_DOTS)
+        }
+        _ => 1.0,
+    };
+    (0..count as u32).filter_map(move |moment| {
+        dot((moment as f32 + 0.5) / count - 0.5).map(|dot| Dot { light: dot.light / count, ..dot })
+    })
+}
+
+/// The dots that are in the picture and behind no surface, dimmed by the media before them.
+pub fn seen(stage: &Stage, film: &Film, moments: impl Iterator<Item = Dot>) -> Vec<Dot> {
+    let half = film.size.as_vec2() / 2.0;
+    let visible = moments.filter_map(|dot| {
+        let (ray, distance) = stage.camera.sight(dot.position, dot.time);
+        let framed = (dot.centre - half).abs().cmplt(half + dot.radius + 1.0).all();
+        // An ember that lies on a surface is not behind it.
+        (framed && !stage.surfaces.hide(&ray, distance * (1.0 - 1e-4)))
+            .then_some((dot, (ray, distance)))
+    });
+    let voxel = stage.media.iter().map(|medium| medium.voxel).fold(f64::MAX, f64::min);
+    let (mut dots, mut sights, mut traced) = (Vec::new(), Vec::new(), None);
+    for (dot, sight) in visible {
+        let is_near = |(position, centre)| {
+            dot.position.distance(position) < voxel && dot.centre.distance(centre) < SAME_SIGHT
+        };
+        if !traced.is_some_and(is_near) {
+            sights.push(sight);
+            traced = Some((dot.position, dot.centre));
+        }
+        dots.push((dot, sights.len() - 1));
+    }
+    let through = medium::marched_transmittance(&stage.media, &sights);
+    dots.into_iter().map(|(dot, sight)| Dot { light: dot.light * through[sight], ..dot }).collect()
+}

@@ -1,0 +1,228 @@
+//! Cached firelight on surfaces: a few dozen point lights that stand in for flames and their smoke.
+//!
+//! Photons find how much light leaves each region of the smoke in each direction, scattered light
+//! and self-shadowing included. Every pixel sums the same beacons, so the ground has no mottle.
+//! Close to a beacon a point is a poor stand-in for its region, and paths from the camera take
+//! over that share (after Kollig and Keller 2004).
+
+pub mod octahedral;
+pub mod photons;
+pub mod regions;
+
+use fearless_simd::prelude::*;
+use glam::{DVec3, Vec3A};
+
+use crate::optics::{Cone, Rgb, mean};
+use crate::par;
+use crate::render::lanes::{Floats, LANES, Triples};
+use crate::render::light::flames::Flames;
+use crate::render::light::moments::Spread;
+use crate::render::ray::Ray;
+use crate::render::scene::Stage;
+use crate::render::scene::point::SurfacePoint;
+use crate::render::scene::surfaces::Surfaces;
+use crate::render::transport::WAVE;
+use crate::simd::{self, wide};
+use octahedral::{Bearings, Rose};
+use regions::Regions;
+
+const BEACONS: usize = 64;
+/// The photons are shared among this many jobs. One job's worth places the regions.
+const JOBS: u32 = 16;
+/// In radii: nearer than the first a beacon gives no light, and beyond the second all of it.
+const HANDOVER: [f32; 2] = [1.5, 3.0];
+/// Firelight that is less than this share of all light casts no shadow that shows.
+const UNSEEN: f32 = 0.01;
+
+pub struct Beacons {
+    regions: Regions,
+    /// For each region.
+    beacons: Vec<Beacon>,
+    /// Outside this box they give all their light.
+    near: [DVec3; 2],
+}
+
+/// A point of a surface that the camera sees.
+#[derive(Clone, Copy)]
+pub struct Receiver<'a> {
+    pub point: &'a SurfacePoint<'a>,
+    pub ray: &'a Ray,
+    /// From 0 to 1. It picks the shadow rays' beacons, and a point of each region, which softens
+    /// the shadows of objects.
+    pub dither: f32,
+    /// The radiance of a white surface there by all other light. The more, the fewer shadow rays.
+    pub other: f32,
+}
+
+struct Beacon {
+    centre: DVec3,
+    /// The root mean square distance of its light from the centre, in metres.
+    radius: f32,
+    /// The same along each axis.
+    extent: Vec3A,
+    intensity: Rose,
+}
+
+impl Beacons {
+    pub fn new(stage: &Stage, flames: &Flames, photons: u32) -> Self {
+        let waves = photons.div_ceil(JOBS * WAVE as u32);
+        let numbers = |wave: u32| wave * WAVE as u32..(wave + 1) * WAVE as u32;
+        let scouts = par::map(waves.min(64) as usize, |wave| {
+            let mut points = Vec::new();
+            photons::trace(stage, flames, numbers(wave as u32), |exit| {
+                points.push((exit.position, f64::from(mean(exit.flux))));
+            });
+            points
+        });
+        let regions = Regions::new(scouts.concat(), BEACONS);
+
+        let nothing = vec![(Spread::default(), Rose::ZERO); regions.count];
+        let jobs = par::map(JOBS as usize, |job| {
+            let mut sums = nothing.clone();
+            for wave in job as u32 * waves..(job as u32 + 1) * waves {
+                photons::trace(stage, flames, numbers(wave), |exit| {
+                    let (spread, rose) = &mut sums[regions.find(exit.position)];
+                    spread.add(exit.position, mean(exit.flux).into());
+                    rose.add(exit.direction, exit.flux);
+                });
+            }
+            sums
+        });
+        let beacons = nothing.into_iter().enumerate().map(|(region, (mut spread, mut rose))| {
+            for sums in &jobs {
+                spread.merge(&sums[region].0);
+                rose.merge(&sums[region].1);
+            }
+            let extent = spread.variance().map(f64::sqrt).as_vec3a();
+            Beacon {
+                centre: spread.centre(),
+                // Paths answer for all of a region that no photon left.
+                radius: if spread.weight > 0.0 { extent.length().max(1e-12) } else { f32::MAX },
+                extent,
+                intensity: rose.intensities(1.0 / (JOBS * waves * WAVE as u32) as f32),
+            }
+        });
+        let beacons: Vec<Beacon> = beacons.collect();
+        let near =
+            beacons.iter().fold([DVec3::INFINITY, DVec3::NEG_INFINITY], |[low, high], beacon| {
+                let reach = f64::from(beacon.radius) * f64::from(HANDOVER[1]);
+                [low.min(beacon.centre - reach), high.max(beacon.centre + reach)]
+            });
+        Self { regions, beacons, near }
+    }
+
+    /// Whether they leave no firelight at this point of a surface to paths.
+    #[inline]
+    pub fn serve_fully(&self, surface: DVec3) -> bool {
+        (surface.cmplt(self.near[0]) | surface.cmpgt(self.near[1])).any()
+    }
+
+    /// The share left to paths, of the firelight that goes from a point of a medium to a surface.
+    #[inline]
+    pub fn unserved(&self, medium: DVec3, surface: DVec3) -> f32 {
+        let beacon = &self.beacons[self.regions.find(medium)];
+        1.0 - beacon.share(beacon.centre.distance(surface) as f32)
+    }
+
+    /// For each receiver: the radiance of a white surface, and what shadows have taken from it.
+    ///
+    /// The sum is exact, and only the share of it that is hidden is sampled (Heitz, Hill and McGuire
+    /// 2018), by about `shadow_rays`.
+    pub fn light(
+        &self,
+        surfaces: &Surfaces,
+        receivers: &[Receiver],
+        shadow_rays: u32,
+    ) -> Vec<[Rgb; 2]> {
+        let (mut totals, mut sights, mut stakes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut lights = [Rgb::ZERO; BEACONS];
+        for (index, receiver) in receivers.iter().enumerate() {
+            wide!(simd => self.unshadowed(simd, receiver, &mut lights));
+            let total: Rgb = lights.iter().sum();
+            totals.push(total);
+            let part = mean(total) / (mean(total) + receiver.other.max(0.0));
+            if !surfaces.has_obstacles() || mean(total) < f32::MIN_POSITIVE || part < UNSEEN {
+                continue;
+            }
+            let per_light = (shadow_rays as f32 * part).ceil() / total.element_sum();
+            let Receiver { point, dither, .. } = *receiver;
+            let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
+            let mut due = dither;
+            for (beacon, light) in self.beacons.iter().zip(&lights) {
+                aim = Vec3A::new(-aim.y, aim.z, aim.x);
+                let chance = simd::min(light.element_sum() * per_light, 1.0);
+                due += chance;
+                if due >= 1.0 {
+                    due -= 1.0;
+                    sights.push(beacon.sight(point, aim));
+                    stakes.push((index, light / chance));
+                }
+            }
+        }
+        let mut sums = vec![[Rgb::ZERO; 2]; receivers.len()];
+        for ((index, stake), blocked) in stakes.into_iter().zip(surfaces.obstructed(&sights)) {
+            let [tried, hidden] = &mut sums[index];
+            *tried += stake;
+            *hidden += stake * f32::from(blocked);
+        }
+        for (sums, total) in sums.iter_mut().zip(totals) {
+            let share = sums[1] / sums[0].max(Rgb::splat(f32::MIN_POSITIVE));
+            *sums = [total * (1.0 - share), total * share];
+        }
+        sums
+    }
+
+    /// What each beacon gives if nothing is in its way.
+    #[inline(always)]
+    fn unshadowed<S: Simd>(&self, simd: S, receiver: &Receiver, lights: &mut [Rgb; BEACONS]) {
+        let (position, scatter) = (receiver.point.position, receiver.point.matte(receiver.ray).0);
+        for (beacons, lights) in self.beacons.chunks(LANES).zip(lights.chunks_mut(LANES)) {
+            let (mut outward, mut radii, mut densities) =
+                ([[1.0; LANES]; 3], [1.0; LANES], [0.0; LANES]);
+            for (lane, beacon) in (0..LANES).zip(beacons) {
+                let offset = (position - beacon.centre).as_vec3a();
+                [outward[0][lane], outward[1][lane], outward[2][lane]] = offset.to_array();
+                (radii[lane], densities[lane]) = (beacon.radius, scatter.density(-offset));
+            }
+            let x = Floats::load_array(simd, outward[0]);
+            let (y, z) =
+                (Floats::load_array(simd, outward[1]), Floats::load_array(simd, outward[2]));
+            let squared = x * x + y * y + z * z;
+            let ([near, far], distance) = (HANDOVER, squared.sqrt());
+            let along = (distance / Floats::load_array(simd, radii) - near) * (1.0 / (far - near));
+            let along = along.max(0.0).min(1.0);
+            let gains = along * along * (along * -2.0 + 3.0) * Floats::load_array(simd, densities)
+                / (squared * distance);
+            let bearings = Bearings::new(Triples { x, y, z });
+            for (lane, (beacon, light)) in (0..LANES).zip(beacons.iter().zip(lights)) {
+                // On a beacon's centre the gain is NaN.
+                let shines = gains[lane] > 0.0;
+                *light = if shines {
+                    beacon.intensity.at(&bearings, lane) * gains[lane]
+                } else {
+                    Rgb::ZERO
+                };
+            }
+        }
+    }
+}
+
+impl Beacon {
+    #[inline]
+    fn share(&self, distance: f32) -> f32 {
+        let [near, far] = HANDOVER;
+        let along = ((distance / self.radius - near) / (far - near)).clamp(0.0, 1.0);
+        along * along * (3.0 - 2.0 * along)
+    }
+
+    /// A shadow ray toward the point of its region that is `aim` extents from the centre, and its limit.
+    #[inline]
+    fn sight(&self, point: &SurfacePoint, aim: Vec3A) -> (Ray, f64) {
+        let offset = (self.centre - point.position).as_vec3a();
+        let target = offset + self.extent * aim;
+        let target = if point.passes(target) == point.passes(offset) { target } else { offset };
+        let (direction, length) = target.normalize_and_length();
+        // Photons have already met what stands within the region.
+        (point.shadow_ray(direction), (length - self.radius).into())
+    }
+}

@@ -1,0 +1,71 @@
+//! All of space, cut by planes into regions that each send out a compact share of the firelight.
+
+use glam::DVec3;
+
+use crate::render::light::moments::Spread;
+
+/// A k-d tree.
+pub struct Regions {
+    nodes: Vec<Node>,
+    pub count: usize,
+}
+
+enum Node {
+    Region(usize),
+    /// The node above the plane follows the one below.
+    Cut {
+        axis: usize,
+        at: f64,
+        below: usize,
+    },
+}
+
+struct Leaf {
+    node: usize,
+    points: Vec<(DVec3, f64)>,
+    spread: Spread,
+}
+
+impl Leaf {
+    fn new(node: usize, points: Vec<(DVec3, f64)>) -> Self {
+        let mut spread = Spread::default();
+        points.iter().for_each(|&(point, weight)| spread.add(point, weight));
+        Self { node, points, spread }
+    }
+
+    /// The error of standing in for its points by one.
+    fn error(&self) -> f64 {
+        self.spread.weight * self.spread.variance().element_sum()
+    }
+}
+
+impl Regions {
+    /// Keeps cutting the region with the greatest error across its widest axis.
+    pub fn new(points: Vec<(DVec3, f64)>, count: usize) -> Self {
+        let (mut nodes, mut leaves) = (vec![Node::Region(0)], vec![Leaf::new(0, points)]);
+        for region in 1..count {
+            let worse = |&a: &usize, &b: &usize| leaves[a].error().total_cmp(&leaves[b].error());
+            let worst = (0..region).max_by(worse).unwrap_or_default();
+            let Leaf { node, points, spread } = &leaves[worst];
+            let axis = spread.variance().max_position();
+            let (at, below) = (spread.centre()[axis], nodes.len());
+            let (lower, upper) = points.iter().partition(|(point, _)| point[axis] < at);
+            nodes[*node] = Node::Cut { axis, at, below };
+            nodes.extend([Node::Region(worst), Node::Region(region)]);
+            leaves[worst] = Leaf::new(below, lower);
+            leaves.push(Leaf::new(below + 1, upper));
+        }
+        Self { nodes, count }
+    }
+
+    #[inline]
+    pub fn find(&self, point: DVec3) -> usize {
+        let mut node = 0;
+        loop {
+            match self.nodes[node] {
+                Node::Region(region) => return region,
+                Node::Cut { axis, at, below } => node = below + usize::from(point[axis] >= at),
+            }
+        }
+    }
+}

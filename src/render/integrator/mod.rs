@@ -1,0 +1,5 @@
+//! The three methods.
+
+pub mod march;
+pub mod path;
+pub mod photon;

@@ -1,0 +1,130 @@
+//! Finer voxels for a close view: smooth between the coarse ones, and stirred by swirls if asked.
+//!
+//! Swirls ride on the flow with no history, so that a frame needs no other. Two sets take turns:
+//! each is carried along the velocity for one period while it fades in and out (Max and Becker 1995).
+
+use std::f64::consts::PI;
+
+use fearless_simd::{f32x8, prelude::*};
+use glam::{DAffine3, DVec3, IVec3};
+use rayon::prelude::*;
+
+use super::volume::{Reworked, Volume, filled};
+use crate::frame::Reader;
+use crate::grid::{Block, coords_within, voxel_offset};
+use crate::math::noise::{split, value_noises};
+use crate::render::scene::camera::Camera;
+use crate::scene::picture::{Detail, Look, Sampling};
+use crate::simd::wide;
+
+/// A voxel that covers more pixels than this shows.
+const WIDEST_VOXEL: f64 = 2.0;
+const MOST_DIVISIONS: f64 = 4.0;
+/// Blocks of the result: about 4 GB once they are laid out for rays and glow.
+const MOST_BLOCKS: f64 = 262_144.0;
+/// No swirl pushes smoke further than this many of the coarse voxels.
+const LONGEST_PUSH: f64 = 4.0;
+/// The scale and shift of the noise that pushes along each axis.
+const LATTICES: [(f64, f64); 3] = [(1.0, 0.0), (1.3, 17.4), (1.7, 39.7)];
+
+/// Fine voxels along each one of `voxel` metres, in smoke of so many blocks. `None` if it is not refined.
+pub fn divisions(look: &Look, voxel: f64, blocks: usize, camera: &Camera) -> Option<f64> {
+    // By the camera alone, or the voxels would change from frame to frame as the smoke moves.
+    let pixels = voxel * f64::from(camera.project(camera.focus, 0.0)?.pixels_per_metre);
+    let wanted = (pixels / WIDEST_VOXEL).ceil().max(if look.detail.is_some() { 2.0 } else { 1.0 });
+    let affordable = libm::cbrt(MOST_BLOCKS / blocks.max(1) as f64).floor();
+    let divisions = wanted.min(MOST_DIVISIONS).min(affordable.max(1.0));
+    let is_smooth = look.interpolation != Sampling::Trilinear && divisions > 1.0;
+    (is_smooth || look.detail.is_some()).then_some(divisions)
+}
+
+pub fn refined(volume: &Volume, camera: &Camera, time: f64) -> Option<Reworked> {
+    let (look, space) = (volume.look, volume.density.index_to_world);
+    if look.interpolation == Sampling::Trilinear && look.detail.is_none() {
+        return None;
+    }
+    let (boxes, voxel) = (filled(volume.density), libm::cbrt(space.matrix3.determinant().abs()));
+    let placed = voxel * libm::cbrt(volume.placement.matrix3.determinant().abs());
+    let divisions = divisions(look, placed, boxes.len(), camera)?;
+    if boxes.iter().any(|(_, ends)| ends.iter().any(|end| end.abs().max_element() > 1 << 27)) {
+        return None;
+    }
+
+    let swirls = look.detail.map(|detail| Swirls::new(detail, voxel, time));
+    let reach = 1.5 + swirls.as_ref().map_or(0.0, |swirls| swirls.push / voxel);
+    let fine = |index: DVec3| ((index + 0.5) * divisions).floor().as_ivec3() >> 3;
+    let coords = boxes.iter().flat_map(|(_, [low, high])| {
+        coords_within(fine(low.as_dvec3() - reach), fine(high.as_dvec3() + reach))
+    });
+    let mut coords: Vec<IVec3> = coords.collect();
+    coords.par_sort_unstable_by_key(IVec3::to_array);
+    coords.dedup();
+    let to_world = space
+        * DAffine3::from_translation(DVec3::splat(0.5 / divisions - 0.5))
+        * DAffine3::from_scale(DVec3::splat(1.0 / divisions));
+    let steps = to_world.matrix3.as_mat3();
+    let unstirred = [0, 1, 2]
+        .map(|axis| Block::from_fn(|voxel| steps.row(axis).dot(voxel_offset(voxel).as_vec3())));
+    let in_metres = |grid| Reader::new(grid, DAffine3::IDENTITY);
+    let (density, temperature) = (in_metres(volume.density), volume.temperature.map(in_metres));
+    let blocks = coords.into_par_iter().filter_map(|coord| {
+        let (origin, mut offsets) = (to_world.transform_point3(coord.as_dvec3() * 8.0), unstirred);
+        if let Some(swirls) = &swirls {
+            let flow = volume.velocity.map(|grid| Reader::new(grid, to_world).block(coord));
+            swirls.stir(origin, &mut offsets, flow.as_ref().unwrap_or(&[Block::ZERO; 3]));
+        }
+        let blocks = density.smooth_blocks(temperature.as_ref(), origin, &offsets);
+        (blocks[0].peak() > 0.0).then(|| (coord, Box::new(blocks)))
+    });
+    Some(Reworked::new(volume, to_world, blocks.collect()))
+}
+
+struct Swirls {
+    /// In metres.
+    size: f64,
+    push: f64,
+    /// Of each set: its weight, the seconds that it has been carried, and where its noise lies.
+    sets: [(f64, f64, f64); 2],
+}
+
+impl Swirls {
+    fn new(detail: Detail, voxel: f64, time: f64) -> Self {
+        let size = detail.size.unwrap_or(3.0 * voxel);
+        let sets = [0.0, 0.5].map(|lead| {
+            let turns = time / detail.period + lead;
+            let (turn, along) = (turns.floor(), turns - turns.floor());
+            // The squares of the weights add up to 1, so the swirls are always as strong.
+            (libm::sin(PI * along), (along - 0.5) * detail.period, 61.7 * (turn + lead))
+        });
+        Self { size, push: (detail.strength * size).min(LONGEST_PUSH * voxel), sets }
+    }
+
+    /// Pushes the points that are `offsets` from `origin`, where the gas has this `velocity`.
+    fn stir(&self, origin: DVec3, offsets: &mut [Block; 3], velocity: &[Block; 3]) {
+        let origins = self.sets.map(|(_, _, shift)| {
+            let start = origin / self.size + shift;
+            LATTICES.map(|(scale, shift)| (start * scale + shift).to_array().map(split))
+        });
+        wide!(simd => for row in 0..64 {
+            let mut sums = [f32x8::splat(simd, 0.0); 3];
+            for (&(weight, age, _), origins) in self.sets.iter().zip(&origins) {
+                let mut start = sums;
+                for (axis, start) in start.iter_mut().enumerate() {
+                    let flow = f32x8::load_array_ref(simd, &velocity[axis].rows()[row]);
+                    *start = f32x8::load_array_ref(simd, &offsets[axis].rows()[row]) - flow * age as f32;
+                }
+                for axis in 0..3 {
+                    let scale = (LATTICES[axis].0 / self.size) as f32;
+                    let point = [start[0] * scale, start[1] * scale, start[2] * scale];
+                    sums[axis] += value_noises(&origins[axis], point) * weight as f32;
+                }
+            }
+            let [x, y, z] = sums;
+            let scale = f32x8::splat(simd, self.push as f32) / (x * x + y * y + z * z).sqrt().max(1.0);
+            for (offsets, sum) in offsets.iter_mut().zip(sums) {
+                let row = &mut offsets.rows_mut()[row];
+                *row = (f32x8::load_array_ref(simd, row) + sum * scale).to_array();
+            }
+        });
+    }
+}

@@ -1,0 +1,208 @@
+//! A thin lens that keeps the horizon level, through the time that its shutter is open.
+
+use std::f32::consts::TAU;
+
+use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3A};
+
+use super::motion::Knots;
+use crate::error::{Error, Result};
+use crate::math::noise::value_noise;
+use crate::math::random::Random;
+use crate::render::ray::Ray;
+use crate::scene::picture::Picture;
+
+pub struct Camera {
+    /// In the middle of the exposure.
+    pub position: DVec3,
+    /// What it looks at.
+    pub focus: DVec3,
+    stances: Knots<Stance>,
+    centre: Vec2,
+    parallel: bool,
+    /// In metres: the lens's radius, and how far ahead things are sharp.
+    aperture: f32,
+    sharp_at: f32,
+}
+
+/// How the camera stands at one moment.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stance {
+    pub position: DVec3,
+    pub forward: Vec3A,
+    /// One pixel's steps on the plane a metre ahead, or on any plane if rays are parallel.
+    pub right: Vec3A,
+    pub down: Vec3A,
+}
+
+/// How a point appears.
+pub struct View {
+    /// In pixels from the top left corner of the image.
+    pub point: Vec2,
+    /// Metres ahead.
+    pub depth: f32,
+    pub pixels_per_metre: f32,
+    /// Of its angle from the axis.
+    pub cosine: f32,
+    /// The radius of its circle of confusion, in pixels.
+    pub blur: f32,
+}
+
+/// Three numbers from 0 to 1: two for a point of the lens, and one for a moment of the exposure.
+pub type Exposure = [f32; 3];
+
+/// Through the middle of the lens, in the middle of the exposure.
+pub const SHARP: Exposure = [0.0, 0.0, 0.5];
+
+impl Stance {
+    /// `frame_time` is that of the frame for which the picture's camera was placed.
+    pub fn new(picture: &Picture, time: f64, frame_time: f64) -> Result<Self> {
+        let keys = &picture.camera;
+        let [position, look_at] = [(&keys.position, keys.drift[0]), (&keys.look_at, keys.drift[1])]
+            .map(|(track, drift)| track.near(frame_time, time) + drift * (time - frame_time));
+        let forward = (look_at - position).try_normalize().ok_or_else(|| {
+            Error::input(format!(
+                "the camera looks at its own position at {time} s\n  \
+                 help: set look_at to a point in front of the camera"
+            ))
+            .at("camera.look_at")
+        })?;
+        // Looking straight up or down, x points to the right.
+        let right = forward.cross(DVec3::Z).normalize_or(DVec3::X);
+        let axes = DMat3::from_cols(right, forward.cross(right), forward) * shake(picture, time);
+        let width = match &keys.orthographic {
+            Some(width) => width.near(frame_time, time),
+            None => 2.0 * libm::tan(keys.fov.near(frame_time, time).to_radians() / 2.0),
+        };
+        let pixel = width / f64::from(picture.render.size[0].0);
+        Ok(Self {
+            position,
+            forward: axes.z_axis.as_vec3a(),
+            right: (axes.x_axis * pixel).as_vec3a(),
+            down: (axes.y_axis * pixel).as_vec3a(),
+        })
+    }
+
+    #[inline]
+    fn lerp(&self, other: &Self, along: f32) -> Self {
+        Self {
+            position: self.position.lerp(other.position, along.into()),
+            forward: self.forward.lerp(other.forward, along),
+            right: self.right.lerp(other.right, along),
+            down: self.down.lerp(other.down, along),
+        }
+    }
+}
+
+/// For other programs: it looks along -z, with y up.
+pub fn camera_pose(picture: &Picture, time: f64) -> Result<DAffine3> {
+    let Stance { position, forward, right, down } = Stance::new(picture, time, time)?;
+    let [x, y, z] = [right, -down, -forward].map(|axis| axis.as_dvec3().normalize());
+    Ok(DAffine3::from_cols(x, y, z, position))
+}
+
+/// Two octaves of noise in pitch and yaw, and less in roll, as a hand gives.
+fn shake(picture: &Picture, time: f64) -> DMat3 {
+    /// The root mean square of the two octaves' sum.
+    const SPREAD: f64 = 0.52;
+    let shake = &picture.camera.shake;
+    let angle = shake.angle.at(time).to_radians();
+    let lane = (Random::named(picture.seed, "camera.shake").bits() % 65_536) as f64;
+    let [pitch, yaw, roll] = [(0.0, 1.0), (1.0, 1.0), (2.0, 0.3)].map(|(axis, share)| {
+        let octave = |pace: f64, shift: f64| {
+            let along = 2.0 * shake.frequency * pace * time + 0.37 * axis + shift;
+            f64::from(value_noise(DVec3::new(along, lane, axis)))
+        };
+        angle * share / SPREAD * (octave(1.0, 0.0) + 0.3 * octave(2.7, 1000.0))
+    });
+    DMat3::from_rotation_x(pitch) * DMat3::from_rotation_y(yaw) * DMat3::from_rotation_z(roll)
+}
+
+impl Camera {
+    /// `span` is the seconds that a ray's time, from -½ to ½, runs through.
+    pub fn new(picture: &Picture, time: f64, span: f64) -> Result<Self> {
+        let keys = &picture.camera;
+        let stances = Knots::try_new(|moment| Stance::new(picture, time + moment * span, time))?;
+        let (position, focus) = (keys.position.at(time), keys.look_at.at(time));
+        let focal_length = keys.sensor / 2000.0 / libm::tan(keys.fov.at(time).to_radians() / 2.0);
+        let aperture = keys.f_stop.as_ref().map(|stop| focal_length / stop.at(time) / 2.0);
+        let sharp_at = keys.focus.as_ref().map(|metres| metres.at(time));
+        Ok(Self {
+            position,
+            focus,
+            stances,
+            centre: Vec2::from(picture.render.size.map(|side| side.0 as f32)) / 2.0,
+            parallel: keys.orthographic.is_some(),
+            aperture: aperture.unwrap_or_default() as f32,
+            sharp_at: sharp_at.unwrap_or(position.distance(focus)) as f32,
+        })
+    }
+
+    /// In pixels.
+    pub fn size(&self) -> Vec2 {
+        self.centre * 2.0
+    }
+
+    /// In radians, in the middle of the image. For parallel rays, as if from `position` to `focus`.
+    pub fn pixel_angle(&self) -> f32 {
+        self.stance(0.0).right.length() / if self.parallel { self.sharp_at } else { 1.0 }
+    }
+
+    /// Whether it is a pinhole that stands still.
+    pub fn is_sharp(&self) -> bool {
+        self.aperture == 0.0 && self.stances.is_still()
+    }
+
+    /// How a point appears at a ray's `time`. `None` for one that is not ahead.
+    #[inline]
+    pub fn project(&self, position: DVec3, time: f32) -> Option<View> {
+        let stance = self.stance(time);
+        let offset = (position - stance.position).as_vec3a();
+        let (depth, pixel) = (offset.dot(stance.forward), stance.right.length());
+        let pixels_per_metre = 1.0 / if self.parallel { pixel } else { depth * pixel };
+        let across = Vec2::new(offset.dot(stance.right), offset.dot(stance.down)) / pixel;
+        (depth > 0.0).then_some(View {
+            point: self.centre + across * pixels_per_metre,
+            depth,
+            pixels_per_metre,
+            cosine: if self.parallel { 1.0 } else { depth / offset.length() },
+            blur: self.aperture * pixels_per_metre * (depth / self.sharp_at - 1.0).abs(),
+        })
+    }
+
+    /// The ray that ends at a point, and its length.
+    #[inline]
+    pub fn sight(&self, position: DVec3, time: f32) -> (Ray, f64) {
+        let stance = self.stance(time);
+        let (mut origin, forward) = (stance.position, stance.forward.as_dvec3());
+        if self.parallel {
+            origin = position - forward * (position - origin).dot(forward);
+        }
+        let (direction, distance) = (position - origin).normalize_and_length();
+        (Ray { origin, direction: direction.as_vec3a(), time }, distance)
+    }
+
+    /// `point` is in pixels from the top left corner of the image.
+    #[inline]
+    pub fn ray(&self, point: Vec2, [radius, turn, moment]: Exposure) -> Ray {
+        let time = moment - 0.5;
+        let (Stance { position, forward, right, down }, Vec2 { x, y }) =
+            (self.stance(time), point - self.centre);
+        let across = right * x + down * y;
+        let (shift, toward) = if self.parallel {
+            (across, forward)
+        } else if self.aperture > 0.0 {
+            let (sine, cosine) = libm::sincosf(TAU * turn);
+            let on_lens =
+                (right * cosine + down * sine) * (self.aperture * radius.sqrt() / right.length());
+            (on_lens, forward + across - on_lens / self.sharp_at)
+        } else {
+            (Vec3A::ZERO, forward + across)
+        };
+        Ray { origin: position + shift.as_dvec3(), direction: toward.normalize(), time }
+    }
+
+    #[inline]
+    pub fn stance(&self, time: f32) -> Stance {
+        self.stances.at(time, Stance::lerp)
+    }
+}

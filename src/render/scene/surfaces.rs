@@ -1,0 +1,249 @@
+//! The ground, the objects and the liquids at one time, and where rays meet them.
+
+use glam::DVec3;
+
+use super::camera::Camera;
+use super::motion::Motion;
+use super::spheres::Spheres;
+use super::top_level::Culling;
+use crate::geom::{Pose, Shape, ShapeHit};
+use crate::optics::Rgb;
+use crate::render::Contents;
+use crate::render::light::groups::Group;
+use crate::render::medium::Probe;
+use crate::render::ray::Ray;
+use crate::scene::material::Material;
+use crate::scene::object::Matte;
+use crate::scene::picture::Picture;
+
+/// Boxes grow by this share of the largest coordinate, which covers a ray's rounding to f32.
+const SLACK: f64 = 2e-6;
+
+pub struct Surfaces {
+    pub ground: Option<Finish>,
+    pub solids: Vec<Solid>,
+    pub(super) culling: Culling,
+    pub liquids: Vec<(Spheres, Finish)>,
+    /// Textures are as fine as the camera can see from here,
+    pub eye: DVec3,
+    /// with pixels this many radians wide.
+    pub pixel_angle: f64,
+}
+
+/// A material at one time.
+pub struct Finish {
+    pub material: Material,
+    pub emission: Rgb,
+    pub matte: Option<Matte>,
+}
+
+pub struct Solid {
+    pub shape: Shape,
+    /// In the middle of the exposure.
+    pub pose: Pose,
+    pub motion: Option<Motion>,
+    pub finish: Finish,
+}
+
+#[derive(Clone, Copy)]
+pub struct Hit {
+    pub distance: f64,
+    pub part: Part,
+}
+
+#[derive(Clone, Copy)]
+pub enum Part {
+    Ground,
+    Solid { index: u32, triangle: u32, weights: [f32; 2] },
+    Drop { liquid: u32, sphere: u32 },
+}
+
+impl Surfaces {
+    /// The solids are the objects and then the meshes, in their order.
+    pub fn new(
+        picture: &Picture,
+        time: f64,
+        contents: &Contents,
+        camera: &Camera,
+        group: &Group,
+    ) -> Self {
+        let finish = |material: &Material, matte| Finish {
+            material: material.clone(),
+            emission: material.emission(time) * f32::from(group.has("emitters")),
+            matte,
+        };
+        let objects = picture.objects.iter().map(|object| Solid {
+            shape: object.body.shape.clone(),
+            pose: object.body.pose(time),
+            motion: Motion::of_body(&object.body, time, picture.shutter),
+            finish: finish(&object.material, object.matte),
+        });
+        let meshes = contents.drawn_meshes().map(|mesh| Solid {
+            shape: Shape::Mesh(mesh.tree.clone()),
+            pose: Pose::new(DVec3::ZERO, DVec3::ZERO),
+            motion: Motion::of_mesh(&mesh.tree, mesh.velocity, picture.shutter, camera),
+            finish: finish(mesh.material, None),
+        });
+        let solids: Vec<Solid> = objects.chain(meshes).collect();
+        let corners = solids.iter().flat_map(Solid::bounds).chain([camera.position]);
+        let slack = SLACK * corners.fold(0.0, |most, corner| corner.abs().max_element().max(most));
+        let boxes = solids.iter().map(Solid::bounds);
+        let liquids = contents.liquids.iter().filter_map(|&(points, material)| {
+            Some((Spheres::new(points, picture.shutter as f32)?, finish(material, None)))
+        });
+        Self {
+            ground: picture.ground.as_ref().map(|ground| finish(&ground.material, ground.matte)),
+            culling: Culling::new(
+                boxes
+                    .map(|[low, high]| [(low - slack).as_vec3(), (high + slack).as_vec3()])
+                    .collect(),
+            ),
+            solids,
+            liquids: liquids.collect(),
+            eye: camera.position,
+            pixel_angle: camera.pixel_angle().into(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ground.is_none() && !self.has_obstacles()
+    }
+
+    pub fn any_moves(&self) -> bool {
+        self.solids.iter().any(|solid| solid.motion.is_some())
+            || self.liquids.iter().any(|(drops, _)| drops.any_moves())
+    }
+
+    /// Whether there is more than the ground.
+    #[inline]
+    pub fn has_obstacles(&self) -> bool {
+        !(self.solids.is_empty() && self.liquids.is_empty())
+    }
+
+    /// The nearest surface along a ray.
+    #[inline]
+    pub fn hit(&self, ray: &Ray) -> Option<Hit> {
+        let mut nearest =
+            self.ground_distance(ray).map(|distance| Hit { distance, part: Part::Ground });
+        let mut limit = nearest.map_or(f64::INFINITY, |hit| hit.distance);
+        self.solids_along(ray, limit, |index, solid| {
+            let (shape, origin, direction) = solid.local(ray);
+            if let Some(ShapeHit { distance, triangle, weights }) =
+                shape.hit(origin, direction, limit)
+            {
+                limit = distance;
+                nearest = Some(Hit { distance, part: Part::Solid { index, triangle, weights } });
+            }
+            limit
+        });
+        for (liquid, (spheres, finish)) in (0..).zip(&self.liquids) {
+            if let Some((distance, sphere)) = drop_hit::<false>(spheres, finish, ray, limit) {
+                limit = distance;
+                nearest = Some(Hit { distance, part: Part::Drop { liquid, sphere } });
+            }
+        }
+        nearest
+    }
+
+    /// Ends each probe at the nearest surface.
+    pub fn limit(&self, probes: &mut [Probe]) -> Vec<Option<Hit>> {
+        let hits = probes.iter().map(|probe| self.hit(&probe.ray)).collect();
+        end_at(hits, probes)
+    }
+
+    #[inline]
+    pub fn block(&self, ray: &Ray) -> bool {
+        self.block_within(ray, f64::INFINITY)
+    }
+
+    #[inline]
+    pub fn block_within(&self, ray: &Ray, limit: f64) -> bool {
+        self.ground_distance(ray).is_some_and(|distance| distance < limit)
+            || self.obstruct(ray, limit)
+    }
+
+    /// Whether anything but the ground is nearer than `limit`.
+    #[inline]
+    pub fn obstruct(&self, ray: &Ray, limit: f64) -> bool {
+        let mut blocked = false;
+        self.solids_along(ray, limit, |_, solid| {
+            let (shape, origin, direction) = solid.local(ray);
+            blocked = blocked || shape.blocks(origin, direction, limit);
+            if blocked { -1.0 } else { limit }
+        });
+        let mut liquids = self.liquids.iter();
+        blocked
+            || liquids.any(|(drops, finish)| drop_hit::<true>(drops, finish, ray, limit).is_some())
+    }
+
+    /// Whether anything but glass is nearer than `limit`.
+    pub fn hide(&self, ray: &Ray, limit: f64) -> bool {
+        let opaque = |finish: &Finish| !matches!(finish.material, Material::Glass { .. });
+        let mut hidden = self.ground.as_ref().is_some_and(opaque)
+            && self.ground_distance(ray).is_some_and(|distance| distance < limit);
+        self.solids_along(ray, limit, |_, solid| {
+            let (shape, origin, direction) = solid.local(ray);
+            hidden = hidden || (opaque(&solid.finish) && shape.blocks(origin, direction, limit));
+            if hidden { -1.0 } else { limit }
+        });
+        let mut liquids = self.liquids.iter().filter(|liquid| opaque(&liquid.1));
+        hidden || liquids.any(|(drops, _)| drops.hit::<true>(ray, limit).is_some())
+    }
+
+    #[inline]
+    pub fn finish(&self, hit: &Hit) -> &Finish {
+        match hit.part {
+            Part::Ground => self.ground.as_ref().expect("only a ground can be hit"),
+            Part::Solid { index, .. } => &self.solids[index as usize].finish,
+            Part::Drop { liquid, .. } => &self.liquids[liquid as usize].1,
+        }
+    }
+
+    /// Visits the solids that a ray may meet. `visit` returns the limit from then on.
+    #[inline(always)]
+    fn solids_along(&self, ray: &Ray, limit: f64, mut visit: impl FnMut(u32, &Solid) -> f64) {
+        self.culling.along(ray, limit, |index| visit(index, &self.solids[index as usize]));
+    }
+
+    #[inline]
+    pub fn ground_distance(&self, ray: &Ray) -> Option<f64> {
+        let (height, climb) = (ray.origin.z, f64::from(ray.direction.z));
+        // A camera that stands on the ground is above it.
+        let approaching = if height >= 0.0 { climb < 0.0 } else { climb > 0.0 };
+        (self.ground.is_some() && approaching).then(|| -height / climb)
+    }
+}
+
+pub(super) fn end_at(hits: Vec<Option<Hit>>, probes: &mut [Probe]) -> Vec<Option<Hit>> {
+    for (probe, hit) in probes.iter_mut().zip(&hits) {
+        probe.limit = hit.map_or(f64::INFINITY, |hit| hit.distance);
+    }
+    hits
+}
+
+/// Drops of glass join into one body, which a ray that is in it leaves only once.
+#[inline]
+pub(super) fn drop_hit<const ANY: bool>(
+    drops: &Spheres,
+    finish: &Finish,
+    ray: &Ray,
+    limit: f64,
+) -> Option<(f64, u32)> {
+    match matches!(finish.material, Material::Glass { .. }).then(|| drops.exit(ray)).flatten() {
+        Some(exit) => (exit.0 < limit).then_some(exit),
+        None => drops.hit::<ANY>(ray, limit),
+    }
+}
+
+impl Solid {
+    pub fn bounds(&self) -> [DVec3; 2] {
+        self.motion.as_ref().map_or_else(|| self.shape.bounds(&self.pose), Motion::bounds)
+    }
+
+    #[inline(always)]
+    pub(super) fn local(&self, ray: &Ray) -> (&Shape, DVec3, DVec3) {
+        let moved = self.motion.as_ref().map(|motion| motion.at(ray.time));
+        let (shape, pose) = moved.as_ref().map_or((&self.shape, &self.pose), |at| (at.0, &at.1));
+        (shape, pose.local_point(ray.origin), pose.rotation.transpose() * ray.direction.as_dvec3())
+    }
+}
