@@ -12,7 +12,7 @@ pub struct Bsdf {
     pub albedo: Rgb,
     /// The share of the matte part's light that leaves by the far side.
     pub translucency: f32,
-    /// The glossy part as it is met from outside, and the slope of its facets.
+    /// The glossy part as it is met from outside, and its GGX alpha.
     pub gloss: Option<(Substance, f32)>,
 }
 
@@ -62,8 +62,8 @@ impl Bsdf {
         let cosine = outward.dot(incoming);
         let normal = outward * -cosine.signum();
         let admitted = match self.gloss {
-            Some((Substance::Coat(index), slope)) => {
-                1.0 - coat_reflectance(cosine.abs(), index, slope)
+            Some((Substance::Coat(index), alpha)) => {
+                1.0 - coat_reflectance(cosine.abs(), index, alpha)
             }
             _ => 1.0,
         };
@@ -76,13 +76,13 @@ impl Bsdf {
 
     #[inline]
     pub fn gloss(&self, outward: Vec3A, incoming: Vec3A) -> Option<Gloss> {
-        let (substance, slope) = self.gloss?;
+        let (substance, alpha) = self.gloss?;
         let side = -outward.dot(incoming).signum();
         let substance = match substance {
             Substance::Glass(index) if side < 0.0 => Substance::Glass(1.0 / index),
             other => other,
         };
-        Some(Gloss { substance, slope, normal: outward * side, back: -incoming })
+        Some(Gloss { substance, alpha, normal: outward * side, back: -incoming })
     }
 }
 
@@ -92,20 +92,20 @@ impl Lobe {
         match self {
             Self::Matte(scatter) => {
                 let direction = scatter.sample(point);
-                Some(Bounce { direction, weight: Rgb::ONE, density: scatter.density(direction) })
+                Some(Bounce { direction, weight: Rgb::ONE, pdf: scatter.pdf(direction) })
             }
             Self::Gloss(gloss) => gloss.sample(point, choice),
         }
     }
 
-    /// The flux per steradian that goes in `direction`, and the density of [`Self::sample`] there.
+    /// The flux per steradian that goes in `direction`, and the pdf of [`Self::sample`] there.
     /// Both are 0 at a smooth boundary.
     #[inline]
     pub fn eval(&self, direction: Vec3A) -> (Rgb, f32) {
         match self {
             Self::Matte(scatter) => {
-                let density = scatter.density(direction);
-                (Rgb::splat(density), density)
+                let pdf = scatter.pdf(direction);
+                (Rgb::splat(pdf), pdf)
             }
             Self::Gloss(gloss) => gloss.eval(direction),
         }
@@ -125,9 +125,9 @@ mod tests {
         NORMAL.any_orthonormal_vector() * (1.0 - cosine * cosine).sqrt() - NORMAL * cosine
     }
 
-    fn glossy(substance: Substance, slope: f32) -> Bsdf {
+    fn glossy(substance: Substance, alpha: f32) -> Bsdf {
         let albedo = Rgb::splat(f32::from(matches!(substance, Substance::Coat(_))));
-        Bsdf { albedo, translucency: 0.0, gloss: Some((substance, slope)) }
+        Bsdf { albedo, translucency: 0.0, gloss: Some((substance, alpha)) }
     }
 
     const SUBSTANCES: [Substance; 3] =
@@ -135,10 +135,10 @@ mod tests {
     const CLOTH: Bsdf = Bsdf { albedo: Rgb::ONE, translucency: 0.3, gloss: None };
 
     #[test]
-    fn every_lobe_follows_its_density() {
+    fn every_lobe_follows_its_pdf() {
         let cases = [(0.9, 0.3), (0.3, 0.6), (-0.85, 0.3), (-0.4, 0.4)];
-        let rough = cases.into_iter().flat_map(|(cosine, slope)| {
-            SUBSTANCES[..2].iter().map(move |&substance| (glossy(substance, slope), cosine))
+        let rough = cases.into_iter().flat_map(|(cosine, alpha)| {
+            SUBSTANCES[..2].iter().map(move |&substance| (glossy(substance, alpha), cosine))
         });
         for (bsdf, cosine) in rough.chain([(CLOTH, 0.5), (glossy(SUBSTANCES[2], 0.2), 0.7)]) {
             let (lobe, _) = bsdf.lobe(NORMAL, arriving(cosine), 0.0);
@@ -156,9 +156,9 @@ mod tests {
             let bsdf = glossy(SUBSTANCES[trial % 3], 0.05 + random.unit());
             let (lobe, _) = bsdf.lobe(NORMAL, arriving(random.unit() * 2.0 - 1.0), 0.0);
             if let Some(bounce) = lobe.sample([random.unit(), random.unit()], random.unit()) {
-                let (value, density) = lobe.eval(bounce.direction);
-                assert!((density / bounce.density - 1.0).abs() < 0.02);
-                assert!((value / density - bounce.weight).abs().max_element() < 1e-3);
+                let (value, pdf) = lobe.eval(bounce.direction);
+                assert!((pdf / bounce.pdf - 1.0).abs() < 0.02);
+                assert!((value / pdf - bounce.weight).abs().max_element() < 1e-3);
             }
         }
     }
@@ -175,8 +175,8 @@ mod tests {
 
     #[test]
     fn no_material_gains_energy_and_smooth_ones_lose_none() {
-        let slopes = [0.0, 0.002, 0.05, 0.3, 1.0].into_iter();
-        let all = slopes.flat_map(|slope| SUBSTANCES.map(|substance| glossy(substance, slope)));
+        let alphas = [0.0, 0.002, 0.05, 0.3, 1.0].into_iter();
+        let all = alphas.flat_map(|alpha| SUBSTANCES.map(|substance| glossy(substance, alpha)));
         for bsdf in all.chain([CLOTH]) {
             for cosine in [1.0, 0.7, 0.2, 0.01, -0.9, -0.3] {
                 let weights = (0..1024).filter_map(|index| {

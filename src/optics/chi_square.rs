@@ -7,14 +7,14 @@ use glam::Vec3A;
 use crate::math::random::Random;
 
 const BINS: usize = 16;
-/// The density is summed over this many points along a bin's side.
+/// The pdf is summed over this many points along a bin's side.
 const FINE: usize = 48;
 const SAMPLES: usize = 100_000;
 
 /// Pearson's test over bins of equal area on the sphere, at four standard deviations. Samples that
-/// give no direction must be as many as the density leaves over.
+/// give no direction must be as many as the pdf leaves over.
 #[track_caller]
-pub fn assert_follows(sample: impl Fn([f32; 3]) -> Option<Vec3A>, density: impl Fn(Vec3A) -> f32) {
+pub fn assert_follows(sample: impl Fn([f32; 3]) -> Option<Vec3A>, pdf: impl Fn(Vec3A) -> f32) {
     let mut observed = [0.0; BINS * BINS];
     let mut random = Random::keyed(&[7]);
     for direction in (0..SAMPLES).filter_map(|_| sample([(); 3].map(|()| random.unit()))) {
@@ -32,13 +32,13 @@ pub fn assert_follows(sample: impl Fn([f32; 3]) -> Option<Vec3A>, density: impl 
             let z = (row as f32 + 0.5) / fine as f32 * 2.0 - 1.0;
             let direction = (Vec3A::new(x, y, 0.0) * (1.0 - z * z).sqrt()).with_z(z);
             expected[row / FINE * BINS + column / FINE] +=
-                f64::from(density(direction) * 4.0 * PI) * SAMPLES as f64 / (fine * fine) as f64;
+                f64::from(pdf(direction) * 4.0 * PI) * SAMPLES as f64 / (fine * fine) as f64;
         }
     }
 
     let [seen, due] = [observed, expected].map(|bins| bins.iter().sum::<f64>());
     let allowed = 2e-3 * due + 4.0 * (SAMPLES as f64 - seen).sqrt();
-    assert!((seen - due).abs() < allowed, "the density sums to {due}, not {seen}");
+    assert!((seen - due).abs() < allowed, "the pdf sums to {due}, not {seen}");
     let bins = observed.iter().zip(expected).filter(|bin| *bin.0 > 0.0 || bin.1 > 0.0);
     let terms: Vec<f64> =
         bins.map(|(seen, due)| (seen - due) * (seen - due) / due.max(5.0)).collect();

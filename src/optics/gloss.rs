@@ -10,9 +10,9 @@ use glam::Vec3A;
 use super::scatter::on_circle;
 use super::spectrum::Rgb;
 
-/// Facets that slope less than this are a smooth surface, as far as single precision can tell.
+/// A GGX alpha below this is a smooth surface, as far as single precision can tell.
 const SMOOTHEST: f32 = 1e-3;
-/// Facets that slope less than this throw caustics.
+/// A GGX alpha below this throws caustics.
 const SHARP: f32 = 0.13;
 
 /// What lies behind a boundary.
@@ -31,7 +31,7 @@ pub enum Substance {
 pub struct Gloss {
     pub substance: Substance,
     /// GGX's α.
-    pub slope: f32,
+    pub alpha: f32,
     /// On the ray's side.
     pub normal: Vec3A,
     /// Back along the ray.
@@ -45,7 +45,7 @@ pub struct Bounce {
     /// The share of the flux that goes on, over the chance of the choices made.
     pub weight: Rgb,
     /// Per steradian. Infinite at a smooth boundary.
-    pub density: f32,
+    pub pdf: f32,
 }
 
 /// The share of unpolarised light that a boundary between two dielectrics reflects.
@@ -63,20 +63,20 @@ pub fn fresnel(cosine: f32, index: f32) -> f32 {
 
 /// Roughly the same for a rough coat, whose visible facets lean toward a grazing ray.
 #[inline]
-pub fn coat_reflectance(cosine: f32, index: f32, slope: f32) -> f32 {
-    fresnel(cosine + (1.0 - cosine) * slope, index)
+pub fn coat_reflectance(cosine: f32, index: f32, alpha: f32) -> f32 {
+    fresnel(cosine + (1.0 - cosine) * alpha, index)
 }
 
-/// Whether facets of this slope throw caustics.
+/// Whether this GGX alpha throws caustics.
 #[inline]
-pub fn is_sharp(slope: f32) -> bool {
-    slope < SHARP
+pub fn is_sharp(alpha: f32) -> bool {
+    alpha < SHARP
 }
 
 impl Gloss {
     #[inline]
     pub fn is_smooth(&self) -> bool {
-        self.slope < SMOOTHEST
+        self.alpha < SMOOTHEST
     }
 
     /// `choice` decides between reflection and refraction.
@@ -98,13 +98,13 @@ impl Gloss {
         }
         let weight = self.tint(cosine, rise);
         if self.is_smooth() {
-            return Some(Bounce { direction, weight, density: f32::INFINITY });
+            return Some(Bounce { direction, weight, pdf: f32::INFINITY });
         }
-        let density = self.density(facet, direction);
-        (density > 0.0).then(|| Bounce { direction, weight: weight * self.unmasked(rise), density })
+        let pdf = self.pdf(facet, direction);
+        (pdf > 0.0).then(|| Bounce { direction, weight: weight * self.unmasked(rise), pdf })
     }
 
-    /// The scattering function times the cosine, and the density of [`Self::sample`].
+    /// The scattering function times the cosine, and the pdf of [`Self::sample`].
     #[inline]
     pub fn eval(&self, direction: Vec3A) -> (Rgb, f32) {
         let rise = direction.dot(self.normal);
@@ -120,8 +120,8 @@ impl Gloss {
         if cosine <= 0.0 || direction.dot(facet) * rise <= 0.0 {
             return (Rgb::ZERO, 0.0);
         }
-        let density = self.density(facet, direction);
-        (self.tint(cosine, rise) * (self.unmasked(rise) * density), density)
+        let pdf = self.pdf(facet, direction);
+        (self.tint(cosine, rise) * (self.unmasked(rise) * pdf), pdf)
     }
 
     /// What the choice of a direction leaves out of the reflectance.
@@ -137,7 +137,7 @@ impl Gloss {
             Substance::Coat(index) => Rgb::splat(coat_reflectance(
                 self.back.dot(self.normal).max(rise),
                 index,
-                self.slope,
+                self.alpha,
             )),
         }
     }
@@ -146,7 +146,7 @@ impl Gloss {
     fn visible_facet(&self, [u, turn]: [f32; 2]) -> Vec3A {
         let (across, up) = self.normal.any_orthonormal_pair();
         let local = Vec3A::new(across.dot(self.back), up.dot(self.back), self.height());
-        let stretch = Vec3A::new(self.slope, self.slope, 1.0);
+        let stretch = Vec3A::new(self.alpha, self.alpha, 1.0);
         let back = (local * stretch).normalize();
         let z = (1.0 - u) * (1.0 + back.z) - back.z;
         let ((x, y), sine) = (on_circle(turn), (1.0 - z * z).max(0.0).sqrt());
@@ -156,8 +156,8 @@ impl Gloss {
 
     /// Of leaving in `direction`, by way of the facet that sends the ray there.
     #[inline]
-    fn density(&self, facet: Vec3A, direction: Vec3A) -> f32 {
-        let (squared, height) = (self.slope * self.slope, self.height());
+    fn pdf(&self, facet: Vec3A, direction: Vec3A) -> f32 {
+        let (squared, height) = (self.alpha * self.alpha, self.height());
         let level = facet.dot(self.normal);
         // The cross product keeps its precision where the facet is nearly level.
         let spread = facet.cross(self.normal).length_squared() + squared * level * level;
@@ -181,7 +181,7 @@ impl Gloss {
 
     #[inline]
     fn reach(&self, cosine: f32) -> f32 {
-        (self.slope * self.slope * (1.0 - cosine * cosine) + cosine * cosine).sqrt()
+        (self.alpha * self.alpha * (1.0 - cosine * cosine) + cosine * cosine).sqrt()
     }
 
     #[inline]

@@ -1,10 +1,10 @@
-//! Distributions of directions, each with its density per steradian and an exact sampler.
+//! Distributions of directions, each with its pdf per steradian and an exact sampler.
 
 use std::f32::consts::{FRAC_1_PI, PI, TAU};
 
 use glam::{DVec3, Vec3A};
 
-/// Where light goes at one point of a path. The density is also the phase function, or the
+/// Where light goes at one point of a path. The pdf is also the phase function, or the
 /// reflectance function times the cosine, over the albedo: a sampled direction has weight 1.
 #[derive(Clone, Copy)]
 pub enum Scatter {
@@ -24,7 +24,7 @@ pub enum Scatter {
 
 impl Scatter {
     #[inline]
-    pub fn density(&self, direction: Vec3A) -> f32 {
+    pub fn pdf(&self, direction: Vec3A) -> f32 {
         match *self {
             Self::Diffuse { normal } => normal.dot(direction).max(0.0) * FRAC_1_PI,
             Self::Cloth { normal, translucency } => {
@@ -131,9 +131,9 @@ impl Guide {
         }
     }
 
-    /// Of a direction whose density would be `unguided`.
+    /// Of a direction whose pdf would be `unguided`.
     #[inline]
-    pub fn density(&self, direction: Vec3A, unguided: f32) -> f32 {
+    pub fn pdf(&self, direction: Vec3A, unguided: f32) -> f32 {
         let in_cone = f32::from(self.cone.contains(direction)) / self.cone.solid_angle();
         self.share * in_cone + (1.0 - self.share) * unguided
     }
@@ -167,8 +167,8 @@ mod tests {
     use super::*;
 
     #[track_caller]
-    fn assert_follows(sample: impl Fn([f32; 2]) -> Vec3A, density: impl Fn(Vec3A) -> f32) {
-        crate::optics::chi_square::assert_follows(|[u, turn, _]| Some(sample([u, turn])), density);
+    fn assert_follows(sample: impl Fn([f32; 2]) -> Vec3A, pdf: impl Fn(Vec3A) -> f32) {
+        crate::optics::chi_square::assert_follows(|[u, turn, _]| Some(sample([u, turn])), pdf);
     }
 
     const AXIS: Vec3A = Vec3A::new(0.64, -0.48, 0.6);
@@ -177,7 +177,7 @@ mod tests {
     fn phase_samples_follow_the_phase_function() {
         for anisotropy in [-0.9, -0.3, 0.0, 1e-4, 0.75] {
             let phase = Scatter::Phase { forward: AXIS, anisotropy };
-            assert_follows(|point| phase.sample(point), |direction| phase.density(direction));
+            assert_follows(|point| phase.sample(point), |direction| phase.pdf(direction));
         }
     }
 
@@ -185,7 +185,7 @@ mod tests {
     fn diffuse_samples_follow_the_cosine() {
         for normal in [AXIS, Vec3A::NEG_Z] {
             let diffuse = Scatter::Diffuse { normal };
-            assert_follows(|point| diffuse.sample(point), |direction| diffuse.density(direction));
+            assert_follows(|point| diffuse.sample(point), |direction| diffuse.pdf(direction));
         }
     }
 
@@ -193,14 +193,14 @@ mod tests {
     fn guided_samples_follow_the_mixture() {
         let diffuse = Scatter::Diffuse { normal: Vec3A::Z };
         let guide = Guide { cone: Cone::new(AXIS, 1.5), share: 0.4 };
-        let density = |direction| guide.density(direction, diffuse.density(direction));
-        assert_follows(|point| guide.sample(&diffuse, point), density);
+        let pdf = |direction| guide.pdf(direction, diffuse.pdf(direction));
+        assert_follows(|point| guide.sample(&diffuse, point), pdf);
     }
 
     #[test]
     fn cone_samples_fill_the_cone_evenly() {
         let cone = Cone::new(AXIS, 1.5);
-        let density = |direction| f32::from(cone.contains(direction)) / cone.solid_angle();
-        assert_follows(|point| cone.sample(point), density);
+        let pdf = |direction| f32::from(cone.contains(direction)) / cone.solid_angle();
+        assert_follows(|point| cone.sample(point), pdf);
     }
 }

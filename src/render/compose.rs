@@ -9,11 +9,11 @@ use super::film::Film;
 use super::film::aov::Guides;
 use super::film::checkpoint::Shelf;
 use super::film::pixel::{Pixel, Seen};
-use super::film::{embers, photon_trails as sparks, plate};
+use super::film::{embers, photon_trails as trails, plate};
 use super::integrator::{march, path, photon};
 use super::light::groups;
 use super::light::groups::Group;
-use super::scene::Stage;
+use super::scene::Scene;
 use super::scene::camera::Camera;
 use super::transport::Aids;
 use crate::error::Result;
@@ -61,9 +61,9 @@ pub fn render(
     let (mut lights, mut whole) = (Vec::new(), None);
     for (number, group) in groups.iter().enumerate() {
         let report = |share: f32| progress((number as f32 + share) / groups.len() as f32);
-        let stage = Stage::new(picture, time, contents, &volumes, group)?;
-        lights.push(light(picture, time, contents, &stage, (number as u32, group), &report)?);
-        whole = Some(stage).filter(|_| group.0.is_none());
+        let scene = Scene::new(picture, time, contents, &volumes, group)?;
+        lights.push(light(picture, time, contents, &scene, (number as u32, group), &report)?);
+        whole = Some(scene).filter(|_| group.0.is_none());
     }
     let sum = sum(&lights);
     let kept: Option<Vec<f32>> = sum.expected.as_ref().map(|expected| {
@@ -100,9 +100,9 @@ pub fn render(
     let filtered =
         denoise.is_some() || any(&[LayerKind::Albedo, LayerKind::Normal, LayerKind::Masks]);
     if filtered || any(&[LayerKind::Depth, LayerKind::Motion]) {
-        let stage = whole
-            .map_or_else(|| Stage::new(picture, time, contents, &volumes, &Group::default()), Ok)?;
-        let tracer = Guides::new(picture, contents, &stage, &film, time)?;
+        let scene = whole
+            .map_or_else(|| Scene::new(picture, time, contents, &volumes, &Group::default()), Ok)?;
+        let tracer = Guides::new(picture, contents, &scene, &film, time)?;
         let guides = tracer.trace(filtered);
         layers.extend(wanted.iter().flat_map(|&kind| tracer.layers(kind, &guides)));
         if let Some(denoise) = denoise {
@@ -134,37 +134,37 @@ fn light(
     picture: &Picture,
     time: f64,
     contents: &Contents,
-    stage: &Stage,
+    scene: &Scene,
     (number, group): (u32, &Group),
     progress: &(dyn Fn(f32) + Sync),
 ) -> Result<Lit> {
     let [of_picture, of_plate] =
         [0, 1].map(|pass| Shelf { stash: contents.stash, pass: 2 * number + pass });
     let film = Film::new(&picture.render, progress).kept_on(of_picture);
-    let pixels = by_method(picture, stage, &film);
+    let pixels = by_method(picture, scene, &film);
     let mut points = vec![Vec3A::ZERO; pixels.len()];
     if group.has("fire") {
-        embers::draw(stage, &film, &contents.embers, &pixels, &mut points);
-        contents.sparks.iter().for_each(|sparks| sparks::draw(stage, &film, sparks, &mut points));
+        embers::draw(scene, &film, &contents.embers, &pixels, &mut points);
+        contents.trails.iter().for_each(|trails| trails::draw(scene, &film, trails, &mut points));
     }
     let expected = plate::bare(picture).map(|bare| {
-        let stage = Stage::new(&bare, time, &Contents::default(), &[], group)?;
-        let plate = by_method(&bare, &stage, &Film::new(&bare.render, &|_| ()).kept_on(of_plate));
+        let scene = Scene::new(&bare, time, &Contents::default(), &[], group)?;
+        let plate = by_method(&bare, &scene, &Film::new(&bare.render, &|_| ()).kept_on(of_plate));
         Ok(pixels.iter().zip(&plate).map(|(pixel, bare)| plate::expected(pixel, bare)).collect())
     });
     Ok(Lit { expected: expected.transpose()?, pixels, points })
 }
 
-fn by_method(picture: &Picture, stage: &Stage, film: &Film) -> Vec<Pixel> {
+fn by_method(picture: &Picture, scene: &Scene, film: &Film) -> Vec<Pixel> {
     let settings = &picture.render;
     let samples = |usual: u32| settings.samples.map_or(usual, |samples| samples.0);
     match settings.method {
         Method::Path => {
             let noise = settings.adaptive.then_some(settings.noise);
-            path::render(stage, film, Aids::default(), samples(path::DEFAULT_SAMPLES), noise)
+            path::render(scene, film, Aids::default(), samples(path::DEFAULT_SAMPLES), noise)
         }
-        Method::Photon => photon::render(stage, film, samples(path::DEFAULT_SAMPLES)),
-        Method::March => march::render(stage, film, samples(march::DEFAULT_SAMPLES)),
+        Method::Photon => photon::render(scene, film, samples(path::DEFAULT_SAMPLES)),
+        Method::March => march::render(scene, film, samples(march::DEFAULT_SAMPLES)),
     }
 }
 

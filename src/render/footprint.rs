@@ -86,7 +86,7 @@ impl<'a> VolumeSize<'a> {
 /// In bytes, at the peak, with the `rest` that the pixels and the surfaces take. Volumes are prepared
 /// before those and one after another, so only the largest scratch counts.
 pub fn frame_memory(picture: &Picture, time: f64, sizes: &[VolumeSize], rest: f64) -> f64 {
-    let camera = Camera::new(picture, time, picture.shutter).ok().filter(|_| !picture.render.hasty);
+    let camera = Camera::new(picture, time, picture.shutter).ok().filter(|_| !picture.render.draft);
     let has_shadow_map = picture.render.method == Method::March && picture.sun.is_some();
     let (mut kept, mut laid_out, mut scratch) = (0.0, rest, 0.0f64);
     for size in sizes {

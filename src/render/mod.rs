@@ -1,6 +1,6 @@
 //! Pictures from volumes, surfaces and lights. Knows no solver.
 //!
-//! All methods see the same [`stage::Stage`]. `path` averages the paths of [`tracer`]; `photon`
+//! All methods see the same [`scene::Scene`]. `path` averages the paths of [`tracer`]; `photon`
 //! adds light that is followed from its source;
 //! `march` keeps a smoothed few of them for the indirect light and integrates the rest.
 //! [`compose`] makes the image and its layers from their pixels.
@@ -48,7 +48,7 @@ use scene::hot_air::HotAir;
 pub struct Contents<'a> {
     pub volumes: Vec<Volume<'a>>,
     pub embers: Vec<Embers<'a>>,
-    pub sparks: Vec<Sparks<'a>>,
+    pub trails: Vec<PhotonTrails<'a>>,
     /// Particles that are drawn as spheres.
     pub liquids: Vec<(&'a Points, &'a Material)>,
     pub meshes: Vec<MovingMesh<'a>>,
@@ -64,7 +64,7 @@ pub struct Embers<'a> {
 }
 
 /// Photons in flight.
-pub struct Sparks<'a> {
+pub struct PhotonTrails<'a> {
     pub points: &'a Points,
     /// The radiance of a fresh, white one.
     pub brightness: f32,

@@ -74,7 +74,7 @@ impl Sampler {
     }
 
     #[inline]
-    pub fn exposure(&self) -> super::scene::camera::Exposure {
+    pub fn exposure(&self) -> super::scene::camera::CameraSample {
         let [radius, turn, moment, _] = self.sobol(5 + 3 * STRATIFIED_DEPTH);
         [radius, turn, moment]
     }

@@ -120,12 +120,12 @@ impl Material {
             Self::Cloth { translucency, .. } => translucency as f32,
             _ => 0.0,
         };
-        Bsdf { albedo, translucency, gloss: substance.zip(self.slope()) }
+        Bsdf { albedo, translucency, gloss: substance.zip(self.alpha()) }
     }
 
     /// GGX's α, if it has a glossy part.
     #[inline]
-    pub fn slope(&self) -> Option<f32> {
+    pub fn alpha(&self) -> Option<f32> {
         match *self {
             Self::Mirror { .. } => Some(0.0),
             Self::Metal { roughness, .. }

@@ -91,7 +91,7 @@ impl Quality {
         for pixels in &mut render.size {
             pixels.0 = pixels.0.div_ceil(self.factor());
         }
-        render.hasty = self == Self::Draft;
+        render.draft = self == Self::Draft;
         match render.method {
             Method::Path if self == Self::Draft => {
                 (render.method, render.samples) = (Method::March, None)

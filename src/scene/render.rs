@@ -84,7 +84,7 @@ pub struct Render {
     pub region: Option<[u32; 4]>,
     /// Leaves volumes at their own voxels, whatever their looks say.
     #[serde(skip)]
-    pub hasty: bool,
+    pub draft: bool,
 }
 
 impl Default for Render {
@@ -103,7 +103,7 @@ impl Default for Render {
             transparent: false,
             hot_air: 1.0,
             region: None,
-            hasty: false,
+            draft: false,
         }
     }
 }

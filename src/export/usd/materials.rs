@@ -78,7 +78,7 @@ impl Writer<'_> {
         is_tinted: bool,
     ) -> Result<Value> {
         let mut network = Network::new(&thing.id);
-        let roughness = material.slope().map_or(1.0, f32::sqrt);
+        let roughness = material.alpha().map_or(1.0, f32::sqrt);
         let (kind, ior) = match *material {
             Material::Diffuse { .. } | Material::Cloth { .. } | Material::Emitter { .. } => {
                 ("matte", 1.0)

@@ -13,7 +13,7 @@ use crate::frame::{Grid, Points, Surface};
 use crate::geom::{Mesh, MeshTree};
 use crate::optics::COLDEST_GLOW;
 use crate::pipeline::shot::Shot;
-use crate::render::{Contents, Embers, MovingMesh, Sparks, Volume, shows_hot_air};
+use crate::render::{Contents, Embers, MovingMesh, PhotonTrails, Volume, shows_hot_air};
 use crate::scene::material::Material;
 use crate::scene::picture::{GasLook, Look, Picture};
 use crate::store::Sequence;
@@ -99,11 +99,11 @@ impl<'a> Cached<'a> {
             velocity,
             material,
         });
-        let sparks = self.bursts.iter();
+        let trails = self.bursts.iter();
         let brightness = self.ember_brightness;
         Contents {
-            sparks: sparks
-                .map(|&(ref points, brightness, trail)| Sparks { points, brightness, trail })
+            trails: trails
+                .map(|&(ref points, brightness, trail)| PhotonTrails { points, brightness, trail })
                 .collect(),
             volumes: gas.chain(flames).collect(),
             embers: self.pots.iter().map(|points| Embers { points, brightness }).collect(),

@@ -217,7 +217,7 @@ impl<'a> Renderer<'a> {
         let size =
             [width, height].map(|side| Whole(side.div_ceil(width.max(height).div_ceil(PIXELS))));
         let (samples, bounces) = (Some(Whole(32)), small.render.bounces);
-        small.render = Render { size, samples, bounces, hasty: true, ..Render::default() };
+        small.render = Render { size, samples, bounces, draft: true, ..Render::default() };
         let frames = self.shot.frames.clone().rev();
         let frames = frames.step_by(self.shot.frames.clone().count().div_ceil(FRAMES));
         let images = frames.map(|frame| self.render(&small, frame, None, None, &|_| ()));

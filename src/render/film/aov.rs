@@ -12,8 +12,8 @@ use crate::optics::{D_LINE, Rgb};
 use crate::render::dither::dither;
 use crate::render::integrator::march::{exposure, pattern};
 use crate::render::ray::Ray;
-use crate::render::scene::Stage;
-use crate::render::scene::camera::{Camera, SHARP};
+use crate::render::scene::Scene;
+use crate::render::scene::camera::{CENTRE, Camera};
 use crate::render::scene::surfaces::{Hit, Part};
 use crate::render::{Contents, medium};
 use crate::scene::picture::Picture;
@@ -48,7 +48,7 @@ struct Sight {
 pub struct Guides<'a> {
     picture: &'a Picture,
     contents: &'a Contents<'a>,
-    stage: &'a Stage,
+    scene: &'a Scene,
     film: &'a Film<'a>,
     time: f64,
     /// Its rays' times run from half a frame before to half a frame after.
@@ -59,12 +59,12 @@ impl<'a> Guides<'a> {
     pub fn new(
         picture: &'a Picture,
         contents: &'a Contents,
-        stage: &'a Stage,
+        scene: &'a Scene,
         film: &'a Film,
         time: f64,
     ) -> Result<Self> {
         let between_frames = Camera::new(picture, time, picture.frame_time)?;
-        Ok(Self { picture, contents, stage, film, time, between_frames })
+        Ok(Self { picture, contents, scene, film, time, between_frames })
     }
 
     /// Row by row. Only the middle of a pixel is looked at unless it is to be `filtered`.
@@ -86,14 +86,14 @@ impl<'a> Guides<'a> {
     }
 
     fn square(&self, pixels: &[UVec2], filtered: bool) -> Vec<Guide> {
-        let middles = pixels.iter().map(|pixel| self.stage.ray(pixel.as_vec2() + 0.5, SHARP));
+        let middles = pixels.iter().map(|pixel| self.scene.ray(pixel.as_vec2() + 0.5, CENTRE));
         let mut guides: Vec<Guide> =
             self.sights(middles).iter().map(|sight| self.place(sight)).collect();
-        let count = if filtered { RAYS[usize::from(self.stage.is_blurred)] } else { 0 };
+        let count = if filtered { RAYS[usize::from(self.scene.is_blurred)] } else { 0 };
         for index in 0..count {
             let rays = pixels.iter().map(|&pixel| {
                 let point = self.film.filtered(pixel, pattern(index, count));
-                self.stage.ray(point, exposure(index, count, dither(pixel)))
+                self.scene.ray(point, exposure(index, count, dither(pixel)))
             });
             for (sight, guide) in self.sights(rays).iter().zip(&mut guides) {
                 self.add(sight, 1.0 / count as f32, guide);
@@ -104,13 +104,13 @@ impl<'a> Guides<'a> {
 
     fn sights(&self, rays: impl Iterator<Item = Ray>) -> Vec<Sight> {
         let rays: Vec<Ray> = rays.collect();
-        let hits = rays.iter().zip(self.stage.surfaces.hits(&rays));
+        let hits = rays.iter().zip(self.scene.surfaces.hits(&rays));
         let mut sights: Vec<Sight> =
             hits.map(|(&ray, hit)| Sight { ray, hit, media: Vec::new() }).collect();
         let reach =
             |sight: &Sight| (sight.ray, sight.hit.map_or(f64::INFINITY, |hit| hit.distance));
         let limited: Vec<(Ray, f64)> = sights.iter().map(reach).collect();
-        for medium in &self.stage.media {
+        for medium in &self.scene.media {
             sights
                 .iter_mut()
                 .zip(medium::marched(medium, &limited, f32::INFINITY))
@@ -131,7 +131,7 @@ impl<'a> Guides<'a> {
         let covered = media.iter().map(|medium| medium.0).sum::<f32>() >= COVERING;
         let (distance, velocity) = match (thickest.filter(|_| covered), hit) {
             (Some(index), _) => {
-                let volume = &self.contents.volumes[self.stage.volumes[index]];
+                let volume = &self.contents.volumes[self.scene.volumes[index]];
                 let point = volume.placement.inverse().transform_point3(ray.at(media[index].1));
                 let flow = volume
                     .velocity
@@ -149,7 +149,7 @@ impl<'a> Guides<'a> {
                 ray.at(distance) + velocity * (f64::from(time) * self.picture.frame_time);
             self.between_frames.project(position, time).map(|view| view.point)
         });
-        let ahead = ray.direction.dot(self.stage.camera.stance(0.0).forward);
+        let ahead = ray.direction.dot(self.scene.camera.frame_at(0.0).forward);
         Guide {
             depth: if distance < FAR.into() { distance as f32 * ahead } else { FAR },
             motion: before
@@ -164,7 +164,7 @@ impl<'a> Guides<'a> {
         match hit.part {
             Part::Ground => DVec3::ZERO,
             Part::Drop { liquid, sphere } => {
-                self.stage.surfaces.liquids[liquid as usize].0.velocity(sphere).as_dvec3()
+                self.scene.surfaces.liquids[liquid as usize].0.velocity(sphere).as_dvec3()
             }
             Part::Solid { index, triangle, weights } => match objects.get(index as usize) {
                 Some(object) => {
@@ -193,7 +193,7 @@ impl<'a> Guides<'a> {
 
     fn add(&self, Sight { ray, hit, media }: &Sight, weight: f32, guide: &mut Guide) {
         let mut clear = weight;
-        for (&(share, _), medium) in media.iter().zip(&self.stage.media) {
+        for (&(share, _), medium) in media.iter().zip(&self.scene.media) {
             guide.albedo += medium.albedo * (share * weight);
             guide.normal -= ray.direction * (share * weight);
             guide.alpha += share * weight;
@@ -201,10 +201,10 @@ impl<'a> Guides<'a> {
         }
         let Some(hit) = hit else {
             // Denoisers take the sky's own colour for its albedo.
-            let sky = self.stage.backdrop(ray.direction);
-            return guide.albedo += sky / (sky + self.stage.daylight + f32::MIN_POSITIVE) * clear;
+            let sky = self.scene.backdrop(ray.direction);
+            return guide.albedo += sky / (sky + self.scene.daylight + f32::MIN_POSITIVE) * clear;
         };
-        let point = self.stage.surfaces.point(ray, *hit, D_LINE);
+        let point = self.scene.surfaces.point(ray, *hit, D_LINE);
         let matte = point.matte(ray).1;
         guide.albedo +=
             if matte == Rgb::ZERO && point.bsdf.gloss.is_some() { Rgb::ONE } else { matte } * clear;
@@ -213,7 +213,7 @@ impl<'a> Guides<'a> {
         let thing = match hit.part {
             Part::Ground => 0,
             Part::Solid { index, .. } => 1 + index as usize,
-            Part::Drop { liquid, .. } => 1 + self.stage.surfaces.solids.len() + liquid as usize,
+            Part::Drop { liquid, .. } => 1 + self.scene.surfaces.solids.len() + liquid as usize,
         };
         match guide.masks.iter_mut().find(|mask| mask.0 == thing) {
             Some(mask) => mask.1 += clear,

@@ -13,7 +13,7 @@ use super::pixel::Pixel;
 use crate::optics::{BLACKBODY, COLDEST_GLOW, Rgb, luminance};
 use crate::render::Embers;
 use crate::render::medium;
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 
 /// An ember is left out if all its light is less than this share of the pixel behind it,
 const FAINT_AGAINST_PIXEL: f32 = 0.01;
@@ -46,7 +46,7 @@ pub struct Dot {
     time: f32,
 }
 
-pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], behind: &[Pixel], light: &mut [Rgb]) {
+pub fn draw(scene: &Scene, film: &Film, sets: &[Embers], behind: &[Pixel], light: &mut [Rgb]) {
     if sets.is_empty() {
         return;
     }
@@ -59,10 +59,10 @@ pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], behind: &[Pixel], light
             + FAINT_AGAINST_IMAGE * mean as f32
     };
     for embers in sets {
-        for batch in bright(stage, embers, &faintest).chunks(PER_BATCH) {
+        for batch in bright(scene, embers, &faintest).chunks(PER_BATCH) {
             let jobs = batch.par_chunks(PER_JOB).with_max_len(1).map(|bright| {
-                let showing = showing(stage, embers, bright);
-                seen(stage, film, showing.into_iter().flat_map(|at| streak(stage, embers, at)))
+                let showing = showing(scene, embers, bright);
+                seen(scene, film, showing.into_iter().flat_map(|at| streak(scene, embers, at)))
             });
             for dot in jobs.collect::<Vec<_>>().iter().flatten() {
                 dot.draw(film, light);
@@ -74,13 +74,13 @@ pub fn draw(stage: &Stage, film: &Film, sets: &[Embers], behind: &[Pixel], light
 impl Dot {
     /// A glowing sphere. `None` if it is not ahead of the camera.
     pub fn new(
-        stage: &Stage,
+        scene: &Scene,
         position: DVec3,
         time: f32,
         radius: f32,
         radiance: Rgb,
     ) -> Option<Self> {
-        let view = stage.camera.project(position, time).filter(|view| view.depth > radius)?;
+        let view = scene.camera.project(position, time).filter(|view| view.depth > radius)?;
         let radius = radius * view.pixels_per_metre;
         // Off the axis a sphere's image is an ellipse, larger by one over the cosine.
         let light = radiance * (PI * radius * radius / view.cosine);
@@ -120,26 +120,26 @@ impl Dot {
 
 impl Embers<'_> {
     /// One of them at each moment of the exposure, as if nothing were in the way.
-    fn course<'a>(&self, stage: &'a Stage, index: usize) -> impl Fn(f32) -> Option<Dot> + use<'a> {
+    fn course<'a>(&self, scene: &'a Scene, index: usize) -> impl Fn(f32) -> Option<Dot> + use<'a> {
         let points = self.points;
         let (middle, radius) = (points.position[index].as_dvec3(), points.radius[index].max(0.0));
-        let travel = points.velocity[index].as_dvec3() * stage.shutter;
+        let travel = points.velocity[index].as_dvec3() * scene.shutter;
         let radiance = BLACKBODY.radiance(points.temperature[index]) * self.brightness;
-        move |time| Dot::new(stage, middle + travel * f64::from(time), time, radius, radiance)
+        move |time| Dot::new(scene, middle + travel * f64::from(time), time, radius, radiance)
     }
 }
 
 /// Each ember that would show in clear air, and the transmittance below which it would not. They
 /// are in the order of the image's rows, so that the rays of a packet meet the same bricks.
 fn bright(
-    stage: &Stage,
+    scene: &Scene,
     embers: &Embers,
     faintest: &(impl Fn(Vec2) -> f32 + Sync),
 ) -> Vec<(usize, f32)> {
     let temperatures = embers.points.temperature.par_iter().enumerate();
     let hot = temperatures.filter(|(_, kelvin)| **kelvin > COLDEST_GLOW);
     let bright = hot.filter_map(|(index, _)| {
-        let Dot { centre, light, .. } = embers.course(stage, index)(0.0)?;
+        let Dot { centre, light, .. } = embers.course(scene, index)(0.0)?;
         let (least, place) = (faintest(centre) / luminance(light), centre.as_ivec2());
         (least < 1.0).then_some(([place.y / ROW_HEIGHT, place.x], index, least))
     });
@@ -149,21 +149,21 @@ fn bright(
 }
 
 /// Those that show through the smoke. Most burn deep in a fire, which a few rays can tell.
-fn showing(stage: &Stage, embers: &Embers, bright: &[(usize, f32)]) -> Vec<usize> {
+fn showing(scene: &Scene, embers: &Embers, bright: &[(usize, f32)]) -> Vec<usize> {
     let (mut owners, mut sights) = (Vec::new(), Vec::new());
     for &(index, least) in bright {
-        let dot = embers.course(stage, index);
+        let dot = embers.course(scene, index);
         let Some(middle) = dot(0.0) else { continue };
         let is_far = |end: &Dot| end.centre.distance(middle.centre) > SHORT_STREAK / 2.0;
         let ends = [-0.5, 0.5].map(|time| dot(time).filter(is_far));
         for dot in ends.iter().flatten().chain([&middle]) {
             owners.push((index, least));
-            sights.push(stage.camera.sight(dot.position, dot.time));
+            sights.push(scene.camera.sight(dot.position, dot.time));
         }
     }
     let least = bright.iter().map(|ember| ember.1).fold(1.0, f32::min);
     let through =
-        medium::transmittance_down_to(libm::logf(EMERGING / least), &stage.media, &sights);
+        medium::transmittance_down_to(libm::logf(EMERGING / least), &scene.media, &sights);
     let dimmed = owners.into_iter().zip(through);
     let showing = dimmed.filter(|((_, least), through)| EMERGING * through.max_element() > *least);
     let mut showing: Vec<usize> = showing.map(|((index, _), _)| index).collect();
@@ -173,11 +173,11 @@ fn showing(stage: &Stage, embers: &Embers, bright: &[(usize, f32)]) -> Vec<usize
 
 /// The dots of one ember while the shutter is open.
 fn streak<'a>(
-    stage: &'a Stage,
+    scene: &'a Scene,
     embers: &Embers,
     index: usize,
 ) -> impl Iterator<Item = Dot> + use<'a> {
-    let dot = embers.course(stage, index);
+    let dot = embers.course(scene, index);
     let count = match [-0.5, 0.5].map(&dot) {
         [Some(first), Some(last)] => {
             let spacing = DOT_SPACING.max(first.radius.min(last.radius) / 4.0);
@@ -191,16 +191,16 @@ fn streak<'a>(
 }
 
 /// The dots that are in the picture and behind no surface, dimmed by the media before them.
-pub fn seen(stage: &Stage, film: &Film, moments: impl Iterator<Item = Dot>) -> Vec<Dot> {
+pub fn seen(scene: &Scene, film: &Film, moments: impl Iterator<Item = Dot>) -> Vec<Dot> {
     let half = film.size.as_vec2() / 2.0;
     let visible = moments.filter_map(|dot| {
-        let (ray, distance) = stage.camera.sight(dot.position, dot.time);
+        let (ray, distance) = scene.camera.sight(dot.position, dot.time);
         let framed = (dot.centre - half).abs().cmplt(half + dot.radius + 1.0).all();
         // An ember that lies on a surface is not behind it.
-        (framed && !stage.surfaces.hide(&ray, distance * (1.0 - 1e-4)))
+        (framed && !scene.surfaces.hide(&ray, distance * (1.0 - 1e-4)))
             .then_some((dot, (ray, distance)))
     });
-    let voxel = stage.media.iter().map(|medium| medium.voxel).fold(f64::MAX, f64::min);
+    let voxel = scene.media.iter().map(|medium| medium.voxel).fold(f64::MAX, f64::min);
     let (mut dots, mut sights, mut traced) = (Vec::new(), Vec::new(), None);
     for (dot, sight) in visible {
         let is_near = |(position, centre)| {
@@ -212,6 +212,6 @@ pub fn seen(stage: &Stage, film: &Film, moments: impl Iterator<Item = Dot>) -> V
         }
         dots.push((dot, sights.len() - 1));
     }
-    let through = medium::marched_transmittance(&stage.media, &sights);
+    let through = medium::marched_transmittance(&scene.media, &sights);
     dots.into_iter().map(|(dot, sight)| Dot { light: dot.light * through[sight], ..dot }).collect()
 }

@@ -10,7 +10,7 @@ use crate::par;
 use crate::render::film::pixel::{Pixel, PixelSum};
 use crate::render::film::{Film, TILE, TilePixels};
 use crate::render::sampler::Sampler;
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 use crate::render::transport::{Aids, WAVE, Wave};
 
 pub const DEFAULT_SAMPLES: u32 = 64;
@@ -24,14 +24,14 @@ const DARK: f64 = 0.2;
 
 /// `noise` is the relative standard error at which a part of the image may stop early.
 pub fn render(
-    stage: &Stage,
+    scene: &Scene,
     film: &Film,
     aids: Aids,
     samples: u32,
     noise: Option<f64>,
 ) -> Vec<Pixel> {
     let goal = noise.filter(|_| samples > FEWEST_SAMPLES);
-    let goal = goal.map(|noise| (noise, DARK * typical_level(stage, film, aids)));
+    let goal = goal.map(|noise| (noise, DARK * typical_level(scene, film, aids)));
     let mut kept = BTreeMap::new();
     film.shelf.recall(|number, values: Vec<[[f32; 4]; 5]>| drop(kept.insert(number, values)));
     let tiles = film.map_tiles(0.0..1.0, |tile| {
@@ -50,7 +50,7 @@ pub fn render(
         let (mut done, mut next) = (0, if goal.is_some() { FEWEST_SAMPLES / 2 } else { samples });
         while !squares.is_empty() {
             let pixels = squares.iter().flatten().copied();
-            let mut fresh = sums(stage, film, aids, pixels, done..next).into_iter();
+            let mut fresh = sums(scene, film, aids, pixels, done..next).into_iter();
             squares.retain(|pixels| {
                 let mut variance = 0.0;
                 for (pixel, more) in pixels.iter().zip(&mut fresh) {
@@ -84,11 +84,11 @@ fn level(sum: &PixelSum) -> f64 {
 }
 
 /// The median of the lit pixels, from a few paths all over the image.
-fn typical_level(stage: &Stage, film: &Film, aids: Aids) -> f64 {
+fn typical_level(scene: &Scene, film: &Film, aids: Aids) -> f64 {
     const ROWS: u32 = 24;
     let rows = par::map(ROWS as usize, |row| {
         let pixels = (0..ROWS).map(|column| UVec2::new(column, row as u32) * film.size / ROWS);
-        sums(stage, film, aids, pixels, 0..FEWEST_SAMPLES)
+        sums(scene, film, aids, pixels, 0..FEWEST_SAMPLES)
     });
     let mut levels: Vec<f64> = rows.iter().flatten().map(level).filter(|&sum| sum > 0.0).collect();
     levels.sort_by(f64::total_cmp);
@@ -97,15 +97,15 @@ fn typical_level(stage: &Stage, film: &Film, aids: Aids) -> f64 {
 
 /// For each pixel, the sum of the paths with these numbers.
 pub fn sums(
-    stage: &Stage,
+    scene: &Scene,
     film: &Film,
     aids: Aids,
     pixels: impl Iterator<Item = UVec2>,
     numbers: Range<u32>,
 ) -> Vec<PixelSum> {
-    let pixels: Vec<(UVec2, u64)> = pixels.map(|pixel| (pixel, stage.key(pixel))).collect();
+    let pixels: Vec<(UVec2, u64)> = pixels.map(|pixel| (pixel, scene.key(pixel))).collect();
     let mut sums = vec![PixelSum::default(); pixels.len()];
-    let mut wave = Wave::new(stage, aids);
+    let mut wave = Wave::new(scene, aids);
     let samples = numbers.len() as u32;
     let paths = pixels.len() as u32 * samples;
     for first in (0..paths).step_by(WAVE) {

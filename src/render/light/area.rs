@@ -61,7 +61,7 @@ impl Emitter {
             let distance =
                 (along - (self.reach * self.reach - aside).max(0.0).sqrt()) * (1.0 - SHORT);
             let light = self.radiance * cone.solid_angle();
-            return Some(Arrival { direction, distance, light, density: 1.0 / cone.solid_angle() });
+            return Some(Arrival { direction, distance, light, pdf: 1.0 / cone.solid_angle() });
         }
         let (point, normal) = self.point(numbers);
         let (direction, distance) = (point - position).normalize_and_length();
@@ -72,27 +72,26 @@ impl Emitter {
             direction: direction.as_vec3a(),
             distance: distance * (1.0 - SHORT),
             light,
-            density: spread / cosine.abs(),
+            pdf: spread / cosine.abs(),
         })
     }
 
     /// Of aiming from a ray's origin at the point that it hits, which has this normal.
     #[inline]
-    pub fn density(&self, ray: &Ray, distance: f64, normal: Vec3A) -> f32 {
+    pub fn pdf(&self, ray: &Ray, distance: f64, normal: Vec3A) -> f32 {
         match self.as_cone(ray.origin) {
             Some((cone, _)) => 1.0 / cone.solid_angle(),
             None => (distance * distance / self.area) as f32 / ray.direction.dot(normal).abs(),
         }
     }
 
-    /// The radiance that a ray finds on the front of an unturned shape, and the density of aiming there.
+    /// The radiance that a ray finds on the front of an unturned shape, and the pdf of aiming there.
     #[inline]
     pub fn passed(&self, ray: &Ray, limit: f64) -> Option<(Rgb, f32)> {
         let (origin, direction) = (ray.origin - self.pose.position, ray.direction.as_dvec3());
         let distance = self.shape.hit(origin, direction, limit)?.distance;
         let normal = self.shape.normal_and_face(origin + direction * distance).0.as_vec3a();
-        (normal.dot(ray.direction) < 0.0)
-            .then(|| (self.radiance, self.density(ray, distance, normal)))
+        (normal.dot(ray.direction) < 0.0).then(|| (self.radiance, self.pdf(ray, distance, normal)))
     }
 
     /// A sphere, seen from outside.

@@ -68,8 +68,8 @@ impl Environment {
             (0..down).map(|row| plain(row) * solid_angle(row)).sum::<f32>() / (4.0 * PI);
         let bright = |&peak: &f32| if peak > BRIGHT * mean_radiance { peak } else { 0.0 };
         let (cells, sums): (Vec<_>, Vec<f32>) =
-            peaks.iter().map(|row| ladder(row.iter().map(bright))).unzip();
-        let (rows, total) = ladder((0..down).map(|row| sums[row] * solid_angle(row)));
+            peaks.iter().map(|row| cdf(row.iter().map(bright))).unzip();
+        let (rows, total) = cdf((0..down).map(|row| sums[row] * solid_angle(row)));
         (mean_radiance + total > 0.0).then(|| Self {
             bitmap: settings.file.bitmap.clone(),
             strength,
@@ -82,14 +82,14 @@ impl Environment {
         })
     }
 
-    /// The radiance from a direction, and the density of aiming there, which is 0 where it is dim.
+    /// The radiance from a direction, and the pdf of aiming there, which is 0 where it is dim.
     #[inline]
     pub fn look(&self, direction: Vec3A) -> (Rgb, f32) {
         let turn = 0.5 + self.rotation - libm::atan2f(direction.y, direction.x) / TAU;
         let point = Vec2::new((turn + 2.0).fract(), libm::acosf(direction.z.clamp(-1.0, 1.0)) / PI);
         let row = ((point.y * self.rows.len() as f32) as usize).min(self.rows.len() - 1);
         let column = (point.x * self.cells[row].len() as f32) as usize % self.cells[row].len();
-        (self.radiance(point), self.density(row, column))
+        (self.radiance(point), self.pdf(row, column))
     }
 
     #[inline]
@@ -100,12 +100,12 @@ impl Environment {
         let point =
             Vec2::new((column as f32 + across) / self.cells[row].len() as f32, libm::acosf(z) / PI);
         let (y, x) = libm::sincosf((0.5 + self.rotation - point.x) * TAU);
-        let density = self.density(row, column);
+        let pdf = self.pdf(row, column);
         Some(Arrival {
             direction: (Vec3A::new(x, y, 0.0) * (1.0 - z * z).max(0.0).sqrt()).with_z(z),
             distance: f64::INFINITY,
-            light: self.radiance(point) / density,
-            density,
+            light: self.radiance(point) / pdf,
+            pdf,
         })
     }
 
@@ -115,7 +115,7 @@ impl Environment {
     }
 
     #[inline]
-    fn density(&self, row: usize, column: usize) -> f32 {
+    fn pdf(&self, row: usize, column: usize) -> f32 {
         let cells = &self.cells[row];
         let solid_angle = TAU * (self.heights[row] - self.heights[row + 1]) / cells.len() as f32;
         step(&self.rows, row) * step(cells, column) / solid_angle
@@ -130,7 +130,7 @@ fn interpolated(bitmap: &Bitmap, point: Vec2) -> Rgb {
 }
 
 /// The running shares of some weights, and their sum.
-fn ladder(weights: impl Iterator<Item = f32>) -> (Vec<f32>, f32) {
+fn cdf(weights: impl Iterator<Item = f32>) -> (Vec<f32>, f32) {
     let mut total = 0.0;
     let mut add = |weight: f32| {
         total += f64::from(weight);
@@ -141,15 +141,15 @@ fn ladder(weights: impl Iterator<Item = f32>) -> (Vec<f32>, f32) {
 }
 
 #[inline]
-fn step(ladder: &[f32], rung: usize) -> f32 {
-    ladder[rung] - if rung == 0 { 0.0 } else { ladder[rung - 1] }
+fn step(cdf: &[f32], rung: usize) -> f32 {
+    cdf[rung] - if rung == 0 { 0.0 } else { cdf[rung - 1] }
 }
 
 /// The rung that a number in [0, 1) falls on, and how far along it.
 #[inline]
-fn climb(ladder: &[f32], pick: f32) -> Option<(usize, f32)> {
-    let rung = ladder.partition_point(|&share| share <= pick);
-    Some((rung, 1.0 - (ladder.get(rung)? - pick) / step(ladder, rung)))
+fn climb(cdf: &[f32], pick: f32) -> Option<(usize, f32)> {
+    let rung = cdf.partition_point(|&share| share <= pick);
+    Some((rung, 1.0 - (cdf.get(rung)? - pick) / step(cdf, rung)))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use std::f32::consts::PI;
 use glam::{DAffine3, DVec3, IVec3, Vec3A};
 use rayon::prelude::*;
 
-use super::moments::Spread;
+use super::moments::Moments;
 use crate::math::random::Random;
 use crate::optics::{BLACKBODY, Cone, Guide, Rgb, mean};
 use crate::par;
@@ -35,8 +35,8 @@ pub struct Flames {
     /// Eight for each hot brick, medium by medium.
     cells: Vec<Cell>,
     /// The running sum of the cells' weights.
-    ladder: Vec<f64>,
-    /// The cells at even heights of the ladder, both ends included, which shorten a search.
+    cdf: Vec<f64>,
+    /// The cells at even heights of the cdf, both ends included, which shorten a search.
     landings: Vec<u32>,
     /// For each medium.
     placements: Vec<Placement>,
@@ -50,7 +50,7 @@ struct Placement {
     to_world: DAffine3,
     /// In m³.
     voxel_volume: f64,
-    light: Spread,
+    light: Moments,
 }
 
 struct Cell {
@@ -58,7 +58,7 @@ struct Cell {
     /// Its lowest voxel.
     corner: IVec3,
     /// The running share of its voxels' power, with z fastest.
-    ladder: [f32; 64],
+    cdf: [f32; 64],
     weight: f64,
 }
 
@@ -84,7 +84,7 @@ impl Flames {
                 first_cell: cells.len(),
                 to_world,
                 voxel_volume,
-                light: Spread::default(),
+                light: Moments::default(),
             });
             let Some(glow) = &medium.glow else { continue };
             let mut bricks: Vec<[Cell; 8]> = par::map(glow.blocks.len(), |hot| {
@@ -111,19 +111,19 @@ impl Flames {
                 cells.extend(bricks.into_flattened());
             }
         }
-        let ladder: Vec<f64> = (cells.iter())
+        let cdf: Vec<f64> = (cells.iter())
             .scan(0.0, |sum, cell| {
                 *sum += cell.weight;
                 Some(*sum)
             })
             .collect();
         // With a power of two, a pick's stretch is found without rounding.
-        let stretches = (ladder.len() / 16).next_power_of_two();
-        let top = ladder.last().copied().unwrap_or_default();
+        let stretches = (cdf.len() / 16).next_power_of_two();
+        let top = cdf.last().copied().unwrap_or_default();
         let landings = par::map(stretches + 1, |at| {
-            ladder.partition_point(|&rung| rung <= at as f64 / stretches as f64 * top) as u32
+            cdf.partition_point(|&rung| rung <= at as f64 / stretches as f64 * top) as u32
         });
-        let mut spread = Spread::default();
+        let mut spread = Moments::default();
         for cell in &cells {
             let middle = cell.corner.as_dvec3() + 2.0;
             let Placement { to_world, light, .. } = &mut placements[cell.medium];
@@ -133,14 +133,7 @@ impl Flames {
         let voxel = media.iter().filter(|medium| medium.glow.is_some()).map(|medium| medium.voxel);
         let radius = 2.0 * spread.variance().element_sum().sqrt() + 4.0 * voxel.fold(0.0, f64::max);
         let (centre, radius) = (spread.centre(), radius as f32);
-        (spread.weight > 0.0).then_some(Self {
-            cells,
-            ladder,
-            landings,
-            placements,
-            centre,
-            radius,
-        })
+        (spread.weight > 0.0).then_some(Self { cells, cdf, landings, placements, centre, radius })
     }
 
     /// The centre and the rough intensity of each medium that glows.
@@ -154,7 +147,7 @@ impl Flames {
     #[inline]
     pub fn guide(&self, position: DVec3, daylight: f32) -> Option<Guide> {
         let (axis, distance) = (self.centre - position).as_vec3a().normalize_and_length();
-        let firelight = self.ladder[self.ladder.len() - 1] as f32 / (PI * distance * distance);
+        let firelight = self.cdf[self.cdf.len() - 1] as f32 / (PI * distance * distance);
         let (sine, [most, least]) = (self.radius / distance, GUIDED_SHARES);
         let share = most * firelight / (firelight + daylight);
         ((1e-3..0.9).contains(&sine) && share > least).then(|| {
@@ -166,14 +159,14 @@ impl Flames {
     /// The point for `pick` in [0, 1) and a place in the unit cube. `None` if it is dark.
     #[inline]
     pub fn sample(&self, media: &[Medium], (pick, place): (f64, Vec3A)) -> Option<Spark> {
-        let height = pick * self.ladder.last()?;
+        let height = pick * self.cdf.last()?;
         let stretch = (pick * (self.landings.len() - 1) as f64) as usize;
         let [low, high] =
             [self.landings[stretch], *self.landings.get(stretch + 1)?].map(|at| at as usize);
-        let index = low + self.ladder[low..high].partition_point(|&rung| rung <= height);
+        let index = low + self.cdf[low..high].partition_point(|&rung| rung <= height);
         let cell = self.cells.get(index)?;
-        let share = (1.0 - (self.ladder[index] - height) / cell.weight) as f32;
-        let voxel = cell.ladder.partition_point(|&rung| rung <= share).min(63);
+        let share = (1.0 - (self.cdf[index] - height) / cell.weight) as f32;
+        let voxel = cell.cdf.partition_point(|&rung| rung <= share).min(63);
         let point = (cell.corner + voxel_of(voxel)).as_vec3a() + place;
         let medium = &media[cell.medium];
         let glow = medium.glow.as_ref()?;
@@ -206,19 +199,19 @@ impl Flames {
 
     #[inline]
     fn chance(&self, cell: &Cell, voxel: usize) -> f32 {
-        let share = cell.ladder[voxel] - if voxel == 0 { 0.0 } else { cell.ladder[voxel - 1] };
-        let total = self.ladder[self.ladder.len() - 1];
+        let share = cell.cdf[voxel] - if voxel == 0 { 0.0 } else { cell.cdf[voxel - 1] };
+        let total = self.cdf[self.cdf.len() - 1];
         (cell.weight / (total * self.placements[cell.medium].voxel_volume)) as f32 * share
     }
 }
 
 impl Spark {
     /// How often a point `distance` away comes upon this one by drawing from the flames, and by
-    /// scattering toward it with this density: both per metre and steradian. Transmittance is left
+    /// scattering toward it with this pdf: both per metre and steradian. Transmittance is left
     /// out, since neither knows it, and weights need only add up to 1.
     #[inline]
-    pub fn odds(&self, distance: f32, density: f32) -> [f32; 2] {
-        [self.chance * distance * distance, (density * self.extinction).max(f32::MIN_POSITIVE)]
+    pub fn mis_ratio(&self, distance: f32, pdf: f32) -> [f32; 2] {
+        [self.chance * distance * distance, (pdf * self.extinction).max(f32::MIN_POSITIVE)]
     }
 }
 
@@ -227,7 +220,7 @@ impl Cell {
     /// which makes no fireflies.
     fn new(medium: usize, corner: IVec3, extinction: &Brick, brightness: &Brick) -> Self {
         let mut power = 0.0;
-        let ladder: [f64; 64] = std::array::from_fn(|voxel| {
+        let cdf: [f64; 64] = std::array::from_fn(|voxel| {
             let low = voxel_number(corner % 8 + voxel_of(voxel));
             let (mut thickness, mut radiance) = (0.0, 0.0);
             for at in (0..8).map(|octant| low + voxel_number(octant_of(octant))) {
@@ -236,8 +229,8 @@ impl Cell {
             power += f64::from(thickness / 8.0) * f64::from(radiance / 8.0);
             power
         });
-        let ladder = ladder.map(|rung| (rung / power.max(f64::MIN_POSITIVE)) as f32);
-        Self { medium, corner, ladder, weight: power }
+        let cdf = cdf.map(|rung| (rung / power.max(f64::MIN_POSITIVE)) as f32);
+        Self { medium, corner, cdf, weight: power }
     }
 }
 
@@ -255,7 +248,7 @@ fn weigh_by_escape(
         for index in 0..count as u32 {
             let mut sampler = Sampler::new(key, index);
             let [u, turn, share, _] = sampler.camera();
-            let voxel = cell.ladder.partition_point(|&rung| rung <= share).min(63);
+            let voxel = cell.cdf.partition_point(|&rung| rung <= share).min(63);
             let point = (cell.corner + voxel_of(voxel)).as_dvec3() + 0.5;
             let origin = placement.to_world.transform_point3(point);
             let ray = Ray::new(origin, Cone::SPHERE.sample([u, turn]));

@@ -25,7 +25,7 @@ pub fn all(picture: &Picture, contents: &Contents) -> Vec<Group> {
     let fixed = [
         ("sun", picture.sun.is_some()),
         ("sky", picture.sky.is_some() || picture.environment.is_some()),
-        ("fire", !(contents.volumes.is_empty() && contents.sparks.is_empty())),
+        ("fire", !(contents.volumes.is_empty() && contents.trails.is_empty())),
         ("emitters", materials.any(|material| matches!(material, Material::Emitter { .. }))),
     ];
     let lamps = picture.lights.iter().map(|(name, light)| light.group.as_ref().unwrap_or(name));

@@ -36,10 +36,10 @@ pub struct Arrival {
     /// Toward the lamp.
     pub direction: Vec3A,
     pub distance: f64,
-    /// The radiance over the density.
+    /// The radiance over the pdf.
     pub light: Rgb,
     /// Per steradian. Infinite for a lamp of no size.
-    pub density: f32,
+    pub pdf: f32,
 }
 
 pub struct Lamps {
@@ -50,9 +50,9 @@ pub struct Lamps {
 /// The share of some light that one way of finding it answers for, beside another: the power
 /// heuristic (Veach and Guibas 1995).
 #[inline]
-pub fn share(own_density: f32, other_density: f32) -> f32 {
-    let odds = other_density / own_density;
-    if odds > 0.0 { 1.0 / (1.0 + odds * odds) } else { 1.0 }
+pub fn share(own_pdf: f32, other_pdf: f32) -> f32 {
+    let mis_ratio = other_pdf / own_pdf;
+    if mis_ratio > 0.0 { 1.0 / (1.0 + mis_ratio * mis_ratio) } else { 1.0 }
 }
 
 impl Lamps {
@@ -110,23 +110,23 @@ impl Lamps {
     }
 
     /// The radiance of the bulbs and panels that a ray passes, less what aiming at them finds.
-    /// The ray was scattered with this density.
+    /// The ray was scattered with this pdf.
     #[inline]
-    pub fn passed(&self, ray: &Ray, limit: f64, density: f32) -> Rgb {
+    pub fn passed(&self, ray: &Ray, limit: f64, pdf: f32) -> Rgb {
         let found = self.all.iter().filter_map(|lamp| match lamp {
             Lamp::Bulb(bulb) => bulb.passed(ray, limit),
             Lamp::Panel(panel) => panel.passed(ray, limit),
             _ => None,
         });
-        found.map(|(radiance, aimed)| radiance * share(density, aimed)).sum()
+        found.map(|(radiance, aimed)| radiance * share(pdf, aimed)).sum()
     }
 
-    /// The density with which aiming finds the point that a ray hit, if that is on a lamp.
-    pub fn density_of(&self, ray: &Ray, hit: &Hit, normal: Vec3A) -> Option<f32> {
+    /// The pdf with which aiming finds the point that a ray hit, if that is on a lamp.
+    pub fn pdf_of(&self, ray: &Ray, hit: &Hit, normal: Vec3A) -> Option<f32> {
         let Part::Solid { index, .. } = hit.part else { return None };
         self.all.iter().find_map(|lamp| match lamp {
             Lamp::Solid(emitter, solid) if *solid == index => {
-                Some(emitter.density(ray, hit.distance, normal))
+                Some(emitter.pdf(ray, hit.distance, normal))
             }
             _ => None,
         })

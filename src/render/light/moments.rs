@@ -4,13 +4,13 @@ use glam::DVec3;
 
 /// Weighted points, summed.
 #[derive(Clone, Copy, Default)]
-pub struct Spread {
+pub struct Moments {
     pub weight: f64,
     sum: DVec3,
     squares: DVec3,
 }
 
-impl Spread {
+impl Moments {
     #[inline]
     pub fn add(&mut self, point: DVec3, weight: f64) {
         self.merge(&Self { weight, sum: point * weight, squares: point * point * weight });

@@ -52,20 +52,20 @@ impl Bulb {
         let (cone, distance) = Cone::around(position, self.position, self.radius, 1.0)?;
         let arrival = if cone.versine < 1e-12 {
             let light = self.intensity(-cone.axis) / (distance * distance) as f32;
-            Arrival { direction: cone.axis, distance, light, density: f32::INFINITY }
+            Arrival { direction: cone.axis, distance, light, pdf: f32::INFINITY }
         } else {
             let direction = cone.sample(point);
             Arrival {
                 direction,
                 distance: distance * f64::from(direction.dot(cone.axis)),
                 light: self.radiance(direction) * cone.solid_angle(),
-                density: 1.0 / cone.solid_angle(),
+                pdf: 1.0 / cone.solid_angle(),
             }
         };
         (arrival.light != Rgb::ZERO).then_some(arrival)
     }
 
-    /// The radiance that a ray finds, and the density of aiming there.
+    /// The radiance that a ray finds, and the pdf of aiming there.
     #[inline]
     pub fn passed(&self, ray: &Ray, limit: f64) -> Option<(Rgb, f32)> {
         let (offset, direction) = (self.position - ray.origin, ray.direction.as_dvec3());

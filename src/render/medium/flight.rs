@@ -21,8 +21,8 @@ pub struct Probe {
     /// In metres.
     pub limit: f64,
     /// The optical depth at which it stops.
-    pub budget: f32,
-    /// The channel that the budget is for.
+    pub target_depth: f32,
+    /// The channel that the target_depth is for.
     pub channel: usize,
     /// The seed of its tentative collisions.
     pub key: u64,
@@ -33,14 +33,14 @@ impl Probe {
     #[inline]
     pub fn free(ray: Ray, sampler: &mut Sampler) -> Self {
         let mut random = Random::keyed(&[sampler.key()]);
-        let (budget, channel) = (optical_depth(random.unit()), (random.bits() % 3) as usize);
-        Self { ray, limit: f64::INFINITY, budget, channel, key: random.bits() }
+        let (target_depth, channel) = (optical_depth(random.unit()), (random.bits() % 3) as usize);
+        Self { ray, limit: f64::INFINITY, target_depth, channel, key: random.bits() }
     }
 
     /// One for [`transmittance`].
     #[inline]
     pub fn shadow(ray: Ray, limit: f64, key: u64) -> Self {
-        Self { ray, limit, budget: 0.0, channel: 0, key }
+        Self { ray, limit, target_depth: 0.0, channel: 0, key }
     }
 }
 
@@ -49,10 +49,10 @@ pub struct Flight {
     /// The medium that it collided in.
     pub medium: Option<usize>,
     /// How likely each channel would be to fly thus, over how likely the probe's own was.
-    pub odds: Rgb,
+    pub mis_ratio: Rgb,
 }
 
-/// The budget of a free flight, for a number in [0, 1).
+/// The target_depth of a free flight, for a number in [0, 1).
 #[inline]
 pub fn optical_depth(uniform: f32) -> f32 {
     -libm::logf(1.0 - uniform)
@@ -60,23 +60,23 @@ pub fn optical_depth(uniform: f32) -> f32 {
 
 /// Flies each probe to its first collision, and shortens its limit to there.
 pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
-    let mut flights = vec![Flight { medium: None, odds: Rgb::ONE }; probes.len()];
-    let odds = |depth: Rgb, channel: usize| (depth[channel] - depth).map(libm::expf);
+    let mut flights = vec![Flight { medium: None, mis_ratio: Rgb::ONE }; probes.len()];
+    let mis_ratio = |depth: Rgb, channel: usize| (depth[channel] - depth).map(libm::expf);
     for (index, medium) in media.iter().enumerate() {
         if index > 0 {
             for probe in probes.iter_mut() {
-                probe.budget = fresh_budget(probe, index);
+                probe.target_depth = fresh_target(probe, index);
             }
         }
         let passages = medium.track(probes, index as u64);
         for ((probe, flight), passage) in probes.iter_mut().zip(&mut flights).zip(passages) {
             if let Some(distance) = passage.stop {
                 probe.limit = distance.min(probe.limit);
-                let odds = medium.tint / medium.tint[probe.channel];
-                *flight = Flight { medium: Some(index), odds };
+                let mis_ratio = medium.tint / medium.tint[probe.channel];
+                *flight = Flight { medium: Some(index), mis_ratio };
             }
             if !medium.is_grey() && passage.depth != Rgb::ZERO {
-                flight.odds *= odds(passage.depth, probe.channel);
+                flight.mis_ratio *= mis_ratio(passage.depth, probe.channel);
             }
         }
     }
@@ -87,9 +87,9 @@ pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
         let overtaken: Vec<usize> =
             (0..probes.len()).filter(|&at| flights[at].medium > Some(index)).collect();
         let replays: Vec<Probe> =
-            overtaken.iter().map(|&at| Probe { budget: f32::MAX, ..probes[at] }).collect();
+            overtaken.iter().map(|&at| Probe { target_depth: f32::MAX, ..probes[at] }).collect();
         for (at, passage) in overtaken.into_iter().zip(medium.track(&replays, index as u64)) {
-            flights[at].odds *= odds(passage.depth, probes[at].channel);
+            flights[at].mis_ratio *= mis_ratio(passage.depth, probes[at].channel);
         }
     }
     flights
@@ -102,7 +102,7 @@ pub fn transmittance(media: &[Medium], probes: &mut [Probe], roulette: f32) -> V
         let clearest = medium.tint.min_position();
         for probe in probes.iter_mut() {
             probe.channel = clearest;
-            probe.budget = roulette + fresh_budget(probe, index);
+            probe.target_depth = roulette + fresh_target(probe, index);
         }
         let passages = medium.track(probes, index as u64);
         for ((probe, through), passage) in probes.iter_mut().zip(&mut through).zip(passages) {
@@ -120,6 +120,6 @@ pub fn transmittance(media: &[Medium], probes: &mut [Probe], roulette: f32) -> V
 }
 
 #[inline]
-fn fresh_budget(probe: &Probe, medium: usize) -> f32 {
+fn fresh_target(probe: &Probe, medium: usize) -> f32 {
     optical_depth(Random::keyed(&[probe.key.wrapping_add(medium as u64)]).unit())
 }

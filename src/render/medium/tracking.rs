@@ -19,7 +19,7 @@ use crate::simd::{each_lane, wide};
 /// How a probe fared in one medium.
 #[derive(Clone, Copy, Default)]
 pub struct Passage {
-    /// The distance in metres at which its budget ran out.
+    /// The distance in metres at which its target_depth ran out.
     pub stop: Option<f64>,
     /// D up to the stop or the limit.
     pub depth: Rgb,
@@ -48,7 +48,7 @@ impl Medium {
                 length: ((leave - enter) * speed) as f32,
                 metres_per_voxel: metres_per_voxel as f32,
                 tint: self.tint[probe.channel],
-                budget: probe.budget,
+                target_depth: probe.target_depth,
                 random: (probe.key.wrapping_mul(2 * salt + 1) >> 32) as u32,
                 probe: index,
                 enter,
@@ -98,9 +98,9 @@ struct Leg {
     direction: Vec3A,
     length: f32,
     metres_per_voxel: f32,
-    /// Of the channel that the budget is for.
+    /// Of the channel that the target_depth is for.
     tint: f32,
-    budget: f32,
+    target_depth: f32,
     random: u32,
     probe: usize,
     /// Metres from the probe's origin.
@@ -114,10 +114,10 @@ struct Rays<S: Simd> {
     length: Floats<S>,
     metres_per_voxel: Floats<S>,
     tint: Floats<S>,
-    budget: Floats<S>,
+    target_depth: Floats<S>,
     random: Indices<S>,
     travelled: Floats<S>,
-    /// D in the budget's channel.
+    /// D in the target_depth's channel.
     depth: Floats<S>,
     /// D in every channel, unless the medium is grey.
     depths: Triples<S>,
@@ -133,7 +133,7 @@ impl<S: Simd> Rays<S> {
             length: zero,
             metres_per_voxel: zero,
             tint: zero,
-            budget: zero,
+            target_depth: zero,
             random: Indices::splat(simd, 0),
             travelled: zero,
             depth: zero,
@@ -148,7 +148,7 @@ impl<S: Simd> Rays<S> {
         self.length[lane] = leg.length;
         self.metres_per_voxel[lane] = leg.metres_per_voxel;
         self.tint[lane] = leg.tint;
-        self.budget[lane] = leg.budget;
+        self.target_depth[lane] = leg.target_depth;
         self.random[lane] = leg.random;
         self.travelled[lane] = 0.0;
         self.depth[lane] = 0.0;
@@ -156,7 +156,7 @@ impl<S: Simd> Rays<S> {
     }
 
     /// Moves each ray to its cell's wall, a tentative collision or its end, whichever is first.
-    /// Returns the lanes whose budget ran out, and those that reached their length.
+    /// Returns the lanes whose target_depth ran out, and those that reached their length.
     #[inline(always)]
     fn step(&mut self, medium: &Medium, busy: u64) -> (u64, u64) {
         let simd = self.length.simd;
@@ -171,7 +171,7 @@ impl<S: Simd> Rays<S> {
         let step = tentative.min(room);
 
         let steady = least * self.metres_per_voxel;
-        let unspent = (self.budget - self.depth).max(0.0);
+        let unspent = (self.target_depth - self.depth).max(0.0);
         let mut stopped = (steady * self.tint * step).simd_gt(unspent);
         let step = stopped.select(unspent / (steady * self.tint), step);
         self.travelled += step;
@@ -186,7 +186,7 @@ impl<S: Simd> Rays<S> {
         }
         let excess = ((found - least) / spread.max(1e-30)).max(0.0).min(1.0) * (1.0 / top_tint);
         let depth = self.depth + jump(excess * self.tint);
-        stopped |= colliding & depth.simd_gt(self.budget);
+        stopped |= colliding & depth.simd_gt(self.target_depth);
         self.depth = stopped.select(self.depth, depth);
 
         if !medium.is_grey() {

@@ -78,7 +78,7 @@ impl<'a> Volume<'a> {
         let scale = self.look.temperature_scale as f32;
         let glows = |grid: &&Grid| self.look.emits() && super::can_glow(grid, scale);
         let volume = Self { temperature: self.temperature.filter(glows), ..*self };
-        let refined = (!picture.render.hasty).then(|| refine::refined(&volume, camera, time));
+        let refined = (!picture.render.draft).then(|| refine::refined(&volume, camera, time));
         let refined = refined.flatten();
         let fine = volume.with(&refined);
         // Refining adds no feature that is thinner than the voxels that it started from.

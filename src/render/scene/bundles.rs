@@ -2,7 +2,7 @@
 //! find the distances that each would alone.
 
 use super::surfaces::{Hit, Part, Solid, Surfaces, drop_hit, end_at};
-use super::top_level::{Culling, FourBoxes};
+use super::top_level::{FourBoxes, TopLevelBvh};
 use crate::geom::{BUNDLE, Bundle, MeshTree, Shape, ShapeHit};
 use crate::render::medium::Probe;
 use crate::render::ray::Ray;
@@ -46,7 +46,7 @@ impl Surfaces {
     /// `None` where single rays are as quick: with no mesh to share, or among many solids, most of
     /// which a single ray's first hit rules out.
     fn boxes_for_bundles(&self) -> Option<&[FourBoxes]> {
-        let Culling::Few(boxes, _) = &self.culling else { return None };
+        let TopLevelBvh::Few(boxes, _) = &self.top_level else { return None };
         self.solids.iter().any(|solid| still_mesh(solid).is_some()).then_some(boxes)
     }
 

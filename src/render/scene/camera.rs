@@ -16,7 +16,7 @@ pub struct Camera {
     pub position: DVec3,
     /// What it looks at.
     pub focus: DVec3,
-    stances: Knots<Stance>,
+    frames: Knots<CameraFrame>,
     centre: Vec2,
     parallel: bool,
     /// In metres: the lens's radius, and how far ahead things are sharp.
@@ -26,7 +26,7 @@ pub struct Camera {
 
 /// How the camera stands at one moment.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Stance {
+pub struct CameraFrame {
     pub position: DVec3,
     pub forward: Vec3A,
     /// One pixel's steps on the plane a metre ahead, or on any plane if rays are parallel.
@@ -48,12 +48,12 @@ pub struct View {
 }
 
 /// Three numbers from 0 to 1: two for a point of the lens, and one for a moment of the exposure.
-pub type Exposure = [f32; 3];
+pub type CameraSample = [f32; 3];
 
 /// Through the middle of the lens, in the middle of the exposure.
-pub const SHARP: Exposure = [0.0, 0.0, 0.5];
+pub const CENTRE: CameraSample = [0.0, 0.0, 0.5];
 
-impl Stance {
+impl CameraFrame {
     /// `frame_time` is that of the frame for which the picture's camera was placed.
     pub fn new(picture: &Picture, time: f64, frame_time: f64) -> Result<Self> {
         let keys = &picture.camera;
@@ -95,7 +95,7 @@ impl Stance {
 
 /// For other programs: it looks along -z, with y up.
 pub fn camera_pose(picture: &Picture, time: f64) -> Result<DAffine3> {
-    let Stance { position, forward, right, down } = Stance::new(picture, time, time)?;
+    let CameraFrame { position, forward, right, down } = CameraFrame::new(picture, time, time)?;
     let [x, y, z] = [right, -down, -forward].map(|axis| axis.as_dvec3().normalize());
     Ok(DAffine3::from_cols(x, y, z, position))
 }
@@ -121,7 +121,8 @@ impl Camera {
     /// `span` is the seconds that a ray's time, from -½ to ½, runs through.
     pub fn new(picture: &Picture, time: f64, span: f64) -> Result<Self> {
         let keys = &picture.camera;
-        let stances = Knots::try_new(|moment| Stance::new(picture, time + moment * span, time))?;
+        let frames =
+            Knots::try_new(|moment| CameraFrame::new(picture, time + moment * span, time))?;
         let (position, focus) = (keys.position.at(time), keys.look_at.at(time));
         let focal_length = keys.sensor / 2000.0 / libm::tan(keys.fov.at(time).to_radians() / 2.0);
         let aperture = keys.f_stop.as_ref().map(|stop| focal_length / stop.at(time) / 2.0);
@@ -129,7 +130,7 @@ impl Camera {
         Ok(Self {
             position,
             focus,
-            stances,
+            frames,
             centre: Vec2::from(picture.render.size.map(|side| side.0 as f32)) / 2.0,
             parallel: keys.orthographic.is_some(),
             aperture: aperture.unwrap_or_default() as f32,
@@ -144,22 +145,22 @@ impl Camera {
 
     /// In radians, in the middle of the image. For parallel rays, as if from `position` to `focus`.
     pub fn pixel_angle(&self) -> f32 {
-        self.stance(0.0).right.length() / if self.parallel { self.sharp_at } else { 1.0 }
+        self.frame_at(0.0).right.length() / if self.parallel { self.sharp_at } else { 1.0 }
     }
 
     /// Whether it is a pinhole that stands still.
     pub fn is_sharp(&self) -> bool {
-        self.aperture == 0.0 && self.stances.is_still()
+        self.aperture == 0.0 && self.frames.is_still()
     }
 
     /// How a point appears at a ray's `time`. `None` for one that is not ahead.
     #[inline]
     pub fn project(&self, position: DVec3, time: f32) -> Option<View> {
-        let stance = self.stance(time);
-        let offset = (position - stance.position).as_vec3a();
-        let (depth, pixel) = (offset.dot(stance.forward), stance.right.length());
+        let frame = self.frame_at(time);
+        let offset = (position - frame.position).as_vec3a();
+        let (depth, pixel) = (offset.dot(frame.forward), frame.right.length());
         let pixels_per_metre = 1.0 / if self.parallel { pixel } else { depth * pixel };
-        let across = Vec2::new(offset.dot(stance.right), offset.dot(stance.down)) / pixel;
+        let across = Vec2::new(offset.dot(frame.right), offset.dot(frame.down)) / pixel;
         (depth > 0.0).then_some(View {
             point: self.centre + across * pixels_per_metre,
             depth,
@@ -172,8 +173,8 @@ impl Camera {
     /// The ray that ends at a point, and its length.
     #[inline]
     pub fn sight(&self, position: DVec3, time: f32) -> (Ray, f64) {
-        let stance = self.stance(time);
-        let (mut origin, forward) = (stance.position, stance.forward.as_dvec3());
+        let frame = self.frame_at(time);
+        let (mut origin, forward) = (frame.position, frame.forward.as_dvec3());
         if self.parallel {
             origin = position - forward * (position - origin).dot(forward);
         }
@@ -183,10 +184,10 @@ impl Camera {
 
     /// `point` is in pixels from the top left corner of the image.
     #[inline]
-    pub fn ray(&self, point: Vec2, [radius, turn, moment]: Exposure) -> Ray {
+    pub fn ray(&self, point: Vec2, [radius, turn, moment]: CameraSample) -> Ray {
         let time = moment - 0.5;
-        let (Stance { position, forward, right, down }, Vec2 { x, y }) =
-            (self.stance(time), point - self.centre);
+        let (CameraFrame { position, forward, right, down }, Vec2 { x, y }) =
+            (self.frame_at(time), point - self.centre);
         let across = right * x + down * y;
         let (shift, toward) = if self.parallel {
             (across, forward)
@@ -202,7 +203,7 @@ impl Camera {
     }
 
     #[inline]
-    pub fn stance(&self, time: f32) -> Stance {
-        self.stances.at(time, Stance::lerp)
+    pub fn frame_at(&self, time: f32) -> CameraFrame {
+        self.frames.at(time, CameraFrame::lerp)
     }
 }

@@ -5,7 +5,7 @@
 
 use glam::{DAffine3, DVec3, IVec3, UVec2, Vec2, Vec3A, Vec4};
 
-use super::camera::{Camera, SHARP};
+use super::camera::{CENTRE, Camera};
 use super::surfaces::Surfaces;
 use crate::frame::Reader;
 use crate::geom::box_span;
@@ -53,7 +53,7 @@ impl HotAir {
         let strength = (REFRACTIVITY * picture.air[1] * picture.render.hot_air) as f32;
         let bends = par::map(size.element_product() as usize, |index| {
             let node = UVec2::new(index as u32 % size.x, index as u32 / size.x);
-            let ray = camera.ray((node * SPACING).as_vec2(), SHARP);
+            let ray = camera.ray((node * SPACING).as_vec2(), CENTRE);
             let limit = surfaces.hit(&ray).map_or(f64::INFINITY, |hit| hit.distance);
             let bends = heats.iter().map(|heat| heat.bend(&ray, limit));
             bends.fold([Vec3A::ZERO; 2], |a, b| [a[0] + b[0] * strength, a[1] + b[1] * strength])

@@ -27,11 +27,11 @@ use crate::error::Result;
 use crate::math::random::Random;
 use crate::optics::{Rgb, mean};
 use crate::scene::picture::Picture;
-use camera::{Camera, Exposure};
+use camera::{Camera, CameraSample};
 use hot_air::HotAir;
 use surfaces::{Hit, Part, Surfaces};
 
-pub struct Stage {
+pub struct Scene {
     pub camera: Camera,
     hot_air: Option<HotAir>,
     /// In seconds.
@@ -59,7 +59,7 @@ pub struct Stage {
     seed: u64,
 }
 
-impl Stage {
+impl Scene {
     /// `volumes` take the place of the contents' own.
     pub fn new(
         picture: &Picture,
@@ -106,7 +106,7 @@ impl Stage {
 
     /// The camera's ray through a point of the film.
     #[inline]
-    pub fn ray(&self, point: Vec2, exposure: Exposure) -> Ray {
+    pub fn ray(&self, point: Vec2, exposure: CameraSample) -> Ray {
         let ray = self.camera.ray(point, exposure);
         self.hot_air.as_ref().map_or(ray, |air| air.bend(point, ray))
     }

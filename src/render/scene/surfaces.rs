@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::camera::Camera;
 use super::motion::Motion;
 use super::spheres::Spheres;
-use super::top_level::Culling;
+use super::top_level::TopLevelBvh;
 use crate::geom::{Pose, Shape, ShapeHit};
 use crate::optics::Rgb;
 use crate::render::Contents;
@@ -22,7 +22,7 @@ const SLACK: f64 = 2e-6;
 pub struct Surfaces {
     pub ground: Option<Finish>,
     pub solids: Vec<Solid>,
-    pub(super) culling: Culling,
+    pub(super) top_level: TopLevelBvh,
     pub liquids: Vec<(Spheres, Finish)>,
     /// Textures are as fine as the camera can see from here,
     pub eye: DVec3,
@@ -93,7 +93,7 @@ impl Surfaces {
         });
         Self {
             ground: picture.ground.as_ref().map(|ground| finish(&ground.material, ground.matte)),
-            culling: Culling::new(
+            top_level: TopLevelBvh::new(
                 boxes
                     .map(|[low, high]| [(low - slack).as_vec3(), (high + slack).as_vec3()])
                     .collect(),
@@ -202,7 +202,7 @@ impl Surfaces {
     /// Visits the solids that a ray may meet. `visit` returns the limit from then on.
     #[inline(always)]
     fn solids_along(&self, ray: &Ray, limit: f64, mut visit: impl FnMut(u32, &Solid) -> f64) {
-        self.culling.along(ray, limit, |index| visit(index, &self.solids[index as usize]));
+        self.top_level.along(ray, limit, |index| visit(index, &self.solids[index as usize]));
     }
 
     #[inline]

@@ -11,12 +11,12 @@ const FEW: usize = 40;
 /// The low x, y and z of four boxes, and then the high.
 pub type FourBoxes = [[Vec4; 3]; 2];
 
-pub enum Culling {
+pub enum TopLevelBvh {
     Few(Vec<FourBoxes>, usize),
     Many(BoxTree),
 }
 
-impl Culling {
+impl TopLevelBvh {
     pub fn new(boxes: Vec<[Vec3; 2]>) -> Self {
         if boxes.len() > FEW {
             return Self::Many(BoxTree::new(boxes.into_iter()));

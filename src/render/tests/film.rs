@@ -176,7 +176,7 @@ fn shake_has_its_angle_and_follows_the_seed() {
         let text = format!("seed = {seed}\n{BENCH}shake.angle = 2");
         let picture = Scene::parse(Path::new("test.toml"), &text, &[]).unwrap().picture.unwrap();
         let yaw = |time: f64| {
-            crate::render::scene::camera::Stance::new(&picture, time, time).unwrap().forward.x
+            crate::render::scene::camera::CameraFrame::new(&picture, time, time).unwrap().forward.x
         };
         (0..4000)
             .map(|step| f64::from(yaw(0.093 * f64::from(step))).to_degrees())

@@ -13,14 +13,14 @@ use glam::{Vec2, Vec4};
 
 use super::film::pixel::Seen;
 use super::integrator::march::shadow_map::Shadows;
-use super::integrator::march::vpl::Beacons;
+use super::integrator::march::vpl::Vpls;
 use super::integrator::photon::Maps;
 use super::medium;
 use super::medium::{FLAME_ROULETTE, Probe, SUN_ROULETTE};
 use super::ray::Ray;
 use super::sampler::Sampler;
-use super::scene::Stage;
-use super::scene::camera::SHARP;
+use super::scene::Scene;
+use super::scene::camera::CENTRE;
 use crate::optics::Rgb;
 use direct::Connections;
 use path::Path;
@@ -50,7 +50,7 @@ pub struct Aids<'a> {
     /// Takes the place of tracked shadow rays, as if the sun were a point.
     pub shadows: Option<&'a Shadows>,
     /// Bring most of the firelight to the surfaces that the camera sees.
-    pub beacons: Option<&'a Beacons>,
+    pub vpls: Option<&'a Vpls>,
     pub photons: Option<&'a Maps<'a>>,
 }
 
@@ -116,7 +116,7 @@ impl Sample {
 }
 
 pub struct Wave<'a> {
-    stage: &'a Stage,
+    scene: &'a Scene,
     aids: Aids<'a>,
     /// Whether rays can pick up light between their vertices.
     lit_on_the_way: bool,
@@ -131,11 +131,11 @@ pub struct Wave<'a> {
 }
 
 impl<'a> Wave<'a> {
-    pub fn new(stage: &'a Stage, aids: Aids<'a>) -> Self {
+    pub fn new(scene: &'a Scene, aids: Aids<'a>) -> Self {
         Self {
-            stage,
+            scene,
             aids,
-            lit_on_the_way: !stage.lamps.all.is_empty()
+            lit_on_the_way: !scene.lamps.all.is_empty()
                 || aids.pass == Pass::Photon
                 || aids.photons.is_some(),
             samples: Vec::new(),
@@ -164,7 +164,7 @@ impl<'a> Wave<'a> {
             self.add_other_light(depth);
             depth += 1;
         }
-        if self.stage.sky.is_daylight() {
+        if self.scene.sky.is_daylight() {
             self.add_air();
         }
         &mut self.samples
@@ -174,12 +174,12 @@ impl<'a> Wave<'a> {
     fn start(&mut self, mut sampler: Sampler, place: impl FnOnce(Vec2) -> Vec2) {
         let [x, y, flight, channel] = sampler.camera();
         let square = Vec2::new(x, y);
-        let exposure = if self.stage.is_blurred { sampler.exposure() } else { SHARP };
-        let ray = self.stage.ray(place(square), exposure);
+        let exposure = if self.scene.is_blurred { sampler.exposure() } else { CENTRE };
+        let ray = self.scene.ray(place(square), exposure);
         self.probes.push(Probe {
             ray,
             limit: f64::INFINITY,
-            budget: medium::optical_depth(flight),
+            target_depth: medium::optical_depth(flight),
             channel: ((channel * 3.0) as usize).min(2),
             key: sampler.key(),
         });
@@ -204,12 +204,12 @@ impl<'a> Wave<'a> {
 
     /// Takes every path, which has scattered `depth` times, to its next vertex or to the sky.
     fn advance(&mut self, depth: u32) {
-        let surfaces = &self.stage.surfaces;
+        let surfaces = &self.scene.surfaces;
         let hits = match depth {
             0 => surfaces.limit_together(&mut self.probes),
             _ => surfaces.limit(&mut self.probes),
         };
-        let flights = medium::fly(&self.stage.media, &mut self.probes);
+        let flights = medium::fly(&self.scene.media, &mut self.probes);
         let mut alive = 0;
         for (index, (flight, hit)) in flights.iter().zip(hits).enumerate() {
             if self.step(index, depth, flight, hit) {
@@ -228,7 +228,7 @@ impl<'a> Wave<'a> {
     fn add_sunlight(&mut self, depth: u32) {
         let Connections { probes, gains } = &mut self.to_sun;
         let through = match self.aids.shadows {
-            None => medium::transmittance(&self.stage.media, probes, SUN_ROULETTE),
+            None => medium::transmittance(&self.scene.media, probes, SUN_ROULETTE),
             Some(shadows) => shadows
                 .transmittance(&probes.iter().map(|probe| probe.ray.origin).collect::<Vec<_>>()),
         };
@@ -246,7 +246,7 @@ impl<'a> Wave<'a> {
     fn add_air(&mut self) {
         for sample in self.samples.iter_mut().filter(|sample| matches!(sample.site, Site::Face(_)))
         {
-            let Some([through, added]) = self.stage.sky.veil(sample.ray.direction, sample.distance)
+            let Some([through, added]) = self.scene.sky.veil(sample.ray.direction, sample.distance)
             else {
                 continue;
             };
@@ -261,7 +261,7 @@ impl<'a> Wave<'a> {
     }
 
     fn add_other_light(&mut self, depth: u32) {
-        let (media, samples) = (&self.stage.media, &mut self.samples);
+        let (media, samples) = (&self.scene.media, &mut self.samples);
         self.to_flames.settle(media, FLAME_ROULETTE, |at, light| samples[at].indirect += light);
         self.from_shafts
             .settle(media, SUN_ROULETTE, |at, light| *samples[at].on_the_way(depth) += light);

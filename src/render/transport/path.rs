@@ -8,7 +8,7 @@ use crate::render::light::share;
 use crate::render::medium;
 use crate::render::medium::Probe;
 use crate::render::sampler::Sampler;
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 use crate::render::scene::interior::Interior;
 use crate::render::scene::surfaces::Hit;
 
@@ -23,11 +23,11 @@ pub struct Path {
     /// The albedos after the first, over the chances of surviving so far.
     pub throughput: Rgb,
     /// How likely each channel would be to take this path, over the mean of the three.
-    pub odds: Rgb,
+    pub mis_ratio: Rgb,
     /// With which scattering alone would pick its last direction. Infinite from the camera and
     /// from smooth surfaces.
-    pub density: f32,
-    /// The share of the firelight that it counts. Beacons bring the rest.
+    pub pdf: f32,
+    /// The share of the firelight that it counts. Vpls bring the rest.
     pub fire_share: f32,
     /// Steers its next direction, and until that is drawn, has steered its last.
     pub guide: Option<Guide>,
@@ -54,8 +54,8 @@ impl Path {
             sample,
             sampler,
             throughput: Rgb::ONE,
-            odds: Rgb::ONE,
-            density: f32::INFINITY,
+            mis_ratio: Rgb::ONE,
+            pdf: f32::INFINITY,
             fire_share: 1.0,
             guide: None,
             steering: 1.0,
@@ -70,26 +70,26 @@ impl Path {
 
     #[inline]
     pub fn weight(&self) -> Rgb {
-        self.throughput * self.odds
+        self.throughput * self.mis_ratio
     }
 
-    /// The density of a direction that scattering alone would pick with this one.
+    /// The pdf of a direction that scattering alone would pick with this one.
     #[inline]
-    pub fn steered(&self, direction: Vec3A, density: f32) -> f32 {
-        self.guide.map_or(density, |guide| guide.density(direction, density))
+    pub fn steered(&self, direction: Vec3A, pdf: f32) -> f32 {
+        self.guide.map_or(pdf, |guide| guide.pdf(direction, pdf))
     }
 
     /// The light that it finds by leaving the scene after a scattering.
     #[inline]
-    pub fn escape(&self, stage: &Stage, direction: Vec3A) -> Rgb {
-        let mut light = stage.sky.radiance(direction);
-        if let Some(sun) = stage.sun.as_ref().filter(|_| !(self.point_sun || self.carried)) {
-            light += sun.found_by_scattering(direction, self.density);
+    pub fn escape(&self, scene: &Scene, direction: Vec3A) -> Rgb {
+        let mut light = scene.sky.radiance(direction);
+        if let Some(sun) = scene.sun.as_ref().filter(|_| !(self.point_sun || self.carried)) {
+            light += sun.found_by_scattering(direction, self.pdf);
         }
-        if let Some(environment) = stage.lamps.environment() {
+        if let Some(environment) = scene.lamps.environment() {
             let (radiance, aimed) = environment.look(direction);
             if aimed == 0.0 || !self.carried {
-                light += radiance * share(self.density, aimed);
+                light += radiance * share(self.pdf, aimed);
             }
         }
         self.weight() * light
@@ -97,21 +97,19 @@ impl Path {
 
     /// The light that the vertex at the end of `probe` emits along the path.
     #[inline]
-    pub fn glow(&self, stage: &Stage, probe: &Probe, hit: &Option<Hit>, vertex: &Vertex) -> Rgb {
-        match (&vertex.surface, hit, &stage.flames, vertex.site) {
+    pub fn glow(&self, scene: &Scene, probe: &Probe, hit: &Option<Hit>, vertex: &Vertex) -> Rgb {
+        match (&vertex.surface, hit, &scene.flames, vertex.site) {
             (Some(point), Some(hit), ..) if point.finish.emission != Rgb::ZERO => {
-                let aimed = stage.lamps.density_of(&probe.ray, hit, point.normal);
-                let counted =
-                    aimed.map_or(1.0, |aimed| self.lamp_share * share(self.density, aimed));
+                let aimed = scene.lamps.pdf_of(&probe.ray, hit, point.normal);
+                let counted = aimed.map_or(1.0, |aimed| self.lamp_share * share(self.pdf, aimed));
                 self.weight() * point.finish.emission * counted
             }
             (.., Some(flames), Site::Medium(medium)) if !self.carried => {
-                let found = flames.found(&stage.media, medium, vertex.position);
+                let found = flames.found(&scene.media, medium, vertex.position);
                 found.map_or(Rgb::ZERO, |(source, spark)| {
-                    let density = self.steered(probe.ray.direction, self.density);
-                    let [drawn, scattered] = spark.odds(probe.limit as f32, density);
-                    let share =
-                        if density.is_finite() { scattered / (drawn + scattered) } else { 1.0 };
+                    let pdf = self.steered(probe.ray.direction, self.pdf);
+                    let [drawn, scattered] = spark.mis_ratio(probe.limit as f32, pdf);
+                    let share = if pdf.is_finite() { scattered / (drawn + scattered) } else { 1.0 };
                     self.weight() * source * (share * self.fire_share)
                 })
             }
@@ -134,21 +132,21 @@ impl Path {
         let direction = match (&vertex.lobe, &self.guide) {
             (Lobe::Matte(scatter), None) => {
                 let direction = scatter.sample([u, turn]);
-                self.density = scatter.density(direction);
+                self.pdf = scatter.pdf(direction);
                 direction
             }
             (Lobe::Matte(scatter), Some(guide)) => {
                 let direction = guide.sample(scatter, [u, turn]);
-                self.density = scatter.density(direction);
-                if self.density == 0.0 {
+                self.pdf = scatter.pdf(direction);
+                if self.pdf == 0.0 {
                     return false;
                 }
-                self.steer(self.density / guide.density(direction, self.density));
+                self.steer(self.pdf / guide.pdf(direction, self.pdf));
                 direction
             }
             (Lobe::Gloss(gloss), _) => {
                 let Some(bounce) = gloss.sample([u, turn], vertex.choice) else { return false };
-                (self.throughput, self.density) = (self.throughput * bounce.weight, bounce.density);
+                (self.throughput, self.pdf) = (self.throughput * bounce.weight, bounce.pdf);
                 self.steer(vertex.squeeze(bounce.direction));
                 vertex
                     .surface
@@ -158,7 +156,7 @@ impl Path {
             }
         };
         probe.ray = vertex.ray(direction);
-        probe.budget = medium::optical_depth(flight);
+        probe.target_depth = medium::optical_depth(flight);
         probe.key = self.sampler.key();
         true
     }

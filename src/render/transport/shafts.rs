@@ -14,7 +14,7 @@ use crate::render::light as lamps;
 use crate::render::light::{Arrival, Lamp};
 use crate::render::medium::{Medium, Probe};
 use crate::render::ray::Ray;
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 
 /// For each light.
 const POINTS: u32 = 8;
@@ -47,7 +47,7 @@ impl Shaft {
     /// Lights the points that come before the probe's collision, which stands for the transmittance.
     pub fn aim(
         &self,
-        stage: &Stage,
+        scene: &Scene,
         path: &mut Path,
         probe: &Probe,
         sunlit: bool,
@@ -58,7 +58,7 @@ impl Shaft {
             |span: Span,
              ball: Option<(DVec3, f64)>,
              arrival: &dyn Fn(DVec3, [f32; 3]) -> Option<Arrival>| {
-                let spread = Spread::new(&probe.ray, span, ball);
+                let spread = Moments::new(&probe.ray, span, ball);
                 for point in 0..POINTS {
                     let (distance, length) = spread.at((point as f32 + shift) / POINTS as f32);
                     if distance >= probe.limit {
@@ -70,7 +70,7 @@ impl Shaft {
                     let Some(arrival) = arrival(position, numbers) else { continue };
                     let cosine = probe.ray.direction.dot(arrival.direction);
                     let (mut extinction, mut scattering) = (0.0, Rgb::ZERO);
-                    for medium in &stage.media {
+                    for medium in &scene.media {
                         let (here, phase) = (
                             medium.extinction(position),
                             henyey_greenstein(medium.anisotropy, cosine),
@@ -78,11 +78,11 @@ impl Shaft {
                         extinction += here;
                         scattering += medium.tint
                             * medium.albedo
-                            * (here * phase * lamps::share(arrival.density, phase));
+                            * (here * phase * lamps::share(arrival.pdf, phase));
                     }
                     let ray = Ray::new(position, arrival.direction);
                     if scattering != Rgb::ZERO
-                        && !stage.surfaces.block_within(&ray, arrival.distance)
+                        && !scene.surfaces.block_within(&ray, arrival.distance)
                     {
                         let weight = self.share_of(extinction) * length / POINTS as f32;
                         let through = path.interior.transmittance(distance);
@@ -95,19 +95,19 @@ impl Shaft {
                     }
                 }
             };
-        if let Some(sun) = stage.sun.as_ref().filter(|_| sunlit) {
-            let (distance, density) = (f64::INFINITY, 1.0 / sun.disc.solid_angle());
+        if let Some(sun) = scene.sun.as_ref().filter(|_| sunlit) {
+            let (distance, pdf) = (f64::INFINITY, 1.0 / sun.disc.solid_angle());
             light(self.0, None, &|_, [u, turn, _]| {
                 Some(Arrival {
                     direction: sun.disc.sample([u, turn]),
                     distance,
                     light: sun.strength,
-                    density,
+                    pdf,
                 })
             });
         }
         let middle = probe.ray.at((self.0[0] + self.0[1]) / 2.0);
-        let (chosen, weight) = stage.lamps.chosen(middle, pick, FEW_LAMPS);
+        let (chosen, weight) = scene.lamps.chosen(middle, pick, FEW_LAMPS);
         for lamp in chosen {
             let lit = if let Lamp::Bulb(bulb) = lamp {
                 bulb.lit_part(&probe.ray, self.0)
@@ -124,7 +124,7 @@ impl Shaft {
 }
 
 /// How points are spread along a stretch of ray.
-enum Spread {
+enum Moments {
     Even(Span),
     /// By the angle at a lamp that is `gap` from the ray's point at `nearest`.
     Angular {
@@ -134,7 +134,7 @@ enum Spread {
     },
 }
 
-impl Spread {
+impl Moments {
     #[inline]
     fn new(ray: &Ray, span: Span, ball: Option<(DVec3, f64)>) -> Self {
         let Some((centre, radius)) = ball else { return Self::Even(span) };

@@ -22,11 +22,11 @@ impl Wave<'_> {
         flight: &Flight,
         hit: Option<Hit>,
     ) -> bool {
-        let (stage, pass) = (self.stage, self.aids.pass);
+        let (scene, pass) = (self.scene, self.aids.pass);
         let path = &mut self.paths[index];
-        if flight.odds != Rgb::ONE {
-            path.odds *= flight.odds;
-            path.odds /= mean(path.odds).max(f32::MIN_POSITIVE);
+        if flight.mis_ratio != Rgb::ONE {
+            path.mis_ratio *= flight.mis_ratio;
+            path.mis_ratio /= mean(path.mis_ratio).max(f32::MIN_POSITIVE);
         }
         let shaft =
             if self.lit_on_the_way { self.light_on_the_way(index, depth, &hit) } else { None };
@@ -35,38 +35,38 @@ impl Wave<'_> {
         let sample = &mut self.samples[path.sample];
         path.throughput *= path.interior.transmittance(probe.limit);
         if depth == 0 {
-            sample.weight = path.odds;
+            sample.weight = path.mis_ratio;
         }
         let vertex = match (flight.medium, hit) {
             (Some(_), _) | (_, None) if depth == 0 && pass == Pass::Detail => return false,
-            (Some(medium), _) => Vertex::in_medium(&stage.media, medium, probe),
+            (Some(medium), _) => Vertex::in_medium(&scene.media, medium, probe),
             (None, Some(hit)) => {
-                let met = path.interior.meet(&stage.surfaces, &probe.ray, hit, &path.sampler);
+                let met = path.interior.meet(&scene.surfaces, &probe.ray, hit, &path.sampler);
                 let choosing =
                     (depth > 0 || pass != Pass::Gather).then_some((&mut path.sampler, depth));
                 Vertex::on_surface(met, &probe.ray, choosing)
             }
             (None, None) => {
                 let light = match depth {
-                    0 => path.weight() * stage.backdrop(probe.ray.direction),
+                    0 => path.weight() * scene.backdrop(probe.ray.direction),
                     _ if path.carried && self.aids.photons.is_some_and(Maps::carry_sky) => {
                         Rgb::ZERO
                     }
-                    _ => path.escape(stage, probe.ray.direction),
+                    _ => path.escape(scene, probe.ray.direction),
                 };
                 sample.indirect += light;
-                if let (1, Some(level), None) = (depth, stage.mean_sky, &path.guide) {
+                if let (1, Some(level), None) = (depth, scene.mean_sky, &path.guide) {
                     sample.sky_excess = mean(light - path.weight() * level);
                 }
                 return false;
             }
         };
-        if let Some(beacons) = self.aids.beacons
+        if let Some(vpls) = self.aids.vpls
             && let (1, Site::Face(_), Site::Medium(_)) = (depth, sample.site, vertex.site)
         {
-            path.fire_share = beacons.unserved(vertex.position, probe.ray.origin);
+            path.fire_share = vpls.unserved(vertex.position, probe.ray.origin);
         }
-        let glow = path.glow(stage, probe, &hit, &vertex);
+        let glow = path.glow(scene, probe, &hit, &vertex);
         if depth == 0 {
             sample.emitted += glow;
             let matte = vertex.surface.map(|point| point.finish.matte);
@@ -77,7 +77,7 @@ impl Wave<'_> {
             sample.indirect += glow;
             path.throughput *= vertex.albedo;
         }
-        depth < stage.bounces
+        depth < scene.bounces
             && vertex.albedo != Rgb::ZERO
             && self.scatter(index, depth, &vertex, shaft)
     }
@@ -85,20 +85,20 @@ impl Wave<'_> {
     /// Adds what a ray picks up before its end: lamps that it passes, shafts, and beams of photons.
     #[inline(never)]
     fn light_on_the_way(&mut self, index: usize, depth: u32, hit: &Option<Hit>) -> Option<Shaft> {
-        let (stage, pass) = (self.stage, self.aids.pass);
+        let (scene, pass) = (self.scene, self.aids.pass);
         let (path, probe) = (&mut self.paths[index], &self.probes[index]);
         let sample = &mut self.samples[path.sample];
         if depth > 0 {
             sample.indirect += path.weight()
                 * path.lamp_share
-                * stage.lamps.passed(&probe.ray, probe.limit, path.density);
+                * scene.lamps.passed(&probe.ray, probe.limit, path.pdf);
         }
-        if stage.media.is_empty() || depth == stage.bounces {
+        if scene.media.is_empty() || depth == scene.bounces {
             return None;
         }
         let left_to_detail = depth == 0 && pass == Pass::Gather;
         if let Some(photons) = self.aids.photons.filter(|_| !(left_to_detail || path.blurred)) {
-            let beams = photons.along(&probe.ray, probe.limit, stage.bounces - depth);
+            let beams = photons.along(&probe.ray, probe.limit, scene.bounces - depth);
             *sample.on_the_way(depth) += path.weight() * beams;
         }
         let wanted = match pass {
@@ -107,9 +107,9 @@ impl Wave<'_> {
             Pass::Gather | Pass::Detail => depth == 0,
         };
         let reach = hit.map_or(f64::INFINITY, |hit| hit.distance);
-        let shaft = wanted.then(|| Shaft::new(&stage.media, &probe.ray, reach))??;
+        let shaft = wanted.then(|| Shaft::new(&scene.media, &probe.ray, reach))??;
         if !left_to_detail {
-            shaft.aim(stage, path, probe, pass == Pass::Photon, &mut self.from_shafts);
+            shaft.aim(scene, path, probe, pass == Pass::Photon, &mut self.from_shafts);
         }
         Some(shaft)
     }
@@ -117,7 +117,7 @@ impl Wave<'_> {
     /// Lights a vertex, and sends the path on from it.
     #[inline(always)]
     fn scatter(&mut self, index: usize, depth: u32, vertex: &Vertex, shaft: Option<Shaft>) -> bool {
-        let (stage, aids) = (self.stage, self.aids);
+        let (scene, aids) = (self.scene, self.aids);
         let path = &mut self.paths[index];
         let (seen, sharp, matte) =
             (!path.blurred, vertex.is_sharp(), matches!(vertex.lobe, Lobe::Matte(_)));
@@ -139,14 +139,14 @@ impl Wave<'_> {
 
         let part = shaft
             .filter(|_| !on_face)
-            .map_or(1.0, |shaft| 1.0 - shaft.share(&stage.media, vertex.position));
-        if !stage.lamps.all.is_empty() {
-            self.to_lamps.aim_at_lamps(stage, path, vertex, (depth, seen), part);
+            .map_or(1.0, |shaft| 1.0 - shaft.share(&scene.media, vertex.position));
+        if !scene.lamps.all.is_empty() {
+            self.to_lamps.aim_at_lamps(scene, path, vertex, (depth, seen), part);
         }
         if let (Some(photons), Some(point)) = (aids.photons, &vertex.surface)
             && (seen && !sharp && aids.pass != Pass::Gather)
         {
-            let light = photons.at(point, stage.bounces - depth, |from| vertex.eval(from).0);
+            let light = photons.at(point, scene.bounces - depth, |from| vertex.eval(from).0);
             self.samples[path.sample].indirect += path.weight() * light;
             if aids.pass == Pass::Photon {
                 path.disc = photons.disc(vertex.position);
@@ -158,17 +158,17 @@ impl Wave<'_> {
         }
 
         let part = if aids.pass == Pass::Photon { part } else { 1.0 };
-        self.to_sun.aim_at_sun(stage, path, vertex, depth, part);
-        path.guide = stage.lanterns.guide(vertex.position, stage.daylight).filter(|_| matte);
-        if let Some(flames) = &stage.flames {
-            let beacons = aids.beacons.filter(|_| depth == 0 && on_face);
-            // Beacons leave flat ground nothing to look for.
+        self.to_sun.aim_at_sun(scene, path, vertex, depth, part);
+        path.guide = scene.lanterns.guide(vertex.position, scene.daylight).filter(|_| matte);
+        if let Some(flames) = &scene.flames {
+            let vpls = aids.vpls.filter(|_| depth == 0 && on_face);
+            // Vpls leave flat ground nothing to look for.
             let lit = vertex.site == Site::Face(GROUND)
-                && beacons.is_some_and(|beacons| beacons.serve_fully(vertex.position));
+                && vpls.is_some_and(|vpls| vpls.serve_fully(vertex.position));
             if matte && !lit && path.fire_share > 0.0 && path.guide.is_none() {
-                path.guide = flames.guide(vertex.position, stage.daylight);
+                path.guide = flames.guide(vertex.position, scene.daylight);
             }
-            self.to_flames.aim_at_flames(stage, path, vertex, depth, beacons);
+            self.to_flames.aim_at_flames(scene, path, vertex, depth, vpls);
         }
         path.go_on(vertex, depth, &mut self.probes[index])
     }

@@ -72,7 +72,7 @@ impl<'a> Vertex<'a> {
     /// Whether it throws caustics.
     #[inline]
     pub fn is_sharp(&self) -> bool {
-        matches!(self.lobe, Lobe::Gloss(gloss) if is_sharp(gloss.slope))
+        matches!(self.lobe, Lobe::Gloss(gloss) if is_sharp(gloss.alpha))
     }
 
     #[inline]
@@ -96,12 +96,12 @@ impl<'a> Vertex<'a> {
         }
     }
 
-    /// The radiance toward the camera for a unit of light from `direction`, and the density of
+    /// The radiance toward the camera for a unit of light from `direction`, and the pdf of
     /// scattering that way.
     #[inline]
     pub fn eval(&self, direction: Vec3A) -> (Rgb, f32) {
-        let (value, density) = self.lobe.eval(direction);
-        (value * self.squeeze(direction), density)
+        let (value, pdf) = self.lobe.eval(direction);
+        (value * self.squeeze(direction), pdf)
     }
 
     /// Refraction squeezes radiance into a narrower cone, by the square of the index.

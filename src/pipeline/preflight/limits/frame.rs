@@ -13,7 +13,7 @@ pub fn memory_of_frame(shot: &Shot, picture: &Picture, frame: u32, contents: &Co
     let sizes: Vec<_> =
         contents.volumes.iter().map(|volume| VolumeSize::of(volume, picture)).collect();
     let spheres = contents.liquids.iter().map(|(points, _)| *points);
-    let points = spheres.chain(contents.sparks.iter().map(|sparks| sparks.points));
+    let points = spheres.chain(contents.trails.iter().map(|trails| trails.points));
     let triangles = contents.meshes.iter().map(|mesh| mesh.tree.mesh.triangles.len());
     let rest = rates::pixels(&picture.render) * rates::bytes_per_pixel(&picture.render)
         + points.map(|points| points.position.len()).sum::<usize>() as f64 * rates::DRAWN_POINT

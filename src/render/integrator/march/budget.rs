@@ -6,9 +6,9 @@ use glam::UVec2;
 const FEWEST_RAYS: u32 = 4;
 /// Rays from a surface to the sun's disc for each sample, under a narrow sun and a wide one.
 const SHADOW_RAYS: [u32; 2] = [4, 16];
-/// The shadow rays to the beacons from where a camera ray ends, or twice as many with several `samples`.
-const BEACON_RAYS: u32 = 12;
-/// The photons that make the beacons, for each of the `samples`.
+/// The shadow rays to the vpls from where a camera ray ends, or twice as many with several `samples`.
+const VPL_RAYS: u32 = 12;
+/// The photons that make the vpls, for each of the `samples`.
 const PHOTONS: u32 = 1 << 16;
 /// An image with more pixels than this has time for more photons, in proportion.
 const DRAFT_PIXELS: u32 = 1 << 18;
@@ -18,21 +18,22 @@ const BLUR_RAYS: [f32; 2] = [3.0, 64.0];
 /// Pixels along the longer side. A larger image shows no more of the indirect light and the soft
 /// shadows, so it spreads the same rays over its pixels.
 const FULL_SIDE: u32 = 960;
-const MOST_THRIFT: u32 = 4;
+const COARSEST_SHADING_RATE: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub struct Budget {
     pub samples: u32,
     pixels: u32,
     /// How many pixels share the smooth light of one: see [`FULL_SIDE`]. It is a power of two.
-    thrift: u32,
+    shading_rate: u32,
 }
 
 impl Budget {
     pub fn new(samples: u32, size: UVec2) -> Self {
         let side = size.max_element().min(4 * FULL_SIDE);
-        let thrift = 1 << (side * side / FULL_SIDE.pow(2)).clamp(1, MOST_THRIFT).ilog2();
-        Self { samples, pixels: size.element_product(), thrift }
+        let shading_rate =
+            1 << (side * side / FULL_SIDE.pow(2)).clamp(1, COARSEST_SHADING_RATE).ilog2();
+        Self { samples, pixels: size.element_product(), shading_rate }
     }
 
     /// From the camera, for each pixel.
@@ -42,39 +43,39 @@ impl Budget {
 
     /// The same where surfaces are blurred across so many pixels.
     pub fn blurred_rays(self, blur: f32) -> u32 {
-        (BLUR_RAYS[0] * blur).min(BLUR_RAYS[1]) as u32 / self.thrift.min(2)
+        (BLUR_RAYS[0] * blur).min(BLUR_RAYS[1]) as u32 / self.shading_rate.min(2)
     }
 
     /// The fewest of a pixel's rays that are marched through smoke.
     pub fn marched_rays(self) -> u32 {
-        (self.rays() / self.thrift).max(2)
+        (self.rays() / self.shading_rate).max(2)
     }
 
     /// The `samples` that each cell of the cache gathers for.
     pub fn effort(self) -> u32 {
-        self.samples.div_ceil(self.thrift)
+        self.samples.div_ceil(self.shading_rate)
     }
 
     pub fn sun_rays(self, wide_sun: bool) -> u32 {
-        SHADOW_RAYS[usize::from(wide_sun)] / self.thrift.min(2)
+        SHADOW_RAYS[usize::from(wide_sun)] / self.shading_rate.min(2)
     }
 
-    pub fn beacon_rays(self) -> u32 {
-        BEACON_RAYS * self.samples.min(2).div_ceil(self.thrift)
+    pub fn vpl_rays(self) -> u32 {
+        VPL_RAYS * self.samples.min(2).div_ceil(self.shading_rate)
     }
 
     /// For a rough figure of a whole cell's firelight.
-    pub fn rough_beacon_rays(self) -> u32 {
-        BEACON_RAYS / self.thrift
+    pub fn rough_vpl_rays(self) -> u32 {
+        VPL_RAYS / self.shading_rate
     }
 
     /// How many of a pixel's `rays` in a row share their firelight.
     pub fn rays_per_firelight(self, rays: u32) -> u32 {
-        rays / self.rays() * self.thrift.min(2)
+        rays / self.rays() * self.shading_rate.min(2)
     }
 
-    pub fn beacon_photons(self) -> u32 {
-        let drafts = self.pixels.div_ceil(self.thrift * DRAFT_PIXELS);
+    pub fn vpl_photons(self) -> u32 {
+        let drafts = self.pixels.div_ceil(self.shading_rate * DRAFT_PIXELS);
         PHOTONS * self.samples.saturating_mul(drafts).min(1024)
     }
 }

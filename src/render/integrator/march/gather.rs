@@ -13,7 +13,7 @@ use crate::render::film::TILE;
 use crate::render::medium;
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
-use crate::render::scene::camera::SHARP;
+use crate::render::scene::camera::CENTRE;
 use crate::render::transport::{Sample, Site, WAVE, Wave};
 
 /// The paths of a cell, for each of the method's `samples`: at first, and at most.
@@ -42,7 +42,7 @@ const SKY_NOISE: f32 = 0.3;
 struct Cell {
     corner: UVec2,
     key: u64,
-    /// Roughly what the beacons add to it.
+    /// Roughly what the vpls add to it.
     firelight: f32,
     sums: CellSums,
     tally: Tally,
@@ -61,13 +61,13 @@ impl March<'_> {
         let mut cells: Vec<Cell> = (corners.iter().zip(self.firelight_in(&corners)))
             .map(|(&corner, firelight)| Cell {
                 corner,
-                key: self.stage.key(corner),
+                key: self.scene.key(corner),
                 firelight,
                 sums: CellSums::default(),
                 tally: Tally::default(),
             })
             .collect();
-        let mut wave = Wave::new(self.stage, self.aids());
+        let mut wave = Wave::new(self.scene, self.aids());
         let mut noisy: Vec<&mut Cell> = cells.iter_mut().collect();
         let mut done = 0;
         while !noisy.is_empty() {
@@ -100,13 +100,13 @@ impl March<'_> {
         (sums, cells.into_iter().map(|cell| cell.tally).collect())
     }
 
-    /// The beacons' light on the surface in the middle of each cell, as the camera sees it.
+    /// The vpls' light on the surface in the middle of each cell, as the camera sees it.
     fn firelight_in(&self, corners: &[UVec2]) -> Vec<f32> {
-        let (mut firelight, surfaces) = (vec![0.0; corners.len()], &self.stage.surfaces);
-        let Some(beacons) = &self.beacons else { return firelight };
+        let (mut firelight, surfaces) = (vec![0.0; corners.len()], &self.scene.surfaces);
+        let Some(vpls) = &self.vpls else { return firelight };
         let (mut lit, mut sights) = (Vec::new(), Vec::new());
         for (cell, corner) in corners.iter().enumerate() {
-            let ray = self.stage.ray((corner + CELL / 2).as_vec2(), SHARP);
+            let ray = self.scene.ray((corner + CELL / 2).as_vec2(), CENTRE);
             if let Some(hit) = surfaces.hit(&ray) {
                 lit.push((cell, surfaces.point(&ray, hit, D_LINE)));
                 sights.push((ray, hit.distance));
@@ -115,8 +115,8 @@ impl March<'_> {
         let receivers: Vec<_> = (lit.iter().zip(&sights))
             .map(|((_, point), (ray, _))| Receiver { point, ray, dither: 0.5, other: 0.0 })
             .collect();
-        let lights = beacons.light(surfaces, &receivers, self.budget.rough_beacon_rays());
-        let through = medium::marched_transmittance(&self.stage.media, &sights);
+        let lights = vpls.light(surfaces, &receivers, self.budget.rough_vpl_rays());
+        let through = medium::marched_transmittance(&self.scene.media, &sights);
         for (at, (cell, point)) in lit.iter().enumerate() {
             firelight[*cell] = mean(through[at] * point.matte(&sights[at].0).1 * lights[at][0]);
         }
@@ -140,7 +140,7 @@ impl March<'_> {
                 for (layer, share) in self.face_layers(face, &sample.ray, sample.distance) {
                     sums.add(layer, share, point, sample.indirect, sample.weight);
                 }
-                if let Some(sun) = self.stage.sun.as_ref().filter(|_| self.wide_sun) {
+                if let Some(sun) = self.scene.sun.as_ref().filter(|_| self.wide_sun) {
                     let share = 1.0 / mean(sun.strength);
                     sums.add(
                         Layer::Sunlit(face),
@@ -167,7 +167,7 @@ impl March<'_> {
         // restoring needs to undo it.
         let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
         let samples = f64::from(self.budget.effort()) * (smallness * smallness).clamp(1.0, 4.0);
-        let [paths, hits] = if self.stage.fiery {
+        let [paths, hits] = if self.scene.fiery {
             [
                 tally.paths * f64::from(FIERY_HIT_COSTS[1]),
                 tally.fiery_hits * if tally.is_clear() { 2.0 } else { 1.0 },
@@ -182,8 +182,8 @@ impl March<'_> {
         {
             return false;
         }
-        let sun = self.stage.sun.as_ref().map_or(0.0, |sun| mean(sun.strength));
-        let peaks = self.stage.media.iter().map(|medium| {
+        let sun = self.scene.sun.as_ref().map_or(0.0, |sun| mean(sun.strength));
+        let peaks = self.scene.media.iter().map(|medium| {
             let albedo = mean(medium.albedo);
             albedo * albedo * henyey_greenstein(medium.anisotropy.abs(), 1.0)
         });
@@ -209,15 +209,15 @@ impl March<'_> {
     /// Marching lights smoke as a point sun would, for the sake of fine detail. What a wide sun
     /// does differently joins the indirect light.
     fn leave_soft_shadows_to_cache(&self, samples: &mut [Sample]) {
-        let Some(sun) = &self.stage.sun else { return };
+        let Some(sun) = &self.scene.sun else { return };
         let (mut points, mut gains) = (Vec::new(), Vec::new());
         for (index, sample) in samples.iter_mut().enumerate() {
             let Site::Medium(medium) = sample.site else { continue };
             sample.indirect += std::mem::take(&mut sample.sunlight);
             let ray = sample.ray;
             let to_sun = Ray::new(ray.at(sample.distance), sun.disc.axis);
-            if self.stage.bounces > 0 && !self.stage.surfaces.block(&to_sun) {
-                let anisotropy = self.stage.media[medium].anisotropy;
+            if self.scene.bounces > 0 && !self.scene.surfaces.block(&to_sun) {
+                let anisotropy = self.scene.media[medium].anisotropy;
                 let phase = henyey_greenstein(anisotropy, ray.direction.dot(sun.disc.axis));
                 points.push(to_sun.origin);
                 gains.push((index, sample.weight * sun.strength * phase));

@@ -21,13 +21,13 @@ use super::photon::{MOST_PHOTONS, Maps, Round, Scope, Sources};
 use crate::render::film::Film;
 use crate::render::film::pixel::Pixel;
 use crate::render::ray::Ray;
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 use crate::render::transport::{Aids, Pass};
 use budget::Budget;
 use irradiance_cache::{Layer, TileLight};
 pub use shade::{exposure, pattern};
 use shadow_map::Shadows;
-use vpl::Beacons;
+use vpl::Vpls;
 
 pub const DEFAULT_SAMPLES: u32 = 4;
 
@@ -44,12 +44,12 @@ const GATHERING_SHARE: f32 = 0.7;
 
 /// What the passes over the tiles share.
 struct March<'a> {
-    stage: &'a Stage,
+    scene: &'a Scene,
     film: &'a Film<'a>,
     budget: Budget,
     shadows: Shadows,
     /// If flames light any surface.
-    beacons: Option<Beacons>,
+    vpls: Option<Vpls>,
     caustics: Option<Maps<'a>>,
     /// Whether paths must find how the media dim the sun.
     wide_sun: bool,
@@ -64,7 +64,7 @@ impl March<'_> {
         Aids {
             pass: Pass::Gather,
             shadows: (!self.wide_sun).then_some(&self.shadows),
-            beacons: self.beacons.as_ref(),
+            vpls: self.vpls.as_ref(),
             photons: self.caustics.as_ref(),
         }
     }
@@ -77,8 +77,7 @@ impl March<'_> {
         ray: &Ray,
         distance: f64,
     ) -> impl Iterator<Item = (Layer, f32)> + use<> {
-        let by_fire =
-            self.beacons.as_ref().is_some_and(|beacons| !beacons.serve_fully(ray.at(distance)));
+        let by_fire = self.vpls.as_ref().is_some_and(|vpls| !vpls.serve_fully(ray.at(distance)));
         let layers = if by_fire {
             let (before, along) = irradiance_cache::layer_at(distance, self.layer_spacing);
             [(Layer::ByFire(face, before), 1.0 - along), (Layer::ByFire(face, before + 1), along)]
@@ -89,8 +88,8 @@ impl March<'_> {
     }
 }
 
-pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
-    let flames = stage.flames.as_ref().filter(|_| stage.bounces > 0 && !stage.surfaces.is_empty());
+pub fn render(scene: &Scene, film: &Film, samples: u32) -> Vec<Pixel> {
+    let flames = scene.flames.as_ref().filter(|_| scene.bounces > 0 && !scene.surfaces.is_empty());
     let budget = Budget::new(samples, film.size);
     let wanted = samples.saturating_mul(film.size.element_product());
     let round = Round {
@@ -98,24 +97,24 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
         photons: wanted.clamp(FEWEST_CAUSTIC_PHOTONS, MOST_PHOTONS),
         blur: CAUSTIC_BLUR,
     };
-    let sources = Sources::new(stage, Scope::Needed);
+    let sources = Sources::new(scene, Scope::Needed);
     let march = March {
-        caustics: sources.as_ref().map(|sources| Maps::new(stage, sources, round)),
-        stage,
+        caustics: sources.as_ref().map(|sources| Maps::new(scene, sources, round)),
+        scene,
         film,
         budget,
-        shadows: Shadows::new(stage),
-        beacons: flames.map(|flames| Beacons::new(stage, flames, budget.beacon_photons())),
-        wide_sun: stage.sun.as_ref().is_some_and(|sun| sun.angle > WIDEST_CACHED_SUN),
-        to_sun: stage.sun.as_ref().map(shade::directions_to).unwrap_or_default(),
-        layer_spacing: irradiance_cache::layer_spacing(&stage.media),
+        shadows: Shadows::new(scene),
+        vpls: flames.map(|flames| Vpls::new(scene, flames, budget.vpl_photons())),
+        wide_sun: scene.sun.as_ref().is_some_and(|sun| sun.angle > WIDEST_CACHED_SUN),
+        to_sun: scene.sun.as_ref().map(shade::directions_to).unwrap_or_default(),
+        layer_spacing: irradiance_cache::layer_spacing(&scene.media),
     };
     let (sums, tallies): (Vec<_>, Vec<_>) =
         film.map_tiles(0.0..GATHERING_SHARE, |tile| march.gather(tile)).into_iter().unzip();
     let noisy = march.surplus_noise(&tallies);
     let shaded = film.map_tiles(GATHERING_SHARE..1.0, |tile| {
-        march.shade(tile, &TileLight::new(&sums, film, tile, stage.fiery, noisy))
+        march.shade(tile, &TileLight::new(&sums, film, tile, scene.fiery, noisy))
     });
     drop(sums);
-    film.join(&restore::restore(film, &shaded, &tallies, stage.flames.is_some()))
+    film.join(&restore::restore(film, &shaded, &tallies, scene.flames.is_some()))
 }

@@ -14,7 +14,7 @@ use crate::render::film::TILE;
 use crate::render::film::pixel::{Pixel, Seen};
 use crate::render::lanes::LANES;
 use crate::render::light::sky::Sun;
-use crate::render::scene::camera::{Exposure, SHARP};
+use crate::render::scene::camera::{CENTRE, CameraSample};
 use crate::render::scene::point::SurfacePoint;
 
 const DIRECTIONS_TO_SUN: u32 = 1024;
@@ -88,11 +88,14 @@ impl March<'_> {
 
     /// One of a cell's `samples` beams, as yet with no hits.
     fn beam<'a>(&self, cell: &'a Cell, sample: u32, samples: u32) -> Beam<'a> {
-        let (stage, square) = (self.stage, pattern(sample, samples));
+        let (scene, square) = (self.scene, pattern(sample, samples));
         let rays = std::array::from_fn(|lane| {
-            let exposure =
-                if stage.is_blurred { exposure(sample, samples, cell.shifts[lane]) } else { SHARP };
-            stage.ray(self.film.filtered(cell.pixels[lane], square), exposure)
+            let exposure = if scene.is_blurred {
+                exposure(sample, samples, cell.shifts[lane])
+            } else {
+                CENTRE
+            };
+            scene.ray(self.film.filtered(cell.pixels[lane], square), exposure)
         });
         let jitter = cell.shifts.map(|shift| (sample as f32 + shift) * (1.0 / samples as f32));
         Beam { rays, hits: [None; LANES], jitter, corners: &cell.corners, light: cell.light }
@@ -101,20 +104,20 @@ impl March<'_> {
     /// Smoke whose voxels are as wide as pixels needs fewer rays than the edges behind it. This is
     /// the mean of those few.
     fn shared_veil(&self, cell: &Cell) -> Option<Veil> {
-        let (stage, mut wanted) = (self.stage, self.budget.marched_rays() as f32);
-        if stage.media.is_empty() || self.budget.marched_rays() == self.budget.rays() {
+        let (scene, mut wanted) = (self.scene, self.budget.marched_rays() as f32);
+        if scene.media.is_empty() || self.budget.marched_rays() == self.budget.rays() {
             return None;
         }
-        let middle = stage.ray(cell.pixels[0].as_vec2() + CELL as f32 / 2.0, SHARP);
-        for medium in &stage.media {
+        let middle = scene.ray(cell.pixels[0].as_vec2() + CELL as f32 / 2.0, CENTRE);
+        for medium in &scene.media {
             // Blurred rays may meet a volume that the middle one misses.
             let chord = medium.chord(&middle, f64::INFINITY);
             for point in chord
                 .map_or_else(|| [medium.ball().0; 2], |chord| chord.span.map(|end| middle.at(end)))
             {
-                let view = stage.camera.project(point, 0.0)?;
+                let view = scene.camera.project(point, 0.0)?;
                 let voxels = 1.0 / (view.pixels_per_metre * medium.voxel as f32);
-                wanted = wanted.max(voxels * voxels).max(stage.streak(point, medium.travel) / 2.0);
+                wanted = wanted.max(voxels * voxels).max(scene.streak(point, medium.travel) / 2.0);
             }
         }
         let count = (wanted.ceil() as u32).min(self.budget.rays()).next_power_of_two();
@@ -128,7 +131,7 @@ impl March<'_> {
     }
 
     fn shade_cell(&self, cell: &Cell, shared: Option<&Veil>, samples: u32) -> (Shaded, Found) {
-        let (stage, shifts) = (self.stage, &cell.shifts);
+        let (scene, shifts) = (self.scene, &cell.shifts);
         let share = 1.0 / samples as f32;
         let (mut shaded, mut found) = (Shaded::default(), Found::default());
         let (mut firelight, mut in_shadow, mut firsts) = ([None; LANES], false, [None; LANES]);
@@ -140,14 +143,14 @@ impl March<'_> {
                 firelight = [None; LANES];
             }
             let mut beam = self.beam(cell, sample, samples);
-            beam.hits.copy_from_slice(&stage.surfaces.hits(&beam.rays));
+            beam.hits.copy_from_slice(&scene.surfaces.hits(&beam.rays));
             let (rays, hits) = (&beam.rays, &beam.hits);
             let veil =
                 shared.and_then(|veil| veil.before(hits)).unwrap_or_else(|| self.veil(&beam));
             let is_hidden = veil.transmittance == [Rgb::ZERO; LANES];
             let points: Points = std::array::from_fn(|lane| {
                 let hit = hits[lane].filter(|_| !is_hidden);
-                hit.map(|hit| stage.surfaces.point(&rays[lane], hit, D_LINE))
+                hit.map(|hit| scene.surfaces.point(&rays[lane], hit, D_LINE))
             });
             found.shiny |= (points.iter().flatten())
                 .any(|point| point.bsdf.gloss.is_some() || point.finish.emission != Rgb::ZERO);
@@ -159,7 +162,7 @@ impl March<'_> {
             in_shadow |= self.add_firelight(&beam, &points, &mut firelight, &mut behind);
             for (lane, [mut direct, mut indirect]) in behind.into_iter().enumerate() {
                 let air =
-                    hits[lane].and_then(|hit| stage.sky.veil(rays[lane].direction, hit.distance));
+                    hits[lane].and_then(|hit| scene.sky.veil(rays[lane].direction, hit.distance));
                 if let Some([through, added]) = air {
                     (direct, indirect) = (direct * through + added, indirect * through);
                 }
@@ -172,12 +175,12 @@ impl March<'_> {
                 pixel[Seen::Scatter] +=
                     (veil.direct[lane] + veil.indirect[lane]).extend(1.0 - mean(through));
                 shaded.indirect[lane] += (veil.indirect[lane] + through * indirect) * share;
-                if stage.is_blurred && samples == self.budget.rays() {
+                if scene.is_blurred && samples == self.budget.rays() {
                     let (level, first) = (mean(direct + indirect), &mut firsts[lane]);
                     let (first, ray, hit) = *first.get_or_insert((level, rays[lane], hits[lane]));
                     if mean(through) * (level - first).abs() > BLUR_CONTRAST * level.max(first) {
                         let blur =
-                            stage.blur_at(&rays[lane], hits[lane]).max(stage.blur_at(&ray, hit));
+                            scene.blur_at(&rays[lane], hits[lane]).max(scene.blur_at(&ray, hit));
                         found.blur = found.blur.max(blur);
                     }
                 }
@@ -195,14 +198,14 @@ impl March<'_> {
         sample: u32,
         shifts: &[f32; LANES],
     ) -> [[Rgb; 2]; LANES] {
-        let sun = self.stage.sun.as_ref().filter(|_| self.stage.bounces > 0);
+        let sun = self.scene.sun.as_ref().filter(|_| self.scene.bounces > 0);
         let mut radiance = [[Rgb::ZERO; 2]; LANES];
         let mut sunlit = [DVec3::ZERO; LANES];
         let sunlight = sun.map(|sun| self.undimmed_sunlight(sun, beam, points, sample, shifts));
         for (lane, (ray, hit)) in beam.rays.iter().zip(beam.hits).enumerate() {
             let [direct, indirect] = &mut radiance[lane];
             let Some((hit, point)) = hit.zip(points[lane].as_ref()) else {
-                *direct = self.stage.backdrop(ray.direction);
+                *direct = self.scene.backdrop(ray.direction);
                 continue;
             };
             let albedo = point.matte(ray).1;
@@ -227,7 +230,7 @@ impl March<'_> {
         radiance
     }
 
-    /// Adds the beacons' light to the backdrop. It is smooth and dear, so a pixel keeps it in
+    /// Adds the vpls' light to the backdrop. It is smooth and dear, so a pixel keeps it in
     /// `known` for as long as its samples meet the same face from the same side. Returns whether a
     /// shadow shows, which needs more samples.
     fn add_firelight(
@@ -237,7 +240,7 @@ impl March<'_> {
         known: &mut [Option<(u32, Vec3A, Rgb)>; LANES],
         backdrop: &mut [[Rgb; 2]; LANES],
     ) -> bool {
-        let (Some(beacons), surfaces) = (&self.beacons, &self.stage.surfaces) else { return false };
+        let (Some(vpls), surfaces) = (&self.vpls, &self.scene.surfaces) else { return false };
         let (mut lanes, mut receivers) = (Vec::new(), Vec::new());
         for (lane, known) in known.iter().enumerate() {
             let (Some(point), ray) = (&points[lane], &beam.rays[lane]) else { continue };
@@ -257,7 +260,7 @@ impl March<'_> {
             }
         }
         let mut in_shadow = false;
-        let lights = beacons.light(surfaces, &receivers, self.budget.beacon_rays());
+        let lights = vpls.light(surfaces, &receivers, self.budget.vpl_rays());
         for (((lane, albedo), Receiver { point, .. }), [light, hidden]) in
             lanes.into_iter().zip(receivers).zip(lights)
         {
@@ -280,7 +283,7 @@ impl March<'_> {
         sample: u32,
         shifts: &[f32; LANES],
     ) -> [Rgb; LANES] {
-        let (surfaces, rays) = (&self.stage.surfaces, self.budget.sun_rays(self.wide_sun));
+        let (surfaces, rays) = (&self.scene.surfaces, self.budget.sun_rays(self.wide_sun));
         let run = (rays * self.budget.rays()).next_power_of_two();
         let (mut sights, mut gains) = (Vec::new(), Vec::new());
         for (lane, point) in points.iter().enumerate() {
@@ -290,13 +293,12 @@ impl March<'_> {
             let scatter = point.matte(&beam.rays[lane]).0;
             for &direction in &self.to_sun[(first % DIRECTIONS_TO_SUN) as usize..][..rays as usize]
             {
-                let (density, ray) = (scatter.density(direction), point.shadow_ray(direction));
-                if density > 0.0 && surfaces.ground_distance(&ray).is_none() {
+                let (pdf, ray) = (scatter.pdf(direction), point.shadow_ray(direction));
+                if pdf > 0.0 && surfaces.ground_distance(&ray).is_none() {
                     // The rest of a wide sun is found by the paths that fill the cache.
-                    let share =
-                        if self.wide_sun { sun.share_of_disc_sampling(density) } else { 1.0 };
+                    let share = if self.wide_sun { sun.share_of_disc_sampling(pdf) } else { 1.0 };
                     sights.push((ray, f64::INFINITY));
-                    gains.push((lane, density * share));
+                    gains.push((lane, pdf * share));
                 }
             }
         }
@@ -317,7 +319,7 @@ pub fn pattern(index: u32, count: u32) -> Vec2 {
 }
 
 /// The lens and the moment for a pixel's ray: a lattice, which the pixel's `shift` slides along.
-pub fn exposure(index: u32, count: u32, shift: f32) -> Exposure {
+pub fn exposure(index: u32, count: u32, shift: f32) -> CameraSample {
     // A stride keeps the moments out of step with the points of the pixel. One that shared a factor
     // with the count would skip some of them.
     let mut stride = (count * 3 / 8) | 1;

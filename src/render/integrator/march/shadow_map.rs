@@ -15,7 +15,7 @@ use crate::render::lanes;
 use crate::render::lanes::{Floats, Indices, LANES, Triples};
 use crate::render::medium::{Chord, Medium, Packet, Step};
 use crate::render::ray::Ray;
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 use crate::simd::{lerp, wide};
 
 /// Rays along the side of a bundle. Neighbouring bundles share a row, so look-ups stay in one.
@@ -36,11 +36,11 @@ pub struct Shadows {
 }
 
 impl Shadows {
-    pub fn new(stage: &Stage) -> Self {
-        let maps = stage.sun.iter().flat_map(|sun| {
-            stage.media.iter().map(|medium| ShadowMap::new(stage, medium, sun.disc.axis))
+    pub fn new(scene: &Scene) -> Self {
+        let maps = scene.sun.iter().flat_map(|sun| {
+            scene.media.iter().map(|medium| ShadowMap::new(scene, medium, sun.disc.axis))
         });
-        Self { maps: maps.collect(), grey: stage.media.iter().all(Medium::is_grey) }
+        Self { maps: maps.collect(), grey: scene.media.iter().all(Medium::is_grey) }
     }
 
     /// The share of the sunlight that the media let through to each point.
@@ -87,7 +87,7 @@ pub struct ShadowMap {
 }
 
 impl ShadowMap {
-    fn new(stage: &Stage, medium: &Medium, to_sun: Vec3A) -> Self {
+    fn new(scene: &Scene, medium: &Medium, to_sun: Vec3A) -> Self {
         let (to_local, size) = lattice(medium, to_sun);
         let to_world = medium.to_local.inverse() * to_local;
         let bundles = par::map((size[0] * size[1]) as usize, |bundle| {
@@ -102,7 +102,7 @@ impl ShadowMap {
             let (first, mut layers) = accumulate(&steps, to_world.x_axis.length() as f32)?;
             layers[0] = origins.map(|origin| {
                 let ray = Ray::new(to_world.transform_point3(origin), -to_sun);
-                (unblocked_length(stage, ray) / to_world.x_axis.length()).min(1e30) as f32
+                (unblocked_length(scene, ray) / to_world.x_axis.length()).min(1e30) as f32
             });
             Some((first, layers))
         });
@@ -256,9 +256,9 @@ fn accumulate(steps: &[FilledStep], metres: f32) -> Option<(usize, Vec<[f32; RAY
 }
 
 /// How far a ray of sunlight goes on: negative if it was stopped before its origin.
-fn unblocked_length(stage: &Stage, ray: Ray) -> f64 {
-    if stage.surfaces.block(&Ray { direction: -ray.direction, ..ray }) {
+fn unblocked_length(scene: &Scene, ray: Ray) -> f64 {
+    if scene.surfaces.block(&Ray { direction: -ray.direction, ..ray }) {
         return -f64::from(f32::MAX).sqrt();
     }
-    stage.surfaces.hit(&ray).map_or(f64::INFINITY, |hit| hit.distance)
+    scene.surfaces.hit(&ray).map_or(f64::INFINITY, |hit| hit.distance)
 }

@@ -116,7 +116,7 @@ impl March<'_> {
     #[inline(always)]
     fn integrate<S: Simd>(&self, simd: S, beam: &Beam) -> Veil {
         let mut crossings = Vec::new();
-        for index in 0..self.stage.media.len() {
+        for index in 0..self.scene.media.len() {
             crossings.extend(self.crossing(simd, beam, index));
         }
         let zeros = Triples::splat(simd, Rgb::ZERO);
@@ -166,7 +166,7 @@ impl March<'_> {
         }
 
         indirect.move_to(beam, indirect.layer.wrapping_add(2));
-        let sun = self.stage.sun.as_ref().filter(|_| self.stage.bounces > 0);
+        let sun = self.scene.sun.as_ref().filter(|_| self.scene.bounces > 0);
         let strength = Triples::splat(simd, sun.map_or(Rgb::ZERO, |sun| sun.strength));
         Veil {
             emitted: emitted.to_array(),
@@ -179,7 +179,7 @@ impl March<'_> {
 
     #[inline(always)]
     fn crossing<S: Simd>(&self, simd: S, beam: &Beam, index: usize) -> Option<Crossing<'_, S>> {
-        let medium = &self.stage.media[index];
+        let medium = &self.scene.media[index];
         let chords = std::array::from_fn(|lane| {
             let limit = beam.hits[lane].map_or(f64::INFINITY, |hit| hit.distance);
             medium.chord(&beam.rays[lane], limit)
@@ -188,7 +188,7 @@ impl March<'_> {
         let speeds = chords.iter().flatten().map(|chord| chord.velocity.length_squared());
         let voxel = 1.0 / speeds.fold(0.0, f64::max).sqrt();
         let densest = f64::from(medium.bricks.greatest * medium.tint.max_element());
-        let to_sun = self.stage.sun.as_ref().map(|sun| sun.disc.axis).unwrap_or_default();
+        let to_sun = self.scene.sun.as_ref().map(|sun| sun.disc.axis).unwrap_or_default();
         let phase =
             beam.rays.map(|ray| henyey_greenstein(medium.anisotropy, ray.direction.dot(to_sun)));
         let shortest = (THICKEST_STEP / densest).max(voxel / 4.0).min(voxel);
@@ -262,7 +262,7 @@ impl March<'_> {
             return true;
         }
         let mut lit = depth * crossing.phase;
-        if !self.stage.surfaces.is_empty() {
+        if !self.scene.surfaces.is_empty() {
             lit *= own_map.unblocked(points.transformed(&crossing.to_maps[crossing.index]));
         }
         let colour = Triples::splat(depth.simd, medium.tint * medium.albedo);

@@ -13,7 +13,7 @@ use crate::math::random::Random;
 use crate::optics::{Rgb, henyey_greenstein};
 use crate::render::light::share;
 use crate::render::ray::Ray;
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 use crate::render::scene::point::SurfacePoint;
 use crate::render::transport::WAVE;
 
@@ -49,7 +49,7 @@ pub enum Kind {
 }
 
 pub struct Maps<'a> {
-    pub(super) stage: &'a Stage,
+    pub(super) scene: &'a Scene,
     pub(super) sources: &'a Sources<'a>,
     round: Round,
     /// For each [`Kind`], in radians.
@@ -61,22 +61,22 @@ pub struct Maps<'a> {
 }
 
 impl<'a> Maps<'a> {
-    pub fn new(stage: &'a Stage, sources: &'a Sources, round: Round) -> Self {
+    pub fn new(scene: &'a Scene, sources: &'a Sources, round: Round) -> Self {
         // As if the image had one pixel for each photon.
         let coarseness =
-            (stage.camera.size().as_dvec2().element_product() / f64::from(round.photons)).sqrt();
+            (scene.camera.size().as_dvec2().element_product() / f64::from(round.photons)).sqrt();
         let (size, pixel) =
-            (stage.camera.size().as_dvec2() / coarseness, stage.surfaces.pixel_angle * coarseness);
+            (scene.camera.size().as_dvec2() / coarseness, scene.surfaces.pixel_angle * coarseness);
         let ([focused, bounced], stray) = (RADII, STRAY_RADIUS * size.max_element().sqrt());
         let angles = [focused, stray, bounced].map(|pixels| pixels * round.blur * pixel);
         // Wider discs take in more photons each, and are asked for by those in a hurry.
         let strays = STRAYS / (stray * stray * libm::pow(round.blur.max(1.0), 4.0));
         let strays = (strays as f32).min(sources.worth_of_strays);
         let empty =
-            Self { stage, sources, round, angles, strays, on_surfaces: None, in_smoke: None };
+            Self { scene, sources, round, angles, strays, on_surfaces: None, in_smoke: None };
         let jobs = (0..).zip(&sources.senders).flat_map(|(number, sender)| {
             let count = (round.photons as f32 * sender.share).ceil() as u32;
-            let key = Random::keyed(&[stage.photon_key(), number, round.number.into()]).bits();
+            let key = Random::keyed(&[scene.photon_key(), number, round.number.into()]).bits();
             let waves = (0..count).step_by(WAVE);
             waves.map(move |first| (sender, key, first..(first + WAVE as u32).min(count), count))
         });
@@ -116,7 +116,7 @@ impl<'a> Maps<'a> {
     }
 
     /// The photons' share of the light that first bounces where they have this crowd, and reaches
-    /// this disc. It is the power heuristic, with the densities that diffuse surfaces would give.
+    /// this disc. It is the power heuristic, with the pdfs that diffuse surfaces would give.
     #[inline]
     pub fn share(crowd: f32, disc: f32) -> f32 {
         1.0 - share(EVEN_CROWD, crowd * disc)
@@ -137,7 +137,7 @@ impl<'a> Maps<'a> {
     #[inline]
     pub fn at(&self, point: &SurfacePoint, bounces: u32, scattering: impl Fn(Vec3A) -> Rgb) -> Rgb {
         self.on_surfaces.as_ref().map_or(Rgb::ZERO, |tree| {
-            tree.at(point.position - self.stage.camera.position, |photon| {
+            tree.at(point.position - self.scene.camera.position, |photon| {
                 let counts = (photon.bounces < bounces)
                     & (point.normal.dot(photon.matter.into()).abs() > ALIKE);
                 scattering(-Vec3A::from(photon.direction)) * f32::from(counts)
@@ -150,7 +150,7 @@ impl<'a> Maps<'a> {
     pub fn along(&self, ray: &Ray, limit: f64, bounces: u32) -> Rgb {
         self.in_smoke.as_ref().map_or(Rgb::ZERO, |tree| {
             tree.along(
-                &Ray { origin: ray.origin - self.stage.camera.position, ..*ray },
+                &Ray { origin: ray.origin - self.scene.camera.position, ..*ray },
                 limit,
                 |photon| {
                     let phase = henyey_greenstein(
@@ -166,13 +166,13 @@ impl<'a> Maps<'a> {
     /// Its place and radius. Places are measured from the camera, where single precision is best.
     #[inline]
     pub(super) fn ball(&self, position: DVec3, radius: f64) -> [f32; 4] {
-        (position - self.stage.camera.position).extend(radius).as_vec4().into()
+        (position - self.scene.camera.position).extend(radius).as_vec4().into()
     }
 
     /// What is beside the camera may still be seen from afar, in a mirror.
     #[inline]
     pub(super) fn radius(&self, position: DVec3, kind: Kind) -> f64 {
-        let camera = &self.stage.camera;
+        let camera = &self.scene.camera;
         let least = camera.focus.distance(camera.position) / 3.0;
         self.angles[kind as usize] * position.distance(camera.position).max(least)
     }
@@ -185,13 +185,13 @@ impl<'a> Maps<'a> {
             beams.iter().flatten().map(|beam| (beam.span[1] - beam.span[0]) / sparseness(beam));
         let spacing = lengths.sum::<f64>() / (POINTS_PER_PHOTON * f64::from(self.round.photons));
         let points = |beam: Beam| {
-            let (medium, [from, to]) = (&self.stage.media[beam.medium], beam.span);
+            let (medium, [from, to]) = (&self.scene.media[beam.medium], beam.span);
             let spacing =
                 (spacing * sparseness(&beam)).max(self.radius(beam.ray.at(from), Kind::Focused));
             let flux = beam.flux * medium.tint * medium.albedo * spacing as f32;
             // A stray beside the camera would show as a bright disc.
             let least = if beam.kind == Kind::Stray {
-                self.radius(self.stage.camera.focus, beam.kind)
+                self.radius(self.scene.camera.focus, beam.kind)
             } else {
                 0.0
             };

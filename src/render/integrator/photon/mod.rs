@@ -23,7 +23,7 @@ use glam::{DVec4, UVec2};
 use super::path;
 use crate::render::film::pixel::{Parts, Pixel, PixelSum};
 use crate::render::film::{Film, TILE, TilePixels};
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 use crate::render::transport::{Aids, Pass};
 pub use maps::{Maps, Round};
 pub use sources::{Scope, Sources};
@@ -35,10 +35,10 @@ pub const MOST_PHOTONS: u32 = 1 << 20;
 /// The radii fall as the round's number to this power, which balances blur against noise.
 const SHRINKING: f64 = -1.0 / 6.0;
 
-pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
+pub fn render(scene: &Scene, film: &Film, samples: u32) -> Vec<Pixel> {
     let aids = Aids { pass: Pass::Photon, ..Aids::default() };
-    let Some(sources) = Sources::new(stage, Scope::All) else {
-        return path::render(stage, film, aids, samples, None);
+    let Some(sources) = Sources::new(scene, Scope::All) else {
+        return path::render(scene, film, aids, samples, None);
     };
     let pixels = film.size.element_product();
     let per_round = (FEWEST_PHOTONS / pixels).clamp(1, 16);
@@ -50,7 +50,7 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
         (number < samples.div_ceil(per_round)).then(|| {
             let photons = (pixels * samples_of(number).len() as u32).min(MOST_PHOTONS);
             let blur = libm::pow(f64::from(number + 1), SHRINKING);
-            Maps::new(stage, &sources, Round { number, photons, blur })
+            Maps::new(scene, &sources, Round { number, photons, blur })
         })
     };
     let mut coming = maps_of(done);
@@ -60,7 +60,7 @@ pub fn render(stage: &Stage, film: &Film, samples: u32) -> Vec<Pixel> {
         let [from, to] = [numbers.start, numbers.end].map(|done| done as f32 / samples as f32);
         let add_round = |tile| {
             let pixels = film.squares(tile, 1).filter(|_| film.wants(tile, 0));
-            let mut sums = path::sums(stage, film, aids, pixels, numbers.clone());
+            let mut sums = path::sums(scene, film, aids, pixels, numbers.clone());
             let earlier = totals.get(film.number(tile) as usize);
             sums.iter_mut()
                 .zip(earlier.into_iter().flatten())

@@ -12,7 +12,7 @@ use crate::render::light::sky::Sun;
 use crate::render::light::{Bulb, Emitter, Environment, Lamp};
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 use crate::scene::material::Material;
 
 /// The photons that measure a source's power.
@@ -32,7 +32,7 @@ pub enum Scope {
 }
 
 pub struct Sources<'a> {
-    stage: &'a Stage,
+    scene: &'a Scene,
     pub(super) scope: Scope,
     /// The share of the strays to follow, for them to be no fainter than bounced photons need be.
     pub(super) worth_of_strays: f32,
@@ -63,9 +63,9 @@ enum Source<'a> {
 
 impl<'a> Sources<'a> {
     /// `None` if there is no such light.
-    pub fn new(stage: &'a Stage, scope: Scope) -> Option<Self> {
+    pub fn new(scene: &'a Scene, scope: Scope) -> Option<Self> {
         let bounced = scope == Scope::All;
-        let targets = Targets::new(stage);
+        let targets = Targets::new(scene);
         let lamp = |lamp: &'a Lamp, aimed: bool| match lamp {
             Lamp::Bulb(bulb) => {
                 let cones = targets.cones(bulb.position, bulb.radius);
@@ -79,22 +79,22 @@ impl<'a> Sources<'a> {
             Lamp::Environment(environment) => (aimed && environment.bright_irradiance > 0.0)
                 .then_some(Source::Environment(environment)),
         };
-        let lamps = |aimed: bool| stage.lamps.all.iter().filter_map(move |each| lamp(each, aimed));
+        let lamps = |aimed: bool| scene.lamps.all.iter().filter_map(move |each| lamp(each, aimed));
         let others =
-            stage.sun.iter().map(Source::Sun).chain(stage.flames.iter().map(Source::Flames));
-        let floored = (stage.surfaces.ground.as_ref()).is_some_and(|ground| {
-            !matches!(ground.material, Material::Glass { .. }) && stage.camera.position.z >= 0.0
+            scene.sun.iter().map(Source::Sun).chain(scene.flames.iter().map(Source::Flames));
+        let floored = (scene.surfaces.ground.as_ref()).is_some_and(|ground| {
+            !matches!(ground.material, Material::Glass { .. }) && scene.camera.position.z >= 0.0
         });
         let sky = Source::Sky(Cone { axis: Vec3A::Z, versine: if floored { 1.0 } else { 2.0 } });
-        let skylit = !stage.sky.is_black() || stage.lamps.environment().is_some();
+        let skylit = !scene.sky.is_black() || scene.lamps.environment().is_some();
         let others = others.chain((skylit && scope == Scope::All).then_some(sky));
         let sender = |aimed: bool| move |source| Sender { source, aimed, share: 0.0 };
         let caustic = lamps(true).chain(others).filter(|_| !targets.is_empty()).map(sender(true));
         let senders = caustic.chain(lamps(false).filter(|_| bounced).map(sender(false))).collect();
-        let bring_all = bounced && stage.daylight == 0.0 && stage.media.is_empty();
-        let mut sources = Self { stage, scope, worth_of_strays: 1.0, targets, senders, bring_all };
+        let bring_all = bounced && scene.daylight == 0.0 && scene.media.is_empty();
+        let mut sources = Self { scene, scope, worth_of_strays: 1.0, targets, senders, bring_all };
         sources.share_out();
-        (!sources.senders.is_empty() && stage.bounces > 1).then_some(sources)
+        (!sources.senders.is_empty() && scene.bounces > 1).then_some(sources)
     }
 
     /// The two kinds get equal shares.
@@ -140,45 +140,44 @@ impl<'a> Sources<'a> {
         let [u, turn, s, t] = sampler.camera();
         let (ray, flux) = match sender.source {
             Source::Sun(sun) => {
-                let (ray, density) = self.targets.parallel(-sun.disc.sample([s, t]), [u, turn])?;
-                (ray, sun.strength / density)
+                let (ray, pdf) = self.targets.parallel(-sun.disc.sample([s, t]), [u, turn])?;
+                (ray, sun.strength / pdf)
             }
             Source::Sky(cone) => {
                 let from = cone.sample([s, t]);
-                let (ray, density) = self.targets.parallel(-from, [u, turn])?;
-                let dim = self.stage.lamps.environment().map(|panorama| panorama.look(from));
+                let (ray, pdf) = self.targets.parallel(-from, [u, turn])?;
+                let dim = self.scene.lamps.environment().map(|panorama| panorama.look(from));
                 let dim = dim.filter(|&(_, aimed)| aimed == 0.0).map_or(Rgb::ZERO, |seen| seen.0);
-                (ray, (self.stage.sky.radiance(from) + dim) * (cone.solid_angle() / density))
+                (ray, (self.scene.sky.radiance(from) + dim) * (cone.solid_angle() / pdf))
             }
             Source::Environment(environment) => {
                 let arrival = environment.arrival([s, t])?;
-                let (ray, density) = self.targets.parallel(-arrival.direction, [u, turn])?;
-                (ray, arrival.light / density)
+                let (ray, pdf) = self.targets.parallel(-arrival.direction, [u, turn])?;
+                (ray, arrival.light / pdf)
             }
             Source::Bulb(bulb, ref cones) => {
-                let (direction, density) = cones.sample([u, turn])?;
+                let (direction, pdf) = cones.sample([u, turn])?;
                 let origin = bulb.position + on_disc(direction, [s, t]) * bulb.radius;
-                (Ray::new(origin, direction), bulb.intensity(direction) / density)
+                (Ray::new(origin, direction), bulb.intensity(direction) / pdf)
             }
             Source::Emitter(emitter) => {
                 let (point, normal) = emitter.point([s, t, sampler.light(0)[0]]);
-                let (direction, density) = if sender.aimed {
+                let (direction, pdf) = if sender.aimed {
                     self.targets.cones(point, 0.0).sample([u, turn])?
                 } else {
                     let spread = emitter.spread(normal.as_vec3a());
                     let direction = spread.sample([u, turn]);
-                    (direction, spread.density(direction))
+                    (direction, spread.pdf(direction))
                 };
                 let cosine = direction.dot(normal.as_vec3a());
                 let lift = 1e-9 * (1.0 + point.abs().element_sum()).copysign(cosine.into());
-                let flux = emitter.projected(cosine) * (emitter.area as f32 / density);
+                let flux = emitter.projected(cosine) * (emitter.area as f32 / pdf);
                 (Ray::new(point + normal * lift, direction), flux)
             }
             Source::Flames(flames) => {
-                let spark = flames.sample(&self.stage.media, sampler.spark_near(s))?;
-                let (direction, density) =
-                    self.targets.cones(spark.position, 0.0).sample([u, turn])?;
-                (Ray::new(spark.position, direction), spark.emission / (spark.chance * density))
+                let spark = flames.sample(&self.scene.media, sampler.spark_near(s))?;
+                let (direction, pdf) = self.targets.cones(spark.position, 0.0).sample([u, turn])?;
+                (Ray::new(spark.position, direction), spark.emission / (spark.chance * pdf))
             }
         };
         (flux.is_finite() && flux != Rgb::ZERO).then_some((ray, flux))
@@ -187,10 +186,10 @@ impl<'a> Sources<'a> {
     /// Roughly the flux that it sends to the surfaces that it is for, and the share of its photons
     /// that reach them.
     fn scout(&self, sender: &Sender) -> (f32, f32) {
-        let (surfaces, key) = (&self.stage.surfaces, Random::keyed(&[1]).bits());
+        let (surfaces, key) = (&self.scene.surfaces, Random::keyed(&[1]).bits());
         let landed = (0..SCOUTS).filter_map(|number| {
             let (ray, flux) = self.emit(sender, &mut Sampler::new(key, number))?;
-            let glossy = surfaces.finish(&surfaces.hit(&ray)?).material.slope().is_some();
+            let glossy = surfaces.finish(&surfaces.hit(&ray)?).material.alpha().is_some();
             (glossy || !sender.aimed).then(|| mean(flux))
         });
         landed

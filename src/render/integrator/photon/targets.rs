@@ -6,7 +6,7 @@ use glam::{DVec3, Vec3A};
 
 use crate::optics::{Cone, is_sharp, on_circle};
 use crate::render::ray::Ray;
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 use crate::render::scene::surfaces::Finish;
 use crate::scene::material::Material;
 
@@ -36,11 +36,11 @@ pub struct Cones {
 }
 
 impl Targets {
-    pub fn new(stage: &Stage) -> Self {
-        let (surfaces, focus) = (&stage.surfaces, stage.camera.focus);
-        let field = FIELD * focus.distance(stage.camera.position);
+    pub fn new(scene: &Scene) -> Self {
+        let (surfaces, focus) = (&scene.surfaces, scene.camera.focus);
+        let field = FIELD * focus.distance(scene.camera.position);
         let balls_of = |(finish, (centre, radius)): (&Finish, (DVec3, f64))| {
-            let sharp = finish.material.slope().is_some_and(is_sharp);
+            let sharp = finish.material.alpha().is_some_and(is_sharp);
             let worth =
                 if matches!(finish.material, Material::Plastic { .. }) { COAT } else { 1.0 };
             let furthest = centre.distance(focus).max(radius);
@@ -61,7 +61,7 @@ impl Targets {
         let ground = surfaces.ground.iter().map(|finish| (finish, (focus, f64::INFINITY)));
         let balls = bounded.iter().copied().chain(ground).flat_map(balls_of);
         let everything =
-            bounded.iter().map(|part| part.1).chain(stage.media.iter().map(|medium| medium.ball()));
+            bounded.iter().map(|part| part.1).chain(scene.media.iter().map(|medium| medium.ball()));
         let reach =
             everything.map(|(centre, radius)| centre.length() + radius).fold(field, f64::max);
         Self { balls: balls.collect(), reach }
@@ -87,7 +87,7 @@ impl Targets {
         Cones::new(cones.filter(|(cone, _)| cone.versine > 1e-12).collect())
     }
 
-    /// A ray from far away that travels in `direction`, and its density per m² across.
+    /// A ray from far away that travels in `direction`, and its pdf per m² across.
     #[inline]
     pub fn parallel(&self, direction: Vec3A, [u, turn]: [f32; 2]) -> Option<(Ray, f32)> {
         let weight = |ball: &Ball| ball.worth * (PI * ball.radius * ball.radius) as f32;
@@ -98,8 +98,8 @@ impl Targets {
         let crossed = self.balls.iter().enumerate().filter(|&(index, ball)| {
             index == chosen || (ball.centre - point).cross(heading).length() < ball.radius
         });
-        let density = crossed.map(|(_, ball)| ball.worth).sum::<f32>() / total;
-        Some((Ray::new(point - heading * (point.length() + 1.1 * self.reach), direction), density))
+        let pdf = crossed.map(|(_, ball)| ball.worth).sum::<f32>() / total;
+        Some((Ray::new(point - heading * (point.length() + 1.1 * self.reach), direction), pdf))
     }
 }
 
@@ -113,7 +113,7 @@ impl Cones {
         self.cones.iter().map(|(cone, _)| cone.solid_angle()).sum()
     }
 
-    /// A direction and its density.
+    /// A direction and its pdf.
     #[inline]
     pub fn sample(&self, [u, turn]: [f32; 2]) -> Option<(Vec3A, f32)> {
         let weights = self.cones.iter().map(|(cone, worth)| cone.solid_angle() * worth);
@@ -126,7 +126,7 @@ impl Cones {
     }
 }
 
-/// Spread evenly over the unit disc that faces `axis`.
+/// Moments evenly over the unit disc that faces `axis`.
 #[inline]
 pub fn on_disc(axis: Vec3A, [u, turn]: [f32; 2]) -> DVec3 {
     let ((across, up), (x, y)) = (axis.any_orthonormal_pair(), on_circle(turn));

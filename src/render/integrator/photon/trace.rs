@@ -52,7 +52,7 @@ struct Photon {
     /// The share of that which is left.
     throughput: Rgb,
     /// As for a path from the camera.
-    odds: Rgb,
+    mis_ratio: Rgb,
     interior: Interior,
     /// That of its first bounce, or infinite for caustic light.
     crowd: f32,
@@ -64,7 +64,7 @@ struct Photon {
 
 /// Follows the photons with these numbers, of the `count` that a sender sends.
 pub fn trace(maps: &Maps, sender: &Sender, key: u64, numbers: Range<u32>, count: u32) -> Trails {
-    let stage = maps.stage;
+    let scene = maps.scene;
     let kind = if sender.aimed { Kind::Focused } else { Kind::Bounced };
     let emitted = numbers.filter_map(|number| {
         let mut sampler = Sampler::new(key, number);
@@ -75,25 +75,25 @@ pub fn trace(maps: &Maps, sender: &Sender, key: u64, numbers: Range<u32>, count:
     let (mut photons, mut probes): (Vec<_>, Vec<_>) = emitted.unzip();
     let mut trails = Trails::default();
     // The vertex that the light is for takes the last bounce.
-    for bounces in 0..stage.bounces {
-        let hits = stage.surfaces.limit(&mut probes);
-        let flights = medium::fly(&stage.media, &mut probes);
+    for bounces in 0..scene.bounces {
+        let hits = scene.surfaces.limit(&mut probes);
+        let flights = medium::fly(&scene.media, &mut probes);
         let mut alive = 0;
         for (index, (flight, hit)) in flights.iter().zip(hits).enumerate() {
             let (photon, probe) = (&mut photons[index], &mut probes[index]);
-            photon.odds *= flight.odds;
-            photon.odds /= mean(photon.odds).max(f32::MIN_POSITIVE);
+            photon.mis_ratio *= flight.mis_ratio;
+            photon.mis_ratio /= mean(photon.mis_ratio).max(f32::MIN_POSITIVE);
             if bounces > 0 && sender.aimed {
-                photon.mark_smoke(&stage.media, probe, bounces, &mut trails.beams);
+                photon.mark_smoke(&scene.media, probe, bounces, &mut trails.beams);
             }
             photon.throughput *= photon.interior.transmittance(probe.limit);
             let goes_on = match (flight.medium, hit) {
                 (Some(medium), _) => {
-                    bounces > 0 && photon.scatter(&stage.media[medium], bounces, probe)
+                    bounces > 0 && photon.scatter(&scene.media[medium], bounces, probe)
                 }
                 (None, Some(hit)) => {
                     let (point, colour) =
-                        photon.interior.meet(&stage.surfaces, &probe.ray, hit, &photon.sampler);
+                        photon.interior.meet(&scene.surfaces, &probe.ray, hit, &photon.sampler);
                     if bounces > 0 {
                         trails.landings.extend(photon.land(
                             maps,
@@ -129,12 +129,12 @@ pub fn trace(maps: &Maps, sender: &Sender, key: u64, numbers: Range<u32>, count:
 impl Photon {
     #[inline]
     fn new(sampler: Sampler, flux: Rgb, kind: Kind, straying: f32) -> Self {
-        let (throughput, odds, interior) = (Rgb::ONE, Rgb::ONE, Interior::default());
+        let (throughput, mis_ratio, interior) = (Rgb::ONE, Rgb::ONE, Interior::default());
         Self {
             sampler,
             flux,
             throughput,
-            odds,
+            mis_ratio,
             interior,
             crowd: f32::INFINITY,
             kind,
@@ -148,7 +148,8 @@ impl Photon {
     fn mark(&mut self) -> Option<Rgb> {
         self.marks += 1.0;
         let chance = (SURE_MARKS / self.marks).min(1.0);
-        (self.sampler.unit() < chance).then(|| self.flux * self.throughput * self.odds / chance)
+        (self.sampler.unit() < chance)
+            .then(|| self.flux * self.throughput * self.mis_ratio / chance)
     }
 
     #[inline]
@@ -206,7 +207,7 @@ impl Photon {
     ) -> bool {
         let (incoming, bsdf) = (probe.ray.direction, &point.bsdf);
         let gloss = bsdf.gloss(point.outward, incoming);
-        let gloss = gloss.filter(|gloss| sharp.is_none_or(|sharp| sharp == is_sharp(gloss.slope)));
+        let gloss = gloss.filter(|gloss| sharp.is_none_or(|sharp| sharp == is_sharp(gloss.alpha)));
         let matte = bsdf.albedo != Rgb::ZERO && sharp != Some(true);
         let [pick, choice] = if gloss.is_some() { self.sampler.parts(depth) } else { [0.0; 2] };
         let (lobe, chance) = match (gloss, matte) {
@@ -222,7 +223,7 @@ impl Photon {
         let (albedo, broad) = match lobe {
             // A coat dims its base as the camera's side sees it.
             Lobe::Matte(_) => (bsdf.matte(point.outward, -bounce.direction).1, true),
-            Lobe::Gloss(gloss) => (Rgb::ONE, !is_sharp(gloss.slope)),
+            Lobe::Gloss(gloss) => (Rgb::ONE, !is_sharp(gloss.alpha)),
         };
         // A normal for shading bends light one way as it does the other only with this (Veach 1997).
         let slant =
@@ -253,7 +254,7 @@ impl Photon {
         self.throughput *= weight;
         let survival = (self.throughput.max_element() / kept).min(1.0);
         self.throughput /= survival;
-        probe.budget = medium::optical_depth(flight);
+        probe.target_depth = medium::optical_depth(flight);
         probe.key = self.sampler.key();
         roulette < survival && self.throughput.max_element() > 0.0
     }

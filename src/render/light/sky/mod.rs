@@ -63,20 +63,20 @@ impl Sun {
     }
 
     /// The share of the light that sampling the disc answers for, in a direction that scattering
-    /// picks with this density.
+    /// picks with this pdf.
     #[inline]
-    pub fn share_of_disc_sampling(&self, density: f32) -> f32 {
-        share(1.0, density * self.disc.solid_angle())
+    pub fn share_of_disc_sampling(&self, pdf: f32) -> f32 {
+        share(1.0, pdf * self.disc.solid_angle())
     }
 
     /// The rest: the radiance counted when a scattered ray happens to point at the sun.
     #[inline]
-    pub fn found_by_scattering(&self, direction: Vec3A, density: f32) -> Rgb {
+    pub fn found_by_scattering(&self, direction: Vec3A, pdf: f32) -> Rgb {
         if !self.disc.contains(direction) {
             return Rgb::ZERO;
         }
         let solid_angle = self.disc.solid_angle();
-        self.strength * (share(density * solid_angle, 1.0) / solid_angle)
+        self.strength * (share(pdf * solid_angle, 1.0) / solid_angle)
     }
 }
 

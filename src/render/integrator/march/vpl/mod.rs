@@ -1,8 +1,8 @@
 //! Cached firelight on surfaces: a few dozen point lights that stand in for flames and their smoke.
 //!
 //! Photons find how much light leaves each region of the smoke in each direction, scattered light
-//! and self-shadowing included. Every pixel sums the same beacons, so the ground has no mottle.
-//! Close to a beacon a point is a poor stand-in for its region, and paths from the camera take
+//! and self-shadowing included. Every pixel sums the same vpls, so the ground has no mottle.
+//! Close to a vpl a point is a poor stand-in for its region, and paths from the camera take
 //! over that share (after Kollig and Keller 2004).
 
 pub mod octahedral;
@@ -16,28 +16,28 @@ use crate::optics::{Cone, Rgb, mean};
 use crate::par;
 use crate::render::lanes::{Floats, LANES, Triples};
 use crate::render::light::flames::Flames;
-use crate::render::light::moments::Spread;
+use crate::render::light::moments::Moments;
 use crate::render::ray::Ray;
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 use crate::render::scene::point::SurfacePoint;
 use crate::render::scene::surfaces::Surfaces;
 use crate::render::transport::WAVE;
 use crate::simd::{self, wide};
-use octahedral::{Bearings, Rose};
+use octahedral::{Bearings, OctahedralMap};
 use regions::Regions;
 
-const BEACONS: usize = 64;
+const VPLS: usize = 64;
 /// The photons are shared among this many jobs. One job's worth places the regions.
 const JOBS: u32 = 16;
-/// In radii: nearer than the first a beacon gives no light, and beyond the second all of it.
+/// In radii: nearer than the first a vpl gives no light, and beyond the second all of it.
 const HANDOVER: [f32; 2] = [1.5, 3.0];
 /// Firelight that is less than this share of all light casts no shadow that shows.
 const UNSEEN: f32 = 0.01;
 
-pub struct Beacons {
+pub struct Vpls {
     regions: Regions,
     /// For each region.
-    beacons: Vec<Beacon>,
+    vpls: Vec<Vpl>,
     /// Outside this box they give all their light.
     near: [DVec3; 2],
 }
@@ -47,68 +47,67 @@ pub struct Beacons {
 pub struct Receiver<'a> {
     pub point: &'a SurfacePoint<'a>,
     pub ray: &'a Ray,
-    /// From 0 to 1. It picks the shadow rays' beacons, and a point of each region, which softens
+    /// From 0 to 1. It picks the shadow rays' vpls, and a point of each region, which softens
     /// the shadows of objects.
     pub dither: f32,
     /// The radiance of a white surface there by all other light. The more, the fewer shadow rays.
     pub other: f32,
 }
 
-struct Beacon {
+struct Vpl {
     centre: DVec3,
     /// The root mean square distance of its light from the centre, in metres.
     radius: f32,
     /// The same along each axis.
     extent: Vec3A,
-    intensity: Rose,
+    intensity: OctahedralMap,
 }
 
-impl Beacons {
-    pub fn new(stage: &Stage, flames: &Flames, photons: u32) -> Self {
+impl Vpls {
+    pub fn new(scene: &Scene, flames: &Flames, photons: u32) -> Self {
         let waves = photons.div_ceil(JOBS * WAVE as u32);
         let numbers = |wave: u32| wave * WAVE as u32..(wave + 1) * WAVE as u32;
         let scouts = par::map(waves.min(64) as usize, |wave| {
             let mut points = Vec::new();
-            photons::trace(stage, flames, numbers(wave as u32), |exit| {
+            photons::trace(scene, flames, numbers(wave as u32), |exit| {
                 points.push((exit.position, f64::from(mean(exit.flux))));
             });
             points
         });
-        let regions = Regions::new(scouts.concat(), BEACONS);
+        let regions = Regions::new(scouts.concat(), VPLS);
 
-        let nothing = vec![(Spread::default(), Rose::ZERO); regions.count];
+        let nothing = vec![(Moments::default(), OctahedralMap::ZERO); regions.count];
         let jobs = par::map(JOBS as usize, |job| {
             let mut sums = nothing.clone();
             for wave in job as u32 * waves..(job as u32 + 1) * waves {
-                photons::trace(stage, flames, numbers(wave), |exit| {
-                    let (spread, rose) = &mut sums[regions.find(exit.position)];
+                photons::trace(scene, flames, numbers(wave), |exit| {
+                    let (spread, map) = &mut sums[regions.find(exit.position)];
                     spread.add(exit.position, mean(exit.flux).into());
-                    rose.add(exit.direction, exit.flux);
+                    map.add(exit.direction, exit.flux);
                 });
             }
             sums
         });
-        let beacons = nothing.into_iter().enumerate().map(|(region, (mut spread, mut rose))| {
+        let vpls = nothing.into_iter().enumerate().map(|(region, (mut spread, mut map))| {
             for sums in &jobs {
                 spread.merge(&sums[region].0);
-                rose.merge(&sums[region].1);
+                map.merge(&sums[region].1);
             }
             let extent = spread.variance().map(f64::sqrt).as_vec3a();
-            Beacon {
+            Vpl {
                 centre: spread.centre(),
                 // Paths answer for all of a region that no photon left.
                 radius: if spread.weight > 0.0 { extent.length().max(1e-12) } else { f32::MAX },
                 extent,
-                intensity: rose.intensities(1.0 / (JOBS * waves * WAVE as u32) as f32),
+                intensity: map.intensities(1.0 / (JOBS * waves * WAVE as u32) as f32),
             }
         });
-        let beacons: Vec<Beacon> = beacons.collect();
-        let near =
-            beacons.iter().fold([DVec3::INFINITY, DVec3::NEG_INFINITY], |[low, high], beacon| {
-                let reach = f64::from(beacon.radius) * f64::from(HANDOVER[1]);
-                [low.min(beacon.centre - reach), high.max(beacon.centre + reach)]
-            });
-        Self { regions, beacons, near }
+        let vpls: Vec<Vpl> = vpls.collect();
+        let near = vpls.iter().fold([DVec3::INFINITY, DVec3::NEG_INFINITY], |[low, high], vpl| {
+            let reach = f64::from(vpl.radius) * f64::from(HANDOVER[1]);
+            [low.min(vpl.centre - reach), high.max(vpl.centre + reach)]
+        });
+        Self { regions, vpls, near }
     }
 
     /// Whether they leave no firelight at this point of a surface to paths.
@@ -120,8 +119,8 @@ impl Beacons {
     /// The share left to paths, of the firelight that goes from a point of a medium to a surface.
     #[inline]
     pub fn unserved(&self, medium: DVec3, surface: DVec3) -> f32 {
-        let beacon = &self.beacons[self.regions.find(medium)];
-        1.0 - beacon.share(beacon.centre.distance(surface) as f32)
+        let vpl = &self.vpls[self.regions.find(medium)];
+        1.0 - vpl.share(vpl.centre.distance(surface) as f32)
     }
 
     /// For each receiver: the radiance of a white surface, and what shadows have taken from it.
@@ -135,7 +134,7 @@ impl Beacons {
         shadow_rays: u32,
     ) -> Vec<[Rgb; 2]> {
         let (mut totals, mut sights, mut stakes) = (Vec::new(), Vec::new(), Vec::new());
-        let mut lights = [Rgb::ZERO; BEACONS];
+        let mut lights = [Rgb::ZERO; VPLS];
         for (index, receiver) in receivers.iter().enumerate() {
             wide!(simd => self.unshadowed(simd, receiver, &mut lights));
             let total: Rgb = lights.iter().sum();
@@ -148,13 +147,13 @@ impl Beacons {
             let Receiver { point, dither, .. } = *receiver;
             let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
             let mut due = dither;
-            for (beacon, light) in self.beacons.iter().zip(&lights) {
+            for (vpl, light) in self.vpls.iter().zip(&lights) {
                 aim = Vec3A::new(-aim.y, aim.z, aim.x);
                 let chance = simd::min(light.element_sum() * per_light, 1.0);
                 due += chance;
                 if due >= 1.0 {
                     due -= 1.0;
-                    sights.push(beacon.sight(point, aim));
+                    sights.push(vpl.sight(point, aim));
                     stakes.push((index, light / chance));
                 }
             }
@@ -172,17 +171,17 @@ impl Beacons {
         sums
     }
 
-    /// What each beacon gives if nothing is in its way.
+    /// What each vpl gives if nothing is in its way.
     #[inline(always)]
-    fn unshadowed<S: Simd>(&self, simd: S, receiver: &Receiver, lights: &mut [Rgb; BEACONS]) {
+    fn unshadowed<S: Simd>(&self, simd: S, receiver: &Receiver, lights: &mut [Rgb; VPLS]) {
         let (position, scatter) = (receiver.point.position, receiver.point.matte(receiver.ray).0);
-        for (beacons, lights) in self.beacons.chunks(LANES).zip(lights.chunks_mut(LANES)) {
-            let (mut outward, mut radii, mut densities) =
+        for (vpls, lights) in self.vpls.chunks(LANES).zip(lights.chunks_mut(LANES)) {
+            let (mut outward, mut radii, mut pdfs) =
                 ([[1.0; LANES]; 3], [1.0; LANES], [0.0; LANES]);
-            for (lane, beacon) in (0..LANES).zip(beacons) {
-                let offset = (position - beacon.centre).as_vec3a();
+            for (lane, vpl) in (0..LANES).zip(vpls) {
+                let offset = (position - vpl.centre).as_vec3a();
                 [outward[0][lane], outward[1][lane], outward[2][lane]] = offset.to_array();
-                (radii[lane], densities[lane]) = (beacon.radius, scatter.density(-offset));
+                (radii[lane], pdfs[lane]) = (vpl.radius, scatter.pdf(-offset));
             }
             let x = Floats::load_array(simd, outward[0]);
             let (y, z) =
@@ -191,14 +190,14 @@ impl Beacons {
             let ([near, far], distance) = (HANDOVER, squared.sqrt());
             let along = (distance / Floats::load_array(simd, radii) - near) * (1.0 / (far - near));
             let along = along.max(0.0).min(1.0);
-            let gains = along * along * (along * -2.0 + 3.0) * Floats::load_array(simd, densities)
+            let gains = along * along * (along * -2.0 + 3.0) * Floats::load_array(simd, pdfs)
                 / (squared * distance);
             let bearings = Bearings::new(Triples { x, y, z });
-            for (lane, (beacon, light)) in (0..LANES).zip(beacons.iter().zip(lights)) {
-                // On a beacon's centre the gain is NaN.
+            for (lane, (vpl, light)) in (0..LANES).zip(vpls.iter().zip(lights)) {
+                // On a vpl's centre the gain is NaN.
                 let shines = gains[lane] > 0.0;
                 *light = if shines {
-                    beacon.intensity.at(&bearings, lane) * gains[lane]
+                    vpl.intensity.at(&bearings, lane) * gains[lane]
                 } else {
                     Rgb::ZERO
                 };
@@ -207,7 +206,7 @@ impl Beacons {
     }
 }
 
-impl Beacon {
+impl Vpl {
     #[inline]
     fn share(&self, distance: f32) -> f32 {
         let [near, far] = HANDOVER;

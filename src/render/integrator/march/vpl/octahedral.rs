@@ -15,7 +15,7 @@ const SIDE: usize = 15;
 const NODES: usize = SIDE * SIDE;
 
 #[derive(Clone)]
-pub struct Rose([Rgb; NODES]);
+pub struct OctahedralMap([Rgb; NODES]);
 
 /// Where sixteen directions lie in the map, as [`corners`] finds it for one.
 pub struct Bearings<S: Simd> {
@@ -41,18 +41,18 @@ impl<S: Simd> Bearings<S> {
 }
 
 /// What each node gathers of one unit per steradian.
-static SOLID_ANGLES: LazyLock<Rose> = LazyLock::new(|| {
+static SOLID_ANGLES: LazyLock<OctahedralMap> = LazyLock::new(|| {
     const DIRECTIONS: u32 = 1 << 16;
-    let mut rose = Rose::ZERO;
+    let mut map = OctahedralMap::ZERO;
     for index in 0..DIRECTIONS {
         let point = [index << 16 | 1 << 15, index.wrapping_mul(0x9E37_79B9)];
         let direction = Cone::SPHERE.sample(point.map(|bits| bits as f32 / u32::MAX as f32));
-        rose.add(direction, Rgb::splat(4.0 * PI / DIRECTIONS as f32));
+        map.add(direction, Rgb::splat(4.0 * PI / DIRECTIONS as f32));
     }
-    rose.sewn()
+    map.sewn()
 });
 
-impl Rose {
+impl OctahedralMap {
     pub const ZERO: Self = Self([Rgb::ZERO; NODES]);
 
     #[inline]
@@ -119,12 +119,12 @@ mod tests {
     #[test]
     fn light_is_read_back_from_where_it_was_added() {
         let mut random = Random::keyed(&[3]);
-        let rose = Rose(std::array::from_fn(|_| Rgb::splat(random.unit())));
+        let map = OctahedralMap(std::array::from_fn(|_| Rgb::splat(random.unit())));
         let axes = Vec3A::AXES.into_iter().flat_map(|axis| [axis, -axis]);
         let others = (0..500).map(|_| Cone::SPHERE.sample([random.unit(), random.unit()]));
         for direction in axes.chain(others) {
-            let found = wide!(simd => rose.at(&Bearings::new(Triples::splat(simd, direction)), 5));
-            let added = corners(direction).map(|(node, share)| rose.0[node] * share);
+            let found = wide!(simd => map.at(&Bearings::new(Triples::splat(simd, direction)), 5));
+            let added = corners(direction).map(|(node, share)| map.0[node] * share);
             assert!(found.abs_diff_eq(added.iter().sum(), 1e-4), "{direction}");
         }
     }

@@ -11,7 +11,7 @@ use crate::render::medium;
 use crate::render::medium::Probe;
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
-use crate::render::scene::Stage;
+use crate::render::scene::Scene;
 use crate::render::scene::interior::Interior;
 use crate::render::transport::{Site, Vertex};
 
@@ -28,35 +28,35 @@ struct Photon {
     sampler: Sampler,
     flux: Rgb,
     /// As for a path from the camera.
-    odds: Rgb,
+    mis_ratio: Rgb,
     from_medium: bool,
     interior: Interior,
 }
 
-/// Follows the photons with these numbers. The stage must allow at least one bounce.
-pub fn trace(stage: &Stage, flames: &Flames, numbers: Range<u32>, mut exit: impl FnMut(Exit)) {
-    let key = stage.photon_key();
-    let emitted = numbers.filter_map(|number| emit(stage, flames, Sampler::new(key, number)));
+/// Follows the photons with these numbers. The scene must allow at least one bounce.
+pub fn trace(scene: &Scene, flames: &Flames, numbers: Range<u32>, mut exit: impl FnMut(Exit)) {
+    let key = scene.photon_key();
+    let emitted = numbers.filter_map(|number| emit(scene, flames, Sampler::new(key, number)));
     let (mut photons, mut probes): (Vec<_>, Vec<_>) = emitted.unzip();
     // The surface that the light is for takes the last bounce.
-    for depth in 0..stage.bounces {
-        let hits = stage.surfaces.limit(&mut probes);
-        let flights = medium::fly(&stage.media, &mut probes);
+    for depth in 0..scene.bounces {
+        let hits = scene.surfaces.limit(&mut probes);
+        let flights = medium::fly(&scene.media, &mut probes);
         let mut alive = 0;
         for (index, (flight, hit)) in flights.iter().zip(hits).enumerate() {
             let (photon, probe) = (&mut photons[index], &mut probes[index]);
-            photon.odds *= flight.odds;
-            photon.odds /= mean(photon.odds).max(f32::MIN_POSITIVE);
+            photon.mis_ratio *= flight.mis_ratio;
+            photon.mis_ratio /= mean(photon.mis_ratio).max(f32::MIN_POSITIVE);
             if photon.from_medium && flight.medium.is_none() {
                 let Ray { origin: position, direction, .. } = probe.ray;
-                exit(Exit { position, direction, flux: photon.flux * photon.odds });
+                exit(Exit { position, direction, flux: photon.flux * photon.mis_ratio });
             }
             photon.flux *= photon.interior.transmittance(probe.limit);
             let vertex = match flight.medium {
-                Some(medium) => Some(Vertex::in_medium(&stage.media, medium, probe)),
+                Some(medium) => Some(Vertex::in_medium(&scene.media, medium, probe)),
                 None => hit.map(|hit| {
                     let met =
-                        photon.interior.meet(&stage.surfaces, &probe.ray, hit, &photon.sampler);
+                        photon.interior.meet(&scene.surfaces, &probe.ray, hit, &photon.sampler);
                     Vertex::on_surface(met, &probe.ray, Some((&mut photon.sampler, depth)))
                 }),
             };
@@ -75,19 +75,25 @@ pub fn trace(stage: &Stage, flames: &Flames, numbers: Range<u32>, mut exit: impl
 }
 
 #[inline]
-fn emit(stage: &Stage, flames: &Flames, mut sampler: Sampler) -> Option<(Photon, Probe)> {
+fn emit(scene: &Scene, flames: &Flames, mut sampler: Sampler) -> Option<(Photon, Probe)> {
     let [pick, u, turn, flight] = sampler.camera();
-    let spark = flames.sample(&stage.media, sampler.spark_near(pick))?;
+    let spark = flames.sample(&scene.media, sampler.spark_near(pick))?;
     let probe = Probe {
         ray: Ray::new(spark.position, Cone::SPHERE.sample([u, turn])),
         limit: f64::INFINITY,
-        budget: medium::optical_depth(flight),
+        target_depth: medium::optical_depth(flight),
         channel: (sampler.key() % 3) as usize,
         key: sampler.key(),
     };
     let flux = spark.emission * (4.0 * PI / spark.chance);
     Some((
-        Photon { sampler, flux, odds: Rgb::ONE, from_medium: true, interior: Interior::default() },
+        Photon {
+            sampler,
+            flux,
+            mis_ratio: Rgb::ONE,
+            from_medium: true,
+            interior: Interior::default(),
+        },
         probe,
     ))
 }
@@ -107,7 +113,7 @@ impl Photon {
         vertex.surface.iter().for_each(|point| self.interior.leave(point, bounce.direction));
         self.from_medium = matches!(vertex.site, Site::Medium(_));
         probe.ray = vertex.ray(bounce.direction);
-        probe.budget = medium::optical_depth(flight);
+        probe.target_depth = medium::optical_depth(flight);
         probe.key = self.sampler.key();
         true
     }

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::render::light::moments::Spread;
+use crate::render::light::moments::Moments;
 
 /// A k-d tree.
 pub struct Regions {
@@ -23,12 +23,12 @@ enum Node {
 struct Leaf {
     node: usize,
     points: Vec<(DVec3, f64)>,
-    spread: Spread,
+    spread: Moments,
 }
 
 impl Leaf {
     fn new(node: usize, points: Vec<(DVec3, f64)>) -> Self {
-        let mut spread = Spread::default();
+        let mut spread = Moments::default();
         points.iter().for_each(|&(point, weight)| spread.add(point, weight));
         Self { node, points, spread }
     }
