@@ -19,7 +19,7 @@ pub enum Basis {
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Pace {
+pub enum TestTier {
     /// Seconds, at its small size.
     Quick,
     /// Its small size is for the tests.
@@ -31,7 +31,7 @@ pub enum Pace {
 pub struct Case {
     pub id: &'static str,
     pub basis: Basis,
-    pub pace: Pace,
+    pub tier: TestTier,
     pub about: &'static str,
     pub source: &'static str,
     pub run: fn(&mut Trial) -> Result<()>,
@@ -152,11 +152,11 @@ impl Trial {
 
 /// Declares `CASES`, and a test for each. An entry names the function that runs it.
 macro_rules! cases {
-    ($($(#[$test:meta])? $id:ident: $basis:ident, $pace:ident, $about:literal, $source:expr;)*) => {
+    ($($(#[$test:meta])? $id:ident: $basis:ident, $tier:ident, $about:literal, $source:expr;)*) => {
         pub const CASES: &[$crate::evidence::Case] = &[$($crate::evidence::Case {
             id: stringify!($id),
             basis: $crate::evidence::Basis::$basis,
-            pace: $crate::evidence::Pace::$pace,
+            tier: $crate::evidence::TestTier::$tier,
             about: $about,
             source: $source,
             run: $id,

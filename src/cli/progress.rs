@@ -18,9 +18,9 @@ const BAR_STEPS: f64 = 10_000.0;
 const LEAST_TO_ESTIMATE_FROM: f64 = 0.05;
 
 #[derive(Default)]
-pub struct Reporter(Mutex<Option<Stage>>);
+pub struct Reporter(Mutex<Option<StageProgress>>);
 
-struct Stage {
+struct StageProgress {
     name: &'static str,
     started: Instant,
     done: f64,
@@ -39,14 +39,14 @@ impl Reporter {
             Event::Progress { stage: name, done, total, .. } => {
                 let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
                 current.take_if(|stage| stage.name != name);
-                current.get_or_insert_with(|| Stage::start(name)).advance(done, total);
+                current.get_or_insert_with(|| StageProgress::start(name)).advance(done, total);
             }
             _ => {}
         }
     }
 }
 
-impl Stage {
+impl StageProgress {
     fn start(name: &'static str) -> Self {
         let bar = std::io::stderr().is_terminal().then(|| {
             let style = ProgressStyle::with_template("{prefix:8} {wide_bar} {msg}");

@@ -1,6 +1,6 @@
 //! The books of mass and energy. What the solvers lose or invent shows as an error.
 
-use super::keep::keep;
+use super::checkpoint::checkpoint;
 use crate::scene::fire::{Chemistry, Fire};
 
 /// Totals since the start, in kilograms and joules. Heat counts from the air's temperature, and
@@ -21,7 +21,7 @@ pub struct Ledger {
     pub mass_out: f64,
 }
 
-keep!(Ledger: heat_in, released, radiated, heat_out, mass_in, products, mass_out);
+checkpoint!(Ledger: heat_in, released, radiated, heat_out, mass_in, products, mass_out);
 
 impl Ledger {
     pub fn book_burning(&mut self, mass: f64, fire: &Fire, chemistry: Chemistry, time: f64) {

@@ -2,16 +2,16 @@
 
 pub mod balloon;
 mod cases;
+pub mod checkpoint;
 mod dust;
 pub mod estimate;
 mod exchange;
 mod gas;
-pub mod keep;
 mod ledger;
 pub mod liquid;
-mod movers;
 mod photons;
 pub mod solid;
+mod solid_liquid;
 mod sph;
 
 pub use cases::SYSTEMS;
@@ -20,13 +20,13 @@ use crate::error::Result;
 use crate::frame::{Frame, Grid};
 use crate::scene::simulation::Simulation;
 use balloon::Fleet;
+use checkpoint::checkpoint;
 use dust::Powder;
 use gas::Gas;
-use keep::keep;
 use liquid::{Plan, Pool};
-use movers::Movers;
 use photons::Bursts;
 use solid::Solids;
+use solid_liquid::SolidLiquidSystem;
 
 /// Everything that is simulated, on one clock.
 pub struct World {
@@ -37,12 +37,12 @@ pub struct World {
     fleet: Option<Fleet>,
     /// The densities of each `[volume.NAME]` in the coming frame, for photons to scatter in.
     pub volumes: Vec<Vec<Grid>>,
-    movers: Movers,
+    solid_liquid: SolidLiquidSystem,
 }
 
-keep!(World: time, movers; fixed gas, powders, bursts, fleet; skip volumes; then |world, tape| {
-    if tape.is_loading() && let Some(bursts) = &mut world.bursts {
-        bursts.move_solids(world.movers.solids.meshes());
+checkpoint!(World: time, solid_liquid; fixed gas, powders, bursts, fleet; skip volumes; then |world, archive| {
+    if archive.is_loading() && let Some(bursts) = &mut world.bursts {
+        bursts.move_solids(world.solid_liquid.solids.meshes());
     }
 });
 
@@ -75,7 +75,7 @@ impl World {
             time: start,
             gas,
             powders,
-            movers: Movers { solids, pools },
+            solid_liquid: SolidLiquidSystem { solids, pools },
             bursts,
             fleet,
             volumes: Vec::new(),
@@ -94,19 +94,22 @@ impl World {
 
     /// Steps to the time of the next frame.
     pub fn advance_to(&mut self, time: f64) -> Result<()> {
-        let (interval, movers) = ([self.time, time], &mut self.movers);
-        movers.solids.start_frame();
+        let (interval, solid_liquid) = ([self.time, time], &mut self.solid_liquid);
+        solid_liquid.solids.start_frame();
         match &mut self.gas {
-            Some(gas) => gas.advance(&mut self.powders, movers, interval)?,
-            None => drop(movers.advance(interval)?),
+            Some(gas) => gas.advance(&mut self.powders, solid_liquid, interval)?,
+            None => drop(solid_liquid.advance(interval)?),
         }
-        if movers.solids.is_empty() {
-            movers.pools.iter_mut().try_for_each(|pool| pool.advance(interval, &[]).map(drop))?;
+        if solid_liquid.solids.is_empty() {
+            solid_liquid
+                .pools
+                .iter_mut()
+                .try_for_each(|pool| pool.advance(interval, &[]).map(drop))?;
         }
         self.fleet.iter_mut().try_for_each(|fleet| fleet.advance_to(time))?;
         if let Some(bursts) = &mut self.bursts {
             let smoke = self.gas.as_ref().map(Gas::density_grid);
-            bursts.move_solids(movers.solids.meshes());
+            bursts.move_solids(solid_liquid.solids.meshes());
             bursts.advance_through(time, smoke.as_ref(), &self.volumes)?;
         }
         self.time = time;
@@ -129,8 +132,8 @@ impl World {
                 gas.ledger.stats(mass, heat).map(|(name, value)| (format!("ledger.{name}"), value)),
             );
         }
-        self.movers.pools.iter().for_each(|pool| pool.export(&mut frame));
-        self.movers.solids.export(&mut frame);
+        self.solid_liquid.pools.iter().for_each(|pool| pool.export(&mut frame));
+        self.solid_liquid.solids.export(&mut frame);
         self.bursts.iter().for_each(|bursts| bursts.export(&mut frame));
         self.fleet.iter().for_each(|fleet| fleet.export(&mut frame, frame_seconds));
         frame
@@ -144,6 +147,10 @@ impl World {
     /// What the user should hear at the end of the shot.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let pots = self.powders.iter().filter_map(|powder| powder.warning(self.time));
-        self.gas.iter().flat_map(Gas::warnings).chain(pots).chain(self.movers.solids.warning())
+        self.gas
+            .iter()
+            .flat_map(Gas::warnings)
+            .chain(pots)
+            .chain(self.solid_liquid.solids.warning())
     }
 }

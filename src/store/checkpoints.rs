@@ -8,9 +8,9 @@ use super::sealed::Kind;
 use super::write::remove;
 use super::{Bake, Settings};
 use crate::error::{Error, Result};
-use crate::sim::keep::{self, Keep};
+use crate::sim::checkpoint::{self, Checkpoint};
 
-/// A line with the frame and a digest of the settings, and then what [`Keep`] saves.
+/// A line with the frame and a digest of the settings, and then what [`Checkpoint`] saves.
 const CHECKPOINT: Kind = Kind("checkpoint", 1);
 /// The latest, and one to fall back on.
 const KEPT: usize = 2;
@@ -59,10 +59,10 @@ impl Checkpoints {
         format!("frame {frame} of {}\n", self.settings.digest())
     }
 
-    pub fn save(&mut self, frame: u32, world: &mut impl Keep, durable: bool) -> Result<()> {
+    pub fn save(&mut self, frame: u32, world: &mut impl Checkpoint, durable: bool) -> Result<()> {
         CHECKPOINT.write(&self.root.join(name(frame)), durable, |sink| {
             sink(self.label(frame).as_bytes());
-            keep::save(world, sink);
+            checkpoint::save(world, sink);
         })?;
         self.frames.insert(frame);
         self.recent.push(frame);
@@ -73,7 +73,7 @@ impl Checkpoints {
     pub fn load(
         &mut self,
         range: RangeInclusive<u32>,
-        world: &mut impl Keep,
+        world: &mut impl Checkpoint,
         warn: impl Fn(&str),
     ) -> Result<Option<u32>> {
         while let Some(&frame) = self.frames.range(range.clone()).next_back() {
@@ -81,7 +81,7 @@ impl Checkpoints {
             let body = CHECKPOINT.read(&path)?.whole().unwrap_or_default();
             if let Some(bytes) = body.strip_prefix(self.label(frame).as_bytes()) {
                 self.recent.push(frame);
-                return keep::load(world, bytes).then_some(Some(frame)).ok_or_else(|| {
+                return checkpoint::load(world, bytes).then_some(Some(frame)).ok_or_else(|| {
                     let problem =
                         "this release builds the scene in another way than the one that saved it";
                     Error::input(format!(

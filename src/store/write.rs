@@ -14,11 +14,11 @@ const SUFFIX: &str = ".part";
 
 /// Lets `fill` write a hidden file beside `path`, then renames it.
 pub fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
-    persist(stage(path, fill)?, path)
+    persist(write_temporary(path, fill)?, path)
 }
 
 /// The first half of [`write`].
-pub fn stage(
+pub fn write_temporary(
     path: &Path,
     fill: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
 ) -> Result<NamedTempFile> {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::evidence::{Case, Pace, Trial};
+use crate::evidence::{Case, TestTier, Trial};
 use crate::par;
 use crate::render;
 use crate::scene::advice;
@@ -94,7 +94,7 @@ pub fn validate(settings: &Validation, listener: impl Fn(Event) + Sync) -> Resul
         return Err(Error::input(format!("there is no case `{unknown}`\n  help: {help}")));
     }
     outcomes.retain(|outcome| match &wanted[..] {
-        [] => !settings.quick || outcome.case.pace == Pace::Quick,
+        [] => !settings.quick || outcome.case.tier == TestTier::Quick,
         _ => wanted.contains(&outcome.name()),
     });
 

@@ -6,7 +6,7 @@ use crate::event::{Event, Listener};
 use crate::scene::Scene;
 use crate::scene::simulation::Simulation;
 use crate::sim::liquid::Plan;
-use crate::sim::solid::Sweep;
+use crate::sim::solid::SweptSurface;
 
 pub struct Workload {
     pub name: String,
@@ -17,7 +17,7 @@ pub struct Workload {
 pub fn survey(
     scene: &Scene,
     settings: &Simulation,
-    solids: &[Sweep],
+    solids: &[SweptSurface],
     listener: Listener,
 ) -> Result<Vec<Workload>> {
     let Scene { time, document, .. } = scene;

@@ -8,13 +8,13 @@ use crate::event::{Event, Listener};
 use crate::grid::coords_within;
 use crate::scene::Scene;
 use crate::scene::simulation::Simulation;
-use crate::sim::solid::{Model, Sweep};
+use crate::sim::solid::{Model, SweptSurface};
 
 /// `standing` has a surface for each of the `models`.
 pub fn check(
     Scene { time, document, .. }: &Scene,
     settings: &Simulation,
-    (models, standing): (&[Model], &[Sweep]),
+    (models, standing): (&[Model], &[SweptSurface]),
     listener: Listener,
 ) -> Result<()> {
     let solid_at = |point: DVec3, except: Option<&str>| {
@@ -48,7 +48,8 @@ pub fn check(
         let host = (0..model.tets.len()).into_par_iter().find_map_first(|element| {
             let corners = model.tets.element(element)[..4].iter().map(|&node| node as usize);
             let middle =
-                corners.clone().map(|node| own.shells[0].positions[node]).sum::<DVec3>() / 4.0;
+                corners.clone().map(|node| own.collision_meshes[0].positions[node]).sum::<DVec3>()
+                    / 4.0;
             if corners.clone().any(|node| free[node] != DVec3::ONE) {
                 None
             } else if settings.ground && middle.z < 0.0 {

@@ -24,7 +24,7 @@ use crate::pipeline::shot::Shot;
 use crate::scene::simulation::{COLDEST, Simulation};
 use crate::sim::World;
 use crate::sim::balloon::Fleet;
-use crate::sim::solid::{Model, Solids, Sweep};
+use crate::sim::solid::{Model, Solids, SweptSurface};
 use crate::store::{Bake, Checkpoints, Ending, Sequence};
 
 /// Raised when the names, units or meaning of the cache's grids change.
@@ -64,7 +64,7 @@ impl<'a> Simulator<'a> {
         shot.scene.sounding_note.iter().for_each(|note| listener(Event::Note(note)));
         let solids = solids::models(shot)?;
         let standing =
-            par::map(solids.len(), |at| Sweep::at_start(&solids[at], shot.scene.time.start));
+            par::map(solids.len(), |at| SweptSurface::at_start(&solids[at], shot.scene.time.start));
         placement::check(&shot.scene, settings, (&solids, &standing), listener)?;
         let liquids = liquids::survey(&shot.scene, settings, &standing, listener)?;
         let fleet =

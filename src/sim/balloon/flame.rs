@@ -16,9 +16,9 @@ use crate::math::track::{Interpolation, Track};
 use crate::scene::air::Air;
 use crate::scene::fire::Fire;
 use crate::scene::simulation::{Bounds, Gas as GasKeys, GasSetup, Source};
+use crate::sim::checkpoint::checkpoint;
 use crate::sim::gas::Gas;
-use crate::sim::keep::keep;
-use crate::sim::movers::Movers;
+use crate::sim::solid_liquid::SolidLiquidSystem;
 
 /// In seconds.
 const MEMORY: f64 = 1.0;
@@ -35,9 +35,9 @@ pub struct Flame {
     gas: Option<Gas>,
 }
 
-keep!(Flame: throttle; skip setup, fuel_flow, gas; then |Flame { setup, gas, .. }, tape| {
-    tape.each([&mut setup.air.temperature, &mut setup.air.pressure, &mut setup.air.gravity]);
-    tape.optional(gas, || Gas::new(setup, 0.0, &[]).ok());
+checkpoint!(Flame: throttle; skip setup, fuel_flow, gas; then |Flame { setup, gas, .. }, archive| {
+    archive.each([&mut setup.air.temperature, &mut setup.air.pressure, &mut setup.air.gravity]);
+    archive.optional(gas, || Gas::new(setup, 0.0, &[]).ok());
 });
 
 impl Flame {
@@ -108,7 +108,7 @@ impl Flame {
             jet.emit.fuel = throttle.map(|throttle| throttle * self.fuel_flow);
             jet.velocity = Some(throttle.map(|throttle| DVec3::Z * JET * throttle.sqrt()));
         }
-        gas.advance(&mut [], &mut Movers::default(), [from.max(remembered), to])
+        gas.advance(&mut [], &mut SolidLiquidSystem::default(), [from.max(remembered), to])
     }
 
     /// In the world, for nozzles at `pose` that move with `velocity`.

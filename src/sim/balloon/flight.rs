@@ -5,7 +5,7 @@ use glam::{DMat3, DQuat, DVec3};
 use super::atmosphere::{Ambient, Atmosphere};
 use super::craft::{Craft, HEAT_CAPACITY};
 use crate::geom::Pose;
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 
 /// Radians a second: a taut tether rings no faster than a step can follow.
 const TETHER_STIFFNESS: f64 = 8.0;
@@ -32,7 +32,7 @@ pub struct State {
     pub grounded: bool,
 }
 
-keep!(State: position, velocity, axis, envelope_velocity, heading, spin, temperature, fuel,
+checkpoint!(State: position, velocity, axis, envelope_velocity, heading, spin, temperature, fuel,
     grounded);
 
 /// From 0 to 1, as means over a step.
@@ -42,7 +42,7 @@ pub struct Controls {
     pub vent: f64,
 }
 
-keep!(Controls: throttle, vent);
+checkpoint!(Controls: throttle, vent);
 
 /// What drives a state. Pairs are of the envelope and the basket.
 pub struct Drive {

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::flight::State;
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 
 /// In kelvin: 120 °C, the most that makers allow nylon for long.
 pub const HOTTEST_SAFE: f64 = 393.15;
@@ -23,7 +23,7 @@ pub struct Log {
     cut_off: Option<f64>,
 }
 
-keep!(Log: highest, hottest, landing, airborne, ran_dry, cut_off; skip start);
+checkpoint!(Log: highest, hottest, landing, airborne, ran_dry, cut_off; skip start);
 
 impl Log {
     pub fn new(start: State, time: f64) -> Self {

@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::frame::{Frame, Surface};
 use crate::geom::{Mesh, Pose};
 use crate::scene::balloon::{Balloon, BalloonSetup, Temperature};
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 use atmosphere::Atmosphere;
 use craft::Craft;
 use flame::Flame;
@@ -38,24 +38,24 @@ pub struct Fleet {
     flyers: Vec<Flyer>,
 }
 
-keep!(Fleet: time; fixed flyers; skip atmosphere, start);
+checkpoint!(Fleet: time; fixed flyers; skip atmosphere, start);
 
 struct Flyer {
     name: String,
     craft: Craft,
     /// After a whole number of steps.
     steps: u64,
-    settled: Moment,
+    settled: Snapshot,
     /// Part of a step later, at the frame's time. No step starts from it.
-    shown: Moment,
+    shown: Snapshot,
     /// If it is to be seen.
-    show: Option<Show>,
+    visuals: Option<Visuals>,
 }
 
-keep!(Flyer: steps, settled, shown; fixed show; skip name, craft);
+checkpoint!(Flyer: steps, settled, shown; fixed visuals; skip name, craft);
 
 #[derive(Clone, Copy)]
-struct Moment {
+struct Snapshot {
     state: State,
     pilot: Pilot,
     /// Of the step that led here.
@@ -63,16 +63,16 @@ struct Moment {
     log: Log,
 }
 
-keep!(Moment: state, pilot, controls, log);
+checkpoint!(Snapshot: state, pilot, controls, log);
 
-struct Show {
+struct Visuals {
     /// In the balloon's own frame.
     envelope: Mesh,
     rig: rig::Rig,
     flame: Flame,
 }
 
-keep!(Show: flame; skip envelope, rig);
+checkpoint!(Visuals: flame; skip envelope, rig);
 
 impl Fleet {
     pub fn new(setup: &BalloonSetup, start: f64) -> Self {
@@ -152,25 +152,25 @@ impl Flyer {
             fuel,
             grounded: position.z == 0.0,
         };
-        let moment = Moment {
+        let snapshot = Snapshot {
             state,
             pilot: Pilot::default(),
             controls: Controls::default(),
             log: Log::new(state, start),
         };
-        let show = settings.is_visible().then(|| Show {
+        let visuals = settings.is_visible().then(|| Visuals {
             envelope: envelope::mesh(&craft),
             rig: rig::Rig::new(&craft),
             flame: Flame::new(name, &craft, seed),
         });
-        Self { name: name.into(), craft, steps: 0, settled: moment, shown: moment, show }
+        Self { name: name.into(), craft, steps: 0, settled: snapshot, shown: snapshot, visuals }
     }
 
     fn advance(&mut self, atmosphere: &Atmosphere, start: f64, [from, to]: [f64; 2]) -> Result<()> {
         let flight = Flight { craft: &self.craft, atmosphere };
         loop {
             let span = [self.steps, self.steps + 1].map(|steps| start + steps as f64 * STEP);
-            let Moment { state, mut pilot, mut log, .. } = self.settled;
+            let Snapshot { state, mut pilot, mut log, .. } = self.settled;
             let controls = pilot.decide(&flight, &state, span);
             let end = span[1].min(to);
             let next = if end > span[0] {
@@ -184,9 +184,9 @@ impl Flyer {
                 )));
             }
             log.add(&state, &next, pilot.overheated, end);
-            self.shown = Moment { state: next, pilot, controls, log };
-            if let Some(show) = &mut self.show {
-                show.flame.note(span[0], controls.throttle);
+            self.shown = Snapshot { state: next, pilot, controls, log };
+            if let Some(visuals) = &mut self.visuals {
+                visuals.flame.note(span[0], controls.throttle);
             }
             if span[1] > to {
                 break;
@@ -194,13 +194,13 @@ impl Flyer {
             (self.settled, self.steps) = (self.shown, self.steps + 1);
         }
         let air = atmosphere.at(self.shown.state.position.z);
-        self.show
-            .iter_mut()
-            .try_for_each(|show| show.flame.advance(&air, atmosphere.settings.gravity, [from, to]))
+        self.visuals.iter_mut().try_for_each(|visuals| {
+            visuals.flame.advance(&air, atmosphere.settings.gravity, [from, to])
+        })
     }
 
     fn stats(&self, atmosphere: &Atmosphere, time: f64) -> [(&'static str, f64); 17] {
-        let Moment { state, controls, .. } = self.shown;
+        let Snapshot { state, controls, .. } = self.shown;
         let drive = Flight { craft: &self.craft, atmosphere }.drive(&state, controls, time);
         let lean = glam::DMat3::from_rotation_z(-state.heading) * state.axis;
         let gravity = atmosphere.settings.gravity;
@@ -226,12 +226,12 @@ impl Flyer {
     }
 
     fn export(&self, frame: &mut Frame, frame_seconds: f64) {
-        let Some(show) = &self.show else { return };
+        let Some(visuals) = &self.visuals else { return };
         let (state, length) = (&self.shown.state, self.craft.outline.centre);
         let (leaning, standing) = (state.pose(), state.basket_pose());
         for (part, mesh) in [
-            ("envelope", placed(&show.envelope, &leaning)),
-            ("rig", show.rig.mesh(&standing, &leaning)),
+            ("envelope", placed(&visuals.envelope, &leaning)),
+            ("rig", visuals.rig.mesh(&standing, &leaning)),
         ] {
             let velocity = mesh
                 .positions
@@ -247,7 +247,7 @@ impl Flyer {
         }
         // The burner is on gimbals, and points into the mouth.
         let burner = Pose { position: standing.world_point(DVec3::Z * outline::BURNER), ..leaning };
-        let grids = show.flame.grids(&burner, state.velocity, frame_seconds);
+        let grids = visuals.flame.grids(&burner, state.velocity, frame_seconds);
         frame.volumes.push((format!("{}.flame", self.name), grids));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::flight::{Controls, Flight, State};
 use crate::scene::balloon::Autopilot;
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 
 /// Seconds that the autopilot looks ahead along its altitudes, and in which it mends its climb.
 const LOOK_AHEAD: f64 = 40.0;
@@ -29,7 +29,7 @@ pub struct Pilot {
     pub overheated: bool,
 }
 
-keep!(Pilot: burning, venting, overheated);
+checkpoint!(Pilot: burning, venting, overheated);
 
 impl Pilot {
     /// The controls for the step from `from` to `to`.

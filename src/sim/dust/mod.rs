@@ -10,10 +10,10 @@ mod throw;
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::gas::Meeting;
-use super::keep::keep;
+use super::checkpoint::checkpoint;
+use super::gas::Coupling;
 use super::ledger::Ledger;
-use super::solid::{Push, Sweep};
+use super::solid::{SurfaceImpulse, SweptSurface};
 use super::sph::{self, Colliders};
 use crate::frame::Points;
 use crate::math::random::Random;
@@ -50,7 +50,7 @@ pub struct Powder {
     air_temperature: f32,
 }
 
-keep!(Powder: flying, crowded; fixed parcels;
+checkpoint!(Powder: flying, crowded; fixed parcels;
     skip name, settings, thrown_at, first_mass, air_temperature);
 
 impl Powder {
@@ -108,7 +108,7 @@ impl Powder {
     }
 
     /// A box around each parcel's way through an interval, at its present velocity.
-    pub fn courses(&self, [from, to]: [f64; 2]) -> impl ParallelIterator<Item = [Vec3; 2]> {
+    pub fn swept_bounds(&self, [from, to]: [f64; 2]) -> impl ParallelIterator<Item = [Vec3; 2]> {
         // A cloud that is lit all at once needs room for its pressure from the first step.
         let flash = self.settings.shape.as_ref().filter(|_| !self.flying).map_or(0.0, |shape| {
             self.settings.diameter.min(2.0 * shape.half_size().max_element()) as f32
@@ -131,12 +131,12 @@ impl Powder {
     /// Returns its blows on the solids.
     pub fn step(
         &mut self,
-        mut gas: Meeting,
+        mut gas: Coupling,
         before: Vec<Vec3>,
         setup: &GasSetup,
-        solids: &[Sweep],
+        solids: &[SweptSurface],
         [from, to]: [f64; 2],
-    ) -> Vec<Push> {
+    ) -> Vec<SurfaceImpulse> {
         self.flying = true;
         let (pot, from) = (&self.settings, from.max(self.thrown_at));
         let burning = setup.fire.as_ref().map_or(0.0, |fire| fire.burn_rate.integral(from, to));
@@ -154,13 +154,13 @@ impl Powder {
         // An unlit pot is thrown by cold gas.
         let fiery = f32::from(pot.is_lit());
 
-        let kindling = (FLAME_SPEED * burning / setup.gas.voxel_size) as f32;
+        let ignition_progress = (FLAME_SPEED * burning / setup.gas.voxel_size) as f32;
         let offers = self.parcels.par_iter_mut().enumerate().map(|(index, parcel)| {
             if !parcel.is_lit()
                 && parcel.has_fuel()
                 && gas.hottest_near(index) >= now.ignition_temperature
             {
-                parcel.kindling += kindling;
+                parcel.ignition_progress += ignition_progress;
             }
             let air = gas.air_at(index);
             let (response, mut deposit) = parcel.offer(&air, &now);
@@ -193,7 +193,7 @@ impl Powder {
         gas.ledger().heat_out += shed;
 
         if self.crowded {
-            self.unpack(now.step);
+            self.apply_granular_pressure(now.step);
         }
         let colliders = Colliders::new(&setup.colliders, setup.ground, [from, to]);
         let blows = self.parcels.par_iter_mut().zip(before).filter_map(|(parcel, before)| {
@@ -201,16 +201,20 @@ impl Powder {
             let blow = sph::stop_at_solids(solids, before, position, velocity, [radius, FRICTION]);
             colliders.collide(before, position, velocity, radius, FRICTION);
             gas.confine(position, velocity);
-            blow.map(|blow| Push { impulse: blow.impulse * f64::from(*mass), ..blow })
+            blow.map(|blow| SurfaceImpulse { impulse: blow.impulse * f64::from(*mass), ..blow })
         });
         blows.collect()
     }
 
-    fn unpack(&mut self, step: f32) {
+    fn apply_granular_pressure(&mut self, step: f32) {
         let (mut positions, mut velocities): (Vec<_>, Vec<_>) =
             self.parcels.par_iter().map(|parcel| (parcel.position, parcel.velocity)).unzip();
-        let packing =
-            sph::unpack(&mut positions, &mut velocities, throw::spacing(&self.settings), step);
+        let packing = sph::apply_granular_pressure(
+            &mut positions,
+            &mut velocities,
+            throw::spacing(&self.settings),
+            step,
+        );
         self.crowded = packing.iter().any(|&packing| packing > 1.0);
         (&mut self.parcels, positions, velocities, packing).into_par_iter().for_each(
             |(parcel, position, velocity, packing)| {

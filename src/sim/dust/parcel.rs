@@ -4,9 +4,9 @@ use std::f32::consts::PI;
 
 use glam::Vec3;
 
+use crate::sim::checkpoint::checkpoint;
 use crate::sim::exchange::{Air, Deposit};
 use crate::sim::gas::STEFAN_BOLTZMANN;
-use crate::sim::keep::keep;
 
 /// Of the powder, in J/(kg·K).
 pub const HEAT_CAPACITY: f32 = 1500.0;
@@ -36,7 +36,7 @@ pub struct Parcel {
     /// Its share of the lift charge's mass, given off at the start.
     pub lift: f32,
     /// How far a flame has got towards it. From 1 up, its grains carry flames of their own.
-    pub kindling: f32,
+    pub ignition_progress: f32,
     /// The powder's mass over the gas's around it, in the last stage.
     pub loading: f32,
     /// Its SPH density over that of packed powder.
@@ -44,7 +44,7 @@ pub struct Parcel {
     pub id: u32,
 }
 
-keep!(Parcel: position, velocity, diameter, mass, residue, temperature, loose_at, lift, kindling,
+checkpoint!(Parcel: position, velocity, diameter, mass, residue, temperature, loose_at, lift, ignition_progress,
     loading, packing, id);
 
 /// What all the parcels of a pot share in one stage.
@@ -76,7 +76,7 @@ impl Parcel {
     }
 
     pub fn is_lit(&self) -> bool {
-        self.kindling >= 1.0
+        self.ignition_progress >= 1.0
     }
 
     /// Above the air's temperature, in joules.
@@ -146,7 +146,7 @@ impl Parcel {
             conduction * (air.temperature - self.temperature) * (self.mass - burning_mass) / left;
         if burning_mass > 0.0 {
             self.diameter *= libm::cbrtf(left / self.mass);
-            self.kindling = f32::from(air.oxygen_share > SMOTHERED);
+            self.ignition_progress = f32::from(air.oxygen_share > SMOTHERED);
         }
         self.mass = left;
     }

@@ -100,7 +100,11 @@ impl<'a> Throw<'a> {
             temperature: self.setup.air.temperature as f32,
             loose_at: 0.0,
             lift: 1.0,
-            kindling: if self.ignites && random.unit() < lit_share { 1.0 } else { random.unit() },
+            ignition_progress: if self.ignites && random.unit() < lit_share {
+                1.0
+            } else {
+                random.unit()
+            },
             loading: 0.0,
             packing: 1.0,
             id,
@@ -118,7 +122,7 @@ impl<'a> Throw<'a> {
                     .unwrap_or_default();
                 parcel.position = (pot.position + offset).as_vec3();
                 let lit = self.ignites && offset.length() < pot.diameter / 2.0;
-                (parcel.kindling, parcel.lift) =
+                (parcel.ignition_progress, parcel.lift) =
                     if lit { (1.0, 1.0) } else { (random.unit(), 0.0) };
             }
             _ => self.launch(&mut parcel, random, ember),
@@ -127,7 +131,7 @@ impl<'a> Throw<'a> {
             parcel.diameter = pot.ember_size as f32 * (0.5 + random.unit());
             parcel.mass = EMBER_SOLIDITY * sphere_mass(parcel.diameter, pot.grain_density as f32);
             parcel.temperature = LIFT_TEMPERATURE * (1.0 - 0.1 * random.unit());
-            (parcel.residue, parcel.loose_at, parcel.lift, parcel.kindling) =
+            (parcel.residue, parcel.loose_at, parcel.lift, parcel.ignition_progress) =
                 (parcel.mass, 0.0, 0.0, 0.0);
         }
         parcel

@@ -12,7 +12,7 @@ use crate::par;
 use crate::simd::{max, min, wide};
 
 /// Where the air at each cell centre came from and goes to in one step, in voxels.
-pub struct Paths<'a> {
+pub struct Trajectories<'a> {
     domain: &'a Domain,
     topology: &'a Topology,
     wind: Vec3,
@@ -23,19 +23,19 @@ pub struct Paths<'a> {
 }
 
 /// One thread's buffers.
-struct Desk {
+struct ThreadScratch {
     window: Box<Window>,
     moves: [Block; 3],
     spare: Block,
 }
 
-impl Desk {
+impl ThreadScratch {
     fn new() -> Box<Self> {
         Box::new(Self { window: Window::new(), moves: [Block::ZERO; 3], spare: Block::ZERO })
     }
 }
 
-impl<'a> Paths<'a> {
+impl<'a> Trajectories<'a> {
     /// `velocity` is staggered, and `wind` blows where no block is.
     pub fn trace(
         domain: &'a Domain,
@@ -48,8 +48,8 @@ impl<'a> Paths<'a> {
         let scale = (step / domain.voxel_size) as f32;
         let (mut back, mut ahead) = (scratch.take(topology.len()), scratch.take(topology.len()));
         let outputs = by_block(&mut back).zip(by_block(&mut ahead)).enumerate();
-        outputs.for_each_init(Desk::new, |desk, (block, (back, ahead))| {
-            let Desk { window, moves: halfway, spare } = &mut **desk;
+        outputs.for_each_init(ThreadScratch::new, |buffers, (block, (back, ahead))| {
+            let ThreadScratch { window, moves: halfway, spare } = &mut **buffers;
             for (axis, halfway) in halfway.iter_mut().enumerate() {
                 centre(topology, velocity, block, axis, wind, halfway);
                 wide!(halfway.update(|_, speed| -0.5 * scale * speed));
@@ -80,7 +80,7 @@ impl<'a> Paths<'a> {
         scratch.give(self.back.into_iter().chain(self.ahead));
     }
 
-    pub fn carry_velocity(
+    pub fn advect_velocity(
         &self,
         velocity: &mut [Field; 3],
         obstacles: &Obstacles,
@@ -90,19 +90,22 @@ impl<'a> Paths<'a> {
         let mut estimates = scratch.take(topology.len());
         for (axis, field) in velocity.iter_mut().enumerate() {
             by_block(&mut estimates).enumerate().for_each_init(
-                Desk::new,
-                |desk, (block, found)| {
-                    self.aim(desk, block, Some(axis), false);
-                    desk.window.load(topology, field, self.wind[axis]);
-                    desk.window.sample_with_extremes(found);
+                ThreadScratch::new,
+                |buffers, (block, found)| {
+                    self.aim(buffers, block, Some(axis), false);
+                    buffers.window.load(topology, field, self.wind[axis]);
+                    buffers.window.sample_with_extremes(found);
                 },
             );
             let [rough, least, greatest] = &estimates;
-            field.par_iter_mut().enumerate().for_each_init(Desk::new, |desk, (block, speed)| {
-                self.aim(desk, block, Some(axis), true);
-                self.correct(desk, block, rough, [&least[block], &greatest[block]], speed);
-                wide!(obstacles.impose(block, axis, speed));
-            });
+            field.par_iter_mut().enumerate().for_each_init(
+                ThreadScratch::new,
+                |buffers, (block, speed)| {
+                    self.aim(buffers, block, Some(axis), true);
+                    self.correct(buffers, block, rough, [&least[block], &greatest[block]], speed);
+                    wide!(obstacles.impose(block, axis, speed));
+                },
+            );
         }
         scratch.give(estimates);
     }
@@ -113,7 +116,7 @@ impl<'a> Paths<'a> {
     /// Interpolation gains or loses a little. That goes back to the cells that lie between their
     /// neighbours' extremes, which makes no new extreme (after Bermejo and Conde 2002).
     /// Each separate plume keeps its own sum.
-    pub fn carry(
+    pub fn advect(
         &self,
         field: &mut Field,
         floor: f32,
@@ -133,30 +136,32 @@ impl<'a> Paths<'a> {
             sources.iter().for_each(|&source| islands.join(block, source));
         }
         let mut estimates = scratch.take(topology.len());
-        let kept =
-            by_block(&mut estimates).enumerate().map_init(Desk::new, |desk, (block, found)| {
+        let kept = by_block(&mut estimates).enumerate().map_init(
+            ThreadScratch::new,
+            |buffers, (block, found)| {
                 if !reached[block] {
                     *found[0] = Block::ZERO;
                     return [0.0; 2];
                 }
-                self.aim(desk, block, None, false);
-                desk.window.load(topology, field, 0.0);
-                desk.window.sample_with_extremes(found);
+                self.aim(buffers, block, None, false);
+                buffers.window.load(topology, field, 0.0);
+                buffers.window.sample_with_extremes(found);
                 [wide!(field[block].sum()), self.staying(block, &field[block])]
-            });
+            },
+        );
         let kept: Vec<[f64; 2]> = kept.collect();
 
         // The extremes become each cell's distances to them.
         let [rough, mut below, mut above] = estimates;
         let outputs = (&mut *field, &mut below, &mut above).into_par_iter().enumerate();
         let sums =
-            outputs.map_init(Desk::new, |desk, (block, (new, below, above))| {
+            outputs.map_init(ThreadScratch::new, |buffers, (block, (new, below, above))| {
                 if !reached[block] {
                     *new = Block::ZERO;
                     return [0.0; 5];
                 }
-                self.aim(desk, block, None, true);
-                self.correct(desk, block, &rough, [below, above], new);
+                self.aim(buffers, block, None, true);
+                self.correct(buffers, block, &rough, [below, above], new);
                 wide!({
                     obstacles.fluid[block].fill_off(new, 0.0);
                     new.update(|_, value| if value.abs() < floor { 0.0 } else { value });
@@ -198,24 +203,30 @@ impl<'a> Paths<'a> {
     }
 
     /// Aims at where a block's samples came from, or go to. `staggered` is the axis of their faces.
-    fn aim(&self, desk: &mut Desk, block: usize, staggered: Option<usize>, ahead: bool) {
+    fn aim(
+        &self,
+        buffers: &mut ThreadScratch,
+        block: usize,
+        staggered: Option<usize>,
+        ahead: bool,
+    ) {
         let (moves, sign) = if ahead { (&self.ahead, 1.0) } else { (&self.back, -1.0) };
         let limits = self.domain.sampling_limits(self.topology.coords()[block], staggered);
         let Some(face) = staggered else {
-            return desk.window.aim(block, moves.each_ref().map(|field| &field[block]), limits);
+            return buffers.window.aim(block, moves.each_ref().map(|field| &field[block]), limits);
         };
-        for (axis, on_faces) in desk.moves.iter_mut().enumerate() {
+        for (axis, on_faces) in buffers.moves.iter_mut().enumerate() {
             let outside = sign * self.scale * self.wind[axis];
             self.topology.midway((&moves[axis], outside), (block, Side::low(face)), on_faces);
         }
-        desk.window.aim(block, desk.moves.each_ref(), limits);
+        buffers.window.aim(block, buffers.moves.each_ref(), limits);
     }
 
     /// Carries `values`: their `rough` estimate, less half the error of its trip back to where the
     /// desk is aimed. A trip that left the blocks comes back NaN, and is ignored.
     fn correct(
         &self,
-        Desk { window, spare: returned, .. }: &mut Desk,
+        ThreadScratch { window, spare: returned, .. }: &mut ThreadScratch,
         block: usize,
         rough: &Field,
         [least, greatest]: [&Block; 2],

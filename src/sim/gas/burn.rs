@@ -44,7 +44,7 @@ impl Gas {
                 as f32,
             smoke: (fire.soot_yield(chemistry, to) * self.settings.gas.extinction) as f32,
             release: (chemistry.heat / (to - from)) as f32,
-            hottest: self.thermal.heat_of(self.thermal.warmth_at(FLAME_LIMIT), 1.0),
+            hottest: self.thermal.heat_of(self.thermal.overheat_at(FLAME_LIMIT), 1.0),
             mixed: -libm::expm1(-chemistry.mixing_rate * fire.burn_rate.integral(from, to)) as f32,
         }
     }

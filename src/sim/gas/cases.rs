@@ -6,7 +6,7 @@ use glam::{DVec3, IVec3, Vec3};
 use libm::{acosh, cos, cosh, exp, sin};
 
 use super::Gas;
-use super::advect::Paths;
+use super::advect::Trajectories;
 use super::bench::{INVISCID, slab};
 use super::obstacles::Obstacles;
 use crate::error::Result;
@@ -226,7 +226,7 @@ impl Gas {
     fn carry_alone(&mut self, field: &mut Field, seconds: f64, steps: u32) {
         let topology = &self.state.topology;
         let obstacles = Obstacles::new(&self.domain, topology, &[], &[], DVec3::ZERO, [0.0, 1.0]);
-        let paths = Paths::trace(
+        let trajectories = Trajectories::trace(
             &self.domain,
             topology,
             &self.state.velocity,
@@ -235,7 +235,13 @@ impl Gas {
             &mut self.scratch,
         );
         for _ in 0..steps {
-            paths.carry(field, 1e-5, &vec![0.0; topology.len()], &obstacles, &mut self.scratch);
+            trajectories.advect(
+                field,
+                1e-5,
+                &vec![0.0; topology.len()],
+                &obstacles,
+                &mut self.scratch,
+            );
         }
     }
 

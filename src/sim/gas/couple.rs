@@ -20,61 +20,60 @@ use crate::simd::wide;
 
 /// A parcel's eight cells, each as block × 512 + voxel. The weights add up to 1, or are all 0.
 #[derive(Default)]
-struct Contact {
+struct TrilinearWeights {
     cells: [u32; 8],
     weights: [f32; 8],
 }
 
 /// The gas as one set of parcels meets it in one stage.
-pub struct Meeting<'a> {
+pub struct Coupling<'a> {
     gas: &'a mut Gas,
     obstacles: &'a Obstacles,
     interval: [f64; 2],
-    contacts: Vec<Contact>,
+    kernels: Vec<TrilinearWeights>,
     /// For each block, the parcels that touch it, in order.
-    visitors: Vec<Vec<u32>>,
+    block_parcels: Vec<Vec<u32>>,
     /// For each visited block, the air in its cells.
     air: Vec<Vec<Air>>,
 }
 
 impl Gas {
-    pub(super) fn meet<'a>(
+    pub(super) fn couple<'a>(
         &'a mut self,
         obstacles: &'a Obstacles,
         positions: &[Vec3],
         interval: [f64; 2],
-    ) -> Meeting<'a> {
-        let contacts: Vec<Contact> = positions
+    ) -> Coupling<'a> {
+        let kernels: Vec<TrilinearWeights> = positions
             .par_iter()
             .map_init(
                 || (IVec3::MAX, None),
-                |last, &position| self.contact(obstacles, position, last),
+                |last, &position| self.kernel(obstacles, position, last),
             )
             .collect();
-        let mut visitors = vec![Vec::new(); self.state.topology.len()];
-        for (parcel, contact) in (0..).zip(&contacts) {
-            for (cell, _) in
-                contact.cells.iter().zip(contact.weights).filter(|corner| corner.1 > 0.0)
+        let mut block_parcels = vec![Vec::new(); self.state.topology.len()];
+        for (parcel, kernel) in (0..).zip(&kernels) {
+            for (cell, _) in kernel.cells.iter().zip(kernel.weights).filter(|corner| corner.1 > 0.0)
             {
-                let visitors = &mut visitors[*cell as usize / VOXELS];
-                if visitors.last() != Some(&parcel) {
-                    visitors.push(parcel);
+                let block_parcels = &mut block_parcels[*cell as usize / VOXELS];
+                if block_parcels.last() != Some(&parcel) {
+                    block_parcels.push(parcel);
                 }
             }
         }
-        let air = par::map(visitors.len(), |block| {
-            if visitors[block].is_empty() { Vec::new() } else { self.air_in(block) }
+        let air = par::map(block_parcels.len(), |block| {
+            if block_parcels[block].is_empty() { Vec::new() } else { self.air_in(block) }
         });
-        Meeting { gas: self, obstacles, interval, contacts, visitors, air }
+        Coupling { gas: self, obstacles, interval, kernels, block_parcels, air }
     }
 
     /// Solid and missing cells give their weight to the others. `last` is the latest block looked up.
-    fn contact(
+    fn kernel(
         &self,
         obstacles: &Obstacles,
         position: Vec3,
         last: &mut (IVec3, Option<usize>),
-    ) -> Contact {
+    ) -> TrilinearWeights {
         let at = (position.as_dvec3() - self.domain.centre(IVec3::ZERO)) / self.domain.voxel_size;
         let floor = at.floor().clamp(DVec3::splat(-1e9), DVec3::splat(1e9));
         let (first, along) = (floor.as_ivec3(), (at - floor).as_vec3());
@@ -83,7 +82,7 @@ impl Gas {
             *last = (first >> 3, topology.find(first >> 3));
         }
         let home = last.1;
-        let mut contact = Contact::default();
+        let mut kernel = TrilinearWeights::default();
         for corner in 0..8 {
             let step = IVec3::new(corner as i32 >> 2, corner as i32 >> 1 & 1, corner as i32 & 1);
             let (cell, voxel) = (first + step, voxel_index(first + step));
@@ -92,15 +91,15 @@ impl Gas {
                 None => topology.find(cell >> 3),
             };
             if let Some(block) = block.filter(|&block| obstacles.fluid[block].get(voxel)) {
-                contact.cells[corner] = (block * VOXELS + voxel) as u32;
-                contact.weights[corner] =
+                kernel.cells[corner] = (block * VOXELS + voxel) as u32;
+                kernel.weights[corner] =
                     Vec3::select(step.cmpeq(IVec3::ONE), along, 1.0 - along).element_product();
             }
         }
-        let total: f32 = contact.weights.iter().sum();
-        contact.weights =
-            contact.weights.map(|weight| if total > 0.0 { weight / total } else { 0.0 });
-        contact
+        let total: f32 = kernel.weights.iter().sum();
+        kernel.weights =
+            kernel.weights.map(|weight| if total > 0.0 { weight / total } else { 0.0 });
+        kernel
     }
 
     fn air_in(&self, block: usize) -> Vec<Air> {
@@ -113,7 +112,7 @@ impl Gas {
         let [u, v, w] = &centred;
         let (heat, mass) = (&heat[block], &mass[block]);
         let kelvin = wide!(Block::from_fn(
-            |voxel| thermal.temperature(thermal.warmth_of(heat[voxel], mass[voxel]))
+            |voxel| thermal.temperature(thermal.overheat_of(heat[voxel], mass[voxel]))
         ));
         let air = |voxel: usize| Air {
             velocity: [u[voxel], v[voxel], w[voxel]],
@@ -127,7 +126,7 @@ impl Gas {
     }
 }
 
-impl Meeting<'_> {
+impl Coupling<'_> {
     pub fn ledger(&mut self) -> &mut Ledger {
         &mut self.gas.ledger
     }
@@ -155,7 +154,7 @@ impl Meeting<'_> {
     }
 
     fn corners(&self, parcel: usize) -> impl Iterator<Item = (&Air, f32)> {
-        let Contact { cells, weights } = &self.contacts[parcel];
+        let TrilinearWeights { cells, weights } = &self.kernels[parcel];
         let touched = cells.iter().zip(weights).filter(|corner| *corner.1 > 0.0);
         touched.map(|(&cell, &weight)| {
             (&self.air[cell as usize / VOXELS][cell as usize % VOXELS], weight)
@@ -205,7 +204,7 @@ impl Meeting<'_> {
         // The momentum that each cell gains, over the mass of the air that would fill it.
         let mut kicks = gas.scratch.take(topology.len());
         let fields = (
-            &self.visitors,
+            &self.block_parcels,
             &mut self.air,
             smoke,
             heat,
@@ -219,15 +218,18 @@ impl Meeting<'_> {
         let burnt = par::sum(blocks.map(
             |(
                 block,
-                ((visitors, air, smoke, heat, mass, depletion, release, dust, content), mut kicks),
+                (
+                    (block_parcels, air, smoke, heat, mass, depletion, release, dust, content),
+                    mut kicks,
+                ),
             )| {
                 kicks.iter_mut().for_each(|kicks| **kicks = Block::ZERO);
-                if visitors.is_empty() {
+                if block_parcels.is_empty() {
                     return 0.0;
                 }
                 let mut sums = vec![Deposit::default(); VOXELS];
-                for &parcel in visitors {
-                    let Contact { cells, weights } = &self.contacts[parcel as usize];
+                for &parcel in block_parcels {
+                    let TrilinearWeights { cells, weights } = &self.kernels[parcel as usize];
                     for (&cell, weight) in cells
                         .iter()
                         .zip(weights)
@@ -284,7 +286,7 @@ impl Meeting<'_> {
                 if [block]
                     .into_iter()
                     .chain(topology.beside(block, side))
-                    .all(|block| self.visitors[block].is_empty())
+                    .all(|block| self.block_parcels[block].is_empty())
                 {
                     continue;
                 }

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::advect::Paths;
-use super::follow::Survey;
+use super::activation::Extrema;
+use super::advect::Trajectories;
 use super::obstacles::Obstacles;
 use super::{Gas, State};
 use crate::grid::{Block, Field, Mask, VOXELS};
@@ -16,28 +16,33 @@ const FLOOR: f32 = 1e-3;
 const FUEL_FLOOR: f32 = 1e-9;
 const DEPLETION_FLOOR: f32 = 1e-7;
 /// A jump in expansion, as a speed through the active blocks' cross-section, over the top speed.
-const LURCH: f64 = 0.05;
+const EXPANSION_JUMP: f64 = 0.05;
 
 impl Gas {
     /// Thins each amount by the last swelling and carries it along the paths.
-    pub(super) fn transport(&mut self, paths: Paths, survey: &Survey, obstacles: &Obstacles) {
-        let State { velocity, smoke, heat, swelling, fire, .. } = &mut self.state;
-        paths.carry_velocity(velocity, obstacles, &mut self.scratch);
+    pub(super) fn transport(
+        &mut self,
+        trajectories: Trajectories,
+        extrema: &Extrema,
+        obstacles: &Obstacles,
+    ) {
+        let State { velocity, smoke, heat, dilation, fire, .. } = &mut self.state;
+        trajectories.advect_velocity(velocity, obstacles, &mut self.scratch);
         let (expands, cell_volume) = (self.thermal.expands, self.domain.cell_volume());
         // Returns what leaves by open faces.
-        let mut carry = |field: &mut Field, floor: f32, kind: Amount| {
-            let owed = if expands { thin(field, swelling, kind) } else { vec![0.0; field.len()] };
-            paths.carry(field, floor, &owed, obstacles, &mut self.scratch) * cell_volume
+        let mut advect = |field: &mut Field, floor: f32, kind: Amount| {
+            let owed = if expands { thin(field, dilation, kind) } else { vec![0.0; field.len()] };
+            trajectories.advect(field, floor, &owed, obstacles, &mut self.scratch) * cell_volume
         };
-        self.ledger.mass_out += carry(smoke, FLOOR * survey.faint_smoke(), Amount::Matter)
+        self.ledger.mass_out += advect(smoke, FLOOR * extrema.faint_smoke(), Amount::Matter)
             / self.settings.gas.extinction;
         self.ledger.heat_out +=
-            carry(heat, FLOOR * survey.faint_heat(), Amount::Heat) * self.thermal.enthalpy;
+            advect(heat, FLOOR * extrema.faint_heat(), Amount::Heat) * self.thermal.enthalpy;
         if let Some(fire) = fire {
-            self.ledger.mass_out += carry(&mut fire.fuel, FUEL_FLOOR, Amount::Matter);
-            carry(&mut fire.depletion, DEPLETION_FLOOR, Amount::Lack);
+            self.ledger.mass_out += advect(&mut fire.fuel, FUEL_FLOOR, Amount::Matter);
+            advect(&mut fire.depletion, DEPLETION_FLOOR, Amount::Depletion);
         }
-        paths.recycle(&mut self.scratch);
+        trajectories.recycle(&mut self.scratch);
 
         let State { smoke, heat, fire, content, .. } = &mut self.state;
         *content = par::map(smoke.len(), |block| {
@@ -48,58 +53,60 @@ impl Gas {
 
     /// Whether the expansion has jumped since it was `outflow`, by enough to rival the flow.
     /// Reflecting such a jump would carry a flow twice as strong as the real one, and leave eddies.
-    pub(super) fn has_lurched(&self, outflow: f64, survey: &Survey) -> bool {
+    pub(super) fn has_expansion_jumped(&self, outflow: f64, extrema: &Extrema) -> bool {
         let width =
             libm::cbrt((self.state.topology.len() * VOXELS) as f64) * self.domain.voxel_size;
-        (self.state.outflow - outflow).abs() > LURCH * f64::from(survey.speed) * width * width
+        (self.state.outflow - outflow).abs()
+            > EXPANSION_JUMP * f64::from(extrema.speed) * width * width
     }
 
     /// Finds the gas in each cell, before anything heats it or adds to it.
-    pub(super) fn weigh(&mut self) {
+    pub(super) fn compute_mass(&mut self) {
         let (State { mass, heat, .. }, thermal) = (&mut self.state, self.thermal);
         [*mass] = self.scratch.take(heat.len());
         mass.par_iter_mut().zip(&*heat).for_each(|(mass, heat)| {
-            wide!(mass.update(|voxel, _| thermal.mass(thermal.warmth(heat[voxel]))));
+            wide!(mass.update(|voxel, _| thermal.mass(thermal.overheat(heat[voxel]))));
         });
     }
 
     /// Finds the volume and density that each cell's gas takes at the air's pressure.
     pub(super) fn expand(&mut self, obstacles: &Obstacles, [from, to]: [f64; 2]) {
-        let (State { smoke, heat, mass, swelling, excess, content, outflow, .. }, thermal) =
+        let (State { smoke, heat, mass, dilation, excess, content, outflow, .. }, thermal) =
             (&mut self.state, self.thermal);
         excess.resize(smoke.len(), Block::ZERO);
-        let fields = (excess, &mut *swelling, content, &*smoke, &*heat, &*mass).into_par_iter();
-        let swollen = par::sum(fields.map(|(excess, swelling, content, smoke, heat, mass)| {
-            wide!({
-                if thermal.expands {
-                    let warmth =
-                        Block::from_fn(|voxel| thermal.warmth_of(heat[voxel], mass[voxel]));
-                    swelling.update(|voxel, _| mass[voxel] * (1.0 + warmth[voxel]) - 1.0);
-                    excess.update(|voxel, _| {
-                        thermal.mass(warmth[voxel]) - 1.0
-                            + max(
-                                smoke[voxel] * thermal.smoke_weight / (1.0 + swelling[voxel]),
-                                thermal.lightest * thermal.mass(warmth[voxel]),
-                            )
-                    });
-                } else {
-                    excess.update(|voxel, _| smoke[voxel] * thermal.smoke_weight - heat[voxel]);
-                }
-                *content |= excess.peak() != 0.0;
-                if thermal.expands { swelling.sum() } else { 0.0 }
-            })
-        }));
+        let fields = (excess, &mut *dilation, content, &*smoke, &*heat, &*mass).into_par_iter();
+        let total_dilation =
+            par::sum(fields.map(|(excess, dilation, content, smoke, heat, mass)| {
+                wide!({
+                    if thermal.expands {
+                        let overheat =
+                            Block::from_fn(|voxel| thermal.overheat_of(heat[voxel], mass[voxel]));
+                        dilation.update(|voxel, _| mass[voxel] * (1.0 + overheat[voxel]) - 1.0);
+                        excess.update(|voxel, _| {
+                            thermal.mass(overheat[voxel]) - 1.0
+                                + max(
+                                    smoke[voxel] * thermal.smoke_weight / (1.0 + dilation[voxel]),
+                                    thermal.lightest * thermal.mass(overheat[voxel]),
+                                )
+                        });
+                    } else {
+                        excess.update(|voxel, _| smoke[voxel] * thermal.smoke_weight - heat[voxel]);
+                    }
+                    *content |= excess.peak() != 0.0;
+                    if thermal.expands { dilation.sum() } else { 0.0 }
+                })
+            }));
         self.scratch.give([std::mem::take(mass)]);
-        *outflow = swollen * self.domain.cell_volume() / (to - from);
+        *outflow = total_dilation * self.domain.cell_volume() / (to - from);
 
-        if self.domain.is_sealed() && swollen != 0.0 {
+        if self.domain.is_sealed() && total_dilation != 0.0 {
             // The pressure of a sealed box is not followed: it vents evenly, at its own temperature.
             let cells: usize = obstacles.fluid.iter().map(Mask::count).sum();
-            let kept = (1.0 / (1.0 + swollen / cells as f64)) as f32;
-            let vented = par::sum((heat, swelling).into_par_iter().map(|(heat, swelling)| {
+            let kept = (1.0 / (1.0 + total_dilation / cells as f64)) as f32;
+            let vented = par::sum((heat, dilation).into_par_iter().map(|(heat, dilation)| {
                 let vented = heat.sum() * f64::from(1.0 - kept);
                 heat.update(|_, heat| heat * kept);
-                swelling.update(|_, swelling| (1.0 + swelling) * kept - 1.0);
+                dilation.update(|_, dilation| (1.0 + dilation) * kept - 1.0);
                 vented
             }));
             self.ledger.heat_out += vented * self.domain.cell_volume() * self.thermal.enthalpy;
@@ -112,22 +119,22 @@ enum Amount {
     Matter,
     Heat,
     /// Of oxygen, which added volume brings none of.
-    Lack,
+    Depletion,
 }
 
 /// Spreads each cell's amount over its new volume, and returns what no longer fits in each block.
-fn thin(field: &mut Field, swelling: &Field, kind: Amount) -> Vec<f64> {
-    let brought = f32::from(kind == Amount::Lack);
+fn thin(field: &mut Field, dilation: &Field, kind: Amount) -> Vec<f64> {
+    let brought = f32::from(kind == Amount::Depletion);
     // Shrinking may not make a new peak. A stagnant cell that radiates whatever heat transport
     // hands back to it would shrink for ever, and pile up soot.
     let peak = match kind {
         Amount::Matter => par::peak(field.par_iter().map(|values| wide!(values.peak()))),
         _ => f32::MAX,
     };
-    let excess = field.par_iter_mut().zip(swelling).map(|(values, swelling)| {
+    let excess = field.par_iter_mut().zip(dilation).map(|(values, dilation)| {
         wide!({
-            let whole = Block::from_fn(|voxel| values[voxel] + brought * swelling[voxel]);
-            values.update(|voxel, _| min(whole[voxel] / (1.0 + swelling[voxel]), peak));
+            let whole = Block::from_fn(|voxel| values[voxel] + brought * dilation[voxel]);
+            values.update(|voxel, _| min(whole[voxel] / (1.0 + dilation[voxel]), peak));
             Block::from_fn(|voxel| whole[voxel] - values[voxel]).sum()
         })
     });

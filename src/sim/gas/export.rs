@@ -23,13 +23,12 @@ const FIREBALL_KELVIN: f32 = 1000.0;
 
 impl Gas {
     pub fn frame(&self, frame_seconds: f64) -> Frame {
-        let (State { topology, smoke, heat, swelling, fire, .. }, thermal) =
+        let (State { topology, smoke, heat, dilation, fire, .. }, thermal) =
             (&self.state, self.thermal);
         let kelvin = |block: usize| {
-            let (heat, swelling) = (&heat[block], &swelling[block]);
-            wide!(Block::from_fn(
-                |voxel| thermal.temperature(thermal.warmth(heat[voxel] / (1.0 + swelling[voxel])))
-            ))
+            let (heat, dilation) = (&heat[block], &dilation[block]);
+            wide!(Block::from_fn(|voxel| thermal
+                .temperature(thermal.overheat(heat[voxel] / (1.0 + dilation[voxel])))))
         };
         let dust = fire
             .as_ref()

@@ -35,14 +35,13 @@ impl Gas {
         if let Some(grid) = temperature {
             // Fog volumes hold 0 where there is nothing.
             let thermal = self.thermal;
-            let warmth =
-                |kelvin| if kelvin >= COLDEST as f32 { thermal.warmth_at(kelvin) } else { 0.0 };
-            let heat = |kelvin| thermal.heat_of(warmth(kelvin), thermal.mass(warmth(kelvin)));
+            let overheat =
+                |kelvin| if kelvin >= COLDEST as f32 { thermal.overheat_at(kelvin) } else { 0.0 };
+            let heat = |kelvin| thermal.heat_of(overheat(kelvin), thermal.mass(overheat(kelvin)));
             self.state.heat = self.resample(grid, 0, 0.0, heat);
-            let thinned =
-                self.state.fire.is_some().then(|| {
-                    self.resample(grid, 0, 0.0, |kelvin| 1.0 - thermal.mass(warmth(kelvin)))
-                });
+            let thinned = self.state.fire.is_some().then(|| {
+                self.resample(grid, 0, 0.0, |kelvin| 1.0 - thermal.mass(overheat(kelvin)))
+            });
             if let (Some(fire), Some(thinned)) = (&mut self.state.fire, thinned) {
                 fire.depletion = thinned;
             }

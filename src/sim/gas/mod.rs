@@ -1,20 +1,20 @@
 //! Air that carries heat and smoke, at low Mach number, on a staggered sparse grid.
 
+mod activation;
 mod advect;
 mod bench;
 mod burn;
 pub(super) mod cases;
+mod cfl;
 mod couple;
 mod diffuse;
 mod domain;
 mod expand;
 mod export;
-mod follow;
 mod forces;
 mod initial;
 mod islands;
 mod obstacles;
-mod pace;
 mod poisson;
 mod project;
 mod radiate;
@@ -32,10 +32,10 @@ use std::sync::Arc;
 use glam::Vec3;
 use rayon::prelude::*;
 
+use super::checkpoint::checkpoint;
 use super::dust::Powder;
-use super::keep::keep;
 use super::ledger::Ledger;
-use super::movers::Movers;
+use super::solid_liquid::SolidLiquidSystem;
 use crate::error::{Error, Result};
 use crate::frame::Grid;
 use crate::grid::{Block, Field};
@@ -43,10 +43,10 @@ use crate::math::random::Random;
 use crate::par;
 use crate::scene::simulation::{Advection, GasSetup, Source};
 use crate::simd::wide;
-use advect::{Paths, by_block};
-pub use couple::Meeting;
+use activation::Extrema;
+use advect::{Trajectories, by_block};
+pub use couple::Coupling;
 use domain::Domain;
-use follow::Survey;
 use obstacles::{Collider, Obstacles};
 pub use radiate::STEFAN_BOLTZMANN;
 use scratch::Scratch;
@@ -74,7 +74,7 @@ pub struct Gas {
     pub affordable_voxels: f64,
 }
 
-keep!(Gas: ledger, state, work; fixed emitters;
+checkpoint!(Gas: ledger, state, work; fixed emitters;
 skip settings, domain, thermal, colliders, turbulence, disturbance, scratch, affordable_voxels);
 
 /// What the last frame took.
@@ -86,7 +86,7 @@ struct Work {
     residual: f32,
 }
 
-keep!(Work: steps, projections, iterations, residual);
+checkpoint!(Work: steps, projections, iterations, residual);
 
 impl Gas {
     pub fn new(settings: &GasSetup, start: f64, initial: &[Grid]) -> Result<Self> {
@@ -148,32 +148,35 @@ impl Gas {
     pub fn advance(
         &mut self,
         powders: &mut [Powder],
-        movers: &mut Movers,
+        solid_liquid: &mut SolidLiquidSystem,
         [mut time, end]: [f64; 2],
     ) -> Result<()> {
         self.work = Work::default();
         powders.iter_mut().for_each(|powder| powder.start_frame(self.domain.voxel_size as f32));
-        let stages = if self.settings.gas.advection == Advection::Reflection { 2 } else { 1 };
+        let substeps = if self.settings.gas.advection == Advection::Reflection { 2 } else { 1 };
         loop {
-            let survey = Survey::of(&self.state);
-            let pace = self.pace(&survey, powders, movers.solids.speed(), [time, end])?;
+            let extrema = Extrema::of(&self.state);
+            let cfl_limit =
+                self.cfl_limit(&extrema, powders, solid_liquid.solids.speed(), [time, end])?;
             if time >= end {
                 return Ok(());
             }
             let steps_left = match self.settings.gas.steps_per_frame {
                 Some(steps) => f64::from(steps.0) - self.work.steps as f64,
-                None => ((end - time) / (self.longest_step(&pace) * f64::from(stages))).ceil(),
+                None => {
+                    ((end - time) / (self.longest_step(&cfl_limit) * f64::from(substeps))).ceil()
+                }
             };
             let next = if steps_left > 1.0 { time + (end - time) / steps_left } else { end };
-            self.check_fixed_step(&pace, (next - time) / f64::from(stages))?;
-            self.follow(
-                &survey,
+            self.check_fixed_step(&cfl_limit, (next - time) / f64::from(substeps))?;
+            self.activate_topology(
+                &extrema,
                 powders,
-                &movers.solids,
+                &solid_liquid.solids,
                 [time, next],
-                pace.acceleration * (next - time),
+                cfl_limit.acceleration * (next - time),
             )?;
-            self.step(&survey, powders, movers, [time, next], stages)?;
+            self.step(&extrema, powders, solid_liquid, [time, next], substeps)?;
             self.work.steps += 1;
             time = next;
         }
@@ -185,16 +188,16 @@ impl Gas {
     /// takes, and the second stage's pressure only corrects the rest.
     fn step(
         &mut self,
-        survey: &Survey,
+        extrema: &Extrema,
         powders: &mut [Powder],
-        movers: &mut Movers,
+        solid_liquid: &mut SolidLiquidSystem,
         [from, to]: [f64; 2],
-        stages: u32,
+        substeps: u32,
     ) -> Result<()> {
         let (domain, topology) = (self.domain.clone(), self.state.topology.clone());
-        let length = (to - from) / f64::from(stages);
+        let length = (to - from) / f64::from(substeps);
         let trace = |gas: &mut Self| {
-            Paths::trace(
+            Trajectories::trace(
                 &domain,
                 &topology,
                 &gas.state.velocity,
@@ -204,46 +207,64 @@ impl Gas {
             )
         };
 
-        let (paths, outflow) = (trace(self), self.state.outflow);
+        let (trajectories, outflow) = (trace(self), self.state.outflow);
         let mut pressure = std::mem::take(&mut self.state.pressure);
-        let rescale = if self.state.stage_length > 0.0 {
-            (length / self.state.stage_length).min(2.0) as f32
+        let rescale = if self.state.substep_length > 0.0 {
+            (length / self.state.substep_length).min(2.0) as f32
         } else {
             0.0
         };
         pressure
             .par_iter_mut()
             .for_each(|block| wide!(block.update(|_, pressure| pressure * rescale)));
-        let obstacles =
-            self.stage(paths, survey, powders, movers, [from, from + length], &mut pressure)?;
+        let obstacles = self.substep(
+            trajectories,
+            extrema,
+            powders,
+            solid_liquid,
+            [from, from + length],
+            &mut pressure,
+        )?;
 
-        if stages == 2 {
-            let paths = trace(self);
-            if !self.has_lurched(outflow, survey) {
-                self.push(&pressure, &obstacles);
-                self.press_on(&mut movers.solids, &pressure, &obstacles, length);
+        if substeps == 2 {
+            let trajectories = trace(self);
+            if !self.has_expansion_jumped(outflow, extrema) {
+                self.apply_pressure_gradient(&pressure, &obstacles);
+                self.apply_pressure_to_solids(
+                    &mut solid_liquid.solids,
+                    &pressure,
+                    &obstacles,
+                    length,
+                );
             }
             let [mut correction] = self.scratch.take(topology.len());
             correction.par_iter_mut().for_each(|block| *block = Block::ZERO);
-            self.stage(paths, survey, powders, movers, [from + length, to], &mut correction)?;
+            self.substep(
+                trajectories,
+                extrema,
+                powders,
+                solid_liquid,
+                [from + length, to],
+                &mut correction,
+            )?;
             self.scratch.give([correction]);
         }
-        (self.state.pressure, self.state.stage_length) = (pressure, length);
+        (self.state.pressure, self.state.substep_length) = (pressure, length);
         Ok(())
     }
 
     /// The order of the physics.
-    fn stage(
+    fn substep(
         &mut self,
-        paths: Paths,
-        survey: &Survey,
+        trajectories: Trajectories,
+        extrema: &Extrema,
         powders: &mut [Powder],
-        movers: &mut Movers,
+        solid_liquid: &mut SolidLiquidSystem,
         interval: [f64; 2],
         pressure: &mut Field,
     ) -> Result<Obstacles> {
         let (wind, seconds) = (self.state.wind.as_dvec3(), interval[1] - interval[0]);
-        let sweeps = movers.advance(interval)?;
+        let sweeps = solid_liquid.advance(interval)?;
         let obstacles = Obstacles::new(
             &self.domain,
             &self.state.topology,
@@ -252,11 +273,11 @@ impl Gas {
             wind,
             interval,
         );
-        self.transport(paths, survey, &obstacles);
+        self.transport(trajectories, extrema, &obstacles);
         self.change_wind(interval[1]);
         self.diffuse(&obstacles, interval);
 
-        self.weigh();
+        self.compute_mass();
         self.decay(interval);
         self.emit(&obstacles, interval);
         self.burn_fuel(interval);
@@ -264,23 +285,23 @@ impl Gas {
         for powder in powders {
             if let Some(positions) = powder.positions(interval[1]) {
                 let pushes = powder.step(
-                    self.meet(&obstacles, &positions, interval),
+                    self.couple(&obstacles, &positions, interval),
                     positions,
                     &settings,
                     &sweeps,
                     interval,
                 );
-                movers.solids.receive(pushes, seconds);
+                solid_liquid.solids.receive(pushes, seconds);
             }
         }
         self.radiate(interval);
         self.expand(&obstacles, interval);
 
         self.apply_viscosity(&obstacles, interval);
-        movers.solids.receive(self.friction_on_solids(&obstacles, seconds), seconds);
+        solid_liquid.solids.receive(self.friction_on_solids(&obstacles, seconds), seconds);
         self.accelerate(&obstacles, interval);
         let outcome = self.project(pressure, &obstacles, seconds);
-        self.press_on(&mut movers.solids, pressure, &obstacles, seconds);
+        self.apply_pressure_to_solids(&mut solid_liquid.solids, pressure, &obstacles, seconds);
 
         self.work.projections += 1;
         self.work.iterations += outcome.iterations;
@@ -307,9 +328,9 @@ impl Gas {
     /// Cooling and dissipation, as exact exponentials.
     fn decay(&mut self, [from, to]: [f64; 2]) {
         let gas = &self.settings.gas;
-        let [warmth_left, smoke_left] =
+        let [overheat_left, smoke_left] =
             [&gas.cooling, &gas.dissipation].map(|rate| libm::exp(-rate.integral(from, to)) as f32);
-        if warmth_left == 1.0 && smoke_left == 1.0 {
+        if overheat_left == 1.0 && smoke_left == 1.0 {
             return;
         }
         let (State { smoke, heat, mass, .. }, thermal) = (&mut self.state, self.thermal);
@@ -320,7 +341,7 @@ impl Gas {
                     smoke.update(|_, smoke| smoke * smoke_left);
                     heat.update(|voxel, heat| {
                         thermal.heat_of(
-                            thermal.warmth_of(heat, mass[voxel]) * warmth_left,
+                            thermal.overheat_of(heat, mass[voxel]) * overheat_left,
                             mass[voxel],
                         )
                     });

@@ -8,7 +8,7 @@ use super::solids::{SolidNearby, Wetted};
 use crate::geom::{Pose, Thickened};
 use crate::grid::{Block, Mask, SIDE, Side, Topology, VOXELS, voxel_index, voxel_offset};
 use crate::scene::object::Body;
-use crate::sim::solid::Sweep;
+use crate::sim::solid::SweptSurface;
 use crate::simd::wide;
 
 /// A face less open than this is shut: slivers carry wild velocities.
@@ -57,7 +57,7 @@ impl Obstacles {
         domain: &Domain,
         topology: &Topology,
         colliders: &[Collider],
-        solids: &[Sweep],
+        solids: &[SweptSurface],
         wind: DVec3,
         [from, to]: [f64; 2],
     ) -> Self {
@@ -243,14 +243,14 @@ impl Cut {
     fn add_solid(&mut self, domain: &Domain, coord: IVec3, number: usize, solid: &SolidNearby) {
         let mut wetted = Vec::new();
         self.add_collider(domain, coord, |cell, axis, own| {
-            let Some((distance, spot)) = solid.at(cell, domain.face(cell, axis)) else {
+            let Some((distance, location)) = solid.at(cell, domain.face(cell, axis)) else {
                 return (1.0, 0.0);
             };
             let open = if 0.5 + distance < SLIVER { 0.0 } else { 0.5 + distance as f32 };
             if let Some((voxel, _)) = own.filter(|&(_, so_far)| open < so_far) {
-                wetted.push(Wetted { axis, voxel, open, solid: number, spot });
+                wetted.push(Wetted { axis, voxel, open, solid: number, location });
             }
-            (open, solid.sweep.velocity(spot)[axis] as f32)
+            (open, solid.sweep.velocity(location)[axis] as f32)
         });
         self.wetted.retain(|face| self.open[2 * face.axis][face.voxel] == face.open);
         self.wetted.extend(wetted);

@@ -16,7 +16,7 @@ use crate::par;
 use crate::simd::wide;
 
 impl Gas {
-    /// Gives the velocity the divergence that `swelling` asks for. `pressure` is a guess on entry.
+    /// Gives the velocity the divergence that `dilation` asks for. `pressure` is a guess on entry.
     pub(super) fn project(
         &mut self,
         pressure: &mut Field,
@@ -26,33 +26,32 @@ impl Gas {
         let topology = self.state.topology.clone();
         let unknown =
             par::map(topology.len(), |block| self.within_rim(block).and(obstacles.unsealed(block)));
-        let matrix = Level::finest(&topology, &unknown, 0.0, |block| {
-            let cut = obstacles.cut(block);
-            if !self.density_varies(block) {
-                return cut.map(|cut| cut.open);
-            }
-            let mut conductances = [Block::ZERO; 6];
-            for (side, conductance) in Side::ALL.into_iter().zip(&mut conductances) {
-                *conductance = self.lightness(block, side);
-                if let Some(cut) = cut {
-                    wide!(
-                        conductance
-                            .update(|voxel, lightness| lightness * cut.open[side.index()][voxel])
-                    );
+        let matrix =
+            Level::finest(&topology, &unknown, 0.0, |block| {
+                let cut = obstacles.cut(block);
+                if !self.density_varies(block) {
+                    return cut.map(|cut| cut.open);
                 }
-            }
-            Some(conductances)
-        });
+                let mut conductances = [Block::ZERO; 6];
+                for (side, conductance) in Side::ALL.into_iter().zip(&mut conductances) {
+                    *conductance = self.inverse_density(block, side);
+                    if let Some(cut) = cut {
+                        wide!(conductance.update(|voxel, inverse_density| inverse_density
+                            * cut.open[side.index()][voxel]));
+                    }
+                }
+                Some(conductances)
+            });
 
         let [mut rhs] = self.scratch.take(topology.len());
-        let speed_per_swelling = (self.domain.voxel_size / step) as f32;
+        let speed_per_dilation = (self.domain.voxel_size / step) as f32;
         let net = par::sum((&mut rhs, &mut *pressure).into_par_iter().enumerate().map(
             |(block, (rhs, pressure))| {
                 self.inflow(block, obstacles, rhs);
                 wide!({
                     if self.thermal.expands {
-                        let swelling = &self.state.swelling[block];
-                        rhs.update(|voxel, inflow| inflow + swelling[voxel] * speed_per_swelling);
+                        let dilation = &self.state.dilation[block];
+                        rhs.update(|voxel, inflow| inflow + dilation[voxel] * speed_per_dilation);
                     }
                     matrix.stencil(block).keep_unknowns(rhs);
                     matrix.stencil(block).keep_unknowns(pressure);
@@ -66,23 +65,23 @@ impl Gas {
             rhs.par_iter_mut().for_each(|rhs| rhs.update(|_, value| value - mean));
         }
 
-        let tolerance = self.settings.gas.tolerance as f32 * speed_per_swelling;
+        let tolerance = self.settings.gas.tolerance as f32 * speed_per_dilation;
         let outcome = poisson::solve(&matrix, pressure, &mut rhs, tolerance, &mut self.scratch);
         self.scratch.give([rhs]);
-        self.push(pressure, obstacles);
-        Outcome { residual: outcome.residual / speed_per_swelling, ..outcome }
+        self.apply_pressure_gradient(pressure, obstacles);
+        Outcome { residual: outcome.residual / speed_per_dilation, ..outcome }
     }
 
     /// Accelerates the gas down the gradient of `pressure`.
-    pub(super) fn push(&mut self, pressure: &Field, obstacles: &Obstacles) {
+    pub(super) fn apply_pressure_gradient(&mut self, pressure: &Field, obstacles: &Obstacles) {
         let mut velocity = std::mem::take(&mut self.state.velocity);
         by_block(&mut velocity).enumerate().for_each(|(block, velocity)| {
             let varies = self.density_varies(block);
             for (axis, velocity) in velocity.into_iter().enumerate() {
                 let side = Side::low(axis);
                 let varying;
-                let lightness = if varies {
-                    varying = self.lightness(block, side);
+                let inverse_density = if varies {
+                    varying = self.inverse_density(block, side);
                     &varying
                 } else {
                     &const { Block::filled(1.0) }
@@ -90,7 +89,7 @@ impl Gas {
                 wide!(simd => {
                     self.state.topology.adjacent_rows(simd, (pressure, 0.0), (block, side), #[inline(always)] |row, own, below| {
                         let speed = &mut velocity.rows_mut()[row];
-                        let gain = (below - own) * f32x8::load_array_ref(simd, &lightness.rows()[row]);
+                        let gain = (below - own) * f32x8::load_array_ref(simd, &inverse_density.rows()[row]);
                         *speed = (f32x8::load_array_ref(simd, speed) + gain).to_array();
                     });
                     obstacles.impose(block, axis, velocity);
@@ -105,10 +104,10 @@ impl Gas {
     }
 
     /// ρ₀/ρ on one face of each cell.
-    fn lightness(&self, block: usize, side: Side) -> Block {
-        let mut lightness = self.excess_on_faces(block, side);
-        wide!(lightness.update(|_, excess| 1.0 / (1.0 + excess)));
-        lightness
+    fn inverse_density(&self, block: usize, side: Side) -> Block {
+        let mut inverse_density = self.excess_on_faces(block, side);
+        wide!(inverse_density.update(|_, excess| 1.0 / (1.0 + excess)));
+        inverse_density
     }
 
     /// ρ/ρ₀ − 1 on one face of each cell.

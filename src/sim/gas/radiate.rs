@@ -49,7 +49,7 @@ impl Gas {
                 );
                 wide!({
                     let kelvin = Block::from_fn(|voxel| {
-                        thermal.temperature(thermal.warmth_of(heat[voxel], mass[voxel]))
+                        thermal.temperature(thermal.overheat_of(heat[voxel], mass[voxel]))
                     });
                     glow.update(|voxel, _| power(kelvin[voxel]) - power(thermal.air_temperature));
                     opacity.update(|voxel, _| {
@@ -81,11 +81,11 @@ impl Gas {
                 let gain = Block::from_fn(|voxel| {
                     let arriving =
                         (a[voxel] + b[voxel]) + (c[voxel] + d[voxel]) + (e[voxel] + f[voxel]);
-                    let warmth = thermal.warmth_of(heat[voxel], mass[voxel]);
-                    let kelvin = thermal.temperature(warmth);
+                    let overheat = thermal.overheat_of(heat[voxel], mass[voxel]);
+                    let kelvin = thermal.temperature(overheat);
                     // Implicit in the cell's own emission, so that no step overshoots.
                     let stiffness = 24.0 * opacity[voxel] * power(kelvin) / kelvin * per_flux
-                        / thermal.capacity(warmth, mass[voxel]);
+                        / thermal.capacity(overheat, mass[voxel]);
                     opacity[voxel] * (arriving - 6.0 * glow[voxel]) * per_flux / (1.0 + stiffness)
                 });
                 let per_joule = 1.0 / thermal.enthalpy as f32;

@@ -10,7 +10,7 @@ use super::Gas;
 use super::domain::Domain;
 use super::obstacles::Obstacles;
 use crate::grid::{Block, Field, SIDE, Side};
-use crate::sim::solid::{Near, Push, Solids, Spot, Sweep};
+use crate::sim::solid::{ClosestPoint, Solids, SurfaceImpulse, SurfacePoint, SweptSurface};
 
 /// In voxels: what thinner parts of a solid are grown to.
 const THICKNESS: f64 = 2.0;
@@ -21,11 +21,11 @@ const SURFACE_REACH: f64 = 1.5;
 
 /// A solid as one block sees it at the end of a step.
 pub struct SolidNearby<'a> {
-    pub sweep: &'a Sweep,
+    pub sweep: &'a SweptSurface,
     voxel_size: f64,
     first_cell: IVec3,
     /// The surface's nearest point to the middle of each cube of 2³ cells.
-    cubes: Vec<Option<Near>>,
+    cubes: Vec<Option<ClosestPoint>>,
 }
 
 /// A low face that a solid shuts in part or whole.
@@ -34,24 +34,26 @@ pub struct Wetted {
     pub voxel: usize,
     pub open: f32,
     pub solid: usize,
-    pub spot: Spot,
+    pub location: SurfacePoint,
 }
 
 impl<'a> SolidNearby<'a> {
     /// `None` if the block is clear of it.
-    pub fn new(sweep: &'a Sweep, domain: &Domain, block: IVec3) -> Option<Self> {
-        let (shell, voxel_size, first_cell) = (&sweep.shells[1], domain.voxel_size, block * SIDE);
+    pub fn new(sweep: &'a SweptSurface, domain: &Domain, block: IVec3) -> Option<Self> {
+        let (collision_mesh, voxel_size, first_cell) =
+            (&sweep.collision_meshes[1], domain.voxel_size, block * SIDE);
         let corner = domain.centre(first_cell);
         let reach = (CUBE_REACH + SURFACE_REACH) * voxel_size;
-        if !shell.may_touch([corner, corner + 7.0 * voxel_size], reach) {
+        if !collision_mesh.may_touch([corner, corner + 7.0 * voxel_size], reach) {
             return None;
         }
-        let middle = shell.nearest(corner + 3.5 * voxel_size, f64::INFINITY)?;
+        let middle = collision_mesh.nearest(corner + 3.5 * voxel_size, f64::INFINITY)?;
         let cube = |index: i32| {
             let offset = IVec3::new(index / 16, index / 4 % 4, index % 4).as_dvec3() * 2.0 + 0.5;
             let point = corner + offset * voxel_size;
             let least = middle.distance - (offset - 3.5).length() * voxel_size;
-            let near = (least < reach).then(|| shell.nearest(point, f64::INFINITY)).flatten();
+            let near =
+                (least < reach).then(|| collision_mesh.nearest(point, f64::INFINITY)).flatten();
             near.filter(|near| near.distance < reach)
         };
         let cubes: Vec<_> = (0..64).map(cube).collect();
@@ -60,22 +62,22 @@ impl<'a> SolidNearby<'a> {
 
     /// For a point of a cell: its distance in voxels from the grown solid, and the nearest spot.
     /// `None` if it is well clear.
-    pub fn at(&self, cell: IVec3, point: DVec3) -> Option<(f64, Spot)> {
+    pub fn at(&self, cell: IVec3, point: DVec3) -> Option<(f64, SurfacePoint)> {
         let cube = (cell - self.first_cell).clamp(IVec3::ZERO, IVec3::splat(SIDE - 1)) / 2;
         let mut near = self.cubes[(cube.x * 16 + cube.y * 4 + cube.z) as usize]?;
         let voxels = near.distance / self.voxel_size;
         if voxels > -(CUBE_REACH + SURFACE_REACH) {
             let reach = if voxels > 0.0 { SURFACE_REACH } else { CUBE_REACH - voxels + 0.1 };
-            near = self.sweep.shells[1].nearest(point, reach * self.voxel_size)?;
+            near = self.sweep.collision_meshes[1].nearest(point, reach * self.voxel_size)?;
         }
-        let growth = (THICKNESS - self.sweep.depth(near.spot) / self.voxel_size).max(0.0) / 2.0;
-        Some((near.distance / self.voxel_size - growth, near.spot))
+        let growth = (THICKNESS - self.sweep.depth(near.location) / self.voxel_size).max(0.0) / 2.0;
+        Some((near.distance / self.voxel_size - growth, near.location))
     }
 }
 
 impl Gas {
     /// Gives the solids their part of one push of the gas by `pressure`.
-    pub(super) fn press_on(
+    pub(super) fn apply_pressure_to_solids(
         &self,
         solids: &mut Solids,
         pressure: &Field,
@@ -96,7 +98,11 @@ impl Gas {
     }
 
     /// The momentum that viscosity has passed into the shut faces, which move with the solid.
-    pub(super) fn friction_on_solids(&self, obstacles: &Obstacles, seconds: f64) -> Vec<Push> {
+    pub(super) fn friction_on_solids(
+        &self,
+        obstacles: &Obstacles,
+        seconds: f64,
+    ) -> Vec<SurfaceImpulse> {
         let (state, voxel_size) = (&self.state, self.domain.voxel_size);
         let number = (self.settings.gas.viscosity * seconds / (voxel_size * voxel_size)) as f32;
         self.on_solids(
@@ -122,18 +128,18 @@ impl Gas {
         obstacles: &Obstacles,
         gain: impl Fn(usize, usize) -> Block + Sync,
         taken: fn(f32) -> f32,
-    ) -> Vec<Push> {
+    ) -> Vec<SurfaceImpulse> {
         let mass = self.thermal.air_density * self.domain.cell_volume();
         let blocks = (0..self.state.topology.len()).into_par_iter();
         let wetted = blocks.filter_map(|block| Some((block, &obstacles.cut(block)?.wetted)));
         let pushes =
             wetted.filter(|(_, faces)| !faces.is_empty()).flat_map_iter(|(block, faces)| {
                 let gains = [0, 1, 2].map(|axis| gain(block, axis));
-                faces.iter().filter_map(move |&Wetted { axis, voxel, open, solid, spot }| {
+                faces.iter().filter_map(move |&Wetted { axis, voxel, open, solid, location }| {
                     let impulse = mass * f64::from(gains[axis][voxel] * taken(open));
-                    (impulse != 0.0).then(|| Push {
+                    (impulse != 0.0).then(|| SurfaceImpulse {
                         solid,
-                        spot,
+                        location,
                         impulse: DVec3::AXES[axis] * impulse,
                     })
                 })

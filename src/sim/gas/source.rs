@@ -16,7 +16,7 @@ use crate::math::random::Random;
 use crate::par;
 use crate::scene::object::Body;
 use crate::scene::simulation::{GasSetup, Source};
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 
 /// A sweep of more poses than this is a jump, not a motion.
 const MOST_POSES: f64 = 4096.0;
@@ -35,10 +35,10 @@ pub struct Emitter {
     fed: Option<bool>,
 }
 
-keep!(Emitter: fed; skip settings, body, shape, noise, name);
+checkpoint!(Emitter: fed; skip settings, body, shape, noise, name);
 
 /// The places a source passes in one step, at even times.
-struct Sweep {
+struct SweptSource {
     shape: Arc<Thickened>,
     poses: Vec<Pose>,
     interval: [f64; 2],
@@ -101,14 +101,14 @@ impl Emitter {
         sweep.poses.iter().map(|pose| domain.cells_around(sweep.shape.bounds(pose))).collect()
     }
 
-    fn sweep(&self, interval: [f64; 2]) -> Option<Sweep> {
+    fn sweep(&self, interval: [f64; 2]) -> Option<SweptSource> {
         let interval @ [from, to] = self.running(interval)?;
         // An eighth of the thickness leaves scallops under 1 % of it.
         let count =
             (self.body.travel(interval) / (self.thickness() / 8.0)).ceil().clamp(1.0, MOST_POSES);
         let pose =
             |index: u32| self.body.pose(from + (to - from) * (f64::from(index) + 0.5) / count);
-        Some(Sweep {
+        Some(SweptSource {
             shape: self.shape.clone(),
             poses: (0..count as u32).map(pose).collect(),
             interval,
@@ -120,7 +120,7 @@ impl Emitter {
     /// then widened until it finds gas.
     fn footprints(
         &self,
-        sweep: &mut Sweep,
+        sweep: &mut SweptSource,
         domain: &Domain,
         topology: &Topology,
         obstacles: &Obstacles,
@@ -140,7 +140,7 @@ impl Emitter {
         }
     }
 
-    fn footprint(&self, sweep: &Sweep, domain: &Domain, coord: IVec3) -> Option<Footprint> {
+    fn footprint(&self, sweep: &SweptSource, domain: &Domain, coord: IVec3) -> Option<Footprint> {
         let [covered, mut weight] = sweep.coverage(domain, coord, DVec3::ZERO)?;
         let time = sweep.interval[1];
         let unevenness = self.settings.unevenness.at(time) as f32;
@@ -158,7 +158,7 @@ impl Emitter {
     }
 }
 
-impl Sweep {
+impl SweptSource {
     /// The largest and the summed coverage of points `shift` from the cell centres of a block.
     fn coverage(&self, domain: &Domain, coord: IVec3, shift: DVec3) -> Option<[Block; 2]> {
         let voxel_size = domain.voxel_size;
@@ -208,11 +208,11 @@ impl Gas {
                 (source.emit.heat.integral(from, to) / thermal.enthalpy * per_volume) as f32;
             let added_fuel = (source.emit.fuel.integral(from, to) * per_volume) as f32;
             let held_smoke = source.hold.density.as_ref().map(|density| density.at(to) as f32);
-            let held_warmth = source
+            let held_overheat = source
                 .hold
                 .temperature
                 .as_ref()
-                .map(|kelvin| thermal.warmth_at(kelvin.at(to) as f32));
+                .map(|kelvin| thermal.overheat_at(kelvin.at(to) as f32));
             let held_velocity = source.velocity.as_ref().map(|velocity| velocity.at(to).as_vec3());
 
             let fields =
@@ -228,13 +228,13 @@ impl Gas {
                     if let Some(held) = held_smoke {
                         smoke.update(|voxel, old| hold(old, held * uneven(voxel), covered[voxel]));
                     }
-                    if let Some(held) = held_warmth {
+                    if let Some(held) = held_overheat {
                         heat.update(|voxel, old| {
                             // A cold patch stays above half the held kelvin.
                             let patchy = (held * uneven(voxel)).max((held - 1.0) / 2.0);
-                            let warmth =
-                                hold(thermal.warmth_of(old, mass[voxel]), patchy, covered[voxel]);
-                            thermal.heat_of(warmth, mass[voxel])
+                            let overheat =
+                                hold(thermal.overheat_of(old, mass[voxel]), patchy, covered[voxel]);
+                            thermal.heat_of(overheat, mass[voxel])
                         });
                     }
                     smoke.update(|voxel, old| old + added_smoke * weight[voxel]);

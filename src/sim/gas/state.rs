@@ -5,10 +5,10 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use crate::grid::{Field, Side, Topology};
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 
 /// Smoke, heat and fuel are amounts per cell volume. Heating adds to them at once, and they thin
-/// out by `swelling` when the flow next carries them, so their sums are right at all times.
+/// out by `dilation` when the flow next carries them, so their sums are right at all times.
 #[derive(Default)]
 pub struct State {
     pub topology: Arc<Topology>,
@@ -21,13 +21,13 @@ pub struct State {
     /// See [`super::thermal`].
     pub heat: Field,
     /// The volume that each cell's gas is about to gain, in cell volumes.
-    pub swelling: Field,
+    pub dilation: Field,
     /// The sum of that over the stage's length, in m³/s.
     pub outflow: f64,
     pub fire: Option<FireFields>,
     /// The last stage's pressure and length, as a guess for the next.
     pub pressure: Field,
-    pub stage_length: f64,
+    pub substep_length: f64,
 
     // Worked out anew in each stage.
     /// The gas in each cell, between transport and expansion.
@@ -38,13 +38,13 @@ pub struct State {
     pub content: Vec<bool>,
 }
 
-keep!(State: velocity, wind, smoke, heat, swelling, outflow, pressure, stage_length; fixed fire;
-skip topology, mass, excess, content; then |state, tape| {
-    let coords = tape.pass(state.topology.coords().to_vec());
-    if tape.is_loading() {
+checkpoint!(State: velocity, wind, smoke, heat, dilation, outflow, pressure, substep_length; fixed fire;
+skip topology, mass, excess, content; then |state, archive| {
+    let coords = archive.transfer(state.topology.coords().to_vec());
+    if archive.is_loading() {
         state.topology = Arc::new(Topology::periodic(coords, state.topology.period()));
         let blocks = state.topology.len();
-        tape.require(state.lasting_fields().iter().all(|(field, _)| field.len() == blocks));
+        archive.require(state.persistent_fields().iter().all(|(field, _)| field.len() == blocks));
     }
 });
 
@@ -60,16 +60,16 @@ pub struct FireFields {
     pub dust: Field,
 }
 
-keep!(FireFields: fuel, depletion, release, dust);
+checkpoint!(FireFields: fuel, depletion, release, dust);
 
 impl State {
     /// The fields that outlive a step, each with its value in clear air.
-    pub fn lasting_fields(&mut self) -> Vec<(&mut Field, f32)> {
+    pub fn persistent_fields(&mut self) -> Vec<(&mut Field, f32)> {
         let moving = self.velocity.iter_mut().zip(self.wind.to_array());
         let fire = self.fire.iter_mut().flat_map(|fire| {
             [&mut fire.fuel, &mut fire.depletion, &mut fire.release, &mut fire.dust]
         });
-        let scalars = [&mut self.smoke, &mut self.heat, &mut self.swelling, &mut self.pressure]
+        let scalars = [&mut self.smoke, &mut self.heat, &mut self.dilation, &mut self.pressure]
             .into_iter()
             .chain(fire);
         moving.chain(scalars.map(|field| (field, 0.0))).collect()

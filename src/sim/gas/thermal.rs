@@ -1,6 +1,6 @@
 //! How heat, temperature and density relate.
 //!
-//! The gas carries `heat`: enthalpy above the air's, per volume, over ρ₀ c_p T₀. `warmth` is
+//! The gas carries `heat`: enthalpy above the air's, per volume, over ρ₀ c_p T₀. `overheat` is
 //! (T − T₀)/T₀, and `mass` is the gas in a cell over the air that would fill it.
 
 use crate::scene::simulation::{GasSetup, HOTTEST, Model};
@@ -16,7 +16,7 @@ const HEAT_CAPACITY: f64 = 3.5 * GAS_CONSTANT;
 /// which puts the adiabatic flames of creamer and propane near 2280 and 2340 K.
 const CAPACITY_SLOPE: f64 = 0.17;
 /// Keeps the gas above absolute zero.
-const LEAST_WARMTH: f32 = -0.99;
+const MIN_OVERHEAT: f32 = -0.99;
 
 #[derive(Clone, Copy)]
 pub struct Thermal {
@@ -29,7 +29,7 @@ pub struct Thermal {
     pub enthalpy: f64,
     /// Heat per mass is warmth + `bend` × warmth².
     bend: f32,
-    most_warmth: f32,
+    max_overheat: f32,
     /// Smoke mass, less the air that it displaces, over air mass, at an extinction of 1/m.
     pub smoke_weight: f32,
     /// Its volume over that of the air. Only a gas has any.
@@ -54,56 +54,56 @@ impl Thermal {
             air_density,
             enthalpy: air_density * HEAT_CAPACITY * air.temperature,
             bend: (slope * air.temperature / HEAT_CAPACITY) as f32,
-            most_warmth: (HOTTEST / air.temperature).max(2.0) as f32 - 1.0,
+            max_overheat: (HOTTEST / air.temperature).max(2.0) as f32 - 1.0,
             smoke_weight: (weight * (1.0 - bulk)) as f32,
             lightest: (1.0 / bulk.max(1.0) - 1.0) as f32,
             smoke_volume: (weight * bulk) as f32,
         }
     }
 
-    pub fn warmth_at(self, kelvin: f32) -> f32 {
+    pub fn overheat_at(self, kelvin: f32) -> f32 {
         (kelvin - self.air_temperature) / self.air_temperature
     }
 
     #[inline(always)]
-    pub fn temperature(self, warmth: f32) -> f32 {
-        self.air_temperature * (1.0 + min(warmth, self.most_warmth))
+    pub fn temperature(self, overheat: f32) -> f32 {
+        self.air_temperature * (1.0 + min(overheat, self.max_overheat))
     }
 
     /// Of gas that has expanded to the air's pressure.
     #[inline(always)]
-    pub fn warmth(self, heat: f32) -> f32 {
+    pub fn overheat(self, heat: f32) -> f32 {
         if !self.expands {
             return heat;
         }
         let rest = 1.0 - heat;
         min(
             2.0 * heat / max(rest + (rest * rest + 4.0 * self.bend * heat).sqrt(), 1e-9),
-            self.most_warmth,
+            self.max_overheat,
         )
     }
 
     /// Of gas at the air's pressure.
     #[inline(always)]
-    pub fn mass(self, warmth: f32) -> f32 {
-        if self.expands { 1.0 / (1.0 + min(warmth, self.most_warmth)) } else { 1.0 }
+    pub fn mass(self, overheat: f32) -> f32 {
+        if self.expands { 1.0 / (1.0 + min(overheat, self.max_overheat)) } else { 1.0 }
     }
 
     #[inline(always)]
-    pub fn warmth_of(self, heat: f32, mass: f32) -> f32 {
-        let per_mass = max(heat / mass, LEAST_WARMTH);
+    pub fn overheat_of(self, heat: f32, mass: f32) -> f32 {
+        let per_mass = max(heat / mass, MIN_OVERHEAT);
         2.0 * per_mass / (1.0 + (1.0 + 4.0 * self.bend * per_mass).sqrt())
     }
 
     #[inline(always)]
-    pub fn heat_of(self, warmth: f32, mass: f32) -> f32 {
-        let warmth = max(warmth, LEAST_WARMTH);
-        mass * warmth * (1.0 + self.bend * warmth)
+    pub fn heat_of(self, overheat: f32, mass: f32) -> f32 {
+        let overheat = max(overheat, MIN_OVERHEAT);
+        mass * overheat * (1.0 + self.bend * overheat)
     }
 
     /// In J/(m³·K).
     #[inline(always)]
-    pub fn capacity(self, warmth: f32, mass: f32) -> f32 {
-        (self.air_density * HEAT_CAPACITY) as f32 * mass * (1.0 + 2.0 * self.bend * warmth)
+    pub fn capacity(self, overheat: f32, mass: f32) -> f32 {
+        (self.air_density * HEAT_CAPACITY) as f32 * mass * (1.0 + 2.0 * self.bend * overheat)
     }
 }

@@ -39,7 +39,8 @@ impl Waves {
         let octave = |wave: usize| wave as f64 / WAVES_PER_OCTAVE as f64;
         let power: f64 = (0..count).map(|wave| libm::pow(FALLOFF, 2.0 * octave(wave)) / 2.0).sum();
         let waves = (0..count).filter_map(|wave| {
-            let [height, azimuth, twist, phase, pace] = [(); 5].map(|()| f64::from(random.unit()));
+            let [height, azimuth, twist, phase, jitter] =
+                [(); 5].map(|()| f64::from(random.unit()));
             let z = 2.0 * height - 1.0;
             let across = (1.0 - z * z).sqrt();
             let direction =
@@ -53,7 +54,7 @@ impl Waves {
             (wavelength >= SHORTEST * voxel_size).then(|| Wave {
                 number,
                 // Kolmogorov: an eddy's turnover time goes as its size to the power 2/3.
-                frequency: TAU / period * libm::exp2(octave(wave) * 2.0 / 3.0) * (0.5 + pace),
+                frequency: TAU / period * libm::exp2(octave(wave) * 2.0 / 3.0) * (0.5 + jitter),
                 phase: TAU * phase,
                 amplitude: (sway * libm::pow(FALLOFF, octave(wave)) / power.sqrt()).as_vec3(),
                 cosines: Block::from_fn(|voxel| libm::cos(ahead(voxel)) as f32),

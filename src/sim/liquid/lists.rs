@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::Particle;
 use crate::geom::{Extent, GROUP, Neighbours, cell_order};
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 use crate::sim::sph::kernel::SUPPORT;
 use crate::sim::sph::lanes::{Floats, Vectors, members};
 use crate::simd::wide;
@@ -26,7 +26,7 @@ const LISTS_PER_SORT: u32 = 3;
 pub const BATCH: usize = 16;
 
 #[derive(Default)]
-pub struct Lists {
+pub struct NeighbourLists {
     pub batches: Vec<Batch>,
     /// The particles when the lists were made.
     pub anchors: Vec<Particle>,
@@ -36,7 +36,7 @@ pub struct Lists {
     made: u32,
 }
 
-keep!(Lists: batches, anchors, age, steps_left, made);
+checkpoint!(NeighbourLists: batches, anchors, age, steps_left, made);
 
 #[derive(Default)]
 pub struct Batch {
@@ -45,7 +45,7 @@ pub struct Batch {
     starts: [usize; BATCH + 1],
 }
 
-keep!(Batch: neighbours, starts);
+checkpoint!(Batch: neighbours, starts);
 
 impl Batch {
     pub fn neighbours(&self) -> &[u32] {
@@ -59,7 +59,7 @@ impl Batch {
     }
 }
 
-impl Lists {
+impl NeighbourLists {
     /// Makes new lists if these have run out, which may reorder the particles.
     pub fn refresh(&mut self, particles: &mut Vec<Particle>, spacing: f32, step: f32) {
         if self.steps_left > 0 {

@@ -12,8 +12,8 @@ mod walls;
 
 use glam::Vec3;
 
-use super::keep::keep;
-use super::solid::{Push, Solids, Sweep};
+use super::checkpoint::checkpoint;
+use super::solid::{Solids, SurfaceImpulse, SweptSurface};
 use crate::error::{Error, Result};
 pub use plan::Plan;
 use solver::Solver;
@@ -22,8 +22,8 @@ use solver::Solver;
 const DIVERGED: f64 = 0.1;
 
 /// In steps. In the longest, a solid strays under a particle's radius from where it was expected.
-const SHORTEST_TURN: f64 = 0.05;
-const LONGEST_TURN: f64 = 3.0;
+const MIN_COUPLING_INTERVAL: f64 = 0.05;
+const MAX_COUPLING_INTERVAL: f64 = 3.0;
 
 #[derive(Clone, Copy, Default)]
 struct Particle {
@@ -35,7 +35,7 @@ struct Particle {
     density: f32,
 }
 
-keep!(Particle: position, id, velocity, density);
+checkpoint!(Particle: position, id, velocity, density);
 
 impl Particle {
     fn compression(&self) -> f32 {
@@ -53,7 +53,7 @@ pub struct Pool {
     temperature: f32,
 }
 
-keep!(Pool: solver; skip plan, ends, temperature);
+checkpoint!(Pool: solver; skip plan, ends, temperature);
 
 impl Pool {
     pub fn new(plan: Plan, temperature: f64) -> Self {
@@ -76,15 +76,15 @@ impl Pool {
     /// How long it may push on the solids before they must answer. Sound may cross no more liquid
     /// than their surface weighs, and a surface that is lighter than a layer of particles rings on it
     /// faster than a whole step can follow.
-    pub fn longest_turn(&self, solids: &Solids) -> f64 {
+    pub fn max_coupling_interval(&self, solids: &Solids) -> f64 {
         let (liquids, spacing, step) =
             (self.plan.liquids.iter(), self.plan.spacing, self.plan.step().0);
         let densest = liquids.map(|(_, liquid)| liquid.density).fold(0.0, f64::max);
         let layers = solids.least_mass_per_area(spacing, step) / (densest * spacing);
         step * if layers < 1.0 {
-            layers.sqrt().max(SHORTEST_TURN)
+            layers.sqrt().max(MIN_COUPLING_INTERVAL)
         } else {
-            layers.floor().min(LONGEST_TURN)
+            layers.floor().min(MAX_COUPLING_INTERVAL)
         }
     }
 
@@ -94,14 +94,18 @@ impl Pool {
     }
 
     /// Returns what it gives the solids.
-    pub fn advance(&mut self, [from, to]: [f64; 2], solids: &[Sweep]) -> Result<Vec<Push>> {
+    pub fn advance(
+        &mut self,
+        [from, to]: [f64; 2],
+        solids: &[SweptSurface],
+    ) -> Result<Vec<SurfaceImpulse>> {
         let steps = self.steps(to - from);
         let (step, mut pushes) = ((to - from) / steps, Vec::new());
         let mut courses: Vec<_> = solids.iter().map(|sweep| sweep.split(steps as u64)).collect();
         for done in 0..steps as u64 {
             let time = from + done as f64 * step;
             let colliders = self.plan.colliders([time, time + step]);
-            let solids: Vec<Sweep> = courses.iter_mut().filter_map(Iterator::next).collect();
+            let solids: Vec<SweptSurface> = courses.iter_mut().filter_map(Iterator::next).collect();
             let compression = self.solver.step(&colliders, &solids, step as f32, &mut pushes);
             if compression.is_nan() || compression > DIVERGED {
                 return Err(self.diverged(time));

@@ -6,7 +6,7 @@ use glam::{DVec3, UVec3, Vec3};
 use crate::scene::liquid::Liquid;
 use crate::scene::object::Body;
 use crate::scene::simulation::Simulation;
-use crate::sim::solid::Sweep;
+use crate::sim::solid::SweptSurface;
 use crate::sim::sph::Colliders;
 
 /// Of the fastest flow. Still liquid is then compressed by half its square at the bottom, and by
@@ -33,7 +33,7 @@ pub struct Plan {
     pub bulk_modulus: f64,
     bodies: Vec<Body>,
     /// The finite-element solids at the start.
-    solids: Vec<Sweep>,
+    solids: Vec<SweptSurface>,
     ground: bool,
     start: f64,
 }
@@ -68,7 +68,7 @@ impl Plan {
         plans
     }
 
-    pub fn around(self, solids: Vec<Sweep>) -> Self {
+    pub fn around(self, solids: Vec<SweptSurface>) -> Self {
         Self { solids, ..self }
     }
 
@@ -126,7 +126,7 @@ impl Plan {
                 let near =
                     self.solids.iter().filter(|solid| solid.may_touch([site; 2], self.spacing));
                 let mut nearest =
-                    near.filter_map(|solid| solid.shells[0].nearest(site, f64::INFINITY));
+                    near.filter_map(|solid| solid.collision_meshes[0].nearest(site, f64::INFINITY));
                 nearest.all(|near| near.distance > clearance.into())
             })
             .map(|site| site.as_vec3())

@@ -8,13 +8,13 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use super::Particle;
-use super::lists::{BATCH, Batch, Lists};
+use super::lists::{BATCH, Batch, NeighbourLists};
 use super::plan::Plan;
 use super::reach::Reach;
-use super::walls::{Touch, solids_near};
+use super::walls::{BoundaryTerms, solids_near};
 use crate::geom::GROUP;
-use crate::sim::keep::keep;
-use crate::sim::solid::{Push, Sweep};
+use crate::sim::checkpoint::checkpoint;
+use crate::sim::solid::{SurfaceImpulse, SweptSurface};
 use crate::sim::sph::kernel::SUPPORT;
 use crate::sim::sph::lanes::{Floats, HALF, HalfFloats, HalfVectors, Vectors, floats, members};
 use crate::sim::sph::spline::{self, LATTICE_MOMENT, LATTICE_WEIGHT};
@@ -57,7 +57,7 @@ struct Constants {
 pub struct Solver {
     pub particles: Vec<Particle>,
     constants: Constants,
-    lists: Lists,
+    lists: NeighbourLists,
     /// For each entry of each batch.
     reaches: Vec<Vec<Reach>>,
     stresses: Vec<Stress>,
@@ -65,7 +65,7 @@ pub struct Solver {
     forces: Vec<Vec3>,
 }
 
-keep!(Solver: lists; fixed particles; skip constants, reaches, stresses, forces);
+checkpoint!(Solver: lists; fixed particles; skip constants, reaches, stresses, forces);
 
 impl Solver {
     /// `ends` holds the id after each liquid's last.
@@ -85,7 +85,7 @@ impl Solver {
         Self {
             stresses: vec![Stress::default(); particles.len()],
             forces: vec![Vec3::ZERO; particles.len()],
-            lists: Lists::default(),
+            lists: NeighbourLists::default(),
             reaches: Vec::new(),
             particles,
             constants,
@@ -97,9 +97,9 @@ impl Solver {
     pub fn step(
         &mut self,
         colliders: &Colliders,
-        solids: &[Sweep],
+        solids: &[SweptSurface],
         step: f32,
-        pushes: &mut Vec<Push>,
+        pushes: &mut Vec<SurfaceImpulse>,
     ) -> f64 {
         let Self { particles, constants, lists, reaches, stresses, forces } = self;
         lists.refresh(particles, constants.spacing, step);
@@ -109,13 +109,13 @@ impl Solver {
             reaches.clear();
             reaches.reserve_exact(batch.neighbours().len());
             reaches.resize(batch.neighbours().len(), Reach::default());
-            wide!(simd => constants.weigh(simd, particles, (at * BATCH, batch), reaches, out));
-            constants.press(&particles[at * CHUNK..], colliders, solids, out);
+            wide!(simd => constants.compute_density(simd, particles, (at * BATCH, batch), reaches, out));
+            constants.compute_pressure(&particles[at * CHUNK..], colliders, solids, out);
         });
         let batches = forces.par_chunks_mut(CHUNK).zip(&lists.batches).zip(&*reaches);
         batches.enumerate().for_each(|(at, ((out, batch), reaches))| {
             let batch = (at * CHUNK, batch);
-            wide!(simd => constants.push(simd, particles, stresses, batch, reaches, out));
+            wide!(simd => constants.compute_forces(simd, particles, stresses, batch, reaches, out));
         });
         let advance = |(at, chunk): (usize, &mut [Particle])| {
             let (mut strayed, mut compression, mut pushes) = (0f32, 0.0, Vec::new());
@@ -144,14 +144,15 @@ impl Constants {
     }
 
     #[inline]
-    fn is_clear(&self, point: Vec3, colliders: &Colliders, solids: &[Sweep]) -> bool {
-        let is_near = |solid: &Sweep| solid.may_touch([point.as_dvec3(); 2], self.spacing.into());
+    fn is_clear(&self, point: Vec3, colliders: &Colliders, solids: &[SweptSurface]) -> bool {
+        let is_near =
+            |solid: &SweptSurface| solid.may_touch([point.as_dvec3(); 2], self.spacing.into());
         colliders.is_clear(point, self.spacing) && !solids.iter().any(is_near)
     }
 
     /// The density that other particles give those of a batch, whose first group is `first`.
     #[inline(always)]
-    fn weigh<S: Simd>(
+    fn compute_density<S: Simd>(
         &self,
         simd: S,
         particles: &[Particle],
@@ -178,17 +179,17 @@ impl Constants {
 
     /// Adds the solids' density, and finds the pressure. There is no tension, which would clump
     /// the particles of a free surface.
-    fn press(
+    fn compute_pressure(
         &self,
         particles: &[Particle],
         colliders: &Colliders,
-        solids: &[Sweep],
+        solids: &[SweptSurface],
         out: &mut [Stress],
     ) {
         for (particle, stress) in particles.iter().zip(out) {
             if !self.is_clear(particle.position, colliders, solids) {
                 stress.density +=
-                    Touch::at(particle.position, self.spacing, colliders, solids).density;
+                    BoundaryTerms::at(particle.position, self.spacing, colliders, solids).density;
             }
             let density = stress.density;
             let ahead = density + SOUND_DAMPING * (density - particle.density);
@@ -201,7 +202,7 @@ impl Constants {
     /// the density's own kernel: any other makes energy, and still water boils. `first` is the batch's
     /// first particle.
     #[inline(always)]
-    fn push<S: Simd>(
+    fn compute_forces<S: Simd>(
         &self,
         simd: S,
         particles: &[Particle],
@@ -255,16 +256,16 @@ impl Constants {
         particle: &mut Particle,
         (stress, mut force): (Stress, Vec3),
         colliders: &Colliders,
-        solids: &[Sweep],
+        solids: &[SweptSurface],
         step: f32,
-        pushes: &mut Vec<Push>,
+        pushes: &mut Vec<SurfaceImpulse>,
     ) {
         let (phase, before) = (self.phase(particle), particle.position);
         let is_clear = self.is_clear(before, colliders, solids);
         let volume = self.spacing * self.spacing * self.spacing;
         if !is_clear {
             let from_walls = |solids| {
-                let touch = Touch::at(before, self.spacing, colliders, solids);
+                let touch = BoundaryTerms::at(before, self.spacing, colliders, solids);
                 // The shear of no slip across half a spacing, on a layer one spacing thick.
                 let friction =
                     2.0 * phase.wall_viscosity * touch.grip / (self.spacing * self.spacing);
@@ -274,7 +275,7 @@ impl Constants {
             force += from_all;
             if let Some((solid, near)) = near.min_by(|a, b| a.1.distance.total_cmp(&b.1.distance)) {
                 let impulse = ((from_walls(&[]) - from_all) * (volume * step)).as_dvec3();
-                pushes.push(Push { solid, spot: near.spot, impulse });
+                pushes.push(SurfaceImpulse { solid, location: near.location, impulse });
             }
         }
         particle.velocity += (force / phase.density - Vec3::Z * self.gravity) * step;
@@ -285,7 +286,7 @@ impl Constants {
             let (Particle { position, velocity, .. }, mass) =
                 (particle, f64::from(phase.density * volume));
             let blow = stop_at_solids(solids, before, position, velocity, [radius, 0.0]);
-            pushes.extend(blow.map(|blow| Push { impulse: blow.impulse * mass, ..blow }));
+            pushes.extend(blow.map(|blow| SurfaceImpulse { impulse: blow.impulse * mass, ..blow }));
             colliders.collide(before, position, velocity, radius, 0.0);
         }
     }

@@ -140,7 +140,7 @@ fn kept_lists_hold_every_neighbour_throughout_a_splash() {
             let cube = |x: f32| x.max(0.0) * x * x;
             let qs = before.iter().map(|other| other.distance(point) / 0.04);
             let sum: f32 = qs.map(|q| cube(1.0 - q) - 4.0 * cube(0.5 - q)).sum();
-            let walls = super::walls::Touch::at(point, 0.02, &colliders, &[]).density;
+            let walls = super::walls::BoundaryTerms::at(point, 0.02, &colliders, &[]).density;
             assert!((particle.density - walls - sum / LATTICE_WEIGHT).abs() < 1e-4);
         }
     }

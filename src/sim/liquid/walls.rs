@@ -3,14 +3,14 @@
 
 use glam::Vec3;
 
-use crate::sim::solid::{Near, Sweep};
+use crate::sim::solid::{ClosestPoint, SweptSurface};
 use crate::sim::sph::{Colliders, Surface};
 
 /// The share of a lattice's density that comes from the next layer.
 const LAYER_SHARE: f32 = 0.149_68;
 
 #[derive(Default)]
-pub struct Touch {
+pub struct BoundaryTerms {
     /// The relative density that the solids add.
     pub density: f32,
     /// How fast that falls away from them, per metre.
@@ -22,16 +22,18 @@ pub struct Touch {
 
 /// The finite-element solids within `reach` of a point at the start of the step, by their number.
 pub fn solids_near(
-    solids: &[Sweep],
+    solids: &[SweptSurface],
     point: Vec3,
     reach: f32,
-) -> impl Iterator<Item = (usize, Near)> {
-    let near = move |sweep: &Sweep| sweep.shells[0].nearest(point.as_dvec3(), reach.into());
+) -> impl Iterator<Item = (usize, ClosestPoint)> {
+    let near = move |sweep: &SweptSurface| {
+        sweep.collision_meshes[0].nearest(point.as_dvec3(), reach.into())
+    };
     solids.iter().enumerate().filter_map(move |(number, sweep)| Some((number, near(sweep)?)))
 }
 
-impl Touch {
-    pub fn at(point: Vec3, spacing: f32, colliders: &Colliders, solids: &[Sweep]) -> Self {
+impl BoundaryTerms {
+    pub fn at(point: Vec3, spacing: f32, colliders: &Colliders, solids: &[SweptSurface]) -> Self {
         // Of the solids on each of six sides only the nearest counts, so that a slab under a
         // tank's floor is not a second floor.
         let (mut shares, mut pushes) = ([Vec3::ZERO; 2], [Vec3::ZERO; 2]);
@@ -46,8 +48,10 @@ impl Touch {
             velocities += velocity * share;
         };
         colliders.surfaces(point, spacing, &mut add);
-        for (number, Near { spot, distance, normal }) in solids_near(solids, point, spacing) {
-            let velocity = solids[number].velocity(spot).as_vec3();
+        for (number, ClosestPoint { location, distance, normal }) in
+            solids_near(solids, point, spacing)
+        {
+            let velocity = solids[number].velocity(location).as_vec3();
             add(Surface { distance: distance as f32, normal: normal.as_vec3(), velocity });
         }
         // Walls overlap in a corner: each counts only in the space that the others leave open.

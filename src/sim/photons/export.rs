@@ -39,7 +39,7 @@ impl Photons {
             velocity: self
                 .flying
                 .par_iter()
-                .map(|photon| photon.direction * (photon.pace * speed))
+                .map(|photon| photon.direction * (photon.relative_speed * speed))
                 .collect(),
             radius: column(&|photon| radius * glow(photon).sqrt()),
             temperature: vec![0.0; self.flying.len()],

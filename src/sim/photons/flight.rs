@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec3, Vec3A};
 
 use super::fog::Fog;
-use super::targets::{Course, Impact, Targets};
+use super::targets::{Impact, Targets, Trajectory};
 use super::{Photon, Tally};
 use crate::math::random::Random;
 use crate::optics::{D_LINE, Rgb, Scatter, Substance, wavelength_and_colour};
@@ -29,26 +29,26 @@ impl Flight<'_> {
         let mut random = Random::keyed(&[self.key, photon.id.into(), end.to_bits()]);
         let mut pinned = 0;
         for _ in 0..MOST_BOUNCES {
-            let speed = self.burst.speed * f64::from(photon.pace);
+            let speed = self.burst.speed * f64::from(photon.relative_speed);
             let velocity = photon.direction.as_dvec3() * speed;
-            let course = Course { time, position: photon.position, velocity };
-            let meeting = self.targets.first(&course);
-            let mut arrival = meeting.map_or(end, |meeting| meeting.time);
+            let trajectory = Trajectory { time, position: photon.position, velocity };
+            let intersection = self.targets.first(&trajectory);
+            let mut arrival = intersection.map_or(end, |intersection| intersection.time);
             let mut length = (arrival - time) * speed;
             let stopped = self.cross_medium(photon, length, &mut random);
             if let Some((distance, _)) = stopped {
                 (arrival, length) = (time + distance / speed, distance);
             }
-            (photon.position, time) = (course.at(arrival), arrival);
+            (photon.position, time) = (trajectory.at(arrival), arrival);
             photon.travelled += length as f32;
             photon.leg += length as f32;
             tally.metres += length;
 
-            match (stopped, meeting) {
+            match (stopped, intersection) {
                 (Some((_, fog)), _) => self.scatter(photon, fog, &mut random),
-                (None, Some(meeting)) => {
-                    let impact = self.targets.impact(&meeting);
-                    pinned = if length < 4.0 * impact.lift { pinned + 1 } else { 0 };
+                (None, Some(intersection)) => {
+                    let impact = self.targets.impact(&intersection);
+                    pinned = if length < 4.0 * impact.ray_offset { pinned + 1 } else { 0 };
                     self.bounce(photon, &impact, &mut random);
                 }
                 (None, None) => return,
@@ -114,8 +114,10 @@ impl Flight<'_> {
         let wavelength = if impact.material.disperses() { self.disperse(photon) } else { D_LINE };
         let bsdf = impact.material.bsdf(&impact.place, wavelength);
         let normal = impact.normal.as_vec3a();
-        let slowness = |pace: f32| impact.speed / (self.burst.speed * f64::from(pace));
-        let incoming = aberrated(photon.direction.into(), impact.normal, slowness(photon.pace));
+        let slowness =
+            |relative_speed: f32| impact.speed / (self.burst.speed * f64::from(relative_speed));
+        let incoming =
+            aberrated(photon.direction.into(), impact.normal, slowness(photon.relative_speed));
         let from_outside = incoming.dot(normal) < 0.0;
         // Near a silhouette, a smoothed normal can face away from a photon that the true one faces.
         let smooth = (incoming.dot(impact.shading) < 0.0) == from_outside;
@@ -134,12 +136,12 @@ impl Flight<'_> {
         if let Some((Substance::Glass(index), _)) = bsdf.gloss
             && impact.has_inside
         {
-            (photon.pace, photon.within) =
+            (photon.relative_speed, photon.within) =
                 if outside { (1.0, None) } else { (1.0 / index, impact.target) };
         }
         photon.direction =
-            aberrated(leaving.normalize(), impact.normal, -slowness(photon.pace)).into();
-        photon.position += impact.normal * (f64::from(side) * impact.lift);
+            aberrated(leaving.normalize(), impact.normal, -slowness(photon.relative_speed)).into();
+        photon.position += impact.normal * (f64::from(side) * impact.ray_offset);
     }
 
     /// A photon has had its wavelength all along, but shows it only once glass has sorted it.

@@ -20,7 +20,7 @@ use crate::geom::{Mesh, Morph};
 use crate::math::random::Random;
 use crate::optics::Cone;
 use crate::scene::burst::{Burst, BurstSetup};
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 use flight::Flight;
 use fog::Fog;
 use targets::Targets;
@@ -43,14 +43,14 @@ struct Photon {
     travelled: f32,
     leg: f32,
     /// Over the burst's speed: below 1 in glass.
-    pace: f32,
+    relative_speed: f32,
     /// The number of the target that it is in, if that is glass.
     within: Option<u16>,
     /// Whether its tint is that of its one wavelength.
     dispersed: bool,
 }
 
-keep!(Photon: position, direction, tint, id, bounces, travelled, leg, pace, within, dispersed);
+checkpoint!(Photon: position, direction, tint, id, bounces, travelled, leg, relative_speed, within, dispersed);
 
 /// What happened to some photons in one frame.
 #[derive(Default)]
@@ -63,7 +63,7 @@ struct Tally {
     overworked: bool,
 }
 
-keep!(Tally: metres, bounces; skip corners, overworked);
+checkpoint!(Tally: metres, bounces; skip corners, overworked);
 
 /// All the bursts of a scene.
 pub struct Bursts {
@@ -74,7 +74,7 @@ pub struct Bursts {
     solids: Vec<Morph>,
 }
 
-keep!(Bursts: time; fixed bursts; skip setup, solids);
+checkpoint!(Bursts: time; fixed bursts; skip setup, solids);
 
 impl Bursts {
     pub fn new(setup: &BurstSetup, start: f64, solids: Vec<Mesh>) -> Self {
@@ -135,7 +135,7 @@ struct Photons {
     last_frame: Tally,
 }
 
-keep!(Photons: launched, flying, paths, last_frame; skip name, settings, key, start);
+checkpoint!(Photons: launched, flying, paths, last_frame; skip name, settings, key, start);
 
 impl Photons {
     fn new(name: &str, settings: &Burst, seed: u64, start: f64) -> Self {
@@ -222,7 +222,7 @@ impl Photons {
             bounces: 0,
             travelled: 0.0,
             leg: 0.0,
-            pace: glass.map_or(1.0, |(_, index)| 1.0 / index),
+            relative_speed: glass.map_or(1.0, |(_, index)| 1.0 / index),
             within: glass.map(|(target, _)| target),
             dispersed: false,
         }

@@ -2,12 +2,12 @@
 
 use glam::{DQuat, DVec3};
 
-use super::targets::{Course, Impact, LIFT};
+use super::targets::{Impact, RAY_OFFSET, Trajectory};
 use crate::geom::{Encounter, Morph, Shape, ShapeHit};
 use crate::optics::Place;
 use crate::scene::material::Material;
 
-pub struct Bending<'a> {
+pub struct DeformingSolid<'a> {
     pub material: &'a Material,
     surface: &'a Morph,
     /// At the end of the frame.
@@ -17,7 +17,7 @@ pub struct Bending<'a> {
     seconds: f64,
 }
 
-impl<'a> Bending<'a> {
+impl<'a> DeformingSolid<'a> {
     pub fn new(surface: &'a Morph, material: &'a Material, [start, end]: [f64; 2]) -> Self {
         // Asked here, since finding it out takes all the threads.
         let (shape, is_closed) = (Shape::Mesh(surface.end.clone()), surface.end.is_closed());
@@ -29,12 +29,16 @@ impl<'a> Bending<'a> {
     }
 
     /// When and where.
-    pub fn meet(&self, course: &Course, until: f64) -> Option<(f64, DVec3, Encounter)> {
+    pub fn meet(&self, trajectory: &Trajectory, until: f64) -> Option<(f64, DVec3, Encounter)> {
         let [now, limit] =
-            [course.time - self.start, until - course.time].map(|t| t / self.seconds);
-        let path = course.velocity * self.seconds;
-        let met = self.surface.meet(now, course.position, path, limit)?;
-        Some((course.time + met.delay * self.seconds, course.position + path * met.delay, met))
+            [trajectory.time - self.start, until - trajectory.time].map(|t| t / self.seconds);
+        let path = trajectory.velocity * self.seconds;
+        let met = self.surface.meet(now, trajectory.position, path, limit)?;
+        Some((
+            trajectory.time + met.delay * self.seconds,
+            trajectory.position + path * met.delay,
+            met,
+        ))
     }
 
     pub fn impact(&self, target: usize, position: DVec3, met: &Encounter) -> Impact<'a> {
@@ -47,7 +51,7 @@ impl<'a> Bending<'a> {
             material: self.material,
             place: Place { position: rest, outward, uv, tint: detail.colour.into(), blur: 0.0 },
             position,
-            lift: LIFT * (1.0 + position.abs().max_element()),
+            ray_offset: RAY_OFFSET * (1.0 + position.abs().max_element()),
             normal: met.normal,
             shading: (DQuat::from_rotation_arc(detail.normal, met.normal) * detail.shading)
                 .as_vec3a(),

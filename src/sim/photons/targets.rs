@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec3A};
 
-use super::solids::Bending;
+use super::solids::DeformingSolid;
 use crate::geom::{Encounter, Morph, Pose, Shape, ShapeHit, box_span};
 use crate::optics::{Place, Rgb};
 use crate::scene::burst::BurstSetup;
@@ -11,11 +11,11 @@ use crate::scene::object::Body;
 
 /// Seen from a body that turns or changes speed, a photon's path is curved. It is followed in
 /// chords that stray by at most this many metres,
-const SAG: f64 = 1e-6;
+const CHORD_TOLERANCE: f64 = 1e-6;
 /// unless a frame would need more of them than this.
 const MOST_CHORDS: f64 = 1024.0;
 /// A photon leaves a surface this far off it, as a share of its coordinates.
-pub const LIFT: f64 = 1e-10;
+pub const RAY_OFFSET: f64 = 1e-10;
 
 pub struct Targets<'a> {
     /// The start and the end of the frame, in seconds.
@@ -23,7 +23,7 @@ pub struct Targets<'a> {
     ground: Option<&'a Material>,
     bodies: Vec<Target<'a>>,
     /// Their numbers follow those of the bodies.
-    solids: Vec<Bending<'a>>,
+    solids: Vec<DeformingSolid<'a>>,
 }
 
 struct Target<'a> {
@@ -33,17 +33,17 @@ struct Target<'a> {
     pose: Pose,
     /// A box around all its poses, and the stretches of time between them. Empty if it is still.
     swept: [DVec3; 2],
-    stretches: Vec<Stretch>,
+    segments: Vec<MotionSegment>,
 }
 
-struct Stretch {
+struct MotionSegment {
     times: [f64; 2],
     poses: [Pose; 2],
 }
 
 /// A photon's way from now on, if nothing stops it.
 #[derive(Clone, Copy)]
-pub struct Course {
+pub struct Trajectory {
     pub time: f64,
     pub position: DVec3,
     pub velocity: DVec3,
@@ -51,7 +51,7 @@ pub struct Course {
 
 /// When a course meets a target, and where in the target's frame.
 #[derive(Clone, Copy)]
-pub struct Meeting {
+pub struct Intersection {
     pub time: f64,
     /// `None` is the ground.
     target: Option<usize>,
@@ -68,7 +68,7 @@ pub struct Impact<'a> {
     pub place: Place,
     pub position: DVec3,
     /// How far off the surface is safely off it.
-    pub lift: f64,
+    pub ray_offset: f64,
     /// Both point outwards.
     pub normal: DVec3,
     pub shading: Vec3A,
@@ -92,7 +92,7 @@ impl<'a> Targets<'a> {
             solids: solids
                 .iter()
                 .zip(&setup.solids)
-                .map(|(surface, material)| Bending::new(surface, material, span))
+                .map(|(surface, material)| DeformingSolid::new(surface, material, span))
                 .collect(),
         }
     }
@@ -119,17 +119,17 @@ impl<'a> Targets<'a> {
 
     /// The first meeting before the end of the frame.
     #[inline]
-    pub fn first(&self, course: &Course) -> Option<Meeting> {
+    pub fn first(&self, trajectory: &Trajectory) -> Option<Intersection> {
         let (mut until, mut first) = (self.span[1], None);
-        let landing = -course.position.z / course.velocity.z;
+        let landing = -trajectory.position.z / trajectory.velocity.z;
         if self.ground.is_some()
             && landing >= 0.0
-            && course.time + landing < until
-            && course.velocity.z < 0.0
+            && trajectory.time + landing < until
+            && trajectory.velocity.z < 0.0
         {
-            until = course.time + landing;
-            let local = course.at(until).with_z(0.0);
-            first = Some(Meeting {
+            until = trajectory.time + landing;
+            let local = trajectory.at(until).with_z(0.0);
+            first = Some(Intersection {
                 time: until,
                 target: None,
                 local,
@@ -138,25 +138,28 @@ impl<'a> Targets<'a> {
             });
         }
         for (number, target) in self.bodies.iter().enumerate() {
-            if let Some((time, local, hit)) = target.meet(course, until) {
+            if let Some((time, local, hit)) = target.meet(trajectory, until) {
                 (until, first) = (
                     time,
-                    Some(Meeting { time, target: Some(number), local, hit, encounter: None }),
+                    Some(Intersection { time, target: Some(number), local, hit, encounter: None }),
                 );
             }
         }
         for (number, solid) in (self.bodies.len()..).zip(&self.solids) {
-            if let Some((time, local, met)) = solid.meet(course, until) {
+            if let Some((time, local, met)) = solid.meet(trajectory, until) {
                 let (target, hit) = (Some(number), ShapeHit::default());
                 (until, first) =
-                    (time, Some(Meeting { time, target, local, hit, encounter: Some(met) }));
+                    (time, Some(Intersection { time, target, local, hit, encounter: Some(met) }));
             }
         }
         first
     }
 
     #[inline]
-    pub fn impact(&self, &Meeting { time, target, local, hit, encounter }: &Meeting) -> Impact<'a> {
+    pub fn impact(
+        &self,
+        &Intersection { time, target, local, hit, encounter }: &Intersection,
+    ) -> Impact<'a> {
         let place = |outward, uv, tint| Place { position: local, outward, uv, tint, blur: 0.0 };
         let Some(number) = target else {
             return Impact {
@@ -164,7 +167,7 @@ impl<'a> Targets<'a> {
                 material: self.ground.expect("only a ground is met"),
                 place: place(DVec3::Z, local.truncate().as_vec2(), Rgb::ONE),
                 position: local,
-                lift: LIFT,
+                ray_offset: RAY_OFFSET,
                 normal: DVec3::Z,
                 shading: Vec3A::Z,
                 speed: 0.0,
@@ -174,13 +177,13 @@ impl<'a> Targets<'a> {
         if let Some(met) = &encounter {
             return self.solids[number - self.bodies.len()].impact(number, local, met);
         }
-        let Target { body, material, pose, stretches, .. } = &self.bodies[number];
+        let Target { body, material, pose, segments, .. } = &self.bodies[number];
         let detail = body.shape.detail(local, &hit);
         let uv = if material.needs_uv() { body.shape.uv(local, &hit) } else { Default::default() };
-        let stretch = stretches.iter().find(|stretch| time < stretch.times[1]).or(stretches.last());
-        let pose = stretch.map_or(*pose, |stretch| stretch.pose(body, time));
+        let segment = segments.iter().find(|segment| time < segment.times[1]).or(segments.last());
+        let pose = segment.map_or(*pose, |segment| segment.pose(body, time));
         let (position, normal) = (pose.world_point(local), pose.rotation * detail.normal);
-        let speed = stretch.map_or(0.0, |Stretch { times, poses }| {
+        let speed = segment.map_or(0.0, |MotionSegment { times, poses }| {
             (poses[1].world_point(local) - poses[0].world_point(local)).dot(normal)
                 / (times[1] - times[0])
         });
@@ -189,8 +192,8 @@ impl<'a> Targets<'a> {
             material,
             place: place(detail.normal, uv, detail.colour.into()),
             position,
-            lift: LIFT * (1.0 + position.abs().max_element())
-                + if stretch.is_some() { SAG } else { 0.0 },
+            ray_offset: RAY_OFFSET * (1.0 + position.abs().max_element())
+                + if segment.is_some() { CHORD_TOLERANCE } else { 0.0 },
             normal,
             shading: (pose.rotation * detail.shading).as_vec3a(),
             speed,
@@ -199,7 +202,7 @@ impl<'a> Targets<'a> {
     }
 }
 
-impl Course {
+impl Trajectory {
     #[inline]
     pub fn at(&self, time: f64) -> DVec3 {
         self.position + self.velocity * (time - self.time)
@@ -212,53 +215,56 @@ impl<'a> Target<'a> {
         let mut corners: Vec<f64> = keys.into_iter().flatten().chain([from, to]).collect();
         corners.sort_by(f64::total_cmp);
         corners.dedup();
-        let mut stretches = Vec::new();
+        let mut segments = Vec::new();
         for pair in corners.windows(2) {
             let count = chords(body, [pair[0], pair[1]], speed);
             let time = |chord: f64| pair[0] + (pair[1] - pair[0]) * chord / count;
-            stretches.extend((0..count as u32).map(f64::from).map(|chord| {
+            segments.extend((0..count as u32).map(f64::from).map(|chord| {
                 let times =
                     [time(chord), if chord + 1.0 < count { time(chord + 1.0) } else { pair[1] }];
                 // Just before its end, since a key there may be a jump.
-                Stretch { times, poses: [body.pose(times[0]), body.pose(times[1].next_down())] }
+                MotionSegment {
+                    times,
+                    poses: [body.pose(times[0]), body.pose(times[1].next_down())],
+                }
             }));
         }
         let pose = body.pose(to.next_down());
-        let poses = || stretches.iter().flat_map(|stretch| stretch.poses);
+        let poses = || segments.iter().flat_map(|segment| segment.poses);
         let swept = poses()
             .map(|pose| body.shape.bounds(&pose))
             .fold(body.shape.bounds(&pose), |a, b| [a[0].min(b[0]), a[1].max(b[1])]);
         if poses().all(|other| other == pose) {
-            stretches.clear();
+            segments.clear();
         }
         let margin = 1e-3 * body.shape.reach();
-        Self { body, material, pose, swept: [swept[0] - margin, swept[1] + margin], stretches }
+        Self { body, material, pose, swept: [swept[0] - margin, swept[1] + margin], segments }
     }
 
     #[inline]
-    fn meet(&self, course: &Course, until: f64) -> Option<(f64, DVec3, ShapeHit)> {
+    fn meet(&self, trajectory: &Trajectory, until: f64) -> Option<(f64, DVec3, ShapeHit)> {
         let shape: &Shape = &self.body.shape;
-        if self.stretches.is_empty() {
-            let origin = self.pose.local_point(course.position);
-            let velocity = self.pose.rotation.transpose() * course.velocity;
-            let hit = shape.hit(origin, velocity, until - course.time)?;
-            return Some((course.time + hit.distance, origin + velocity * hit.distance, hit));
+        if self.segments.is_empty() {
+            let origin = self.pose.local_point(trajectory.position);
+            let velocity = self.pose.rotation.transpose() * trajectory.velocity;
+            let hit = shape.hit(origin, velocity, until - trajectory.time)?;
+            return Some((trajectory.time + hit.distance, origin + velocity * hit.distance, hit));
         }
-        let [enter, leave] = box_span(course.position, course.velocity, self.swept)?;
-        let (enter, leave) = (course.time + enter.max(0.0), until.min(course.time + leave));
-        let first = self.stretches.partition_point(|stretch| stretch.times[1] <= enter);
-        let near = self.stretches[first..].iter().take_while(|stretch| stretch.times[0] < leave);
-        near.into_iter().find_map(|stretch| {
-            let (start, end) = (course.time.max(stretch.times[0]), stretch.times[1]);
-            let from = stretch.pose(self.body, start).local_point(course.at(start));
-            let chord = stretch.poses[1].local_point(course.at(end)) - from;
+        let [enter, leave] = box_span(trajectory.position, trajectory.velocity, self.swept)?;
+        let (enter, leave) = (trajectory.time + enter.max(0.0), until.min(trajectory.time + leave));
+        let first = self.segments.partition_point(|segment| segment.times[1] <= enter);
+        let near = self.segments[first..].iter().take_while(|segment| segment.times[0] < leave);
+        near.into_iter().find_map(|segment| {
+            let (start, end) = (trajectory.time.max(segment.times[0]), segment.times[1]);
+            let from = segment.pose(self.body, start).local_point(trajectory.at(start));
+            let chord = segment.poses[1].local_point(trajectory.at(end)) - from;
             let hit = shape.hit(from, chord, ((until - start) / (end - start)).min(1.0))?;
             Some((start + (end - start) * hit.distance, from + chord * hit.distance, hit))
         })
     }
 }
 
-impl Stretch {
+impl MotionSegment {
     fn pose(&self, body: &Body, time: f64) -> Pose {
         if time <= self.times[0] {
             self.poses[0]
@@ -275,5 +281,5 @@ fn chords(body: &Body, [from, to]: [f64; 2], speed: f64) -> f64 {
     let turned = body.rotation.path_length(from, to).to_radians();
     let passing = speed * (to - from) + body.travel([from, to]);
     let sag = 4.0 * bend[0].max(bend[1]) + turned * passing / 2.0;
-    (sag / SAG).sqrt().ceil().clamp(1.0, MOST_CHORDS)
+    (sag / CHORD_TOLERANCE).sqrt().ceil().clamp(1.0, MOST_CHORDS)
 }

@@ -100,7 +100,8 @@ impl Model {
             ));
         }
         let diagonal = self.diagonals.iter().map(|&place| trace(&stiffness[place]));
-        let free_shift = SHIFT * diagonal.sum::<f64>() / (3.0 * self.lumps.iter().sum::<f64>());
+        let free_shift =
+            SHIFT * diagonal.sum::<f64>() / (3.0 * self.lumped_masses.iter().sum::<f64>());
         let shift = if rigid.is_empty() { 0.0 } else { free_shift };
         let block =
             |_, place: usize| stiffness[place] + DMat3::IDENTITY * (shift * self.mass[place]);

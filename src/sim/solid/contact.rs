@@ -4,7 +4,7 @@
 use glam::{DMat3, DVec3};
 
 use super::element::outer;
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 
 /// What touches what. It stays the same from step to step while they do.
 pub type Key = [u32; 4];
@@ -20,13 +20,13 @@ pub struct Contact {
     pub drift: DVec3,
     pub stiffness: f64,
     pub friction: f64,
-    pub memory: Memory,
-    pub grip: Option<Grip>,
+    pub history: ContactHistory,
+    pub linearised: Option<LinearisedContact>,
 }
 
 /// What a contact hands on from step to step.
 #[derive(Clone, Copy, Default)]
-pub struct Memory {
+pub struct ContactHistory {
     /// The part of the gap that is an overlap forgiven, because they had it when they first met.
     pub slack: f64,
     /// The force across the normal at the start of the step.
@@ -36,7 +36,7 @@ pub struct Memory {
     lean: DVec3,
 }
 
-keep!(Memory: slack, shear, load, lean);
+checkpoint!(ContactHistory: slack, shear, load, lean);
 
 /// How far Newton's method has got in a stage.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +50,7 @@ pub enum Phase {
 
 /// The linear law that stands in for a closed contact during one iteration of Newton's method.
 #[derive(Clone, Copy)]
-pub struct Grip {
+pub struct LinearisedContact {
     /// The force after this relative motion.
     motion: DVec3,
     pub force: DVec3,
@@ -74,40 +74,44 @@ impl Contact {
     /// Decides whether it is open, stuck or slipping. Friction's own estimate, `lean`, is a dual
     /// variable (Chan, Golub and Mulet 1999): without it a slip would overshoot every stop.
     pub fn update(&mut self, motion: DVec3, phase: Phase) {
-        let (normal, stiffness, memory) = (self.normal, self.stiffness, &mut self.memory);
+        let (normal, stiffness, history) = (self.normal, self.stiffness, &mut self.history);
         let pressing = -stiffness * (self.gap + normal.dot(motion));
-        if phase == Phase::Search || memory.load == 0.0 {
-            memory.load = pressing.max(0.0);
+        if phase == Phase::Search || history.load == 0.0 {
+            history.load = pressing.max(0.0);
         }
-        let (before, limit) = (self.grip.take(), self.friction * memory.load);
-        if memory.load == 0.0 {
-            memory.lean = DVec3::ZERO;
+        let (before, limit) = (self.linearised.take(), self.friction * history.load);
+        if history.load == 0.0 {
+            history.lean = DVec3::ZERO;
             return;
         }
-        if let Some(grip) = before.filter(|_| phase != Phase::Guess && limit > 0.0) {
-            let force = grip.force - grip.stiffness * (motion - grip.motion);
-            memory.lean = (force.reject_from_normalized(normal) / limit).clamp_length_max(1.0);
+        if let Some(linearised) = before.filter(|_| phase != Phase::Guess && limit > 0.0) {
+            let force = linearised.force - linearised.stiffness * (motion - linearised.motion);
+            history.lean = (force.reject_from_normalized(normal) / limit).clamp_length_max(1.0);
         }
-        let trial = (memory.shear - stiffness * motion).reject_from_normalized(normal);
+        let trial = (history.shear - stiffness * motion).reject_from_normalized(normal);
         let (along, mut share) = (outer(normal, normal), f64::from(limit > 0.0));
         let mut across = DMat3::IDENTITY - along;
         if trial.length() > limit {
-            let leaning = outer(memory.lean.reject_from_normalized(normal), trial.normalize());
+            let leaning = outer(history.lean.reject_from_normalized(normal), trial.normalize());
             across -= (leaning + leaning.transpose()) * 0.5;
             share = limit / trial.length();
         }
         let force = normal * pressing + trial * share;
-        self.grip = Some(Grip { motion, force, stiffness: (along + across * share) * stiffness });
+        self.linearised = Some(LinearisedContact {
+            motion,
+            force,
+            stiffness: (along + across * share) * stiffness,
+        });
     }
 
-    pub fn memory_for_next_step(&self) -> Memory {
-        let force = self.grip.map_or(DVec3::ZERO, |grip| grip.force);
+    pub fn history_for_next_step(&self) -> ContactHistory {
+        let force = self.linearised.map_or(DVec3::ZERO, |linearised| linearised.force);
         let load = force.dot(self.normal).max(0.0);
-        Memory { shear: force.reject_from_normalized(self.normal), load, ..self.memory }
+        ContactHistory { shear: force.reject_from_normalized(self.normal), load, ..self.history }
     }
 }
 
-impl Memory {
+impl ContactHistory {
     /// Of a contact that has just been found.
     pub fn blank() -> Self {
         Self { slack: f64::INFINITY, ..Self::default() }
@@ -119,7 +123,7 @@ impl Memory {
     }
 }
 
-impl Grip {
+impl LinearisedContact {
     /// The rise in energy from the motion that it was made at.
     pub fn energy(&self, motion: DVec3) -> f64 {
         let change = motion - self.motion;

@@ -4,9 +4,9 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::Solids;
-use super::contact::{Contact, Key, Memory};
-use super::part::{Pace, Part};
-use super::shell::{Near, Shell, Spot};
+use super::collision_mesh::{ClosestPoint, CollisionMesh, SurfacePoint};
+use super::contact::{Contact, ContactHistory, Key};
+use super::part::{Part, VelocityBound};
 use super::step::GAMMA;
 use crate::geom::{BoxTree, Pose};
 use crate::scene::object::Body;
@@ -34,7 +34,7 @@ enum Kind {
 }
 
 /// A pair of points that may meet.
-struct Touch {
+struct ContactCandidate {
     key: Key,
     terms: Vec<(u32, f64)>,
     normal: DVec3,
@@ -48,7 +48,7 @@ struct Touch {
 struct Search<'a> {
     index: u32,
     part: &'a Part,
-    pace: Pace,
+    velocity_bound: VelocityBound,
     interval: [f64; 2],
     /// How far gravity alone moves something in the step.
     fall: f64,
@@ -60,7 +60,7 @@ impl Solids {
         let searches = (0..).zip(&self.parts).map(|(index, part)| Search {
             index,
             part,
-            pace: part.pace(&self.state.velocities),
+            velocity_bound: part.velocity_bound(&self.state.velocities),
             interval,
             fall,
         });
@@ -76,26 +76,28 @@ impl Solids {
         }
         let inertia = 1.0 / (GAMMA * GAMMA * (to - from) * (to - from));
         let hardest = HARDEST * inertia * self.parts.iter().map(|part| part.mass).sum::<f64>();
-        let contact = |touch: Touch| {
-            let Touch { key, terms, normal, distance, clearance, drift, friction } = touch;
+        let contact = |touch: ContactCandidate| {
+            let ContactCandidate { key, terms, normal, distance, clearance, drift, friction } =
+                touch;
             let compliance = |&(node, weight): &(u32, f64)| {
                 let part = &self.parts[self.owner(node)];
                 let own = node as usize - part.nodes.start;
                 let free = (self.free[node as usize] * normal).length_squared();
-                free * weight * weight / (part.firmness[own] + inertia * part.model().lumps[own])
+                free * weight * weight
+                    / (part.nodal_stiffness[own] + inertia * part.model().lumped_masses[own])
             };
             let compliance: f64 = terms.iter().map(compliance).sum();
             let overlap = (clearance - distance).max(0.0);
-            let mut memory = self.memory.get(&key).copied().unwrap_or(Memory::blank());
-            let slack = memory.slack.min(overlap);
+            let mut history = self.history.get(&key).copied().unwrap_or(ContactHistory::blank());
+            let slack = history.slack.min(overlap);
             let parted = PARTING * self.parts[key[1] as usize].radius * (to - from);
-            memory.slack = slack.min((slack - parted).max(clearance));
+            history.slack = slack.min((slack - parted).max(clearance));
             let hardness = HARDNESS[usize::from(key[0] >= Kind::Solid as u32)];
             (compliance > 0.0).then(|| Contact {
-                gap: distance - clearance + memory.slack,
+                gap: distance - clearance + history.slack,
                 stiffness: (hardness / compliance).min(hardest),
-                memory,
-                grip: None,
+                history,
+                linearised: None,
                 key,
                 terms,
                 normal,
@@ -107,13 +109,13 @@ impl Solids {
     }
 
     pub(super) fn remember(&mut self, contacts: &[Contact]) {
-        self.memory = contacts.iter().map(|at| (at.key, at.memory_for_next_step())).collect();
+        self.history = contacts.iter().map(|at| (at.key, at.history_for_next_step())).collect();
     }
 }
 
 impl Search<'_> {
-    fn shell(&self) -> &Shell {
-        &self.part.shell
+    fn collision_mesh(&self) -> &CollisionMesh {
+        &self.part.collision_mesh
     }
 
     /// How near two things must be to meet, if they close at that speed.
@@ -131,9 +133,13 @@ impl Search<'_> {
     }
 
     /// Asks `meet` about each probe's number and place. Its touch lacks the probe's own terms.
-    fn probe(&self, touches: &mut Vec<Touch>, meet: impl Fn(usize, DVec3) -> Option<Touch> + Sync) {
-        let Shell { hull, positions, .. } = self.shell();
-        let probes = hull.probes.par_iter().enumerate().with_min_len(256);
+    fn probe(
+        &self,
+        touches: &mut Vec<ContactCandidate>,
+        meet: impl Fn(usize, DVec3) -> Option<ContactCandidate> + Sync,
+    ) {
+        let CollisionMesh { topology, positions, .. } = self.collision_mesh();
+        let probes = topology.probes.par_iter().enumerate().with_min_len(256);
         touches.par_extend(probes.filter_map(|(at, probe)| {
             let point = probe.terms.iter().map(|&(node, weight)| positions[node as usize] * weight);
             let mut touch = meet(at, point.sum())?;
@@ -142,9 +148,9 @@ impl Search<'_> {
         }));
     }
 
-    fn touch(&self, key: Key, normal: DVec3, distance: f64) -> Touch {
+    fn touch(&self, key: Key, normal: DVec3, distance: f64) -> ContactCandidate {
         let friction = self.part.model().substance.friction;
-        Touch {
+        ContactCandidate {
             key,
             terms: Vec::new(),
             normal,
@@ -155,20 +161,22 @@ impl Search<'_> {
         }
     }
 
-    fn ground(&self, touches: &mut Vec<Touch>) {
-        let reach = self.reach(self.pace.mean.z.abs() + self.pace.spread);
+    fn ground(&self, touches: &mut Vec<ContactCandidate>) {
+        let reach = self.reach(self.velocity_bound.mean.z.abs() + self.velocity_bound.spread);
         self.probe(touches, |at, point| {
             (point.z < reach).then(|| self.touch(self.key(Kind::Ground, at, 0), DVec3::Z, point.z))
         });
     }
 
-    fn obstacle(&self, number: u32, body: &Body, touches: &mut Vec<Touch>) {
-        let (shell, size, [from, to]) = (self.shell(), self.part.size(), self.interval);
-        let speed =
-            self.pace.mean.length() + self.pace.spread + body.travel(self.interval) / (to - from);
+    fn obstacle(&self, number: u32, body: &Body, touches: &mut Vec<ContactCandidate>) {
+        let (collision_mesh, size, [from, to]) =
+            (self.collision_mesh(), self.part.size(), self.interval);
+        let speed = self.velocity_bound.mean.length()
+            + self.velocity_bound.spread
+            + body.travel(self.interval) / (to - from);
         let (reach, [before, after]): (_, [Pose; 2]) =
             (self.reach(speed), [body.pose_before(self.interval), body.pose(to)]);
-        if !shell.may_touch(body.shape.bounds(&before), reach + size) {
+        if !collision_mesh.may_touch(body.shape.bounds(&before), reach + size) {
             return;
         }
         // Anything but a closed solid is a sheet with two sides, which must not be reached.
@@ -186,7 +194,7 @@ impl Search<'_> {
         let touch = |kind, feature, point: DVec3, gap: f64| {
             let change = |axis: DVec3| distance(point + axis * (1e-5 * size)) - gap;
             let normal = DVec3::from(DVec3::AXES.map(change)).normalize_or(DVec3::Z);
-            Touch {
+            ContactCandidate {
                 drift: after.world_point(before.local_point(point - normal * gap))
                     - (point - normal * gap),
                 clearance: if is_solid { 0.0 } else { clearance },
@@ -197,52 +205,62 @@ impl Search<'_> {
             let gap = distance(point);
             (gap < reach).then(|| touch(Kind::Obstacle, at, point, gap))
         });
-        let triangles = (0..shell.hull.triangles.len() as u32).into_par_iter().with_min_len(256);
+        let triangles =
+            (0..collision_mesh.topology.triangles.len() as u32).into_par_iter().with_min_len(256);
         touches.par_extend(triangles.filter_map(|triangle| {
-            let (spot, gap) = deepest(shell, triangle, reach, distance)?;
-            let mut touch = touch(Kind::FaceOnObstacle, triangle as usize, shell.point(spot), gap);
-            let inwards = -shell.faces[triangle as usize];
+            let (location, gap) = deepest(collision_mesh, triangle, reach, distance)?;
+            let mut touch =
+                touch(Kind::FaceOnObstacle, triangle as usize, collision_mesh.point(location), gap);
+            let inwards = -collision_mesh.faces[triangle as usize];
             if touch.normal.dot(inwards) <= 0.0 {
                 return None;
-            } else if !spot.is_on_edge() {
+            } else if !location.is_on_edge() {
                 touch.normal = inwards;
             }
-            Some(Touch { terms: self.global(shell.terms(spot), 1.0), ..touch })
+            Some(ContactCandidate {
+                terms: self.global(collision_mesh.terms(location), 1.0),
+                ..touch
+            })
         }));
     }
 
     /// Its probes against the faces of another solid, or of itself.
-    fn solid(&self, other: &Self, touches: &mut Vec<Touch>) {
-        let (shell, theirs, is_self) = (self.shell(), other.shell(), self.index == other.index);
-        let speed = self.pace.mean.distance(other.pace.mean) + self.pace.spread + other.pace.spread;
+    fn solid(&self, other: &Self, touches: &mut Vec<ContactCandidate>) {
+        let (collision_mesh, theirs, is_self) =
+            (self.collision_mesh(), other.collision_mesh(), self.index == other.index);
+        let speed = self.velocity_bound.mean.distance(other.velocity_bound.mean)
+            + self.velocity_bound.spread
+            + other.velocity_bound.spread;
         let reach = self.reach(speed).max(other.reach(speed));
-        if !shell.may_touch(theirs.bounds, reach) || (is_self && !self.part.may_touch_itself()) {
+        if !collision_mesh.may_touch(theirs.bounds, reach)
+            || (is_self && !self.part.may_touch_itself())
+        {
             return;
         }
         let clearance = CLEARANCE * self.part.size().min(other.part.size());
         let friction =
             (self.part.model().substance.friction * other.part.model().substance.friction).sqrt();
-        let between = |key, normal, distance| Touch {
+        let between = |key, normal, distance| ContactCandidate {
             clearance,
             friction,
             ..self.touch(key, normal, distance)
         };
         self.probe(touches, |at, point| {
-            let probe = &shell.hull.probes[at];
+            let probe = &collision_mesh.topology.probes[at];
             // Asking from just inside settles which face a probe on a flush edge lies on.
-            let inside = point - shell.normals[probe.node as usize] * (2.0 * clearance);
-            let Near { spot, normal, .. } = match is_self {
+            let inside = point - collision_mesh.normals[probe.node as usize] * (2.0 * clearance);
+            let ClosestPoint { location, normal, .. } = match is_self {
                 true => self.nearest_own(probe.node, probe.element, inside, reach)?,
                 false => theirs.nearest(inside, reach)?,
             };
-            let distance = normal.dot(point - theirs.point(spot));
+            let distance = normal.dot(point - theirs.point(location));
             let touch = between(self.key(Kind::Solid, at, other.index), normal, distance);
-            Some(Touch { terms: other.global(theirs.terms(spot), -1.0), ..touch })
+            Some(ContactCandidate { terms: other.global(theirs.terms(location), -1.0), ..touch })
         });
         if self.index <= other.index {
             self.creases(other, reach, |ends, normal, distance, terms| {
                 let key = [Kind::Creases as u32 + other.index, self.index, ends[0], ends[1]];
-                touches.push(Touch { terms, ..between(key, normal, distance) });
+                touches.push(ContactCandidate { terms, ..between(key, normal, distance) });
             });
         }
     }
@@ -259,24 +277,28 @@ impl Search<'_> {
         !back_to_back && (length > 2.5 * self.part.size() || ahead > 0.5 * length)
     }
 
-    fn nearest_own(&self, node: u32, element: u32, point: DVec3, reach: f64) -> Option<Near> {
-        let (shell, normal) = (self.shell(), self.shell().normals[node as usize]);
-        let is_sound = |element: u32| self.part.flesh.least_stretch(element as usize) > CRUSHED;
-        let wanted = |triangle: u32| {
-            shell.faces[triangle as usize].dot(normal) < -0.2
-                && self.may_meet(node, triangle)
-                && is_sound(shell.hull.elements[triangle as usize])
-                && !self
-                    .part
-                    .model()
-                    .tets
-                    .element(element as usize)
-                    .iter()
-                    .any(|own| shell.hull.triangles[triangle as usize].contains(own))
-        };
-        let near = shell.nearest_of(point, reach, wanted).filter(|_| is_sound(element))?;
+    fn nearest_own(
+        &self,
+        node: u32,
+        element: u32,
+        point: DVec3,
+        reach: f64,
+    ) -> Option<ClosestPoint> {
+        let (collision_mesh, normal) =
+            (self.collision_mesh(), self.collision_mesh().normals[node as usize]);
+        let is_sound = |element: u32| self.part.assembly.least_stretch(element as usize) > CRUSHED;
+        let wanted =
+            |triangle: u32| {
+                collision_mesh.faces[triangle as usize].dot(normal) < -0.2
+                    && self.may_meet(node, triangle)
+                    && is_sound(collision_mesh.topology.elements[triangle as usize])
+                    && !self.part.model().tets.element(element as usize).iter().any(|own| {
+                        collision_mesh.topology.triangles[triangle as usize].contains(own)
+                    })
+            };
+        let near = collision_mesh.nearest_of(point, reach, wanted).filter(|_| is_sound(element))?;
         // Behind an edge of the wanted triangles may be outside the solid, and far behind one is a wall.
-        let is_overlap = !near.spot.is_on_edge() && near.distance > -0.3 * self.part.size();
+        let is_overlap = !near.location.is_on_edge() && near.distance > -0.3 * self.part.size();
         (near.distance > 0.0 || is_overlap).then_some(near)
     }
 
@@ -288,8 +310,9 @@ impl Search<'_> {
         reach: f64,
         mut found: impl FnMut([u32; 2], DVec3, f64, Vec<(u32, f64)>),
     ) {
-        let (own, theirs) = (Crease::all(self.shell()), Crease::all(other.shell()));
-        let local = |point: DVec3| (point - other.shell().bounds[0]).as_vec3();
+        let (own, theirs) =
+            (Crease::all(self.collision_mesh()), Crease::all(other.collision_mesh()));
+        let local = |point: DVec3| (point - other.collision_mesh().bounds[0]).as_vec3();
         let tree = BoxTree::new(
             theirs.iter().map(|Crease { ends: [a, b], .. }| [a.min(*b), a.max(*b)].map(local)),
         );
@@ -331,20 +354,20 @@ struct Crease {
 }
 
 impl Crease {
-    fn all(shell: &Shell) -> Vec<Self> {
+    fn all(collision_mesh: &CollisionMesh) -> Vec<Self> {
         let crease = |&(triangle, corner): &(u32, usize)| {
-            let nodes =
-                [corner, (corner + 1) % 3].map(|at| shell.hull.triangles[triangle as usize][at]);
-            let ends = nodes.map(|node| shell.positions[node as usize]);
-            let faces = [triangle, shell.hull.neighbours[triangle as usize][corner]];
+            let nodes = [corner, (corner + 1) % 3]
+                .map(|at| collision_mesh.topology.triangles[triangle as usize][at]);
+            let ends = nodes.map(|node| collision_mesh.positions[node as usize]);
+            let faces = [triangle, collision_mesh.topology.neighbours[triangle as usize][corner]];
             let along = (ends[1] - ends[0]).normalize_or_zero();
             let wings = [
-                shell.faces[faces[0] as usize].cross(along),
-                along.cross(shell.faces[faces[1] as usize]),
+                collision_mesh.faces[faces[0] as usize].cross(along),
+                along.cross(collision_mesh.faces[faces[1] as usize]),
             ];
             Self { nodes, ends, faces, wings }
         };
-        shell.hull.creases.iter().map(crease).collect()
+        collision_mesh.topology.creases.iter().map(crease).collect()
     }
 
     /// If the two pass each other between their ends with their faces turned away: the normal from
@@ -366,13 +389,15 @@ impl Crease {
 /// The spot of a triangle that is nearest to an obstacle, by a compass search, if it is within
 /// `reach` and nearer than the corners.
 fn deepest(
-    shell: &Shell,
+    collision_mesh: &CollisionMesh,
     triangle: u32,
     reach: f64,
     distance: impl Fn(DVec3) -> f64,
-) -> Option<(Spot, f64)> {
-    let (corners, mut spot) = (shell.corners(triangle), Spot { triangle, weights: [1.0 / 3.0; 2] });
-    let (mut least, size) = (distance(shell.point(spot)), shell.hull.size);
+) -> Option<(SurfacePoint, f64)> {
+    let (corners, mut location) =
+        (collision_mesh.corners(triangle), SurfacePoint { triangle, weights: [1.0 / 3.0; 2] });
+    let (mut least, size) =
+        (distance(collision_mesh.point(location)), collision_mesh.topology.size);
     if least > reach + size {
         return None;
     }
@@ -384,17 +409,20 @@ fn deepest(
         for [across, along] in
             [[1.0, 0.0], [-1.0, 0.0], [0.0, 1.0], [0.0, -1.0], [1.0, -1.0], [-1.0, 1.0]]
         {
-            let moved = Spot {
+            let moved = SurfacePoint {
                 triangle,
-                weights: [spot.weights[0] + across * stride, spot.weights[1] + along * stride],
+                weights: [
+                    location.weights[0] + across * stride,
+                    location.weights[1] + along * stride,
+                ],
             };
             let inside = moved.shares().iter().all(|&share| share > -1e-10);
             if let Some(gap) =
-                inside.then(|| distance(shell.point(moved))).filter(|&gap| gap < least)
+                inside.then(|| distance(collision_mesh.point(moved))).filter(|&gap| gap < least)
             {
-                (spot, least) = (moved, gap);
+                (location, least) = (moved, gap);
             }
         }
     }
-    (least < reach && least < at_corners.min_element() - 1e-3 * size).then_some((spot, least))
+    (least < reach && least < at_corners.min_element() - 1e-3 * size).then_some((location, least))
 }

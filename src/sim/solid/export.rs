@@ -73,7 +73,9 @@ impl Model {
             name: self.name.clone(),
             mesh: self.mesh(positions),
             velocity: match &self.skin {
-                Some(skin) => skin.follow(&self.tets, velocities).map(DVec3::as_vec3).collect(),
+                Some(skin) => {
+                    skin.interpolate(&self.tets, velocities).map(DVec3::as_vec3).collect()
+                }
                 None => nodes.iter().map(|&node| velocities[node as usize].as_vec3()).collect(),
             },
             extra: vec![
@@ -87,25 +89,25 @@ impl Model {
 impl Solids {
     /// What light sees of each.
     pub fn meshes(&self) -> Vec<Mesh> {
-        self.parts.iter().map(|part| part.model().mesh(&part.shell.positions)).collect()
+        self.parts.iter().map(|part| part.model().mesh(&part.collision_mesh.positions)).collect()
     }
 
     pub fn export(&self, frame: &mut Frame) {
         let [mut given, mut peak, mut missing] = [0.0; 3];
         for part in &self.parts {
-            let (model, flesh) = (part.model(), &part.flesh);
+            let (model, assembly) = (part.model(), &part.assembly);
             let positions = &self.state.positions[part.nodes.clone()];
             let velocities = &self.state.velocities[part.nodes.clone()];
-            let stress = &flesh.stress(positions);
+            let stress = &assembly.stress(positions);
             frame.surfaces.push(model.surface(&Fields { positions, velocities, stress }));
 
             let inertia = Inertia::new(model, positions);
             let [momentum, angular] = inertia.momenta(model, velocities);
             let moved =
                 positions.iter().zip(&model.tets.nodes).map(|(now, rest)| now.distance(*rest));
-            given += part.books.given.length();
-            peak += part.books.peak;
-            missing += part.books.given.distance(momentum - part.books.others);
+            given += part.ledger.given.length();
+            peak += part.ledger.peak;
+            missing += part.ledger.given.distance(momentum - part.ledger.others);
             let scalars = [
                 (
                     "kinetic_energy",
@@ -113,11 +115,11 @@ impl Solids {
                 ),
                 ("elastic_energy", part.strain_energy),
                 ("potential_energy", -part.mass * self.gravity.dot(inertia.centre)),
-                ("volume", flesh.volume()),
+                ("volume", assembly.volume()),
                 ("max_displacement", moved.fold(0.0, f64::max)),
                 ("max_von_mises", stress.iter().map(von_mises).fold(0.0, f64::max)),
-                ("max_plastic_strain", flesh.peak_plastic_strain()),
-                ("inverted_elements", flesh.inverted() as f64),
+                ("max_plastic_strain", assembly.peak_plastic_strain()),
+                ("inverted_elements", assembly.inverted() as f64),
             ];
             let mut add = |name: &str, value| {
                 frame.stats.push((format!("solid.{}.{name}", model.name), value))
@@ -127,7 +129,7 @@ impl Solids {
                 ("centre", inertia.centre),
                 ("momentum", momentum),
                 ("angular_momentum", angular),
-                ("fluid_impulse", part.books.given),
+                ("fluid_impulse", part.ledger.given),
             ] {
                 (0..3).for_each(|axis| {
                     add(&format!("{name}_{}", ["x", "y", "z"][axis]), vector[axis])

@@ -60,11 +60,11 @@ impl Material {
         1.0 / (1.0 + self.hardening / (3.0 * self.mu))
     }
 
-    /// `hardened` is the equivalent plastic strain so far.
+    /// `plastic_strain` is the equivalent plastic strain so far.
     #[inline(always)]
-    fn flow(&self, stretches: DVec3, hardened: f64) -> Option<Flow> {
+    fn flow(&self, stretches: DVec3, plastic_strain: f64) -> Option<Flow> {
         let deviator = stretches - stretches.element_sum() / 3.0;
-        let limit = MISES * (self.yield_stress + self.hardening * hardened) / (2.0 * self.mu);
+        let limit = MISES * (self.yield_stress + self.hardening * plastic_strain) / (2.0 * self.mu);
         (deviator.length_squared() > limit * limit).then(|| {
             let trial = deviator.length();
             Flow { trial, length: (trial - limit) * self.flowing(), direction: deviator / trial }
@@ -73,8 +73,9 @@ impl Material {
 
     /// What multiplies the gradients of the shape functions so that the flow becomes part of the
     /// shape at rest, and the equivalent plastic strain that this adds.
-    pub fn settle(&self, stretch: &Stretch, hardened: f64) -> Option<(DMat3, f64)> {
-        let flow = self.flow(stretch.values, hardened).filter(|_| stretch.values.z > CRUSHED)?;
+    pub fn settle(&self, stretch: &Stretch, plastic_strain: f64) -> Option<(DMat3, f64)> {
+        let flow =
+            self.flow(stretch.values, plastic_strain).filter(|_| stretch.values.z > CRUSHED)?;
         let kept = 1.0 - flow.direction * flow.length / stretch.values;
         Some((stretch.v.mul_diagonal_scale(kept) * stretch.v.transpose(), MISES * flow.length))
     }
@@ -85,16 +86,16 @@ impl Material {
     fn neo_hookean(&self, stretches: DVec3) -> (f64, DVec3, f64) {
         let (Self { lambda, mu, .. }, strain) = (*self, stretches - 1.0);
         let products = strain.dot(strain.yzx()) + strain.element_product();
-        let swelling = strain.element_sum() + products;
-        let tension = (lambda + mu) * swelling - mu;
+        let dilatation = strain.element_sum() + products;
+        let tension = (lambda + mu) * dilatation - mu;
         let energy = mu * (strain.length_squared() / 2.0 - products)
-            + (lambda + mu) / 2.0 * swelling * swelling;
+            + (lambda + mu) / 2.0 * dilatation * dilatation;
         (energy, mu * stretches + tension * cofactors(stretches), tension)
     }
 
     /// The energy in J/m³ and its slopes, for the two laws that do not mind a turn.
     #[inline(always)]
-    fn principal(&self, stretches: DVec3, hardened: f64) -> (f64, DVec3) {
+    fn principal(&self, stretches: DVec3, plastic_strain: f64) -> (f64, DVec3) {
         let (Self { lambda, mu, .. }, strain) = (*self, stretches - 1.0);
         let (mut energy, mut stress);
         if self.law == Law::NeoHookean {
@@ -102,10 +103,10 @@ impl Material {
             (energy, stress, _) = self.neo_hookean(seen);
             stress *= slope;
         } else {
-            let swelling = strain.element_sum();
-            energy = mu * strain.length_squared() + lambda / 2.0 * swelling * swelling;
-            stress = 2.0 * mu * strain + lambda * swelling;
-            if let Some(flow) = self.flow(stretches, hardened) {
+            let dilatation = strain.element_sum();
+            energy = mu * strain.length_squared() + lambda / 2.0 * dilatation * dilatation;
+            stress = 2.0 * mu * strain + lambda * dilatation;
+            if let Some(flow) = self.flow(stretches, plastic_strain) {
                 energy -= mu * flow.length * flow.length / self.flowing();
                 stress -= 2.0 * mu * flow.length * flow.direction;
             }
@@ -126,14 +127,22 @@ impl Material {
 
     /// The energy in J/m³, and the first Piola-Kirchhoff stress.
     #[inline(always)]
-    pub fn elastic(&self, gradient: &DMat3, stretch: &Stretch, hardened: f64) -> (f64, DMat3) {
+    pub fn elastic(
+        &self,
+        gradient: &DMat3,
+        stretch: &Stretch,
+        plastic_strain: f64,
+    ) -> (f64, DMat3) {
         if self.law == Law::Linear {
             let strain = self.strain(gradient);
-            let swelling = trace(&strain);
-            let stress = strain * (2.0 * self.mu) + DMat3::IDENTITY * (self.lambda * swelling);
-            return (self.mu * square(&strain) + self.lambda / 2.0 * swelling * swelling, stress);
+            let dilatation = trace(&strain);
+            let stress = strain * (2.0 * self.mu) + DMat3::IDENTITY * (self.lambda * dilatation);
+            return (
+                self.mu * square(&strain) + self.lambda / 2.0 * dilatation * dilatation,
+                stress,
+            );
         }
-        let (energy, stress) = self.principal(stretch.values, hardened);
+        let (energy, stress) = self.principal(stretch.values, plastic_strain);
         (energy, stretch.u.mul_diagonal_scale(stress) * stretch.v.transpose())
     }
 
@@ -144,14 +153,15 @@ impl Material {
         let (Self { lambda, mu, .. }, strain) = (*self, self.strain(gradient));
         let [x, y, z] = [gradient.x_axis, gradient.y_axis, gradient.z_axis];
         let cofactors = DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
-        let (swelling, sum) = (x.dot(cofactors.x_axis) - 1.0, trace(&strain));
+        let (dilatation, sum) = (x.dot(cofactors.x_axis) - 1.0, trace(&strain));
         let margin = strain + DMat3::IDENTITY * ((1.0 - CRUSHED * CRUSHED) / 2.0);
         // The strain's trace less the swelling, in terms that do not cancel when both are small.
-        let shear =
-            swelling * swelling / 2.0 + square(&strain) - sum * sum - 4.0 * strain.determinant();
-        let energy = mu * shear + (lambda + mu) / 2.0 * swelling * swelling;
-        let stress = *gradient * mu + cofactors * ((lambda + mu) * swelling - mu);
-        (swelling > -1.0 && is_definite(&margin)).then_some((energy, stress))
+        let shear = dilatation * dilatation / 2.0 + square(&strain)
+            - sum * sum
+            - 4.0 * strain.determinant();
+        let energy = mu * shear + (lambda + mu) / 2.0 * dilatation * dilatation;
+        let stress = *gradient * mu + cofactors * ((lambda + mu) * dilatation - mu);
+        (dilatation > -1.0 && is_definite(&margin)).then_some((energy, stress))
     }
 
     /// The same for a dashpot on the change of strain since `before`. `drag` is the viscosity over
@@ -164,8 +174,8 @@ impl Material {
     }
 
     /// The stress that is reported, in the world's axes.
-    pub fn true_stress(&self, gradient: &DMat3, stretch: &Stretch, hardened: f64) -> DMat3 {
-        let stress = self.elastic(gradient, stretch, hardened).1;
+    pub fn true_stress(&self, gradient: &DMat3, stretch: &Stretch, plastic_strain: f64) -> DMat3 {
+        let stress = self.elastic(gradient, stretch, plastic_strain).1;
         match self.law {
             Law::Linear => stress,
             Law::Corotational => stress * stretch.rotation().transpose(),
@@ -178,12 +188,13 @@ impl Material {
     pub fn tangent(
         &self,
         stretches: DVec3,
-        hardened: f64,
+        plastic_strain: f64,
         [drag, volume]: [f64; 2],
         definite: bool,
     ) -> Tangent {
         let Self { lambda, mu, .. } = *self;
-        let (ones, stress) = (outer(DVec3::ONE, DVec3::ONE), self.principal(stretches, hardened).1);
+        let (ones, stress) =
+            (outer(DVec3::ONE, DVec3::ONE), self.principal(stretches, plastic_strain).1);
         // Each pair of axes can shear and can twist. The index is that of the third axis.
         let (mut normal, mut shear) =
             (DMat3::IDENTITY * (2.0 * mu) + ones * lambda, DVec3::splat(2.0 * mu));
@@ -192,12 +203,13 @@ impl Material {
         if self.law == Law::NeoHookean {
             let [seen, slope, curve] = seen(stretches);
             let (_, stress, tension) = self.neo_hookean(seen);
-            let swelling = cofactors(seen) * slope;
+            let dilatation = cofactors(seen) * slope;
             normal = DMat3::from_diagonal(mu * slope * slope + stress * curve)
-                + outer(swelling, swelling) * (lambda + mu)
+                + outer(dilatation, dilatation) * (lambda + mu)
                 + off_diagonal(seen * cofactors(slope) * tension);
             shear = mu - stretches * tension;
-        } else if let Some(Flow { trial, length, direction }) = self.flow(stretches, hardened) {
+        } else if let Some(Flow { trial, length, direction }) = self.flow(stretches, plastic_strain)
+        {
             normal -= (DMat3::IDENTITY - ones / 3.0) * (2.0 * mu * length / trial)
                 + outer(direction, direction) * (2.0 * mu * (self.flowing() - length / trial));
             shear *= 1.0 - length / trial;

@@ -1,25 +1,25 @@
 //! Finite-element solids: their meshes, their linear analyses, and their motion.
 
 mod analysis;
+mod assembly;
 pub(super) mod cases;
+mod collision_mesh;
 mod contact;
 mod detect;
 mod element;
 mod export;
-mod flesh;
-mod hull;
 mod law;
 pub mod mesher;
 mod model;
 mod newton;
 mod part;
 mod rigid;
-mod shell;
 mod skin;
 mod sparse;
 mod step;
 mod stretch;
 mod supports;
+mod surface_topology;
 mod sweep;
 mod system;
 #[cfg(test)]
@@ -35,17 +35,17 @@ use crate::error::Result;
 use crate::par;
 use crate::scene::object::Body;
 use crate::scene::simulation::Simulation;
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 pub use analysis::longest;
-use contact::{Key, Memory};
+use collision_mesh::CollisionMesh;
+pub use collision_mesh::{ClosestPoint, SurfacePoint};
+use contact::{ContactHistory, Key};
 pub use export::Fields;
 pub use model::{Model, von_mises};
 use part::Part;
-use shell::Shell;
-pub use shell::{Near, Spot};
 use step::State;
 use sweep::Pending;
-pub use sweep::{Push, Sweep};
+pub use sweep::{SurfaceImpulse, SweptSurface};
 
 /// In one step, surfaces may close by this many elements, and a solid may turn this many radians.
 const TRAVEL: f64 = 1.0;
@@ -63,7 +63,7 @@ pub struct Solids {
     /// From gas, powder and liquid, during the interval at hand.
     fluid_forces: Vec<DVec3>,
     pending: Vec<Pending>,
-    memory: BTreeMap<Key, Memory>,
+    history: BTreeMap<Key, ContactHistory>,
 
     gravity: DVec3,
     ground: bool,
@@ -77,11 +77,11 @@ pub struct Solids {
     unsolved: usize,
 }
 
-keep!(Solids: state, pending, memory, cautious, work, unsolved; fixed parts, free;
-skip fluid_forces, gravity, ground, obstacles, frame_seconds; then |solids, tape| {
-    for part in solids.parts.iter_mut().filter(|_| tape.is_loading()) {
+checkpoint!(Solids: state, pending, history, cautious, work, unsolved; fixed parts, free;
+skip fluid_forces, gravity, ground, obstacles, frame_seconds; then |solids, archive| {
+    for part in solids.parts.iter_mut().filter(|_| archive.is_loading()) {
         let positions = solids.state.positions[part.nodes.clone()].to_vec();
-        part.shell = Arc::new(Shell::new(part.shell.hull.clone(), positions));
+        part.collision_mesh = Arc::new(CollisionMesh::new(part.collision_mesh.topology.clone(), positions));
     }
 });
 
@@ -95,7 +95,7 @@ struct Work {
     linear: usize,
 }
 
-keep!(Work: steps, rough, newton, linear);
+checkpoint!(Work: steps, rough, newton, linear);
 
 impl Solids {
     pub fn new(
@@ -115,14 +115,14 @@ impl Solids {
         let State { positions, velocities, accelerations } = &mut solids.state;
         for part in &mut solids.parts {
             part.nodes = positions.len()..positions.len() + part.model().nodes();
-            let (model, placed) = (part.model(), &part.shell.positions);
+            let (model, placed) = (part.model(), &part.collision_mesh.positions);
             let centre = rigid::momentum(model, placed) / part.mass;
             let (velocity, spin) =
                 (model.settings.velocity, model.settings.spin.map(f64::to_radians));
             let moving = placed.iter().zip(model.supports.free(model.nodes(), start));
             velocities.extend(moving.map(|(at, free)| (velocity + spin.cross(at - centre)) * free));
             positions.extend(placed);
-            part.books.others = rigid::momentum(model, &velocities[part.nodes.clone()]);
+            part.ledger.others = rigid::momentum(model, &velocities[part.nodes.clone()]);
         }
         *accelerations = vec![solids.gravity; positions.len()];
         solids.free = vec![DVec3::ZERO; positions.len()];
@@ -152,26 +152,31 @@ impl Solids {
 
     fn longest_step(&self, time: f64) -> f64 {
         let frame = self.frame_seconds;
-        let paces: Vec<_> =
-            self.parts.iter().map(|part| part.pace(&self.state.velocities)).collect();
-        let steps = self.parts.iter().zip(&paces).map(|(part, pace)| {
+        let velocity_bounds: Vec<_> =
+            self.parts.iter().map(|part| part.velocity_bound(&self.state.velocities)).collect();
+        let steps = self.parts.iter().zip(&velocity_bounds).map(|(part, velocity_bound)| {
             if let Some(steps) = part.model().settings.steps_per_frame {
                 return steps.0.into();
             }
-            let solids = self.parts.iter().zip(&paces).map(|(other, theirs)| {
-                (other.shell.bounds, pace.mean.distance(theirs.mean) + theirs.spread)
+            let solids = self.parts.iter().zip(&velocity_bounds).map(|(other, theirs)| {
+                (
+                    other.collision_mesh.bounds,
+                    velocity_bound.mean.distance(theirs.mean) + theirs.spread,
+                )
             });
             let obstacles = self.obstacles.iter().map(|body| {
-                let speed = pace.mean.length() + body.travel([time, time + frame]) / frame;
+                let speed =
+                    velocity_bound.mean.length() + body.travel([time, time + frame]) / frame;
                 (body.shape.bounds(&body.pose(time)), speed)
             });
-            let others = solids.chain(obstacles).filter(|&(bounds, _)| bounds != part.shell.bounds);
+            let others =
+                solids.chain(obstacles).filter(|&(bounds, _)| bounds != part.collision_mesh.bounds);
             let near = others.filter(|&(bounds, speed)| {
-                part.shell.may_touch(bounds, (speed + pace.spread) * frame / 2.0)
+                part.collision_mesh.may_touch(bounds, (speed + velocity_bound.spread) * frame / 2.0)
             });
-            let closing = pace.spread + near.map(|(_, speed)| speed).fold(0.0, f64::max);
-            let for_speed =
-                (closing / (TRAVEL * part.size())).max(pace.spread / (TURN * 2.0 * part.radius));
+            let closing = velocity_bound.spread + near.map(|(_, speed)| speed).fold(0.0, f64::max);
+            let for_speed = (closing / (TRAVEL * part.size()))
+                .max(velocity_bound.spread / (TURN * 2.0 * part.radius));
             part.steps(frame).max((for_speed * frame).min(MOST_STEPS))
         });
         frame / steps.fold(1.0, f64::max)

@@ -34,7 +34,7 @@ pub struct Model {
     /// The mass matrix, over `pattern`.
     pub mass: Vec<f64>,
     /// A positive mass for each node, whichever matrix is used.
-    pub lumps: Vec<f64>,
+    pub lumped_masses: Vec<f64>,
     /// The sums of the mass matrix's rows, which turn velocities into momentum.
     pub weights: Vec<f64>,
     /// Where each node's own block is in a matrix.
@@ -81,7 +81,7 @@ impl Model {
             substance: settings.substance(),
             settings: settings.clone(),
             mass: Vec::new(),
-            lumps: Vec::new(),
+            lumped_masses: Vec::new(),
             weights: Vec::new(),
             diagonals: (0..pattern.len()).map(diagonal).collect(),
             tets,
@@ -95,7 +95,7 @@ impl Model {
         };
         model.mass = model.mass_matrix(settings.mass);
         let lumped = model.mass_matrix(Mass::Lumped);
-        model.lumps = model.diagonals.iter().map(|&place| lumped[place]).collect();
+        model.lumped_masses = model.diagonals.iter().map(|&place| lumped[place]).collect();
         let row_sum = |node| model.mass[model.pattern.range(node)].iter().sum();
         model.weights = (0..model.nodes()).map(row_sum).collect();
         let surface = settings.rider().map(|shape| match shape {

@@ -23,7 +23,7 @@ const MOST_ITERATIONS: usize = 30;
 const MOST_LINEAR_ITERATIONS: usize = 400;
 const MOST_HALVINGS: usize = 12;
 
-pub struct Stage<'a> {
+pub struct ImplicitSubstep<'a> {
     pub parts: &'a mut [Part],
     pub contacts: &'a mut [Contact],
     /// The positions at the start of the step, and the share of it that has passed at the end.
@@ -32,7 +32,7 @@ pub struct Stage<'a> {
     /// In seconds.
     pub length: f64,
     /// Where each node would get with only gravity to act on it.
-    pub coasted: &'a [DVec3],
+    pub predicted: &'a [DVec3],
     pub forces: &'a [DVec3],
     pub free: &'a [DVec3],
     /// Whether to leave negative stiffness out of the matrix. It converges more slowly, but always.
@@ -51,12 +51,12 @@ pub struct Outcome {
 struct Trial {
     energy: f64,
     /// Inertia's slope.
-    slope: Vec<DVec3>,
+    gradient: Vec<DVec3>,
     /// For each solid, twice the energy of an error that is small enough.
     enough: Vec<f64>,
 }
 
-impl Stage<'_> {
+impl ImplicitSubstep<'_> {
     /// `positions` is a guess on entry, with the held nodes in place.
     pub fn solve(mut self, positions: &mut Vec<DVec3>) -> Outcome {
         let (mut trial, mut iterations) = (self.evaluate(positions), [0; 2]);
@@ -80,7 +80,7 @@ impl Stage<'_> {
             let step = loop {
                 let (inertia, definite) = (1.0 / (self.length * self.length), *self.definite);
                 self.parts.par_iter_mut().for_each(|part| {
-                    part.system.assemble(&mut part.flesh, inertia, definite, urgent);
+                    part.system.assemble(&mut part.assembly, inertia, definite, urgent);
                 });
                 match self.solve_linear(residual.clone(), &trial.enough, &mut iterations[1]) {
                     Ok(step) => break step,
@@ -111,7 +111,8 @@ impl Stage<'_> {
             // or its errors would add up from step to step.
             Phase::Guess => {
                 let bound = |part: &Part| {
-                    let nodes = residual[part.nodes.clone()].iter().zip(&part.model().lumps);
+                    let nodes =
+                        residual[part.nodes.clone()].iter().zip(&part.model().lumped_masses);
                     nodes.map(|(force, mass)| force.length_squared() / mass).sum::<f64>() * square
                 };
                 self.parts.iter().map(|part| 1e4 * bound(part)).collect()
@@ -124,23 +125,23 @@ impl Stage<'_> {
 
     fn evaluate(&mut self, positions: &[DVec3]) -> Trial {
         let inertia = 1.0 / (self.length * self.length);
-        let Self { start, coasted, forces, .. } = *self;
+        let Self { start, predicted, forces, .. } = *self;
         let parts = self.parts.par_iter_mut().map(|part| {
             let nodes = part.nodes.clone();
-            let [elastic, viscous] = part.flesh.evaluate(&positions[nodes.clone()]);
+            let [elastic, viscous] = part.assembly.evaluate(&positions[nodes.clone()]);
             part.strain_energy = elastic;
             let lag: Vec<DVec3> =
-                nodes.clone().map(|at| (positions[at] - coasted[at]) * inertia).collect();
-            let slope = part.flesh.model.pattern.scale(&part.flesh.model.mass, &lag);
-            let kinetic = dot(&slope, &lag) / inertia;
+                nodes.clone().map(|at| (positions[at] - predicted[at]) * inertia).collect();
+            let gradient = part.assembly.model.pattern.scale(&part.assembly.model.mass, &lag);
+            let kinetic = dot(&gradient, &lag) / inertia;
             let work: f64 = nodes.map(|at| forces[at].dot(positions[at] - start[at])).sum();
             let enough = TOLERANCE * TOLERANCE * kinetic + part.least_energy(inertia);
-            (kinetic / 2.0 + elastic + viscous - work, slope, enough)
+            (kinetic / 2.0 + elastic + viscous - work, gradient, enough)
         });
-        let mut trial = Trial { energy: 0.0, slope: Vec::new(), enough: Vec::new() };
-        for (energy, slope, enough) in parts.collect::<Vec<_>>() {
+        let mut trial = Trial { energy: 0.0, gradient: Vec::new(), enough: Vec::new() };
+        for (energy, gradient, enough) in parts.collect::<Vec<_>>() {
             trial.energy += energy;
-            trial.slope.extend(slope);
+            trial.gradient.extend(gradient);
             trial.enough.push(enough);
         }
         trial
@@ -148,18 +149,22 @@ impl Stage<'_> {
 
     /// The force that is left over on each free unknown, and [`Outcome::support`].
     fn residual(&self, trial: &Trial) -> (Vec<DVec3>, Vec<DVec3>) {
-        let mut slope = trial.slope.clone();
-        self.parts.iter().for_each(|part| part.flesh.add_slope(&mut slope[part.nodes.clone()]));
-        let mut support = vec![DVec3::ZERO; slope.len()];
+        let mut gradient = trial.gradient.clone();
+        self.parts
+            .iter()
+            .for_each(|part| part.assembly.add_energy_gradient(&mut gradient[part.nodes.clone()]));
+        let mut support = vec![DVec3::ZERO; gradient.len()];
         for contact in self.contacts.iter() {
-            contact.grip.inspect(|grip| contact.scatter(grip.force, &mut support));
+            contact
+                .linearised
+                .inspect(|linearised| contact.scatter(linearised.force, &mut support));
         }
-        for (node, (slope, support)) in slope.iter_mut().zip(&mut support).enumerate() {
-            let left = self.forces[node] + *support - *slope;
-            *slope = left * self.free[node];
-            *support += *slope - left;
+        for (node, (gradient, support)) in gradient.iter_mut().zip(&mut support).enumerate() {
+            let left = self.forces[node] + *support - *gradient;
+            *gradient = left * self.free[node];
+            *support += *gradient - left;
         }
-        (slope, support)
+        (gradient, support)
     }
 
     /// Returns the product of `residual` and `out`, and each solid's error.
@@ -181,25 +186,27 @@ impl Stage<'_> {
         count: &mut usize,
     ) -> Result<Vec<DVec3>, Indefinite> {
         let mut diagonal = vec![DMat3::ZERO; residual.len()];
-        let closed =
-            self.contacts.iter().filter_map(|contact| Some((contact, contact.grip?.stiffness)));
+        let closed = self
+            .contacts
+            .iter()
+            .filter_map(|contact| Some((contact, contact.linearised?.stiffness)));
         let closed: Vec<(&Contact, DMat3)> = closed.collect();
         for (contact, stiffness) in &closed {
             for &(node, weight) in &contact.terms {
                 diagonal[node as usize] += *stiffness * (weight * weight);
             }
         }
-        let [mut step, mut eased, mut direction, mut image] =
+        let [mut step, mut preconditioned, mut direction, mut image] =
             [(); 4].map(|()| vec![DVec3::ZERO; residual.len()]);
         let (mut restart, mut last, mut goals) = (true, 0.0, Vec::new());
         for iteration in 0..MOST_LINEAR_ITERATIONS {
             if restart {
                 par::finish_all(self.parts.par_iter_mut().map(|part| {
                     let nodes = part.nodes.clone();
-                    part.system.prepare(&part.flesh, &self.free[nodes.clone()], &diagonal[nodes])
+                    part.system.prepare(&part.assembly, &self.free[nodes.clone()], &diagonal[nodes])
                 }))?;
             }
-            let (product, errors) = self.precondition(&residual, &mut eased);
+            let (product, errors) = self.precondition(&residual, &mut preconditioned);
             if restart {
                 let floor =
                     FORCING * FORCING * errors.iter().sum::<f64>() / enough.iter().sum::<f64>();
@@ -210,9 +217,12 @@ impl Stage<'_> {
                 break;
             }
             let kept = if restart { 0.0 } else { product / last };
-            direction.iter_mut().zip(&eased).for_each(|(old, new)| *old = new + *old * kept);
+            direction
+                .iter_mut()
+                .zip(&preconditioned)
+                .for_each(|(old, new)| *old = new + *old * kept);
             Part::split(self.parts, &mut image).into_par_iter().for_each(|(part, image)| {
-                let pattern = &part.flesh.model.pattern;
+                let pattern = &part.assembly.model.pattern;
                 pattern.multiply(&part.system.blocks, &direction[part.nodes.clone()], image);
             });
             for (contact, stiffness) in &closed {
@@ -240,7 +250,8 @@ impl Stage<'_> {
         from: &Trial,
     ) -> (Trial, f64) {
         let inertia = |part: &Part| {
-            part.is_loose.then(|| Inertia::new(&part.flesh.model, &positions[part.nodes.clone()]))
+            part.is_loose
+                .then(|| Inertia::new(&part.assembly.model, &positions[part.nodes.clone()]))
         };
         let inertias: Vec<Option<Inertia>> = self.parts.iter().map(inertia).collect();
         let (limit, mut share) = (from.energy + 0.1 * from.enough.iter().sum::<f64>(), 1.0);
@@ -251,14 +262,14 @@ impl Stage<'_> {
             {
                 match inertia {
                     Some(inertia) => {
-                        inertia.carry(&part.flesh.model, moved, &step[part.nodes.clone()], 1.0)
+                        inertia.carry(&part.assembly.model, moved, &step[part.nodes.clone()], 1.0)
                     }
                     None => add_scaled(moved, 1.0, &step[part.nodes.clone()]),
                 }
             }
             let trial = self.evaluate(&moved);
             let contacts = self.contacts.iter().filter_map(|contact| {
-                Some(contact.grip?.energy(contact.motion(self.start, &moved, self.share)))
+                Some(contact.linearised?.energy(contact.motion(self.start, &moved, self.share)))
             });
             if trial.energy + contacts.sum::<f64>() <= limit + 1e-12 * limit.abs() {
                 *positions = moved;

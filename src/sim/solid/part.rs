@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
-use super::flesh::Flesh;
-use super::hull::Hull;
+use super::assembly::ElementAssembly;
+use super::collision_mesh::CollisionMesh;
 use super::model::Model;
 use super::rigid::momentum;
-use super::shell::Shell;
+use super::surface_topology::SurfaceTopology;
 use super::system::System;
 use crate::error::Result;
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 
 /// Steps in a period of the lowest mode. It then rings 0.6 % low, and loses 0.14 % of its swing in
 /// each period.
@@ -23,11 +23,11 @@ const STEPS_PER_FRAME: [f64; 2] = [4.0, 64.0];
 
 pub struct Part {
     pub nodes: Range<usize>,
-    pub flesh: Flesh,
+    pub assembly: ElementAssembly,
     pub system: System,
     /// Its surface as it is now, and at rest.
-    pub shell: Arc<Shell>,
-    pub rest: Shell,
+    pub collision_mesh: Arc<CollisionMesh>,
+    pub rest: CollisionMesh,
     pub depths: Arc<[f64]>,
     pub area: f64,
     pub mass: f64,
@@ -36,22 +36,22 @@ pub struct Part {
     /// The frequency of its lowest mode.
     pub hertz: f64,
     /// The mean diagonal of the stiffness matrix at each node, at rest.
-    pub firmness: Vec<f64>,
+    pub nodal_stiffness: Vec<f64>,
     /// Whether no pin holds it and its law lets it turn.
     pub is_loose: bool,
     /// As of the last evaluation.
     pub strain_energy: f64,
-    pub books: Books,
+    pub ledger: MomentumLedger,
     /// The impulse of the gas's pressure that each node has yet to take.
     pub owed: Vec<DVec3>,
 }
 
-keep!(Part: flesh, system, is_loose, strain_energy, books; fixed owed;
-    skip nodes, shell, rest, depths, area, mass, radius, hertz, firmness);
+checkpoint!(Part: assembly, system, is_loose, strain_energy, ledger; fixed owed;
+    skip nodes, collision_mesh, rest, depths, area, mass, radius, hertz, nodal_stiffness);
 
 /// Momentum since the start, in N·s.
 #[derive(Default)]
-pub struct Books {
+pub struct MomentumLedger {
     /// What gas, powder and liquid say that they gave it, and the most that this has been.
     pub given: DVec3,
     pub peak: f64,
@@ -59,11 +59,11 @@ pub struct Books {
     pub others: DVec3,
 }
 
-keep!(Books: given, peak, others);
+checkpoint!(MomentumLedger: given, peak, others);
 
 /// How fast a solid moves: as a whole, and its fastest node against that.
 #[derive(Clone, Copy)]
-pub struct Pace {
+pub struct VelocityBound {
     pub mean: DVec3,
     pub spread: f64,
 }
@@ -74,13 +74,15 @@ impl Part {
         let plan =
             model.dissect().map_err(|error| error.at(format_args!("solid.{}", model.name)))?;
         let hertz = model.lowest_hertz(&plan);
-        let (rest, mass) = (&model.tets.nodes, model.lumps.iter().sum::<f64>());
+        let (rest, mass) = (&model.tets.nodes, model.lumped_masses.iter().sum::<f64>());
         let centre = momentum(&model, rest) / mass;
-        let squares =
-            rest.iter().zip(&model.lumps).map(|(node, m)| node.distance_squared(centre) * m);
+        let squares = rest
+            .iter()
+            .zip(&model.lumped_masses)
+            .map(|(node, m)| node.distance_squared(centre) * m);
         let radius = (squares.sum::<f64>() / mass).sqrt();
         let ([lambda, mu], quadrature) = (model.lame(), &model.quadrature);
-        let firmness = |node| {
+        let nodal_stiffness = |node| {
             let terms = model.around(node).flat_map(|(element, own, slots)| {
                 quadrature.points_of(element).map(move |point| {
                     quadrature.gradients_at(point, slots.len())[own].length_squared()
@@ -89,27 +91,27 @@ impl Part {
             });
             terms.sum::<f64>() * (lambda + 4.0 * mu) / 3.0
         };
-        let firmness = (0..model.nodes()).map(firmness).collect();
-        let (hull, mut placed) = (Arc::new(Hull::new(&model)), rest.clone());
+        let nodal_stiffness = (0..model.nodes()).map(nodal_stiffness).collect();
+        let (topology, mut placed) = (Arc::new(SurfaceTopology::new(&model)), rest.clone());
         model.supports.place(rest, &mut placed, [start; 2]);
-        let rest = Shell::new(hull.clone(), rest.clone());
-        let mut flesh = Flesh::new(model, TAU * hertz);
+        let rest = CollisionMesh::new(topology.clone(), rest.clone());
+        let mut assembly = ElementAssembly::new(model, TAU * hertz);
         Ok(Self {
             nodes: 0..0,
-            strain_energy: flesh.evaluate(&placed)[0],
-            system: System::new(&flesh, plan),
+            strain_energy: assembly.evaluate(&placed)[0],
+            system: System::new(&assembly, plan),
             owed: vec![DVec3::ZERO; placed.len()],
-            shell: Arc::new(Shell::new(hull, placed)),
+            collision_mesh: Arc::new(CollisionMesh::new(topology, placed)),
             is_loose: false,
-            books: Books::default(),
+            ledger: MomentumLedger::default(),
             depths: super::sweep::depths(&rest),
             area: rest.area(),
-            flesh,
+            assembly,
             rest,
             mass,
             radius,
             hertz,
-            firmness,
+            nodal_stiffness,
         })
     }
 
@@ -122,19 +124,19 @@ impl Part {
     }
 
     pub fn model(&self) -> &Model {
-        &self.flesh.model
+        &self.assembly.model
     }
 
     /// Of its elements, in metres.
     pub fn size(&self) -> f64 {
-        self.shell.hull.size
+        self.collision_mesh.topology.size
     }
 
     /// Whether it has bent or stretched enough for that: some node is a tenth of an element from
     /// where a rigid motion would put it.
     pub fn may_touch_itself(&self) -> bool {
         let (rotation, now, rest) =
-            (self.flesh.rotation(), &self.shell.positions, &self.rest.positions);
+            (self.assembly.rotation(), &self.collision_mesh.positions, &self.rest.positions);
         let strayed =
             |(at, was): (&DVec3, &DVec3)| (at - now[0]).distance(rotation * (was - rest[0]));
         now.iter().zip(rest).any(|node| strayed(node) > 0.1 * self.size())
@@ -147,17 +149,17 @@ impl Part {
         if 2.0 * periods > most { fewest } else { (STEPS_PER_PERIOD * periods).clamp(fewest, most) }
     }
 
-    pub fn pace(&self, velocities: &[DVec3]) -> Pace {
+    pub fn velocity_bound(&self, velocities: &[DVec3]) -> VelocityBound {
         let velocities = &velocities[self.nodes.clone()];
         let mean = momentum(self.model(), velocities) / self.mass;
         let squares = velocities.iter().map(|velocity| velocity.distance_squared(mean));
-        Pace { mean, spread: squares.fold(0.0, f64::max).sqrt() }
+        VelocityBound { mean, spread: squares.fold(0.0, f64::max).sqrt() }
     }
 
     /// An energy that is lost in the rounding of its positions.
     pub fn least_energy(&self, inertia: f64) -> f64 {
         let substance = &self.model().substance;
-        let length = 1e-9 * self.radius + 1e-12 * self.shell.bounds[1].length();
+        let length = 1e-9 * self.radius + 1e-12 * self.collision_mesh.bounds[1].length();
         let stiffness = substance.young / substance.density / (self.size() * self.size());
         self.mass * (inertia + 1e-4 * stiffness) * length * length
     }

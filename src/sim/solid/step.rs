@@ -10,14 +10,14 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use super::Solids;
+use super::collision_mesh::CollisionMesh;
 use super::contact::Contact;
-use super::newton::Stage;
+use super::newton::ImplicitSubstep;
 use super::rigid::Inertia;
-use super::shell::Shell;
 use super::sparse::{add_scaled, dot};
 use crate::error::{Error, Result};
 use crate::scene::solid::Law;
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 
 /// Each stage's length, as a share of the step.
 pub const GAMMA: f64 = 1.0 - FRAC_1_SQRT_2;
@@ -37,7 +37,7 @@ pub struct State {
     pub accelerations: Vec<DVec3>,
 }
 
-keep!(State: ; fixed positions, velocities, accelerations);
+checkpoint!(State: ; fixed positions, velocities, accelerations);
 
 /// What stays the same through the stages of a step, and what they add up.
 struct Step {
@@ -65,7 +65,7 @@ impl Solids {
             impulses: vec![DVec3::ZERO; self.parts.len()],
             pushes: vec![[DVec3::ZERO; 2]; self.parts.len()],
         };
-        let smooth = if self.is_tangled() { None } else { self.two_stages(&mut step) };
+        let smooth = if self.is_tangled() { None } else { self.sdirk2(&mut step) };
         let mut end = smooth.unwrap_or_else(|| self.backward_euler(&mut step));
         if let Some(part) = self.parts.iter().find(|part| !part.strain_energy.is_finite()) {
             let name = &part.model().name;
@@ -73,15 +73,18 @@ impl Solids {
                 "solid.{name} diverged at {from:.4} s\n  help: look for an extreme load, speed or stiffness, or raise solid.{name}.steps_per_frame"
             )));
         }
-        self.keep_momenta(&mut end, &step);
+        self.conserve_momenta(&mut end, &step);
         self.state = end;
         for (part, impulse) in self.parts.iter_mut().zip(&step.impulses) {
             let positions = &self.state.positions[part.nodes.clone()];
-            if part.flesh.settle() {
-                part.strain_energy = part.flesh.evaluate(positions)[0];
+            if part.assembly.settle() {
+                part.strain_energy = part.assembly.evaluate(positions)[0];
             }
-            part.shell = Arc::new(Shell::new(part.shell.hull.clone(), positions.to_vec()));
-            part.books.others += impulse + self.gravity * part.mass * (to - from);
+            part.collision_mesh = Arc::new(CollisionMesh::new(
+                part.collision_mesh.topology.clone(),
+                positions.to_vec(),
+            ));
+            part.ledger.others += impulse + self.gravity * part.mass * (to - from);
         }
         self.remember(&step.contacts);
         self.cautious = match self.cautious {
@@ -108,15 +111,15 @@ impl Solids {
 
     fn is_tangled(&self) -> bool {
         let mut parts = self.parts.iter();
-        parts.any(|part| part.flesh.inverted() as f64 > TANGLED * part.model().tets.len() as f64)
+        parts.any(|part| part.assembly.inverted() as f64 > TANGLED * part.model().tets.len() as f64)
     }
 
     /// `None` if the step is too rough for them.
-    fn two_stages(&mut self, step: &mut Step) -> Option<State> {
+    fn sdirk2(&mut self, step: &mut Step) -> Option<State> {
         let (start, seconds) = (self.state.clone(), step.interval[1] - step.interval[0]);
         let (length, beyond) = (GAMMA * seconds, (1.0 - GAMMA) / GAMMA);
         self.anchor(&start, 1.0, length);
-        let first = self.stage(
+        let first = self.substep(
             step,
             &start,
             self.guess(&start, &start, length, length),
@@ -129,7 +132,7 @@ impl Solids {
         add_scaled(&mut ahead.positions, beyond * length, &first.velocities);
         add_scaled(&mut ahead.velocities, beyond * length, &first.accelerations);
         self.anchor(&first, beyond, length);
-        let second = self.stage(
+        let second = self.substep(
             step,
             &ahead,
             self.guess(&first, &ahead, length, seconds - length),
@@ -154,12 +157,12 @@ impl Solids {
         step.converged = true;
         step.impulses.fill(DVec3::ZERO);
         step.pushes.fill([DVec3::ZERO; 2]);
-        step.contacts.iter_mut().for_each(|contact| contact.memory.rewind());
+        step.contacts.iter_mut().for_each(|contact| contact.history.rewind());
         let (mut state, length) = (self.state.clone(), (step.interval[1] - step.interval[0]) / 2.0);
         for share in [0.5, 1.0] {
             state.accelerations.fill(DVec3::ZERO);
             self.anchor(&state, 1.0, length);
-            state = self.stage(
+            state = self.substep(
                 step,
                 &state,
                 self.guess(&state, &state, length, length),
@@ -173,7 +176,7 @@ impl Solids {
 
     fn anchor(&mut self, state: &State, share: f64, length: f64) {
         for part in &mut self.parts {
-            part.flesh.anchor(&state.positions[part.nodes.clone()], share, length);
+            part.assembly.anchor(&state.positions[part.nodes.clone()], share, length);
         }
     }
 
@@ -204,7 +207,7 @@ impl Solids {
 
     /// One backward Euler solve from `base`. As shares of the step: its length, when it ends, and
     /// the weight of its forces in the step's change of velocity.
-    fn stage(
+    fn substep(
         &mut self,
         step: &mut Step,
         base: &State,
@@ -224,24 +227,24 @@ impl Solids {
         add_scaled(&mut forces, 1.0, &self.fluid_forces);
         let fall = self.gravity * length;
         let coast = |(position, velocity): (&DVec3, &DVec3)| position + (velocity + fall) * length;
-        let stage = Stage {
+        let substep = ImplicitSubstep {
             parts: &mut self.parts,
             contacts: &mut step.contacts,
             start: &self.state.positions,
             share: shares[1],
             length,
-            coasted: &base.positions.iter().zip(&base.velocities).map(coast).collect::<Vec<_>>(),
+            predicted: &base.positions.iter().zip(&base.velocities).map(coast).collect::<Vec<_>>(),
             forces: &forces,
             free: &self.free,
             definite: &mut step.definite,
         };
-        let outcome = stage.solve(&mut positions);
+        let outcome = substep.solve(&mut positions);
         step.converged &= outcome.converged;
         self.book(step, &outcome.support, weight);
         self.work.newton += outcome.iterations[0];
         self.work.linear += outcome.iterations[1];
 
-        let closed = step.contacts.iter().filter(|contact| contact.grip.is_some());
+        let closed = step.contacts.iter().filter(|contact| contact.linearised.is_some());
         for &(node, _) in closed.flat_map(|contact| &contact.terms) {
             step.touched[self.owner(node)] = true;
         }
@@ -268,7 +271,7 @@ impl Solids {
 
     /// Gives each solid in free flight the momentum and angular momentum that it should have, which
     /// the method and its inexact solves miss by a little in each step.
-    fn keep_momenta(&self, end: &mut State, step: &Step) {
+    fn conserve_momenta(&self, end: &mut State, step: &Step) {
         for (index, part) in self.parts.iter().enumerate() {
             if !part.is_loose || step.touched[index] {
                 continue;

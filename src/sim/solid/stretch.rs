@@ -4,7 +4,7 @@ use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 use glam::{DMat3, DVec3};
 
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 
 const MOST_SWEEPS: usize = 8;
 /// Columns count as orthogonal when the square of the cosine between them is below this.
@@ -19,7 +19,7 @@ pub struct Stretch {
     pub v: DMat3,
 }
 
-keep!(Stretch: u, values, v);
+checkpoint!(Stretch: u, values, v);
 
 type Column<S> = [f64x8<S>; 3];
 

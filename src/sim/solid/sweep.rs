@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
-use super::hull::Hull;
-use super::shell::{Shell, Spot};
+use super::collision_mesh::{CollisionMesh, SurfacePoint};
 use super::sparse::add_scaled;
+use super::surface_topology::SurfaceTopology;
 use super::{Model, Solids, longest};
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 
 /// The fluid that a square plate carries along with it, in cubes of its side.
 const ADDED_MASS: f64 = 0.46;
 
 /// A solid's surface through an interval, in which each node is taken to move straight.
 #[derive(Clone)]
-pub struct Sweep {
+pub struct SweptSurface {
     /// At the start and at the end.
-    pub shells: [Arc<Shell>; 2],
+    pub collision_meshes: [Arc<CollisionMesh>; 2],
     seconds: f64,
     /// The furthest that any node moves.
     pub travel: f64,
@@ -27,53 +27,63 @@ pub struct Sweep {
 
 /// An impulse in N·s on the solid that has this place among the sweeps.
 #[derive(Clone, Copy)]
-pub struct Push {
+pub struct SurfaceImpulse {
     pub solid: usize,
-    pub spot: Spot,
+    pub location: SurfacePoint,
     pub impulse: DVec3,
 }
 
-impl Sweep {
+impl SweptSurface {
     /// A solid as it stands before the simulation.
     pub fn at_start(model: &Model, start: f64) -> Self {
         let (rest, mut placed) = (&model.tets.nodes, model.tets.nodes.clone());
         model.supports.place(rest, &mut placed, [start; 2]);
-        let shell = Arc::new(Shell::new(Arc::new(Hull::new(model)), placed));
-        Self { depths: depths(&shell), shells: [shell.clone(), shell], seconds: 0.0, travel: 0.0 }
+        let collision_mesh =
+            Arc::new(CollisionMesh::new(Arc::new(SurfaceTopology::new(model)), placed));
+        Self {
+            depths: depths(&collision_mesh),
+            collision_meshes: [collision_mesh.clone(), collision_mesh],
+            seconds: 0.0,
+            travel: 0.0,
+        }
     }
 
     /// At the start.
     pub fn contains(&self, point: DVec3) -> bool {
-        let shell = &self.shells[0];
-        shell.may_touch([point; 2], 0.0)
-            && shell.nearest(point, f64::INFINITY).is_some_and(|near| near.distance < 0.0)
+        let collision_mesh = &self.collision_meshes[0];
+        collision_mesh.may_touch([point; 2], 0.0)
+            && collision_mesh.nearest(point, f64::INFINITY).is_some_and(|near| near.distance < 0.0)
     }
 
-    pub fn velocity(&self, spot: Spot) -> DVec3 {
-        let moved = self.shells[1].point(spot) - self.shells[0].point(spot);
+    pub fn velocity(&self, location: SurfacePoint) -> DVec3 {
+        let moved =
+            self.collision_meshes[1].point(location) - self.collision_meshes[0].point(location);
         if self.seconds > 0.0 { moved / self.seconds } else { DVec3::ZERO }
     }
 
-    pub fn depth(&self, spot: Spot) -> f64 {
-        self.shells[0].terms(spot).map(|(node, share)| self.depths[node as usize] * share).sum()
+    pub fn depth(&self, location: SurfacePoint) -> f64 {
+        self.collision_meshes[0]
+            .terms(location)
+            .map(|(node, share)| self.depths[node as usize] * share)
+            .sum()
     }
 
     pub fn may_touch(&self, corners: [DVec3; 2], reach: f64) -> bool {
-        self.shells[0].may_touch(corners, reach + self.travel)
+        self.collision_meshes[0].may_touch(corners, reach + self.travel)
     }
 
     /// The interval in `count` equal parts.
     pub fn split(&self, count: u64) -> impl Iterator<Item = Self> {
-        let ([start, end], parts) = (&self.shells, count as f64);
+        let ([start, end], parts) = (&self.collision_meshes, count as f64);
         (1..=count).scan(start.clone(), move |last, done| {
             let pairs = start.positions.iter().zip(&end.positions);
             let between = pairs.map(|(from, to)| from.lerp(*to, done as f64 / parts));
             let next = match done < count {
-                true => Arc::new(Shell::new(start.hull.clone(), between.collect())),
+                true => Arc::new(CollisionMesh::new(start.topology.clone(), between.collect())),
                 false => end.clone(),
             };
             Some(Self {
-                shells: [std::mem::replace(last, next.clone()), next],
+                collision_meshes: [std::mem::replace(last, next.clone()), next],
                 seconds: self.seconds / parts,
                 travel: self.travel / parts,
                 depths: self.depths.clone(),
@@ -83,18 +93,23 @@ impl Sweep {
 
     /// This one, and then one that follows it.
     fn then(&self, next: &Self) -> Self {
-        let shells = [self.shells[0].clone(), next.shells[1].clone()];
-        let pairs = shells[0].positions.iter().zip(&shells[1].positions);
+        let collision_meshes = [self.collision_meshes[0].clone(), next.collision_meshes[1].clone()];
+        let pairs = collision_meshes[0].positions.iter().zip(&collision_meshes[1].positions);
         let travel = pairs.map(|(from, to)| from.distance(*to)).fold(0.0, f64::max);
-        Self { shells, seconds: self.seconds + next.seconds, travel, depths: self.depths.clone() }
+        Self {
+            collision_meshes,
+            seconds: self.seconds + next.seconds,
+            travel,
+            depths: self.depths.clone(),
+        }
     }
 }
 
 impl Solids {
     /// The solids as they stand.
-    pub fn still(&self) -> Vec<Sweep> {
-        let sweep = |part: &super::Part| Sweep {
-            shells: [part.shell.clone(), part.shell.clone()],
+    pub fn still(&self) -> Vec<SweptSurface> {
+        let sweep = |part: &super::Part| SweptSurface {
+            collision_meshes: [part.collision_mesh.clone(), part.collision_mesh.clone()],
             seconds: 0.0,
             travel: 0.0,
             depths: part.depths.clone(),
@@ -103,30 +118,32 @@ impl Solids {
     }
 
     /// Between two times from now, if every node keeps its velocity.
-    pub fn coasting(&self, times: [f64; 2]) -> Vec<Sweep> {
+    pub fn coasting(&self, times: [f64; 2]) -> Vec<SweptSurface> {
         let sweep = |part: &super::Part| {
             let (velocities, seconds) =
                 (&self.state.velocities[part.nodes.clone()], times[1] - times[0]);
-            let shells = times.map(|time| {
-                let mut positions = part.shell.positions.clone();
+            let collision_meshes = times.map(|time| {
+                let mut positions = part.collision_mesh.positions.clone();
                 add_scaled(&mut positions, time, velocities);
-                Arc::new(Shell::new(part.shell.hull.clone(), positions))
+                Arc::new(CollisionMesh::new(part.collision_mesh.topology.clone(), positions))
             });
             let travel = velocities[longest(velocities)].length() * seconds;
-            Sweep { shells, seconds, travel, depths: part.depths.clone() }
+            SweptSurface { collision_meshes, seconds, travel, depths: part.depths.clone() }
         };
         self.parts.iter().map(sweep).collect()
     }
 
     /// From where they stood `seconds` ago.
-    pub fn swept_from(&self, before: &[Sweep], seconds: f64) -> Vec<Sweep> {
-        let sweep = |(before, now): (&Sweep, Sweep)| before.then(&Sweep { seconds, ..now });
+    pub fn swept_from(&self, before: &[SweptSurface], seconds: f64) -> Vec<SweptSurface> {
+        let sweep = |(before, now): (&SweptSurface, SweptSurface)| {
+            before.then(&SweptSurface { seconds, ..now })
+        };
         before.iter().zip(self.still()).map(sweep).collect()
     }
 
     /// They act evenly through the next `seconds`, or through the next interval that the solids
     /// advance by if that is longer.
-    pub fn receive(&mut self, pushes: impl IntoIterator<Item = Push>, seconds: f64) {
+    pub fn receive(&mut self, pushes: impl IntoIterator<Item = SurfaceImpulse>, seconds: f64) {
         if !self.is_empty() {
             self.pending.push(self.gather(pushes, seconds));
         }
@@ -140,7 +157,7 @@ impl Solids {
     /// a few steps, and those are damped to match.
     pub fn receive_pressure(
         &mut self,
-        pushes: Vec<Push>,
+        pushes: Vec<SurfaceImpulse>,
         seconds: f64,
         [density, thickness]: [f64; 2],
     ) {
@@ -152,7 +169,7 @@ impl Solids {
             let face = part.area / 2.0;
             let added_mass = density * face * (ADDED_MASS * face.sqrt() + thickness);
             let share = (1.0 / (0.4 + 3.0 * added_mass / part.mass)).min(1.0);
-            part.flesh.least_retardation = 2.0 * share * added_mass / part.mass * seconds;
+            part.assembly.least_retardation = 2.0 * share * added_mass / part.mass * seconds;
             for (impulse, owed) in pending.nodes[part.nodes.clone()].iter_mut().zip(&mut part.owed)
             {
                 let taken = (*impulse + *owed) * share;
@@ -163,12 +180,12 @@ impl Solids {
         self.pending.push(pending);
     }
 
-    fn gather(&self, pushes: impl IntoIterator<Item = Push>, seconds: f64) -> Pending {
+    fn gather(&self, pushes: impl IntoIterator<Item = SurfaceImpulse>, seconds: f64) -> Pending {
         let mut nodes = vec![DVec3::ZERO; self.free.len()];
         let mut totals = vec![DVec3::ZERO; self.parts.len()];
-        for Push { solid, spot, impulse } in pushes {
+        for SurfaceImpulse { solid, location, impulse } in pushes {
             let part = &self.parts[solid];
-            for (node, share) in part.shell.terms(spot) {
+            for (node, share) in part.collision_mesh.terms(location) {
                 nodes[part.nodes.start + node as usize] += impulse * share;
             }
             totals[solid] += impulse;
@@ -187,8 +204,8 @@ impl Solids {
                 *impulse *= 1.0 - share;
             }
             for (part, total) in self.parts.iter_mut().zip(&mut pending.totals) {
-                part.books.given += *total * share;
-                part.books.peak = part.books.peak.max(part.books.given.length());
+                part.ledger.given += *total * share;
+                part.ledger.peak = part.ledger.peak.max(part.ledger.given.length());
                 *total *= 1.0 - share;
             }
             pending.seconds *= 1.0 - share;
@@ -205,21 +222,21 @@ pub struct Pending {
     seconds: f64,
 }
 
-keep!(Pending: nodes, totals, seconds);
+checkpoint!(Pending: nodes, totals, seconds);
 
 /// Under each node, the least way through the solid from a face of an element around it.
-pub fn depths(rest: &Shell) -> Arc<[f64]> {
-    let (hull, span) = (&rest.hull, rest.bounds[0].distance(rest.bounds[1]));
+pub fn depths(rest: &CollisionMesh) -> Arc<[f64]> {
+    let (topology, span) = (&rest.topology, rest.bounds[0].distance(rest.bounds[1]));
     let mut of_elements =
-        vec![span; hull.elements.iter().max().map_or(0, |&last| last as usize + 1)];
-    for (triangle, &element) in (0..).zip(&hull.elements) {
-        let middle = rest.point(Spot { triangle, weights: [1.0 / 3.0; 2] });
+        vec![span; topology.elements.iter().max().map_or(0, |&last| last as usize + 1)];
+    for (triangle, &element) in (0..).zip(&topology.elements) {
+        let middle = rest.point(SurfacePoint { triangle, weights: [1.0 / 3.0; 2] });
         let through = rest.crossing(middle, rest.faces[triangle as usize] * -span, true);
         let depth = &mut of_elements[element as usize];
         *depth = depth.min(through.map_or(span, |(along, _)| along * span));
     }
     let mut depths = vec![span; rest.positions.len()];
-    for (nodes, &element) in hull.triangles.iter().zip(&hull.elements) {
+    for (nodes, &element) in topology.triangles.iter().zip(&topology.elements) {
         for &node in nodes {
             depths[node as usize] = depths[node as usize].min(of_elements[element as usize]);
         }

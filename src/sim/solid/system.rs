@@ -5,11 +5,11 @@
 
 use glam::{DMat3, DVec3};
 
+use super::assembly::ElementAssembly;
 use super::element::trace;
-use super::flesh::Flesh;
 use super::law::is_definite;
 use super::sparse::{Dissection, Factor};
-use crate::sim::keep::{Keep, Tape, keep};
+use crate::sim::checkpoint::{Archive, Checkpoint, checkpoint};
 
 /// How many of a factorisation's multiplications take as long as one in a product or a solve.
 const DENSE_SPEED: f64 = 4.0;
@@ -36,7 +36,7 @@ pub struct System {
     preconditioner: Preconditioner,
 }
 
-keep!(System: stiffness, inertia, age, preconditioner; fixed blocks;
+checkpoint!(System: stiffness, inertia, age, preconditioner; fixed blocks;
     skip plan, factor_cost, plain_cost);
 
 enum Preconditioner {
@@ -55,10 +55,10 @@ enum Preconditioner {
 }
 
 /// Its age decides how exact a solve is, so a fresh one would give other bits.
-impl Keep for Preconditioner {
-    fn keep(&mut self, tape: &mut Tape) {
-        let is_factored = tape.pass(matches!(self, Self::Factored { .. }));
-        if tape.is_loading() {
+impl Checkpoint for Preconditioner {
+    fn checkpoint(&mut self, archive: &mut Archive) {
+        let is_factored = archive.transfer(matches!(self, Self::Factored { .. }));
+        if archive.is_loading() {
             *self = match is_factored {
                 false => Self::Diagonal(Vec::new()),
                 true => Self::Factored {
@@ -72,18 +72,19 @@ impl Keep for Preconditioner {
             };
         }
         match self {
-            Self::Diagonal(inverses) => inverses.keep(tape),
+            Self::Diagonal(inverses) => inverses.checkpoint(archive),
             Self::Factored { factor, made_at, turn, wasted, last, made_with } => {
-                let values: [&mut dyn Keep; 6] = [factor, made_at, turn, wasted, last, made_with];
-                values.into_iter().for_each(|value| value.keep(tape));
+                let values: [&mut dyn Checkpoint; 6] =
+                    [factor, made_at, turn, wasted, last, made_with];
+                values.into_iter().for_each(|value| value.checkpoint(archive));
             }
         }
     }
 }
 
 impl System {
-    pub fn new(flesh: &Flesh, plan: Dissection) -> Self {
-        let blocks = vec![DMat3::ZERO; flesh.model.pattern.items.len()];
+    pub fn new(assembly: &ElementAssembly, plan: Dissection) -> Self {
+        let blocks = vec![DMat3::ZERO; assembly.model.pattern.items.len()];
         let ([numbers, multiplications], product) = (plan.cost(), 9.0 * blocks.len() as f64);
         let iteration = product + 2.0 * numbers;
         Self {
@@ -105,18 +106,25 @@ impl System {
 
     /// `inertia` is one over the square of the stage's length. Unless it is `urgent`, a soft solid
     /// keeps its matrix for a while: its inertia outweighs what changes.
-    pub fn assemble(&mut self, flesh: &mut Flesh, inertia: f64, definite: bool, urgent: bool) {
+    pub fn assemble(
+        &mut self,
+        assembly: &mut ElementAssembly,
+        inertia: f64,
+        definite: bool,
+        urgent: bool,
+    ) {
         self.age += 1;
         let is_alike = (inertia / self.inertia - 1.0).abs() < 1e-3;
         if !urgent && is_alike && self.age < LIFETIME && self.is_soft() {
             return;
         }
         self.age = 0;
-        flesh.assemble(inertia, definite, &mut self.blocks);
+        assembly.assemble(inertia, definite, &mut self.blocks);
         self.inertia = inertia;
-        let model = &flesh.model;
+        let model = &assembly.model;
         let diagonal: f64 = model.diagonals.iter().map(|&place| trace(&self.blocks[place])).sum();
-        self.stiffness = (diagonal / (3.0 * inertia * model.lumps.iter().sum::<f64>())).max(1.0);
+        self.stiffness =
+            (diagonal / (3.0 * inertia * model.lumped_masses.iter().sum::<f64>())).max(1.0);
     }
 
     fn is_soft(&self) -> bool {
@@ -131,11 +139,11 @@ impl System {
     /// Readies the preconditioner for a solve. `contact` is added to each node's own block.
     pub fn prepare(
         &mut self,
-        flesh: &Flesh,
+        assembly: &ElementAssembly,
         free: &[DVec3],
         contact: &[DMat3],
     ) -> Result<(), Indefinite> {
-        let model = &flesh.model;
+        let model = &assembly.model;
         if self.needs_no_factor() {
             let inverse = |node: usize| {
                 let (kept, held) =
@@ -150,10 +158,14 @@ impl System {
         }
         // Pins do not turn with the solid.
         let is_free = free.iter().all(|&free| free == DVec3::ONE);
-        let rotation = if is_free { flesh.rotation() } else { DMat3::IDENTITY };
+        let rotation = if is_free { assembly.rotation() } else { DMat3::IDENTITY };
         if let Preconditioner::Factored { made_at, turn, wasted, last, made_with, .. } =
             &mut self.preconditioner
-            && !is_much_stiffer(made_with, (self.inertia, contact), model.lumps.iter().sum())
+            && !is_much_stiffer(
+                made_with,
+                (self.inertia, contact),
+                model.lumped_masses.iter().sum(),
+            )
             && *wasted + last.max(0.0) < self.factor_cost
         {
             (*turn, *last) = (rotation * made_at.transpose(), -FAIR_ITERATIONS);

@@ -5,14 +5,14 @@
 
 mod against_solids;
 mod collide;
+mod granular_pressure;
 pub mod kernel;
 pub mod lanes;
 pub mod spline;
 #[cfg(test)]
 mod tests;
-mod unpack;
 
 pub use against_solids::stop_at_solids;
 pub use collide::{Colliders, Surface};
+pub use granular_pressure::apply_granular_pressure;
 pub use kernel::lattice_density;
-pub use unpack::unpack;

@@ -3,7 +3,7 @@ use glam::{DVec3, Vec3};
 
 use super::kernel::{Kernel, LATTICE_DENSITY};
 use super::lanes::{HalfFloats, Vectors};
-use super::{Colliders, spline, unpack};
+use super::{Colliders, apply_granular_pressure, spline};
 use crate::geom::Shape;
 use crate::math::random::Random;
 use crate::math::track::{Interpolation, Track};
@@ -59,13 +59,13 @@ fn densities_are_those_of_all_pairs_and_loose_powder_is_left_alone() {
     let mut points = cloud(1500, 0.25, 1);
     points.push(Vec3::splat(500.0));
     let (mut positions, mut velocities) = (points.clone(), points.clone());
-    let densities = unpack(&mut positions, &mut velocities, 0.01, 0.01);
+    let densities = apply_granular_pressure(&mut positions, &mut velocities, 0.01, 0.01);
     for (point, density) in points.iter().zip(densities) {
         let offsets: Vec<Vec3> = points.iter().map(|other| other - point).collect();
         assert!((density - density_at_origin(0.01, &offsets) / LATTICE_DENSITY).abs() < 1e-5);
     }
     assert_eq!((&positions, &velocities), (&points, &points));
-    assert!(unpack(&mut [], &mut [], 0.01, 0.01).is_empty());
+    assert!(apply_granular_pressure(&mut [], &mut [], 0.01, 0.01).is_empty());
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn packed_powder_spreads_keeps_its_momentum_and_gains_no_energy() {
         let mut peaks = Vec::new();
         for _ in 0..40 {
             let before = energy(&velocities);
-            let densities = unpack(&mut positions, &mut velocities, 0.01, step);
+            let densities = apply_granular_pressure(&mut positions, &mut velocities, 0.01, step);
             peaks.push(densities.into_iter().fold(0.0, f32::max));
             assert!(energy(&velocities) <= before * 1.000_001);
         }
@@ -93,7 +93,7 @@ fn packed_powder_spreads_keeps_its_momentum_and_gains_no_energy() {
 fn coincident_parcels_stay_finite() {
     let (mut positions, mut velocities) = (vec![Vec3::ONE; 300], cloud(300, 1.0, 4));
     positions[0].x += 1e-6;
-    let densities = unpack(&mut positions, &mut velocities, 0.001, 0.01);
+    let densities = apply_granular_pressure(&mut positions, &mut velocities, 0.001, 0.01);
     assert!((densities[1] - 300.0 / 5.15625).abs() < 0.01);
     assert!(positions.iter().all(|position| position.distance(Vec3::ONE) < 0.02));
     assert!(velocities.iter().all(|velocity| velocity.length() < 1.0));

@@ -144,7 +144,7 @@ impl Manifest {
         path: &Path,
         fill: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
     ) -> Result<()> {
-        let temporary = write::stage(path, fill)?;
+        let temporary = write::write_temporary(path, fill)?;
         let stamp = Stamp::of(name_in(&self.root, path), temporary.path());
         let stamp = stamp.map_err(|cause| Error::unwritable(cause).at(path.display()))?;
         self.make_way(path, Some(&stamp))?;

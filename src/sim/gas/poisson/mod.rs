@@ -53,11 +53,11 @@ pub fn solve(
 
     let mut coarser = hierarchy(matrix);
     let [mut rough, mut smooth, mut search, mut product] = scratch.take(topology.len());
-    let (mut iterations, mut alignment) = (0, 0.0);
+    let (mut iterations, mut r_dot_z) = (0, 0.0);
     while worst > tolerance && iterations < MAX_ITERATIONS {
-        let new_alignment = v_cycle(matrix, &mut coarser, residual, &mut rough, &mut smooth);
-        let keep = (iterations > 0).then(|| (new_alignment / alignment) as f32);
-        alignment = new_alignment;
+        let new_r_dot_z = v_cycle(matrix, &mut coarser, residual, &mut rough, &mut smooth);
+        let beta = (iterations > 0).then(|| (new_r_dot_z / r_dot_z) as f32);
+        r_dot_z = new_r_dot_z;
         // A (z + β d) = A z + β A d, so the search direction needs no pass of its own.
         let curvature = par::sum((&mut search, &mut product).into_par_iter().enumerate().map_init(
             Block::default,
@@ -65,10 +65,10 @@ pub fn solve(
                 matrix.stencil(block).apply(topology, &smooth, block, applied);
                 let smooth = &smooth[block];
                 wide!({
-                    match keep {
-                        Some(keep) => {
-                            search.update(|voxel, old| smooth[voxel] + keep * old);
-                            product.update(|voxel, old| applied[voxel] + keep * old);
+                    match beta {
+                        Some(beta) => {
+                            search.update(|voxel, old| smooth[voxel] + beta * old);
+                            product.update(|voxel, old| applied[voxel] + beta * old);
                         }
                         None => {
                             *search = *smooth;
@@ -82,7 +82,7 @@ pub fn solve(
         if curvature <= 0.0 {
             break;
         }
-        let step = (alignment / curvature) as f32;
+        let step = (r_dot_z / curvature) as f32;
         worst = par::peak((&mut *solution, &mut *residual, &search, &product).into_par_iter().map(
             |(solution, residual, search, product)| {
                 wide!({

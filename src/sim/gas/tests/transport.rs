@@ -41,7 +41,7 @@ fn a_sealed_box_that_cools_keeps_its_smoke() {
     gas.run(0.0, 1.0, 2);
     assert_near(gas.state.smoke[0][9].into(), 5.0, 1e-4);
     assert_near(
-        gas.thermal.temperature(gas.thermal.warmth(gas.state.heat[0][9])).into(),
+        gas.thermal.temperature(gas.thermal.overheat(gas.state.heat[0][9])).into(),
         288.15 * (1.0 + exp(-3.0)),
         1e-4,
     );

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::dense::{self, Column, strip_start, strips_mut};
 use super::dissect::Front;
 use super::{Dissection, Lists};
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 use crate::simd::wide;
 
 /// Subtrees with fewer nodes are not worth a task of their own.
@@ -20,7 +20,7 @@ pub struct Factor {
     children: Option<Box<[Factor; 2]>>,
 }
 
-keep!(Factor: columns, children);
+checkpoint!(Factor: columns, children);
 
 struct Source<'a> {
     plan: &'a Dissection,

@@ -4,16 +4,16 @@
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use crate::sim::keep::{Keep, Tape};
+use crate::sim::checkpoint::{Archive, Checkpoint};
 
 /// One column of a strip.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 pub struct Column(pub [f64; 8]);
 
-impl Keep for Column {
-    fn keep(&mut self, tape: &mut Tape) {
-        self.0.keep(tape);
+impl Checkpoint for Column {
+    fn checkpoint(&mut self, archive: &mut Archive) {
+        self.0.checkpoint(archive);
     }
 }
 

@@ -1,7 +1,7 @@
 use glam::{DMat3, DVec3};
 
+use super::super::assembly::ElementAssembly;
 use super::super::element::{mass_share, shape_functions, square};
-use super::super::flesh::Flesh;
 use super::super::sparse::{add_scaled, dot};
 use super::super::stretch::Stretch;
 use super::{assert_near, model};
@@ -31,9 +31,10 @@ fn quadratic_masses_are_the_integrals_and_lump_to_positive_ones() {
         };
         assert_near(mass_share(Mass::Consistent, 10, a, b), (0..64).map(term).sum(), 1e-10);
     }
-    let lumps: Vec<f64> = (0..10).map(|node| mass_share(Mass::Lumped, 10, node, node)).collect();
-    assert!(lumps.iter().all(|&lump| lump > 0.0));
-    assert_near(lumps.iter().sum(), 1.0, 1e-14);
+    let lumped_masses: Vec<f64> =
+        (0..10).map(|node| mass_share(Mass::Lumped, 10, node, node)).collect();
+    assert!(lumped_masses.iter().all(|&lump| lump > 0.0));
+    assert_near(lumped_masses.iter().sum(), 1.0, 1e-14);
 }
 
 #[test]
@@ -63,14 +64,14 @@ fn any_deformation_splits_into_two_rotations_and_stretches() {
 const LAWS: [&str; 4] =
     ["model = 'linear'", "model = 'corotational'", "model = 'neo-hookean'", "yield = 40"];
 
-fn flesh(law: &str, more: &str) -> Flesh {
+fn assembly(law: &str, more: &str) -> ElementAssembly {
     let keys = "shape.box.size = [1, 1, 1]\nelement_size = 1\nyoung = 1000\ndensity = 1";
-    Flesh::new(model(&format!("{keys}\n{law}\n{more}")), 10.0)
+    ElementAssembly::new(model(&format!("{keys}\n{law}\n{more}")), 10.0)
 }
 
-fn slope(flesh: &mut Flesh, positions: &[DVec3]) -> (f64, Vec<DVec3>) {
-    let (energies, mut slope) = (flesh.evaluate(positions), vec![DVec3::ZERO; positions.len()]);
-    flesh.add_slope(&mut slope);
+fn slope(assembly: &mut ElementAssembly, positions: &[DVec3]) -> (f64, Vec<DVec3>) {
+    let (energies, mut slope) = (assembly.evaluate(positions), vec![DVec3::ZERO; positions.len()]);
+    assembly.add_energy_gradient(&mut slope);
     (energies.iter().sum(), slope)
 }
 
@@ -81,21 +82,25 @@ fn forces_and_stiffness_are_the_derivatives_of_the_energy() {
     for (law, order, strain) in
         LAWS.iter().flat_map(|law| [(law, 1, 0.1), (law, 1, 0.6), (law, 2, 0.05)])
     {
-        let mut flesh = flesh(law, &format!("order = {order}\ndamping = 0.1"));
-        let mut positions = flesh.model.tets.nodes.clone();
+        let mut assembly = assembly(law, &format!("order = {order}\ndamping = 0.1"));
+        let mut positions = assembly.model.tets.nodes.clone();
         positions.iter_mut().for_each(|node| *node += noise(&mut random) * strain);
-        flesh.anchor(&positions, 1.0, 0.01);
+        assembly.anchor(&positions, 1.0, 0.01);
         let way: Vec<DVec3> = positions.iter().map(|_| noise(&mut random)).collect();
         let [before, after] = [-1e-6, 1e-6].map(|distance| {
             let mut moved = positions.clone();
             add_scaled(&mut moved, distance, &way);
-            slope(&mut flesh, &moved)
+            slope(&mut assembly, &moved)
         });
-        assert_near(dot(&slope(&mut flesh, &positions).1, &way), (after.0 - before.0) / 2e-6, 1e-6);
+        assert_near(
+            dot(&slope(&mut assembly, &positions).1, &way),
+            (after.0 - before.0) / 2e-6,
+            1e-6,
+        );
 
-        let (mut blocks, mut error) = (vec![DMat3::ZERO; flesh.model.mass.len()], way.clone());
-        flesh.assemble(0.0, false, &mut blocks);
-        flesh.model.pattern.multiply(&blocks, &way, &mut error);
+        let (mut blocks, mut error) = (vec![DMat3::ZERO; assembly.model.mass.len()], way.clone());
+        assembly.assemble(0.0, false, &mut blocks);
+        assembly.model.pattern.multiply(&blocks, &way, &mut error);
         let size = dot(&error, &error);
         add_scaled(&mut error, -0.5e6, &after.1);
         add_scaled(&mut error, 0.5e6, &before.1);
@@ -106,12 +111,12 @@ fn forces_and_stiffness_are_the_derivatives_of_the_energy() {
 #[test]
 fn every_law_obeys_hooke_at_small_strains_and_only_the_linear_one_minds_a_turn() {
     for law in LAWS {
-        let mut flesh = flesh(law, "poisson = 0.4");
+        let mut assembly = assembly(law, "poisson = 0.4");
         let strain = DMat3::from_diagonal(1.0 + DVec3::new(1.0, -0.4, -0.4) * 1e-5);
         let [straight, turned] = [0.0, 2.0].map(|angle| {
             let map = DMat3::from_rotation_y(angle) * strain;
-            flesh.evaluate(
-                &flesh.model.tets.nodes.iter().map(|&node| map * node).collect::<Vec<_>>(),
+            assembly.evaluate(
+                &assembly.model.tets.nodes.iter().map(|&node| map * node).collect::<Vec<_>>(),
             )[0]
         });
         assert_near(straight, 1000.0 * 1e-10 / 2.0, 1e-4);

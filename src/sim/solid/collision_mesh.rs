@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
-use super::hull::Hull;
+use super::surface_topology::SurfaceTopology;
 use crate::geom::{BoxTree, nearest_weights, point_at};
 
-pub struct Shell {
-    pub hull: Arc<Hull>,
+pub struct CollisionMesh {
+    pub topology: Arc<SurfaceTopology>,
     /// Of all the solid's nodes.
     pub positions: Vec<DVec3>,
     /// At the hull's nodes, weighted by angle, which makes them tell inside from outside
@@ -22,7 +22,7 @@ pub struct Shell {
 
 /// A point of a hull.
 #[derive(Clone, Copy, Debug)]
-pub struct Spot {
+pub struct SurfacePoint {
     pub triangle: u32,
     /// Of the second and third corners.
     pub weights: [f64; 2],
@@ -30,15 +30,15 @@ pub struct Spot {
 
 /// The spot that is nearest to some point.
 #[derive(Clone, Copy, Debug)]
-pub struct Near {
-    pub spot: Spot,
+pub struct ClosestPoint {
+    pub location: SurfacePoint,
     /// Negative inside.
     pub distance: f64,
     /// Outwards, along the line to the point.
     pub normal: DVec3,
 }
 
-impl Spot {
+impl SurfacePoint {
     pub fn shares(&self) -> [f64; 3] {
         [1.0 - self.weights[0] - self.weights[1], self.weights[0], self.weights[1]]
     }
@@ -48,8 +48,8 @@ impl Spot {
     }
 }
 
-impl Shell {
-    pub fn new(hull: Arc<Hull>, positions: Vec<DVec3>) -> Self {
+impl CollisionMesh {
+    pub fn new(topology: Arc<SurfaceTopology>, positions: Vec<DVec3>) -> Self {
         let corners = |nodes: &[u32; 3]| nodes.map(|node| positions[node as usize]);
         let mut normals = vec![DVec3::ZERO; positions.len()];
         let face = |nodes: &[u32; 3]| {
@@ -62,19 +62,19 @@ impl Shell {
             }
             normal
         };
-        let faces = hull.triangles.iter().map(face).collect();
+        let faces = topology.triangles.iter().map(face).collect();
         normals.iter_mut().for_each(|normal| *normal = normal.normalize_or_zero());
         let grow = |[low, high]: [DVec3; 2], at: &DVec3| [low.min(*at), high.max(*at)];
         let bounds = positions.iter().fold([DVec3::INFINITY, DVec3::NEG_INFINITY], grow);
         let slack = 1e-5 * bounds[0].distance(bounds[1]);
-        let tree = BoxTree::new(hull.triangles.iter().map(corners).map(|[a, b, c]| {
+        let tree = BoxTree::new(topology.triangles.iter().map(corners).map(|[a, b, c]| {
             [a.min(b).min(c) - slack, a.max(b).max(c) + slack].map(|at| (at - bounds[0]).as_vec3())
         }));
-        Self { hull, positions, normals, faces, bounds, tree }
+        Self { topology, positions, normals, faces, bounds, tree }
     }
 
     pub fn corners(&self, triangle: u32) -> [DVec3; 3] {
-        self.hull.triangles[triangle as usize].map(|node| self.positions[node as usize])
+        self.topology.triangles[triangle as usize].map(|node| self.positions[node as usize])
     }
 
     pub fn area(&self) -> f64 {
@@ -82,13 +82,13 @@ impl Shell {
         (0..self.faces.len() as u32).map(|triangle| area(self.corners(triangle))).sum()
     }
 
-    pub fn point(&self, spot: Spot) -> DVec3 {
-        point_at(self.corners(spot.triangle), spot.weights)
+    pub fn point(&self, location: SurfacePoint) -> DVec3 {
+        point_at(self.corners(location.triangle), location.weights)
     }
 
     /// A spot as weighted nodes.
-    pub fn terms(&self, spot: Spot) -> impl Iterator<Item = (u32, f64)> {
-        self.hull.triangles[spot.triangle as usize].into_iter().zip(spot.shares())
+    pub fn terms(&self, location: SurfacePoint) -> impl Iterator<Item = (u32, f64)> {
+        self.topology.triangles[location.triangle as usize].into_iter().zip(location.shares())
     }
 
     /// Whether its bounds come within `reach` of a box.
@@ -97,7 +97,7 @@ impl Shell {
         ((low - reach).cmple(self.bounds[1]) & (high + reach).cmpge(self.bounds[0])).all()
     }
 
-    pub fn nearest(&self, point: DVec3, reach: f64) -> Option<Near> {
+    pub fn nearest(&self, point: DVec3, reach: f64) -> Option<ClosestPoint> {
         self.nearest_of(point, reach, |_| true)
     }
 
@@ -107,44 +107,50 @@ impl Shell {
         point: DVec3,
         reach: f64,
         wanted: impl Fn(u32) -> bool,
-    ) -> Option<Near> {
+    ) -> Option<ClosestPoint> {
         if !self.may_touch([point; 2], reach) {
             return None;
         }
         let (mut squared, mut found) = (reach * reach, None);
         self.tree.around((point - self.bounds[0]).as_vec3(), squared as f32, |leaf| {
             for &triangle in self.tree.order[leaf].iter().filter(|&&triangle| wanted(triangle)) {
-                let spot =
-                    Spot { triangle, weights: nearest_weights(self.corners(triangle), point) };
-                let candidate = self.point(spot).distance_squared(point);
+                let location = SurfacePoint {
+                    triangle,
+                    weights: nearest_weights(self.corners(triangle), point),
+                };
+                let candidate = self.point(location).distance_squared(point);
                 if candidate < squared {
-                    (squared, found) = (candidate, Some(spot));
+                    (squared, found) = (candidate, Some(location));
                 }
             }
             squared as f32
         });
-        let (spot, distance) = (found?, squared.sqrt());
-        let (offset, outwards) = (point - self.point(spot), self.outwards(spot));
+        let (location, distance) = (found?, squared.sqrt());
+        let (offset, outwards) = (point - self.point(location), self.outwards(location));
         let distance = distance.copysign(offset.dot(outwards));
-        let is_aside = spot.is_on_edge() && distance.abs() > 1e-7 * self.hull.size;
-        Some(Near { spot, distance, normal: if is_aside { offset / distance } else { outwards } })
+        let is_aside = location.is_on_edge() && distance.abs() > 1e-7 * self.topology.size;
+        Some(ClosestPoint {
+            location,
+            distance,
+            normal: if is_aside { offset / distance } else { outwards },
+        })
     }
 
     /// The normal of the face, the edge or the corner that a spot is on.
-    fn outwards(&self, spot: Spot) -> DVec3 {
-        let (triangle, shares) = (spot.triangle as usize, spot.shares());
+    fn outwards(&self, location: SurfacePoint) -> DVec3 {
+        let (triangle, shares) = (location.triangle as usize, location.shares());
         if let Some(corner) = shares.iter().position(|&share| share > 1.0 - 1e-9) {
-            return self.normals[self.hull.triangles[triangle][corner] as usize];
+            return self.normals[self.topology.triangles[triangle][corner] as usize];
         }
         let Some(opposite) = shares.iter().position(|&share| share < 1e-9) else {
             return self.faces[triangle];
         };
-        let other = self.hull.neighbours[triangle][(opposite + 1) % 3];
+        let other = self.topology.neighbours[triangle][(opposite + 1) % 3];
         (self.faces[triangle] + self.faces[other as usize]).normalize_or(self.faces[triangle])
     }
 
     /// Where a path first goes in, or with `leaving` out, and how far along it that is.
-    pub fn crossing(&self, from: DVec3, path: DVec3, leaving: bool) -> Option<(f64, Spot)> {
+    pub fn crossing(&self, from: DVec3, path: DVec3, leaving: bool) -> Option<(f64, SurfacePoint)> {
         let (mut limit, mut found) = (1.0, None);
         self.tree.along((from - self.bounds[0]).as_vec3(), path.as_vec3(), 1.0, |leaf| {
             for &triangle in &self.tree.order[leaf] {
@@ -158,11 +164,11 @@ impl Shell {
                     && (0.0..limit).contains(&along)
                 {
                     (limit, found) =
-                        (along, Some(Spot { triangle, weights: [shares.y, shares.z] }));
+                        (along, Some(SurfacePoint { triangle, weights: [shares.y, shares.z] }));
                 }
             }
             limit as f32
         });
-        found.map(|spot| (limit, spot))
+        found.map(|location| (limit, location))
     }
 }

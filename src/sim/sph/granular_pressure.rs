@@ -39,7 +39,7 @@ impl Parcel {
 /// the speed at which they approach each other. The move never becomes a velocity, so for any
 /// `step` the kinetic energy cannot rise, and momentum and the centre of mass are kept.
 /// Collide afterwards. Time grows with the square of the number of parcels within one support.
-pub fn unpack(
+pub fn apply_granular_pressure(
     positions: &mut [Vec3],
     velocities: &mut [Vec3],
     spacing: f32,
@@ -57,7 +57,7 @@ pub fn unpack(
     let strength = 1.0 - libm::expf(-step / RESPONSE_TIME);
     for sweep in 0..MOST_SWEEPS {
         parcels = update(&parcels, kernel, |group, near, out| {
-            wide!(simd => weigh(simd, kernel, &parcels, group, near, out));
+            wide!(simd => compute_density(simd, kernel, &parcels, group, near, out));
         });
         if sweep == 0 {
             order().zip(&parcels).for_each(|(at, parcel)| densities[at] = parcel.density);
@@ -94,7 +94,7 @@ fn update(
 }
 
 #[inline(always)]
-fn weigh<S: Simd>(
+fn compute_density<S: Simd>(
     simd: S,
     kernel: Kernel,
     parcels: &[Parcel],

@@ -1,28 +1,28 @@
 //! Solids and liquids, which take turns in short steps when a scene has both.
 
-use super::keep::keep;
+use super::checkpoint::checkpoint;
 use super::liquid::Pool;
-use super::solid::{Solids, Sweep};
+use super::solid::{Solids, SweptSurface};
 use crate::error::Result;
 
 #[derive(Default)]
-pub struct Movers {
+pub struct SolidLiquidSystem {
     pub solids: Solids,
     pub pools: Vec<Pool>,
 }
 
-keep!(Movers: solids; fixed pools);
+checkpoint!(SolidLiquidSystem: solids; fixed pools);
 
-impl Movers {
+impl SolidLiquidSystem {
     /// Moves the solids under the impulses that they have received, and the liquids against them.
     /// Returns how the solids moved. Without solids nothing moves: liquids then keep their own time.
-    pub fn advance(&mut self, [from, to]: [f64; 2]) -> Result<Vec<Sweep>> {
+    pub fn advance(&mut self, [from, to]: [f64; 2]) -> Result<Vec<SweptSurface>> {
         let Self { solids, pools } = self;
         if solids.is_empty() {
             return Ok(Vec::new());
         }
         let start = solids.still();
-        let longest = pools.iter().map(|pool| pool.longest_turn(solids));
+        let longest = pools.iter().map(|pool| pool.max_coupling_interval(solids));
         let turns = ((to - from) / longest.fold(f64::INFINITY, f64::min)).ceil().max(1.0);
         let time = |turn: f64| if turn < turns { from + (to - from) * turn / turns } else { to };
         for turn in 0..turns as u64 {

@@ -9,7 +9,7 @@ use crate::geom::Tets;
 /// The cosine between two faces' normals below which their edge is sharp: 30°.
 const SHARP: f64 = 0.866;
 
-pub struct Hull {
+pub struct SurfaceTopology {
     /// Anticlockwise from outside. A quadratic face gives four.
     pub triangles: Vec<[u32; 3]>,
     /// Each triangle's element.
@@ -31,7 +31,7 @@ pub struct Probe {
     pub element: u32,
 }
 
-impl Hull {
+impl SurfaceTopology {
     pub fn new(model: &Model) -> Self {
         let tets = &model.tets;
         let (triangles, elements): (Vec<_>, Vec<_>) = model.surface_triangles().unzip();

@@ -4,8 +4,8 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::Gas;
+use super::activation::Extrema;
 use super::domain::Boundary;
-use super::follow::Survey;
 use crate::error::{Error, Result};
 use crate::grid::{Block, Side, Window};
 use crate::par;
@@ -17,12 +17,12 @@ const FASTEST: f64 = 1000.0;
 /// In seconds, as a pot is lit.
 const FIRST_FLAME_STEP: f64 = 5e-4;
 /// The growth in volume of a typical burning cell in one stage.
-const MILD_SWELLING: f64 = 0.3;
+const MILD_DILATION: f64 = 0.3;
 /// From one step to the next, in a scene with fire. Frames of one and of two steps may alternate.
 const STEP_GROWTH: f64 = 2.05;
 
 /// Bounds on the gas over the rest of a frame.
-pub struct Pace {
+pub struct CflLimit {
     /// In m/s, of the gas now or of anything that drives it.
     speed: f64,
     /// In m/s².
@@ -32,20 +32,20 @@ pub struct Pace {
 }
 
 impl Gas {
-    pub(super) fn pace(
+    pub(super) fn cfl_limit(
         &self,
-        survey: &Survey,
+        extrema: &Extrema,
         powders: &[Powder],
         solids_speed: f64,
         interval @ [from, to]: [f64; 2],
-    ) -> Result<Pace> {
+    ) -> Result<CflLimit> {
         let settings = &self.settings;
         let fastest = |track: &crate::math::track::Track<DVec3>| {
             let times = track.times_within(from, to).chain(interval);
             times.map(|time| track.at(time).abs().max_element()).fold(0.0, f64::max)
         };
         let wind = fastest(&settings.air.wind);
-        let mut speed = f64::from(survey.speed).max(wind).max(solids_speed);
+        let mut speed = f64::from(extrema.speed).max(wind).max(solids_speed);
         for side in Side::ALL {
             if let Boundary::NoSlip(velocity) = self.domain.boundary(side) {
                 speed = speed.max(fastest(velocity));
@@ -58,8 +58,8 @@ impl Gas {
             speed = speed.max(collider.travel(interval) / (to - from));
         }
 
-        let (mut warmth, mut longest) =
-            (self.thermal.warmth(survey.heat).abs(), self.flame_step(powders, from));
+        let (mut overheat, mut longest) =
+            (self.thermal.overheat(extrema.heat).abs(), self.flame_step(powders, from));
         let mut heating = 0.0;
         for emitter in self.emitters.iter().filter(|emitter| emitter.running(interval).is_some()) {
             let source = &emitter.settings;
@@ -68,7 +68,7 @@ impl Gas {
             longest = longest.min(emitter.thickness() / jet.max(wind));
             speed = speed.max(jet);
             if let Some(kelvin) = &source.hold.temperature {
-                warmth = warmth.max(self.thermal.warmth_at(kelvin.at(to) as f32).abs());
+                overheat = overheat.max(self.thermal.overheat_at(kelvin.at(to) as f32).abs());
             }
             let outflow = source.emit.heat.integral(from, to) / (to - from) / self.thermal.enthalpy;
             heating += outflow;
@@ -76,15 +76,15 @@ impl Gas {
                 speed = speed.max(outflow / emitter.surface());
             }
             if source.emit.fuel.integral(from, to) > 0.0 {
-                warmth = f32::MAX;
+                overheat = f32::MAX;
             }
         }
         // A light bubble has to shift the air around it, so it gains at most 2 g.
-        let buoyancy = f64::from(warmth.max(survey.smoke * self.thermal.smoke_weight));
+        let buoyancy = f64::from(overheat.max(extrema.smoke * self.thermal.smoke_weight));
         let buoyancy = if self.thermal.expands { buoyancy.min(2.0) } else { buoyancy };
         let acceleration = settings.air.gravity * buoyancy + settings.gas.turbulence.at(to);
 
-        if !(survey.speed + survey.smoke + survey.heat).is_finite() {
+        if !(extrema.speed + extrema.smoke + extrema.heat).is_finite() {
             return Err(self.diverged("its values are no longer numbers", heating > 0.0));
         }
         if speed.max((acceleration * self.domain.voxel_size).sqrt()) > FASTEST {
@@ -92,7 +92,7 @@ impl Gas {
                 self.diverged(&format!("it moves faster than {FASTEST} m/s"), heating > 0.0)
             );
         }
-        Ok(Pace { speed, acceleration, longest })
+        Ok(CflLimit { speed, acceleration, longest })
     }
 
     /// A stage's expansion takes place in the next stage, so it must be mild and the two alike.
@@ -104,26 +104,29 @@ impl Gas {
         let longest = ignitions
             .map(|at| (at - time).max(0.0) / 2.0 + FIRST_FLAME_STEP)
             .fold(f64::INFINITY, f64::min);
-        let [squares, magnitudes] = par::sums(self.state.swelling.par_iter().map(|swelling| {
-            wide!([swelling.dot(swelling), Block::from_fn(|voxel| swelling[voxel].abs()).sum()])
+        let [squares, magnitudes] = par::sums(self.state.dilation.par_iter().map(|dilation| {
+            wide!([dilation.dot(dilation), Block::from_fn(|voxel| dilation[voxel].abs()).sum()])
         }));
         if magnitudes == 0.0 {
             return longest;
         }
-        longest
-            .min(self.state.stage_length * (MILD_SWELLING * magnitudes / squares).min(STEP_GROWTH))
+        longest.min(
+            self.state.substep_length * (MILD_DILATION * magnitudes / squares).min(STEP_GROWTH),
+        )
     }
 
     /// The longest step that keeps the CFL limit, allowing for the speed gained in it.
-    pub(super) fn longest_step(&self, pace: &Pace) -> f64 {
+    pub(super) fn longest_step(&self, cfl_limit: &CflLimit) -> f64 {
         let distance = self.settings.gas.cfl * self.domain.voxel_size;
-        let root = (pace.speed * pace.speed + 4.0 * pace.acceleration * distance).sqrt();
-        (2.0 * distance / (pace.speed + root)).min(pace.longest)
+        let root =
+            (cfl_limit.speed * cfl_limit.speed + 4.0 * cfl_limit.acceleration * distance).sqrt();
+        (2.0 * distance / (cfl_limit.speed + root)).min(cfl_limit.longest)
     }
 
     /// Refuses a fixed step that carries the gas further than it can be traced.
-    pub(super) fn check_fixed_step(&self, pace: &Pace, step: f64) -> Result<()> {
-        let voxels = (pace.speed + pace.acceleration * step) * step / self.domain.voxel_size;
+    pub(super) fn check_fixed_step(&self, cfl_limit: &CflLimit, step: f64) -> Result<()> {
+        let voxels =
+            (cfl_limit.speed + cfl_limit.acceleration * step) * step / self.domain.voxel_size;
         if voxels <= f64::from(Window::REACH) - 8.0 {
             return Ok(());
         }

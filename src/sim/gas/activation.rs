@@ -18,15 +18,15 @@ use crate::simd::wide;
 const MARGIN: i32 = 3;
 /// Air counts as brisk above this share of the top speed, both taken against the wind,
 /// and above this many m/s.
-const BRISK_SHARE: f32 = 0.2;
-const BRISK_FLOOR: f32 = 0.02;
+const ACTIVE_SPEED_FRACTION: f32 = 0.2;
+const ACTIVE_SPEED_FLOOR: f32 = 0.02;
 
 /// In kg/m³: enough to warm the air by a twentieth of a kelvin.
 const FAINT_FUEL: f32 = 1e-6;
 
 /// The extremes of the gas at the start of a step.
 #[derive(Default)]
-pub struct Survey {
+pub struct Extrema {
     /// For each block, the least and greatest velocity along each axis.
     velocities: Vec<[Vec3; 2]>,
     /// The largest component of the velocity; NaN if any value is.
@@ -35,7 +35,7 @@ pub struct Survey {
     pub heat: f32,
 }
 
-impl Survey {
+impl Extrema {
     pub fn of(state: &State) -> Self {
         let peak = |field: &Field| par::peak(field.par_iter().map(|block| wide!(block.peak())));
         let (velocities, speeds): (Vec<_>, Vec<_>) = (0..state.topology.len())
@@ -69,14 +69,14 @@ impl Survey {
 }
 
 impl Gas {
-    /// `spurt` is the speed, in m/s, that gas may gain during the interval.
-    pub(super) fn follow(
+    /// `speed_gain` is the speed, in m/s, that gas may gain during the interval.
+    pub(super) fn activate_topology(
         &mut self,
-        survey: &Survey,
+        extrema: &Extrema,
         powders: &[Powder],
         solids: &Solids,
         interval: [f64; 2],
-        spurt: f64,
+        speed_gain: f64,
     ) -> Result<()> {
         if self.domain.dense {
             return Ok(());
@@ -97,9 +97,10 @@ impl Gas {
         let State { topology, smoke, heat, velocity, wind, fire, .. } = &self.state;
         let against_wind =
             |range: &[Vec3; 2]| (range[0] - wind).abs().max((range[1] - wind).abs()).max_element();
-        let brisk = survey.velocities.iter().map(against_wind).fold(0.0, f32::max) * BRISK_SHARE;
-        let (brisk, faint_smoke, faint_heat) =
-            (brisk.max(BRISK_FLOOR), survey.faint_smoke(), survey.faint_heat());
+        let active_speed =
+            extrema.velocities.iter().map(against_wind).fold(0.0, f32::max) * ACTIVE_SPEED_FRACTION;
+        let (active_speed, faint_smoke, faint_heat) =
+            (active_speed.max(ACTIVE_SPEED_FLOOR), extrema.faint_smoke(), extrema.faint_heat());
         let mut boxes: Vec<[IVec3; 2]> = (0..topology.len())
             .into_par_iter()
             .filter_map(|block| {
@@ -111,11 +112,11 @@ impl Gas {
                     (smoke[voxel] > faint_smoke)
                         | (fuel[voxel] > FAINT_FUEL)
                         | (heat[voxel].abs() > faint_heat)
-                        | (u * u + v * v + w * w > brisk * brisk)
+                        | (u * u + v * v + w * w > active_speed * active_speed)
                 }));
                 let cells =
                     matters.bounds()?.map(|offset| topology.coords()[block] * SIDE + offset);
-                Some(grown(cells, survey.velocities[block]))
+                Some(grown(cells, extrema.velocities[block]))
             })
             .collect();
         for emitter in &self.emitters {
@@ -124,7 +125,7 @@ impl Gas {
                 .velocity
                 .as_ref()
                 .map_or(*wind, |jet| jet.at(interval[1]).as_vec3());
-            let range = [wind.min(jet) - spurt as f32, wind.max(jet) + spurt as f32];
+            let range = [wind.min(jet) - speed_gain as f32, wind.max(jet) + speed_gain as f32];
             boxes.extend(
                 emitter.reach(&self.domain, interval).into_iter().map(|cells| grown(cells, range)),
             );
@@ -136,11 +137,11 @@ impl Gas {
                     [Vec3::ZERO; 2],
                 )
             };
-            boxes.par_extend(powder.courses(interval).map(course));
+            boxes.par_extend(powder.swept_bounds(interval).map(course));
         }
         for sweep in solids.still() {
             // The air that a solid shifts reaches about a quarter of its size from it.
-            let [low, high] = sweep.shells[1].bounds;
+            let [low, high] = sweep.collision_meshes[1].bounds;
             let room =
                 (high - low).max_element() / 4.0 + solids.speed() * (interval[1] - interval[0]);
             boxes.push(grown(self.domain.cells_around([low - room, high + room]), [*wind; 2]));
@@ -185,7 +186,7 @@ impl Gas {
 
         let origins =
             par::map(topology.len(), |block| self.state.topology.find(topology.coords()[block]));
-        for (field, clear) in self.state.lasting_fields() {
+        for (field, clear) in self.state.persistent_fields() {
             let [mut moved] = self.scratch.take(topology.len());
             moved.par_iter_mut().zip(&origins).for_each(|(block, origin)| match origin {
                 Some(origin) => *block = field[*origin],

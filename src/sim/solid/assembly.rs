@@ -10,13 +10,13 @@ use super::sparse::CHUNK;
 use super::stretch::Stretch;
 use crate::par;
 use crate::scene::solid::Law;
-use crate::sim::keep::keep;
+use crate::sim::checkpoint::checkpoint;
 use crate::simd::wide;
 
 /// Quadrature points in one task.
 const BATCH: usize = 512;
 
-pub struct Flesh {
+pub struct ElementAssembly {
     /// Plastic flow changes the gradients of its shape functions.
     pub model: Model,
     material: Material,
@@ -40,17 +40,17 @@ pub struct Flesh {
     /// The strain that the dashpot pulls towards.
     anchors: Vec<DMat3>,
     /// Equivalent plastic strain.
-    hardened: Vec<f64>,
+    plastic_strain: Vec<f64>,
 }
 
-keep!(Flesh: least_retardation, skipped_at; fixed stretches, hardened;
-skip model, material, modulus, retardation, drag, stresses, tangents, anchors; then |flesh, tape| {
-    if flesh.material.yields() {
-        tape.each(&mut flesh.model.quadrature.gradients);
+checkpoint!(ElementAssembly: least_retardation, skipped_at; fixed stretches, plastic_strain;
+skip model, material, modulus, retardation, drag, stresses, tangents, anchors; then |assembly, archive| {
+    if assembly.material.yields() {
+        archive.each(&mut assembly.model.quadrature.gradients);
     }
 });
 
-impl Flesh {
+impl ElementAssembly {
     /// `lowest` is the angular frequency of the lowest mode, which the damping is given for.
     pub fn new(model: Model, lowest: f64) -> Self {
         let (points, substance) = (model.quadrature.volumes.len(), model.substance);
@@ -68,7 +68,7 @@ impl Flesh {
             stresses: vec![DMat3::ZERO; points],
             tangents: vec![Tangent::ZERO; points],
             anchors: vec![DMat3::ZERO; points],
-            hardened: vec![0.0; points],
+            plastic_strain: vec![0.0; points],
             model,
         }
     }
@@ -136,7 +136,11 @@ impl Flesh {
                         if !std::mem::replace(&mut is_decomposed, true) {
                             Stretch::of(simd, &gradients, stretches);
                         }
-                        self.material.elastic(gradient, &stretches[lane], self.hardened[point])
+                        self.material.elastic(
+                            gradient,
+                            &stretches[lane],
+                            self.plastic_strain[point],
+                        )
                     }
                 };
                 let volume = self.model.quadrature.volumes[point];
@@ -153,7 +157,7 @@ impl Flesh {
     }
 
     /// Adds the slope of those energies, which is minus the force on each node.
-    pub fn add_slope(&self, slope: &mut [DVec3]) {
+    pub fn add_energy_gradient(&self, slope: &mut [DVec3]) {
         let quadrature = &self.model.quadrature;
         slope.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, slope)| {
             wide!(for (node, slope) in (chunk * CHUNK..).zip(slope.iter_mut()) {
@@ -172,13 +176,17 @@ impl Flesh {
     /// Their second derivatives, plus `inertia` times the mass matrix.
     pub fn assemble(&mut self, inertia: f64, definite: bool, blocks: &mut [DMat3]) {
         self.decompose();
-        let Self { model, material, stretches, tangents, hardened, drag, .. } = self;
+        let Self { model, material, stretches, tangents, plastic_strain, drag, .. } = self;
         let quadrature = &model.quadrature;
         tangents.par_chunks_mut(BATCH).enumerate().for_each(|(batch, tangents)| {
             wide!(for (point, tangent) in (batch * BATCH..).zip(tangents.iter_mut()) {
                 let scales = [*drag, quadrature.volumes[point]];
-                *tangent =
-                    material.tangent(stretches[point].values, hardened[point], scales, definite);
+                *tangent = material.tangent(
+                    stretches[point].values,
+                    plastic_strain[point],
+                    scales,
+                    definite,
+                );
             });
         });
         model.pattern.fill(blocks, |node, row| {
@@ -205,16 +213,17 @@ impl Flesh {
     /// there was any.
     pub fn settle(&mut self) -> bool {
         self.decompose();
-        let Self { model, material, stretches, hardened, .. } = self;
+        let Self { model, material, stretches, plastic_strain, .. } = self;
         if !material.yields() {
             return false;
         }
-        let points = model.quadrature.gradients.par_chunks_mut(model.tets.width).zip(hardened);
+        let points =
+            model.quadrature.gradients.par_chunks_mut(model.tets.width).zip(plastic_strain);
         let flowed = points.zip(stretches).with_min_len(BATCH).filter_map(
-            |((gradients, hardened), stretch)| {
-                let (kept, strain) = material.settle(stretch, *hardened)?;
+            |((gradients, plastic_strain), stretch)| {
+                let (kept, strain) = material.settle(stretch, *plastic_strain)?;
                 gradients.iter_mut().for_each(|gradient| *gradient = kept * *gradient);
-                *hardened += strain;
+                *plastic_strain += strain;
                 Some(())
             },
         );
@@ -241,7 +250,7 @@ impl Flesh {
     }
 
     pub fn peak_plastic_strain(&self) -> f64 {
-        self.hardened.iter().copied().fold(0.0, f64::max)
+        self.plastic_strain.iter().copied().fold(0.0, f64::max)
     }
 
     /// At the nodes, after [`Self::settle`]. `positions` must be those of the last evaluation.
@@ -249,7 +258,7 @@ impl Flesh {
         let Model { quadrature, tets, .. } = &self.model;
         self.model.at_nodes(&par::map(self.stretches.len(), |point| {
             let gradient = quadrature.gradient(tets, positions, point);
-            self.material.true_stress(&gradient, &self.stretches[point], self.hardened[point])
+            self.material.true_stress(&gradient, &self.stretches[point], self.plastic_strain[point])
         }))
     }
 

@@ -12,7 +12,7 @@ use crate::grid::Block;
 /// Bytes that are gathered before they are handed on.
 const CHUNK: usize = 1 << 20;
 
-pub struct Tape<'a>(Direction<'a>);
+pub struct Archive<'a>(Direction<'a>);
 
 enum Direction<'a> {
     Saving(Vec<u8>, &'a mut dyn FnMut(&[u8])),
@@ -20,28 +20,28 @@ enum Direction<'a> {
     Loading(Option<&'a [u8]>),
 }
 
-pub trait Keep {
-    fn keep(&mut self, tape: &mut Tape);
+pub trait Checkpoint {
+    fn checkpoint(&mut self, archive: &mut Archive);
 }
 
 /// Hands the bytes to `sink` in pieces, so that a large world needs no second copy.
-pub fn save(value: &mut impl Keep, sink: &mut dyn FnMut(&[u8])) {
-    let mut tape = Tape(Direction::Saving(Vec::new(), sink));
-    value.keep(&mut tape);
-    if let Direction::Saving(rest, sink) = tape.0 {
+pub fn save(value: &mut impl Checkpoint, sink: &mut dyn FnMut(&[u8])) {
+    let mut archive = Archive(Direction::Saving(Vec::new(), sink));
+    value.checkpoint(&mut archive);
+    if let Direction::Saving(rest, sink) = archive.0 {
         sink(&rest);
     }
 }
 
 /// Returns whether the bytes fitted. If not, the value is of no use.
 #[must_use]
-pub fn load(value: &mut impl Keep, bytes: &[u8]) -> bool {
-    let mut tape = Tape(Direction::Loading(Some(bytes)));
-    value.keep(&mut tape);
-    matches!(tape.0, Direction::Loading(Some([])))
+pub fn load(value: &mut impl Checkpoint, bytes: &[u8]) -> bool {
+    let mut archive = Archive(Direction::Loading(Some(bytes)));
+    value.checkpoint(&mut archive);
+    matches!(archive.0, Direction::Loading(Some([])))
 }
 
-impl Tape<'_> {
+impl Archive<'_> {
     pub fn is_loading(&self) -> bool {
         matches!(self.0, Direction::Loading(_))
     }
@@ -54,29 +54,33 @@ impl Tape<'_> {
     }
 
     /// Returns `value` when saving, and what was saved when loading.
-    pub fn pass<T: Keep>(&mut self, mut value: T) -> T {
-        value.keep(self);
+    pub fn transfer<T: Checkpoint>(&mut self, mut value: T) -> T {
+        value.checkpoint(self);
         value
     }
 
     /// For what may be absent. `blank` makes the thing to load into.
-    pub fn optional<T: Keep>(&mut self, slot: &mut Option<T>, blank: impl FnOnce() -> Option<T>) {
-        let is_there = self.pass(slot.is_some());
+    pub fn optional<T: Checkpoint>(
+        &mut self,
+        slot: &mut Option<T>,
+        blank: impl FnOnce() -> Option<T>,
+    ) {
+        let is_there = self.transfer(slot.is_some());
         if self.is_loading() {
             *slot = is_there.then(blank).flatten();
             self.require(slot.is_some() == is_there);
         }
-        slot.iter_mut().for_each(|value| value.keep(self));
+        slot.iter_mut().for_each(|value| value.checkpoint(self));
     }
 
     /// For things whose number the scene fixes.
-    pub fn each<'a, T: Keep + 'a>(&mut self, items: impl IntoIterator<Item = &'a mut T>) {
+    pub fn each<'a, T: Checkpoint + 'a>(&mut self, items: impl IntoIterator<Item = &'a mut T>) {
         let mut count = 0usize;
         for item in items {
-            item.keep(self);
+            item.checkpoint(self);
             count += 1;
         }
-        let saved = self.pass(count);
+        let saved = self.transfer(count);
         self.require(saved == count);
     }
 
@@ -103,33 +107,33 @@ impl Tape<'_> {
 /// Keeps the fields in the first list. `fixed` are those whose number the scene fixes, and `skip`
 /// those that the scene gives or that each step works out anew. Every field must be named, so a new
 /// one cannot be forgotten. `then` runs last, with the whole value and the tape.
-macro_rules! keep {
+macro_rules! checkpoint {
     ($type:ty: $($kept:ident),* $(; fixed $($fixed:ident),+)? $(; skip $($skipped:ident),+)? $(; then $then:expr)?) => {
-        impl $crate::sim::keep::Keep for $type {
-            fn keep(&mut self, tape: &mut $crate::sim::keep::Tape) {
+        impl $crate::sim::checkpoint::Checkpoint for $type {
+            fn checkpoint(&mut self, archive: &mut $crate::sim::checkpoint::Archive) {
                 let Self { $($kept,)* $($($fixed,)+)? $($($skipped: _,)+)? } = self;
-                $($crate::sim::keep::Keep::keep($kept, tape);)*
-                $($(tape.each($fixed.iter_mut());)+)?
-                $(($then as fn(&mut Self, &mut $crate::sim::keep::Tape))(self, tape);)?
+                $($crate::sim::checkpoint::Checkpoint::checkpoint($kept, archive);)*
+                $($(archive.each($fixed.iter_mut());)+)?
+                $(($then as fn(&mut Self, &mut $crate::sim::checkpoint::Archive))(self, archive);)?
             }
         }
     };
 }
-pub(super) use keep;
+pub(super) use checkpoint;
 
 /// Keeps each type as another that holds all its values.
-macro_rules! keep_as {
+macro_rules! checkpoint_as {
     ($($type:ty: $there:expr, $back:expr;)+) => {$(
-        impl Keep for $type {
+        impl Checkpoint for $type {
             #[inline]
-            fn keep(&mut self, tape: &mut Tape) {
-                *self = $back(tape.pass($there(*self)));
+            fn checkpoint(&mut self, archive: &mut Archive) {
+                *self = $back(archive.transfer($there(*self)));
             }
         }
     )+};
 }
 
-keep_as! {
+checkpoint_as! {
     bool: u8::from, |byte| byte != 0;
     usize: |count| count as u64, |count| count as usize;
     IVec3: <[i32; 3]>::from, IVec3::from;
@@ -138,77 +142,77 @@ keep_as! {
     DMat3: |matrix: DMat3| matrix.to_cols_array(), |columns| DMat3::from_cols_array(&columns);
 }
 
-macro_rules! keep_numbers {
+macro_rules! checkpoint_numbers {
     ($($type:ty),+) => {$(
-        impl Keep for $type {
+        impl Checkpoint for $type {
             #[inline]
-            fn keep(&mut self, tape: &mut Tape) {
+            fn checkpoint(&mut self, archive: &mut Archive) {
                 let mut bytes = self.to_le_bytes();
-                tape.bytes(&mut bytes);
+                archive.bytes(&mut bytes);
                 *self = Self::from_le_bytes(bytes);
             }
         }
     )+};
 }
 
-keep_numbers!(u8, u16, u32, u64, i32, f32, f64);
+checkpoint_numbers!(u8, u16, u32, u64, i32, f32, f64);
 
 /// Most blocks of most fields are clear air, and take one value.
-impl Keep for Block {
-    fn keep(&mut self, tape: &mut Tape) {
+impl Checkpoint for Block {
+    fn checkpoint(&mut self, archive: &mut Archive) {
         let bits: &[u32] = bytemuck::cast_slice(&self.0);
-        if !tape.pass(bits[1..] == bits[..bits.len() - 1]) {
-            return tape.bytes(bytemuck::bytes_of_mut(self));
+        if !archive.transfer(bits[1..] == bits[..bits.len() - 1]) {
+            return archive.bytes(bytemuck::bytes_of_mut(self));
         }
-        let value = tape.pass(self[0]);
-        if tape.is_loading() {
+        let value = archive.transfer(self[0]);
+        if archive.is_loading() {
             self.fill(value);
         }
     }
 }
 
-impl<T: Keep, const N: usize> Keep for [T; N] {
+impl<T: Checkpoint, const N: usize> Checkpoint for [T; N] {
     #[inline]
-    fn keep(&mut self, tape: &mut Tape) {
-        self.iter_mut().for_each(|item| item.keep(tape));
+    fn checkpoint(&mut self, archive: &mut Archive) {
+        self.iter_mut().for_each(|item| item.checkpoint(archive));
     }
 }
 
-impl<A: Keep, B: Keep> Keep for (A, B) {
-    fn keep(&mut self, tape: &mut Tape) {
-        self.0.keep(tape);
-        self.1.keep(tape);
+impl<A: Checkpoint, B: Checkpoint> Checkpoint for (A, B) {
+    fn checkpoint(&mut self, archive: &mut Archive) {
+        self.0.checkpoint(archive);
+        self.1.checkpoint(archive);
     }
 }
 
-impl<T: Keep> Keep for Box<T> {
-    fn keep(&mut self, tape: &mut Tape) {
-        T::keep(self, tape);
+impl<T: Checkpoint> Checkpoint for Box<T> {
+    fn checkpoint(&mut self, archive: &mut Archive) {
+        T::checkpoint(self, archive);
     }
 }
 
-impl<T: Keep + Default> Keep for Option<T> {
-    fn keep(&mut self, tape: &mut Tape) {
-        tape.optional(self, || Some(T::default()));
+impl<T: Checkpoint + Default> Checkpoint for Option<T> {
+    fn checkpoint(&mut self, archive: &mut Archive) {
+        archive.optional(self, || Some(T::default()));
     }
 }
 
-impl<T: Keep + Default> Keep for Vec<T> {
-    fn keep(&mut self, tape: &mut Tape) {
-        let count = tape.pass(self.len());
-        if let Direction::Loading(left) = tape.0 {
+impl<T: Checkpoint + Default> Checkpoint for Vec<T> {
+    fn checkpoint(&mut self, archive: &mut Archive) {
+        let count = archive.transfer(self.len());
+        if let Direction::Loading(left) = archive.0 {
             // Each item takes a byte at least.
             let fits = left.is_some_and(|left| count <= left.len());
-            tape.require(fits);
+            archive.require(fits);
             self.resize_with(if fits { count } else { 0 }, T::default);
         }
-        self.iter_mut().for_each(|item| item.keep(tape));
+        self.iter_mut().for_each(|item| item.checkpoint(archive));
     }
 }
 
-impl<K: Keep + Default + Ord, V: Keep + Default> Keep for BTreeMap<K, V> {
-    fn keep(&mut self, tape: &mut Tape) {
-        *self = tape.pass(Vec::from_iter(std::mem::take(self))).into_iter().collect();
+impl<K: Checkpoint + Default + Ord, V: Checkpoint + Default> Checkpoint for BTreeMap<K, V> {
+    fn checkpoint(&mut self, archive: &mut Archive) {
+        *self = archive.transfer(Vec::from_iter(std::mem::take(self))).into_iter().collect();
     }
 }
 
