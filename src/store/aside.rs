@@ -13,14 +13,14 @@ pub const PREVIOUS: &str = "previous";
 
 /// Sorted. A folder of the user's that has no records may be among them, but not an output folder that
 /// was made or copied there.
-pub fn shelves(root: &Path) -> Vec<PathBuf> {
+pub fn archives(root: &Path) -> Vec<PathBuf> {
     let entries = root.join(PREVIOUS).read_dir().into_iter().flatten().flatten();
-    let mut shelves: Vec<PathBuf> = entries
+    let mut archives: Vec<PathBuf> = entries
         .map(|entry| entry.path())
         .filter(|path| path.is_dir() && !is_output_folder(path))
         .collect();
-    shelves.sort();
-    shelves
+    archives.sort();
+    archives
 }
 
 fn is_output_folder(path: &Path) -> bool {
@@ -28,26 +28,28 @@ fn is_output_folder(path: &Path) -> bool {
 }
 
 /// The first of `label`, `label-2` and so on that has room.
-pub fn free_shelf(root: &Path, label: &str, has_room: impl Fn(&Path) -> bool) -> PathBuf {
+pub fn free_archive(root: &Path, label: &str, has_room: impl Fn(&Path) -> bool) -> PathBuf {
     let names = [label.to_owned()].into_iter().chain((2..).map(|count| format!("{label}-{count}")));
-    let mut shelves = names.map(|name| root.join(PREVIOUS).join(name));
-    shelves.find(|shelf| !is_output_folder(shelf) && has_room(shelf)).expect("the names never end")
+    let mut archives = names.map(|name| root.join(PREVIOUS).join(name));
+    archives
+        .find(|archive| !is_output_folder(archive) && has_room(archive))
+        .expect("the names never end")
 }
 
 /// Moves a file to a shelf, under `name`, and returns its new path.
-pub fn shelve_file(
+pub fn archive_file(
     root: &Path,
     label: &str,
     (path, name): (&Path, &str),
     stamp: Option<Stamp>,
 ) -> Result<PathBuf> {
-    let shelf = free_shelf(root, label, |shelf| !is_taken(&shelf.join(name)));
+    let archive = free_archive(root, label, |archive| !is_taken(&archive.join(name)));
     if let Some(stamp) = stamp {
         let receipt = Receipt { settings: Settings::default(), files: vec![stamp] };
-        write::prepare(&shelf.join("state"))?;
-        receipt.write(&shelf, &digest([name]))?;
+        write::prepare(&archive.join("state"))?;
+        receipt.write(&archive, &digest([name]))?;
     }
-    write::relocate(path, &shelf.join(name)).map(|()| shelf.join(name))
+    write::relocate(path, &archive.join(name)).map(|()| archive.join(name))
 }
 
 /// At any depth, without following links.
@@ -66,25 +68,25 @@ pub fn bytes_under(directory: &Path) -> u64 {
 }
 
 /// Deletes what a shelf's records list, unless it has changed since.
-pub fn clear(shelf: &Path) -> Result<()> {
-    if let Some(bake) = Bake::read(shelf)? {
+pub fn clear(archive: &Path) -> Result<()> {
+    if let Some(bake) = Bake::read(archive)? {
         bake.delete()?;
     }
-    for (name, receipt) in Receipt::all(shelf) {
-        let intact = receipt.files.iter().filter(|stamp| stamp.is_intact(shelf, None));
-        intact.into_iter().try_for_each(|stamp| write::remove(&shelf.join(&stamp.name)))?;
-        write::remove(&shelf.join("state").join(name))?;
-        receipt.files.iter().for_each(|stamp| prune(shelf, &stamp.name));
+    for (name, receipt) in Receipt::all(archive) {
+        let intact = receipt.files.iter().filter(|stamp| stamp.is_intact(archive, None));
+        intact.into_iter().try_for_each(|stamp| write::remove(&archive.join(&stamp.name)))?;
+        write::remove(&archive.join("state").join(name))?;
+        receipt.files.iter().for_each(|stamp| prune(archive, &stamp.name));
     }
-    prune(shelf, "state/frames/");
+    prune(archive, "state/frames/");
     Ok(())
 }
 
 /// Removes the directories that held a file of a shelf, up to `previous/`, if they are empty.
-pub fn prune(shelf: &Path, name: &str) {
+pub fn prune(archive: &Path, name: &str) {
     let inner = Path::new(name).ancestors().skip(usize::from(!name.ends_with('/')));
-    let inner = inner.filter(|part| !part.as_os_str().is_empty()).map(|part| shelf.join(part));
-    for directory in inner.chain(shelf.ancestors().take(2).map(PathBuf::from)) {
+    let inner = inner.filter(|part| !part.as_os_str().is_empty()).map(|part| archive.join(part));
+    for directory in inner.chain(archive.ancestors().take(2).map(PathBuf::from)) {
         std::fs::remove_dir(directory).ok();
     }
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sealed::{self, Found};
 use super::stamp::{self, Stamp, is_taken};
-use super::{Checkpoints, Manifest, Settings, Standing, aside, digest, prepare, stats, write};
+use super::{Checkpoints, Freshness, Manifest, Settings, aside, digest, prepare, stats, write};
 use crate::error::{Error, Result};
 
 const RECORD: &str = "state/simulation";
@@ -69,7 +69,7 @@ impl Bake {
 
     /// Those that have been set aside in a folder.
     pub fn previous(root: &Path) -> Vec<Self> {
-        aside::shelves(root).iter().filter_map(|shelf| Self::read(shelf).ok()?).collect()
+        aside::archives(root).iter().filter_map(|archive| Self::read(archive).ok()?).collect()
     }
 
     pub fn is_forced(&self) -> bool {
@@ -98,7 +98,7 @@ impl Bake {
 
     /// Whether it has, undamaged, all that the other has.
     pub fn covers(&self, other: &Self) -> bool {
-        self.agrees_with(other) && other.frames.keys().all(|&frame| self.standing(frame).is_done())
+        self.agrees_with(other) && other.frames.keys().all(|&frame| self.freshness(frame).is_done())
     }
 
     pub fn frame_count(&self) -> usize {
@@ -114,9 +114,9 @@ impl Bake {
         self.frames.values().flat_map(|entry| &entry.files)
     }
 
-    pub fn standing(&self, frame: u32) -> Standing {
-        self.frames.get(&frame).map_or(Standing::Missing, |entry| {
-            Standing::of(&entry.files, &self.root, self.written.filter(|_| !entry.is_suspect))
+    pub fn freshness(&self, frame: u32) -> Freshness {
+        self.frames.get(&frame).map_or(Freshness::Missing, |entry| {
+            Freshness::of(&entry.files, &self.root, self.written.filter(|_| !entry.is_suspect))
         })
     }
 
@@ -124,7 +124,7 @@ impl Bake {
     pub fn audit(&mut self, wanted: RangeInclusive<u32>) -> Vec<u32> {
         let frames: Vec<u32> = self.frames.keys().copied().collect();
         let faults: Vec<bool> =
-            frames.par_iter().map(|&frame| !self.standing(frame).is_done()).collect();
+            frames.par_iter().map(|&frame| !self.freshness(frame).is_done()).collect();
         // A new record saves the next command from reading the files of a copied folder again.
         let is_newer =
             |stamp: &Stamp| stamp.changed(&self.root, self.written) == Some(Ordering::Greater);
@@ -199,27 +199,27 @@ impl Bake {
     /// there, which may be the half of it that a killed command had moved.
     pub fn set_aside(&self, manifest: &Manifest) -> Result<PathBuf> {
         let twin = Self::previous(&self.root).into_iter().find(|other| self.agrees_with(other));
-        let shelf = twin.as_ref().map(|twin| twin.root.clone()).unwrap_or_else(|| {
+        let archive = twin.as_ref().map(|twin| twin.root.clone()).unwrap_or_else(|| {
             let all = [&self.settings].into_iter().chain(self.inputs.values());
             let label = digest(all.map(Settings::digest));
-            aside::free_shelf(&self.root, &label, |shelf| !is_taken(&shelf.join(RECORD)))
+            aside::free_archive(&self.root, &label, |archive| !is_taken(&archive.join(RECORD)))
         });
         let is_longer = twin.as_ref().is_some_and(|twin| twin.frame_count() > self.frame_count());
-        let shelved_stats = twin.and_then(|twin| twin.stats_stamp());
-        self.move_to(&shelf, !is_longer, |stamp| {
-            let [from, to] = [&self.root, &shelf].map(|folder| folder.join(&stamp.name));
-            let is_ours =
-                stamp.is_intact(&shelf, None) || (stamp.name == STATS && shelved_stats.is_some());
+        let archived_stats = twin.and_then(|twin| twin.stats_stamp());
+        self.move_to(&archive, !is_longer, |stamp| {
+            let [from, to] = [&self.root, &archive].map(|folder| folder.join(&stamp.name));
+            let is_ours = stamp.is_intact(&archive, None)
+                || (stamp.name == STATS && archived_stats.is_some());
             if is_taken(&to) && !is_ours {
                 let found = Stamp::of(stamp.name.clone(), &to).ok();
-                aside::shelve_file(&self.root, "changed", (&to, &stamp.name), found)?;
+                aside::archive_file(&self.root, "changed", (&to, &stamp.name), found)?;
             }
             manifest.enter(stamp, || match is_longer && stamp.name == STATS {
                 true => write::remove(&from),
                 false => write::relocate(&from, &to),
             })
         })?;
-        Ok(shelf)
+        Ok(archive)
     }
 
     /// Moves it from `previous/` into the folder.

@@ -21,7 +21,7 @@ pub use checkpoints::Checkpoints;
 pub use folder::{Folder, Sequence};
 pub use lock::{Access, Lock};
 pub use manifest::Manifest;
-pub use receipt::{Receipt, Standing};
+pub use receipt::{Freshness, Receipt};
 pub use samples::Samples;
 pub use settings::{Settings, digest};
 pub use stamp::hash_of;

@@ -14,7 +14,7 @@ use super::{Settings, digest};
 use crate::error::Result;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Standing {
+pub enum Freshness {
     /// With a digest of its files.
     Done(String),
     Missing,
@@ -24,7 +24,7 @@ pub enum Standing {
     Damaged,
 }
 
-impl Standing {
+impl Freshness {
     /// Of files whose record was `written` then.
     pub(super) fn of(stamps: &[Stamp], root: &Path, written: Option<SystemTime>) -> Self {
         match stamps.par_iter().all(|stamp| stamp.is_intact(root, written)) {
@@ -42,7 +42,7 @@ impl Standing {
     }
 }
 
-impl fmt::Display for Standing {
+impl fmt::Display for Freshness {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Done(_) => write!(formatter, "done"),

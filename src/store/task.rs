@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::receipt::Receipt;
 use super::sealed::Found;
 use super::stamp::{self, is_taken};
-use super::{Folder, Settings, Standing, aside, digest, write};
+use super::{Folder, Freshness, Settings, aside, digest, write};
 use crate::error::Result;
 use crate::scene::Quality;
 
@@ -19,17 +19,17 @@ pub struct Task<'a> {
 }
 
 impl Task<'_> {
-    pub fn standing(&self) -> Result<Standing> {
+    pub fn freshness(&self) -> Result<Freshness> {
         let written = stamp::written(&self.folder.state(&self.name));
         Ok(match Receipt::read(&self.folder.root, &self.name)? {
             Found::Whole(Receipt { settings, files }) => {
                 match self.settings.changes_since(&settings) {
-                    Some(changes) => Standing::Stale(changes),
-                    None => Standing::of(&files, &self.folder.root, written),
+                    Some(changes) => Freshness::Stale(changes),
+                    None => Freshness::of(&files, &self.folder.root, written),
                 }
             }
-            Found::Damaged => Standing::Damaged,
-            Found::Missing => Standing::Missing,
+            Found::Damaged => Freshness::Damaged,
+            Found::Missing => Freshness::Missing,
         })
     }
 
@@ -58,7 +58,7 @@ impl Task<'_> {
         force: bool,
         work: impl FnOnce() -> Result<Vec<PathBuf>>,
     ) -> Result<()> {
-        if !force && self.standing()?.is_done() {
+        if !force && self.freshness()?.is_done() {
             return Ok(());
         }
         let files = work()?;
@@ -66,32 +66,32 @@ impl Task<'_> {
     }
 
     /// Sets aside what the folder has in this work's place, if that is of a higher quality.
-    pub fn spare_better(&self) -> Result<()> {
+    pub fn archive_higher_quality(&self) -> Result<()> {
         let (root, manifest) = (&self.folder.root, &self.folder.manifest);
         let found = Receipt::find(root, &self.name);
         let Some(receipt) = found.filter(|old| old.settings.quality() > self.settings.quality())
         else {
             return Ok(());
         };
-        if !Standing::of(&receipt.files, root, None).is_done() {
+        if !Freshness::of(&receipt.files, root, None).is_done() {
             return Ok(());
         }
         let quality = receipt.settings.quality();
-        let shelf = aside::free_shelf(root, &format!("{quality}-frames"), |shelf| {
-            let there = Receipt::find(shelf, &self.name);
+        let archive = aside::free_archive(root, &format!("{quality}-frames"), |archive| {
+            let there = Receipt::find(archive, &self.name);
             let files = there.iter().chain([&receipt]).flat_map(|receipt| &receipt.files);
-            !files.into_iter().any(|stamp| is_taken(&shelf.join(&stamp.name)))
+            !files.into_iter().any(|stamp| is_taken(&archive.join(&stamp.name)))
         });
-        write::prepare(&shelf.join("state/frames"))?;
-        receipt.write(&shelf, &self.name)?;
+        write::prepare(&archive.join("state/frames"))?;
+        receipt.write(&archive, &self.name)?;
         for stamp in &receipt.files {
-            let [from, to] = [root, &shelf].map(|folder| folder.join(&stamp.name));
+            let [from, to] = [root, &archive].map(|folder| folder.join(&stamp.name));
             manifest.enter(stamp, || write::relocate(&from, &to))?;
         }
         manifest.warn(format!(
             "{}: its {quality} pictures are moved to {}\n  help: a run at that quality takes them back",
             root.display(),
-            shelf.display()
+            archive.display()
         ));
         Ok(())
     }
@@ -99,24 +99,24 @@ impl Task<'_> {
     /// Moves this very work back, if it was set aside with its file at `path`. Returns whether it was.
     pub fn take_back(&self, path: &Path) -> Result<bool> {
         let (root, manifest) = (&self.folder.root, &self.folder.manifest);
-        let found = aside::shelves(root).into_iter().find_map(|shelf| {
-            let receipt = Receipt::find(&shelf, &self.name)?;
+        let found = aside::archives(root).into_iter().find_map(|archive| {
+            let receipt = Receipt::find(&archive, &self.name)?;
             let [stamp] = <[_; 1]>::try_from(receipt.files).ok()?;
-            (receipt.settings == self.settings && stamp.is_intact(&shelf, None))
-                .then_some((shelf, stamp))
+            (receipt.settings == self.settings && stamp.is_intact(&archive, None))
+                .then_some((archive, stamp))
         });
-        let Some((shelf, shelved)) = found else { return Ok(false) };
+        let Some((archive, archived)) = found else { return Ok(false) };
         // The scene may have been renamed meanwhile.
-        let stamp = stamp::Stamp { name: stamp::name_in(root, path), ..shelved.clone() };
+        let stamp = stamp::Stamp { name: stamp::name_in(root, path), ..archived.clone() };
         // In this order, a kill never leaves the file under a receipt of a lower quality.
-        self.spare_better()?;
+        self.archive_higher_quality()?;
         manifest.make_way(path, Some(&stamp))?;
         write::remove(path)?;
         Receipt { settings: self.settings.clone(), files: vec![stamp.clone()] }
             .write(root, &self.name)?;
-        manifest.move_in(&shelf.join(&shelved.name), &stamp)?;
-        write::remove(&shelf.join("state").join(&self.name))?;
-        [&shelved.name, "state/frames/"].iter().for_each(|name| aside::prune(&shelf, name));
+        manifest.move_in(&archive.join(&archived.name), &stamp)?;
+        write::remove(&archive.join("state").join(&self.name))?;
+        [&archived.name, "state/frames/"].iter().for_each(|name| aside::prune(&archive, name));
         Ok(true)
     }
 }

@@ -77,7 +77,7 @@ impl<'a> Cached<'a> {
         }
         for (name, look) in &picture.solids {
             cached.read_mesh(shot, name, frame, &look.material, |surface| {
-                solid_look::dress(surface, look)
+                solid_look::render_mesh(surface, look)
             })?;
         }
         Ok(cached)

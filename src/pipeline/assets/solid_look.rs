@@ -21,7 +21,7 @@ const RAMP: [[u8; 3]; 7] = [
     [200, 25, 25],
 ];
 
-pub fn dress(surface: Surface, look: &SolidLook) -> Result<Mesh> {
+pub fn render_mesh(surface: Surface, look: &SolidLook) -> Result<Mesh> {
     let Surface { mut mesh, extra, .. } = surface;
     if let Some(quantity) = look.colour {
         let name = if quantity == Quantity::Stress { "von_mises" } else { "displacement" };

@@ -9,10 +9,10 @@ use super::records::Records;
 use crate::error::Result;
 use crate::par;
 use crate::scene::foreign::Up;
-use crate::store::{Receipt, Standing};
+use crate::store::{Freshness, Receipt};
 
 /// A stage can have no gap, so it ends where the cache or an imported sequence does.
-pub fn stage(records: &Records) -> RangeInclusive<u32> {
+pub fn usd_frames(records: &Records) -> RangeInclusive<u32> {
     let shot = records.shot;
     let ((first, last), (from, to)) =
         (shot.scene.time.frames().into_inner(), shot.frames.clone().into_inner());
@@ -30,7 +30,8 @@ pub fn stage(records: &Records) -> RangeInclusive<u32> {
             [known.first(), known.last()].map(|end| end.map_or(from, |end| *end).clamp(first, last))
         }
     };
-    let is_whole = |frame: &u32| records.is_vouched_for(*frame) && records.keys.has_imports(*frame);
+    let is_whole =
+        |frame: &u32| records.is_cache_verified(*frame) && records.keys.has_imports(*frame);
     // The frames before those asked for are simulated with them.
     let is_due = |frame: &u32| records.keys.has_imports(*frame);
     let start = (lowest..from).rev().take_while(is_due).last().unwrap_or(from);
@@ -38,7 +39,7 @@ pub fn stage(records: &Records) -> RangeInclusive<u32> {
 }
 
 /// Each frame with its developed picture. Empty if they are too few for a movie.
-pub fn movie(records: &Records) -> Result<Vec<(u32, Standing)>> {
+pub fn movie(records: &Records) -> Result<Vec<(u32, Freshness)>> {
     let shot = records.shot;
     let mut frames: BTreeSet<u32> = Receipt::rendered_frames(&shot.folder.root);
     frames.retain(|frame| shot.scene.time.frames().contains(frame));

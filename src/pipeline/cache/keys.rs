@@ -46,15 +46,15 @@ impl<'a> Keys<'a> {
 
     pub fn simulation(&self) -> Settings {
         let has_gas = self.shot.scene.simulation.as_ref().is_some_and(|all| all.gas.is_some());
-        let settings = self.chosen(|path| self.moves_anything(path));
+        let settings = self.settings_where(|path| self.affects_simulation(path));
         // A source implies `[gas]`, which a look then spells out.
         if has_gas { settings.with("gas", Settings::TABLE) } else { settings }
     }
 
     /// The files of sequences that each frame of the simulation reads, if it reads any.
     pub fn simulation_inputs(&self, frames: RangeInclusive<u32>) -> BTreeMap<u32, Settings> {
-        let inputs = |frame| (frame, self.sequences(frame, |path| self.moves_anything(path)));
-        let is_read = |path: &[&str]| path[0] == "volume" && self.moves_anything(path);
+        let inputs = |frame| (frame, self.sequences(frame, |path| self.affects_simulation(path)));
+        let is_read = |path: &[&str]| path[0] == "volume" && self.affects_simulation(path);
         if !self.entries.iter().any(|(path, _)| is_read(path)) {
             return BTreeMap::new();
         }
@@ -70,20 +70,20 @@ impl<'a> Keys<'a> {
                     | ["export", "stage" | "stage_points"]
             )
         };
-        let settings = self.chosen(counts).and(self.sequences(frame, counts));
+        let settings = self.settings_where(counts).and(self.sequences(frame, counts));
         match self.shot.scene.picture.as_ref().and_then(|picture| picture.render.region) {
-            Some(edges) => released(settings).with("--region", &format!("{edges:?}")),
-            None => released(settings),
+            Some(edges) => with_release(settings).with("--region", &format!("{edges:?}")),
+            None => with_release(settings),
         }
     }
 
     pub fn develop(&self, frame: u32) -> Settings {
         let counts = |path: &[&str]| matches!(path, ["develop" | "time", key, ..] if !["movie", "frames"].contains(key));
-        released(self.chosen(counts).and(self.sequences(frame, counts)))
+        with_release(self.settings_where(counts).and(self.sequences(frame, counts)))
     }
 
     pub fn movie(&self, frames: RangeInclusive<u32>) -> Settings {
-        over_frames(self.chosen(|path| path == ["time", "fps"]), frames)
+        over_frames(self.settings_where(|path| path == ["time", "fps"]), frames)
     }
 
     /// For the export, or for the figure of that name.
@@ -102,7 +102,7 @@ impl<'a> Keys<'a> {
                     file.iter().next_back().unwrap_or_default().to_string_lossy().into_owned()
                 })
             });
-        over_frames(self.chosen(counts), frames)
+        over_frames(self.settings_where(counts), frames)
             .with("(input files)", &store::digest(names.chain(sequences)))
     }
 
@@ -114,7 +114,7 @@ impl<'a> Keys<'a> {
     }
 
     /// Whether a key can change the cache or `stats.csv`.
-    fn moves_anything(&self, path: &[&str]) -> bool {
+    fn affects_simulation(&self, path: &[&str]) -> bool {
         let scene = &self.shot.scene;
         let Some(simulation) = &scene.simulation else { return false };
         // Photons see what a camera does.
@@ -149,7 +149,7 @@ impl<'a> Keys<'a> {
     }
 
     /// A file stands as its bytes, wherever it lies.
-    fn chosen(&self, counts: impl Fn(&[&str]) -> bool) -> Settings {
+    fn settings_where(&self, counts: impl Fn(&[&str]) -> bool) -> Settings {
         let quality = self.shot.quality.to_string();
         let entries = self.entries.iter().filter(|(path, _)| counts(path));
         entries.fold(
@@ -158,7 +158,7 @@ impl<'a> Keys<'a> {
                 let files = self.with_included(named_files(path, value));
                 let text = match value {
                     Value::Table(_) => Settings::TABLE.into(),
-                    _ if files.is_empty() => spelt(value),
+                    _ if files.is_empty() => canonical_text(value),
                     _ if self.file_of_frame(path, 0).is_some() => "a sequence".into(),
                     _ => self.contents(&files).unwrap_or("an unreadable file".into()),
                 };
@@ -220,15 +220,15 @@ impl<'a> Keys<'a> {
 
 /// Of a scene file's keys and values, however it spells them and without any edit.
 pub fn digest_of_scene(text: &str) -> String {
-    store::digest([text.parse().map_or(text.into(), |table| spelt(&Value::Table(table)))])
+    store::digest([text.parse().map_or(text.into(), |table| canonical_text(&Value::Table(table)))])
 }
 
 fn over_frames(settings: Settings, frames: RangeInclusive<u32>) -> Settings {
-    released(settings).with("--frames", &format!("{}-{}", frames.start(), frames.end()))
+    with_release(settings).with("--frames", &format!("{}-{}", frames.start(), frames.end()))
 }
 
 /// Other code may draw differently, and a shot must not change its look half way.
-fn released(settings: Settings) -> Settings {
+fn with_release(settings: Settings) -> Settings {
     settings.with("(release)", concat!(env!("CARGO_PKG_VERSION"), " ", env!("FLASHPOT_CODE")))
 }
 
@@ -269,22 +269,23 @@ fn named_files(path: &[&str], value: &Value) -> Vec<PathBuf> {
 fn dotted(path: &[&str]) -> String {
     let is_bare =
         |key: &str| key.chars().all(|mark| mark.is_ascii_alphanumeric() || "_-".contains(mark));
-    let keys = path.iter().map(|&key| if is_bare(key) { key.into() } else { spelt(&key.into()) });
+    let keys =
+        path.iter().map(|&key| if is_bare(key) { key.into() } else { canonical_text(&key.into()) });
     keys.collect::<Vec<String>>().join(".")
 }
 
 /// The same text however the scene writes the value: 1 for 1.0, and keys in order.
-fn spelt(value: &Value) -> String {
+fn canonical_text(value: &Value) -> String {
     match value {
         Value::Float(number) => number.to_string(),
         Value::String(text) => serde_json::Value::from(text.as_str()).to_string(),
         Value::Array(items) => {
-            format!("[{}]", items.iter().map(spelt).collect::<Vec<_>>().join(", "))
+            format!("[{}]", items.iter().map(canonical_text).collect::<Vec<_>>().join(", "))
         }
         Value::Table(table) => {
             let mut pairs: Vec<String> = table
                 .iter()
-                .map(|(key, value)| format!("{} = {}", dotted(&[key]), spelt(value)))
+                .map(|(key, value)| format!("{} = {}", dotted(&[key]), canonical_text(value)))
                 .collect();
             pairs.sort();
             format!("{{{}}}", pairs.join(", "))

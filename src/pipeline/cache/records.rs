@@ -13,7 +13,7 @@ use crate::par;
 use crate::pipeline::shot::Shot;
 use crate::render::Denoiser;
 use crate::scene::foreign::Up;
-use crate::store::{self, Bake, Settings, Standing, Task};
+use crate::store::{self, Bake, Freshness, Settings, Task};
 
 pub struct Records<'a> {
     pub shot: &'a Shot,
@@ -21,7 +21,7 @@ pub struct Records<'a> {
     /// If the scene has a simulation, and the folder a record of one.
     pub bake: Option<Bake>,
     /// Of each frame that is asked for.
-    cache: BTreeMap<u32, Standing>,
+    cache: BTreeMap<u32, Freshness>,
     has_denoiser: OnceLock<bool>,
 }
 
@@ -49,11 +49,11 @@ impl<'a> Records<'a> {
     }
 
     /// Of one frame of the cache.
-    fn cached(&self, frame: u32) -> Standing {
+    fn cached(&self, frame: u32) -> Freshness {
         self.cache.get(&frame).cloned().unwrap_or_else(|| match &self.bake {
-            Some(bake) => bake.standing(frame),
-            None if self.shot.scene.simulation.is_some() => Standing::Missing,
-            None => Standing::Done("none".into()),
+            Some(bake) => bake.freshness(frame),
+            None if self.shot.scene.simulation.is_some() => Freshness::Missing,
+            None => Freshness::Done("none".into()),
         })
     }
 
@@ -106,7 +106,7 @@ impl<'a> Records<'a> {
 
     /// Whether the record of the simulation accounts for the frame's files. If not, they can be
     /// rendered, but no receipt can say from what.
-    pub fn is_vouched_for(&self, frame: u32) -> bool {
+    pub fn is_cache_verified(&self, frame: u32) -> bool {
         self.cached(frame).is_done()
     }
 
@@ -125,29 +125,29 @@ impl<'a> Records<'a> {
     }
 
     /// Of the EXR, and of the picture that is developed from it.
-    pub fn picture(&self, frame: u32) -> Result<[Standing; 2]> {
-        let mut rendered = self.render(frame, false).standing()?;
+    pub fn picture(&self, frame: u32) -> Result<[Freshness; 2]> {
+        let mut rendered = self.render(frame, false).freshness()?;
         let denoises =
             self.shot.scene.picture.as_ref().is_some_and(|picture| picture.render.denoise);
         if denoises
             && !rendered.is_done()
-            && let noisy @ Standing::Done(_) = self.render(frame, true).standing()?
+            && let noisy @ Freshness::Done(_) = self.render(frame, true).freshness()?
             && !self.has_denoiser.get_or_init(|| Denoiser::load().is_ok())
         {
             rendered = noisy;
         }
-        if !self.is_vouched_for(frame) && rendered != Standing::Missing {
-            rendered = Standing::Stale("its cache is not whole".into());
+        if !self.is_cache_verified(frame) && rendered != Freshness::Missing {
+            rendered = Freshness::Stale("its cache is not whole".into());
         }
         let developed = match rendered.digest() {
-            Some(exr) => self.develop(frame, exr).standing()?,
-            None => Standing::Missing,
+            Some(exr) => self.develop(frame, exr).freshness()?,
+            None => Freshness::Missing,
         };
         Ok([rendered, developed])
     }
 
     /// For each frame that is asked for, or for none if there is no camera.
-    pub fn pictures(&self) -> Result<Vec<[Standing; 2]>> {
+    pub fn pictures(&self) -> Result<Vec<[Freshness; 2]>> {
         let frames = self.shot.frames.clone().into_par_iter();
         let frames = frames.filter(|_| self.shot.scene.picture.is_some());
         par::finish_all(frames.map(|frame| self.picture(frame)))
@@ -158,33 +158,33 @@ impl<'a> Records<'a> {
     }
 
     pub fn export(&self, up: Up, frames: RangeInclusive<u32>) -> Task<'a> {
-        let cache: Vec<Standing> =
+        let cache: Vec<Freshness> =
             frames.clone().into_par_iter().map(|at| self.cached(at)).collect();
         let settings = self.keys.whole_shot(None, frames).with("(cache)", &digest(&cache));
         self.task(Self::export_name(up).into(), settings)
     }
 
     /// What has changed since `export --up y`, if that was run. It is current with the frames that are
-    /// asked for, or with those of the `stage`.
-    pub fn y_up_changes(&self, stage: RangeInclusive<u32>) -> Result<Option<String>> {
-        let changes = |frames| match self.export(Up::Y, frames).standing()? {
-            Standing::Stale(changes) => Ok(Some(changes)),
+    /// asked for, or with those of the `usd_frames`.
+    pub fn y_up_changes(&self, usd_frames: RangeInclusive<u32>) -> Result<Option<String>> {
+        let changes = |frames| match self.export(Up::Y, frames).freshness()? {
+            Freshness::Stale(changes) => Ok(Some(changes)),
             _ => Ok(None),
         };
-        match changes(stage)? {
+        match changes(usd_frames)? {
             Some(_) => changes(self.shot.frames.clone()),
             None => Ok(None),
         }
     }
 
     /// `kind` is the file's extension, and `shown` has each frame with its developed picture.
-    pub fn movie(&self, kind: &str, shown: &[(u32, Standing)]) -> Task<'a> {
+    pub fn movie(&self, kind: &str, shown: &[(u32, Freshness)]) -> Task<'a> {
         let settings = self.keys.movie(shown[0].0..=shown[shown.len() - 1].0);
         let pictures = digest(shown.iter().map(|(_, developed)| developed));
         self.picture_task(kind.into(), settings.with("(pictures)", &pictures))
     }
 
-    pub fn figure(&self, name: &str, pictures: &[[Standing; 2]]) -> Task<'a> {
+    pub fn figure(&self, name: &str, pictures: &[[Freshness; 2]]) -> Task<'a> {
         let last = *self.shot.scene.time.frames().end();
         let settings = self
             .keys
@@ -196,6 +196,6 @@ impl<'a> Records<'a> {
     }
 }
 
-fn digest<'a>(standings: impl IntoIterator<Item = &'a Standing>) -> String {
-    store::digest(standings.into_iter().map(|standing| standing.digest().unwrap_or_default()))
+fn digest<'a>(states: impl IntoIterator<Item = &'a Freshness>) -> String {
+    store::digest(states.into_iter().map(|freshness| freshness.digest().unwrap_or_default()))
 }

@@ -6,7 +6,7 @@ use glam::{DMat3, DVec3};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
-use super::claim::Settle;
+use super::claim::CommitClaim;
 use crate::error::{Error, Result};
 use crate::event::{Event, Listener};
 use crate::formats::{ply, vtu};
@@ -37,7 +37,7 @@ pub struct Findings(Map<String, Value>);
 pub fn run(
     shot: &Shot,
     analysis: Analysis,
-    settle: Settle,
+    commit: CommitClaim,
     listener: Listener,
 ) -> Result<Findings> {
     let (models, document) = (solids::models(shot)?, &shot.scene.document);
@@ -58,7 +58,7 @@ pub fn run(
             )));
         }
     }
-    settle()?;
+    commit()?;
     shot.folder.prepare_analysis()?;
     let mut findings = Map::new();
     for model in &models {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::error::{Error, Result};
 use crate::event::{Event, Listener};
-use crate::pipeline::cache::displace;
+use crate::pipeline::cache::archiving;
 use crate::pipeline::cache::identity::Relation;
 use crate::pipeline::cache::keys::Keys;
 use crate::pipeline::cache::records::Records;
@@ -13,7 +13,7 @@ use crate::store::owner::{Owner, Source, path_from};
 use crate::store::{Access, Checkpoints, Lock, Receipt};
 
 /// Settles a claim. Work calls it once its input is known to be good, and before it writes.
-pub type Settle<'a> = &'a mut dyn FnMut() -> Result<()>;
+pub type CommitClaim<'a> = &'a mut dyn FnMut() -> Result<()>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -28,7 +28,7 @@ pub struct Claim<'a> {
     role: Role,
     lock: Option<Lock>,
     /// Whether `--force` has taken the folder from another scene.
-    is_seized: bool,
+    is_taken_over: bool,
     listener: Listener<'a>,
 }
 
@@ -41,7 +41,7 @@ impl<'a> Claim<'a> {
         planned: impl IntoIterator<Item = PathBuf>,
         listener: Listener<'a>,
     ) -> Result<Self> {
-        let mut claim = Self { shot, role, lock: None, is_seized: false, listener };
+        let mut claim = Self { shot, role, lock: None, is_taken_over: false, listener };
         shot.move_former_folder(listener)?;
         shot.check_inputs_are_safe()?;
         claim.check_owner()?;
@@ -53,7 +53,7 @@ impl<'a> Claim<'a> {
     }
 
     /// Readies the folder for writing, and makes it this scene's.
-    pub fn settle(&mut self) -> Result<()> {
+    pub fn commit(&mut self) -> Result<()> {
         let folder = &self.shot.folder;
         folder.prepare_state()?;
         if self.lock.is_none() {
@@ -67,7 +67,7 @@ impl<'a> Claim<'a> {
             // The folder stays the original's, so an edit to the copy cannot replace its pictures.
             Some((Relation::Copy, owner)) if owner.name == name => return Ok(()),
             Some((Relation::Other, _)) => {
-                self.is_seized = true;
+                self.is_taken_over = true;
                 folder.manifest.preserve(is_picture)?;
                 Receipt::outdate_all(root)?;
             }
@@ -96,14 +96,14 @@ impl<'a> Claim<'a> {
     }
 
     /// Settles a folder that a scene has filled, so that its pictures have this one's name.
-    pub fn settle_if_filled(&mut self) -> Result<()> {
-        if self.check_owner()?.is_some() { self.settle() } else { Ok(()) }
+    pub fn commit_if_filled(&mut self) -> Result<()> {
+        if self.check_owner()?.is_some() { self.commit() } else { Ok(()) }
     }
 
     /// Whether a finished simulation is to be made again. A `--force` that takes the folder from another
     /// scene does not mean that.
     pub fn simulates_again(&self) -> bool {
-        self.shot.force && !self.is_seized
+        self.shot.force && !self.is_taken_over
     }
 
     fn lock(&mut self) -> Result<()> {
@@ -148,12 +148,12 @@ impl Shot {
         if !self.force {
             Checkpoints::refuse_newer(&folder.root)?;
             Records::read(self, &keys)?.check_cache(true, listener)?;
-            return claim.settle();
+            return claim.commit();
         }
-        claim.settle()?;
+        claim.commit()?;
         folder.manifest.move_foreign_aside(planned)?;
         if self.scene.simulation.is_some() {
-            displace::bake(self, &keys, claim.simulates_again(), listener)?;
+            archiving::select_bake(self, &keys, claim.simulates_again(), listener)?;
         }
         Receipt::outdate_all(&folder.root)
     }
@@ -175,7 +175,7 @@ impl Shot {
             Err(_) if root.exists() => {}
             Err(cause) => return Err(Error::unwritable(cause).at(to)),
         }
-        Claim::new(self, Role::ReadsCache, [], listener)?.settle()
+        Claim::new(self, Role::ReadsCache, [], listener)?.commit()
     }
 
     /// Refuses a file that the scene reads from a place where its own output could replace it.

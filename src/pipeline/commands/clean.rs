@@ -19,34 +19,34 @@ fn folders(shot: &Shot) -> Vec<PathBuf> {
     [shot.folder.root.clone(), wedge.clone()].into_iter().chain(variants).collect()
 }
 
-fn describe(shelf: &Path) -> String {
-    let what = match Bake::read(shelf).ok().flatten() {
+fn describe(archive: &Path) -> String {
+    let what = match Bake::read(archive).ok().flatten() {
         Some(bake) => {
             format!("a {} simulation of {} frames", bake.settings.quality(), bake.frame_count())
         }
         None => {
-            let files = aside::files_under(shelf).into_iter();
-            match files.filter(|file| !file.starts_with(shelf.join("state"))).count() {
+            let files = aside::files_under(archive).into_iter();
+            match files.filter(|file| !file.starts_with(archive.join("state"))).count() {
                 1 => "1 file".into(),
                 count => format!("{count} files"),
             }
         }
     };
-    format!("{}, {what}, in {}", bytes(aside::bytes_under(shelf) as f64), shelf.display())
+    format!("{}, {what}, in {}", bytes(aside::bytes_under(archive) as f64), archive.display())
 }
 
 /// A line for each thing, with its size, and what becomes of it.
 pub fn list(shot: &Shot, keys: &Keys) -> Vec<String> {
-    let shelves = folders(shot).into_iter().flat_map(|root| aside::shelves(&root));
-    let lines = shelves.map(|shelf| {
-        let fate = match Bake::read(&shelf).ok().flatten() {
+    let archives = folders(shot).into_iter().flat_map(|root| aside::archives(&root));
+    let lines = archives.map(|archive| {
+        let fate = match Bake::read(&archive).ok().flatten() {
             Some(bake) if changes(shot, keys, &bake).is_none() => {
                 "it fits this scene, and a run takes it back"
             }
-            _ if shelf.join("state").exists() => "`flashpot clean` removes it",
+            _ if archive.join("state").exists() => "`flashpot clean` removes it",
             _ => "it is yours to delete",
         };
-        format!("{}: {fate}", describe(&shelf))
+        format!("{}: {fate}", describe(&archive))
     });
     lines.collect()
 }
@@ -54,7 +54,7 @@ pub fn list(shot: &Shot, keys: &Keys) -> Vec<String> {
 pub fn run(shot: &Shot, listener: Listener) -> Result<String> {
     let _claim = Claim::new(shot, Role::MaySimulate, [], listener)?;
     let (mut lines, mut freed) = (Vec::new(), 0);
-    for root in folders(shot).iter().filter(|root| !aside::shelves(root).is_empty()) {
+    for root in folders(shot).iter().filter(|root| !aside::archives(root).is_empty()) {
         // Other commands take work back from there. The claim has the folder's own run lock.
         let names = if *root == shot.folder.root {
             &["cache.lock"][..]
@@ -66,12 +66,14 @@ pub fn run(shot: &Shot, listener: Listener) -> Result<String> {
         let locks =
             locks.map(|lock| Lock::wait(&lock, Access::Alone, || shot.note_waiting(listener)));
         let _alone = locks.collect::<Result<Vec<Lock>>>()?;
-        for shelf in aside::shelves(root) {
-            let (before, what) = (aside::bytes_under(&shelf), describe(&shelf));
-            aside::clear(&shelf)?;
-            freed += before.saturating_sub(aside::bytes_under(&shelf));
-            lines.push(match shelf.exists() {
-                true => format!("left     {}: Flashpot deletes no file of yours", describe(&shelf)),
+        for archive in aside::archives(root) {
+            let (before, what) = (aside::bytes_under(&archive), describe(&archive));
+            aside::clear(&archive)?;
+            freed += before.saturating_sub(aside::bytes_under(&archive));
+            lines.push(match archive.exists() {
+                true => {
+                    format!("left     {}: Flashpot deletes no file of yours", describe(&archive))
+                }
                 false => format!("removed  {what}"),
             });
         }

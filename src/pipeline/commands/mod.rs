@@ -53,17 +53,17 @@ impl Shot {
             } else {
                 listener(Event::Note("everything is done; --force does it again"));
             }
-            claim.settle()?;
+            claim.commit()?;
             renderer.iter().try_for_each(Renderer::prepare_folder)?;
             self.figures().take(1).try_for_each(|_| self.folder.prepare_figures())?;
             simulator.map(|simulator| simulator.run(&keys, claim.simulates_again())).transpose()?;
 
             let records = Records::read(self, &keys)?;
-            let stage = coverage::stage(&records);
+            let usd_frames = coverage::usd_frames(&records);
             if let Some(exporter) = exporter {
-                self.export_current_frames(&exporter, &records, stage.clone(), listener)?;
+                self.export_current_frames(&exporter, &records, usd_frames.clone(), listener)?;
             }
-            if let Some(changes) = records.y_up_changes(stage)? {
+            if let Some(changes) = records.y_up_changes(usd_frames)? {
                 listener(Event::Warning(&format!(
                     "{}: this copy is stale ({changes})\n  help: run `flashpot export --up y` again",
                     self.folder.root.join("y-up").display()
@@ -109,7 +109,7 @@ impl Shot {
             let nothing = || self.lacks("there is nothing to simulate", help);
             let simulator = Simulator::new(self, listener)?.ok_or_else(nothing)?;
             let mut claim = Claim::new(self, Role::MaySimulate, self.planned_cache(), listener)?;
-            claim.settle()?;
+            claim.commit()?;
             simulator.run(&Keys::new(self), claim.simulates_again())
         })
     }
@@ -124,7 +124,7 @@ impl Shot {
             let records = Records::read(self, &keys)?;
             records.check_cache(self.force, listener)?;
             renderer.check_cache(&records)?;
-            claim.settle()?;
+            claim.commit()?;
             renderer.prepare_folder()?;
             renderer.run(&records)
         })
@@ -153,8 +153,8 @@ impl Shot {
             let mut claim =
                 Claim::new(self, Role::ReadsCache, self.planned_figure(name), listener)?;
             Records::read(self, &Keys::new(self))?.check_cache(true, listener)?;
-            claim.settle_if_filled()?;
-            figure::make(self, name, &mut || claim.settle(), listener)
+            claim.commit_if_filled()?;
+            figure::make(self, name, &mut || claim.commit(), listener)
         })
     }
 
@@ -164,13 +164,13 @@ impl Shot {
         self.command(&listener, |listener| {
             let exporter = export::exporter(self, listener)?;
             self.move_former_folder(listener)?;
-            let turned = if up == Up::Y { self.planned_stage(up) } else { Vec::new() };
-            let (keys, planned) = (Keys::new(self), [self.planned_stage(Up::Z), turned].concat());
+            let turned = if up == Up::Y { self.planned_usd(up) } else { Vec::new() };
+            let (keys, planned) = (Keys::new(self), [self.planned_usd(Up::Z), turned].concat());
             let mut claim = Claim::new(self, Role::ReadsCache, planned, listener)?;
             let records = Records::read(self, &keys)?;
             records.check_cache(self.force, listener)?;
             exporter.check_cache()?;
-            claim.settle()?;
+            claim.commit()?;
             let export =
                 |up| records.export(up, self.frames.clone()).finish(&exporter.run(up)?).map(drop);
             export(Up::Z)?;
@@ -214,7 +214,7 @@ impl Shot {
         self.command(&listener, |listener| {
             let mut claim =
                 Claim::new(self, Role::ReadsCache, self.planned_analysis(analysis), listener)?;
-            analyze::run(self, analysis, &mut || claim.settle(), listener)
+            analyze::run(self, analysis, &mut || claim.commit(), listener)
         })
     }
 

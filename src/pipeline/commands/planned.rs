@@ -13,7 +13,7 @@ use crate::store::{Receipt, Sequence};
 
 impl Shot {
     pub(super) fn planned_by_run(&self) -> impl Iterator<Item = PathBuf> {
-        let stage = self.scene.export.stage.then(|| self.planned_stage(Up::Z));
+        let stage = self.scene.export.stage.then(|| self.planned_usd(Up::Z));
         let figures = self.figures().flat_map(|name| self.planned_figure(name));
         (self.planned_cache().chain(self.planned_pictures()).chain(self.planned_movies()))
             .chain(stage.into_iter().flatten())
@@ -41,7 +41,7 @@ impl Shot {
 
     /// How many files a thing of the stage has is known only from the cache, so any of its name and
     /// kind counts.
-    pub(super) fn planned_stage(&self, up: Up) -> Vec<PathBuf> {
+    pub(super) fn planned_usd(&self, up: Up) -> Vec<PathBuf> {
         let (scene, root) = (&self.scene, &self.folder.root);
         let Some(picture) = scene.picture.as_ref().or(scene.unfilmed.as_ref()) else {
             return Vec::new();

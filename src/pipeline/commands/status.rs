@@ -11,13 +11,13 @@ use crate::pipeline::cache::records::Records;
 use crate::pipeline::shot::Shot;
 use crate::pipeline::stages::movie;
 use crate::scene::foreign::Up;
-use crate::store::{Checkpoints, Standing};
+use crate::store::{Checkpoints, Freshness};
 
 /// Runs of frames that a stage's lines list.
 const MOST_LINES: usize = 12;
 
 /// Each stage that `run` has, with its first frame and the standing of each, or just one standing.
-pub struct Status(Vec<(String, Option<u32>, Vec<Standing>)>);
+pub struct Status(Vec<(String, Option<u32>, Vec<Freshness>)>);
 
 impl Status {
     /// The MP4 is left out, since it needs ffmpeg.
@@ -26,18 +26,18 @@ impl Status {
         let (scene, pictures) = (&shot.scene, records.pictures()?);
         if scene.simulation.is_some() {
             let (first, changes) = (*scene.time.frames().start(), records.cache_changes());
-            let standing =
-                |frame| match (records.bake.as_ref().map(|bake| bake.standing(frame)), &changes) {
-                    (None | Some(Standing::Missing), _) => Standing::Missing,
-                    (_, Some(changes)) => Standing::Stale(changes.clone()),
-                    (Some(standing), None) => standing,
+            let freshness =
+                |frame| match (records.bake.as_ref().map(|bake| bake.freshness(frame)), &changes) {
+                    (None | Some(Freshness::Missing), _) => Freshness::Missing,
+                    (_, Some(changes)) => Freshness::Stale(changes.clone()),
+                    (Some(freshness), None) => freshness,
                 };
-            let frames = (first..=*shot.frames.end()).into_par_iter().map(standing);
+            let frames = (first..=*shot.frames.end()).into_par_iter().map(freshness);
             stages.push(("simulate".into(), Some(first), frames.collect()));
         }
         if scene.export.stage {
-            let export = records.export(Up::Z, coverage::stage(records));
-            stages.push(("export".into(), None, vec![export.standing()?]));
+            let export = records.export(Up::Z, coverage::usd_frames(records));
+            stages.push(("export".into(), None, vec![export.freshness()?]));
         }
         for (at, name) in
             ["render", "develop"].into_iter().enumerate().filter(|_| !pictures.is_empty())
@@ -46,33 +46,33 @@ impl Status {
             stages.push((name.into(), Some(*shot.frames.start()), frames.collect()));
         }
         if let Some(([gif, _], _)) = movie::tasks(records)? {
-            stages.push(("movie".into(), None, vec![gif.standing()?]));
+            stages.push(("movie".into(), None, vec![gif.freshness()?]));
         }
         for name in shot.figures() {
             stages.push((
                 format!("figure.{name}"),
                 None,
-                vec![records.figure(name, &pictures).standing()?],
+                vec![records.figure(name, &pictures).freshness()?],
             ));
         }
         Ok(Self(stages))
     }
 
     pub fn is_done(&self) -> bool {
-        self.0.iter().flat_map(|stage| &stage.2).all(Standing::is_done)
+        self.0.iter().flat_map(|stage| &stage.2).all(Freshness::is_done)
     }
 
     fn lines(&self) -> Vec<(String, String)> {
         let mut lines = Vec::new();
-        for (name, first, standings) in &self.0 {
+        for (name, first, states) in &self.0 {
             let Some(mut frame) = *first else {
-                lines.push((name.clone(), standings[0].to_string()));
+                lines.push((name.clone(), states[0].to_string()));
                 continue;
             };
-            let done = standings.iter().filter(|standing| standing.is_done()).count();
-            lines.push((name.clone(), format!("{done} of {} frames done", standings.len())));
+            let done = states.iter().filter(|freshness| freshness.is_done()).count();
+            lines.push((name.clone(), format!("{done} of {} frames done", states.len())));
             let mut runs = Vec::new();
-            for run in standings.chunk_by(|a, b| a == b) {
+            for run in states.chunk_by(|a, b| a == b) {
                 let last = frame + run.len() as u32 - 1;
                 let frames =
                     if last > frame { format!("{frame}-{last}") } else { frame.to_string() };
@@ -102,11 +102,11 @@ pub fn report(shot: &Shot) -> Result<String> {
     let status = Status::of(&records)?;
     lines.extend(status.lines());
     // These are made on request or if ffmpeg is there, so only an old one is worth a line.
-    let mp4 = movie::tasks(&records)?.map(|([_, mp4], _)| mp4.standing()).transpose()?;
-    let y_up = records.y_up_changes(coverage::stage(&records))?.map(Standing::Stale);
+    let mp4 = movie::tasks(&records)?.map(|([_, mp4], _)| mp4.freshness()).transpose()?;
+    let y_up = records.y_up_changes(coverage::usd_frames(&records))?.map(Freshness::Stale);
     let mut is_done = status.is_done();
-    for (name, standing) in [("y-up", y_up), ("mp4", mp4)] {
-        if let Some(stale @ Standing::Stale(_)) = standing {
+    for (name, freshness) in [("y-up", y_up), ("mp4", mp4)] {
+        if let Some(stale @ Freshness::Stale(_)) = freshness {
             lines.push((name.into(), stale.to_string()));
             is_done = false;
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use glam::DVec3;
 
 use crate::formats::ply::PointFile;
-use crate::pipeline::assets::grids::survey::{self, Fire, Medium, Showing, rounded};
+use crate::pipeline::assets::grids::survey::{self, Fire, Medium, SuggestedLook, rounded};
 use crate::pipeline::assets::{clouds, sequence};
 use crate::scene::foreign::{FLAME_KELVIN, Up};
 
@@ -15,18 +15,19 @@ const VIEWPOINT: DVec3 = DVec3::new(1.5, -4.7, 0.3);
 
 /// `creator` is what the file says wrote it. `None` if its grids are empty.
 pub fn for_volume(path: &Path, creator: &str) -> Option<String> {
-    let showing = survey::showing(path, creator, VIEWPOINT)?;
-    let smoke = volume_keys(&showing, &showing.smoke);
-    let flame = showing.clean_flame.as_ref().map(|flame| volume_keys(&showing, flame));
+    let suggested_look = survey::suggested_look(path, creator, VIEWPOINT)?;
+    let smoke = volume_keys(&suggested_look, &suggested_look.smoke);
+    let flame =
+        suggested_look.clean_flame.as_ref().map(|flame| volume_keys(&suggested_look, flame));
     let tables = [("volume.cache", Some(&*smoke)), ("volume.flame", flame.as_deref())];
     let tables: Vec<_> =
         tables.into_iter().filter_map(|(name, keys)| Some((name, keys?))).collect();
-    scene(path, &tables, &showing.corners, showing.stops as f32)
+    scene(path, &tables, &suggested_look.corners, suggested_look.stops as f32)
 }
 
 /// Only those that differ from their defaults.
-fn volume_keys(showing: &Showing, medium: &Medium) -> String {
-    let Showing { preset, up, fire, buoyancy, .. } = showing;
+fn volume_keys(suggested_look: &SuggestedLook, medium: &Medium) -> String {
+    let SuggestedLook { preset, up, fire, buoyancy, .. } = suggested_look;
     let mut keys = Vec::new();
     match preset {
         Some(preset) => {
@@ -37,7 +38,7 @@ fn volume_keys(showing: &Showing, medium: &Medium) -> String {
     keys.extend((medium.grid != "density").then(|| format!("grid = {}", quoted(&medium.grid))));
     keys.extend(medium.density_scale.map(|scale| format!("density_scale = {scale:?}")));
     keys.extend(medium.albedo.map(|albedo| format!("albedo = {albedo:?}")));
-    keys.extend(showing.emission.map(|emission| format!("emission = {emission:?}")));
+    keys.extend(suggested_look.emission.map(|emission| format!("emission = {emission:?}")));
     if let Some(Fire { grid, peak, range }) = fire {
         let usual = if preset.is_some() { "flame" } else { "temperature" };
         keys.extend((grid != usual).then(|| format!("temperature_grid = {}", quoted(grid))));

@@ -62,7 +62,7 @@ pub fn wedge(
     // A default folder must know its scene, to be found by it again.
     if let Some(home) = home.filter(|_| options.output.is_none()) {
         home.command(&listener, |listener| {
-            Claim::new(&home, Role::ReadsCache, [], listener)?.settle()
+            Claim::new(&home, Role::ReadsCache, [], listener)?.commit()
         })?;
     }
     manifest.open()?;

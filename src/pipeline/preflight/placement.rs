@@ -10,15 +10,15 @@ use crate::scene::Scene;
 use crate::scene::simulation::Simulation;
 use crate::sim::solid::{Model, SweptSurface};
 
-/// `standing` has a surface for each of the `models`.
+/// `surfaces` has a surface for each of the `models`.
 pub fn check(
     Scene { time, document, .. }: &Scene,
     settings: &Simulation,
-    (models, standing): (&[Model], &[SweptSurface]),
+    (models, surfaces): (&[Model], &[SweptSurface]),
     listener: Listener,
 ) -> Result<()> {
     let solid_at = |point: DVec3, except: Option<&str>| {
-        let mut others = models.iter().zip(standing).filter(|other| Some(&*other.0.name) != except);
+        let mut others = models.iter().zip(surfaces).filter(|other| Some(&*other.0.name) != except);
         others.find(|other| other.1.contains(point)).map(|other| format!("solid.{}", other.0.name))
     };
     for (name, pot) in settings.gas.iter().flat_map(|gas| &gas.pots) {
@@ -42,7 +42,7 @@ pub fn check(
             )));
         }
     }
-    for (model, own) in models.iter().zip(standing) {
+    for (model, own) in models.iter().zip(surfaces) {
         // What a pin holds may well be planted in the ground or in a wall.
         let free = model.supports.free(model.nodes(), time.start);
         let host = (0..model.tets.len()).into_par_iter().find_map_first(|element| {

@@ -12,13 +12,13 @@ pub struct Rate {
     /// Bytes in the cache, for each frame.
     pub cache: f64,
     /// Bytes in the stage, for each frame.
-    pub stage: f64,
+    pub usd: f64,
     /// Bytes in a checkpoint.
     pub checkpoint: f64,
 }
 
-const fn rate(microseconds: f64, [memory, cache, stage, checkpoint]: [f64; 4]) -> Rate {
-    Rate { seconds: microseconds * 1e-6, memory, cache, stage, checkpoint }
+const fn rate(microseconds: f64, [memory, cache, usd, checkpoint]: [f64; 4]) -> Rate {
+    Rate { seconds: microseconds * 1e-6, memory, cache, usd, checkpoint }
 }
 
 /// An active one. Its step is two advections, and its cache is of compressed floats.

@@ -55,7 +55,7 @@ impl Unsaved {
             Source::Render { is_noisy, samples } => {
                 let path = folder.file(Sequence::Exr, frame);
                 let task = records.render(frame, *is_noisy);
-                task.spare_better()?;
+                task.archive_higher_quality()?;
                 exr::as_stored(image, space);
                 let filming = filming(shot, picture, frame)?;
                 folder.write(&path, |file| exr::write(file, image, space, Some(&filming)))?;
@@ -68,7 +68,7 @@ impl Unsaved {
         let (settings, time) = (&scene.develop, scene.time.of_frame(frame));
         let developed = develop(image, plate(shot, frame)?.as_ref(), settings, time, frame);
         let (path, task) = (folder.file(shown(shot), frame), records.develop(frame, &digest));
-        task.spare_better()?;
+        task.archive_higher_quality()?;
         folder.write(&path, |file| match settings.format {
             Format::Jpeg => png::write_jpeg(file, &developed, settings.jpeg_quality.0 as u8),
             _ => png::write(file, &developed),

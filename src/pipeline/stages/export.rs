@@ -49,7 +49,7 @@ impl Assets for Shot {
     }
 
     fn solid_mesh(&self, surface: Surface, look: &SolidLook) -> Result<Mesh> {
-        solid_look::dress(surface, look)
+        solid_look::render_mesh(surface, look)
     }
 
     fn aimed<'a>(&self, picture: &'a Picture, frame: u32) -> Result<Cow<'a, Picture>> {

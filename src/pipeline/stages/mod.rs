@@ -3,7 +3,7 @@
 pub mod develop;
 pub mod export;
 pub mod movie;
-mod pace;
 pub mod render;
+mod save_timer;
 pub mod simulate;
 mod storage;

@@ -24,7 +24,7 @@ use crate::scene::picture::Picture;
 use crate::scene::picture_check;
 use crate::scene::render::Render;
 use crate::scene::value::Whole;
-use crate::store::{Access, Lock, Samples, Sequence, Standing, aside};
+use crate::store::{Access, Freshness, Lock, Samples, Sequence, aside};
 
 pub struct Renderer<'a> {
     shot: &'a Shot,
@@ -71,7 +71,7 @@ impl<'a> Renderer<'a> {
     /// Reads what the frames that are to be rendered need of a cache that an earlier command left.
     pub fn check_cache(&self, records: &Records) -> Result<()> {
         self.shot.frames.clone().try_for_each(|frame| match self.standing(records, frame)? {
-            [Standing::Done(_), _] => Ok(()),
+            [Freshness::Done(_), _] => Ok(()),
             _ => self.memory(frame).map(drop),
         })
     }
@@ -86,9 +86,9 @@ impl<'a> Renderer<'a> {
         self.shot.folder.prepare(develop::shown(self.shot))
     }
 
-    fn standing(&self, records: &Records, frame: u32) -> Result<[Standing; 2]> {
+    fn standing(&self, records: &Records, frame: u32) -> Result<[Freshness; 2]> {
         if self.shot.force {
-            Ok([Standing::Missing, Standing::Missing])
+            Ok([Freshness::Missing, Freshness::Missing])
         } else {
             records.picture(frame)
         }
@@ -159,14 +159,14 @@ impl<'a> Renderer<'a> {
     ) -> Result<Option<(Image, Source)>> {
         self.take_back(records, frame, denoiser.is_none())?;
         match self.standing(records, frame)? {
-            [_, Standing::Done(_)] => return Ok(None),
-            [Standing::Done(exr), _] => {
+            [_, Freshness::Done(_)] => return Ok(None),
+            [Freshness::Done(exr), _] => {
                 return Ok(Some((develop::read_exr(self.shot, frame)?, Source::Exr(exr))));
             }
             _ => {}
         }
         let samples = Samples::of(&records.render(frame, false));
-        if self.shot.force || !records.is_vouched_for(frame) {
+        if self.shot.force || !records.is_cache_verified(frame) {
             samples.remove();
         } else if samples.exist() {
             (self.listener)(Event::Note(&format!(
@@ -188,7 +188,7 @@ impl<'a> Renderer<'a> {
     /// Moves the frame's files back, if a lower quality had them set aside.
     fn take_back(&self, records: &Records, frame: u32, lacks_denoiser: bool) -> Result<()> {
         let Shot { folder, force, .. } = self.shot;
-        if *force || !records.is_vouched_for(frame) || aside::shelves(&folder.root).is_empty() {
+        if *force || !records.is_cache_verified(frame) || aside::archives(&folder.root).is_empty() {
             return Ok(());
         }
         let exr = folder.file(Sequence::Exr, frame);
@@ -198,7 +198,7 @@ impl<'a> Renderer<'a> {
         {
             records.render(frame, true).take_back(&exr)?;
         }
-        if let [Standing::Done(exr), developed] = records.picture(frame)?
+        if let [Freshness::Done(exr), developed] = records.picture(frame)?
             && !developed.is_done()
         {
             records

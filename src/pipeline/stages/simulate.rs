@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::pace::Pace;
+use super::save_timer::SaveTimer;
 use super::storage;
 use crate::error::{Error, Result};
 use crate::event::{Event, Listener};
@@ -14,7 +14,7 @@ use crate::frame::{Frame, Grid, Metadata};
 use crate::par;
 use crate::pipeline::assets::foreign::{self, Reading};
 use crate::pipeline::assets::{inputs, pictures, solids};
-use crate::pipeline::cache::displace;
+use crate::pipeline::cache::archiving;
 use crate::pipeline::cache::keys::Keys;
 use crate::pipeline::memory;
 use crate::pipeline::preflight::estimate::SimulationInputs;
@@ -31,9 +31,9 @@ use crate::store::{Bake, Checkpoints, Ending, Sequence};
 const CACHE_FORMAT: f64 = 1.0;
 
 /// With this share of the memory in use the next frame may not fit, so each gets a checkpoint.
-const CROWDED: f64 = 0.6;
+const HIGH_MEMORY_USE: f64 = 0.6;
 /// After so much work, saving waits for the disk.
-const WORTH_WAITING: Duration = Duration::from_secs(60);
+const FSYNC_AFTER: Duration = Duration::from_secs(60);
 
 /// The grids that `gas.initial` may give: the names of each, and its channels.
 const INITIAL_GRIDS: [(&[&str], usize); 3] =
@@ -63,10 +63,10 @@ impl<'a> Simulator<'a> {
         };
         shot.scene.sounding_note.iter().for_each(|note| listener(Event::Note(note)));
         let solids = solids::models(shot)?;
-        let standing =
+        let surfaces =
             par::map(solids.len(), |at| SweptSurface::at_start(&solids[at], shot.scene.time.start));
-        placement::check(&shot.scene, settings, (&solids, &standing), listener)?;
-        let liquids = liquids::survey(&shot.scene, settings, &standing, listener)?;
+        placement::check(&shot.scene, settings, (&solids, &surfaces), listener)?;
+        let liquids = liquids::survey(&shot.scene, settings, &surfaces, listener)?;
         let fleet =
             settings.balloons.as_ref().map(|setup| Fleet::new(setup, shot.scene.time.start));
         for (name, warning) in fleet.iter().flat_map(Fleet::overloads) {
@@ -104,13 +104,17 @@ impl<'a> Simulator<'a> {
     /// Makes the frames that are missing or damaged, from the nearest checkpoints, or all `again`.
     pub fn run(mut self, keys: &Keys, again: bool) -> Result<()> {
         let (shot, last) = (self.shot, *self.shot.frames.end());
-        let mut bake = displace::bake(shot, keys, again, self.listener)?;
+        let mut bake = archiving::select_bake(shot, keys, again, self.listener)?;
         shot.folder.prepare(Sequence::Gas)?;
         let missing = bake.audit(self.frames());
         let mut checkpoints = Checkpoints::of(&bake);
-        let mut saving =
-            Saving { bake, pace: Pace::default(), began: Instant::now(), resumed: false };
-        if let Some(frame) = missing.iter().find(|&&frame| saving.bake.is_damaged(frame)) {
+        let mut writer = BakeWriter {
+            bake,
+            save_timer: SaveTimer::default(),
+            began: Instant::now(),
+            resumed: false,
+        };
+        if let Some(frame) = missing.iter().find(|&&frame| writer.bake.is_damaged(frame)) {
             self.warn(&format!(
                 "frame {frame} of the cache is damaged or deleted, and is made again"
             ));
@@ -119,17 +123,17 @@ impl<'a> Simulator<'a> {
             (self.listener)(Event::Note("simulate: every frame is done"));
             Ok(())
         } else {
-            saving.bake.inputs.extend(keys.simulation_inputs(self.frames()));
-            self.world().and_then(|world| self.step(world, &missing, &mut checkpoints, &mut saving))
+            writer.bake.inputs.extend(keys.simulation_inputs(self.frames()));
+            self.world().and_then(|world| self.step(world, &missing, &mut checkpoints, &mut writer))
         };
         if outcome.is_ok() {
-            saving.bake.set_forced(false);
+            writer.bake.set_forced(false);
         }
-        let saved = saving.record(shot);
+        let saved = writer.record(shot);
         outcome.and(saved)?;
         checkpoints.finish()?;
-        displace::retire(shot, &saving.bake, self.listener)?;
-        if let Some(ending) = saving.bake.ending.filter(|ending| ending.frame == last) {
+        archiving::prune_archived(shot, &writer.bake, self.listener)?;
+        if let Some(ending) = writer.bake.ending.filter(|ending| ending.frame == last) {
             ending.warnings.iter().for_each(|warning| self.warn(warning));
             ending.summaries.iter().for_each(|summary| (self.listener)(Event::Summary(summary)));
         }
@@ -154,17 +158,17 @@ impl<'a> Simulator<'a> {
         mut world: World,
         missing: &[u32],
         checkpoints: &mut Checkpoints,
-        saving: &mut Saving,
+        writer: &mut BakeWriter,
     ) -> Result<()> {
         let (time, (mut next, last)) = (&self.shot.scene.time, self.frames().into_inner());
-        let (mut unsaved, mut pace, mut start) = (None, Pace::default(), None);
+        let (mut unsaved, mut save_timer, mut start) = (None, SaveTimer::default(), None);
         for &wanted in missing {
             let warn = |warning: &str| (self.listener)(Event::Warning(warning));
             if let Some(frame) = checkpoints.load(next..=wanted, &mut world, warn)? {
                 (self.listener)(Event::Note(&format!(
                     "simulate: continuing from the checkpoint of frame {frame}"
                 )));
-                (next, saving.resumed) = (frame + 1, true);
+                (next, writer.resumed) = (frame + 1, true);
             }
             let report = |start: u32, next: u32| {
                 let (done, total) = (next - start, missing[missing.len() - 1] + 1 - start);
@@ -182,7 +186,7 @@ impl<'a> Simulator<'a> {
                 world.volumes = self.volumes(number)?;
                 // Saving comes first, so that one thread frees the frame before it steps.
                 let (saved, advanced) = rayon::join(
-                    || self.save(unsaved.take(), saving),
+                    || self.save(unsaved.take(), writer),
                     || world.advance_to(time.of_frame(number)),
                 );
                 saved?;
@@ -190,32 +194,35 @@ impl<'a> Simulator<'a> {
                     error.at(format_args!("{}: frame {number}", self.shot.path.display()))
                 })?;
                 // A finished simulation has those of its last two frames, whatever the clock did.
-                if number + 1 >= last || pace.is_due() || world.memory_share() > CROWDED {
-                    pace.time(|| {
-                        saving.record(self.shot)?;
-                        checkpoints.save(number, &mut world, saving.is_durable())
+                if number + 1 >= last
+                    || save_timer.is_due()
+                    || world.memory_share() > HIGH_MEMORY_USE
+                {
+                    save_timer.time(|| {
+                        writer.record(self.shot)?;
+                        checkpoints.save(number, &mut world, writer.is_durable())
                     })?;
                 }
                 report(start, number + 1);
             }
             report(start, wanted + 1);
-            self.save(unsaved.take(), saving)?;
+            self.save(unsaved.take(), writer)?;
             (next, unsaved) = (wanted + 1, Some((wanted, world.frame(time.speed / time.fps))));
         }
-        if next > last && saving.bake.ending.as_ref().is_none_or(|ending| ending.frame < last) {
+        if next > last && writer.bake.ending.as_ref().is_none_or(|ending| ending.frame < last) {
             let (warnings, summaries) = (world.warnings().collect(), world.summaries().collect());
-            saving.bake.ending = Some(Ending { frame: last, warnings, summaries });
+            writer.bake.ending = Some(Ending { frame: last, warnings, summaries });
         }
         drop(world);
-        self.save(unsaved, saving)
+        self.save(unsaved, writer)
     }
 
-    fn save(&self, unsaved: Option<(u32, Frame)>, saving: &mut Saving) -> Result<()> {
+    fn save(&self, unsaved: Option<(u32, Frame)>, writer: &mut BakeWriter) -> Result<()> {
         let Some((number, mut frame)) = unsaved else { return Ok(()) };
         let time = self.shot.scene.time.of_frame(number);
         let files = self.write(number, time, &mut frame)?;
-        saving.bake.add((number, time), &frame.stats, (&files, &self.shot.folder.manifest))?;
-        if saving.pace.is_due() { saving.record(self.shot) } else { Ok(()) }
+        writer.bake.add((number, time), &frame.stats, (&files, &self.shot.folder.manifest))?;
+        if writer.save_timer.is_due() { writer.record(self.shot) } else { Ok(()) }
     }
 
     /// Returns the files.
@@ -263,21 +270,21 @@ impl<'a> Simulator<'a> {
 
 /// The record of the finished frames. Rewriting it after every frame would be most of the work of
 /// a run that has no other files.
-struct Saving {
+struct BakeWriter {
     bake: Bake,
-    pace: Pace,
+    save_timer: SaveTimer,
     began: Instant,
     resumed: bool,
 }
 
-impl Saving {
+impl BakeWriter {
     fn record(&mut self, shot: &Shot) -> Result<()> {
         let (last, durable) = (*shot.scene.time.frames().end(), self.is_durable());
-        self.pace.time(|| self.bake.save(&shot.folder.manifest, last, durable))
+        self.save_timer.time(|| self.bake.save(&shot.folder.manifest, last, durable))
     }
 
     fn is_durable(&self) -> bool {
-        self.resumed || self.began.elapsed() > WORTH_WAITING
+        self.resumed || self.began.elapsed() > FSYNC_AFTER
     }
 }
 

@@ -202,7 +202,7 @@ impl Manifest {
                 entries::read(&self.root)?.unwrap_or_default().remove(&name).into_iter().flatten(),
             );
         }
-        let (shelf, reason, found) = match entries.iter().rfind(is_match) {
+        let (archive, reason, found) = match entries.iter().rfind(is_match) {
             Some(entry) if !entry.is_preserved => return Ok(()),
             Some(_) => ("replaced", "it may be of another scene or quality", found),
             None if entries.iter().any(Entry::is_verified) => {
@@ -212,9 +212,12 @@ impl Manifest {
             // Without a stamp, `clean` leaves it.
             None => ("unrecorded", "Flashpot has no record of writing it", None),
         };
-        let place = aside::shelve_file(&self.root, shelf, (path, &name), found)?;
-        let help =
-            if shelf == "unrecorded" { "" } else { "\n  help: `flashpot clean` deletes it there" };
+        let place = aside::archive_file(&self.root, archive, (path, &name), found)?;
+        let help = if archive == "unrecorded" {
+            ""
+        } else {
+            "\n  help: `flashpot clean` deletes it there"
+        };
         self.warn(format!(
             "{}: {reason}, so it is moved to {}{help}",
             path.display(),

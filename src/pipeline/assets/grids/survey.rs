@@ -37,7 +37,7 @@ const MOST_RAYS: usize = 256;
 const MOST_STEPS: f64 = 1024.0;
 
 /// How to show a cache.
-pub struct Showing {
+pub struct SuggestedLook {
     pub preset: Option<Preset>,
     pub up: Up,
     pub smoke: Medium,
@@ -83,7 +83,7 @@ struct Measures {
 }
 
 /// `toward_camera` has Z up. `None` if there is nothing to see.
-pub fn showing(path: &Path, creator: &str, toward_camera: DVec3) -> Option<Showing> {
+pub fn suggested_look(path: &Path, creator: &str, toward_camera: DVec3) -> Option<SuggestedLook> {
     let files = samples(path);
     let mut grids = BTreeMap::new();
     for file in &files {
@@ -132,7 +132,7 @@ pub fn showing(path: &Path, creator: &str, toward_camera: DVec3) -> Option<Showi
         if fire.is_some() { (SEEN_THROUGH, FIRE_DEPTH) } else { (SEEN_AS_SMOKE, CHOSEN_DEPTH) };
     let is_seen = seen.contains(&(measures.depth * look.density_scale.at(0.0)));
     let is_scaled = measures.depth > 0.0 && !measures.is_extinction && !is_seen;
-    let mut showing = Showing {
+    let mut suggested_look = SuggestedLook {
         preset,
         up,
         smoke: Medium {
@@ -148,7 +148,7 @@ pub fn showing(path: &Path, creator: &str, toward_camera: DVec3) -> Option<Showi
         stops: 0.0,
         emission: None,
     };
-    if let Some(fire) = &showing.fire {
+    if let Some(fire) = &suggested_look.fire {
         let toward = up.to_z_up().transpose() * toward_camera.normalize();
         let flame = flame.filter(|&flame| flame != smoke && grids[flame].depth > 0.0);
         let cast = |file: &PathBuf| {
@@ -158,20 +158,20 @@ pub fn showing(path: &Path, creator: &str, toward_camera: DVec3) -> Option<Showi
         };
         let frames: Vec<Vec<Ray>> = files.iter().filter_map(|file| cast(file).ok()).collect();
         let hot = || frames.iter().flatten();
-        let clear = hot().filter(|ray| ray.smoke_at_heart < 0.01 * measures.peak).count();
+        let clear = hot().filter(|ray| ray.smoke_at_hot_spot < 0.01 * measures.peak).count();
         if let Some(flame) = flame.filter(|_| 2 * clear > hot().count() && !measures.is_extinction)
         {
             let density_scale = Some(rounded(1.0 / grids[flame].depth));
-            showing.clean_flame =
+            suggested_look.clean_flame =
                 Some(Medium { grid: flame.into(), density_scale, albedo: Some(0.0) });
-            showing.corners.extend(&grids[flame].corners);
+            suggested_look.corners.extend(&grids[flame].corners);
         }
-        let stops = showing.exposure(fire, &look, &frames);
-        showing.stops = stops.clamp(STOPS[0], STOPS[1]);
-        showing.emission = (stops > STOPS[1]).then(|| rounded(libm::exp2(STOPS[1] - stops)));
+        let stops = suggested_look.exposure(fire, &look, &frames);
+        suggested_look.stops = stops.clamp(STOPS[0], STOPS[1]);
+        suggested_look.emission = (stops > STOPS[1]).then(|| rounded(libm::exp2(STOPS[1] - stops)));
     }
-    showing.corners.iter_mut().for_each(|corner| *corner = up.to_z_up() * *corner);
-    Some(showing)
+    suggested_look.corners.iter_mut().for_each(|corner| *corner = up.to_z_up() * *corner);
+    Some(suggested_look)
 }
 
 /// To two figures.
@@ -234,7 +234,7 @@ struct Ray {
     step: f64,
     /// The smoke, the flame and the kelvin, from the camera on.
     samples: Vec<[f32; 3]>,
-    smoke_at_heart: f32,
+    smoke_at_hot_spot: f32,
 }
 
 fn rays(archive: &Archive, media: [&str; 2], fire: &Fire, toward: DVec3) -> Result<Vec<Ray>> {
@@ -251,14 +251,14 @@ fn rays(archive: &Archive, media: [&str; 2], fire: &Fire, toward: DVec3) -> Resu
     // The hottest voxel of each block, if it is in the upper half of the fire's range.
     let hot = (heat::peak(&kelvin) + fire.range.map_or(COLDEST_GLOW, |it| it[0] as f32)) / 2.0;
     let blocks = kelvin.topology.coords().iter().zip(&kelvin.channels[0]).zip(&kelvin.active);
-    let hearts = blocks.filter_map(|((coord, values), active)| {
+    let hot_spots = blocks.filter_map(|((coord, values), active)| {
         let voxels = (0..VOXELS).filter(|&at| active.get(at) && values[at] > hot.max(COLDEST_GLOW));
         let voxel = voxels.max_by(|&a, &b| values[a].total_cmp(&values[b]))?;
         Some(
             kelvin.index_to_world.transform_point3((coord * SIDE + voxel_offset(voxel)).as_dvec3()),
         )
     });
-    let hearts: Vec<DVec3> = hearts.collect();
+    let hot_spots: Vec<DVec3> = hot_spots.collect();
 
     let corners = [&smoke, &flame]
         .into_iter()
@@ -270,16 +270,17 @@ fn rays(archive: &Archive, media: [&str; 2], fire: &Fire, toward: DVec3) -> Resu
     let step = (voxel / 2.0).max((near - far) / MOST_STEPS);
     let mut readers = [&smoke, &flame, &kelvin].map(|grid| Reader::new(grid, DAffine3::IDENTITY));
     let mut at = |point: DVec3| readers.each_mut().map(|reader| reader.trilinear(point).x);
-    let rays = hearts.iter().step_by(hearts.len().div_ceil(MOST_RAYS).max(1)).map(|&heart| {
-        let start = heart + toward * (near - heart.dot(toward));
-        let steps = 0..((near - far) / step) as u32;
-        let samples = steps.map(|number| at(start - toward * step * (f64::from(number) + 0.5)));
-        Ray { step, samples: samples.collect(), smoke_at_heart: at(heart)[0] }
-    });
+    let rays =
+        hot_spots.iter().step_by(hot_spots.len().div_ceil(MOST_RAYS).max(1)).map(|&hot_spot| {
+            let start = hot_spot + toward * (near - hot_spot.dot(toward));
+            let steps = 0..((near - far) / step) as u32;
+            let samples = steps.map(|number| at(start - toward * step * (f64::from(number) + 0.5)));
+            Ray { step, samples: samples.collect(), smoke_at_hot_spot: at(hot_spot)[0] }
+        });
     Ok(rays.collect())
 }
 
-impl Showing {
+impl SuggestedLook {
     /// Meters the glow that escapes along the rays, on the frame where it is brightest.
     fn exposure(&self, fire: &Fire, look: &Look, frames: &[Vec<Ray>]) -> f64 {
         let glow = |kelvin: f32| f64::from(luminance(BLACKBODY.radiance(kelvin)));

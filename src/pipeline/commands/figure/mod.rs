@@ -10,7 +10,7 @@ use std::io::Write;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use super::claim::Settle;
+use super::claim::CommitClaim;
 use crate::error::{Error, Result};
 use crate::event::Listener;
 use crate::figure::{Chart, Drawing};
@@ -31,7 +31,7 @@ struct Job<'a> {
 }
 
 /// The drawing and the rows of its data.
-type Made = (Drawing, Vec<Vec<String>>);
+type Output = (Drawing, Vec<Vec<String>>);
 
 /// Finds what can be known to be wrong with the scene's figures before there is a cache.
 pub fn check(shot: &Shot) -> Result<()> {
@@ -48,7 +48,7 @@ pub fn check(shot: &Shot) -> Result<()> {
 }
 
 /// Returns the path of the SVG.
-pub fn make(shot: &Shot, name: &str, settle: Settle, listener: Listener) -> Result<PathBuf> {
+pub fn make(shot: &Shot, name: &str, commit: CommitClaim, listener: Listener) -> Result<PathBuf> {
     let Some(keys) = shot.scene.figures.get(name) else {
         let names: Vec<&str> = shot.scene.figures.keys().map(String::as_str).collect();
         let help = advice::suggest(name, &names);
@@ -66,13 +66,13 @@ pub fn make(shot: &Shot, name: &str, settle: Settle, listener: Listener) -> Resu
         Kind::Histogram => job.chart(job.histogram()?),
         Kind::Paths => job.chart(job.paths()?),
         Kind::Strip => job.strip(),
-        Kind::Modes => job.modes(settle),
+        Kind::Modes => job.modes(commit),
     }?;
     let raster = drawing
         .raster(keys.dpi.map_or(300, |dpi| dpi.0).into())
         .map_err(|error| job.at("dpi", error))?;
     let file = |extension| shot.folder.figure(&format!("{name}.{extension}"));
-    settle()?;
+    commit()?;
     shot.folder.prepare_figures()?;
     shot.folder.write(&file("csv"), |out| table::write(out, &rows))?;
     shot.folder.write(&file("png"), |out| png::write(out, &raster.into()))?;
@@ -83,7 +83,7 @@ pub fn make(shot: &Shot, name: &str, settle: Settle, listener: Listener) -> Resu
 }
 
 impl Job<'_> {
-    fn chart(&self, mut chart: Chart) -> Result<Made> {
+    fn chart(&self, mut chart: Chart) -> Result<Output> {
         let keys = self.keys;
         chart.title = keys.title.clone().unwrap_or(chart.title);
         (chart.x.log, chart.x.range) = (keys.log_x, keys.x_range.map(|span| span.0));

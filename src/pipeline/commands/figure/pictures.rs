@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3};
 use image::RgbImage;
 
-use super::{Job, Made, evenly};
+use super::{Job, Output, evenly};
 use crate::develop::shrunk;
 use crate::error::{Error, Result};
 use crate::event::Event;
@@ -15,11 +15,11 @@ use crate::pipeline::assets::{follow, inputs};
 use crate::pipeline::cache::keys::Keys;
 use crate::pipeline::cache::records::Records;
 use crate::pipeline::commands::analyze::{self, Analysis};
-use crate::pipeline::commands::claim::Settle;
+use crate::pipeline::commands::claim::CommitClaim;
 use crate::pipeline::stages::develop;
 use crate::scene::figure::{ColourMap, Direction, Figure};
 use crate::scene::picture::Picture;
-use crate::store::Standing;
+use crate::store::Freshness;
 
 const TILES: u32 = 6;
 const MOST_MODES: u32 = 64;
@@ -43,7 +43,7 @@ impl Job<'_> {
         self.shot.scene.picture.as_ref().ok_or_else(blind)
     }
 
-    pub(super) fn strip(&self) -> Result<Made> {
+    pub(super) fn strip(&self) -> Result<Output> {
         let (picture, keys) = (self.picture()?, Keys::new(self.shot));
         let records = Records::read(self.shot, &keys)?;
         let file = |frame| self.shot.folder.file(develop::shown(self.shot), frame);
@@ -59,7 +59,7 @@ impl Job<'_> {
         );
         for frame in evenly(&frames, self.keys.count.map_or(TILES, |count| count.0) as usize) {
             let [rendered, _] = records.picture(frame)?;
-            if let Standing::Stale(changes) = &rendered {
+            if let Freshness::Stale(changes) = &rendered {
                 (self.listener)(Event::Warning(&format!(
                     "{}: it is stale ({changes}), so it gets no scale bar",
                     file(frame).display()
@@ -72,7 +72,7 @@ impl Job<'_> {
                 * libm::tan(angle / 2.0)
                 * camera.position.at(time).distance(camera.look_at.at(time));
             let span = camera.orthographic.as_ref().map_or(seen, |width| width.at(time));
-            let span = (!matches!(rendered, Standing::Stale(_))).then_some(span);
+            let span = (!matches!(rendered, Freshness::Stale(_))).then_some(span);
             let picture = shrunk(&develop::read_shown(self.shot, frame)?, 1000);
             tiles.push(Tile { picture, caption: format!("t = {}", self.time_of(frame)), span });
             let span = span.map(|span| span.to_string()).unwrap_or_default();
@@ -81,7 +81,7 @@ impl Job<'_> {
         Ok((self.gallery(tiles, None)?, rows))
     }
 
-    pub(super) fn modes(&self, settle: Settle) -> Result<Made> {
+    pub(super) fn modes(&self, commit: CommitClaim) -> Result<Output> {
         let solids =
             self.shot.scene.simulation.iter().flat_map(|simulation| simulation.solids.keys());
         let name = self.choose(
@@ -91,7 +91,7 @@ impl Job<'_> {
             &solids.map(String::as_str).collect::<Vec<_>>(),
         )?;
         let hertz =
-            analyze::run(self.shot, Analysis::Modes(mode_count(self.keys)), settle, self.listener)?
+            analyze::run(self.shot, Analysis::Modes(mode_count(self.keys)), commit, self.listener)?
                 .hertz(name);
         let read = |mode: usize| {
             let path = self.shot.folder.analysis(&format!("{name}.mode{mode}.ply"));
@@ -105,7 +105,7 @@ impl Job<'_> {
                 Direction::Z => DVec3::Z,
             });
         let colours = self.keys.colours.unwrap_or(ColourMap::Cool);
-        let pictures = portraits(&shapes, toward, colours).into_iter();
+        let pictures = render_mode_shapes(&shapes, toward, colours).into_iter();
         let tiles = (1..).zip(&hertz).zip(pictures).map(|((mode, hertz), picture)| {
             let decimals = (3.0 - libm::log10(*hertz).floor()).max(0.0) as usize;
             Tile { picture, caption: format!("Mode {mode}: {hertz:.decimals$} Hz"), span: None }
@@ -120,7 +120,7 @@ impl Job<'_> {
 }
 
 /// Each shape from afar, all at one scale, coloured by its displacement.
-fn portraits(shapes: &[Surface], toward: DVec3, colours: ColourMap) -> Vec<RgbImage> {
+fn render_mode_shapes(shapes: &[Surface], toward: DVec3, colours: ColourMap) -> Vec<RgbImage> {
     let right = DVec3::Z.cross(toward).normalize_or(DVec3::X);
     let axes = glam::DMat3::from_cols(right, right.cross(toward), toward);
     let seen = shapes

@@ -54,7 +54,7 @@ pub fn cost(shot: &Shot, renderer: &dyn RenderInputs, load: &Load) -> Result<Cos
     };
     let memory = of_files + triangles * rates::DRAWN_TRIANGLE + photons * BYTES_PER_PHOTON;
     let disk = frames * pixels * (DISK_BYTES_PER_PIXEL + render.layers.len() as f64)
-        + f64::from(shot.scene.export.stage) * triangles * rates::TRIANGLE.stage;
+        + f64::from(shot.scene.export.stage) * triangles * rates::TRIANGLE.usd;
     let movie =
         f64::from(shot.scene.develop.movie) * frames.min(GIF[0]) * pixels.min(GIF[1]) * GIF[2];
     Ok(Cost { seconds: frames * seconds, memory: memory.max(movie), disk })
@@ -64,7 +64,7 @@ pub fn cost(shot: &Shot, renderer: &dyn RenderInputs, load: &Load) -> Result<Cos
 fn fullest_frame(shot: &Shot) -> Result<Option<u32>> {
     let keys = Keys::new(shot);
     let records = Records::read(shot, &keys)?;
-    let is_whole = shot.frames.clone().all(|frame| records.is_vouched_for(frame));
+    let is_whole = shot.frames.clone().all(|frame| records.is_cache_verified(frame));
     let bake = records.bake.as_ref().filter(|_| is_whole && records.cache_changes().is_none());
     Ok(bake.and_then(|bake| shot.frames.clone().max_by_key(|&frame| bake.bytes_of(frame))))
 }

@@ -10,7 +10,7 @@ use crate::scene::simulation::GasSetup;
 use crate::sim::estimate::{Plumes, gas_speed};
 
 /// The moments at which the size of the gas is guessed.
-const MOMENTS: usize = 16;
+const TIME_SAMPLES: usize = 16;
 /// Metres from one bounce of a photon to the next.
 const TYPICAL_PATH: f64 = 2.0;
 /// A burner's m/s over the voxels that gas may cross in a step.
@@ -52,8 +52,7 @@ impl Cost {
         let Count { mean, peak } = count.into();
         self.seconds += mean * frames * steps_per_frame * rate.seconds;
         self.memory += peak * rate.memory;
-        self.disk +=
-            mean * frames * (rate.cache + rate.stage) + peak * CHECKPOINTS * rate.checkpoint;
+        self.disk += mean * frames * (rate.cache + rate.usd) + peak * CHECKPOINTS * rate.checkpoint;
     }
 }
 
@@ -66,13 +65,13 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
     let mut lines = vec![format!("simulate  frames {first}-{last}")];
     let share = if settings.export.precision == Precision::Half { 0.58 } else { 1.0 };
     let stored = |rate: Rate| Rate { cache: rate.cache * share, ..rate };
-    let staged = f64::from(settings.export.stage);
-    let surface = Rate { stage: rates::TRIANGLE.stage * staged, ..rates::TRIANGLE };
+    let has_usd = f64::from(settings.export.stage);
+    let surface = Rate { usd: rates::TRIANGLE.usd * has_usd, ..rates::TRIANGLE };
     // Of a large set of points the stage holds one in 2, 4, 8 or more.
     let sampled = |count: f64, rate: Rate| {
         let stride =
             (count as u64).div_ceil(settings.export.stage_points.0.into()).next_power_of_two();
-        Rate { stage: rate.stage * staged / stride as f64, ..rate }
+        Rate { usd: rate.usd * has_usd / stride as f64, ..rate }
     };
 
     if let Some(setup) = &settings.gas {
@@ -141,6 +140,6 @@ fn voxels(shot: &Shot, inputs: &SimulationInputs, setup: &GasSetup) -> Count {
     let (given, plumes) = (given.fold(0.0, f64::max), Plumes::new(setup, time.start));
     let duration = time.of_frame(*shot.frames.end()) - time.start;
     let at = |share: f64| plumes.voxels(time.start + share * duration).max(given);
-    let moments = (0..MOMENTS).map(|moment| (moment as f64 + 0.5) / MOMENTS as f64);
-    Count { mean: moments.map(at).sum::<f64>() / MOMENTS as f64, peak: at(1.0) }
+    let moments = (0..TIME_SAMPLES).map(|moment| (moment as f64 + 0.5) / TIME_SAMPLES as f64);
+    Count { mean: moments.map(at).sum::<f64>() / TIME_SAMPLES as f64, peak: at(1.0) }
 }

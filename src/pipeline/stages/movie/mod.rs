@@ -16,7 +16,7 @@ use crate::par;
 use crate::pipeline::cache::coverage;
 use crate::pipeline::cache::records::Records;
 use crate::pipeline::shot::Shot;
-use crate::store::{Standing, Task};
+use crate::store::{Freshness, Task};
 pub use ffmpeg::is_installed as has_ffmpeg;
 
 const WIDEST_GIF: u32 = 640;
@@ -50,7 +50,7 @@ pub fn make(records: &Records, listener: Listener) -> Result<()> {
     };
     let make = |task: &Task, work: &dyn Fn(&Path) -> Result<Vec<PathBuf>>| {
         let path = shot.folder.movie(&task.name);
-        if !shot.force && !task.standing()?.is_done() {
+        if !shot.force && !task.freshness()?.is_done() {
             task.take_back(&path)?;
         }
         task.unless_done(shot.force, || work(&path))
@@ -69,7 +69,7 @@ pub fn make(records: &Records, listener: Listener) -> Result<()> {
         let warn = |text: &str| listener(Event::Warning(&format!("{}: {text}", path.display())));
         match ffmpeg::encode(shot, &frames, picture.render.size.map(|side| side.0)) {
             Ok(Some((bytes, encoder))) => {
-                mp4.spare_better()?;
+                mp4.archive_higher_quality()?;
                 shot.folder
                     .write(path, |file| file.write_all(&bytes).map_err(Error::unwritable))?;
                 if encoder == ffmpeg::LAST_RESORT {
@@ -79,7 +79,7 @@ pub fn make(records: &Records, listener: Listener) -> Result<()> {
                 }
                 return Ok(vec![path.into()]);
             }
-            Ok(None) if mp4.standing()? != Standing::Missing && path.exists() => {
+            Ok(None) if mp4.freshness()? != Freshness::Missing && path.exists() => {
                 warn(
                     "this movie is of an earlier run\n  help: put ffmpeg on the path to make it again",
                 );
@@ -99,6 +99,6 @@ fn write_gif(task: &Task, shot: &Shot, frames: &[u32], path: &Path) -> Result<()
     let small = frames.par_iter().step_by(stride as usize);
     let small = small.map(|&frame| Ok(shrunk(&develop::read_shown(shot, frame)?, WIDEST_GIF)));
     let small = par::finish_all::<_, Error>(small)?;
-    task.spare_better()?;
+    task.archive_higher_quality()?;
     shot.folder.write(path, |file| gif::write(file, &small, fps / stride))
 }

@@ -9,7 +9,7 @@ use crate::scene::Quality;
 use crate::store::{Access, Bake, Checkpoints, Lock};
 
 /// The folder's own, or one that was set aside, or else an empty one. `again` asks for an empty one.
-pub fn bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) -> Result<Bake> {
+pub fn select_bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) -> Result<Bake> {
     let (root, manifest) = (&shot.folder.root, &shot.folder.manifest);
     let warn = |text: String| listener(Event::Warning(&format!("{}: {text}", root.display())));
     let own = match Checkpoints::refuse_newer(root).and_then(|()| Bake::read(root)) {
@@ -77,7 +77,7 @@ pub fn bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) -> Result
 
 /// After a simulation has succeeded, deletes what it has made needless: a run of the same bytes, and,
 /// for a draft, the drafts before the last one that are no longer than it.
-pub fn retire(shot: &Shot, own: &Bake, listener: Listener) -> Result<()> {
+pub fn prune_archived(shot: &Shot, own: &Bake, listener: Listener) -> Result<()> {
     let (twins, mut others): (Vec<Bake>, Vec<Bake>) =
         Bake::previous(&own.root).into_iter().partition(|other| own.covers(other));
     twins.iter().try_for_each(Bake::delete)?;

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 const WORK_PER_SAVE: u32 = 50;
 
 #[derive(Default)]
-pub struct Pace {
+pub struct SaveTimer {
     /// When the last save ended, and how long it took.
     last: Option<(Instant, Duration)>,
 }
 
-impl Pace {
+impl SaveTimer {
     pub fn is_due(&self) -> bool {
         self.last.is_none_or(|(ended, took)| ended.elapsed() >= took * WORK_PER_SAVE)
     }
