@@ -1,12 +1,13 @@
-//! How much memory this process may have, and has.
+//! The process's memory limit and its current use.
 
 use std::path::Path;
 
-/// Replaces the figure that the system gives. It is in gigabytes.
+/// Environment variable that overrides the system's limit, in gigabytes.
 pub const VARIABLE: &str = "FLASHPOT_MEMORY_GB";
 
-/// In bytes: the least of the machine's memory, the limits of the control groups around the process,
-/// and its caps on address space and data. Only Linux tells these; elsewhere there is no limit.
+/// The memory limit in bytes: the least of physical memory, the limits of the enclosing cgroups,
+/// and the rlimits on address space and data. Only Linux reports these; elsewhere there is no
+/// limit.
 pub fn budget() -> u64 {
     let given = std::env::var(VARIABLE).ok().and_then(|text| text.trim().parse::<f64>().ok());
     match given {
@@ -15,7 +16,7 @@ pub fn budget() -> u64 {
     }
 }
 
-/// The process's resident bytes. Only Linux tells them; elsewhere 0.
+/// Resident set size in bytes. It is 0 except on Linux.
 pub fn in_use() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     number_after(&status, "VmRSS:").unwrap_or(0) * 1024
@@ -25,7 +26,8 @@ fn number_after(text: &str, label: &str) -> Option<u64> {
     text.split_once(label)?.1.split_whitespace().next()?.parse().ok()
 }
 
-/// "No limit" is spelt `max` or `unlimited`, which are no numbers.
+/// The smallest limit in `/proc` and `/sys`. `max` and `unlimited` do not parse, and so are
+/// skipped.
 fn least_limit(read: impl Fn(&Path) -> String) -> u64 {
     let number_after = |path: &Path, label: &str| number_after(&read(path), label);
     let machine = number_after("/proc/meminfo".as_ref(), "MemTotal:").map(|kib| kib * 1024);

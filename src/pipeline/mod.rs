@@ -1,6 +1,12 @@
-//! Which stages a scene needs, and running them.
+//! Decides which stages a scene needs, and runs them: simulate, export, render, develop (EXR to a
+//! display image) and the movies.
 //!
-//! Each of these imports only from those after it: `commands`, `stages`, `preflight`, `cache`,
+//! Work is incremental, as in a build system. A finished task leaves a receipt under `state/` with
+//! the settings that it depended on and the hashes of its files, and runs again only if these no
+//! longer match. The simulation's record is a `Bake`, as in Blender. Costly work that an edit would
+//! overwrite is archived under `previous/`, and restored if the edit is undone.
+//!
+//! Each module imports only from those after it: `commands`, `stages`, `preflight`, `cache`,
 //! `assets`, and then `shot` and `memory`.
 
 mod assets;

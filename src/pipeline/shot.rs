@@ -15,14 +15,14 @@ use crate::store::Folder;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Without it, `renders/<scene>`, with the quality appended unless it is final, and the name of the
-    /// scene's directory in front if another scene has that folder.
+    /// The output folder. The default is `renders/<scene>`, with the quality appended unless it is
+    /// final, and the name of the scene's directory in front if another scene has that folder.
     pub output: Option<PathBuf>,
-    /// Clipped to the shot. Without it, the whole shot.
+    /// The frames to make, clipped to the shot. The default is the whole shot.
     pub frames: Option<RangeInclusive<u32>>,
     /// How much of the scene's detail to compute.
     pub quality: Quality,
-    /// Without it, one for each processor. No file depends on it.
+    /// The number of threads, by default one for each processor. No output depends on it.
     pub threads: Option<NonZeroUsize>,
     /// Changes to the scene, each `key.path=TOML_VALUE`, applied in order.
     pub edits: Vec<String>,
@@ -39,7 +39,7 @@ pub struct Options {
 pub struct Shot {
     pub(super) path: PathBuf,
     pub(super) scene: Arc<Scene>,
-    /// See `cache::keys::digest_of_scene`.
+    /// Hash of the scene file's keys and values, which recognises the scene after a move or rename.
     pub(super) digest: String,
     pub(super) frames: RangeInclusive<u32>,
     pub(super) folder: Folder,
@@ -51,6 +51,7 @@ pub struct Shot {
 }
 
 impl Shot {
+    /// The same shot with another frame range.
     pub(super) fn over(&self, frames: RangeInclusive<u32>) -> Self {
         Self {
             path: self.path.clone(),
@@ -64,13 +65,15 @@ impl Shot {
         }
     }
 
+    /// The same shot with another output folder.
     pub(super) fn in_folder(&self, root: PathBuf) -> Self {
         let Folder { scene, is_region, .. } = &self.folder;
         let folder = Folder::new(root, scene.clone(), *is_region, self.force);
         Self { folder, ..self.over(self.frames.clone()) }
     }
 
-    /// The shot where its work lies, if that is still under the scene's former name.
+    /// This shot in its old output folder, if the scene was renamed and the folder has not moved
+    /// yet.
     pub(super) fn before_renaming(&self) -> Option<Self> {
         let former =
             self.former.clone().filter(|former| former.exists() && !self.folder.root.exists());
@@ -82,7 +85,7 @@ impl Shot {
         &self.folder.root
     }
 
-    /// The names of those that `run` makes. One of a frame beyond `--frames` waits for a longer run.
+    /// Names of the figures that `run` makes. A figure of a frame beyond `--frames` is skipped.
     pub(super) fn figures(&self) -> impl Iterator<Item = &String> {
         let figures = self.scene.figures.iter().filter(|(_, keys)| {
             !self.folder.is_region && keys.frame.is_none_or(|frame| frame.0 <= *self.frames.end())
@@ -90,7 +93,7 @@ impl Shot {
         figures.map(|(name, _)| name)
     }
 
-    /// Where a file that the scene names lies.
+    /// Resolves a path in the scene, which is relative to the scene file's directory.
     pub(super) fn beside(&self, file: &Path) -> PathBuf {
         self.path.with_file_name(file)
     }

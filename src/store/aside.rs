@@ -1,6 +1,7 @@
-//! `previous/`: work and files that have been set aside.
+//! `previous/`: archived work and files, which messages call "set aside".
 //!
-//! Each directory in it, a shelf, is laid out as an output folder, with records of what it holds.
+//! Each directory in it is one archive, laid out as an output folder, with records of what it
+//! holds.
 
 use std::path::{Path, PathBuf};
 
@@ -11,8 +12,8 @@ use crate::error::Result;
 
 pub const PREVIOUS: &str = "previous";
 
-/// Sorted. A folder of the user's that has no records may be among them, but not an output folder that
-/// was made or copied there.
+/// The archives of a folder, sorted. They may include a folder of the user's that has no records,
+/// but not an output folder that was made or copied there.
 pub fn archives(root: &Path) -> Vec<PathBuf> {
     let entries = root.join(PREVIOUS).read_dir().into_iter().flatten().flatten();
     let mut archives: Vec<PathBuf> = entries
@@ -36,7 +37,7 @@ pub fn free_archive(root: &Path, label: &str, has_room: impl Fn(&Path) -> bool) 
         .expect("the names never end")
 }
 
-/// Moves a file to a shelf, under `name`, and returns its new path.
+/// Moves a file to an archive, under `name`, and returns its new path.
 pub fn archive_file(
     root: &Path,
     label: &str,
@@ -67,7 +68,7 @@ pub fn bytes_under(directory: &Path) -> u64 {
     files.iter().filter_map(|file| file.symlink_metadata().ok()).map(|found| found.len()).sum()
 }
 
-/// Deletes what a shelf's records list, unless it has changed since.
+/// Deletes the files that an archive's records list, unless they have changed since.
 pub fn clear(archive: &Path) -> Result<()> {
     if let Some(bake) = Bake::read(archive)? {
         bake.delete()?;
@@ -82,7 +83,7 @@ pub fn clear(archive: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Removes the directories that held a file of a shelf, up to `previous/`, if they are empty.
+/// Removes the directories that held a file of an archive, up to `previous/`, if they are empty.
 pub fn prune(archive: &Path, name: &str) {
     let inner = Path::new(name).ancestors().skip(usize::from(!name.ends_with('/')));
     let inner = inner.filter(|part| !part.as_os_str().is_empty()).map(|part| archive.join(part));

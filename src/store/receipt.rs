@@ -13,6 +13,7 @@ use super::stamp::{Stamp, name_in};
 use super::{Settings, digest};
 use crate::error::Result;
 
+/// Whether a task's output is up to date.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Freshness {
     /// With a digest of its files.

@@ -1,4 +1,4 @@
-//! Other programs' points: their radii, their origin, and what to warn of.
+//! Point clouds from other programs: default radii, local origin and precision warnings.
 
 use glam::DVec3;
 
@@ -9,10 +9,11 @@ use crate::geom::survey;
 use crate::pipeline::shot::Shot;
 use crate::scene::foreign::Cloud;
 
-/// The radius of points whose file and table give none.
+/// Point radius in metres, used when neither the file nor the scene gives one.
 const RADIUS: f32 = 0.01;
 
-/// One frame's file, counted from the cloud's origin, with a radius for each point.
+/// Reads one frame's file. Positions are relative to the cloud's origin, and every point has a
+/// radius.
 pub fn read(
     shot: &Shot,
     (name, cloud): (&String, &Cloud),
@@ -35,7 +36,7 @@ pub fn read(
         warnings.extend(survey::too_far(placed, diameter * scale));
         warnings.extend(survey::rounded_in_file(bounds, diameter).filter(|_| is_single));
     }
-    // Under the sequence's name, so that its frames share a warning.
+    // Name the sequence and not the frame's file, so that identical warnings merge into one.
     for warning in warnings {
         let warning = format!("{}: {warning}", cloud.import.file.display());
         shot.scene.document.warn(&["points", name, "file"], &warning);
@@ -43,12 +44,14 @@ pub fn read(
     Ok(points)
 }
 
-/// For a suggested scene, the key that stands points with a local origin on the ground near the
-/// world's. `corners` count from that origin, and are moved into the world.
+/// The `position` line for a suggested scene, which moves a cloud in survey coordinates onto the
+/// ground near the world's origin. `corners` are relative to `origin` on entry, and in world space
+/// if a line is returned.
 pub fn bring_near(origin: DVec3, corners: &mut [DVec3]) -> String {
     let [low, high] = survey::bounds(corners.iter().copied());
     let centre = low.midpoint(high).with_z(low.z) + origin;
-    // A unit that is small beside the points, so that the numbers are short.
+    // Round to a decimal place that is small beside the cloud, so that the printed numbers are
+    // short.
     let places = (1.0 - libm::log10(low.distance(high)).floor()).clamp(0.0, 15.0);
     let per_unit = libm::exp10(places);
     let position = (-centre * per_unit).ceil() / per_unit + 0.0;

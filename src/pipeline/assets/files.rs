@@ -7,7 +7,8 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::pipeline::memory::{self, budget, bytes};
 
-/// Some 300,000 keyframes. The parser needs about fifty times as much memory.
+/// Size limit of a scene file in bytes, about 300,000 keyframes. Parsing takes fifty times as much
+/// memory.
 const LARGEST_SCENE: u64 = 16_000_000;
 
 /// The scene may be a pipe, whose size is unknown until it has been read.
@@ -27,13 +28,13 @@ pub fn read_scene(path: &Path) -> Result<String> {
         .map_err(|_| refuse("this is not UTF-8 text\n  help: save the scene as UTF-8"))
 }
 
-/// A mesh, a volume or the like.
+/// Reads a file that the scene names, such as a mesh or a volume, after checking its size.
 pub fn read_input(path: &Path) -> Result<Vec<u8>> {
     admit_file(path)?;
     std::fs::read(path).map_err(|cause| Error::unreadable(path, &cause))
 }
 
-/// What a file decodes to is no smaller than it, so it may take half the memory.
+/// Refuses a file larger than half the memory limit: its decoded form is at least as large again.
 pub fn admit_file(path: &Path) -> Result<()> {
     let file = path.metadata().map_err(|cause| Error::unreadable(path, &cause))?;
     let budget = budget();
@@ -51,9 +52,10 @@ pub fn admit_file(path: &Path) -> Result<()> {
     Err(Error::input(message).at(path.display()))
 }
 
-/// A grid must fit beside what the process holds already, such as the frame's other grids.
+/// Refuses a grid whose `decoded` bytes do not fit beside the memory in use, such as the frame's
+/// other grids.
 pub fn admit_grid(name: &str, decoded: u64) -> Result<()> {
-    // Asking the system costs more than decoding a small grid does.
+    // Below this many bytes, querying memory use costs more than decoding the grid.
     const SMALL: u64 = 1 << 20;
     if decoded < SMALL {
         return Ok(());

@@ -1,4 +1,4 @@
-//! A camera that moves with something, or turns to watch it.
+//! Camera tracking: a camera that moves with a subject, or turns to look at it.
 
 use std::borrow::Cow;
 
@@ -10,7 +10,8 @@ use crate::pipeline::shot::Shot;
 use crate::scene::picture::Picture;
 use crate::scene::subject::Subject;
 
-/// The picture with its camera placed for one frame.
+/// The picture settings for one frame, with the camera's position and target offset by their
+/// subjects.
 pub fn aimed<'a>(shot: &Shot, picture: &'a Picture, frame: u32) -> Result<Cow<'a, Picture>> {
     let mut aimed = Cow::Borrowed(picture);
     let [follows, watches] = &picture.subjects;
@@ -27,7 +28,7 @@ pub fn aimed<'a>(shot: &Shot, picture: &'a Picture, frame: u32) -> Result<Cow<'a
     Ok(aimed)
 }
 
-/// Its place and its velocity.
+/// The subject's position in metres and velocity in m/s at a frame.
 fn motion_of(shot: &Shot, subject: &Subject, frame: u32) -> Result<[DVec3; 2]> {
     let (clock, time) = (&shot.scene.time, shot.scene.time.of_frame(frame));
     let (name, most) = match subject {

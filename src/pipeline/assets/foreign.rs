@@ -1,4 +1,4 @@
-//! Reading other programs' caches into our own conventions.
+//! Imports other programs' VDB and PLY caches, converted to our conventions.
 
 use glam::IVec3;
 use rayon::prelude::*;
@@ -13,11 +13,12 @@ use crate::pipeline::shot::Shot;
 use crate::render;
 use crate::scene::foreign::{Cloud, Import, Volume};
 
-/// The side of the tiles that may be drawn with coarser voxels, and how much coarser.
+/// VDB tiles at least this many voxels wide may be rendered on a grid that is `COARSER` times
+/// coarser.
 const LARGE_TILE: i32 = 128;
 const COARSER: i32 = LARGE_TILE / SIDE;
 
-/// How much of a volume to read. Each has all of the one before.
+/// Which grids of a volume to read: density, also temperature, or also velocity.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Reading {
     Density,
@@ -25,8 +26,9 @@ pub enum Reading {
     Motion,
 }
 
-/// One piece for each grid that has the density's name: Houdini keeps several volumes that way.
-/// There is none on a frame that lacks the grid, if other files of the sequence have it.
+/// Reads one frame of a `[volume.NAME]`, with one piece for each grid that has the density's name:
+/// Houdini stores several volumes that way. The result is empty if this frame lacks the grid but
+/// other frames have it.
 pub fn volume(
     shot: &Shot,
     (name, volume): (&String, &Volume),
@@ -39,7 +41,8 @@ pub fn volume(
     with_frame(shot, ["volume", name], &volume.import, frame, read)
 }
 
-/// A level set becomes 1 inside and 0 outside, with an edge one voxel wide on its surface.
+/// Converts a level set to a fog volume: 1 inside and 0 outside, with a ramp one voxel wide. Other
+/// grids pass through.
 pub fn as_fog(mut grid: Grid) -> Grid {
     if grid.text("class") != Some("level set") {
         return grid;
@@ -55,7 +58,8 @@ pub fn as_fog(mut grid: Grid) -> Grid {
 }
 
 impl Piece {
-    /// If large tiles make it too wide to render, they become a second piece with coarser voxels.
+    /// If large tiles make the volume too wide for the renderer, splits them off as a second piece
+    /// with coarser voxels.
     pub fn renderable(mut self) -> Vec<Self> {
         let is_large = |tile: &mut Tile| tile.active && tile.side >= LARGE_TILE;
         let too_wide = |grid: &Grid| !Summary::of(grid).bounds.is_none_or(render::can_span);
@@ -77,13 +81,14 @@ impl Piece {
     }
 }
 
-/// In the file's own space, counted from the cloud's origin, each with a radius.
+/// Reads one frame of a `[points.NAME]`, in the file's own space and relative to the cloud's
+/// origin.
 pub fn points(shot: &Shot, named @ (name, cloud): (&String, &Cloud), frame: u32) -> Result<Points> {
     let read = |bytes: &[u8]| super::clouds::read(shot, named, frame, bytes);
     with_frame(shot, ["points", name], &cloud.import, frame, read)
 }
 
-/// Errors name the table and the file.
+/// Calls `read` with the bytes of the frame's file. Errors name the scene key and the file.
 fn with_frame<T>(
     shot: &Shot,
     [table, name]: [&str; 2],

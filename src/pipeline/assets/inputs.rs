@@ -15,7 +15,7 @@ pub fn with_archive<T>(path: &Path, read: impl FnOnce(&Archive) -> Result<T>) ->
     with_bytes(path, |bytes| read(&Archive::parse(bytes)?))
 }
 
-/// Errors name the file.
+/// Runs `read` on the file's bytes, and puts the path in front of any error.
 pub fn with_bytes<T>(path: &Path, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
     let bytes = files::read_input(path)?;
     read(&bytes).map_err(|error| error.at(path.display()))
@@ -33,8 +33,8 @@ pub fn no_grid(name: &str, names: &[&str]) -> Error {
     Error::input(format!("there is no grid `{name}`\n  help: {}", advice::suggest(name, names)))
 }
 
-/// A grid with this many channels, all of whose values are finite. A temperature that we scaled
-/// comes back in kelvin.
+/// Decodes a grid, and refuses a wrong channel count, NaN or infinity. A temperature that Flashpot
+/// stored scaled is returned in kelvin.
 pub fn decode(entry: &Entry, channels: usize) -> Result<Grid> {
     let mut grid = entry.decode_if(|bytes| files::admit_grid(&entry.name, bytes))?;
     if grid.channels.len() != channels {

@@ -12,7 +12,7 @@ use crate::scene::foreign::numbered;
 
 const PLATE: [&str; 2] = ["develop", "plate"];
 
-/// Gives each its pixels, unless it has them already.
+/// Decodes every image that the scene names and that is not loaded yet.
 pub fn read_all(shot: &Shot) -> Result<()> {
     for (key, picture) in
         shot.scene.pictures.iter().filter(|(_, picture)| picture.bitmap.get().is_none())
@@ -46,7 +46,7 @@ pub fn check_plates(shot: &Shot) -> Result<()> {
     }
     let mut frames: Vec<u32> = shot.frames.clone().collect();
     frames.dedup_by_key(|frame| plate_file(shot, *frame));
-    // The first file with each, and how many more there are.
+    // For each kind of warning: the first file that has it, and the number of further files.
     let mut kinds: Vec<(PathBuf, Warning, usize)> = Vec::new();
     for frame in frames {
         let Some((path, decoded)) = read_plate(shot, frame)? else { continue };

@@ -1,4 +1,4 @@
-//! Numbered files as they lie on the disk.
+//! Finds numbered file sequences on disk.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,20 +6,20 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::scene::foreign::numbered;
 
-/// The greatest `time.first`.
+/// The largest value that `time.first` allows.
 const LAST_FRAME: u32 = 1_000_000;
-/// Inside a name, fewer digits than this are a version or a take.
+/// In the middle of a name, a number with fewer digits is a version or a take, not a frame.
 const FRAME_DIGITS: usize = 3;
 
-/// Consecutive numbers that all have a file.
+/// An unbroken range of frame numbers that all have a file.
 pub struct Run {
-    /// With `#` for the number.
+    /// The path, with `#` for each digit of the frame number.
     pub pattern: PathBuf,
     pub first: u32,
     pub frames: u32,
 }
 
-/// The longest run that holds this file. `None` if it stands alone.
+/// The longest run that contains this file. `None` if the file is not part of a sequence.
 pub fn run_of(path: &Path) -> Option<Run> {
     let name = path.file_name()?.to_str()?;
     let (stem, mut runs) = (name.rsplit_once('.')?.0, Vec::new());
@@ -64,7 +64,7 @@ pub fn files(pattern: &Path) -> BTreeMap<i64, PathBuf> {
     files.collect()
 }
 
-/// Fails if the file of this number is only there with other padding.
+/// Fails with a hint if the frame's file exists only with a different zero padding.
 pub fn check_padding(pattern: &Path, number: i64) -> Result<()> {
     let attempt = || {
         let missing = numbered(pattern, number).filter(|file| !file.exists())?;
@@ -82,7 +82,7 @@ pub fn check_padding(pattern: &Path, number: i64) -> Result<()> {
     attempt().map_or(Ok(()), Err)
 }
 
-/// Names several files by the first.
+/// Formats a list of files as the first and a count of the rest.
 pub fn and_more(first: &Path, more: usize) -> String {
     match more {
         0 => first.display().to_string(),

@@ -1,4 +1,4 @@
-//! A solid's cached surface, made ready to draw.
+//! Turns a solid's cached surface into a mesh to render.
 
 use glam::{DVec3, Vec2, Vec3};
 
@@ -8,9 +8,9 @@ use crate::geom::Mesh;
 use crate::math::srgb;
 use crate::scene::solid::{Quantity, SolidLook};
 
-/// Faces whose normals have a smaller cosine than this meet in a sharp edge: 40°.
+/// Cosine of the crease angle, 40°. An edge whose faces differ by more is shaded sharp.
 const SHARP: f64 = 0.766;
-/// From nothing to `colour_max`, as sRGB levels.
+/// Colour ramp from 0 to `colour_max`, as 8-bit sRGB.
 const RAMP: [[u8; 3]; 7] = [
     [24, 40, 130],
     [20, 110, 215],
@@ -21,6 +21,7 @@ const RAMP: [[u8; 3]; 7] = [
     [200, 25, 25],
 ];
 
+/// Adds the vertex colours, normals and UVs that the look asks for.
 pub fn render_mesh(surface: Surface, look: &SolidLook) -> Result<Mesh> {
     let Surface { mut mesh, extra, .. } = surface;
     if let Some(quantity) = look.colour {
@@ -41,7 +42,7 @@ pub fn render_mesh(surface: Surface, look: &SolidLook) -> Result<Mesh> {
     Ok(mesh)
 }
 
-/// An image lies on the solid at rest as on any mesh without coordinates, and then moves with it.
+/// Planar UVs from above, taken at rest so that the texture moves with the solid.
 fn from_above(rest: &[Vec3]) -> Vec<Vec2> {
     let points = || rest.iter().map(|point| point.truncate());
     let low = points().fold(Vec2::INFINITY, Vec2::min);
@@ -56,7 +57,7 @@ fn colour(share: f32) -> Vec3 {
     low.lerp(high, place - below as f32).map(srgb::decode)
 }
 
-/// Smooth, but for its sharp edges. Each triangle gets vertices of its own.
+/// Smooth normals that keep sharp edges. Each triangle gets vertices of its own.
 fn creased(mesh: &Mesh) -> Mesh {
     let faces: Vec<DVec3> = mesh.numbers().map(|triangle| mesh.area_vector(triangle)).collect();
     let corners = mesh.triangles.as_flattened();

@@ -11,7 +11,7 @@ use crate::scene::solid::Solid;
 use crate::scene::survey::anchor;
 use crate::sim::solid::{Model, mesher};
 
-/// In the order of their names.
+/// The finite-element model of each solid, sorted by name.
 pub fn models(shot: &Shot) -> Result<Vec<Model>> {
     let document = &shot.scene.document;
     let solids = shot.scene.simulation.iter().flat_map(|simulation| &simulation.solids);
@@ -27,7 +27,8 @@ pub fn models(shot: &Shot) -> Result<Vec<Model>> {
     solids.map(model).collect()
 }
 
-/// In the solid's own frame, which survey coordinates may move.
+/// Reads a tetrahedral mesh into the solid's local frame. Survey coordinates may move that frame's
+/// origin.
 fn read(shot: &Shot, name: &str, solid: &mut Solid, file: &Path) -> Result<Tets> {
     let (tets, unread) = tets::read(&shot.beside(file), &read_input)?;
     let unjoined = tets.unjoined().map(|place| {
@@ -36,7 +37,7 @@ fn read(shot: &Shot, name: &str, solid: &mut Solid, file: &Path) -> Result<Tets>
         )
     });
     let mut tets = tets.scaled(solid.scale.factors());
-    // A surface has chosen the frame already.
+    // If the solid has an embedded surface, that has fixed the origin already.
     if solid.rider().is_none() && survey::is_nearer_to(anchor(&solid.pose()), tets.bounds()) {
         solid.rebase();
     }

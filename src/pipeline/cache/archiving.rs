@@ -1,4 +1,4 @@
-//! Finding the simulation that the scene asks for, without losing one that it no longer does.
+//! Archives a simulation cache that no longer matches the scene, and restores one that does.
 
 use super::keys::Keys;
 use super::records::changes;
@@ -8,7 +8,8 @@ use crate::pipeline::shot::Shot;
 use crate::scene::Quality;
 use crate::store::{Access, Bake, Checkpoints, Lock};
 
-/// The folder's own, or one that was set aside, or else an empty one. `again` asks for an empty one.
+/// The bake to continue: the folder's own if it matches the scene, or else a matching one from
+/// `previous/`, or else a new one. A bake that is replaced is archived. `again` forces a new one.
 pub fn select_bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) -> Result<Bake> {
     let (root, manifest) = (&shot.folder.root, &shot.folder.manifest);
     let warn = |text: String| listener(Event::Warning(&format!("{}: {text}", root.display())));
@@ -18,7 +19,8 @@ pub fn select_bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) ->
     };
     let edit = own.as_ref().and_then(|bake| changes(shot, keys, bake));
     let is_kept = edit.is_none() && !again;
-    // If the folder's own fits too, it is a trial of fewer frames, or a kill has cut a move short.
+    // If the folder's own bake matches too, prefer an archived one that agrees and is at least as
+    // long. That happens after a short trial run, or when a move was interrupted.
     let wanted = Bake::previous(root).into_iter().filter(|bake| {
         let gains = |own: &Bake| {
             !own.is_forced() && bake.frame_count() >= own.frame_count() && bake.agrees_with(own)
@@ -39,7 +41,7 @@ pub fn select_bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) ->
     match &own {
         Some(_) if is_kept => {}
         Some(own) => {
-            // These are of frames that a killed run had written and not yet recorded.
+            // Remove cache files that a killed run wrote but did not record.
             let recorded = own.file_names();
             manifest.remove(|name| is_cached(name) && !recorded.contains(name))?;
             let count = own.frame_count();
@@ -75,8 +77,9 @@ pub fn select_bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) ->
     bake.save(manifest, *shot.scene.time.frames().end(), false).map(|()| bake)
 }
 
-/// After a simulation has succeeded, deletes what it has made needless: a run of the same bytes, and,
-/// for a draft, the drafts before the last one that are no longer than it.
+/// After a successful simulation, deletes the archived bakes that it has made redundant: those with
+/// the same bytes and, for a draft, all but the latest of the earlier drafts, unless they are
+/// longer.
 pub fn prune_archived(shot: &Shot, own: &Bake, listener: Listener) -> Result<()> {
     let (twins, mut others): (Vec<Bake>, Vec<Bake>) =
         Bake::previous(&own.root).into_iter().partition(|other| own.covers(other));

@@ -1,4 +1,5 @@
-//! The frames that the stage and the movies hold: those asked for, and the others that are current.
+//! Which frames the USD export and the movies cover: those requested, and any others that are up to
+//! date.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -11,14 +12,15 @@ use crate::par;
 use crate::scene::foreign::Up;
 use crate::store::{Freshness, Receipt};
 
-/// A stage can have no gap, so it ends where the cache or an imported sequence does.
+/// The frame range of the USD export. It can have no gap, so it ends where the cache or an imported
+/// sequence does.
 pub fn usd_frames(records: &Records) -> RangeInclusive<u32> {
     let shot = records.shot;
     let ((first, last), (from, to)) =
         (shot.scene.time.frames().into_inner(), shot.frames.clone().into_inner());
     let [lowest, highest] = match shot.scene.simulation {
         Some(_) => [first, last],
-        // Copying an imported sequence is costly, so it waits for frames that have been asked for.
+        // Copying an imported sequence is costly, so cover only frames that some run has requested.
         None => {
             let receipt = Receipt::find(&shot.folder.root, Records::export_name(Up::Z));
             let before = receipt.and_then(|receipt| {
@@ -32,13 +34,14 @@ pub fn usd_frames(records: &Records) -> RangeInclusive<u32> {
     };
     let is_whole =
         |frame: &u32| records.is_cache_verified(*frame) && records.keys.has_imports(*frame);
-    // The frames before those asked for are simulated with them.
+    // Earlier frames need no cache check: simulating the requested ones makes them too.
     let is_due = |frame: &u32| records.keys.has_imports(*frame);
     let start = (lowest..from).rev().take_while(is_due).last().unwrap_or(from);
     start..=(to + 1..=highest).take_while(is_whole).last().unwrap_or(to)
 }
 
-/// Each frame with its developed picture. Empty if they are too few for a movie.
+/// The movie's frames, each with the state of its developed image. Empty if there are fewer than
+/// two.
 pub fn movie(records: &Records) -> Result<Vec<(u32, Freshness)>> {
     let shot = records.shot;
     let mut frames: BTreeSet<u32> = Receipt::rendered_frames(&shot.folder.root);

@@ -1,6 +1,6 @@
-//! Whether an output folder is this scene's, and which default folder is.
+//! Decides whether an output folder belongs to this scene, and picks the default folder.
 //!
-//! A scene is its file. One that is gone from its path is known again by its keys.
+//! A scene is identified by its file's path. If that file is gone, its keys and values identify it.
 
 use std::path::{Path, PathBuf};
 
@@ -13,23 +13,27 @@ use crate::store::{Bake, Receipt, Settings};
 
 const RENDERS: &str = "renders";
 
-/// What a scene is to the one that filled a folder. The later, the closer.
+/// How this scene relates to the folder's owner, the scene that filled it. Later variants are
+/// closer.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Relation {
     Other,
-    /// That file is gone, and this one has other keys, but its name or its wedge.
+    /// The owner's file is gone. This scene has other keys, but the same name, or the folder is a
+    /// wedge's.
     Namesake,
-    /// That file is gone, and this one has its simulation: it was probably moved and edited.
+    /// The owner's file is gone, and this scene has its simulation: it was probably moved and
+    /// edited.
     Likely,
-    /// That file is still there, with the same keys and inputs.
+    /// The owner's file still exists, with the same keys and input files.
     Copy,
-    /// Moved or renamed.
+    /// The owner's file is gone, and this scene is the same one, moved or renamed.
     Moved,
     Same,
 }
 
 impl Shot {
-    /// `None` for a folder that no scene has filled.
+    /// The folder's owner, and this scene's relation to it. `None` if no scene has filled the
+    /// folder.
     pub(in crate::pipeline) fn relation(&self, root: &Path) -> Result<Option<(Relation, Owner)>> {
         Ok(Owner::read(root)?.map(|owner| (self.relation_to(&owner, root), owner)))
     }
@@ -39,7 +43,7 @@ impl Shot {
         let ours = located(&self.path);
         let theirs = match &owner.source {
             Some(_) => owner.file(root),
-            // Only its name is on record.
+            // Flashpot 0.1 recorded only the name.
             None if is_namesake => None,
             None => located(&self.beside(format!("{}.toml", owner.name).as_ref())),
         };
@@ -65,7 +69,7 @@ impl Shot {
             return if is_copy { Relation::Copy } else { Relation::Other };
         }
         let simulation = Bake::read(root).ok().flatten().map(|bake| bake.settings.of_scene());
-        // A simulation alone is too little to go by where both the name and the directory differ.
+        // A matching simulation is too little evidence if both the name and the directory differ.
         let is_near =
             is_namesake || ours.as_ref().is_some_and(|ours| directory.as_deref() == ours.parent());
         if (has_same_keys && keys.files().next().is_none()) || has_same_pictures(&keys, root) {
@@ -82,15 +86,16 @@ impl Shot {
         }
     }
 
-    /// The first choice of a default folder. A name that is not UTF-8 is kept as it is.
+    /// `renders/<scene>` with the quality's suffix: the first choice of default folder. A name that
+    /// is not UTF-8 is kept.
     pub(in crate::pipeline) fn plain_folder(&self) -> PathBuf {
         let mut name = self.folder.scene.clone();
         name.push(self.quality.suffix());
         Path::new(RENDERS).join(name)
     }
 
-    /// The folder that the scene fills without `-o`, and another that holds its work under a name that
-    /// it had before.
+    /// The output folder to use without `-o`, and, if the scene was renamed, the old folder to move
+    /// there.
     pub(in crate::pipeline) fn default_folder(&self) -> (PathBuf, Option<PathBuf>) {
         let name = self.folder.scene.to_string_lossy();
         let mut others: Vec<PathBuf> = Path::new(RENDERS)
@@ -101,20 +106,20 @@ impl Shot {
             .map(|at| at.path())
             .collect();
         others.sort();
-        // At least one of these is not there yet.
+        // With more candidates than there are folders, at least one is free.
         let count = others.len() + 1;
         let mut choices: Vec<PathBuf> =
             default_folders(&name, located(&self.path), self.quality).take(count).collect();
         choices[0] = self.plain_folder();
 
-        // A record that cannot be read is reported by the command.
+        // Treat an unreadable record as ours, so that the command opens it and reports the error.
         let relation = |root: &Path| {
             self.relation(root).map_or(Some(Relation::Same), |found| found.map(|found| found.0))
         };
         if let Some(own) = choices.iter().find(|root| relation(root) == Some(Relation::Same)) {
             return (own.clone(), None);
         }
-        // A folder that the user named with -o is never taken.
+        // Adopt only folders with a default name, never one that the user chose with `-o`.
         others.retain(|root| {
             Owner::read(root).ok().flatten().is_some_and(|owner| {
                 default_folders(&owner.name, owner.file(root), self.quality)
@@ -138,7 +143,8 @@ impl Shot {
     }
 }
 
-/// `smoke`, then `sh020-smoke` after the file's directory, then `sh020-smoke-2` and so on.
+/// Candidate folders in order: `smoke`, then `sh020-smoke` after the file's directory, then
+/// `sh020-smoke-2` and so on.
 fn default_folders(
     name: &str,
     file: Option<PathBuf>,

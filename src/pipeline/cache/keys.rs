@@ -1,6 +1,7 @@
-//! Which of a scene's keys and files each stage depends on.
+//! Cache keys: the scene settings and input files that each stage depends on.
 //!
-//! A key counts unless it is known not to, so a new one can cost a rerun but never a wrong file.
+//! A setting counts unless it is listed as irrelevant, so a new one can cost a needless rerun but
+//! never leave a stale file.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -16,14 +17,15 @@ use crate::pipeline::shot::Shot;
 use crate::scene::foreign::numbered;
 use crate::store::{self, Settings};
 
-/// The tables of the top level that mean something even when they are empty.
+/// Top-level tables that switch something on even when they are empty.
 const SWITCHES: [&str; 6] = ["camera", "fire", "gas", "ground", "sky", "sun"];
-/// The keys whose text names a file.
+/// Scene keys whose value is a file's path.
 const FILES: [&str; 6] = ["file", "initial", "measured", "mesh", "plate", "sounding"];
 
+/// Computes each stage's `Settings` for a shot, and remembers the hashes of input files.
 pub struct Keys<'a> {
     shot: &'a Shot,
-    /// Every table and value, by its path.
+    /// Every table and value of the scene, with its dotted path.
     entries: Vec<(Vec<&'a str>, &'a Value)>,
     hashes: Mutex<BTreeMap<PathBuf, Option<String>>>,
     included: Mutex<BTreeMap<PathBuf, Vec<PathBuf>>>,
@@ -47,11 +49,12 @@ impl<'a> Keys<'a> {
     pub fn simulation(&self) -> Settings {
         let has_gas = self.shot.scene.simulation.as_ref().is_some_and(|all| all.gas.is_some());
         let settings = self.settings_where(|path| self.affects_simulation(path));
-        // A source implies `[gas]`, which a look then spells out.
+        // A source implies `[gas]`. Always include it, so that adding `[gas.look]` does not change
+        // the key.
         if has_gas { settings.with("gas", Settings::TABLE) } else { settings }
     }
 
-    /// The files of sequences that each frame of the simulation reads, if it reads any.
+    /// For each frame, the hashes of the imported sequence files that the simulation reads.
     pub fn simulation_inputs(&self, frames: RangeInclusive<u32>) -> BTreeMap<u32, Settings> {
         let inputs = |frame| (frame, self.sequences(frame, |path| self.affects_simulation(path)));
         let is_read = |path: &[&str]| path[0] == "volume" && self.affects_simulation(path);
@@ -86,7 +89,7 @@ impl<'a> Keys<'a> {
         over_frames(self.settings_where(|path| path == ["time", "fps"]), frames)
     }
 
-    /// For the export, or for the figure of that name.
+    /// The settings of the export, or of the named figure. Both depend on the whole frame range.
     pub fn whole_shot(&self, figure: Option<&str>, frames: RangeInclusive<u32>) -> Settings {
         let counts = |path: &[&str]| path[0] != "figure" || path.get(1).copied() == figure;
         let sequences: Vec<String> = frames
@@ -94,7 +97,7 @@ impl<'a> Keys<'a> {
             .into_par_iter()
             .map(|frame| self.sequences(frame, counts).digest())
             .collect();
-        // Copies and captions take the names of files.
+        // File names count here, as well as contents: they appear in copied assets and in captions.
         let names =
             self.entries.iter().filter(|(path, _)| counts(path)).flat_map(|(path, value)| {
                 let files = named_files(path, value);
@@ -117,14 +120,15 @@ impl<'a> Keys<'a> {
     fn affects_simulation(&self, path: &[&str]) -> bool {
         let scene = &self.shot.scene;
         let Some(simulation) = &scene.simulation else { return false };
-        // Photons see what a camera does.
+        // Simulated photons bounce off materials and volumes, so with a burst those affect the
+        // cache.
         let is_lit = simulation.bursts.is_some();
         let collides = simulation.gas.is_some()
             || !simulation.liquids.is_empty()
             || !simulation.solids.is_empty();
         let table = |kind: &str| scene.document.values.get(kind).and_then(Value::as_table);
         match path {
-            // Only a filmed balloon has files, unless it says otherwise.
+            // A balloon writes meshes by default only if there is a camera.
             ["camera"] => table("balloon")
                 .is_some_and(|all| all.values().any(|keys| keys.get("visible").is_none())),
             ["camera" | "sun" | "sky" | "environment" | "light" | "points", ..]
@@ -148,7 +152,8 @@ impl<'a> Keys<'a> {
         }
     }
 
-    /// A file stands as its bytes, wherever it lies.
+    /// The settings whose paths pass `counts`. A file is represented by its hash, so moving it
+    /// changes nothing.
     fn settings_where(&self, counts: impl Fn(&[&str]) -> bool) -> Settings {
         let quality = self.shot.quality.to_string();
         let entries = self.entries.iter().filter(|(path, _)| counts(path));
@@ -182,7 +187,8 @@ impl<'a> Keys<'a> {
         files
     }
 
-    /// A file that cannot be read is left out. Whatever needs it will say so.
+    /// Hashes of one frame's sequence files. An unreadable file is left out, for its reader to
+    /// report.
     fn sequences(&self, frame: u32, counts: impl Fn(&[&str]) -> bool) -> Settings {
         let files = self.entries.iter().filter_map(|(path, _)| {
             let file = self.file_of_frame(path, frame).filter(|_| counts(path))?;
@@ -191,7 +197,7 @@ impl<'a> Keys<'a> {
         files.fold(Settings::default(), |settings, (key, file)| settings.with(&key, &file))
     }
 
-    /// `None` unless the key names a sequence.
+    /// The frame's file, if the key names a sequence.
     fn file_of_frame(&self, path: &[&str], frame: u32) -> Option<PathBuf> {
         let scene = &self.shot.scene;
         let picture = scene.picture.as_ref().or(scene.unfilmed.as_ref())?;
@@ -218,7 +224,8 @@ impl<'a> Keys<'a> {
     }
 }
 
-/// Of a scene file's keys and values, however it spells them and without any edit.
+/// Hash of a scene file's keys and values. It ignores formatting, and is taken before `--set`
+/// edits.
 pub fn digest_of_scene(text: &str) -> String {
     store::digest([text.parse().map_or(text.into(), |table| canonical_text(&Value::Table(table)))])
 }
@@ -227,7 +234,8 @@ fn over_frames(settings: Settings, frames: RangeInclusive<u32>) -> Settings {
     with_release(settings).with("--frames", &format!("{}-{}", frames.start(), frames.end()))
 }
 
-/// Other code may draw differently, and a shot must not change its look half way.
+/// Adds the version and the source hash. Another build may render differently, and a shot must not
+/// change its look half way.
 fn with_release(settings: Settings) -> Settings {
     settings.with("(release)", concat!(env!("CARGO_PKG_VERSION"), " ", env!("FLASHPOT_CODE")))
 }
@@ -274,7 +282,7 @@ fn dotted(path: &[&str]) -> String {
     keys.collect::<Vec<String>>().join(".")
 }
 
-/// The same text however the scene writes the value: 1 for 1.0, and keys in order.
+/// A value as text that does not depend on its spelling: 1 for 1.0, and keys sorted.
 fn canonical_text(value: &Value) -> String {
     match value {
         Value::Float(number) => number.to_string(),

@@ -20,7 +20,7 @@ impl Shot {
         Box::new(files.chain(stats))
     }
 
-    /// The name and the extension of each.
+    /// The name and the file extension of each sequence in the cache.
     pub(in crate::pipeline) fn cache_sequences(&self) -> Vec<(String, &'static str)> {
         let Some(simulation) = &self.scene.simulation else { return Vec::new() };
         let pots = simulation.gas.iter().flat_map(|gas| gas.pots.keys());

@@ -1,4 +1,5 @@
-//! What a folder holds of the work that follows the simulation, against what the scene now asks for.
+//! Compares the folder's receipts with the scene, to tell which tasks after the simulation are up
+//! to date.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -18,9 +19,9 @@ use crate::store::{self, Bake, Freshness, Settings, Task};
 pub struct Records<'a> {
     pub shot: &'a Shot,
     pub keys: &'a Keys<'a>,
-    /// If the scene has a simulation, and the folder a record of one.
+    /// The simulation's record, if the scene simulates and the folder has one.
     pub bake: Option<Bake>,
-    /// Of each frame that is asked for.
+    /// The state of the cache at each requested frame.
     cache: BTreeMap<u32, Freshness>,
     has_denoiser: OnceLock<bool>,
 }
@@ -48,7 +49,7 @@ impl<'a> Records<'a> {
         Ok(records)
     }
 
-    /// Of one frame of the cache.
+    /// The state of the cache at one frame.
     fn cached(&self, frame: u32) -> Freshness {
         self.cache.get(&frame).cloned().unwrap_or_else(|| match &self.bake {
             Some(bake) => bake.freshness(frame),
@@ -61,7 +62,8 @@ impl<'a> Records<'a> {
         changes(self.shot, self.keys, self.bake.as_ref()?)
     }
 
-    /// Refuses a cache of other settings. One of another quality is the same shot, and may be shown.
+    /// Refuses a cache that was simulated with other settings. It only warns if `is_allowed`, or if
+    /// just the quality differs.
     pub fn check_cache(&self, is_allowed: bool, listener: Listener) -> Result<()> {
         let (Some(bake), Some(changes)) = (&self.bake, self.cache_changes()) else { return Ok(()) };
         let [ours, its] = [self.keys.simulation(), bake.settings.clone()]
@@ -93,7 +95,8 @@ impl<'a> Records<'a> {
         Task { folder: &self.shot.folder, name, settings }
     }
 
-    /// A picture is no better than the simulation that it shows.
+    /// A task that also records the cache's quality if that is lower, so that the picture ranks as
+    /// no better than its simulation.
     fn picture_task(&self, name: String, settings: Settings) -> Task<'a> {
         let cached = self.bake.as_ref().map(|bake| bake.settings.quality());
         match cached.filter(|&quality| quality < self.shot.quality) {
@@ -104,13 +107,14 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// Whether the record of the simulation accounts for the frame's files. If not, they can be
-    /// rendered, but no receipt can say from what.
+    /// Whether the frame's cache files match the simulation's record. If not, they can still be
+    /// rendered, but the result never counts as up to date.
     pub fn is_cache_verified(&self, frame: u32) -> bool {
         self.cached(frame).is_done()
     }
 
-    /// `is_noisy` says that the frame was to be denoised, and could not be.
+    /// The task of rendering a frame. `is_noisy` means that denoising was requested but not
+    /// available.
     pub fn render(&self, frame: u32, is_noisy: bool) -> Task<'a> {
         let cache = self.cached(frame);
         let settings =
@@ -124,7 +128,7 @@ impl<'a> Records<'a> {
         self.picture_task(self.shot.folder.frame_state(frame, "develop"), settings)
     }
 
-    /// Of the EXR, and of the picture that is developed from it.
+    /// The state of a frame's EXR, and of the image developed from it.
     pub fn picture(&self, frame: u32) -> Result<[Freshness; 2]> {
         let mut rendered = self.render(frame, false).freshness()?;
         let denoises =
@@ -146,7 +150,7 @@ impl<'a> Records<'a> {
         Ok([rendered, developed])
     }
 
-    /// For each frame that is asked for, or for none if there is no camera.
+    /// [`Self::picture`] for each requested frame. Empty if there is no camera.
     pub fn pictures(&self) -> Result<Vec<[Freshness; 2]>> {
         let frames = self.shot.frames.clone().into_par_iter();
         let frames = frames.filter(|_| self.shot.scene.picture.is_some());
@@ -164,8 +168,8 @@ impl<'a> Records<'a> {
         self.task(Self::export_name(up).into(), settings)
     }
 
-    /// What has changed since `export --up y`, if that was run. It is current with the frames that are
-    /// asked for, or with those of the `usd_frames`.
+    /// What has changed since `export --up y`, if that was run. It is up to date if it covers
+    /// either the requested frames or `usd_frames`.
     pub fn y_up_changes(&self, usd_frames: RangeInclusive<u32>) -> Result<Option<String>> {
         let changes = |frames| match self.export(Up::Y, frames).freshness()? {
             Freshness::Stale(changes) => Ok(Some(changes)),
@@ -177,7 +181,8 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// `kind` is the file's extension, and `shown` has each frame with its developed picture.
+    /// The task of encoding a movie. `kind` is the file extension, and `shown` has each frame with
+    /// the state of its developed image.
     pub fn movie(&self, kind: &str, shown: &[(u32, Freshness)]) -> Task<'a> {
         let settings = self.keys.movie(shown[0].0..=shown[shown.len() - 1].0);
         let pictures = digest(shown.iter().map(|(_, developed)| developed));

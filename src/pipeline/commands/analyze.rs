@@ -15,9 +15,9 @@ use crate::pipeline::assets::solids;
 use crate::pipeline::shot::Shot;
 use crate::sim::solid::{Fields, Model, longest, von_mises};
 
-/// The largest displacement in a mode's files, as a share of the solid's size.
+/// The largest displacement in a mode shape's files, as a fraction of the solid's size.
 const MODE_SWING: f64 = 0.1;
-/// Of a mode's residual. Frequencies are right to about its square.
+/// Relative residual at which a mode has converged. Frequencies are accurate to about its square.
 const MODE_TOLERANCE: f64 = 1e-4;
 
 /// What [`Shot::analyze`] is to find. Both are linear, and leave contact out.
@@ -110,7 +110,7 @@ pub fn run(
     Ok(Findings(findings))
 }
 
-/// Writes the deformed shape as a surface and as a grid.
+/// Writes the deformed shape as a PLY surface and a VTU volume mesh.
 fn save(
     shot: &Shot,
     model: &Model,
@@ -187,7 +187,7 @@ impl fmt::Display for Findings {
     }
 }
 
-/// Six significant ones.
+/// Formats numbers to six significant figures.
 fn figures(value: &Value) -> String {
     match value {
         Value::Array(parts) => {

@@ -1,4 +1,8 @@
-//! A command's hold on its output folder, against other scenes, other processes and the user's files.
+//! A command's claim on its output folder: it guards against other scenes, other processes and
+//! overwriting the user's files.
+//!
+//! A claim has two phases. `Claim::new` only checks, so that bad input leaves nothing behind, and
+//! `Claim::commit` then creates the folder and records its owner.
 
 use std::path::PathBuf;
 
@@ -12,14 +16,15 @@ use crate::pipeline::shot::Shot;
 use crate::store::owner::{Owner, Source, path_from};
 use crate::store::{Access, Checkpoints, Lock, Receipt};
 
-/// Settles a claim. Work calls it once its input is known to be good, and before it writes.
+/// A callback that commits a claim. A command calls it after validating its input and before
+/// writing.
 pub type CommitClaim<'a> = &'a mut dyn FnMut() -> Result<()>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    /// One at a time.
+    /// Takes the run lock exclusively: one process at a time.
     MaySimulate,
-    /// Any number at once, and beside a simulation that is under way.
+    /// Shares the cache lock: any number of processes, even while a simulation runs.
     ReadsCache,
 }
 
@@ -33,8 +38,8 @@ pub struct Claim<'a> {
 }
 
 impl<'a> Claim<'a> {
-    /// Locks a folder that has been used before, and checks that the files which the command may write
-    /// are not the user's. It makes nothing: bad input is to leave no trace.
+    /// Locks the folder if it has been used before, and checks that none of the `planned` outputs
+    /// is a file of the user's. It creates nothing.
     pub fn new(
         shot: &'a Shot,
         role: Role,
@@ -52,7 +57,7 @@ impl<'a> Claim<'a> {
         Ok(claim)
     }
 
-    /// Readies the folder for writing, and makes it this scene's.
+    /// Creates and locks the folder, and records this scene as its owner.
     pub fn commit(&mut self) -> Result<()> {
         let folder = &self.shot.folder;
         folder.prepare_state()?;
@@ -76,7 +81,8 @@ impl<'a> Claim<'a> {
                     let note =
                         format!("{}: taking over the work of `{}`", root.display(), owner.name);
                     (self.listener)(Event::Note(&note));
-                    // Pictures that have the new name already are of an earlier owner.
+                    // Pictures that already have the new name belong to an earlier owner, so
+                    // archive them.
                     let has_name = |file: &str| {
                         file.rsplit('/')
                             .next()
@@ -95,13 +101,14 @@ impl<'a> Claim<'a> {
         Owner { name: name.into(), source: Some(source) }.write(root)
     }
 
-    /// Settles a folder that a scene has filled, so that its pictures have this one's name.
+    /// Commits only if some scene has filled the folder, so that its pictures take this scene's
+    /// name.
     pub fn commit_if_filled(&mut self) -> Result<()> {
         if self.check_owner()?.is_some() { self.commit() } else { Ok(()) }
     }
 
-    /// Whether a finished simulation is to be made again. A `--force` that takes the folder from another
-    /// scene does not mean that.
+    /// Whether `--force` asks to redo a finished simulation. It does not when it served to take the
+    /// folder from another scene.
     pub fn simulates_again(&self) -> bool {
         self.shot.force && !self.is_taken_over
     }
@@ -130,15 +137,15 @@ impl<'a> Claim<'a> {
     }
 }
 
-/// Whether a file, named from the folder, is a frame or a movie.
+/// Whether a path, relative to the folder, is a frame or a movie.
 fn is_picture(name: &str) -> bool {
     ["exr/", "png/", "jpg/"].iter().any(|start| name.starts_with(start))
         || [".gif", ".mp4"].iter().any(|end| name.ends_with(end) && !name.contains('/'))
 }
 
 impl Shot {
-    /// Does now what the first of several jobs would do before any work, so that none needs `--force`.
-    /// `scripts` are the files that describe the jobs.
+    /// Claims the folder ahead of farm jobs and applies `--force` once, so that no job needs that
+    /// flag. `scripts` are the job files.
     pub(super) fn claim_for_jobs(&self, scripts: Vec<PathBuf>, listener: Listener) -> Result<()> {
         self.move_former_folder(listener)?;
         let (keys, folder) = (Keys::new(self), &self.folder);
@@ -163,7 +170,7 @@ impl Shot {
         let root = &self.folder.root;
         let Some(former) = self.before_renaming().map(|shot| shot.folder) else { return Ok(()) };
         for lock in [former.run_lock(), former.cache_lock()].iter().filter(|lock| lock.exists()) {
-            // Let go at once, as Windows renames no folder that holds an open file.
+            // Release the lock at once: Windows cannot rename a folder that holds an open file.
             Lock::wait(lock, Access::Alone, || self.note_waiting(listener))?;
         }
         let [from, to] = [&former.root, root].map(|path| path.display());
@@ -178,7 +185,7 @@ impl Shot {
         Claim::new(self, Role::ReadsCache, [], listener)?.commit()
     }
 
-    /// Refuses a file that the scene reads from a place where its own output could replace it.
+    /// Refuses an input file that lies where the shot's own output could overwrite it.
     fn check_inputs_are_safe(&self) -> Result<()> {
         for (key, file) in Keys::new(self).files() {
             let is_written = |name: &&str| {
@@ -198,7 +205,7 @@ impl Shot {
         Ok(())
     }
 
-    /// The scene that the folder belongs to, for a message.
+    /// The owner's name and path, for a message.
     pub(super) fn describe(&self, owner: &Owner) -> String {
         let file = owner.file(&self.folder.root).map(|file| format!(" ({})", file.display()));
         format!("`{}`{}", owner.name, file.unwrap_or_default())

@@ -1,4 +1,4 @@
-//! What is set aside in a folder: listing it for `status`, and removing it for `clean`.
+//! The archives under `previous/`: listing them for `status`, and removing them for `clean`.
 
 use std::path::{Path, PathBuf};
 
@@ -35,7 +35,7 @@ fn describe(archive: &Path) -> String {
     format!("{}, {what}, in {}", bytes(aside::bytes_under(archive) as f64), archive.display())
 }
 
-/// A line for each thing, with its size, and what becomes of it.
+/// One line for each archive, with its size and what will happen to it.
 pub fn list(shot: &Shot, keys: &Keys) -> Vec<String> {
     let archives = folders(shot).into_iter().flat_map(|root| aside::archives(&root));
     let lines = archives.map(|archive| {
@@ -55,7 +55,8 @@ pub fn run(shot: &Shot, listener: Listener) -> Result<String> {
     let _claim = Claim::new(shot, Role::MaySimulate, [], listener)?;
     let (mut lines, mut freed) = (Vec::new(), 0);
     for root in folders(shot).iter().filter(|root| !aside::archives(root).is_empty()) {
-        // Other commands take work back from there. The claim has the folder's own run lock.
+        // Other commands restore from the archives, so lock them out. The claim already holds this
+        // folder's run lock.
         let names = if *root == shot.folder.root {
             &["cache.lock"][..]
         } else {

@@ -210,7 +210,7 @@ fn describe_exr(bytes: &[u8]) -> Result<Value> {
     Ok(json!({ "format": "exr", "parts": parts, "picture": picture }))
 }
 
-/// As a plate, a texture or an environment gets it.
+/// Describes an image as it is decoded for a plate, a texture or an environment.
 fn describe_picture(bytes: &[u8]) -> Result<Value> {
     let bitmap::Decoded { bitmap, colour_space, channels, warnings, .. } =
         bitmap::read(bytes, &ImageOptions::default())?;

@@ -70,6 +70,7 @@ impl Shot {
     }
 }
 
+/// Checks `--region` against the frame, and converts it to left, top, right and bottom in pixels.
 fn edges([left, top, width, height]: [u32; 4], picture: &Picture) -> Result<[u32; 4]> {
     let [across, down] = picture.render.size.map(|side| side.0);
     let (right, bottom) = (left.saturating_add(width), top.saturating_add(height));
@@ -81,6 +82,7 @@ fn edges([left, top, width, height]: [u32; 4], picture: &Picture) -> Result<[u32
     Ok([left, top, right, bottom])
 }
 
+/// Intersects `--frames` with the shot's range.
 fn clip(wanted: Option<RangeInclusive<u32>>, scene: &Scene) -> Result<RangeInclusive<u32>> {
     let (first, last) = scene.time.frames().into_inner();
     let (from, to) = wanted.map_or((first, last), RangeInclusive::into_inner);

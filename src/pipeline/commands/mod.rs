@@ -1,4 +1,5 @@
-//! The things that can be done with a shot, each as the order of its stages.
+//! The commands, as methods of `Shot`. Each validates its input, claims the folder and runs its
+//! stages.
 
 pub mod analyze;
 mod claim;
@@ -44,7 +45,7 @@ impl Shot {
             self.move_former_folder(listener)?;
             let keys = Keys::new(self);
             let mut claim = Claim::new(self, Role::MaySimulate, self.planned_by_run(), listener)?;
-            // These two read all the scene's files, which finished work has no need of.
+            // Building these reads all the scene's files, so skip it if everything is up to date.
             let (mut renderer, mut exporter) = (None, None);
             if self.force || !Status::of(&Records::read(self, &keys)?)?.is_done() {
                 renderer = Renderer::new(self, listener)?;
@@ -84,7 +85,8 @@ impl Shot {
         })
     }
 
-    /// `asked` has read the files of the frames that were asked for, and no others.
+    /// Exports `frames` unless that is up to date. `asked` has loaded only the requested frames, so
+    /// a wider range needs a new exporter.
     fn export_current_frames(
         &self,
         asked: &Exporter,
@@ -218,8 +220,8 @@ impl Shot {
         })
     }
 
-    /// Runs `work` on the shot's threads. Warnings of files that it reads or moves aside are reported
-    /// before each event, and at the end.
+    /// Runs `work` on the shot's thread pool. Queued warnings about files are flushed before each
+    /// event, and at the end.
     fn command<T: Send>(
         &self,
         listener: Listener,

@@ -1,4 +1,5 @@
-//! The files that each command may write, so that one of the user's is found before the work starts.
+//! The files that each command may write, so that a clash with a file of the user's is found before
+//! the work starts.
 
 use std::path::PathBuf;
 
@@ -39,15 +40,15 @@ impl Shot {
         }
     }
 
-    /// How many files a thing of the stage has is known only from the cache, so any of its name and
-    /// kind counts.
+    /// The files of the USD export. How many an asset has depends on the cache, so every existing
+    /// file with its name and extension counts.
     pub(super) fn planned_usd(&self, up: Up) -> Vec<PathBuf> {
         let (scene, root) = (&self.scene, &self.folder.root);
         let Some(picture) = scene.picture.as_ref().or(scene.unfilmed.as_ref()) else {
             return Vec::new();
         };
         if root.join("assets").exists() {
-            // One that cannot be read is reported by the work itself.
+            // Ignore a read error here: the export reports it.
             pictures::read_all(self).ok();
         }
         let (cache, mut things) = (self.cache_sequences(), Vec::new());
@@ -62,7 +63,7 @@ impl Shot {
         let clips = cache.iter().filter(|(_, extension)| *extension == "ply").map(|(name, _)| name);
         clips.chain(picture.points.keys()).for_each(|name| add("usd", name, "usda"));
         for (_, image) in &scene.pictures {
-            // One that its tags change is converted to EXR.
+            // An image that decoding has changed, as by its colour tags, is exported as EXR.
             let stem = image.file.file_stem().unwrap_or_default().to_string_lossy();
             let own = image.file.extension().unwrap_or_default().to_string_lossy().to_lowercase();
             match image.bitmap.get().is_some_and(|bitmap| !bitmap.is_verbatim) {
@@ -75,7 +76,7 @@ impl Shot {
             let has_twin = |id: &str| {
                 things.iter().filter(|thing| thing.1.eq_ignore_ascii_case(id)).count() > 1
             };
-            // The second thing of a name gets a number.
+            // The second asset with the same name gets a numeric suffix.
             let unnumbered = stem.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('_');
             things.iter().any(|(place, id, extension)| {
                 (stem == id || (unnumbered == Some(id) && has_twin(id)))

@@ -33,7 +33,7 @@ pub fn new_scene(preset: &str, path: &Path) -> Result<()> {
             _ => Error::unwritable(cause),
         })?;
         file.write_all(text.as_bytes()).map_err(|cause| {
-            // Half a scene would stand in the way of another try.
+            // Remove the partial file, or the next try would refuse to overwrite it.
             std::fs::remove_file(path).ok();
             Error::unwritable(cause)
         })

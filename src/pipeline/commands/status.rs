@@ -13,14 +13,15 @@ use crate::pipeline::stages::movie;
 use crate::scene::foreign::Up;
 use crate::store::{Checkpoints, Freshness};
 
-/// Runs of frames that a stage's lines list.
+/// Limit on the frame ranges that are listed for one stage.
 const MOST_LINES: usize = 12;
 
-/// Each stage that `run` has, with its first frame and the standing of each, or just one standing.
+/// For each stage of `run`: its name, its first frame and each frame's state. A stage without
+/// frames has a single state.
 pub struct Status(Vec<(String, Option<u32>, Vec<Freshness>)>);
 
 impl Status {
-    /// The MP4 is left out, since it needs ffmpeg.
+    /// Reads the state of every stage. The MP4 is left out, since it needs ffmpeg.
     pub fn of(records: &Records) -> Result<Self> {
         let (shot, mut stages) = (records.shot, Vec::new());
         let (scene, pictures) = (&shot.scene, records.pictures()?);
@@ -101,7 +102,7 @@ pub fn report(shot: &Shot) -> Result<String> {
     let records = Records::read(shot, &keys)?;
     let status = Status::of(&records)?;
     lines.extend(status.lines());
-    // These are made on request or if ffmpeg is there, so only an old one is worth a line.
+    // These outputs are optional, so list them only if they exist and are stale.
     let mp4 = movie::tasks(&records)?.map(|([_, mp4], _)| mp4.freshness()).transpose()?;
     let y_up = records.y_up_changes(coverage::usd_frames(&records))?.map(Freshness::Stale);
     let mut is_done = status.is_done();

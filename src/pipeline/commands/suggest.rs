@@ -1,4 +1,4 @@
-//! A scene that shows a file, for `inspect`.
+//! Writes a starter scene that displays a VDB or PLY file, for `inspect --scene`.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -10,10 +10,12 @@ use crate::pipeline::assets::grids::survey::{self, Fire, Medium, SuggestedLook, 
 use crate::pipeline::assets::{clouds, sequence};
 use crate::scene::foreign::{FLAME_KELVIN, Up};
 
-/// From the subject to the camera, in radii of a ball around it. The default view then holds the ball.
+/// Offset of the camera from the subject, in radii of its bounding sphere. The default field of
+/// view then fits the sphere.
 const VIEWPOINT: DVec3 = DVec3::new(1.5, -4.7, 0.3);
 
-/// `creator` is what the file says wrote it. `None` if its grids are empty.
+/// A scene for a VDB. `creator` is the program named in its metadata. `None` if its grids are
+/// empty.
 pub fn for_volume(path: &Path, creator: &str) -> Option<String> {
     let suggested_look = survey::suggested_look(path, creator, VIEWPOINT)?;
     let smoke = volume_keys(&suggested_look, &suggested_look.smoke);
@@ -25,7 +27,7 @@ pub fn for_volume(path: &Path, creator: &str) -> Option<String> {
     scene(path, &tables, &suggested_look.corners, suggested_look.stops as f32)
 }
 
-/// Only those that differ from their defaults.
+/// The TOML lines of a `[volume.NAME]` that differ from their defaults.
 fn volume_keys(suggested_look: &SuggestedLook, medium: &Medium) -> String {
     let SuggestedLook { preset, up, fire, buoyancy, .. } = suggested_look;
     let mut keys = Vec::new();
@@ -62,14 +64,15 @@ fn volume_keys(suggested_look: &SuggestedLook, medium: &Medium) -> String {
     keys.into_iter().map(|key| key + "\n").collect()
 }
 
-/// `None` if there are no points.
+/// A scene for a point cloud. `None` if there are no points.
 pub fn for_points(path: &Path, PointFile { points, origin, .. }: &PointFile) -> Option<String> {
     let mut corners: Vec<DVec3> = points.position.iter().map(|point| point.as_dvec3()).collect();
     let [low, high] = bounds(&corners)?;
     let given = points.property("pscale").into_iter().flatten().chain(&points.radius);
     let (mut radius, mut keys) = (f64::from(given.copied().fold(0.0, f32::max)), String::new());
     if radius == 0.0 {
-        // Enough to cover a surface, which is what most such files sample.
+        // A radius large enough for the points to cover a surface, which is what most such files
+        // sample.
         radius = rounded(0.4 * low.distance(high).max(1e-3) / (corners.len() as f64).sqrt());
         keys = format!("radius = {radius:?}\n");
     }
@@ -78,7 +81,8 @@ pub fn for_points(path: &Path, PointFile { points, origin, .. }: &PointFile) -> 
     scene(path, &[("points.cache", &keys)], &corners, 0.0)
 }
 
-/// `tables` have names and keys. `stops` darkens the picture, and brightens the daylight to match.
+/// The scene's text. `tables` has each table's name and lines. `stops` lowers the exposure, and
+/// brightens the daylight to match.
 fn scene(path: &Path, tables: &[(&str, &str)], corners: &[DVec3], stops: f32) -> Option<String> {
     let [low, high] = bounds(corners).filter(|bounds| bounds.iter().all(|at| at.is_finite()))?;
     let (centre, radius) = ((low + high) / 2.0, low.distance(high) / 2.0);

@@ -1,4 +1,4 @@
-//! Variants of a scene, side by side.
+//! Wedges, as in Houdini: variants of a scene over a range of values, compared on a contact sheet.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use crate::pipeline::stages::simulate::Simulator;
 use crate::store::{Manifest, Settings};
 
 const MOST_VARIANTS: usize = 256;
-/// The frames of each variant that the sheet shows.
+/// Frames of each variant on the contact sheet.
 const SHOWN: usize = 4;
 
 /// Runs a scene once for each combination of values, and returns the path of their contact sheet.
@@ -59,7 +59,7 @@ pub fn wedge(
         let cache = shot.planned_cache().filter(|_| shot.folder.shared.is_none());
         shot.folder.manifest.admit(cache.chain(shot.planned_pictures()))?;
     }
-    // A default folder must know its scene, to be found by it again.
+    // Record the owner of a default folder, so that this scene finds it again.
     if let Some(home) = home.filter(|_| options.output.is_none()) {
         home.command(&listener, |listener| {
             Claim::new(&home, Role::ReadsCache, [], listener)?.commit()

@@ -1,4 +1,5 @@
-//! Sizing up the liquids before a run, and refusing those that cannot be simulated.
+//! Counts each liquid's particles and steps before a run, and refuses those that cannot be
+//! simulated.
 
 use super::limits::MOST_STEPS;
 use crate::error::Result;

@@ -10,7 +10,7 @@ use crate::scene::Scene;
 use crate::scene::simulation::Simulation;
 use crate::sim::solid::{Model, SweptSurface};
 
-/// `surfaces` has a surface for each of the `models`.
+/// `surfaces` has the starting surface of each of the `models`.
 pub fn check(
     Scene { time, document, .. }: &Scene,
     settings: &Simulation,
@@ -22,7 +22,7 @@ pub fn check(
         others.find(|other| other.1.contains(point)).map(|other| format!("solid.{}", other.0.name))
     };
     for (name, pot) in settings.gas.iter().flat_map(|gas| &gas.pots) {
-        // By a later time the solid may have moved.
+        // Check only a pot that fires at the start: later the solid may have moved away.
         let mouth = pot.mouth().filter(|_| pot.fire_at <= time.start);
         if let Some(solid) = mouth.and_then(|mouth| solid_at(mouth, None)) {
             let problem = format!("the pot is inside {solid}");
@@ -32,7 +32,7 @@ pub fn check(
     for (name, source) in settings.gas.iter().flat_map(|gas| &gas.sources) {
         let start = source.start.map_or(time.start, |start| start.max(time.start));
         let [low, high] = source.shape.bounds(&source.body().pose(start));
-        // The corners of the middle half of its box.
+        // Test the corners of the central half of its bounding box.
         let shares = coords_within(IVec3::ZERO, IVec3::ONE).map(|at| at.as_dvec3() / 2.0 + 0.25);
         let points: Vec<DVec3> = shares.map(|share| low + (high - low) * share).collect();
         if settings.colliders.iter().any(|body| points.iter().all(|&at| body.fills(at, start))) {
@@ -43,7 +43,7 @@ pub fn check(
         }
     }
     for (model, own) in models.iter().zip(surfaces) {
-        // What a pin holds may well be planted in the ground or in a wall.
+        // Skip pinned elements, which may be set in the ground or a wall on purpose.
         let free = model.supports.free(model.nodes(), time.start);
         let host = (0..model.tets.len()).into_par_iter().find_map_first(|element| {
             let corners = model.tets.element(element)[..4].iter().map(|&node| node as usize);

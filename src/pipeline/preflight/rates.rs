@@ -6,12 +6,12 @@ use crate::scene::simulation::GasSetup;
 
 #[derive(Clone, Copy)]
 pub struct Rate {
-    /// Of one core, for each step.
+    /// Seconds of one core, for each step.
     pub seconds: f64,
     pub memory: f64,
     /// Bytes in the cache, for each frame.
     pub cache: f64,
-    /// Bytes in the stage, for each frame.
+    /// Bytes in the USD export, for each frame.
     pub usd: f64,
     /// Bytes in a checkpoint.
     pub checkpoint: f64,
@@ -21,37 +21,40 @@ const fn rate(microseconds: f64, [memory, cache, usd, checkpoint]: [f64; 4]) -> 
     Rate { seconds: microseconds * 1e-6, memory, cache, usd, checkpoint }
 }
 
-/// An active one. Its step is two advections, and its cache is of compressed floats.
+/// An active voxel. A step is two advections, and the cache holds compressed floats.
 pub const VOXEL: Rate = rate(0.5, [115.0, 13.0, 0.0, 25.0]);
 pub const BURNING_VOXEL: Rate = rate(0.6, [135.0, 16.0, 0.0, 35.0]);
-/// Of powder. Its step is the frame.
+/// A parcel of powder. Its time is for a whole frame.
 pub const PARCEL: Rate = rate(5.0, [345.0, 44.0, 130.0, 64.0]);
 /// A particle of liquid.
 pub const DROP: Rate = rate(0.4, [200.0, 40.0, 110.0, 150.0]);
-/// Its steps are its bounces and the frames. About half are in flight in any frame.
+/// A photon. Each bounce and each frame counts as a step, and about half are in flight in any
+/// frame.
 pub const PHOTON: Rate = rate(0.3, [150.0, 25.0, 65.0, 70.0]);
-/// Of a solid, whose step here is the frame: a soft one needs many, and a stiff one a factor.
+/// A node of a solid. Its time is for a whole frame: a soft solid takes many steps, and a stiff one
+/// a factorisation.
 pub const NODE: Rate = rate(400.0, [18e3, 0.0, 0.0, 500.0]);
-/// Of the surface of a solid or a balloon. An object's are in the stage only once.
+/// A triangle of a solid's or a balloon's surface. A rigid object's triangles are exported only
+/// once.
 pub const TRIANGLE: Rate = rate(1.0, [100.0, 37.0, 62.0, 0.0]);
-/// What any frame has: its row of `stats.csv`, and its record.
+/// The fixed cost of a frame: its row of `stats.csv`, and its record.
 pub const ROW: Rate = rate(300.0, [0.0, 650.0, 0.0, 0.0]);
 
-/// Bytes of a sphere and of a triangle, with their shares of a tree of boxes.
+/// Bytes in the renderer for a sphere and for a triangle, including the BVH.
 pub const DRAWN_POINT: f64 = 200.0;
 pub const DRAWN_TRIANGLE: f64 = 150.0;
 
-/// The program itself and its tables.
+/// Bytes of memory for the program itself and its tables.
 pub const IDLE_BYTES: f64 = 15e6;
 
-/// `blender.py`, and the least of a stage.
+/// Bytes on disk for `blender.py` and a minimal `stage.usda`.
 pub const SCRIPT_BYTES: f64 = 30e3;
 
 pub fn voxel(settings: &GasSetup) -> Rate {
     if settings.fire.is_some() { BURNING_VOXEL } else { VOXEL }
 }
 
-/// Those that a burner's flame keeps active.
+/// Estimated number of active voxels in a burner's flame.
 pub fn flame_voxels(balloon: &Balloon) -> f64 {
     const CUBIC_METRES: f64 = 40.0;
     CUBIC_METRES / (balloon.voxel_size * balloon.voxel_size * balloon.voxel_size)

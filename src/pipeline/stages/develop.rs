@@ -16,7 +16,7 @@ use crate::scene::develop::Format;
 use crate::scene::picture::Picture;
 use crate::store::{Lock, Samples, Sequence};
 
-/// The sequence that is ready to show.
+/// The sequence of display images: PNG or JPEG.
 pub fn shown(shot: &Shot) -> Sequence<'static> {
     if shot.scene.develop.format == Format::Jpeg { Sequence::Jpeg } else { Sequence::Png }
 }
@@ -29,11 +29,12 @@ pub fn read_exr(shot: &Shot, frame: u32) -> Result<Image> {
     inputs::with_bytes(&shot.folder.file(Sequence::Exr, frame), exr::read)
 }
 
+/// A frame in memory that waits to be written, while the next one renders.
 pub struct Unsaved {
     pub frame: u32,
     pub image: Image,
     pub source: Source,
-    /// Keeps other processes from the frame until its files and receipts agree.
+    /// Keeps other processes off the frame until its files and receipts are both written.
     pub _lock: Lock,
 }
 
@@ -42,7 +43,7 @@ pub enum Source {
         is_noisy: bool,
         samples: Samples,
     },
-    /// With the file's digest.
+    /// The EXR is on disk already, with this digest, and only needs developing.
     Exr(String),
 }
 
@@ -63,7 +64,7 @@ impl Unsaved {
                 task.finish(&[path])?
             }
         };
-        // The picture then depends on the EXR alone.
+        // Develop from the pixels as stored, so that the image depends on the EXR alone.
         exr::to_rec709(image, space);
         let (settings, time) = (&scene.develop, scene.time.of_frame(frame));
         let developed = develop(image, plate(shot, frame)?.as_ref(), settings, time, frame);
@@ -77,7 +78,7 @@ impl Unsaved {
     }
 }
 
-/// The clock and the camera, for the EXR's header.
+/// The frame rate and the camera, for the EXR's header.
 fn filming(shot: &Shot, picture: &Picture, frame: u32) -> Result<Filming> {
     let (aimed, time) = (follow::aimed(shot, picture, frame)?, shot.scene.time.of_frame(frame));
     let camera = &aimed.camera;

@@ -16,7 +16,7 @@ use crate::scene::picture::Picture;
 use crate::scene::solid::SolidLook;
 use crate::store::Sequence;
 
-/// Reads every file that the scene names.
+/// Loads every file that the scene names, and builds the exporter.
 pub fn exporter<'a>(shot: &'a Shot, listener: Listener<'a>) -> Result<Exporter<'a>> {
     pictures::read_all(shot)?;
     let Shot { scene, frames, folder, .. } = shot;

@@ -1,8 +1,10 @@
-//! How often to save progress. The clock decides only what a kill would lose, never a result.
+//! Decides how often to save progress. The clock affects only how much a kill would lose, never a
+//! result.
 
 use std::time::{Duration, Instant};
 
-/// Work between two saves takes this many times as long as the first of them did.
+/// Time between saves, as a multiple of the last save's duration. It keeps saving to 2 % of the
+/// run.
 const WORK_PER_SAVE: u32 = 50;
 
 #[derive(Default)]
@@ -16,6 +18,7 @@ impl SaveTimer {
         self.last.is_none_or(|(ended, took)| ended.elapsed() >= took * WORK_PER_SAVE)
     }
 
+    /// Runs `save`, and restarts the timer from its duration.
     pub fn time<T>(&mut self, save: impl FnOnce() -> T) -> T {
         let began = Instant::now();
         let outcome = save();

@@ -30,12 +30,13 @@ use crate::store::{Bake, Checkpoints, Ending, Sequence};
 /// Raised when the names, units or meaning of the cache's grids change.
 const CACHE_FORMAT: f64 = 1.0;
 
-/// With this share of the memory in use the next frame may not fit, so each gets a checkpoint.
+/// Above this fraction of the memory limit the next frame may not fit, so every frame gets a
+/// checkpoint.
 const HIGH_MEMORY_USE: f64 = 0.6;
-/// After so much work, saving waits for the disk.
+/// After this much run time the work is worth an fsync on each save.
 const FSYNC_AFTER: Duration = Duration::from_secs(60);
 
-/// The grids that `gas.initial` may give: the names of each, and its channels.
+/// The grids that `gas.initial` may supply: the accepted names of each, and its channel count.
 const INITIAL_GRIDS: [(&[&str], usize); 3] =
     [(&["density"], 1), (&["temperature"], 1), (&["vel", "velocity", "v"], 3)];
 
@@ -81,7 +82,8 @@ impl<'a> Simulator<'a> {
         Ok(Some(simulator))
     }
 
-    /// The densities of each `[volume.NAME]`, if there are photons to meet them.
+    /// The density grids of each `[volume.NAME]`. They are read only if there are photons to
+    /// scatter in them.
     fn volumes(&self, frame: u32) -> Result<Vec<Vec<Grid>>> {
         let volumes = self.settings.bursts.iter().flat_map(|setup| &setup.volumes);
         let grids = volumes.map(|volume| {
@@ -96,12 +98,13 @@ impl<'a> Simulator<'a> {
         SimulationInputs { settings, frames: self.frames(), initial, liquids, solids }
     }
 
-    /// A frame needs all those before it.
+    /// The frames to simulate. They start at the shot's first, as each depends on the one before.
     fn frames(&self) -> RangeInclusive<u32> {
         *self.shot.scene.time.frames().start()..=*self.shot.frames.end()
     }
 
-    /// Makes the frames that are missing or damaged, from the nearest checkpoints, or all `again`.
+    /// Simulates the frames that are missing or damaged, from the nearest checkpoints. `again`
+    /// redoes them all.
     pub fn run(mut self, keys: &Keys, again: bool) -> Result<()> {
         let (shot, last) = (self.shot, *self.shot.frames.end());
         let mut bake = archiving::select_bake(shot, keys, again, self.listener)?;
@@ -184,7 +187,8 @@ impl<'a> Simulator<'a> {
             });
             for number in next..=wanted {
                 world.volumes = self.volumes(number)?;
-                // Saving comes first, so that one thread frees the frame before it steps.
+                // Save first, so that a single thread frees the last frame's memory before it
+                // steps.
                 let (saved, advanced) = rayon::join(
                     || self.save(unsaved.take(), writer),
                     || world.advance_to(time.of_frame(number)),
@@ -193,7 +197,8 @@ impl<'a> Simulator<'a> {
                 advanced.map_err(|error| {
                     error.at(format_args!("{}: frame {number}", self.shot.path.display()))
                 })?;
-                // A finished simulation has those of its last two frames, whatever the clock did.
+                // Always checkpoint the last two frames, so that a finished folder does not depend
+                // on timing.
                 if number + 1 >= last
                     || save_timer.is_due()
                     || world.memory_share() > HIGH_MEMORY_USE
@@ -225,7 +230,7 @@ impl<'a> Simulator<'a> {
         if writer.save_timer.is_due() { writer.record(self.shot) } else { Ok(()) }
     }
 
-    /// Returns the files.
+    /// Writes one frame's VDB and PLY files, and returns their paths.
     fn write(&self, number: u32, time: f64, frame: &mut Frame) -> Result<Vec<PathBuf>> {
         let (Shot { scene, folder, .. }, mut files) = (self.shot, Vec::new());
         let mut file = |sequence| {
@@ -268,8 +273,8 @@ impl<'a> Simulator<'a> {
     }
 }
 
-/// The record of the finished frames. Rewriting it after every frame would be most of the work of
-/// a run that has no other files.
+/// The bake's record, saved on a timer. Rewriting it after every frame would dominate a run that
+/// writes little else.
 struct BakeWriter {
     bake: Bake,
     save_timer: SaveTimer,

@@ -12,7 +12,7 @@ use crate::render::{Volume, emission_grid};
 use crate::scene::export::{Export, TemperatureUnit};
 use crate::scene::picture::Look;
 
-/// Keeps the grids in alphabetical order.
+/// Inserts the emission grid that is computed from the look, keeping the grids sorted by name.
 pub fn add_emission(grids: &mut Vec<Grid>, look: &Look, time: f64) -> Result<()> {
     let named = |name: &str| grids.iter().find(|grid| grid.name == name);
     if let Some(density) = named("density") {
@@ -22,7 +22,7 @@ pub fn add_emission(grids: &mut Vec<Grid>, look: &Look, time: f64) -> Result<()>
     Ok(())
 }
 
-/// Scales a temperature, or coarsens a velocity.
+/// Applies the export's temperature scaling or velocity coarsening to a grid.
 pub fn convert(grid: &mut Grid, export: &Export) {
     if grid.name == "temperature" && export.temperature == TemperatureUnit::Scaled {
         grid.map_values(|kelvin| kelvin / SCALED_KELVIN);
@@ -33,7 +33,7 @@ pub fn convert(grid: &mut Grid, export: &Export) {
     }
 }
 
-/// With voxels twice as wide, each the mean of the active ones that it covers.
+/// Downsamples by two: each coarse voxel is the mean of the active voxels that it covers.
 fn halved(fine: &Grid) -> Grid {
     let topology = Topology::new(fine.topology.coords().iter().map(|coord| coord >> 1).collect());
     let blocks = par::map(topology.len(), |block| {

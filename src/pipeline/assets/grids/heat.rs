@@ -1,4 +1,4 @@
-//! A volume's temperature in kelvin, whatever scale its file has.
+//! Converts an imported temperature grid to kelvin, and warns of scales that look wrong.
 
 use super::{VolumeFile, names};
 use crate::error::Result;
@@ -7,11 +7,12 @@ use crate::optics::{BLACKBODY, COLDEST_GLOW, HOTTEST_GLOW, luminance};
 use crate::render;
 use crate::scene::foreign::{FLAME_KELVIN, Listing, Wanted};
 
-/// Solvers' own scales stay far below this, and air in kelvin is well above it.
+/// A grid that peaks above this is taken to be in kelvin. Solvers' unitless scales stay far below
+/// it.
 const LEAST_KELVIN: f32 = 150.0;
-/// No flame is so hot, so a scale that leads here is wrong.
+/// Hotter than any flame: a mapping that reaches this is wrong.
 const ABSURD_KELVIN: f32 = 10_000.0;
-/// After exposure, a flame of this luminance is plain white.
+/// Luminance after exposure above which a flame clips to white.
 const BURNT_OUT: f64 = 1000.0;
 const KEY: &str = "temperature_grid";
 const INSPECT: &str = "`flashpot inspect FILE --scene` suggests the keys";
@@ -25,20 +26,22 @@ pub fn is_kelvin(grid: &Grid, peak: f32) -> bool {
     peak >= LEAST_KELVIN || matches!(grid.text("unit"), Some("K" | "1000 K"))
 }
 
-/// As `temperature_range` does it.
+/// Maps 0 to 1 linearly onto `temperature_range`. Empty voxels stay 0.
 pub fn ranged(value: f32, [low, high]: [f32; 2]) -> f32 {
     if value > 0.0 { low + value * (high - low) } else { 0.0 }
 }
 
 impl VolumeFile<'_> {
-    /// Times `temperature_scale` it is in kelvin. `None` unless it glows.
+    /// The temperature grid, which is in kelvin once multiplied by `temperature_scale`. `None` if
+    /// it emits no light.
     pub(super) fn temperature(&self, index: usize) -> Result<Option<Grid>> {
         let volume = self.volume;
         let Some(name) = self.temperature_name()? else { return Ok(None) };
         let mut grid = self.companion(name, index, 1)?;
         let (peak, scale) = (peak(&grid), volume.look.temperature_scale as f32);
         let is_kelvin = is_kelvin(&grid, peak);
-        // A preset's range is meant for its flame, not for a temperature that is named in its place.
+        // A preset's range is meant for its flame grid, so skip it for another grid that is in
+        // kelvin already.
         let presets =
             (volume.has_preset && (name == "flame" || !is_kelvin)).then_some(FLAME_KELVIN);
         let range = volume.temperature_range.or(presets).map(|range| range.map(|it| it as f32));
@@ -48,7 +51,8 @@ impl VolumeFile<'_> {
 
         let hottest = scale * range.map_or(peak, |range| ranged(peak, range));
         let is_scaled = range.is_some() || scale != 1.0;
-        // A scene may well map 0 to 1 onto a plasma's kelvin.
+        // Mapping 0 to 1 onto a plasma's temperature is legitimate, so warn only if the grid goes
+        // well beyond 1.
         let is_inflated = peak > 2.0 && (hottest > 1.5 * peak || hottest > HOTTEST_GLOW);
         if hottest > ABSURD_KELVIN && is_inflated {
             self.warn(
@@ -126,12 +130,13 @@ impl VolumeFile<'_> {
         name.filter(|name| self.unused_peak(name) > COLDEST_GLOW)
     }
 
-    /// A fault in a grid that nothing uses is no error.
+    /// The peak of a grid that the scene does not use. A decoding error there is ignored and gives
+    /// 0.
     fn unused_peak(&self, name: &str) -> f32 {
         self.companion(name, 0, 1).map_or(0.0, |grid| peak(&grid))
     }
 
-    /// Whatever the frame's exposure and emission are.
+    /// Whether gas this hot clips to white even at the shot's lowest exposure and emission.
     fn burns_out(&self, kelvin: f32) -> bool {
         let least =
             |values: &mut dyn Iterator<Item = &f64>| values.copied().fold(f64::MAX, f64::min);

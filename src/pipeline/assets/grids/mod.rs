@@ -1,4 +1,4 @@
-//! Finding the smoke, the fire and the flow among the grids of another program's VDB.
+//! Finds the density, temperature and velocity among the grids of another program's VDB.
 
 mod heat;
 mod names;
@@ -60,7 +60,7 @@ impl<'a> VolumeFile<'a> {
         namesakes.enumerate().map(piece).collect()
     }
 
-    /// Blur, detail and smoothing work on voxels.
+    /// Turns constant tiles into voxels where motion blur, detail or smoothing will sample them.
     fn expand_tiles(&self, piece: &mut Piece) {
         let look = &self.volume.look;
         let is_refined = look.detail.is_some() || look.interpolation == Sampling::Smooth;
@@ -83,7 +83,8 @@ impl<'a> VolumeFile<'a> {
         self.shot.scene.picture.as_ref().is_some_and(Picture::needs_flow)
     }
 
-    /// `None`, with a warning of the `outcome`, if only other files of the sequence have it.
+    /// The grid of that name. If only other frames have it, warns of the `outcome` and returns
+    /// `None`.
     fn named(&self, name: &str, key: &str, outcome: &str) -> Result<Option<&'a Entry<'a>>> {
         let has = |listing: &Listing| listing.iter().any(|grid| grid.0 == name);
         match inputs::find(self.archive, name) {
@@ -109,8 +110,8 @@ impl<'a> VolumeFile<'a> {
         }
     }
 
-    /// Whether other files of the sequence have what this one lacks. One warning then names all that
-    /// lack it.
+    /// Whether other files of the sequence have `what` this one lacks. If so, one warning covers
+    /// all the files that lack it.
     fn is_gap(&self, key: &str, what: &str, outcome: &str, has: impl Fn(&Listing) -> bool) -> bool {
         let (import, listings) = (&self.volume.import, self.listings());
         if !listings.iter().any(|(_, listing)| has(listing)) {
@@ -134,7 +135,8 @@ impl<'a> VolumeFile<'a> {
         true
     }
 
-    /// Of every file of the sequence. A frame alone must fare as it does in the whole shot.
+    /// The grids of every file in the sequence, so that a frame rendered alone behaves as it does
+    /// in the whole shot.
     fn listings(&self) -> &[(i64, Listing)] {
         self.volume.listings.get_or_init(|| {
             let files = sequence::files(&self.shot.beside(&self.volume.import.file));
@@ -142,14 +144,15 @@ impl<'a> VolumeFile<'a> {
         })
     }
 
-    /// The grid that goes with the density of this index among its namesakes.
+    /// Decodes the `index`-th grid called `name`, or the last if there are fewer. It pairs with the
+    /// `index`-th density.
     fn companion(&self, name: &str, index: usize, channels: usize) -> Result<Grid> {
         let namesakes = self.archive.entries.iter().filter(|entry| entry.name == name);
         let entry = namesakes.take(index + 1).last().ok_or_else(|| self.no_such_grid(name))?;
         inputs::decode(entry, channels)
     }
 
-    /// It names the whole sequence, so `problem` must be the same on every frame.
+    /// Warns once for the whole sequence, so `problem` must have the same text on every frame.
     fn warn(&self, key: &str, problem: &str, help: &str) {
         let file = self.shot.beside(&self.volume.import.file);
         let warning = format!("{}: {problem}\n  help: {help}", file.display());
@@ -157,7 +160,7 @@ impl<'a> VolumeFile<'a> {
     }
 }
 
-/// `None` if the file cannot be read.
+/// Lists a file's grids without decoding them. `None` if the file cannot be read.
 fn list(path: &Path) -> Option<Listing> {
     files::admit_file(path).ok()?;
     vdb::list(&mut BufReader::new(File::open(path).ok()?))

@@ -8,12 +8,12 @@ pub const FLAME: [&str; 7] =
     ["flame", "flames", "fire", "heat", "burn", "burn_rate", "combustion_rate"];
 pub const TEMPERATURE: [&str; 2] = ["temperature", "temp"];
 
-/// Without its case, Bifrost's prefix, and the suffix of Mantaflow's upres grids.
+/// Normalises a grid's name: lower case, without Bifrost's prefix or Mantaflow's up-res suffix.
 pub fn plain(name: &str) -> String {
     name.to_lowercase().trim_start_matches("voxel_").trim_end_matches("_noise").into()
 }
 
-/// The one that comes first among the `usual`.
+/// The name that matches the earliest entry of `usual`.
 pub fn best<'a>(names: impl IntoIterator<Item = &'a str>, usual: &[&str]) -> Option<&'a str> {
     let ranked = names.into_iter().filter_map(|name| {
         let rank = usual.iter().position(|usual| *usual == plain(name))?;
@@ -40,7 +40,8 @@ pub enum Velocity<'a> {
 }
 
 impl<'a> Velocity<'a> {
-    /// By the name of a vector grid, of one of three components, or of what they have in common.
+    /// Finds a velocity by the name of a vector grid, of one component grid, or of the components'
+    /// common stem.
     pub fn named(listing: &'a Listing, name: &str) -> Option<Self> {
         Self::find(listing, |stem| stem == name).or_else(|| {
             let (own, _) =
@@ -64,7 +65,8 @@ impl<'a> Velocity<'a> {
             scalars(listing)
                 .find(|name| component(name).is_some_and(|it| it.1 == axis && is_it(it.0)))
         });
-        // Alone, `density` is not the y of `densit`.
+        // A lone component needs a separator, or `density` would parse as the y component of
+        // `densit`.
         let is_sure = match found.iter().flatten().collect::<Vec<_>>()[..] {
             [] => false,
             [only] => only[..only.len() - 1].ends_with(['.', '_']),

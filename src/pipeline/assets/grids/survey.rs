@@ -1,4 +1,4 @@
-//! The keys and the exposure that show an unknown cache, for `inspect --scene`.
+//! Measures an unknown VDB cache and suggests a look and an exposure, for `inspect --scene`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,27 +16,30 @@ use crate::pipeline::assets::{inputs, sequence};
 use crate::scene::foreign::{FLAME_KELVIN, Preset, Up, numbered};
 use crate::scene::picture::Look;
 
-/// Beside the file itself, up to this many others of its sequence are read, within about this many bytes.
+/// Limits on the other frames of the sequence that are sampled: their number, and roughly their
+/// bytes.
 const MORE_FILES: u64 = 4;
 const MORE_BYTES: u64 = 1 << 29;
-/// Optical depths across a volume that show as smoke, and that which others are scaled to.
+/// The optical depths across a volume that read as smoke. One outside this range is scaled to
+/// `CHOSEN_DEPTH`.
 const SEEN_AS_SMOKE: std::ops::Range<f64> = 2.0..200.0;
 const CHOSEN_DEPTH: f64 = 8.0;
-/// Around a fire the smoke is thinner, or it would hide it.
+/// The same for smoke around a fire, which must be thinner so as not to hide it.
 const SEEN_THROUGH: std::ops::Range<f64> = 1.0..8.0;
 const FIRE_DEPTH: f64 = 3.0;
 /// A flame grid that peaks within this is on a scale from 0 to 1.
 const UNIT_PEAK: std::ops::Range<f32> = 0.8..1.2;
-/// The luminance after exposure of the fire's bright parts. The filmic view keeps its colour.
+/// Target luminance of the fire's bright parts after exposure. The filmic view still keeps their
+/// colour.
 const FIRE_SHOWN: f64 = 8.0;
-/// The most by which the hottest gas may be brighter than that, should the smoke uncover it.
+/// Largest ratio of the hottest gas's luminance to that target, in case the smoke uncovers it.
 const HIDDEN_CORE: f64 = 32.0;
-/// Beyond these the daylight or the fire would leave the range of the EXR's halves.
+/// Exposure limits in stops. Beyond them the daylight or the fire leaves the range of half floats.
 const STOPS: [f64; 2] = [-8.0, 10.0];
 const MOST_RAYS: usize = 256;
 const MOST_STEPS: f64 = 1024.0;
 
-/// How to show a cache.
+/// Suggested scene settings for a cache.
 pub struct SuggestedLook {
     pub preset: Option<Preset>,
     pub up: Up,
@@ -44,11 +47,11 @@ pub struct SuggestedLook {
     /// A flame that burns where there is no smoke is drawn as a medium of its own.
     pub clean_flame: Option<Medium>,
     pub fire: Option<Fire>,
-    /// A temperature on the solver's own scale that is taken to drive buoyancy only.
+    /// Name of a unitless temperature grid that is taken to drive buoyancy only, and not to glow.
     pub buoyancy: Option<String>,
-    /// Of boxes around the media, with Z up.
+    /// Corners of the media's bounding boxes, with Z up.
     pub corners: Vec<DVec3>,
-    /// By which to darken the picture.
+    /// Stops by which to darken the picture.
     pub stops: f64,
     /// Dims a fire that is too bright for any exposure.
     pub emission: Option<f64>,
@@ -56,7 +59,7 @@ pub struct SuggestedLook {
 
 pub struct Medium {
     pub grid: String,
-    /// Without them, the preset's or the default ones.
+    /// `None` keeps the preset's value or the default.
     pub density_scale: Option<f64>,
     pub albedo: Option<f64>,
 }
@@ -64,30 +67,32 @@ pub struct Medium {
 pub struct Fire {
     pub grid: String,
     pub peak: f32,
-    /// `None` if it is in kelvin.
+    /// The suggested `temperature_range`. `None` if the grid is in kelvin.
     pub range: Option<[f64; 2]>,
 }
 
-/// What the sampled files hold under one name.
+/// Statistics of the grids of one name over the sampled files.
 #[derive(Default)]
 struct Measures {
-    /// Its place in the first file that has it.
+    /// Index of the grid in the first file that has it.
     order: usize,
     peak: f32,
     is_kelvin: bool,
     is_extinction: bool,
-    /// The optical depth across it in the file that has the most of it, and how much that is.
+    /// Typical optical depth across the grid, in the file where its volume integral, `amount`, is
+    /// largest.
     depth: f64,
     amount: f64,
     corners: Vec<DVec3>,
 }
 
-/// `toward_camera` has Z up. `None` if there is nothing to see.
+/// Suggests settings for the cache at `path`. `toward_camera` has Z up. `None` if every grid is
+/// empty.
 pub fn suggested_look(path: &Path, creator: &str, toward_camera: DVec3) -> Option<SuggestedLook> {
     let files = samples(path);
     let mut grids = BTreeMap::new();
     for file in &files {
-        // A neighbour that is damaged is for the render to report.
+        // Skip a damaged frame here: the render will report it.
         inputs::with_archive(file, |archive| {
             measure(archive, &mut grids);
             Ok(())
@@ -138,7 +143,8 @@ pub fn suggested_look(path: &Path, creator: &str, toward_camera: DVec3) -> Optio
         smoke: Medium {
             grid: smoke.into(),
             density_scale: is_scaled.then(|| rounded(chosen / measures.depth)),
-            // Only what absorbs glows.
+            // Emission is proportional to absorption (Kirchhoff's law), so a fire's smoke needs a
+            // low albedo.
             albedo: (fire.is_some() && preset.is_none()).then_some(0.5),
         },
         clean_flame: None,
@@ -174,7 +180,7 @@ pub fn suggested_look(path: &Path, creator: &str, toward_camera: DVec3) -> Optio
     Some(suggested_look)
 }
 
-/// To two figures.
+/// Rounds to two significant figures.
 pub fn rounded(number: f64) -> f64 {
     format!("{number:.1e}").parse().unwrap_or(number)
 }
@@ -200,7 +206,7 @@ fn samples(path: &Path) -> Vec<PathBuf> {
 }
 
 fn measure(archive: &Archive, grids: &mut BTreeMap<String, Measures>) {
-    // The amount and the volume under each name.
+    // For each name, the integral of the values and the active volume.
     let mut sums: BTreeMap<&str, [f64; 2]> = BTreeMap::new();
     for (order, entry) in archive.entries.iter().enumerate() {
         let is_scalar = entry.channels() == Some(1);
@@ -228,11 +234,11 @@ fn measure(archive: &Archive, grids: &mut BTreeMap<String, Measures>) {
     }
 }
 
-/// A line of sight through a hot voxel.
+/// A camera ray through a hot voxel, sampled for metering.
 struct Ray {
-    /// In metres.
+    /// Distance between samples, in metres.
     step: f64,
-    /// The smoke, the flame and the kelvin, from the camera on.
+    /// Smoke density, flame density and kelvin at each sample, nearest to the camera first.
     samples: Vec<[f32; 3]>,
     smoke_at_hot_spot: f32,
 }
@@ -281,7 +287,8 @@ fn rays(archive: &Archive, media: [&str; 2], fire: &Fire, toward: DVec3) -> Resu
 }
 
 impl SuggestedLook {
-    /// Meters the glow that escapes along the rays, on the frame where it is brightest.
+    /// The exposure in stops, from the 90th percentile of the rays' emitted light on the brightest
+    /// frame.
     fn exposure(&self, fire: &Fire, look: &Look, frames: &[Vec<Ray>]) -> f64 {
         let glow = |kelvin: f32| f64::from(luminance(BLACKBODY.radiance(kelvin)));
         let media = [Some(&self.smoke), self.clean_flame.as_ref()].map(|medium| {

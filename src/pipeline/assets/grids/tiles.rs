@@ -9,15 +9,15 @@ use rayon::prelude::*;
 use crate::frame::{Grid, Tile};
 use crate::grid::{Block, Mask, SIDE, Topology, coords_within};
 
-/// Tiles may always become this many blocks: 128 MB for each channel.
+/// Number of blocks that tiles may always expand to: 128 MB for each channel.
 const MOST_BLOCKS: usize = 1 << 16;
-/// And as many more for each block of the smoke.
+/// Further blocks allowed for each block of the density grid.
 const PER_BLOCK: usize = 8;
-/// In voxels of the smoke. Interpolation and `detail` look no further from it.
+/// How far interpolation and `detail` sample outside the smoke, in its voxels.
 const MARGIN: f64 = 6.0;
 const TILE_SIDES: [i32; 3] = [8, 128, 4096];
 
-/// Returns whether they were few enough.
+/// Expands all active tiles. Returns `false`, and changes nothing, if that takes too many blocks.
 pub fn expand_all(grid: &mut Grid) -> bool {
     let Some(tiles) = expandable(grid) else { return false };
     if !tiles.is_empty() {
@@ -27,15 +27,15 @@ pub fn expand_all(grid: &mut Grid) -> bool {
     true
 }
 
-/// The active ones, unless they would make too many blocks.
+/// The active tiles, or `None` if they would make too many blocks.
 fn expandable(grid: &Grid) -> Option<Vec<Tile>> {
     let tiles: Vec<Tile> = grid.tiles.iter().filter(|tile| tile.active).copied().collect();
     let count: u64 = tiles.iter().map(|tile| ((tile.side / SIDE) as u64).pow(3)).sum();
     (count <= (MOST_BLOCKS + grid.topology.len()) as u64).then_some(tiles)
 }
 
-/// Keeps of the large tiles only what lies near the smoke. Returns whether that was little enough, and
-/// else changes nothing.
+/// Expands tiles near the smoke and drops the rest. Returns `false`, and changes nothing, if that
+/// takes too many blocks.
 pub fn expand_near(grid: &mut Grid, smoke: &Grid) -> bool {
     !grid.tiles.iter().any(|tile| tile.active) || fill_near(grid, smoke, None)
 }
@@ -67,7 +67,7 @@ fn fill_near(grid: &mut Grid, smoke: &Grid, background: Option<[f32; 3]>) -> boo
     true
 }
 
-/// On the lattice of `grid`. `None` if they are too many.
+/// Coordinates of the blocks of `grid` within `MARGIN` of the smoke. `None` if they are too many.
 fn blocks_near(grid: &Grid, smoke: &Grid) -> Option<Vec<IVec3>> {
     let to_grid = grid.index_to_world.inverse() * smoke.index_to_world;
     let tiles = expandable(smoke).into_iter().flatten().map(|tile| (tile.origin, tile.side));
@@ -81,7 +81,7 @@ fn blocks_near(grid: &Grid, smoke: &Grid) -> Option<Vec<IVec3>> {
     let boxes: Vec<[IVec3; 2]> = boxes.collect();
     let most = MOST_BLOCKS + PER_BLOCK * smoke.topology.len();
     let count = |[low, high]: &[IVec3; 2]| (high - low + 1).as_dvec3().element_product();
-    // Neighbours' boxes overlap.
+    // Neighbouring boxes overlap, so this sum may count a block 27 times.
     if boxes.iter().map(count).sum::<f64>() > 27.0 * most as f64 {
         return None;
     }
@@ -97,7 +97,7 @@ fn blocks_of(tile: &Tile) -> impl Iterator<Item = IVec3> + use<> {
     coords_within(first, first + (tile.side / SIDE - 1))
 }
 
-/// The constant blocks take the place of all tiles.
+/// Replaces all of the grid's tiles with these constant blocks.
 fn add(grid: &mut Grid, blocks: HashMap<IVec3, [f32; 3]>) {
     let old = grid.topology.clone();
     let all = Topology::new(old.coords().iter().chain(blocks.keys()).copied().collect());

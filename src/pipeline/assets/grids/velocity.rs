@@ -1,4 +1,4 @@
-//! A volume's velocity as one grid of vectors in voxels, however its file has it.
+//! Reads a volume's velocity as one vector grid, whether the file has that or three scalar grids.
 
 use std::sync::Arc;
 
@@ -88,8 +88,8 @@ impl VolumeFile<'_> {
     }
 }
 
-/// One grid from the three components. Staggered ones, which lie on the faces of cells, are
-/// interpolated to the centres. `None` unless their voxels are alike.
+/// Merges three component grids. Staggered (MAC) components are interpolated to cell centres.
+/// `None` if their voxels differ in size or orientation.
 pub fn merged(components: [Option<Grid>; 3]) -> Option<Grid> {
     let present = || components.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?)));
     let first = present().next()?.1.index_to_world;
@@ -98,7 +98,8 @@ pub fn merged(components: [Option<Grid>; 3]) -> Option<Grid> {
     if !present().all(|(_, grid)| is_parallel(from_first(grid))) {
         return None;
     }
-    // Along each axis, the other components lie level with the centres.
+    // A staggered component is offset only along its own axis, so the other two give the cell
+    // centre on that axis.
     let centre = DVec3::from([0, 1, 2].map(|axis| {
         let other = present().find(|(at, _)| *at != axis);
         other.map_or(0.0, |(_, grid)| from_first(grid).translation[axis])

@@ -26,15 +26,15 @@ const MOST_TASKS: usize = 1000;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Farm {
-    /// The `flashpot` command, where the farm's machines find it. Without it, this program.
+    /// Path of `flashpot` on the farm's machines. The default is this program's path.
     pub program: Option<PathBuf>,
-    /// Without it, 1, or as many as keep a shot to 1000 tasks.
+    /// Frames in each render task. The default is the fewest that keep a shot to 1000 tasks.
     pub frames_per_task: Option<NonZeroU32>,
     /// The longest that a job may run.
     pub seconds: Option<NonZeroU64>,
     /// The memory of each job.
     pub mebibytes: Option<NonZeroU64>,
-    /// Only Slurm has these.
+    /// The Slurm partition. Other schedulers ignore it.
     pub partition: Option<String>,
 }
 
@@ -42,7 +42,7 @@ pub struct Farm {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Scheduler {
-    /// Whoever reads the Open Job Description template.
+    /// Any scheduler that reads the Open Job Description template.
     OpenJd,
     /// Slurm, once the user runs the script that submits them.
     Slurm,
@@ -102,7 +102,7 @@ impl Farm {
     }
 }
 
-/// A name under `farm/`, and the text.
+/// A file's name under `farm/`, and its text.
 type JobFile = (String, String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -125,16 +125,17 @@ impl Step {
 
 struct Plan<'a> {
     farm: &'a Farm,
-    /// For the scheduler's lists, in characters that none takes for markup.
+    /// The job's name, reduced to characters that no scheduler treats as markup.
     name: String,
     /// These three are absolute, as a job starts in some other folder.
     program: String,
     scene: String,
     output: String,
-    /// The user's other flags, each one argument. `--force` would make a job unsafe to rerun.
+    /// The user's other flags, one argument each. `--force` is left out: it would make a job unsafe
+    /// to rerun.
     flags: Vec<String>,
     threads: Option<NonZeroUsize>,
-    /// Each waits for the one before it.
+    /// Each step waits for the one before it.
     steps: Vec<Step>,
     frames: RangeInclusive<u32>,
     frames_per_task: u32,
@@ -186,7 +187,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// As `--frames` takes them.
+/// Formats a range as `--frames` takes it.
 fn span(frames: &RangeInclusive<u32>) -> String {
     format!("{}-{}", frames.start(), frames.end())
 }

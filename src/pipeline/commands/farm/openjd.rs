@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::{JobFile, MOST_TASKS, Plan, Step, span};
 use crate::error::{Error, Result};
 
-/// The specification allows 50 job parameters, and three are the places.
+/// The specification allows 50 job parameters. The program, the scene and the output take three.
 const MOST_FLAGS: usize = 47;
-/// Characters in the value of one.
+/// The specification's limit on a parameter's value, in characters.
 const LONGEST_VALUE: usize = 1024;
 
 pub fn template(plan: &Plan) -> Result<JobFile> {
@@ -18,13 +18,13 @@ pub fn template(plan: &Plan) -> Result<JobFile> {
             plan.frames_per_task
         )));
     }
-    // The user's text is in parameters, whose values are never searched for {{ }}. They are
-    // strings, as the default of a path may not lead out of the template's folder.
+    // User text goes in parameters, whose values are not expanded for `{{ }}`. They are STRING and
+    // not PATH, because a PATH's default may not leave the template's folder.
     let places = [("Program", &plan.program), ("Scene", &plan.scene), ("Output", &plan.output)];
     let mut parameters = places.map(|(name, text)| (name.to_owned(), text)).to_vec();
     let mut flags = Vec::new();
     for (number, flag) in (1..).zip(&plan.flags) {
-        // Where there are too many, a flag that holds no markup is an argument as it stands.
+        // Past the limits on parameters, a flag without markup is passed as a literal argument.
         let is_plain =
             !(flag.contains("{{") || flag.contains("}}") || flag.contains(char::is_control));
         let is_long = flag.chars().count() > LONGEST_VALUE;

@@ -37,7 +37,7 @@ submit() {
 /// Slurm's default `MaxArraySize`.
 const USUAL_ARRAY_SIZE: usize = 1001;
 
-/// The last one submits the others.
+/// A script for each step, and last `submit.sh`, which submits them.
 pub fn scripts(plan: &Plan, listener: Listener) -> Result<Vec<JobFile>> {
     let is_name = |name: &str| {
         !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.,".contains(c))
@@ -63,7 +63,7 @@ pub fn scripts(plan: &Plan, listener: Listener) -> Result<Vec<JobFile>> {
     let (mut submit, mut files) = (SUBMIT.to_owned(), Vec::new());
     for &step in &plan.steps {
         let name = format!("{}.sh", step.name());
-        // Slurm looks for patterns in the whole of a log's path, even in the working folder's part.
+        // Slurm expands `%` anywhere in a log's path, even in the working directory's part.
         let log = format!("--output={}/{}", directory.replace('%', "%%"), log(step, "%a"));
         let start = format!("--chdir={directory}");
         submit += &line(["submit", &start, &log, &format!("{directory}/{name}")])?;
@@ -79,7 +79,7 @@ fn line<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<String> {
         .map_err(|cause| Error::input(format!("{cause}\n  help: remove it from the flags")))
 }
 
-/// From the folder of the scripts.
+/// A job's log file, relative to the scripts' folder.
 pub fn log(step: Step, task: &str) -> String {
     match step {
         Step::Render => format!("logs/render-{task}.log"),
@@ -127,7 +127,7 @@ pub fn submit(plan: &Plan, script: &Path) -> Result<Vec<(Step, String)>> {
     Ok(plan.steps.iter().copied().zip(ids.lines().map(String::from)).collect())
 }
 
-/// What a command prints, or else why it failed.
+/// Runs a command. Returns its standard output, or its standard error if it fails.
 pub fn output(command: &mut Command) -> std::result::Result<String, String> {
     let done = command.output().map_err(|cause| cause.to_string())?;
     let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();

@@ -1,5 +1,5 @@
-//! Waiting for Slurm's jobs, and saying which failed. It asks only `squeue`, as not every cluster
-//! keeps accounts.
+//! Waits for Slurm's jobs and reports those that failed. It polls only `squeue`, as not every
+//! cluster has accounting for `sacct`.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -9,9 +9,9 @@ use super::{Plan, Step, slurm, span};
 use crate::error::{Error, Result};
 use crate::event::{Event, Listener};
 
-/// Slurm forgets a job five minutes after its end, unless told otherwise.
+/// Longest polling interval. By default Slurm forgets a job five minutes after it ends.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// In a row. A controller may be away for some minutes while it restarts.
+/// Consecutive `squeue` failures to tolerate: a controller may take minutes to restart.
 const MOST_REFUSALS: usize = 20;
 const MOST_REPORTED: usize = 10;
 
@@ -92,8 +92,8 @@ fn report_progress(plan: &Plan, states: &States, listener: Listener) {
     }
 }
 
-/// The last job runs only after all the others succeed. After a failure, later steps are cancelled
-/// and have nothing to tell.
+/// Success if the last job completed, as it runs only after all the others succeed. Otherwise
+/// reports the first step that failed: later ones were merely cancelled.
 fn verdict(plan: &Plan, states: &States) -> Result<()> {
     if states.is(Step::Finish, None, DONE) {
         return Ok(());

@@ -15,9 +15,9 @@ use crate::scene::figure::{ColourMap, Direction};
 use crate::store::Sequence;
 
 const SPEEDS: [&str; 4] = ["vx", "vy", "vz", "speed"];
-/// Samples along a side, or along a line.
+/// Limit on the samples along a slice's side or a profile's line.
 const MOST_SAMPLES: f64 = 1024.0;
-/// The plane reaches this share of the data's size beyond them.
+/// Margin around the data in a slice, as a fraction of their size.
 const MARGIN: f64 = 0.06;
 
 /// One frame of one quantity.
@@ -26,10 +26,10 @@ struct Field {
     grid: Grid,
     /// The value where the grid has none: that of the still air.
     ambient: Vec3A,
-    /// The box of the smoke and the heat, and their middle.
+    /// Bounding box of the data, and the smoke's centroid.
     bounds: [DVec3; 2],
     centre: DVec3,
-    /// If so, those two mean nothing.
+    /// If set, `bounds` and `centre` are meaningless.
     is_empty: bool,
 }
 
@@ -59,7 +59,7 @@ impl Job<'_> {
         self.choose("field", "field", self.keys.field.as_deref(), &names).map(drop)
     }
 
-    /// The one that the figure is laid out around.
+    /// The field that the figure plots. An empty frame is an error.
     fn main_field(&self, frame: u32) -> Result<Field> {
         let field = self.field(frame, self.keys.field.as_deref())?;
         if field.is_empty {
@@ -305,12 +305,12 @@ impl Job<'_> {
     }
 }
 
-/// The axes across and up, for a view along one.
+/// The horizontal and vertical axes of a view along the given axis.
 pub fn plane_of(along: usize) -> [usize; 2] {
     [[1, 2], [0, 2], [0, 1]][along]
 }
 
-/// With a margin, and neither much taller nor much wider than the paper can take.
+/// Adds a margin to a rectangle, and limits its aspect ratio to suit a page.
 fn framed([low, high]: [DVec2; 2]) -> [DVec2; 2] {
     let size = (high - low) * (1.0 + 2.0 * MARGIN);
     let size = size.max(DVec2::new(size.y / 1.3, size.x / 1.6));
@@ -323,7 +323,7 @@ fn bounds_of(grid: &Grid) -> Option<[DVec3; 2]> {
     Some([a.min(b), a.max(b)])
 }
 
-/// Weighed by the values.
+/// The centroid, weighted by the magnitude of the values.
 fn centre_of(grid: &Grid) -> Option<DVec3> {
     let blocks = grid.topology.coords().iter().zip(&grid.channels[0]);
     let voxels = blocks.flat_map(|(coord, block)| {

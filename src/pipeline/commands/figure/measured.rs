@@ -66,7 +66,7 @@ pub fn overlay(
     Ok(note)
 }
 
-/// In the axis's unit, with NaN where they are missing.
+/// A column's values, with NaN for missing ones. Its unit must be the axis's.
 fn values(column: &Column, axis: &Axis, note: &mut String) -> Result<Vec<f64>> {
     let (numbers, unit) = (column.numbers()?, split_unit(&column.title).1);
     let synonym = SYNONYMS.iter().find(|(_, others)| others.contains(&&*unit.to_lowercase()));
@@ -77,7 +77,7 @@ fn values(column: &Column, axis: &Axis, note: &mut String) -> Result<Vec<f64>> {
             column.title, axis.unit
         )));
     }
-    // -999 is a mark only where it stands far from the other values.
+    // A sentinel such as -999 means "missing" only if it lies far below the other values.
     let others = numbers.iter().filter(|&&number| !is_sentinel(number));
     let least = others.fold(0.0, |least: f64, &number| least.min(number));
     let is_mark = |number: f64| number <= -999.0 && number < 2.0 * least && is_sentinel(number);

@@ -25,7 +25,7 @@ struct Job<'a> {
     shot: &'a Shot,
     name: &'a str,
     keys: &'a Figure,
-    /// Those asked for, as far as the simulation has got.
+    /// The requested frames, cut off where the simulation has got to.
     frames: RangeInclusive<u32>,
     listener: Listener<'a>,
 }
@@ -33,7 +33,7 @@ struct Job<'a> {
 /// The drawing and the rows of its data.
 type Output = (Drawing, Vec<Vec<String>>);
 
-/// Finds what can be known to be wrong with the scene's figures before there is a cache.
+/// Validates the scene's figures as far as is possible without a cache.
 pub fn check(shot: &Shot) -> Result<()> {
     shot.scene.figures.iter().try_for_each(|(name, keys)| {
         let job = Job { shot, name, keys, frames: shot.frames.clone(), listener: &|_| () };
@@ -47,7 +47,7 @@ pub fn check(shot: &Shot) -> Result<()> {
     })
 }
 
-/// Returns the path of the SVG.
+/// Writes the figure's files, and returns the path of the SVG.
 pub fn make(shot: &Shot, name: &str, commit: CommitClaim, listener: Listener) -> Result<PathBuf> {
     let Some(keys) = shot.scene.figures.get(name) else {
         let names: Vec<&str> = shot.scene.figures.keys().map(String::as_str).collect();
@@ -103,7 +103,7 @@ impl Job<'_> {
         Ok((drawing, chart.rows()))
     }
 
-    /// In millimetres.
+    /// The figure's width in millimetres.
     fn width(&self) -> f64 {
         self.keys.width.map_or(85.0, |width| width.0)
     }
@@ -121,7 +121,7 @@ impl Job<'_> {
             })
     }
 
-    /// To four figures.
+    /// A frame's time as a label, to at least three significant figures.
     fn time_of(&self, frame: u32) -> String {
         let time = self.shot.scene.time.of_frame(frame);
         let decimals = if time == 0.0 { 0.0 } else { 2.0 - libm::log10(time.abs()).floor() };

@@ -16,7 +16,7 @@ use crate::scene::simulation::Simulation;
 const BINS: u32 = 30;
 const TRACKS: u32 = 24;
 
-/// The names of the sets of particles, each with the property that tells most about it.
+/// The name of each particle set, with the property that its histogram shows by default.
 fn sets(simulation: &Simulation) -> Vec<(&str, &str)> {
     let bursts = simulation
         .bursts
@@ -173,7 +173,8 @@ impl Job<'_> {
         Ok(flights.collect())
     }
 
-    /// From a burst's written paths if it has them, and else from frame to frame.
+    /// Particle trajectories: a burst's recorded paths if it has them, or else the positions in
+    /// each frame.
     fn tracks(&self, name: &str) -> Result<Vec<(String, Vec<DVec3>)>> {
         let bursts = self.shot.scene.simulation.iter().flat_map(|simulation| &simulation.bursts);
         let written =

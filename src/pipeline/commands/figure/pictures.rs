@@ -27,7 +27,7 @@ const MOST_MODES: u32 = 64;
 pub fn mode_count(keys: &Figure) -> usize {
     keys.count.map_or(TILES, |count| count.0.min(MOST_MODES)) as usize
 }
-/// Of a mode's picture, in pixels. It is drawn at twice that and shrunk.
+/// Width of a mode's picture in pixels. It is drawn at twice that, for antialiasing.
 const MODE_WIDTH: u32 = 560;
 
 impl Job<'_> {
@@ -119,7 +119,7 @@ impl Job<'_> {
     }
 }
 
-/// Each shape from afar, all at one scale, coloured by its displacement.
+/// An orthographic view of each mode shape, all at one scale and coloured by displacement.
 fn render_mode_shapes(shapes: &[Surface], toward: DVec3, colours: ColourMap) -> Vec<RgbImage> {
     let right = DVec3::Z.cross(toward).normalize_or(DVec3::X);
     let axes = glam::DMat3::from_cols(right, right.cross(toward), toward);

@@ -10,7 +10,7 @@ use crate::figure::{Axis, Chart, Panel, Series, Style, quantity};
 use crate::formats::table::{self, Column};
 use crate::pipeline::assets::inputs;
 
-/// What each kind of table is best known by, in order. The default plot has the first few found.
+/// Default columns for each kind of simulation. The plot takes the first set that `stats.csv` has.
 const MAIN: [&[&str]; 6] = [
     &["balloon.altitude", "balloon.temperature", "balloon.fuel"],
     &["solid.max_displacement", "solid.kinetic_energy", "solid.elastic_energy"],
@@ -49,7 +49,8 @@ impl Job<'_> {
             ys = main_columns(&titles);
         }
 
-        // Quantities of one unit share a panel, unless several things have them.
+        // Quantities with the same unit share a panel, unless one of them occurs for several
+        // objects.
         let count = |name: &str| ys.iter().filter(|y| quantity(y).name == name).count();
         let mut groups: Vec<(Axis, Vec<&str>)> = Vec::new();
         for (y, axis) in ys.iter().map(|y| (*y, quantity(y))) {
@@ -111,7 +112,7 @@ impl Job<'_> {
             stats(&self.shot.beside(run)).map_err(|error| self.at("runs", error))?;
         }
         self.keys.measured.iter().try_for_each(|file| {
-            // Which columns are wanted is not known yet, so only those of numbers are checked.
+            // The columns to plot are not known yet, so check only those that are mostly numbers.
             let checked = inputs::with_bytes(&self.shot.beside(file), |bytes| {
                 let is_numeric = |column: &&Column| {
                     2 * column.values.iter().filter(|value| value.is_nan()).count()
@@ -147,7 +148,7 @@ fn main_columns<'a>(titles: &[&'a str]) -> Vec<&'a str> {
     set.map_or(titles[..1].to_vec(), |set| set.iter().flat_map(matching).collect())
 }
 
-/// The parts of a column's name that tell it from the others.
+/// A legend label: the parts of a column's dotted name that differ from the others'.
 fn short_name(column: &str, others: &[&str]) -> String {
     let parts = column.split('.').enumerate();
     let telling = parts
@@ -156,7 +157,8 @@ fn short_name(column: &str, others: &[&str]) -> String {
     if name.is_empty() { "Flashpot".into() } else { name }
 }
 
-/// Such as "Energy" for the kinetic and the potential one.
+/// An axis label from the columns' common last word, such as "Energy" for kinetic and potential
+/// energy.
 fn common_ending(columns: &[&str]) -> String {
     let ending = |column: &str| quantity(column.rsplit('_').next().unwrap_or_default()).name;
     let first = ending(columns[0]);

@@ -1,4 +1,4 @@
-//! What `check` says: the work that a shot is, and a guess at its cost.
+//! The report of `check`: a shot's work, and estimates of its time, memory and disk space.
 
 mod picture;
 mod simulation;
@@ -21,9 +21,9 @@ use crate::sim::solid::Model;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Estimate {
-    /// From start to end, on the shot's threads.
+    /// Wall-clock time in seconds, on the shot's threads.
     pub seconds: f64,
-    /// Bytes at the peak.
+    /// Peak memory in bytes.
     pub memory: u64,
     /// Bytes in the output folder.
     pub disk: u64,
@@ -59,7 +59,7 @@ pub trait RenderInputs {
     fn memory_of_imports(&self) -> Result<f64>;
 }
 
-/// Of one stage. Seconds are those of one core.
+/// The cost of one stage: seconds on one core, and bytes of memory and disk.
 #[derive(Default)]
 struct Cost {
     seconds: f64,

@@ -1,4 +1,4 @@
-//! The cost of the simulate stage, and how much it leaves for the picture.
+//! Estimates the cost of the simulate stage, and the size of the cache that the renderer will load.
 
 use super::{Cost, SimulationInputs};
 use crate::formats::vdb::Summary;
@@ -9,16 +9,16 @@ use crate::scene::export::Precision;
 use crate::scene::simulation::GasSetup;
 use crate::sim::estimate::{Plumes, gas_speed};
 
-/// The moments at which the size of the gas is guessed.
+/// Number of times in the shot at which the gas's voxel count is estimated.
 const TIME_SAMPLES: usize = 16;
-/// Metres from one bounce of a photon to the next.
+/// A photon's assumed mean free path, in metres.
 const TYPICAL_PATH: f64 = 2.0;
-/// A burner's m/s over the voxels that gas may cross in a step.
+/// A burner's jet speed in m/s, divided by the CFL number.
 const FLAME_SPEED: f64 = 5.0;
 const BALLOON_TRIANGLES: f64 = 50e3;
 const CHECKPOINTS: f64 = 2.0;
 
-/// How many there are in an average frame, and in the fullest.
+/// A count of voxels or particles: its mean over the frames, and its peak.
 #[derive(Clone, Copy, Default)]
 pub struct Count {
     pub mean: f64,
@@ -31,7 +31,7 @@ impl From<f64> for Count {
     }
 }
 
-/// What the cache holds of a frame.
+/// What one frame of the cache gives the renderer to load.
 #[derive(Default)]
 pub struct Load {
     pub voxels: Count,
@@ -67,7 +67,7 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
     let stored = |rate: Rate| Rate { cache: rate.cache * share, ..rate };
     let has_usd = f64::from(settings.export.stage);
     let surface = Rate { usd: rates::TRIANGLE.usd * has_usd, ..rates::TRIANGLE };
-    // Of a large set of points the stage holds one in 2, 4, 8 or more.
+    // The USD export thins a large point set by a power of two.
     let sampled = |count: f64, rate: Rate| {
         let stride =
             (count as u64).div_ceil(settings.export.stage_points.0.into()).next_power_of_two();
@@ -120,7 +120,7 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
         let throttle = balloon.burner.iter().flat_map(|track| track.values());
         let burns = balloon.autopilot.is_some() || throttle.sum::<f64>() > 0.0;
         let voxels = if burns { rates::flame_voxels(balloon) } else { 0.0 };
-        // A flame remembers only its last second.
+        // Only the last second before a frame is simulated for a burner's flame.
         let steps = frame.min(1.0) * FLAME_SPEED / balloon.voxel_size;
         cost.add(voxels, stored(rates::BURNING_VOXEL), frames, steps);
         cost.add(BALLOON_TRIANGLES, surface, frames, 1.0);

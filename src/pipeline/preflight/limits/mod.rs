@@ -1,6 +1,6 @@
-//! Refusing work that the machine cannot hold, before any of it is allocated.
+//! Refuses work that cannot fit in memory, before any of it is allocated.
 //!
-//! Only what is sure to be needed counts here. Gas that grows later stops with a checkpoint.
+//! These are lower bounds. Gas that outgrows the memory later stops with a checkpoint.
 
 mod frame;
 
@@ -16,7 +16,7 @@ use crate::scene::simulation::{GasSetup, Simulation};
 use crate::sim::estimate::{Plumes, gas_speed};
 pub use frame::{admit_frame, memory_of_frame};
 
-/// In a frame of gas or liquid.
+/// Limit on the time steps in one frame of gas or liquid.
 pub const MOST_STEPS: f64 = 1e6;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,7 +62,8 @@ pub fn admit_within(shot: &Shot, work: Work, budget: u64) -> Result<()> {
     fit(shot, &pixels.collect::<Vec<_>>(), budget)
 }
 
-/// Blames the largest of needs that arise together.
+/// Fails if `needs`, which are held at the same time, exceed `budget` bytes. The error points at
+/// the largest.
 fn fit(shot: &Shot, needs: &[Need], budget: u64) -> Result<()> {
     let total: f64 = needs.iter().map(Need::bytes).sum();
     match needs.iter().max_by(|a, b| a.bytes().total_cmp(&b.bytes())) {
@@ -152,7 +153,8 @@ fn particles(simulation: &Simulation) -> Vec<Need<'_>> {
     pots.chain(liquids).chain(bursts).chain(solids).chain(flames).collect()
 }
 
-/// The share of the box around a shape that lies in it and is free, from a lattice of samples.
+/// The fraction of a shape's bounding box that is inside the shape and passes `is_free`, from a
+/// lattice of samples.
 fn filled_share(shape: &Shape, is_free: impl Fn(DVec3) -> bool) -> f64 {
     const SIDE: u32 = 12;
     let [low, high] = shape.extent();

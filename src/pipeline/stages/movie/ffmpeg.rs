@@ -6,17 +6,18 @@ use std::process::{Command, Output, Stdio};
 use crate::pipeline::shot::Shot;
 use crate::pipeline::stages::develop;
 
-/// Every build has it.
+/// The fallback encoder, which every build of ffmpeg has.
 pub const LAST_RESORT: &str = "mpeg4";
 
-/// H.264 wants even sides. The codes stay sRGB, and the tags say so.
+/// Pads to the even sides that H.264 needs. Pixel values stay sRGB, and are tagged as such.
 const FILTERS: &str = "pad=ceil(iw/2)*2:ceil(ih/2)*2,\
     scale=out_color_matrix=bt709:out_range=tv:flags=accurate_rnd+full_chroma_int,format=yuv420p,\
     setparams=range=tv:colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1";
 
-/// The best first, each with its quality: left to itself, any but the first aims at a fixed, low bit rate.
+/// Encoders in order of preference, with quality flags. Without the flags, all but the first
+/// default to a low bit rate.
 fn encoders(pixels_per_second: f64) -> [(&'static str, String); 3] {
-    // OpenH264 has no constant quality. A bit for each pixel is about a twelfth of the raw rate.
+    // OpenH264 has no constant-quality mode. One bit a pixel is about a twelfth of the raw rate.
     let bit_rate = pixels_per_second.clamp(1e6, 2e8) as u64;
     [
         ("libx264", "-crf 17".into()),
@@ -33,7 +34,7 @@ pub fn is_installed() -> bool {
     list_encoders().is_ok()
 }
 
-/// The movie and its encoder, or `None` without ffmpeg.
+/// The MP4's bytes and the encoder's name, or `None` if ffmpeg is not installed.
 pub fn encode(
     shot: &Shot,
     frames: &[u32],
@@ -49,12 +50,12 @@ pub fn encode(
     let attempt = |(name, quality): &(&'static str, String)| {
         run(shot, frames, size, &format!("-c:v {name} {quality}")).map(|movie| (movie, *name))
     };
-    // One that is listed may still fail: OpenH264 takes no large frame, and may be only a stub.
+    // A listed encoder may still fail: OpenH264 refuses large frames, and may be only a stub.
     let best = h264.iter().filter(|encoder| is_listed(encoder.0)).find_map(|at| attempt(at).ok());
     best.map_or_else(|| attempt(&last), Ok).map(Some)
 }
 
-/// Frames go through a pipe, so that no name of the user's reaches ffmpeg.
+/// Runs ffmpeg once. Frames go through a pipe, so that it never parses a file name of the user's.
 fn run(shot: &Shot, frames: &[u32], [width, height]: [u32; 2], codec: &str) -> io::Result<Vec<u8>> {
     let scratch = tempfile::tempdir()?;
     let [movie, log] = ["movie.mp4", "log"].map(|name| scratch.path().join(name));

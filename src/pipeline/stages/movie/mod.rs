@@ -23,12 +23,12 @@ const WIDEST_GIF: u32 = 640;
 /// A longer shot leaves frames out of its GIF.
 const MOST_GIF_FRAMES: f64 = 1000.0;
 
-/// Whether there are movies, once there are several frames.
+/// Whether the shot gets movies, provided that it has several frames.
 pub fn is_wanted(shot: &Shot) -> bool {
     shot.scene.picture.is_some() && shot.scene.develop.movie && !shot.folder.is_region
 }
 
-/// The GIF and the MP4, with their frames. `None` if there are to be no movies.
+/// The tasks for the GIF and the MP4, and their frames. `None` if there are to be no movies.
 pub fn tasks<'a>(records: &Records<'a>) -> Result<Option<([Task<'a>; 2], Vec<u32>)>> {
     let shown = if is_wanted(records.shot) { coverage::movie(records)? } else { Vec::new() };
     let frames = shown.iter().map(|(frame, _)| *frame).collect();
