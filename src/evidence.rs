@@ -18,6 +18,7 @@ pub enum Basis {
     Correlation,
 }
 
+/// How long a validation case takes, which decides where it runs.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum TestTier {
     /// Seconds, at its small size.

@@ -1,7 +1,9 @@
-//! Saving a world's changing values, and putting them back into one that is built from the same scene.
+//! Checkpoints: saves a world's changing state, and loads it into a world built from the same
+//! scene.
 //!
-//! One function does both, so the two cannot disagree. Any change to what is kept, or to its order,
-//! needs a new format of checkpoint, and a reader for the old one.
+//! As in Boost.Serialization, one function does both through an `Archive`, so the two cannot
+//! disagree. Any change to the saved fields or their order needs a new checkpoint format, and a
+//! reader for the old one.
 
 use std::collections::BTreeMap;
 
@@ -9,14 +11,15 @@ use glam::{DMat3, DVec3, IVec3, Vec3};
 
 use crate::grid::Block;
 
-/// Bytes that are gathered before they are handed on.
+/// Bytes to buffer before they are passed to the sink.
 const CHUNK: usize = 1 << 20;
 
+/// A byte stream that is being either written or read.
 pub struct Archive<'a>(Direction<'a>);
 
 enum Direction<'a> {
     Saving(Vec<u8>, &'a mut dyn FnMut(&[u8])),
-    /// What is left, or `None` once the bytes have turned out not to fit.
+    /// The unread bytes, or `None` after a mismatch.
     Loading(Option<&'a [u8]>),
 }
 
@@ -33,7 +36,7 @@ pub fn save(value: &mut impl Checkpoint, sink: &mut dyn FnMut(&[u8])) {
     }
 }
 
-/// Returns whether the bytes fitted. If not, the value is of no use.
+/// Returns whether the bytes matched the value's layout. If not, the value is left unusable.
 #[must_use]
 pub fn load(value: &mut impl Checkpoint, bytes: &[u8]) -> bool {
     let mut archive = Archive(Direction::Loading(Some(bytes)));
@@ -46,7 +49,7 @@ impl Archive<'_> {
         matches!(self.0, Direction::Loading(_))
     }
 
-    /// Notes a misfit unless `fits`.
+    /// Marks the load as failed unless `fits`.
     pub fn require(&mut self, fits: bool) {
         if !fits && let Direction::Loading(left) = &mut self.0 {
             *left = None;
@@ -59,7 +62,7 @@ impl Archive<'_> {
         value
     }
 
-    /// For what may be absent. `blank` makes the thing to load into.
+    /// Saves or loads an `Option`. `blank` constructs the value to load into.
     pub fn optional<T: Checkpoint>(
         &mut self,
         slot: &mut Option<T>,
@@ -73,7 +76,7 @@ impl Archive<'_> {
         slot.iter_mut().for_each(|value| value.checkpoint(self));
     }
 
-    /// For things whose number the scene fixes.
+    /// Saves or loads items in place. The scene fixes their number, which is only checked.
     pub fn each<'a, T: Checkpoint + 'a>(&mut self, items: impl IntoIterator<Item = &'a mut T>) {
         let mut count = 0usize;
         for item in items {
@@ -104,9 +107,10 @@ impl Archive<'_> {
     }
 }
 
-/// Keeps the fields in the first list. `fixed` are those whose number the scene fixes, and `skip`
-/// those that the scene gives or that each step works out anew. Every field must be named, so a new
-/// one cannot be forgotten. `then` runs last, with the whole value and the tape.
+/// Implements [`Checkpoint`] for a struct. The first list of fields is saved. `fixed` fields are
+/// collections whose length the scene fixes, and `skip` fields come from the scene or are
+/// recomputed in each step. Every field must be named, so a new one cannot be forgotten. `then`
+/// runs last, with the whole value and the archive.
 macro_rules! checkpoint {
     ($type:ty: $($kept:ident),* $(; fixed $($fixed:ident),+)? $(; skip $($skipped:ident),+)? $(; then $then:expr)?) => {
         impl $crate::sim::checkpoint::Checkpoint for $type {
@@ -121,7 +125,7 @@ macro_rules! checkpoint {
 }
 pub(super) use checkpoint;
 
-/// Keeps each type as another that holds all its values.
+/// Stores each type through a lossless conversion to another.
 macro_rules! checkpoint_as {
     ($($type:ty: $there:expr, $back:expr;)+) => {$(
         impl Checkpoint for $type {
@@ -157,7 +161,7 @@ macro_rules! checkpoint_numbers {
 
 checkpoint_numbers!(u8, u16, u32, u64, i32, f32, f64);
 
-/// Most blocks of most fields are clear air, and take one value.
+/// A uniform block is stored as one value: most blocks of most fields are clear air.
 impl Checkpoint for Block {
     fn checkpoint(&mut self, archive: &mut Archive) {
         let bits: &[u32] = bytemuck::cast_slice(&self.0);

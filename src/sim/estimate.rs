@@ -15,7 +15,7 @@ const SPREAD: f64 = 0.16;
 /// The diameter in metres of a kilogram of powder's fireball, and the seconds that it takes to grow.
 /// Both go with the cube root of the mass.
 const FIREBALL: [f64; 2] = [4.5, 0.3];
-/// Voxels of clear air around it: a margin, and half a block.
+/// Margin of active voxels around the smoke: the solver's own, plus half a block.
 const CLEAR_AIR: f64 = 7.0;
 
 /// Takes each source to feed a cone of smoke, and each pot a rising ball.
@@ -30,14 +30,15 @@ impl<'a> Plumes<'a> {
         Self { settings, start }
     }
 
-    /// Those that are active at this time.
+    /// Estimated number of active voxels at this time.
     pub fn voxels(&self, time: f64) -> f64 {
         let cones = self.settings.sources.values().map(|source| self.cone(source, time));
         let balls = self.settings.pots.values().map(|pot| self.ball(pot, time));
         self.bounded(cones.sum::<f64>() + balls.sum::<f64>())
     }
 
-    /// Those that a run to this time is sure to need: its largest source, or a part of its largest ball.
+    /// Lower bound on the voxels of a run to `end`: its largest source, or a part of its largest
+    /// fireball.
     pub fn least_voxels(&self, end: f64) -> f64 {
         let GasSetup { sources, pots, gas, .. } = self.settings;
         let whole = self.settings.cell_box().map_or(DVec3::INFINITY, |(_, counts)| counts);
@@ -87,7 +88,7 @@ impl<'a> Plumes<'a> {
     }
 }
 
-/// In m/s: that of the fastest gas in a typical frame.
+/// Estimated peak gas speed in a typical frame, in m/s.
 pub fn gas_speed(settings: &GasSetup) -> f64 {
     let sources = settings.sources.values().map(|source| {
         let Drive { buoyancy_flux, jet } = Drive::of(settings, source);

@@ -1,4 +1,4 @@
-//! All that powder and gas know of each other.
+//! The data that powder and gas exchange in two-way coupling.
 
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
@@ -12,11 +12,11 @@ pub struct Air {
     pub temperature: f32,
     /// In kg/m³.
     pub density: f32,
-    /// After an exchange: the share of the wanted burning that found oxygen,
+    /// After an exchange, the fraction of the requested burning that found oxygen.
     pub oxygen_share: f32,
-    /// the powder's mass over the gas's,
+    /// After an exchange, the mass loading: powder mass over gas mass.
     pub loading: f32,
-    /// and 1 among active blocks, or 0 where the air is taken to be boundless.
+    /// 1 within active blocks, or 0 outside them, where the air is unaffected by the powder.
     pub coupled: f32,
 }
 
@@ -26,10 +26,10 @@ impl Air {
     }
 }
 
-/// What a parcel offers the gas in one stage, in SI units.
+/// A parcel's source terms for the gas in one substep, in SI units.
 ///
-/// Drag and conduction are implicit: the gas ends at the mean of its own state and the offered
-/// ones, weighted by mass and by heat capacity, and parcels then relax towards that.
+/// Drag and conduction are implicit: the gas ends at the mean of its own state and the parcels',
+/// weighted by mass and by heat capacity, and parcels then relax towards that.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Deposit {
@@ -41,7 +41,8 @@ pub struct Deposit {
     /// The mass that burns if there is oxygen, and the heat that it holds already.
     pub burning_mass: f32,
     pub burning_heat: f32,
-    /// Given whatever the gas does: a lift charge's mass, the smoke in that mass, and its heat.
+    /// The lift charge's mass, the smoke in it, and its heat. They are added whatever the gas's
+    /// state.
     pub lift_mass: f32,
     pub lift_smoke: f32,
     pub lift_heat: f32,

@@ -1,4 +1,4 @@
-//! The books of mass and energy. What the solvers lose or invent shows as an error.
+//! Mass and energy budgets. Whatever the solvers lose or create shows as a conservation error.
 
 use super::checkpoint::checkpoint;
 use crate::scene::fire::{Chemistry, Fire};
@@ -7,17 +7,17 @@ use crate::scene::fire::{Chemistry, Fire};
 /// mass is that of powder, fuel, smoke and what they burn to, without the air.
 #[derive(Default)]
 pub struct Ledger {
-    /// From sources, lift charges and the start.
+    /// Heat from sources, lift charges and the initial state.
     pub heat_in: f64,
-    /// By burning.
+    /// Heat released by combustion.
     pub released: f64,
     pub radiated: f64,
-    /// By open faces and `gas.cooling`.
+    /// Heat lost through open boundaries and to `gas.cooling`.
     pub heat_out: f64,
     pub mass_in: f64,
-    /// Turned into clear gas, which no field tells from air.
+    /// Mass burnt to clear gas, which no field tracks.
     pub products: f64,
-    /// By open faces and `gas.dissipation`.
+    /// Mass lost through open boundaries and to `gas.dissipation`.
     pub mass_out: f64,
 }
 
@@ -30,7 +30,8 @@ impl Ledger {
         self.products += mass * (1.0 - fire.soot_yield(chemistry, time));
     }
 
-    /// Columns of `stats.csv`, given the mass and heat that are found in the gas and the powder.
+    /// Columns of `stats.csv`, given the mass and heat present. Each error is (present + removed) /
+    /// added − 1.
     pub fn stats(&self, mass: f64, heat: f64) -> [(&'static str, f64); 4] {
         let error =
             |found: f64, booked: f64| if booked == 0.0 { 0.0 } else { found / booked - 1.0 };

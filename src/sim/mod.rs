@@ -40,7 +40,8 @@ pub struct World {
     solid_liquid: SolidLiquidSystem,
 }
 
-checkpoint!(World: time, solid_liquid; fixed gas, powders, bursts, fleet; skip volumes; then |world, archive| {
+checkpoint!(World: time, solid_liquid; fixed gas, powders, bursts, fleet;
+skip volumes; then |world, archive| {
     if archive.is_loading() && let Some(bursts) = &mut world.bursts {
         bursts.move_solids(world.solid_liquid.solids.meshes());
     }
@@ -87,7 +88,7 @@ impl World {
         self.gas.iter_mut().for_each(|gas| gas.affordable_voxels = voxels);
     }
 
-    /// The share of those that the gas takes now.
+    /// The gas's active voxels, as a fraction of that limit.
     pub fn memory_share(&self) -> f64 {
         self.gas.as_ref().map_or(0.0, Gas::memory_share)
     }
@@ -144,7 +145,7 @@ impl World {
         self.fleet.iter().flat_map(Fleet::summaries)
     }
 
-    /// What the user should hear at the end of the shot.
+    /// Warnings to report at the end of the shot.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let pots = self.powders.iter().filter_map(|powder| powder.warning(self.time));
         self.gas

@@ -1,4 +1,4 @@
-//! Solids and liquids, which take turns in short steps when a scene has both.
+//! Partitioned coupling of solids and liquids: they advance alternately in short intervals.
 
 use super::checkpoint::checkpoint;
 use super::liquid::Pool;

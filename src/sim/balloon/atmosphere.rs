@@ -15,7 +15,7 @@ const LEVELLING_HEIGHT: f64 = 50.0;
 
 pub struct Atmosphere {
     pub settings: Air,
-    /// Rising. The temperature is linear between them.
+    /// Sorted by altitude. The temperature is linear between them.
     levels: Vec<Level>,
     /// By altitude: the logarithm of the measured pressure over the hydrostatic.
     correction: Track<f64>,
@@ -31,9 +31,9 @@ struct Level {
     depth: f64,
 }
 
-/// A shear wave, which squeezes no air.
+/// A transverse wave of gust velocity, and so free of divergence.
 struct Wave {
-    /// Radians a metre, and a second.
+    /// The wave vector in radians a metre, and the angular frequency in radians a second.
     number: DVec3,
     frequency: f64,
     phase: f64,

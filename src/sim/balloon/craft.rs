@@ -7,9 +7,10 @@ use super::outline::Outline;
 use crate::scene::balloon::{Balloon, HeatLoss};
 use crate::sim::gas::STEFAN_BOLTZMANN;
 
-/// Of air, in J/(kg·K).
+/// Specific heat of air, in J/(kg·K).
 pub const HEAT_CAPACITY: f64 = 1005.0;
-/// The film law, in W/(m²·K): in still air, and for each m/s of wind (McAdams 1954).
+/// Convective heat-transfer coefficient, in W/(m²·K): in still air, and for each m/s of wind
+/// (McAdams 1954).
 const FILM: [f64; 2] = [5.582, 3.954];
 /// m²·K/W of the plain law's wall: 1 mm at 0.1745 W/(m·K).
 const WALL: f64 = 0.001 / 0.1745;

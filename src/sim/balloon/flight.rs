@@ -7,13 +7,13 @@ use super::craft::{Craft, HEAT_CAPACITY};
 use crate::geom::Pose;
 use crate::sim::checkpoint::checkpoint;
 
-/// Radians a second: a taut tether rings no faster than a step can follow.
+/// Natural frequency of a taut tether, in radians a second. It is low enough for a step to resolve.
 const TETHER_STIFFNESS: f64 = 8.0;
 /// The same for an envelope that has toppled onto the ground, which it meets at this share of its
 /// radius.
 const CUSHION_STIFFNESS: f64 = 2.0;
 const CUSHION_HEIGHT: f64 = 0.9;
-/// Seconds in which it takes up the spin of the air and of its turning vents.
+/// Time constant, in seconds, with which the spin approaches that of the air and the turning vents.
 const SPIN_UP: f64 = 8.0;
 
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ pub struct Controls {
 
 checkpoint!(Controls: throttle, vent);
 
-/// What drives a state. Pairs are of the envelope and the basket.
+/// The forces and heat flows on a state. Pairs are of the envelope and the basket.
 pub struct Drive {
     pub air: Ambient,
     masses: [f64; 2],

@@ -30,7 +30,7 @@ use pilot::Pilot;
 /// Seconds. Steps count from the start of the shot, wherever the frames fall.
 const STEP: f64 = 0.02;
 
-/// All the balloons of a scene. They do not meet.
+/// All the balloons of a scene. They do not collide.
 pub struct Fleet {
     atmosphere: Atmosphere,
     start: f64,
@@ -48,7 +48,7 @@ struct Flyer {
     settled: Snapshot,
     /// Part of a step later, at the frame's time. No step starts from it.
     shown: Snapshot,
-    /// If it is to be seen.
+    /// The meshes and the flame, if the balloon is visible.
     visuals: Option<Visuals>,
 }
 

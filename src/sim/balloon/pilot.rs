@@ -4,12 +4,14 @@ use super::flight::{Controls, Flight, State};
 use crate::scene::balloon::Autopilot;
 use crate::sim::checkpoint::checkpoint;
 
-/// Seconds that the autopilot looks ahead along its altitudes, and in which it mends its climb.
+/// The autopilot's look-ahead along its altitude track, and the time constant of its climb control,
+/// in seconds.
 const LOOK_AHEAD: f64 = 40.0;
 const RESPONSE: f64 = 14.0;
 /// In m/s: the descent with which it lands.
 const TOUCH_DOWN: f64 = 0.5;
-/// Kelvin either side of the wanted temperature, for each root metre of the band.
+/// The burner's hysteresis either side of the target temperature, in kelvin per √metre of the
+/// altitude band.
 const SWING: f64 = 0.9;
 /// The climb that follows a blast lowers the wanted temperature, so the envelope spends longer
 /// above it than below. This many kelvin for each metre of the band make up for that.

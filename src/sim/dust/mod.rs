@@ -24,7 +24,8 @@ use parcel::{BURNING_CONSTANT, Conditions, Parcel};
 
 /// How long a lift charge gives off gas, in seconds.
 const LIFT_SECONDS: f64 = 0.02;
-/// Half of a lift charge becomes a pale smoke, which is shown as this share of its mass in soot.
+/// Soot-equivalent mass over a lift charge's mass. Half of the charge becomes smoke, but a pale
+/// one.
 const LIFT_SMOKE: f32 = 0.1;
 /// The lift's gas outruns the powder by this factor.
 const LIFT_LEAD: f32 = 2.0;
@@ -32,7 +33,7 @@ const LIFT_LEAD: f32 = 2.0;
 /// for a stirred cloud.
 const FLAME_SPEED: f64 = 1.5;
 const FRICTION: f32 = 0.6;
-/// A lit pot that burns less than this share has failed.
+/// A lit pot that burns less than this fraction of its powder has failed to ignite.
 const DUD_SHARE: f64 = 0.15;
 
 /// The powder of one `[pot.NAME]`.
@@ -42,9 +43,10 @@ pub struct Powder {
     parcels: Vec<Parcel>,
     /// When it is thrown: `fire_at`, or the start of the shot if that is later.
     thrown_at: f64,
-    /// Whether the throw has come.
+    /// Whether the powder has been thrown.
     flying: bool,
-    /// Whether any parcel may be packed. A dilute cloud is looked at again only once a frame.
+    /// Whether any parcel may be at packing density. A dilute cloud is checked again only once a
+    /// frame.
     crowded: bool,
     first_mass: f64,
     air_temperature: f32,
@@ -78,7 +80,7 @@ impl Powder {
         self.total(|parcel| parcel.mass)
     }
 
-    /// Above the air's temperature, in joules.
+    /// Sensible heat above the air's temperature, in joules.
     pub fn heat(&self) -> f64 {
         self.total(|parcel| parcel.heat(self.air_temperature))
     }
@@ -107,7 +109,7 @@ impl Powder {
         (self.settings.is_lit() && !self.flying).then_some(self.thrown_at)
     }
 
-    /// A box around each parcel's way through an interval, at its present velocity.
+    /// A bounding box of each parcel's path through an interval, at its present velocity.
     pub fn swept_bounds(&self, [from, to]: [f64; 2]) -> impl ParallelIterator<Item = [Vec3; 2]> {
         // A cloud that is lit all at once needs room for its pressure from the first step.
         let flash = self.settings.shape.as_ref().filter(|_| !self.flying).map_or(0.0, |shape| {
@@ -127,8 +129,8 @@ impl Powder {
             .then(|| self.parcels.par_iter().map(|parcel| parcel.position).collect())
     }
 
-    /// One stage of exchange with the gas, and of flight. `before` is [`Self::positions`].
-    /// Returns its blows on the solids.
+    /// One substep of coupling with the gas, and of motion. `before` is [`Self::positions`].
+    /// Returns the impulses on the solids.
     pub fn step(
         &mut self,
         mut gas: Coupling,

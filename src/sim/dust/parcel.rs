@@ -8,15 +8,15 @@ use crate::sim::checkpoint::checkpoint;
 use crate::sim::exchange::{Air, Deposit};
 use crate::sim::gas::STEFAN_BOLTZMANN;
 
-/// Of the powder, in J/(kg·K).
+/// Specific heat of the powder, in J/(kg·K).
 pub const HEAT_CAPACITY: f32 = 1500.0;
-/// Of creamer, by mass.
+/// Mass fraction of ash in coffee creamer.
 pub const ASH: f32 = 0.023;
 /// K of the law d² = d₀² − K t, in m²/s.
 pub const BURNING_CONSTANT: f32 = 0.75e-6;
-/// Of the clumps that powder is thrown in, in metres.
+/// Diameter of the clumps that powder is thrown in, in metres.
 const CLUMP_SIZE: f32 = 0.01;
-/// With less than this share of the oxygen that it wants, a grain's own flame goes out.
+/// With less than this fraction of the oxygen that it needs, a grain's flame goes out.
 const SMOTHERED: f32 = 1e-4;
 const EMISSIVITY: f32 = 0.8;
 const PRANDTL: f32 = 0.7;
@@ -25,7 +25,7 @@ const PRANDTL: f32 = 0.7;
 pub struct Parcel {
     pub position: Vec3,
     pub velocity: Vec3,
-    /// Of each grain.
+    /// Diameter of each grain, in metres.
     pub diameter: f32,
     pub mass: f32,
     /// The mass that cannot burn.
@@ -35,37 +35,38 @@ pub struct Parcel {
     pub loose_at: f32,
     /// Its share of the lift charge's mass, given off at the start.
     pub lift: f32,
-    /// How far a flame has got towards it. From 1 up, its grains carry flames of their own.
+    /// Progress of the flame front towards the parcel. From 1 up, its grains burn.
     pub ignition_progress: f32,
-    /// The powder's mass over the gas's around it, in the last stage.
+    /// The powder's mass over the gas's around it, in the last substep.
     pub loading: f32,
     /// Its SPH density over that of packed powder.
     pub packing: f32,
     pub id: u32,
 }
 
-checkpoint!(Parcel: position, velocity, diameter, mass, residue, temperature, loose_at, lift, ignition_progress,
-    loading, packing, id);
+checkpoint!(Parcel: position, velocity, diameter, mass, residue, temperature, loose_at, lift,
+    ignition_progress, loading, packing, id);
 
-/// What all the parcels of a pot share in one stage.
+/// What all the parcels of a pot share in one substep.
 pub struct Conditions {
     pub step: f32,
-    /// Seconds since the throw, at the end of the stage.
+    /// Seconds since the throw, at the end of the substep.
     pub age: f32,
     pub gravity: Vec3,
     pub air_temperature: f32,
     pub grain_density: f32,
     pub ignition_temperature: f32,
-    /// How far d² falls with oxygen to spare.
+    /// Decrease of d² over the substep with ample oxygen, in m².
     pub burn: f32,
 }
 
-/// How a parcel answers the air, worked out before the gas has answered it.
+/// A parcel's implicit drag and heat-transfer coefficients, computed before the gas is updated.
 pub struct Response {
-    /// The share of the way to the gas's velocity that it goes, and its stopping time.
+    /// Relaxation factor towards the gas's velocity, from 0 to 1, and the particle response time in
+    /// seconds.
     drag: f32,
     stopping: f32,
-    /// The share of the way to the gas's temperature.
+    /// Relaxation factor towards the gas's temperature, from 0 to 1.
     conduction: f32,
     burning_mass: f32,
 }
@@ -79,7 +80,7 @@ impl Parcel {
         self.ignition_progress >= 1.0
     }
 
-    /// Above the air's temperature, in joules.
+    /// Sensible heat above the air's temperature, in joules.
     pub fn heat(&self, air_temperature: f32) -> f32 {
         self.mass * HEAT_CAPACITY * (self.temperature - air_temperature)
     }
@@ -126,7 +127,7 @@ impl Parcel {
             burning_mass,
             burning_heat: burning_mass * HEAT_CAPACITY * above,
             mass: self.mass,
-            // A sphere much larger than light's wavelength takes out twice what it covers.
+            // The extinction efficiency of a sphere much larger than the wavelength is 2.
             extinction: 3.0 * self.mass / (now.grain_density * size),
             ..Deposit::default()
         };
@@ -152,7 +153,7 @@ impl Parcel {
     }
 }
 
-/// Of a sphere, in kilograms.
+/// Mass of a sphere, in kilograms.
 pub fn sphere_mass(diameter: f32, density: f32) -> f32 {
     PI / 6.0 * density * diameter * diameter * diameter
 }

@@ -13,18 +13,19 @@ use crate::par;
 use crate::scene::fire::{Pot, PotKind};
 use crate::scene::simulation::GasSetup;
 
-/// Of a lift charge, in J/kg.
+/// Specific energy of a lift charge, in J/kg.
 pub const LIFT_ENERGY: f32 = 3e6;
-/// The share of it that becomes the motion of the fastest powder: our estimate, 24 m/s at 1:40.
+/// The fraction of it that becomes kinetic energy of the fastest powder: our estimate, 24 m/s at
+/// 1:40.
 const THROW_EFFICIENCY: f32 = 0.004;
 /// The lift ratio at which all but 1/e of the clumps catch fire.
 const LIGHTING_RATIO: f32 = 0.05;
 /// Of the lift's gas, and so of the embers that it throws, in kelvin.
 const LIFT_TEMPERATURE: f32 = 2000.0;
-/// The share of a heap's volume that its grains fill.
+/// Packing fraction of a heap of grains.
 const PACKING: f64 = 0.4;
 const JETS: usize = 48;
-/// To find a place in a cloud that is not in something solid.
+/// Limit on rejection sampling for a point of a cloud that is outside all solids.
 const MOST_TRIES: usize = 1000;
 /// Embers are porous: their mass is this share of a solid grain's.
 const EMBER_SOLIDITY: f32 = 0.3;
@@ -182,7 +183,7 @@ impl<'a> Throw<'a> {
     }
 }
 
-/// Even in solid angle about z, within a full angle in degrees.
+/// A direction uniform in solid angle about z, within a cone of this full angle.
 fn in_cone(random: &mut Random, degrees: f64) -> Vec3 {
     let z = 1.0 - random.unit() * (1.0 - libm::cos((degrees / 2.0).to_radians()) as f32);
     let (sine, cosine) = libm::sincosf(TAU * random.unit());
@@ -190,7 +191,7 @@ fn in_cone(random: &mut Random, degrees: f64) -> Vec3 {
     Vec3::new(across * cosine, across * sine, z)
 }
 
-/// Box and Muller.
+/// A standard normal deviate, by the Box-Muller transform.
 fn normal(random: &mut Random) -> f32 {
     (-2.0 * libm::logf(1.0 - random.unit())).sqrt() * libm::cosf(TAU * random.unit())
 }

@@ -1,4 +1,5 @@
-//! Keeps blocks active where there is smoke, heat, fuel or brisk air, and wherever those can get in a step.
+//! Topology activation: keeps blocks active where there is smoke, heat, fuel or fast air, dilated
+//! by how far those can travel in a step.
 
 use std::sync::Arc;
 
@@ -14,14 +15,14 @@ use crate::sim::dust::Powder;
 use crate::sim::solid::Solids;
 use crate::simd::wide;
 
-/// Voxels of clear air that pressure gets beyond what matters.
+/// Voxels of clear air kept around the active region, for the pressure solve.
 const MARGIN: i32 = 3;
-/// Air counts as brisk above this share of the top speed, both taken against the wind,
-/// and above this many m/s.
+/// Air stays active if its speed relative to the wind exceeds both this fraction of the top speed
+/// and the floor, in m/s.
 const ACTIVE_SPEED_FRACTION: f32 = 0.2;
 const ACTIVE_SPEED_FLOOR: f32 = 0.02;
 
-/// In kg/m³: enough to warm the air by a twentieth of a kelvin.
+/// Activation threshold for fuel, in kg/m³: enough to warm the air by a twentieth of a kelvin.
 const FAINT_FUEL: f32 = 1e-6;
 
 /// The extremes of the gas at the start of a step.
@@ -57,19 +58,20 @@ impl Extrema {
         }
     }
 
-    /// The least extinction per metre that is worth following.
+    /// Activation threshold for smoke, as extinction per metre.
     pub fn faint_smoke(&self) -> f32 {
         (1e-3 * self.smoke).clamp(1e-9, 0.01)
     }
 
-    /// The least heat that is worth following: at most half a kelvin.
+    /// Activation threshold for heat: at most half a kelvin.
     pub fn faint_heat(&self) -> f32 {
         (5e-3 * self.heat).clamp(1e-9, 0.5 / 288.0)
     }
 }
 
 impl Gas {
-    /// `speed_gain` is the speed, in m/s, that gas may gain during the interval.
+    /// Rebuilds the set of active blocks for an interval. `speed_gain` is the speed, in m/s, that
+    /// gas may gain in it.
     pub(super) fn activate_topology(
         &mut self,
         extrema: &Extrema,

@@ -1,4 +1,5 @@
-//! Transport by the flow: clamped MacCormack (Selle et al. 2008) along midpoint-rule paths.
+//! Advection by clamped MacCormack (Selle et al. 2008), with trajectories traced by the midpoint
+//! rule.
 
 use glam::Vec3;
 use rayon::prelude::*;
@@ -11,7 +12,8 @@ use crate::grid::{Block, Field, OFFSETS, Side, Topology, Window, coords_within};
 use crate::par;
 use crate::simd::{max, min, wide};
 
-/// Where the air at each cell centre came from and goes to in one step, in voxels.
+/// Backward and forward semi-Lagrangian displacements of each cell centre over one substep, in
+/// voxels.
 pub struct Trajectories<'a> {
     domain: &'a Domain,
     topology: &'a Topology,
@@ -22,7 +24,7 @@ pub struct Trajectories<'a> {
     ahead: [Field; 3],
 }
 
-/// One thread's buffers.
+/// Scratch buffers, one set for each thread.
 struct ThreadScratch {
     window: Box<Window>,
     moves: [Block; 3],
@@ -110,12 +112,13 @@ impl<'a> Trajectories<'a> {
         scratch.give(estimates);
     }
 
-    /// Carries an amount per volume. Its sum grows by what each block is `owed`, less what leaves by open faces,
-    /// which is returned. Magnitudes under `floor` become zero, so that clear air stays cheap.
+    /// Advects an amount per volume conservatively. Its sum grows by each block's `owed`, less the
+    /// outflow through open boundaries, which is returned. Magnitudes under `floor` become zero, so
+    /// that clear air stays cheap.
     ///
-    /// Interpolation gains or loses a little. That goes back to the cells that lie between their
-    /// neighbours' extremes, which makes no new extreme (after Bermejo and Conde 2002).
-    /// Each separate plume keeps its own sum.
+    /// Interpolation does not conserve the sum. A mass fixer returns the error to cells that lie
+    /// between their neighbours' extremes, which makes no new extreme (after Bermejo and Conde
+    /// 2002). Each connected plume is fixed separately.
     pub fn advect(
         &self,
         field: &mut Field,
@@ -151,7 +154,7 @@ impl<'a> Trajectories<'a> {
         );
         let kept: Vec<[f64; 2]> = kept.collect();
 
-        // The extremes become each cell's distances to them.
+        // Reuse the buffers of the clamp bounds for each cell's distance to those bounds.
         let [rough, mut below, mut above] = estimates;
         let outputs = (&mut *field, &mut below, &mut above).into_par_iter().enumerate();
         let sums =
@@ -202,7 +205,8 @@ impl<'a> Trajectories<'a> {
         around.chain([block]).filter(|&source| occupied[source]).collect()
     }
 
-    /// Aims at where a block's samples came from, or go to. `staggered` is the axis of their faces.
+    /// Sets the window's sample points to a block's departure points, or with `ahead` its arrival
+    /// points. `staggered` is the axis of a face-centred field.
     fn aim(
         &self,
         buffers: &mut ThreadScratch,
@@ -222,8 +226,8 @@ impl<'a> Trajectories<'a> {
         buffers.window.aim(block, buffers.moves.each_ref(), limits);
     }
 
-    /// Carries `values`: their `rough` estimate, less half the error of its trip back to where the
-    /// desk is aimed. A trip that left the blocks comes back NaN, and is ignored.
+    /// The MacCormack correction: the `rough` semi-Lagrangian estimate, less half its round-trip
+    /// error, clamped. A round trip that leaves the active blocks gives NaN, and no correction.
     fn correct(
         &self,
         ThreadScratch { window, spare: returned, .. }: &mut ThreadScratch,
@@ -244,7 +248,7 @@ impl<'a> Trajectories<'a> {
         ));
     }
 
-    /// The sum of a block's values, less the share that the step carries out of an open face.
+    /// The sum of a block's values, less the fraction that leaves through an open boundary.
     fn staying(&self, block: usize, values: &Block) -> f64 {
         let cells = self.domain.cells_from(self.topology.coords()[block]);
         let mut values = *values;
@@ -283,8 +287,8 @@ pub fn by_block(fields: &mut [Field; 3]) -> impl IndexedParallelIterator<Item = 
     (x, y, z).into_par_iter().map(|(x, y, z)| [x, y, z])
 }
 
-/// Gives a block its share of what its island is missing. Each measure takes what it can: first
-/// the cells between extremes, then all that have room, and only then a plain scaling.
+/// The mass fixer for one block. Its island's deficit goes first to cells between their clamp
+/// bounds, then to any cell with room, and only then into a plain scaling.
 fn restore(new: &mut Block, below: &Block, above: &Block, totals: [f64; 5]) {
     let [mut missing, total_between, total_below, total_above, magnitude] = totals;
     let (room, total_room) =
@@ -301,7 +305,8 @@ fn restore(new: &mut Block, below: &Block, above: &Block, totals: [f64; 5]) {
     }));
 }
 
-/// Of a value's distances to two extremes: at most either, and largest half way.
+/// The fixer's weight, from a value's distances to its two bounds: at most either, and largest half
+/// way.
 #[inline(always)]
 fn between(below: f32, above: f32) -> f32 {
     below / max(below + above, f32::MIN_POSITIVE) * above

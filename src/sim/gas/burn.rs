@@ -12,16 +12,16 @@ use crate::simd::{max, min, wide};
 /// In kelvin. Hotter products would dissociate as fast as they form.
 const FLAME_LIMIT: f32 = 2350.0;
 
-/// What burning 1 kg/m³ of something does to the fields.
+/// The change in each field for 1 kg/m³ of fuel burnt.
 #[derive(Clone, Copy)]
 pub struct Yields {
     pub depletion: f32,
-    /// Less the share that `fire.radiated` takes at once.
+    /// Net of the fraction that `fire.radiated` removes at once.
     pub heat: f32,
     pub smoke: f32,
     /// In W/m³.
     pub release: f32,
-    /// The share of a cell's fuel and oxygen that get to meet in the stage.
+    /// The fraction of a cell's fuel and oxygen that mix during the substep.
     pub mixed: f32,
     /// Heat per mass at [`FLAME_LIMIT`].
     hottest: f32,

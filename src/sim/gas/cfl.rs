@@ -1,4 +1,4 @@
-//! How long a step may be, and when the gas has run away.
+//! The CFL limit on the time step, and detection of a solver that has diverged.
 
 use glam::DVec3;
 use rayon::prelude::*;
@@ -12,20 +12,22 @@ use crate::par;
 use crate::sim::dust::Powder;
 use crate::simd::wide;
 
-/// In m/s. Far past the speed of sound, which this model does not know.
+/// Speed in m/s that counts as divergence. It is far past the speed of sound, and the model is
+/// low-Mach.
 const FASTEST: f64 = 1000.0;
-/// In seconds, as a pot is lit.
+/// Length in seconds of the first substep after a pot is lit.
 const FIRST_FLAME_STEP: f64 = 5e-4;
-/// The growth in volume of a typical burning cell in one stage.
+/// Target dilation of a typical burning cell in one substep.
 const MILD_DILATION: f64 = 0.3;
-/// From one step to the next, in a scene with fire. Frames of one and of two steps may alternate.
+/// Largest ratio of one step to the last, in a scene with fire. It lets frames of one and of two
+/// steps alternate.
 const STEP_GROWTH: f64 = 2.05;
 
-/// Bounds on the gas over the rest of a frame.
+/// The bounds that set the time step over the rest of a frame.
 pub struct CflLimit {
-    /// In m/s, of the gas now or of anything that drives it.
+    /// Top speed in m/s, of the gas now or of anything that drives it.
     speed: f64,
-    /// In m/s².
+    /// Top acceleration in m/s².
     pub acceleration: f64,
     /// The longest step, in seconds, that sources and flames allow.
     longest: f64,
@@ -95,7 +97,8 @@ impl Gas {
         Ok(CflLimit { speed, acceleration, longest })
     }
 
-    /// A stage's expansion takes place in the next stage, so it must be mild and the two alike.
+    /// The step limit from combustion. A substep's dilation is applied in the next one, so it must
+    /// be small and the two similar in length.
     fn flame_step(&self, powders: &[Powder], time: f64) -> f64 {
         if self.settings.fire.is_none() {
             return f64::INFINITY;

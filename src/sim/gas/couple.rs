@@ -18,14 +18,14 @@ use crate::sim::exchange::{Air, Deposit};
 use crate::sim::ledger::Ledger;
 use crate::simd::wide;
 
-/// A parcel's eight cells, each as block × 512 + voxel. The weights add up to 1, or are all 0.
+/// A parcel's eight cells, each as block × 512 + voxel. The weights sum to 1, or are all 0.
 #[derive(Default)]
 struct TrilinearWeights {
     cells: [u32; 8],
     weights: [f32; 8],
 }
 
-/// The gas as one set of parcels meets it in one stage.
+/// Particle-grid transfers between one set of parcels and the gas, for one substep.
 pub struct Coupling<'a> {
     gas: &'a mut Gas,
     obstacles: &'a Obstacles,
@@ -179,7 +179,8 @@ impl Coupling<'_> {
         }
     }
 
-    /// Takes one deposit for each parcel. [`Self::air_at`] then gives the air that they relax towards.
+    /// Scatters one deposit for each parcel onto the grid. [`Self::air_at`] then gives the updated
+    /// air.
     pub fn deposit(&mut self, deposits: &[Deposit]) {
         let gas = &mut *self.gas;
         let Some(fire) = &gas.settings.fire else { return };

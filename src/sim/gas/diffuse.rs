@@ -12,10 +12,10 @@ use crate::grid::{Around, Block, Field, Mask, OFFSETS, Side};
 use crate::par;
 use crate::simd::{max, wide};
 
-/// Diffusivity × step / voxel² up to which an explicit step makes no new extreme, beside
-/// no-slip walls too.
+/// Largest diffusion number, ν Δt / h², at which an explicit step makes no new extreme, even beside
+/// no-slip walls.
 const EXPLICIT_LIMIT: f64 = 1.0 / 12.0;
-/// Error left in an implicit step, over the field's peak.
+/// Tolerance of an implicit step, relative to the field's peak.
 const TOLERANCE: f32 = 1e-5;
 
 /// Where a field's samples lie, which decides what walls do to it.
@@ -201,7 +201,8 @@ impl Problem<'_> {
         Block::from_fn(|voxel| if OFFSETS[side.axis][voxel] == layer { grip } else { 1.0 })
     }
 
-    /// The layer of velocity samples that slide along a wall, and its speed unless they slip freely.
+    /// The layer of tangential velocity samples beside a wall, and the wall's speed unless it is
+    /// free-slip.
     fn wall(&self, block: usize, side: Side) -> Option<(f32, Option<f32>)> {
         let Samples::Faces(axis) = self.samples else { return None };
         let domain = &self.gas.domain;

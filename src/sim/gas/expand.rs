@@ -1,4 +1,4 @@
-//! Expansion: from the heat and mass in a cell to its new volume, and the thinning that follows.
+//! Thermal expansion: a cell's dilation from its heat and mass, and the dilution of its contents.
 
 use rayon::prelude::*;
 
@@ -10,16 +10,17 @@ use crate::grid::{Block, Field, Mask, VOXELS};
 use crate::par;
 use crate::simd::{max, min, wide};
 
-/// Values below this share of the faintest that is followed are dropped.
+/// Values below this fraction of the activation threshold are flushed to zero.
 const FLOOR: f32 = 1e-3;
 /// In kg/m³, and as a share of the oxygen: too little to warm the air by a thousandth of a kelvin.
 const FUEL_FLOOR: f32 = 1e-9;
 const DEPLETION_FLOOR: f32 = 1e-7;
-/// A jump in expansion, as a speed through the active blocks' cross-section, over the top speed.
+/// Threshold for a jump in expansion: its speed through the active blocks' cross-section, over the
+/// top speed.
 const EXPANSION_JUMP: f64 = 0.05;
 
 impl Gas {
-    /// Thins each amount by the last swelling and carries it along the paths.
+    /// Dilutes each field by the last substep's dilation, and advects it.
     pub(super) fn transport(
         &mut self,
         trajectories: Trajectories,
@@ -60,7 +61,7 @@ impl Gas {
             > EXPANSION_JUMP * f64::from(extrema.speed) * width * width
     }
 
-    /// Finds the gas in each cell, before anything heats it or adds to it.
+    /// Computes each cell's gas mass, before sources and heating.
     pub(super) fn compute_mass(&mut self) {
         let (State { mass, heat, .. }, thermal) = (&mut self.state, self.thermal);
         [*mass] = self.scratch.take(heat.len());
@@ -69,7 +70,7 @@ impl Gas {
         });
     }
 
-    /// Finds the volume and density that each cell's gas takes at the air's pressure.
+    /// Computes each cell's dilation and density at ambient pressure.
     pub(super) fn expand(&mut self, obstacles: &Obstacles, [from, to]: [f64; 2]) {
         let (State { smoke, heat, mass, dilation, excess, content, outflow, .. }, thermal) =
             (&mut self.state, self.thermal);
@@ -100,7 +101,8 @@ impl Gas {
         *outflow = total_dilation * self.domain.cell_volume() / (to - from);
 
         if self.domain.is_sealed() && total_dilation != 0.0 {
-            // The pressure of a sealed box is not followed: it vents evenly, at its own temperature.
+            // Pressure in a sealed box is not modelled: the box vents evenly, at its own
+            // temperature.
             let cells: usize = obstacles.fluid.iter().map(Mask::count).sum();
             let kept = (1.0 / (1.0 + total_dilation / cells as f64)) as f32;
             let vented = par::sum((heat, dilation).into_par_iter().map(|(heat, dilation)| {
@@ -118,11 +120,11 @@ impl Gas {
 enum Amount {
     Matter,
     Heat,
-    /// Of oxygen, which added volume brings none of.
+    /// Missing oxygen. Added volume brings no oxygen, so dilation raises it.
     Depletion,
 }
 
-/// Spreads each cell's amount over its new volume, and returns what no longer fits in each block.
+/// Dilutes each cell's amount by its dilation, and returns the amount displaced from each block.
 fn thin(field: &mut Field, dilation: &Field, kind: Amount) -> Vec<f64> {
     let brought = f32::from(kind == Amount::Depletion);
     // Shrinking may not make a new peak. A stagnant cell that radiates whatever heat transport

@@ -13,7 +13,7 @@ use crate::grid::{Block, Field, Mask, SIDE, Side, Topology, VOXELS, coords_withi
 use crate::par;
 use crate::simd::{max, wide};
 
-/// Voxels that `vel` reaches beyond the smoke at most, however far the smoke goes in a frame.
+/// Limit on how far `vel` extends beyond the smoke for motion blur, in voxels.
 const LONGEST_BLUR: f32 = 64.0;
 
 /// The heat release, in W/m³, at which `flame` is one half.

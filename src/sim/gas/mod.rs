@@ -55,7 +55,7 @@ use state::{FireFields, State};
 pub use thermal::Thermal;
 use waves::Waves;
 
-/// A projection that leaves this much |divergence| × step has no solution.
+/// A projection whose residual |∇·u| Δt exceeds this has failed to converge.
 const UNSOLVED: f32 = 0.1;
 
 pub struct Gas {
@@ -70,14 +70,14 @@ pub struct Gas {
     state: State,
     scratch: Scratch,
     work: Work,
-    /// As many as the memory holds.
+    /// The number of voxels that fit in memory.
     pub affordable_voxels: f64,
 }
 
 checkpoint!(Gas: ledger, state, work; fixed emitters;
 skip settings, domain, thermal, colliders, turbulence, disturbance, scratch, affordable_voxels);
 
-/// What the last frame took.
+/// Solver statistics of the last frame.
 #[derive(Default)]
 struct Work {
     steps: usize,
@@ -182,10 +182,11 @@ impl Gas {
         }
     }
 
-    /// One stage, or the two of advection-reflection (Zehnder, Narain and Thomaszewski 2018).
+    /// One time step: a single substep, or the two of advection-reflection (Zehnder, Narain and
+    /// Thomaszewski 2018).
     ///
-    /// There the first stage's pressure acts twice, which gives back the energy that projection
-    /// takes, and the second stage's pressure only corrects the rest.
+    /// Reflection applies the first substep's pressure twice, which restores the energy that
+    /// projection removes. The second substep's pressure only corrects what is left.
     fn step(
         &mut self,
         extrema: &Extrema,
@@ -253,7 +254,8 @@ impl Gas {
         Ok(())
     }
 
-    /// The order of the physics.
+    /// Operator splitting: advection, diffusion, sources, combustion, powder, radiation, expansion,
+    /// forces, and last the pressure projection.
     fn substep(
         &mut self,
         trajectories: Trajectories,

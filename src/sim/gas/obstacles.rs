@@ -1,4 +1,5 @@
-//! Walls and colliders as the open share of each cell face (Batty, Bertails and Bridson 2007).
+//! Walls and colliders as cut cells: the open fraction of each face (Batty, Bertails and Bridson
+//! 2007).
 
 use glam::{DVec3, IVec3};
 use rayon::prelude::*;
@@ -11,14 +12,14 @@ use crate::scene::object::Body;
 use crate::sim::solid::SweptSurface;
 use crate::simd::wide;
 
-/// A face less open than this is shut: slivers carry wild velocities.
+/// A face with a smaller open fraction is closed, as slivers get very large velocities.
 const SLIVER: f64 = 0.1;
 
 /// A block that a wall or a collider reaches into. Arrays are indexed by [`Side::index`].
 pub struct Cut {
-    /// From 0, shut, to 1.
+    /// Open fraction of each face, from 0 to 1.
     pub open: [Block; 6],
-    /// Of the solid, along the face's axis.
+    /// The solid's velocity along the face's axis, in m/s.
     pub velocity: [Block; 6],
     /// Whether a collider is near, and not only walls.
     collides: bool,
@@ -204,8 +205,9 @@ impl Cut {
         cut
     }
 
-    /// `at` says how open a cell's low face is, and the solid's velocity there. If the face is one
-    /// of this block's own, it is also told the voxel and how open that is so far.
+    /// Cuts the faces by one solid. `at` returns the open fraction of a cell's low face, and the
+    /// solid's velocity there. For a face of this block it is also given the voxel and the open
+    /// fraction so far.
     fn add_collider(
         &mut self,
         domain: &Domain,

@@ -16,7 +16,8 @@ use crate::par;
 use crate::simd::wide;
 
 impl Gas {
-    /// Gives the velocity the divergence that `dilation` asks for. `pressure` is a guess on entry.
+    /// Pressure projection: gives the velocity the divergence that `dilation` asks for. `pressure`
+    /// is the initial guess.
     pub(super) fn project(
         &mut self,
         pressure: &mut Field,
@@ -72,7 +73,7 @@ impl Gas {
         Outcome { residual: outcome.residual / speed_per_dilation, ..outcome }
     }
 
-    /// Accelerates the gas down the gradient of `pressure`.
+    /// Subtracts the pressure gradient, over the density, from the velocity.
     pub(super) fn apply_pressure_gradient(&mut self, pressure: &Field, obstacles: &Obstacles) {
         let mut velocity = std::mem::take(&mut self.state.velocity);
         by_block(&mut velocity).enumerate().for_each(|(block, velocity)| {
@@ -89,7 +90,8 @@ impl Gas {
                 wide!(simd => {
                     self.state.topology.adjacent_rows(simd, (pressure, 0.0), (block, side), #[inline(always)] |row, own, below| {
                         let speed = &mut velocity.rows_mut()[row];
-                        let gain = (below - own) * f32x8::load_array_ref(simd, &inverse_density.rows()[row]);
+                        let gain = (below - own)
+                            * f32x8::load_array_ref(simd, &inverse_density.rows()[row]);
                         *speed = (f32x8::load_array_ref(simd, speed) + gain).to_array();
                     });
                     obstacles.impose(block, axis, velocity);
@@ -141,7 +143,7 @@ impl Gas {
         });
     }
 
-    /// The cells of a block that are not on its rim.
+    /// The cells of a block that are not on the Dirichlet boundary, where p = 0.
     fn within_rim(&self, block: usize) -> Mask {
         let topology = &self.state.topology;
         let coord = topology.coords()[block];

@@ -1,4 +1,4 @@
-//! Fields lent out for part of a step. Fresh memory would cost a page fault every two blocks.
+//! A pool of temporary fields. Fresh memory would cost a page fault every two blocks.
 
 use rayon::prelude::*;
 

@@ -12,7 +12,7 @@ use super::obstacles::Obstacles;
 use crate::grid::{Block, Field, SIDE, Side};
 use crate::sim::solid::{ClosestPoint, Solids, SurfaceImpulse, SurfacePoint, SweptSurface};
 
-/// In voxels: what thinner parts of a solid are grown to.
+/// Minimum thickness of a solid, in voxels. Thinner parts are dilated to it.
 const THICKNESS: f64 = 2.0;
 /// In voxels: from the middle of 2³ cells to their furthest face, and how far beyond that a surface
 /// can matter to one.
@@ -60,8 +60,8 @@ impl<'a> SolidNearby<'a> {
         cubes.iter().any(Option::is_some).then_some(Self { sweep, voxel_size, first_cell, cubes })
     }
 
-    /// For a point of a cell: its distance in voxels from the grown solid, and the nearest spot.
-    /// `None` if it is well clear.
+    /// For a point in a cell: its distance in voxels from the dilated solid, and the nearest
+    /// surface point. `None` if it is well clear.
     pub fn at(&self, cell: IVec3, point: DVec3) -> Option<(f64, SurfacePoint)> {
         let cube = (cell - self.first_cell).clamp(IVec3::ZERO, IVec3::splat(SIDE - 1)) / 2;
         let mut near = self.cubes[(cube.x * 16 + cube.y * 4 + cube.z) as usize]?;
@@ -76,7 +76,7 @@ impl<'a> SolidNearby<'a> {
 }
 
 impl Gas {
-    /// Gives the solids their part of one push of the gas by `pressure`.
+    /// Gives the solids the impulse of `pressure` on the closed part of each face.
     pub(super) fn apply_pressure_to_solids(
         &self,
         solids: &mut Solids,
@@ -121,8 +121,8 @@ impl Gas {
         )
     }
 
-    /// `gain` is a change of speed on the low faces of a block, and `taken` is the solid's share of
-    /// it at a face that is so open.
+    /// Impulses on the solids. `gain` is a change of velocity on a block's low faces, and `taken`
+    /// maps a face's open fraction to the solid's part of that change.
     fn on_solids(
         &self,
         obstacles: &Obstacles,

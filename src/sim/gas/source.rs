@@ -20,9 +20,9 @@ use crate::sim::checkpoint::checkpoint;
 
 /// A sweep of more poses than this is a jump, not a motion.
 const MOST_POSES: f64 = 4096.0;
-/// In voxels.
+/// Limit on the dilation of a buried source, in voxels.
 const MOST_WIDENING: f64 = 2.0;
-/// Brings one component of the noise to a spread of 1.
+/// Scales one component of the noise to unit standard deviation.
 const NOISE_GAIN: f32 = 1.7;
 
 pub struct Emitter {
@@ -31,7 +31,7 @@ pub struct Emitter {
     shape: Arc<Thickened>,
     noise: Waves,
     name: String,
-    /// Whether it has found gas to feed; `None` until it has been on.
+    /// Whether it has ever overlapped the gas; `None` until it has been on.
     fed: Option<bool>,
 }
 

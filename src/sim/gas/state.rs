@@ -7,8 +7,8 @@ use glam::Vec3;
 use crate::grid::{Field, Side, Topology};
 use crate::sim::checkpoint::checkpoint;
 
-/// Smoke, heat and fuel are amounts per cell volume. Heating adds to them at once, and they thin
-/// out by `dilation` when the flow next carries them, so their sums are right at all times.
+/// Smoke, heat and fuel are amounts per cell volume. Sources add to them at once, and the next
+/// advection dilutes them by `dilation`, so their sums are conserved at all times.
 #[derive(Default)]
 pub struct State {
     pub topology: Arc<Topology>,
@@ -22,14 +22,14 @@ pub struct State {
     pub heat: Field,
     /// The volume that each cell's gas is about to gain, in cell volumes.
     pub dilation: Field,
-    /// The sum of that over the stage's length, in m³/s.
+    /// The total rate of expansion, in m³/s.
     pub outflow: f64,
     pub fire: Option<FireFields>,
-    /// The last stage's pressure and length, as a guess for the next.
+    /// The last substep's pressure and length, as a guess for the next.
     pub pressure: Field,
     pub substep_length: f64,
 
-    // Worked out anew in each stage.
+    // Worked out anew in each substep.
     /// The gas in each cell, between transport and expansion.
     pub mass: Field,
     /// ρ/ρ₀ − 1, smoke included.
@@ -38,8 +38,8 @@ pub struct State {
     pub content: Vec<bool>,
 }
 
-checkpoint!(State: velocity, wind, smoke, heat, dilation, outflow, pressure, substep_length; fixed fire;
-skip topology, mass, excess, content; then |state, archive| {
+checkpoint!(State: velocity, wind, smoke, heat, dilation, outflow, pressure, substep_length;
+fixed fire; skip topology, mass, excess, content; then |state, archive| {
     let coords = archive.transfer(state.topology.coords().to_vec());
     if archive.is_loading() {
         state.topology = Arc::new(Topology::periodic(coords, state.topology.period()));
@@ -54,7 +54,7 @@ pub struct FireFields {
     pub fuel: Field,
     /// The share of clear air's oxygen per volume that is gone.
     pub depletion: Field,
-    /// The heat released in the last stage, in W/m³.
+    /// The heat released in the last substep, in W/m³.
     pub release: Field,
     /// The powder's extinction per metre.
     pub dust: Field,

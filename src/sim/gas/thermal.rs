@@ -1,7 +1,7 @@
-//! How heat, temperature and density relate.
+//! The equation of state: how heat, temperature and density relate.
 //!
-//! The gas carries `heat`: enthalpy above the air's, per volume, over ρ₀ c_p T₀. `overheat` is
-//! (T − T₀)/T₀, and `mass` is the gas in a cell over the air that would fill it.
+//! The gas advects `heat`: enthalpy above the air's, per volume, over ρ₀ c_p T₀. `overheat` is the
+//! overheat ratio (T − T₀)/T₀, and `mass` is the gas in a cell over the air that would fill it.
 
 use crate::scene::simulation::{GasSetup, HOTTEST, Model};
 use crate::simd::{max, min};
@@ -27,7 +27,7 @@ pub struct Thermal {
     pub air_density: f64,
     /// J/m³ at a `heat` of 1.
     pub enthalpy: f64,
-    /// Heat per mass is warmth + `bend` × warmth².
+    /// Heat per mass is overheat + `bend` × overheat², as c_p rises with temperature.
     bend: f32,
     max_overheat: f32,
     /// Smoke mass, less the air that it displaces, over air mass, at an extinction of 1/m.
@@ -70,7 +70,7 @@ impl Thermal {
         self.air_temperature * (1.0 + min(overheat, self.max_overheat))
     }
 
-    /// Of gas that has expanded to the air's pressure.
+    /// The overheat ratio of gas with this heat, once it has expanded to ambient pressure.
     #[inline(always)]
     pub fn overheat(self, heat: f32) -> f32 {
         if !self.expands {
@@ -83,7 +83,7 @@ impl Thermal {
         )
     }
 
-    /// Of gas at the air's pressure.
+    /// The relative density ρ/ρ₀ of gas at ambient pressure.
     #[inline(always)]
     pub fn mass(self, overheat: f32) -> f32 {
         if self.expands { 1.0 / (1.0 + min(overheat, self.max_overheat)) } else { 1.0 }
@@ -101,7 +101,7 @@ impl Thermal {
         mass * overheat * (1.0 + self.bend * overheat)
     }
 
-    /// In J/(m³·K).
+    /// Volumetric heat capacity, in J/(m³·K).
     #[inline(always)]
     pub fn capacity(self, overheat: f32, mass: f32) -> f32 {
         (self.air_density * HEAT_CAPACITY) as f32 * mass * (1.0 + 2.0 * self.bend * overheat)

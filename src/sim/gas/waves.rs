@@ -12,28 +12,28 @@ use crate::simd::wide;
 
 const OCTAVES: usize = 3;
 const WAVES_PER_OCTAVE: usize = 9;
-/// Of the amplitude, from one octave to the next finer one.
+/// Amplitude ratio from one octave to the next finer one.
 const FALLOFF: f64 = 0.8;
-/// In voxels. A shorter wave would alias, and is left out.
+/// Shortest wavelength, in voxels. A shorter wave would alias, and is left out.
 const SHORTEST: f64 = 3.0;
 
 pub struct Waves(Vec<Wave>);
 
 struct Wave {
-    /// Radians per metre.
+    /// Wave vector, in radians per metre.
     number: DVec3,
     /// Radians per second.
     frequency: f64,
     phase: f64,
     amplitude: Vec3,
-    /// Of the phase that each voxel is ahead of the first in its block.
+    /// Cosine and sine of each voxel's phase relative to the first voxel of its block.
     cosines: Block,
     sines: Block,
 }
 
 impl Waves {
-    /// A vector field of root-mean-square length 1. Its largest swirls are `size` metres across
-    /// and come round in `period` seconds.
+    /// A vector field of root-mean-square length 1. Its largest eddies are `size` metres across,
+    /// with a period of `period` seconds.
     pub fn new(mut random: Random, size: f64, period: f64, voxel_size: f64) -> Self {
         let count = OCTAVES * WAVES_PER_OCTAVE;
         let octave = |wave: usize| wave as f64 / WAVES_PER_OCTAVE as f64;

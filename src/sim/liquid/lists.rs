@@ -1,8 +1,9 @@
-//! Each group's neighbours, kept for several steps.
+//! Verlet neighbour lists, one for each group of particles, reused for several steps.
 //!
-//! A list holds whatever would come within the support and a skin if all particles coasted. It is
-//! good until its time is up or a particle strays from that course by the skin. Two that stray
-//! towards each other can be missed for a step or two, but only where the kernel is under 0.3 % of its peak.
+//! A list holds whatever would come within the support plus a skin if all particles kept their
+//! velocity. It is valid until it expires or a particle deviates from that path by the skin. Two
+//! that deviate towards each other can be missed for a step or two, but only where the kernel is
+//! under 0.3 % of its peak.
 
 use std::ops::Range;
 
@@ -17,7 +18,7 @@ use crate::sim::sph::kernel::SUPPORT;
 use crate::sim::sph::lanes::{Floats, Vectors, members};
 use crate::simd::wide;
 
-/// In spacings. The next shell of a lattice is 0.236 beyond the support.
+/// The Verlet skin, in spacings. The next shell of a lattice is 0.236 beyond the support.
 const SKIN: f32 = 0.22;
 const STEPS_AHEAD: u32 = 16;
 /// Groups mix slowly, so they are sorted anew only for one list in this many.
@@ -99,7 +100,8 @@ impl NeighbourLists {
         );
     }
 
-    /// Books a step, after which the particle furthest off its course is `strayed` spacings off.
+    /// Counts a step, after which the largest deviation from a predicted path is `strayed`
+    /// spacings.
     pub fn grow_older(&mut self, step: f32, strayed: f32) {
         self.age += step;
         self.steps_left = if strayed < SKIN { self.steps_left - 1 } else { 0 };

@@ -21,17 +21,18 @@ use solver::Solver;
 /// The mean compression at which the result is no longer a liquid's.
 const DIVERGED: f64 = 0.1;
 
-/// In steps. In the longest, a solid strays under a particle's radius from where it was expected.
+/// Bounds on the coupling interval, in liquid steps. In the longest, a solid deviates from its
+/// prediction by under a particle's radius.
 const MIN_COUPLING_INTERVAL: f64 = 0.05;
 const MAX_COUPLING_INTERVAL: f64 = 3.0;
 
 #[derive(Clone, Copy, Default)]
 struct Particle {
     position: Vec3,
-    /// Counts through all the liquids of a pool.
+    /// Unique across all the liquids of a pool.
     id: u32,
     velocity: Vec3,
-    /// Over the density at rest, at the start of the last step.
+    /// Density over the rest density, at the start of the last step.
     density: f32,
 }
 
@@ -73,9 +74,9 @@ impl Pool {
         Self { plan, ends, solver, temperature: temperature as f32 }
     }
 
-    /// How long it may push on the solids before they must answer. Sound may cross no more liquid
-    /// than their surface weighs, and a surface that is lighter than a layer of particles rings on it
-    /// faster than a whole step can follow.
+    /// The longest time, in seconds, between exchanges with the solids. For stability, sound may
+    /// cross no more liquid than their surface weighs. A surface lighter than a layer of particles
+    /// oscillates faster than a whole step resolves, and needs less.
     pub fn max_coupling_interval(&self, solids: &Solids) -> f64 {
         let (liquids, spacing, step) =
             (self.plan.liquids.iter(), self.plan.spacing, self.plan.step().0);
@@ -88,12 +89,12 @@ impl Pool {
         }
     }
 
-    /// The equal steps that so many seconds take.
+    /// The number of equal steps in that many seconds.
     pub fn steps(&self, seconds: f64) -> f64 {
         (seconds / self.plan.step().0).ceil()
     }
 
-    /// Returns what it gives the solids.
+    /// Steps through an interval, and returns the impulses on the solids.
     pub fn advance(
         &mut self,
         [from, to]: [f64; 2],

@@ -9,8 +9,8 @@ use crate::scene::simulation::Simulation;
 use crate::sim::solid::SweptSurface;
 use crate::sim::sph::Colliders;
 
-/// Of the fastest flow. Still liquid is then compressed by half its square at the bottom, and by
-/// 0.56 % on average (Monaghan 1994).
+/// Mach number of the fastest flow. Still liquid is then compressed by half its square at the
+/// bottom, and by 0.56 % on average (Monaghan 1994).
 const MACH: f64 = 0.15;
 /// In m/s, for a scene in which nothing falls or moves.
 const SLOWEST_FLOW: f64 = 0.01;
@@ -18,7 +18,8 @@ const SLOWEST_FLOW: f64 = 0.01;
 const COURANT: f64 = 1.0;
 /// Kinematic viscosity × step / spacing².
 const DIFFUSION_NUMBER: f64 = 0.15;
-/// The kinematic viscosity that keeps particles from jostling, over sound speed × spacing.
+/// Artificial viscosity that keeps particles from jostling: kinematic viscosity over sound speed ×
+/// spacing.
 const NUMERICAL_VISCOSITY: f64 = 0.002;
 /// In spacings: a site this near a solid is left empty. It is a particle's radius, less rounding.
 const CLEARANCE: f32 = 0.49;

@@ -109,7 +109,8 @@ impl Solver {
             reaches.clear();
             reaches.reserve_exact(batch.neighbours().len());
             reaches.resize(batch.neighbours().len(), Reach::default());
-            wide!(simd => constants.compute_density(simd, particles, (at * BATCH, batch), reaches, out));
+            wide!(simd =>
+                constants.compute_density(simd, particles, (at * BATCH, batch), reaches, out));
             constants.compute_pressure(&particles[at * CHUNK..], colliders, solids, out);
         });
         let batches = forces.par_chunks_mut(CHUNK).zip(&lists.batches).zip(&*reaches);
@@ -198,9 +199,9 @@ impl Constants {
         }
     }
 
-    /// Pressure and viscosity. Each pair's terms are equal and opposite. Pressure uses the slope of
-    /// the density's own kernel: any other makes energy, and still water boils. `first` is the batch's
-    /// first particle.
+    /// Pressure and viscous forces. Each pair's terms are equal and opposite. Pressure uses the
+    /// gradient of the density kernel: any other adds energy, and still water boils. `first` is the
+    /// batch's first particle.
     #[inline(always)]
     fn compute_forces<S: Simd>(
         &self,
@@ -228,7 +229,7 @@ impl Constants {
             let viscosity: HalfFloats<S> = floats(simd, own, |own| own.viscosity);
             let (list, half) = (batch.list(first / GROUP), first % GROUP / HALF);
             Reach::select(&batch.neighbours()[list.clone()], &reaches[list], half, &mut others);
-            // In one loop the sums would wait on each root and quotient.
+            // Two loops, so that the sums do not stall on each square root and division.
             slopes.resize(slopes.len().max(others.len()), [0.0; HALF]);
             for (slope, &other) in slopes.iter_mut().zip(&others) {
                 let offset = position.minus(particles[other as usize].position);

@@ -1,5 +1,5 @@
-//! What solids add to a particle's sums. Each acts as a mirror: the particle sees a layer of the
-//! lattice as far behind the surface as it is in front, so solids reach one spacing.
+//! Boundary terms of the SPH sums, by mirrored particles: a particle sees a layer of the lattice as
+//! far behind the surface as it is in front, so solids reach one spacing.
 
 use glam::Vec3;
 
@@ -13,7 +13,7 @@ const LAYER_SHARE: f32 = 0.149_68;
 pub struct BoundaryTerms {
     /// The relative density that the solids add.
     pub density: f32,
-    /// How fast that falls away from them, per metre.
+    /// The negative gradient of that density, per metre.
     pub push: Vec3,
     /// How many walls' worth of friction there is, and their mean velocity.
     pub grip: f32,

@@ -1,4 +1,4 @@
-//! One photon's way through one frame.
+//! Traces one photon through one frame.
 
 use glam::{DVec3, Vec3, Vec3A};
 
@@ -9,11 +9,12 @@ use crate::math::random::Random;
 use crate::optics::{D_LINE, Rgb, Scatter, Substance, wavelength_and_colour};
 use crate::scene::burst::Burst;
 
-/// In one frame. More would take hours.
+/// Limit on a photon's bounces in one frame. More would take hours.
 const MOST_BOUNCES: u32 = 100_000;
-/// A photon that bounces this often within a lift or two is being crushed, and is absorbed.
+/// A photon that bounces this often in a row within a few ray offsets is pinched between surfaces,
+/// and is absorbed.
 const CRUSHED: u32 = 100;
-/// Of a surface, over the photon's speed.
+/// Limit on a surface's speed, as a fraction of the photon's.
 const FASTEST_SURFACE: f64 = 0.999;
 
 pub(super) struct Flight<'a> {
@@ -68,8 +69,8 @@ impl Flight<'_> {
         tally.overworked = true;
     }
 
-    /// How far a photon gets, if not the whole `length`, and the fog that stops it. Without a fog,
-    /// glass has absorbed it.
+    /// The free-flight distance, if less than `length`, and the fog that scatters the photon.
+    /// Without a fog, glass has absorbed it.
     #[inline]
     fn cross_medium(
         &self,
@@ -144,7 +145,8 @@ impl Flight<'_> {
         photon.position += impact.normal * (f64::from(side) * impact.ray_offset);
     }
 
-    /// A photon has had its wavelength all along, but shows it only once glass has sorted it.
+    /// The photon's wavelength, which its id fixes. Its colour changes to match at the first
+    /// dispersive surface.
     fn disperse(&self, photon: &mut Photon) -> f32 {
         let (wavelength, colour) =
             wavelength_and_colour(Random::keyed(&[photon.id.into(), self.key]).unit());
@@ -157,7 +159,8 @@ impl Flight<'_> {
 }
 
 impl Photon {
-    /// Keeps a share of each channel. The photon goes on whole or not at all (Russian roulette).
+    /// Multiplies the throughput by `share`, with Russian roulette to keep the brightest channel at
+    /// 1.
     #[inline]
     fn filter(&mut self, share: Rgb, random: &mut Random) {
         let left = Rgb::from(self.tint) * share;

@@ -32,7 +32,7 @@ const MOST_CORNERS: usize = 1 << 24;
 
 #[derive(Clone, Copy, Default)]
 struct Photon {
-    /// f32 would round one photon in ten million through a wall.
+    /// In f64, as f32 would round one photon in ten million through a wall.
     position: DVec3,
     direction: Vec3,
     /// Its physical colour, whose brightest channel is 1. Black once it is absorbed.
@@ -42,7 +42,7 @@ struct Photon {
     /// Metres flown in all, and since the last bounce.
     travelled: f32,
     leg: f32,
-    /// Over the burst's speed: below 1 in glass.
+    /// Speed over the burst's speed: 1 / index of refraction in glass.
     relative_speed: f32,
     /// The number of the target that it is in, if that is glass.
     within: Option<u16>,
@@ -50,16 +50,17 @@ struct Photon {
     dispersed: bool,
 }
 
-checkpoint!(Photon: position, direction, tint, id, bounces, travelled, leg, relative_speed, within, dispersed);
+checkpoint!(Photon: position, direction, tint, id, bounces, travelled, leg, relative_speed,
+    within, dispersed);
 
 /// What happened to some photons in one frame.
 #[derive(Default)]
 struct Tally {
     metres: f64,
     bounces: u64,
-    /// Ids, and the places where those photons turned.
+    /// Photon ids, and the points where they bounced.
     corners: Vec<(u32, Vec3)>,
-    /// A photon ran out of its bounces for the frame.
+    /// Whether a photon hit the limit on bounces in a frame.
     overworked: bool,
 }
 
@@ -126,7 +127,7 @@ struct Photons {
     settings: Burst,
     key: u64,
     start: f64,
-    /// How many have left.
+    /// The number of photons emitted so far.
     launched: u32,
     /// In the order of their ids.
     flying: Vec<Photon>,

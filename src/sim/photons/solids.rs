@@ -19,7 +19,7 @@ pub struct DeformingSolid<'a> {
 
 impl<'a> DeformingSolid<'a> {
     pub fn new(surface: &'a Morph, material: &'a Material, [start, end]: [f64; 2]) -> Self {
-        // Asked here, since finding it out takes all the threads.
+        // Computed once here, as the test for a closed mesh runs in parallel itself.
         let (shape, is_closed) = (Shape::Mesh(surface.end.clone()), surface.end.is_closed());
         Self { material, surface, shape, is_closed, start, seconds: end - start }
     }
@@ -28,7 +28,7 @@ impl<'a> DeformingSolid<'a> {
         self.is_closed && self.surface.contains(point, (time - self.start) / self.seconds)
     }
 
-    /// When and where.
+    /// The time and position of the first intersection before `until`.
     pub fn meet(&self, trajectory: &Trajectory, until: f64) -> Option<(f64, DVec3, Encounter)> {
         let [now, limit] =
             [trajectory.time - self.start, until - trajectory.time].map(|t| t / self.seconds);

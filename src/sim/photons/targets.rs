@@ -9,12 +9,12 @@ use crate::scene::burst::BurstSetup;
 use crate::scene::material::Material;
 use crate::scene::object::Body;
 
-/// Seen from a body that turns or changes speed, a photon's path is curved. It is followed in
-/// chords that stray by at most this many metres,
+/// In the frame of a body that turns or accelerates, a photon's path is curved. It is traced in
+/// chords that deviate by at most this many metres.
 const CHORD_TOLERANCE: f64 = 1e-6;
-/// unless a frame would need more of them than this.
+/// Limit on the chords between two keyframes, which overrides that tolerance.
 const MOST_CHORDS: f64 = 1024.0;
-/// A photon leaves a surface this far off it, as a share of its coordinates.
+/// Offset from a surface against self-intersection, relative to the size of the coordinates.
 pub const RAY_OFFSET: f64 = 1e-10;
 
 pub struct Targets<'a> {
@@ -31,7 +31,8 @@ struct Target<'a> {
     material: &'a Material,
     /// At the end of the frame.
     pose: Pose,
-    /// A box around all its poses, and the stretches of time between them. Empty if it is still.
+    /// A bounding box of all its poses, and the motion segments between them. There are none if it
+    /// is still.
     swept: [DVec3; 2],
     segments: Vec<MotionSegment>,
 }
@@ -41,7 +42,7 @@ struct MotionSegment {
     poses: [Pose; 2],
 }
 
-/// A photon's way from now on, if nothing stops it.
+/// A photon's straight path from `time` on.
 #[derive(Clone, Copy)]
 pub struct Trajectory {
     pub time: f64,
@@ -49,7 +50,7 @@ pub struct Trajectory {
     pub velocity: DVec3,
 }
 
-/// When a course meets a target, and where in the target's frame.
+/// When a trajectory hits a target, and where in the target's frame.
 #[derive(Clone, Copy)]
 pub struct Intersection {
     pub time: f64,
@@ -67,14 +68,14 @@ pub struct Impact<'a> {
     pub material: &'a Material,
     pub place: Place,
     pub position: DVec3,
-    /// How far off the surface is safely off it.
+    /// Distance from the surface that avoids self-intersection, in metres.
     pub ray_offset: f64,
-    /// Both point outwards.
+    /// The geometric and the shading normal. Both point outwards.
     pub normal: DVec3,
     pub shading: Vec3A,
-    /// Of the surface, along the normal.
+    /// The surface's speed along the normal, in m/s.
     pub speed: f64,
-    /// A sheet has none.
+    /// False for an open sheet.
     pub has_inside: bool,
 }
 
@@ -117,7 +118,7 @@ impl<'a> Targets<'a> {
         })
     }
 
-    /// The first meeting before the end of the frame.
+    /// The first intersection before the end of the frame.
     #[inline]
     pub fn first(&self, trajectory: &Trajectory) -> Option<Intersection> {
         let (mut until, mut first) = (self.span[1], None);

@@ -1,4 +1,5 @@
-//! The inside of a moving solid: its strain energy, forces and stiffness at given positions.
+//! Element assembly: a deforming solid's strain energy, forces and stiffness matrix at given node
+//! positions.
 
 use fearless_simd::Simd;
 use glam::{DMat3, DVec3};
@@ -20,16 +21,16 @@ pub struct ElementAssembly {
     /// Plastic flow changes the gradients of its shape functions.
     pub model: Model,
     material: Material,
-    /// The dashpot's viscosity is this many pascals times the longer of two times: the material's
-    /// own, and one that keeps the solid steady in a gas.
+    /// Kelvin-Voigt damping. The viscosity is this modulus, in pascals, times the longer of two
+    /// retardation times: the material's own, and one that keeps the coupling with a gas stable.
     modulus: f64,
     retardation: f64,
     pub least_retardation: f64,
-    /// The viscosity over the length of the stage at hand.
+    /// The viscosity over the length of the current substep, in pascals.
     drag: f64,
 
-    /// Those of the last evaluation, if it may have skipped some `stretches`. A skipped one is
-    /// out of date, but neither it nor the true one is crushed.
+    /// The positions of the last evaluation, if it may have skipped the SVD of some `stretches`. A
+    /// skipped one is out of date, but neither it nor the true one is below `CRUSHED`.
     skipped_at: Option<Vec<DVec3>>,
 
     // At each quadrature point, as of the last evaluation.
@@ -44,7 +45,8 @@ pub struct ElementAssembly {
 }
 
 checkpoint!(ElementAssembly: least_retardation, skipped_at; fixed stretches, plastic_strain;
-skip model, material, modulus, retardation, drag, stresses, tangents, anchors; then |assembly, archive| {
+skip model, material, modulus, retardation, drag, stresses, tangents, anchors;
+then |assembly, archive| {
     if assembly.material.yields() {
         archive.each(&mut assembly.model.quadrature.gradients);
     }
@@ -73,8 +75,8 @@ impl ElementAssembly {
         }
     }
 
-    /// Starts a stage of that length, in which the dashpot's anchors move `share` of the way to the
-    /// strain at `positions`.
+    /// Starts a substep of `length` seconds. The dashpot's reference strains move `share` of the
+    /// way to the strain at `positions`.
     pub fn anchor(&mut self, positions: &[DVec3], share: f64, length: f64) {
         let Self { model, material, anchors, .. } = self;
         self.drag = self.modulus * self.retardation.max(self.least_retardation) / length;
@@ -156,7 +158,7 @@ impl ElementAssembly {
         energies
     }
 
-    /// Adds the slope of those energies, which is minus the force on each node.
+    /// Adds the gradient of those energies, which is minus the force on each node.
     pub fn add_energy_gradient(&self, slope: &mut [DVec3]) {
         let quadrature = &self.model.quadrature;
         slope.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, slope)| {
@@ -173,7 +175,7 @@ impl ElementAssembly {
         });
     }
 
-    /// Their second derivatives, plus `inertia` times the mass matrix.
+    /// Assembles their Hessian, plus `inertia` times the mass matrix, into `blocks`.
     pub fn assemble(&mut self, inertia: f64, definite: bool, blocks: &mut [DMat3]) {
         self.decompose();
         let Self { model, material, stretches, tangents, plastic_strain, drag, .. } = self;
@@ -209,8 +211,8 @@ impl ElementAssembly {
         });
     }
 
-    /// Ends a step, and makes the plastic flow of the last evaluation lasting. Returns whether
-    /// there was any.
+    /// Ends a step, and commits the plastic flow of the last evaluation. Returns whether there was
+    /// any.
     pub fn settle(&mut self) -> bool {
         self.decompose();
         let Self { model, material, stretches, plastic_strain, .. } = self;
@@ -230,7 +232,7 @@ impl ElementAssembly {
         flowed.count() > 0
     }
 
-    /// The mean turn from the shape at rest.
+    /// The mean rotation from the rest shape.
     pub fn rotation(&self) -> DMat3 {
         let stride = self.stretches.len().div_ceil(64);
         let sum: DMat3 = self.stretches.iter().step_by(stride).map(Stretch::rotation).sum();
@@ -253,7 +255,8 @@ impl ElementAssembly {
         self.plastic_strain.iter().copied().fold(0.0, f64::max)
     }
 
-    /// At the nodes, after [`Self::settle`]. `positions` must be those of the last evaluation.
+    /// The stress at the nodes, after [`Self::settle`]. `positions` must be those of the last
+    /// evaluation.
     pub fn stress(&self, positions: &[DVec3]) -> Vec<DMat3> {
         let Model { quadrature, tets, .. } = &self.model;
         self.model.at_nodes(&par::map(self.stretches.len(), |point| {
@@ -268,7 +271,7 @@ impl ElementAssembly {
     }
 }
 
-/// Of the deformation at eight points from `first`, or at as many as are left.
+/// The deformation gradients at eight quadrature points from `first`, or at as many as are left.
 #[inline(always)]
 fn gradients(model: &Model, positions: &[DVec3], first: usize) -> [DMat3; 8] {
     let mut gradients = [DMat3::IDENTITY; 8];

@@ -1,4 +1,4 @@
-//! A solid's hull where it is at one time, which answers questions about points and rays.
+//! A solid's boundary at one instant, with a BVH for closest-point and ray queries.
 
 use std::sync::Arc;
 
@@ -11,24 +11,24 @@ pub struct CollisionMesh {
     pub topology: Arc<SurfaceTopology>,
     /// Of all the solid's nodes.
     pub positions: Vec<DVec3>,
-    /// At the hull's nodes, weighted by angle, which makes them tell inside from outside
+    /// Angle-weighted pseudonormals at the boundary nodes, which give a correct sign to distances
     /// (Bærentzen and Aanæs 2005).
     pub normals: Vec<DVec3>,
     pub faces: Vec<DVec3>,
     pub bounds: [DVec3; 2],
-    /// Its boxes are relative to the lower bound, which keeps their digits.
+    /// The BVH. Its boxes are relative to the lower bound, to keep their precision in f32.
     tree: BoxTree,
 }
 
-/// A point of a hull.
+/// A point on a boundary triangle.
 #[derive(Clone, Copy, Debug)]
 pub struct SurfacePoint {
     pub triangle: u32,
-    /// Of the second and third corners.
+    /// Barycentric coordinates of the second and third corners.
     pub weights: [f64; 2],
 }
 
-/// The spot that is nearest to some point.
+/// The result of a closest-point query.
 #[derive(Clone, Copy, Debug)]
 pub struct ClosestPoint {
     pub location: SurfacePoint,
@@ -86,7 +86,7 @@ impl CollisionMesh {
         point_at(self.corners(location.triangle), location.weights)
     }
 
-    /// A spot as weighted nodes.
+    /// A surface point as nodes and their weights.
     pub fn terms(&self, location: SurfacePoint) -> impl Iterator<Item = (u32, f64)> {
         self.topology.triangles[location.triangle as usize].into_iter().zip(location.shares())
     }
@@ -136,7 +136,7 @@ impl CollisionMesh {
         })
     }
 
-    /// The normal of the face, the edge or the corner that a spot is on.
+    /// The pseudonormal of the face, edge or vertex that a point lies on.
     fn outwards(&self, location: SurfacePoint) -> DVec3 {
         let (triangle, shares) = (location.triangle as usize, location.shares());
         if let Some(corner) = shares.iter().position(|&share| share > 1.0 - 1e-9) {

@@ -1,12 +1,12 @@
-//! One contact during a step: a stiff spring along a fixed normal, and Coulomb's friction as a
-//! spring across it that remembers its load (Cundall and Strack 1979), so that nothing creeps.
+//! A penalty contact during one step: a stiff spring along a fixed normal, and Coulomb friction as
+//! a tangential spring that keeps its load (Cundall and Strack 1979), so that nothing creeps.
 
 use glam::{DMat3, DVec3};
 
 use super::element::outer;
 use crate::sim::checkpoint::checkpoint;
 
-/// What touches what. It stays the same from step to step while they do.
+/// Identifies a pair of features. It stays the same from step to step while they touch.
 pub type Key = [u32; 4];
 
 pub struct Contact {
@@ -14,7 +14,7 @@ pub struct Contact {
     /// The weighted nodes that give the motion of one side relative to the other.
     pub terms: Vec<(u32, f64)>,
     pub normal: DVec3,
-    /// At the start of the step. Negative if they overlap.
+    /// The gap in metres at the start of the step. Negative if they overlap.
     pub gap: f64,
     /// How far an obstacle's surface moves in the step.
     pub drift: DVec3,
@@ -27,7 +27,7 @@ pub struct Contact {
 /// What a contact hands on from step to step.
 #[derive(Clone, Copy, Default)]
 pub struct ContactHistory {
-    /// The part of the gap that is an overlap forgiven, because they had it when they first met.
+    /// Overlap that is tolerated because it existed when the contact was first found, in metres.
     pub slack: f64,
     /// The force across the normal at the start of the step.
     shear: DVec3,
@@ -38,7 +38,7 @@ pub struct ContactHistory {
 
 checkpoint!(ContactHistory: slack, shear, load, lean);
 
-/// How far Newton's method has got in a stage.
+/// How far Newton's method has got in a substep.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
     /// The positions are a guess, which says little about the force of a stiff spring.
@@ -71,8 +71,9 @@ impl Contact {
         self.gather(|node| positions[node] - start[node]) - self.drift * share
     }
 
-    /// Decides whether it is open, stuck or slipping. Friction's own estimate, `lean`, is a dual
-    /// variable (Chan, Golub and Mulet 1999): without it a slip would overshoot every stop.
+    /// Decides whether the contact is open, sticking or slipping. The normalised friction force,
+    /// `lean`, is a dual variable (Chan, Golub and Mulet 1999): without it a slip would overshoot
+    /// every stop.
     pub fn update(&mut self, motion: DVec3, phase: Phase) {
         let (normal, stiffness, history) = (self.normal, self.stiffness, &mut self.history);
         let pressing = -stiffness * (self.gap + normal.dot(motion));
@@ -117,14 +118,14 @@ impl ContactHistory {
         Self { slack: f64::INFINITY, ..Self::default() }
     }
 
-    /// Forgets all that the stages of a step that is to be taken again have found.
+    /// Resets the force estimates before a step is retried.
     pub fn rewind(&mut self) {
         (self.load, self.lean) = (0.0, DVec3::ZERO);
     }
 }
 
 impl LinearisedContact {
-    /// The rise in energy from the motion that it was made at.
+    /// The change in energy from the motion at which it was linearised.
     pub fn energy(&self, motion: DVec3) -> f64 {
         let change = motion - self.motion;
         change.dot(self.stiffness * change / 2.0 - self.force)

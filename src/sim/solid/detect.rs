@@ -1,4 +1,5 @@
-//! Finds what may touch during a step. Sides are told at its start, so nothing thin is jumped.
+//! Collision detection: finds the pairs that may touch during a step. Normals are fixed at its
+//! start, so nothing tunnels through a thin body.
 
 use glam::DVec3;
 use rayon::prelude::*;
@@ -15,11 +16,12 @@ use crate::scene::object::Body;
 const CLEARANCE: f64 = 0.02;
 /// A contact's stiffness over that of its nodes: against an obstacle, and against a solid.
 const HARDNESS: [f64; 2] = [10.0, 3.0];
-/// And at most, over the inertia of all the solids. Anything stiffer only slows the solver.
+/// Upper limit on a contact's stiffness, over the inertia term of all the solids. Anything stiffer
+/// only slows the solver.
 const HARDEST: f64 = 1000.0;
 /// Things that overlap when they first meet are parted at this many radii a second.
 const PARTING: f64 = 0.5;
-/// An element that is thinner than this share of itself has no outside to speak of.
+/// An element with a principal stretch below this is too flat for self-collision.
 const CRUSHED: f64 = 0.2;
 
 /// The first number of a [`Key`]. The second is a solid, the third its feature and the last the other thing.
@@ -302,8 +304,8 @@ impl Search<'_> {
         (near.distance > 0.0 || is_overlap).then_some(near)
     }
 
-    /// Sharp edges can cross between each other's nodes. `found` gets their numbers, the normal,
-    /// the distance and the terms.
+    /// Edge-edge contacts, as sharp edges can cross between each other's nodes. `found` gets their
+    /// numbers, the normal, the distance and the weighted nodes.
     fn creases(
         &self,
         other: &Self,
@@ -386,7 +388,7 @@ impl Crease {
     }
 }
 
-/// The spot of a triangle that is nearest to an obstacle, by a compass search, if it is within
+/// The point of a triangle that is nearest to an obstacle, by a compass search, if it is within
 /// `reach` and nearer than the corners.
 fn deepest(
     collision_mesh: &CollisionMesh,

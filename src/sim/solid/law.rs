@@ -1,6 +1,7 @@
-//! Materials, as an energy of the three stretches with its first and second derivatives.
+//! Constitutive models: strain energy as a function of the principal stretches, with its first and
+//! second derivatives.
 //!
-//! Yield and damping are part of the energy that a step minimises, so both are implicit.
+//! Plasticity and damping are part of the energy that a step minimises, so both are implicit.
 
 use glam::{DMat3, DVec3, Vec3Swizzles};
 
@@ -54,7 +55,7 @@ impl Material {
         self.yield_stress.is_finite()
     }
 
-    /// Of the strain past yield, the share that flows.
+    /// The fraction of the strain past yield that becomes plastic, under linear hardening.
     #[inline(always)]
     fn flowing(&self) -> f64 {
         1.0 / (1.0 + self.hardening / (3.0 * self.mu))
@@ -80,8 +81,9 @@ impl Material {
         Some((stretch.v.mul_diagonal_scale(kept) * stretch.v.transpose(), MISES * flow.length))
     }
 
-    /// Smith, de Goes and Kim 2018, with λ + μ for their λ so that small strains obey Hooke's law.
-    /// Returns the energy, its slopes, and its slope with the volume.
+    /// Stable neo-Hookean (Smith, de Goes and Kim 2018), with λ + μ for their λ so that small
+    /// strains obey Hooke's law. Returns the energy, and its derivatives by the stretches and by
+    /// the volume ratio.
     #[inline(always)]
     fn neo_hookean(&self, stretches: DVec3) -> (f64, DVec3, f64) {
         let (Self { lambda, mu, .. }, strain) = (*self, stretches - 1.0);
@@ -93,7 +95,8 @@ impl Material {
         (energy, mu * stretches + tension * cofactors(stretches), tension)
     }
 
-    /// The energy in J/m³ and its slopes, for the two laws that do not mind a turn.
+    /// The energy in J/m³ and its derivatives by the stretches, for the two rotation-invariant
+    /// laws.
     #[inline(always)]
     fn principal(&self, stretches: DVec3, plastic_strain: f64) -> (f64, DVec3) {
         let (Self { lambda, mu, .. }, strain) = (*self, stretches - 1.0);
@@ -116,7 +119,7 @@ impl Material {
         (energy + resistance.dot(missing) / 3.0, stress - resistance)
     }
 
-    /// Green's strain, which a turn leaves alone, or the small strain for the linear law.
+    /// Green's strain, or the infinitesimal strain for the linear law.
     #[inline(always)]
     pub fn strain(&self, gradient: &DMat3) -> DMat3 {
         match self.law {
@@ -155,7 +158,7 @@ impl Material {
         let cofactors = DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
         let (dilatation, sum) = (x.dot(cofactors.x_axis) - 1.0, trace(&strain));
         let margin = strain + DMat3::IDENTITY * ((1.0 - CRUSHED * CRUSHED) / 2.0);
-        // The strain's trace less the swelling, in terms that do not cancel when both are small.
+        // The strain's trace less the dilatation, in terms that do not cancel when both are small.
         let shear = dilatation * dilatation / 2.0 + square(&strain)
             - sum * sum
             - 4.0 * strain.determinant();
@@ -183,7 +186,8 @@ impl Material {
         }
     }
 
-    /// Times `volume`. With `definite`, no direction is left with a negative stiffness.
+    /// The tangent stiffness, times `volume`. With `definite`, it is projected to be positive
+    /// semi-definite.
     #[inline(always)]
     pub fn tangent(
         &self,

@@ -60,7 +60,7 @@ pub struct Solids {
     state: State,
     /// For each node and axis, 0 if a pin holds it, or else 1.
     free: Vec<DVec3>,
-    /// From gas, powder and liquid, during the interval at hand.
+    /// Nodal forces from gas, powder and liquid, during the current interval.
     fluid_forces: Vec<DVec3>,
     pending: Vec<Pending>,
     history: BTreeMap<Key, ContactHistory>,
@@ -81,11 +81,12 @@ checkpoint!(Solids: state, pending, history, cautious, work, unsolved; fixed par
 skip fluid_forces, gravity, ground, obstacles, frame_seconds; then |solids, archive| {
     for part in solids.parts.iter_mut().filter(|_| archive.is_loading()) {
         let positions = solids.state.positions[part.nodes.clone()].to_vec();
-        part.collision_mesh = Arc::new(CollisionMesh::new(part.collision_mesh.topology.clone(), positions));
+        part.collision_mesh =
+            Arc::new(CollisionMesh::new(part.collision_mesh.topology.clone(), positions));
     }
 });
 
-/// What the last frame took.
+/// Solver statistics of the last frame.
 #[derive(Default)]
 struct Work {
     steps: usize,
@@ -187,7 +188,8 @@ impl Solids {
         self.state.velocities.iter().map(|velocity| velocity.length()).fold(0.0, f64::max)
     }
 
-    /// In kg/m²: of what a push moves alone, if it is `width` metres across and lasts `seconds`.
+    /// The least effective mass per area, in kg/m², that a load `width` metres across moves within
+    /// `seconds`.
     pub fn least_mass_per_area(&self, width: f64, seconds: f64) -> f64 {
         let layer = |part: &Part| {
             let (model, density) = (part.model(), part.model().substance.density);

@@ -25,15 +25,16 @@ pub struct Model {
     pub supports: Supports,
     pub skin: Option<Skin>,
     pub quadrature: Quadrature,
-    /// Each node's places in `tets.members`.
+    /// For each node, its indices in `tets.members`.
     pub incidence: Lists,
-    /// The nodes that share an element with each node, rising. Matrices have a block for each.
+    /// The sparsity pattern: for each node, the sorted nodes that share an element with it.
+    /// Matrices have a 3 × 3 block for each.
     pub pattern: Lists,
     /// For each item of `incidence`, where its element's nodes are in that node's row.
     slots: Vec<u32>,
     /// The mass matrix, over `pattern`.
     pub mass: Vec<f64>,
-    /// A positive mass for each node, whichever matrix is used.
+    /// The lumped mass of each node, in kg. It is positive whichever mass matrix is used.
     pub lumped_masses: Vec<f64>,
     /// The sums of the mass matrix's rows, which turn velocities into momentum.
     pub weights: Vec<f64>,

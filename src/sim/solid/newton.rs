@@ -1,5 +1,5 @@
-//! One implicit stage of all the solids together: the positions of least energy, by Newton's
-//! method with conjugate gradients and a line search.
+//! One implicit substep of all the solids together. It minimises the incremental potential by
+//! Newton's method, with preconditioned conjugate gradients and a backtracking line search.
 
 use glam::{DMat3, DVec3};
 use rayon::prelude::*;
@@ -11,9 +11,9 @@ use super::sparse::{add_scaled, dot};
 use super::system::Indefinite;
 use crate::par;
 
-/// The error that is left in a stage's velocities, as a share of their change.
+/// Tolerance on a substep's velocities, relative to their change.
 const TOLERANCE: f64 = 0.01;
-/// Each linear solve lowers the error by at most this factor.
+/// The forcing term of inexact Newton: each linear solve lowers the error by at most this factor.
 const FORCING: f64 = 0.01;
 /// After this many iterations, each gets a new matrix.
 const SLOW: usize = 6;
@@ -26,16 +26,18 @@ const MOST_HALVINGS: usize = 12;
 pub struct ImplicitSubstep<'a> {
     pub parts: &'a mut [Part],
     pub contacts: &'a mut [Contact],
-    /// The positions at the start of the step, and the share of it that has passed at the end.
+    /// The positions at the start of the step, and the fraction of the step that has passed when
+    /// this substep ends.
     pub start: &'a [DVec3],
     pub share: f64,
-    /// In seconds.
+    /// The substep's length, in seconds.
     pub length: f64,
     /// Where each node would get with only gravity to act on it.
     pub predicted: &'a [DVec3],
     pub forces: &'a [DVec3],
     pub free: &'a [DVec3],
-    /// Whether to leave negative stiffness out of the matrix. It converges more slowly, but always.
+    /// Whether to project the Hessian to be positive definite. That converges more slowly, but
+    /// always.
     pub definite: &'a mut bool,
 }
 
@@ -50,9 +52,9 @@ pub struct Outcome {
 /// The energy at some positions, without the contacts'.
 struct Trial {
     energy: f64,
-    /// Inertia's slope.
+    /// The gradient of the inertia term.
     gradient: Vec<DVec3>,
-    /// For each solid, twice the energy of an error that is small enough.
+    /// For each solid, the convergence threshold: twice the energy of an acceptable error.
     enough: Vec<f64>,
 }
 
@@ -242,7 +244,8 @@ impl ImplicitSubstep<'_> {
         Ok(step)
     }
 
-    /// Takes the longest of some shares of the step that does not raise the energy, or none.
+    /// Backtracking line search: halves the step until the energy does not rise. Returns the
+    /// fraction taken, or 0.
     fn search(
         &mut self,
         positions: &mut Vec<DVec3>,

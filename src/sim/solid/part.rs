@@ -1,4 +1,4 @@
-//! One solid among the others: where its nodes are in their vectors, and its own scales.
+//! One solid in the coupled system: its range in the global vectors, and its characteristic scales.
 
 use std::f64::consts::TAU;
 use std::ops::Range;
@@ -15,8 +15,8 @@ use super::system::System;
 use crate::error::Result;
 use crate::sim::checkpoint::checkpoint;
 
-/// Steps in a period of the lowest mode. It then rings 0.6 % low, and loses 0.14 % of its swing in
-/// each period.
+/// Steps in a period of the lowest mode. Its frequency is then 0.6 % low, and it loses 0.14 % of
+/// its amplitude in each period.
 const STEPS_PER_PERIOD: f64 = 16.0;
 /// Steps in a frame, at least, and at most for the sake of vibration.
 const STEPS_PER_FRAME: [f64; 2] = [4.0, 64.0];
@@ -31,7 +31,7 @@ pub struct Part {
     pub depths: Arc<[f64]>,
     pub area: f64,
     pub mass: f64,
-    /// Of gyration, about its centre.
+    /// Radius of gyration about the centre of mass, in metres.
     pub radius: f64,
     /// The frequency of its lowest mode.
     pub hertz: f64,
@@ -49,10 +49,10 @@ pub struct Part {
 checkpoint!(Part: assembly, system, is_loose, strain_energy, ledger; fixed owed;
     skip nodes, collision_mesh, rest, depths, area, mass, radius, hertz, nodal_stiffness);
 
-/// Momentum since the start, in N·s.
+/// A solid's momentum budget since the start, in N·s.
 #[derive(Default)]
 pub struct MomentumLedger {
-    /// What gas, powder and liquid say that they gave it, and the most that this has been.
+    /// Total impulse from gas, powder and liquid, and the peak of its magnitude.
     pub given: DVec3,
     pub peak: f64,
     /// What it started with, and what gravity, loads, pins and contacts gave it.
@@ -61,7 +61,7 @@ pub struct MomentumLedger {
 
 checkpoint!(MomentumLedger: given, peak, others);
 
-/// How fast a solid moves: as a whole, and its fastest node against that.
+/// The velocity of the centre of mass, and the largest speed of a node relative to it, in m/s.
 #[derive(Clone, Copy)]
 pub struct VelocityBound {
     pub mean: DVec3,
@@ -115,7 +115,7 @@ impl Part {
         })
     }
 
-    /// Each solid with its share of a vector.
+    /// Each solid with its slice of a global vector.
     pub fn split<'a, T>(parts: &'a [Self], mut all: &'a mut [T]) -> Vec<(&'a Self, &'a mut [T])> {
         parts
             .iter()
@@ -127,12 +127,12 @@ impl Part {
         &self.assembly.model
     }
 
-    /// Of its elements, in metres.
+    /// Typical element size, in metres.
     pub fn size(&self) -> f64 {
         self.collision_mesh.topology.size
     }
 
-    /// Whether it has bent or stretched enough for that: some node is a tenth of an element from
+    /// Whether it has deformed enough for self-collision: some node is a tenth of an element from
     /// where a rigid motion would put it.
     pub fn may_touch_itself(&self) -> bool {
         let (rotation, now, rest) =

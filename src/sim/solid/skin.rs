@@ -1,4 +1,4 @@
-//! A detailed surface that rides on the elements.
+//! A detailed surface embedded in the tetrahedral mesh.
 //!
 //! On linear elements it moves by Phong deformation (James 2020), which hides their creases.
 
@@ -107,7 +107,7 @@ impl Skin {
         embeddings.map(|embedding| (embedding.element, embedding.terms(tets).collect())).collect()
     }
 
-    /// A field of the nodes, at each vertex.
+    /// Interpolates a nodal field at each vertex.
     pub fn interpolate(&self, tets: &Tets, field: &[DVec3]) -> impl Iterator<Item = DVec3> {
         let term = |(node, weight): (u32, f64)| field[node as usize] * weight;
         self.embeddings.iter().map(move |embedding| embedding.terms(tets).map(term).sum())
@@ -134,7 +134,7 @@ impl Skin {
                 gradient += gradients[node] * weight;
                 carried += (positions[node] + gradients[node] * (rest - tets.nodes[node])) * weight;
             }
-            // Curved edges move a point that was seated between straight ones.
+            // Curved edges move a point that was embedded between straight ones.
             let unmoved: DVec3 =
                 embedding.terms(tets).map(|(node, w)| tets.nodes[node as usize] * w).sum();
             let smooth = if tets.width == 4 {

@@ -1,8 +1,9 @@
-//! Time steps: Alexander's two-stage method (1977), which is second-order and L-stable, so it keeps
-//! the vibrations that a step resolves and removes those that it cannot.
+//! Time integration by SDIRK2 (Alexander 1977), a Runge-Kutta method of two implicit substeps. It
+//! is second-order and L-stable, so it keeps the vibrations that a step resolves and damps the
+//! rest.
 //!
 //! It overshoots an impact that is shorter than a step, and could gain energy there or among
-//! inverted elements. Such a step is taken again with backward Euler, which can only lose it.
+//! inverted elements. Such a step is taken again with backward Euler, which can only lose energy.
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 use std::sync::Arc;
@@ -19,9 +20,9 @@ use crate::error::{Error, Result};
 use crate::scene::solid::Law;
 use crate::sim::checkpoint::checkpoint;
 
-/// Each stage's length, as a share of the step.
+/// The diagonal coefficient γ of SDIRK2: each substep's length, as a fraction of the step.
 pub const GAMMA: f64 = 1.0 - FRAC_1_SQRT_2;
-/// An impact is too short if the two stages disagree by this share of a solid's speed.
+/// An impact is unresolved if the two substeps disagree by this fraction of a solid's speed.
 const ABRUPT: f64 = 0.3;
 /// A solid with more than this share of its elements inverted is tangled.
 const TANGLED: f64 = 0.01;
@@ -33,13 +34,13 @@ const CAUTIOUS_STEPS: u32 = 4;
 pub struct State {
     pub positions: Vec<DVec3>,
     pub velocities: Vec<DVec3>,
-    /// In the last stage.
+    /// In the last substep.
     pub accelerations: Vec<DVec3>,
 }
 
 checkpoint!(State: ; fixed positions, velocities, accelerations);
 
-/// What stays the same through the stages of a step, and what they add up.
+/// What stays the same through the substeps of a step, and what they add up.
 struct Step {
     interval: [f64; 2],
     contacts: Vec<Contact>,
@@ -114,7 +115,7 @@ impl Solids {
         parts.any(|part| part.assembly.inverted() as f64 > TANGLED * part.model().tets.len() as f64)
     }
 
-    /// `None` if the step is too rough for them.
+    /// One step of SDIRK2. `None` if it must be taken again with backward Euler.
     fn sdirk2(&mut self, step: &mut Step) -> Option<State> {
         let (start, seconds) = (self.state.clone(), step.interval[1] - step.interval[0]);
         let (length, beyond) = (GAMMA * seconds, (1.0 - GAMMA) / GAMMA);
@@ -180,8 +181,8 @@ impl Solids {
         }
     }
 
-    /// Where a stage of that `length` from `base` will end, `seconds` after `state`, if the
-    /// accelerations stay. A solid that is stiff for that time keeps its shape.
+    /// Newton's initial guess for a substep of that `length` from `base`, ending `seconds` after
+    /// `state`, at constant acceleration. A solid that is stiff over that time keeps its shape.
     fn guess(&self, state: &State, base: &State, length: f64, seconds: f64) -> Vec<DVec3> {
         let mut guess = state.positions.clone();
         for part in &self.parts {
@@ -205,8 +206,8 @@ impl Solids {
         guess
     }
 
-    /// One backward Euler solve from `base`. As shares of the step: its length, when it ends, and
-    /// the weight of its forces in the step's change of velocity.
+    /// One backward Euler solve from `base`. `shares` are fractions of the step: the substep's
+    /// length, its end time, and its Runge-Kutta weight.
     fn substep(
         &mut self,
         step: &mut Step,

@@ -1,4 +1,5 @@
-//! A deformation as a turn, three stretches and another turn: F = U diag(σ) Vᵀ.
+//! The singular value decomposition of the deformation gradient, F = U diag(σ) Vᵀ. The σ are the
+//! principal stretches.
 
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
@@ -10,7 +11,7 @@ const MOST_SWEEPS: usize = 8;
 /// Columns count as orthogonal when the square of the cosine between them is below this.
 const ORTHOGONAL: f64 = 1e-26;
 
-/// Both turns are rotations, so an inverted element has a negative stretch: the last and smallest
+/// U and V are both rotations, so an inverted element has a negative stretch: the last and smallest
 /// (Irving, Teran and Fedkiw 2004).
 #[derive(Clone, Copy, Debug)]
 pub struct Stretch {
@@ -26,7 +27,8 @@ type Column<S> = [f64x8<S>; 3];
 impl Stretch {
     pub const NONE: Self = Self { u: DMat3::IDENTITY, values: DVec3::ONE, v: DMat3::IDENTITY };
 
-    /// Eight at once, by Hestenes's method: V gathers the turns that make F's columns orthogonal.
+    /// Eight SVDs at once, by one-sided Jacobi (Hestenes): V accumulates the rotations that make
+    /// F's columns orthogonal.
     #[inline(always)]
     pub fn of<S: Simd>(simd: S, gradients: &[DMat3; 8], out: &mut [Self]) {
         let mut entries = [[[0.0; 8]; 3]; 3];

@@ -1,4 +1,4 @@
-//! The outside of a solid as triangles over its nodes: what stays the same as it moves.
+//! The connectivity of a solid's boundary triangles, which does not change as it deforms.
 
 use glam::DVec3;
 
@@ -23,10 +23,10 @@ pub struct SurfaceTopology {
     pub size: f64,
 }
 
-/// A point of the visible surface that is kept out of other things.
+/// A collision sample on the visible surface. `terms` are its nodes and their weights.
 pub struct Probe {
     pub terms: Vec<(u32, f64)>,
-    /// A node of the hull near it, and an element that has that node.
+    /// A boundary node near it, and an element that has that node.
     pub node: u32,
     pub element: u32,
 }
@@ -71,7 +71,8 @@ impl SurfaceTopology {
     }
 }
 
-/// The hull's nodes. Under a skin, their nearest points on it, and its vertices that stick out most.
+/// The collision samples: the boundary nodes or, with a skin, their nearest points on it and its
+/// outermost vertices.
 fn probes(
     tets: &Tets,
     triangles: &[[u32; 3]],

@@ -1,4 +1,5 @@
-//! A solid as gas, powder, liquid and light meet it, and the impulses that they give back.
+//! A solid's moving surface as gas, powder and liquid see it, and the impulses that they apply to
+//! it.
 
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use super::surface_topology::SurfaceTopology;
 use super::{Model, Solids, longest};
 use crate::sim::checkpoint::checkpoint;
 
-/// The fluid that a square plate carries along with it, in cubes of its side.
+/// Added mass of a square plate, over the fluid's density × its side cubed.
 const ADDED_MASS: f64 = 0.46;
 
 /// A solid's surface through an interval, in which each node is taken to move straight.
@@ -21,11 +22,11 @@ pub struct SweptSurface {
     seconds: f64,
     /// The furthest that any node moves.
     pub travel: f64,
-    /// How thick the solid is under each node of its hull.
+    /// The solid's thickness under each boundary node, in metres.
     depths: Arc<[f64]>,
 }
 
-/// An impulse in N·s on the solid that has this place among the sweeps.
+/// An impulse in N·s at a point of the solid with index `solid`.
 #[derive(Clone, Copy)]
 pub struct SurfaceImpulse {
     pub solid: usize,
@@ -48,7 +49,7 @@ impl SweptSurface {
         }
     }
 
-    /// At the start.
+    /// Whether the point is inside at the start of the interval.
     pub fn contains(&self, point: DVec3) -> bool {
         let collision_mesh = &self.collision_meshes[0];
         collision_mesh.may_touch([point; 2], 0.0)
@@ -117,7 +118,7 @@ impl Solids {
         self.parts.iter().map(sweep).collect()
     }
 
-    /// Between two times from now, if every node keeps its velocity.
+    /// The surfaces between two times from now, predicted at constant velocity.
     pub fn coasting(&self, times: [f64; 2]) -> Vec<SweptSurface> {
         let sweep = |part: &super::Part| {
             let (velocities, seconds) =
@@ -141,20 +142,21 @@ impl Solids {
         before.iter().zip(self.still()).map(sweep).collect()
     }
 
-    /// They act evenly through the next `seconds`, or through the next interval that the solids
-    /// advance by if that is longer.
+    /// Queues impulses. They act evenly through the next `seconds`, or through the next interval
+    /// that the solids advance by if that is longer.
     pub fn receive(&mut self, pushes: impl IntoIterator<Item = SurfaceImpulse>, seconds: f64) {
         if !self.is_empty() {
             self.pending.push(self.gather(pushes, seconds));
         }
     }
 
-    /// The same for the pressure of a gas that has this density and grows a solid to this thickness.
+    /// The same for the pressure of a gas of this density, in which solids are dilated to this
+    /// thickness.
     ///
-    /// It answers a solid's acceleration one step late. A solid that is lighter than the gas that it
-    /// must move would overshoot more each time, so it takes only
-    /// a share at once and the rest in later steps. The delay also feeds vibrations whose period is
-    /// a few steps, and those are damped to match.
+    /// The pressure lags a solid's acceleration by one step, so a solid lighter than its added mass
+    /// would be unstable. The impulse is therefore under-relaxed: a fraction acts now and the rest
+    /// in later steps. The lag also feeds vibrations whose period is a few steps, and those are
+    /// damped to match.
     pub fn receive_pressure(
         &mut self,
         pushes: Vec<SurfaceImpulse>,
@@ -193,7 +195,7 @@ impl Solids {
         Pending { nodes, totals, seconds }
     }
 
-    /// Turns what is due in the next `seconds` into forces, and books it.
+    /// Turns the impulses due in the next `seconds` into forces, and enters them in the ledger.
     pub(super) fn deliver(&mut self, seconds: f64) {
         self.fluid_forces.fill(DVec3::ZERO);
         for pending in &mut self.pending {

@@ -1,7 +1,7 @@
-//! One solid's matrix in Newton's method, and the preconditioner that suits it.
+//! One solid's Hessian in Newton's method, and its preconditioner.
 //!
-//! A soft solid needs only its diagonal. A stiff one needs a Cholesky factor, which is kept, and
-//! turned with the solid, until the iterations that it has wasted would have paid for a new one.
+//! A soft solid needs only block Jacobi. A stiff one needs a Cholesky factor, which is reused,
+//! rotated with the solid, until the extra iterations would have paid for a new one.
 
 use glam::{DMat3, DVec3};
 
@@ -54,7 +54,8 @@ enum Preconditioner {
     },
 }
 
-/// Its age decides how exact a solve is, so a fresh one would give other bits.
+/// A stale factor affects the inexact solves, so it is saved: refactoring on resume would change
+/// the bits.
 impl Checkpoint for Preconditioner {
     fn checkpoint(&mut self, archive: &mut Archive) {
         let is_factored = archive.transfer(matches!(self, Self::Factored { .. }));
@@ -99,13 +100,13 @@ impl System {
         }
     }
 
-    /// Drops a factor that no longer has the solid's pins.
+    /// Drops the factor, as when the pins have changed.
     pub fn forget(&mut self) {
         self.preconditioner = Preconditioner::Diagonal(Vec::new());
     }
 
-    /// `inertia` is one over the square of the stage's length. Unless it is `urgent`, a soft solid
-    /// keeps its matrix for a while: its inertia outweighs what changes.
+    /// `inertia` is one over the square of the substep's length. Unless it is `urgent`, a soft
+    /// solid keeps its matrix for a while: its inertia outweighs what changes.
     pub fn assemble(
         &mut self,
         assembly: &mut ElementAssembly,

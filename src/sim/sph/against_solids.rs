@@ -1,11 +1,13 @@
-//! Particles against finite-element solids, which bend during the step and feel each blow.
+//! Particle collisions with finite-element solids, which deform during the step and receive the
+//! reaction.
 
 use glam::{DQuat, DVec3, Vec3};
 
 use super::collide::{SNUG, slide};
 use crate::sim::solid::{ClosestPoint, SurfaceImpulse, SweptSurface};
 
-/// Stops a ball as [`super::Colliders::collide`] does. The push is that of one kilogram.
+/// Stops a ball as [`super::Colliders::collide`] does. The returned impulse is per kilogram of the
+/// ball.
 pub fn stop_at_solids(
     solids: &[SweptSurface],
     before: Vec3,

@@ -9,7 +9,8 @@ use crate::scene::object::Body;
 const MOST_CONTACTS: usize = 6;
 /// An overlap that is only the rounding of a position, as a share of its coordinates.
 const ROUNDING: f64 = 2.0 * f32::EPSILON as f64;
-/// A ball may be this share of its radius from a sheet, or it would never settle in a hollow.
+/// Contact distance from a thin sheet, as a fraction of the radius. At 1 a ball would never settle
+/// in a hollow.
 pub(super) const SNUG: f64 = 0.8;
 
 /// The solid things during one step.
@@ -155,7 +156,8 @@ impl Moving {
         if seconds > 0.0 { moved / seconds } else { DVec3::ZERO }
     }
 
-    /// `None` beyond `reach`. The slope turns smoothly round an edge, unlike a face's normal.
+    /// Signed distance and its gradient, or `None` beyond `reach`. The gradient turns smoothly
+    /// round an edge, unlike a face's normal.
     fn distance_and_slope(&self, local: DVec3, reach: f64) -> Option<(f64, DVec3)> {
         if !self.convex {
             return self
@@ -206,7 +208,7 @@ impl Moving {
     }
 }
 
-/// Edges stay sharp.
+/// A primitive offset outwards, with its edges kept sharp.
 fn grown(shape: &Shape, by: f64) -> Shape {
     match *shape {
         Shape::Sphere { radius } => Shape::Sphere { radius: radius + by },
@@ -218,7 +220,7 @@ fn grown(shape: &Shape, by: f64) -> Shape {
     }
 }
 
-/// What is left of a motion relative to a surface that stops it and rubs it.
+/// A relative motion after inelastic contact with Coulomb friction.
 pub(super) fn slide(motion: Vec3, normal: Vec3, friction: f32) -> Vec3 {
     let pressing = -motion.dot(normal);
     if pressing <= 0.0 {

@@ -1,4 +1,4 @@
-//! Pressure for powder, which pushes back only where it is packed.
+//! Granular pressure: position-based separation of powder that is above its packing density.
 
 use fearless_simd::prelude::*;
 use glam::Vec3;
@@ -9,19 +9,21 @@ use super::lanes::{Floats, Vectors, floats, members};
 use crate::geom::{Extent, GROUP, Neighbours, cell_order};
 use crate::simd::wide;
 
-/// Seconds. A much shorter step does a share of the work, so results do not follow the step count.
+/// Relaxation time in seconds. A shorter step applies only part of the correction, so results do
+/// not depend on the step count.
 const RESPONSE_TIME: f32 = 1e-3;
 const MOST_SWEEPS: usize = 3;
 /// The density that counts as packed: above 1 by more than a lattice's rounding.
 const PACKED: f32 = 1.001;
-/// Supports moved for each unit of excess density. Sweeps overshoot from about twice this.
+/// Displacement per unit of excess density, in support radii. Iterations overshoot from about twice
+/// this.
 const STIFFNESS: f32 = 0.27;
 
 #[derive(Clone, Copy)]
 struct Parcel {
     position: Vec3,
     velocity: Vec3,
-    /// Over that of the packed lattice.
+    /// SPH density over that of the packed lattice.
     density: f32,
 }
 
@@ -77,7 +79,8 @@ pub fn apply_granular_pressure(
     densities
 }
 
-/// A copy in which `change` has had each group, with its number and its neighbours.
+/// One Jacobi pass: a copy of the parcels, in which `change` is given each group's number,
+/// neighbours and members.
 fn update(
     parcels: &[Parcel],
     kernel: Kernel,

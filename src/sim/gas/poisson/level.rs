@@ -11,11 +11,11 @@ use crate::grid::{Block, Mask, Side, Topology};
 use crate::par;
 use crate::simd::wide;
 
-/// Scales the summed leaks of the finest cells, and those of coarser ones. A wider cell's centre
-/// is further from the fixed values, by a factor that tends to two.
+/// Scales the summed Dirichlet terms (`leak`) when coarsening the finest level, and later ones. A
+/// wider cell's centre is further from the boundary, by a factor that tends to two.
 const LEAK_SCALES: [f32; 2] = [0.9, 0.63];
 
-/// The stencils of the rim that a thread remembers. Blocks that are alike share one, which then
+/// Number of boundary stencils that a thread remembers. Identical blocks share one, which then
 /// stays in cache.
 const RECENT_RIMS: usize = 32;
 

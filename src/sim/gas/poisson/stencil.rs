@@ -11,13 +11,13 @@ use crate::simd::wide;
 /// (A x)ᵢ = leakᵢ xᵢ + Σⱼ linkᵢⱼ (xᵢ − xⱼ), over the six neighbours j.
 #[repr(C)]
 pub struct Stencil {
-    /// Links across the nine planes of faces on each axis.
+    /// Off-diagonal coefficients (links), on the nine planes of faces along each axis.
     x: [[Row; 8]; 9],
     y: [[Row; 9]; 8],
     z: [[[f32; 9]; 8]; 8],
-    /// Conductance to cells of fixed value.
+    /// Coefficient to Dirichlet cells, which adds to the diagonal only.
     pub leak: Block,
-    /// Added to every unknown's leak.
+    /// Added to the diagonal of every unknown: 0 for pressure, and h² / (ν Δt) for diffusion.
     mass: f32,
     /// One over the diagonal; 0 for a cell that is no unknown.
     inverse: Block,

@@ -21,7 +21,7 @@ pub use eigen::{lowest_modes, symmetric_eigen};
 /// Nodes in one task. Sums are grouped by it, so it must not depend on the threads.
 pub const CHUNK: usize = 512;
 
-/// A list of indices for each node.
+/// A list of indices for each node, in compressed sparse row (CSR) form.
 #[derive(Clone)]
 pub struct Lists {
     starts: Vec<u32>,
