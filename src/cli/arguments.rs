@@ -158,7 +158,7 @@ pub struct SceneArguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum QualityName {
-    /// Voxels, particles and pixels four times as wide, and `march` in place of `path`
+    /// Voxels, particles and pixels four times as wide, and `march` in place of `path` or the default method
     Draft,
     /// Voxels, particles and pixels twice as wide
     Preview,

@@ -81,6 +81,13 @@ impl Default for Kind {
     }
 }
 
+impl Track<Colour> {
+    /// Whether any keyframe is not black.
+    pub(super) fn shines(&self) -> bool {
+        self.values().any(|colour| colour.0 != DVec3::ZERO)
+    }
+}
+
 impl Light {
     pub fn intensity_at(&self, time: f64) -> Rgb {
         let hue = self.temperature.as_ref().map(|kelvin| BLACKBODY.hue(kelvin.at(time) as f32));

@@ -167,6 +167,11 @@ impl Material {
         matches!(self, Self::Glass { abbe: Some(_), .. })
     }
 
+    /// Whether it glows at any time.
+    pub fn emits(&self) -> bool {
+        matches!(self, Self::Emitter { radiance, .. } if radiance.as_ref().is_none_or(Track::shines))
+    }
+
     /// The radiance that leaves both its sides. A temperature alone makes it a blackbody, and with
     /// a radiance gives only the hue.
     pub fn emission(&self, time: f64) -> Rgb {

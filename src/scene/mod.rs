@@ -6,6 +6,7 @@ pub mod balloon;
 pub mod burst;
 mod cache_names;
 pub mod camera;
+mod caustics;
 pub mod develop;
 mod document;
 pub mod export;
@@ -362,7 +363,7 @@ impl Scene {
             solids: solid_looks,
         };
         let (picture, unfilmed) = if is_filmed { (Some(set), None) } else { (None, Some(set)) };
-        Ok(Self {
+        let scene = Self {
             time: keys.time,
             simulation,
             picture,
@@ -374,6 +375,7 @@ impl Scene {
             figures: keys.figure,
             document,
             sounding_note: None,
-        })
+        };
+        Ok(scene.with_default_method())
     }
 }

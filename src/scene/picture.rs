@@ -49,6 +49,17 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// The material of every surface, with the name of its table.
+    pub fn materials(&self) -> impl Iterator<Item = (String, &Material)> {
+        let named = (self.objects.iter().map(|object| ("object", &object.name, &object.material)))
+            .chain(self.liquids.iter().map(|(name, material)| ("liquid", name, material)))
+            .chain(self.solids.iter().map(|(name, look)| ("solid", name, &look.material)))
+            .chain(self.points.iter().map(|(name, cloud)| ("points", name, &cloud.material)))
+            .chain(self.balloons.iter().map(|(name, look)| ("balloon", name, &look.cloth)));
+        let ground = self.ground.iter().map(|ground| ("ground".into(), &ground.material));
+        named.map(|(kind, name, material)| (format!("{kind}.{name}"), material)).chain(ground)
+    }
+
     /// Whether the velocity of volumes can change it.
     pub fn needs_flow(&self) -> bool {
         let looks = (self.gas.iter().flat_map(|gas| [&gas.smoke, &gas.dust]))

@@ -2,14 +2,12 @@
 
 use glam::DVec3;
 
-use super::Document;
 use super::foreign::{FLAME_KELVIN, Wanted};
 use super::light::Kind;
-use super::material::Material;
 use super::picture::{Picture, Sky};
 use super::render::LayerKind;
 use super::time::Time;
-use super::value::Colour;
+use super::{Document, caustics};
 use crate::error::Result;
 use crate::math::track::Track;
 use crate::optics::COLDEST_GLOW;
@@ -64,26 +62,21 @@ pub fn validate(picture: &Picture, time: &Time, document: &Document) -> Result<(
 /// What is allowed but probably not meant. `glowing` tells which volumes are ever hot enough to glow.
 pub fn warnings(picture: &Picture, glowing: &[bool], document: &Document) -> Vec<String> {
     let mut warnings = Vec::new();
-    let shines = |light: &Track<Colour>| light.values().any(|colour| colour.0 != DVec3::ZERO);
     let zenith = picture.sky.as_ref().map(Sky::zenith);
     let mut lights = (picture.sun.iter().map(|sun| &sun.irradiance))
         .chain(picture.sky.iter().flat_map(|sky| &sky.horizon).chain(&zenith))
         .chain(picture.environment.iter().map(|environment| &environment.strength))
         .chain(picture.lights.values().map(|light| &light.intensity));
-    let emitter = (picture.objects.iter().map(|object| &object.material))
-        .chain(picture.ground.iter().map(|ground| &ground.material))
-        .chain(picture.liquids.values())
-        .chain(picture.points.values().map(|cloud| &cloud.material))
-.chain(picture.solids.values().map(|look| &look.material))
-        .any(|material| matches!(material, Material::Emitter { radiance, .. } if radiance.as_ref().is_none_or(shines)));
+    let emitter = picture.materials().any(|(_, material)| material.emits());
     let fire = picture.gas.as_ref().is_some_and(|gas| gas.burns && gas.smoke.emits());
     let in_flight = !(picture.bursts.is_empty() && picture.balloons.is_empty());
-    if !(lights.any(shines) || emitter || in_flight || fire || glowing.contains(&true)) {
+    if !(lights.any(Track::shines) || emitter || in_flight || fire || glowing.contains(&true)) {
         warnings.push(format!(
             "{}: there is no light, so the picture will be black\n  help: add [sun], [sky] or a [light.NAME]",
             document.place(&["camera"])
         ));
     }
+    warnings.extend(caustics::warning(picture, document));
     let camera = &picture.camera;
     let is_buried = camera.follow.is_none() && camera.position.values().all(|at| at.z < 0.0);
     if picture.ground.is_some() && is_buried {

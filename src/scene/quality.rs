@@ -55,8 +55,9 @@ impl Quality {
     }
 
     pub(crate) fn apply(self, scene: &mut Scene) -> Result<()> {
+        let names_method = scene.names_method();
         if let Some(picture) = &mut scene.picture {
-            self.coarsen_render(&mut picture.render);
+            self.coarsen_render(&mut picture.render, names_method);
         }
         let Some(simulation) = &mut scene.simulation else { return Ok(()) };
         if let Some(setup) = &mut simulation.gas {
@@ -87,21 +88,16 @@ impl Quality {
         (particles / self.factor().pow(2)).max(FEWEST_PARTICLES.min(particles))
     }
 
-    fn coarsen_render(self, render: &mut Render) {
+    fn coarsen_render(self, render: &mut Render, names_method: bool) {
         for pixels in &mut render.size {
             pixels.0 = pixels.0.div_ceil(self.factor());
         }
         render.draft = self == Self::Draft;
-        match render.method {
-            Method::Path if self == Self::Draft => {
-                (render.method, render.samples) = (Method::March, None)
-            }
+        if render.draft && (render.method == Method::Path || !names_method) {
+            (render.method, render.samples) = (Method::March, None);
+        } else if let (Method::March, Some(samples)) = (render.method, &mut render.samples) {
             // A coarser picture averages its indirect light over more of the scene.
-            Method::March => render
-                .samples
-                .iter_mut()
-                .for_each(|samples| samples.0 = samples.0.div_ceil(self.factor())),
-            _ => {}
+            samples.0 = samples.0.div_ceil(self.factor());
         }
     }
 

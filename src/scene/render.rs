@@ -48,7 +48,10 @@ pub enum ColourSpace {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Render {
-    /// Path tracing for stills, ray marching for sequences, or photon mapping for caustics.
+    /// Path tracing for stills, ray marching for sequences, or photon mapping for caustics. Without
+    /// it, "photon" if the scene has smooth glass, a mirror or smooth metal and also a sun, a lamp
+    /// or an emitter, and else "path".
+    #[schemars(skip_serializing_if = "has_no_fixed_default")]
     pub method: Method,
     /// Pixels across and down.
     pub size: [Whole<1, 16384>; 2],
@@ -85,6 +88,11 @@ pub struct Render {
     /// Leaves volumes at their own voxels, whatever their looks say.
     #[serde(skip)]
     pub draft: bool,
+}
+
+/// Keeps a default that depends on the scene out of the schema.
+fn has_no_fixed_default(_: &Method) -> bool {
+    true
 }
 
 impl Default for Render {

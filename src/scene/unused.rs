@@ -63,10 +63,12 @@ impl Scene {
         };
         let render = &picture.render;
         if render.method == Method::Photon {
-            warn(
-                &["render", "adaptive"],
-                "\"photon\" samples every pixel alike\n  help: set `samples`",
-            );
+            let method = match self.names_method() {
+                true => "\"photon\"",
+                false => "with caustics the default method is \"photon\", which",
+            };
+            let reason = format!("{method} samples every pixel alike\n  help: set `samples`");
+            warn(&["render", "adaptive"], &reason);
         }
         if render.method != Method::Path || !render.adaptive {
             warn(

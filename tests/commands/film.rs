@@ -1,4 +1,4 @@
-//! Regions, wedges, the meter, movies, and what happens when a helper program fails.
+//! Regions, wedges, the meter, movies, the default method, and what happens when a helper program fails.
 
 use image::RgbImage;
 
@@ -140,5 +140,41 @@ fn the_mp4_has_the_best_encoder_that_works_with_its_quality_and_an_exact_rate() 
         let mut run = workspace.command("run still.toml -o street --set time.frames=2");
         Outcome::of(run.env("PATH", workspace.path("bin"))).expect(2, &["still.mp4", "no record"]);
         assert_eq!(workspace.names("street"), ["still.mp4"]);
+    }
+}
+
+const LANTERN: &str = "[ground]
+[camera]
+position = [0, -3.2, 0.8]
+look_at = [0, 0, 0.6]
+[light.bulb]
+position = [0, 0, 0.6]
+intensity = 2
+[object.globe]
+shape.sphere.radius = 0.15
+position = [0, 0, 0.6]
+material.glass = {}
+[render]
+size = [128, 72]
+samples = 16
+";
+
+#[test]
+fn a_lamp_in_a_glass_globe_is_as_bright_by_default_as_in_a_draft_and_path_is_warned() {
+    let workspace = Workspace::new();
+    workspace.write("lantern.toml", LANTERN);
+    let [draft, default] = ["draft", "final"].map(|quality| {
+        let outcome =
+            workspace.succeed(&format!("run lantern.toml -o {quality} --quality {quality}"));
+        assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
+        workspace.mean(&format!("{quality}/exr/lantern.0001.exr"), "G")
+    });
+    assert!(draft > 0.05 && (default / draft - 1.0).abs() < 0.05, "{default} against {draft}");
+
+    workspace.write("lantern.toml", format!("{LANTERN}method = 'path'"));
+    let warning =
+        ["lantern.toml:15: render.method", "[light.bulb]", "[object.globe]", "\"photon\""];
+    for command in ["check", "run", "render"] {
+        workspace.run(&format!("{command} lantern.toml -o path")).expect(0, &warning);
     }
 }
