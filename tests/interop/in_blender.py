@@ -4,7 +4,8 @@ in_blender.py FOLDER RESULT HOW FRAME...
 
 HOW is `runpy`; `editor` for the text editor; `farm` to save the file, move it with the shot and
 open it again; or `saved` to do so from a file that was saved before.
-With SAMPLES set, the last frame is rendered beside RESULT.
+With SAMPLES set, the last frame is rendered beside RESULT. Its motion blur is turned off, unless
+BLUR is set too.
 """
 
 import os
@@ -70,7 +71,7 @@ result.write_bytes(pickle.dumps(found))
 
 if "SAMPLES" in os.environ:
     scene.cycles.samples, scene.cycles.use_denoising = int(os.environ["SAMPLES"]), False
-    scene.render.use_motion_blur = os.environ.get("BLUR") == "1"
+    scene.render.use_motion_blur &= "BLUR" in os.environ
     scene.render.image_settings.file_format = "OPEN_EXR"
     scene.render.filepath = str(result.with_suffix(".exr"))
     bpy.ops.render.render(write_still=True)

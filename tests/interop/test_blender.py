@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import OpenImageIO as oiio
+import pyopenvdb as vdb
 from harness import BLENDER_PYTHON, ShotCase, output_of
 from shots import AWKWARD, Shot, shot, vectors
 
@@ -27,6 +28,7 @@ def centroid(weights):
 class InBlender(ShotCase):
     def open(self, made, frames, fps, how="runpy", **settings):
         """Returns each frame's objects, and keeps the picture if there are SAMPLES."""
+        self.is_blurred = "BLUR" in settings
         result = self.scratch() / "result"
         script = Path(__file__).with_name("in_blender.py")
         settings = [f"{name}={value}" for name, value in settings.items()]
@@ -66,8 +68,9 @@ class InBlender(ShotCase):
             self.assertLessEqual(set(grids), set(objects[name]["grids"]))
 
     def render(self, made, frame, *edits):
-        """Without motion blur, like Cycles' picture, and from the cache as it is."""
-        edits = ("render={size=[160,90],samples=32}", "camera.shutter=0", *edits)
+        """From the cache as it is, and with motion blur only if Cycles' picture has it."""
+        shutter = [] if self.is_blurred else ["camera.shutter=0"]
+        edits = ("render={method='path',size=[160,90],samples=32}", *shutter, *edits)
         flags = ["--force", f"--frames={frame}", *(f"--set={edit}" for edit in edits)]
         made.do("render", *flags, quality="final")
         return pixels(made.folder / "exr" / f"{made.scene.stem}.{frame:04}.exr")
@@ -104,7 +107,7 @@ class InBlender(ShotCase):
         self.assert_alike(made, 1003, "gas.look.density_scale=0")
 
     def check_fireball(self, made):
-        frames = self.open(made, (1, 3), 24, SAMPLES=32)
+        frames = self.open(made, (1, 3), 24, SAMPLES=32, BLUR=1)
         self.assert_volume(frames, "gas", "density", "dust", "flame", "temperature", "vel")
         self.assert_vertices(made, frames, "main", "radius", "temperature", "id", "mass", speed=4)
         self.assert_alike(made, 3, "gas.look={density_scale=0,embers=0,dust.density_scale=0}")
@@ -114,6 +117,37 @@ class InBlender(ShotCase):
 
     def test_fireball_by_its_emission_grid(self):
         self.check_fireball(shot("fireball", "export.emission=true"))
+
+    def test_a_volume_streaks_by_its_velocity_times_the_shutter_time(self):
+        folder, radius, speed = self.scratch(), 0.15, 24
+        density, velocity = vdb.FloatGrid(), vdb.Vec3SGrid()
+        squares = ((np.indices((17, 17, 17)) - 8) ** 2).sum(axis=0) * (0.05 / radius) ** 2
+        density.copyFromArray(np.exp(-2 * squares).astype(np.float32), (-8, -8, -8), 1e-4)
+        velocity.copyFromArray(np.full((81, 17, 17, 3), (speed, 0, 0), np.float32), (-40, -8, -8))
+        for name, grid in (("density", density), ("vel", velocity)):
+            grid.name, grid.transform = name, vdb.createLinearTransform(0.05)
+        vdb.write(str(folder / "puff.vdb"), [density, velocity])
+        (folder / "a.toml").write_text("""
+            volume.puff = { file = "puff.vdb", density_scale = 1 }
+            camera = { position = [0, -40, 0], fov = 5.725 }
+            sun.toward = [0, -1, 1]
+            render = { size = [80, 20], samples = 2048, bounces = 2 }
+        """)
+        for shutter, fps, clock in ((180, 24, 1), (90, 12, 1.5)):
+            edits = [f"--set=camera.shutter={shutter}", f"--set=time={{fps={fps},speed={clock}}}"]
+            made = Shot(folder / "a.toml", edits, folder / f"out-{shutter}")
+            made.do("run", quality="final")
+            self.open(made, (1, 1), fps, SAMPLES=32, BLUR=1)
+            due = speed * shutter / 360 * clock / fps
+            for file in (made.folder / "exr" / "a.0001.exr", self.picture):
+                # An even streak of length l adds l² / 12 to the variance. A pixel is 5 cm wide.
+                light = pixels(file).sum(axis=2)
+                places = np.indices(light.shape) - centroid(light)[:, None, None]
+                across, along = (places**2 * light).sum(axis=(1, 2)) / light.sum()
+                length = 0.05 * np.sqrt(12 * max(along - across, 0))
+                print(f"{file.name}: a streak of {length:.3f} m, for {due:.3f}")
+                with self.subTest(shutter=shutter, file=file.name):
+                    self.assertAlmostEqual(length / due, 1, delta=0.1)
 
     def test_photon_room(self):
         made = shot("photon-room")
