@@ -18,7 +18,7 @@ const LAYERS: [&[&str]; 10] = [
 ];
 
 /// Folders under `src/` whose sub-folders and loose files must not import each other in a cycle.
-const ACYCLIC: &[&str] = &["export", "pipeline"];
+const ACYCLIC: &[&str] = &["export", "pipeline", "render"];
 
 fn layer(module: &str) -> usize {
     let found = LAYERS.iter().position(|modules| modules.contains(&module));

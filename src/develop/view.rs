@@ -2,7 +2,7 @@
 
 use glam::Vec3A;
 
-use crate::optics::Rgb;
+use crate::optics::{Gamut, Rgb};
 
 const MIDDLE_GREY: f32 = 0.18;
 /// The slope of the shadows, in display stops per scene stop.
@@ -12,9 +12,10 @@ const CROSSTALK: f32 = 0.015;
 /// The curve has reached white long before this, and nothing overflows below it.
 const BRIGHTEST: f32 = 1e12;
 
-/// Black in place of NaN and negative light.
+/// Brought into Rec.709 with its hue kept, and black in place of NaN.
 pub fn usable(light: Rgb) -> Rgb {
-    Vec3A::select(light.cmpgt(Vec3A::ZERO), light, Vec3A::ZERO).min(Vec3A::splat(BRIGHTEST))
+    let light = Vec3A::select(light.is_nan_mask(), Vec3A::ZERO, light);
+    Gamut::REC_709.fit(light.clamp(Vec3A::splat(-BRIGHTEST), Vec3A::splat(BRIGHTEST)))
 }
 
 /// The light that [`filmic`] shows as this colour, or as near to it as it can. White is taken

@@ -195,7 +195,8 @@ pub enum Metadata {
     Number(f64),
 }
 
-/// A rendered frame: linear Rec.709, premultiplied, row by row from the top left.
+/// A rendered frame: linear Rec.709, premultiplied, row by row from the top left. A colour outside
+/// that gamut has negative channels.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Image {
     pub width: usize,

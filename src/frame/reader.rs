@@ -41,11 +41,17 @@ impl<'a> Reader<'a> {
         recent.1
     }
 
+    /// The value of a voxel that is active in a block.
     #[inline(always)]
-    fn voxel(&mut self, index: IVec3) -> Vec3A {
+    pub fn active(&mut self, index: IVec3) -> Option<Vec3A> {
         let voxel = voxel_index(index);
         let block = self.block_of(index).filter(|&block| self.grid.active[block].get(voxel));
-        block.map_or(self.outside, |block| value_of(&self.grid.channels, block, voxel))
+        block.map(|block| value_of(&self.grid.channels, block, voxel))
+    }
+
+    #[inline(always)]
+    fn voxel(&mut self, index: IVec3) -> Vec3A {
+        self.active(index).unwrap_or(self.outside)
     }
 
     /// The values from `first` on, each times its weights along the three axes.
@@ -63,8 +69,9 @@ impl<'a> Reader<'a> {
         sum
     }
 
+    /// The voxel below a point that is moved by `shift` voxels, and the fraction of the way to the next.
     #[inline]
-    fn locate(&self, point: DVec3, shift: f64) -> (IVec3, Vec3A) {
+    pub fn locate(&self, point: DVec3, shift: f64) -> (IVec3, Vec3A) {
         let index = self.to_index.transform_point3(point) + shift;
         let [x, y, z] = [split(index.x), split(index.y), split(index.z)];
         let first = I64Vec3::new(x.0, y.0, z.0).clamp(IVec3::MIN.into(), IVec3::MAX.into());

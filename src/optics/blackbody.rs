@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use glam::{DMat3, DVec3};
 
-use super::Rgb;
+use super::{Gamut, Rgb};
 
 /// Colder matter, in kelvin, counts as dark. Its luminance is under a millionth of that at 1500 K.
 pub const COLDEST_GLOW: f32 = 750.0;
@@ -97,7 +97,8 @@ pub struct Blackbody {
 pub static BLACKBODY: LazyLock<Blackbody> = LazyLock::new(|| {
     let entries = (Blackbody::KELVIN_AT_ONE / COLDEST_GLOW) as u32 + 2;
     let colours: Vec<Rgb> = (0..entries)
-        .map(|entry| in_gamut(planck_xyz((Blackbody::KELVIN_AT_ONE / entry.max(1) as f32).into())))
+        .map(|entry| planck_xyz((Blackbody::KELVIN_AT_ONE / entry.max(1) as f32).into()))
+        .map(|xyz| (XYZ_TO_RGB * xyz).as_vec3a())
         .collect();
     Blackbody { channels: [0, 1, 2].map(|at| colours.iter().map(|colour| colour[at]).collect()) }
 });
@@ -105,6 +106,7 @@ pub static BLACKBODY: LazyLock<Blackbody> = LazyLock::new(|| {
 impl Blackbody {
     pub const KELVIN_AT_ONE: f32 = 1.5e6;
 
+    /// Below about 1900 K its blue is negative: the colour lies outside Rec.709.
     #[inline]
     pub fn radiance(&self, kelvin: f32) -> Rgb {
         if kelvin <= COLDEST_GLOW {
@@ -117,18 +119,16 @@ impl Blackbody {
         hotter.lerp(colder, position - entry as f32)
     }
 
-    /// Its colour at a luminance of 1. It must be hot enough to glow.
+    /// The same within Rec.709, for materials and for other programs.
+    pub fn in_gamut(&self, kelvin: f32) -> Rgb {
+        Gamut::REC_709.fit(self.radiance(kelvin))
+    }
+
+    /// That colour at a luminance of 1. It must be hot enough to glow.
     pub fn hue(&self, kelvin: f32) -> Rgb {
-        let radiance = self.radiance(kelvin);
+        let radiance = self.in_gamut(kelvin);
         radiance / luminance(radiance)
     }
-}
-
-/// Below about 1900 K a blackbody is a purer orange than Rec.709 can mix. The negative channels
-/// are dropped, and the others scaled to keep the luminance.
-fn in_gamut(xyz: DVec3) -> Rgb {
-    let colour = (XYZ_TO_RGB * xyz).max(DVec3::ZERO).as_vec3a();
-    colour * (xyz.y as f32 / luminance(colour))
 }
 
 #[cfg(test)]
@@ -136,15 +136,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_table_keeps_the_colours_that_the_display_can_show() {
-        for kelvin in [2000.0, 2856.0, 6500.0] {
+    fn the_table_keeps_every_colour() {
+        for kelvin in [1200.0, 1650.0, 2000.0, 2856.0, 6500.0] {
             let back = XYZ_TO_RGB.inverse() * BLACKBODY.radiance(kelvin as f32).as_dvec3();
             assert!(
                 (back / planck_xyz(kelvin) - 1.0).abs().max_element() < 1e-3,
                 "{back} at {kelvin} K"
             );
         }
-        assert!(BLACKBODY.radiance(1000.0).min_element() >= 0.0);
+        assert!(BLACKBODY.in_gamut(1000.0).min_element() >= 0.0);
     }
 
     #[test]

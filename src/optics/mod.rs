@@ -4,6 +4,7 @@ mod blackbody;
 mod bsdf;
 #[cfg(test)]
 pub mod chi_square;
+mod gamut;
 mod gloss;
 mod primaries;
 mod scatter;
@@ -14,6 +15,7 @@ pub use blackbody::{
     BLACKBODY, Blackbody, COLDEST_GLOW, HOTTEST_GLOW, XYZ_TO_RGB, luminance, planck_xyz,
 };
 pub use bsdf::{Bsdf, Lobe};
+pub use gamut::{Gamut, filter_firelight};
 pub use gloss::{Substance, fresnel, is_sharp};
 pub use primaries::{Primaries, XYZ_TO_CONES, xyz_to_rec709};
 pub use scatter::{Cone, Guide, Scatter, henyey_greenstein, on_circle};

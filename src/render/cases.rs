@@ -6,7 +6,11 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DVec3, IVec3, Vec3, Vec3A};
 
-use super::{Contents, Volume, render};
+use super::compose::render;
+use super::contents::Contents;
+use super::film::Control;
+use super::medium::Volume;
+use super::scene::Scene;
 use crate::error::{Error, Result};
 use crate::evidence::{Trial, cases};
 use crate::frame::{Grid, Image};
@@ -102,7 +106,9 @@ fn shows(
     let contents = Contents { volumes, ..Contents::default() };
     let mut measure = |method, samples| {
         (picture.render.method, picture.render.samples) = (method, Some(Whole(samples)));
-        let [mean, error] = mean_and_error(&render(&picture, 0.0, &contents, None, &|_| ())?);
+        let scene = Scene::new(&picture, 0.0, &contents)?;
+        let [mean, error] =
+            mean_and_error(&render(&scene, &picture, &contents, None, Control::default())?);
         let worst = ((mean - expected).abs() - 4.0 * error).max_position();
         Ok::<_, Error>((mean[worst], error[worst]))
     };

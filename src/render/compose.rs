@@ -1,127 +1,85 @@
-//! Makes a frame's image and its layers from the methods' pixels.
+//! Makes a frame's image and its layers from the film.
 
-use std::borrow::Cow;
+use glam::Vec3A;
 
-use glam::{Vec3A, Vec4};
-
-use super::Contents;
-use super::film::Film;
-use super::film::aov::Guides;
-use super::film::checkpoint::Shelf;
-use super::film::pixel::{Pixel, Seen};
-use super::film::{embers, photon_trails as trails, plate};
-use super::integrator::{march, path, photon};
-use super::light::groups;
-use super::light::groups::Group;
+use super::contents::Contents;
+use super::film::aov::AovTracer;
+use super::film::pixel::{
+    CATCHER, CATCHER_COVERAGE, CLEAR, EMISSION, GROUPS, Pixels, SCATTER, SURFACES,
+};
+use super::film::plate::{self, Catch};
+use super::film::{Control, Film, embers, photon_trails};
+use super::integrator;
 use super::scene::Scene;
-use super::scene::camera::Camera;
-use super::transport::Aids;
 use crate::error::Result;
 use crate::frame::{Image, Layer};
+use crate::optics::{Gamut, Rgb, mean};
 use crate::par;
 use crate::scene::picture::Picture;
-use crate::scene::render::{LayerKind, Method};
+use crate::scene::render::{ColourSpace, LayerKind};
 
 /// Takes the noise out of light, given its albedo and normals, if it can.
 pub type Denoise<'a> = &'a dyn Fn(&[Vec3A], [&[Vec3A]; 2]) -> Option<Vec<Vec3A>>;
 
-/// The light of one group, or of all.
-#[derive(Clone)]
-struct Lit {
-    pixels: Vec<Pixel>,
-    /// Of embers and photons in flight, which are drawn and have no noise.
-    points: Vec<Vec3A>,
-    /// For a picture that goes over a plate: see [`plate::expected`].
-    expected: Option<Vec<Vec3A>>,
+const PARTS: [(LayerKind, &str); 3] = [
+    (LayerKind::Emission, "emission"),
+    (LayerKind::Scatter, "scatter"),
+    (LayerKind::Surfaces, "surfaces"),
+];
+
+/// All the light of a frame.
+struct Exposed<'a> {
+    scene: &'a Scene,
+    pixels: Pixels,
+    /// Of embers and photons in flight, which have no noise.
+    splats: Vec<Rgb>,
+    /// The stand-ins alone, if any catches shadows.
+    bare: Option<Pixels>,
+    /// Of the file.
+    gamut: Gamut,
 }
 
-/// Renders the frame at `time`, in seconds. `progress` hears the share done, rising to 1.
+/// Renders a scene that was made from this picture and these contents.
 pub fn render(
+    scene: &Scene,
     picture: &Picture,
-    time: f64,
     contents: &Contents,
     denoise: Option<Denoise>,
-    progress: &(dyn Fn(f32) + Sync),
+    control: Control,
 ) -> Result<Image> {
-    let (wanted, film) = (&picture.render.layers, Film::new(&picture.render, &|_| ()));
-    let camera = Camera::new(picture, time, picture.shutter)?;
-    let reworked: Vec<_> =
-        contents.volumes.iter().map(|volume| volume.reworked(picture, &camera, time)).collect();
-    let volumes: Vec<_> =
-        contents.volumes.iter().zip(&reworked).map(|(volume, grids)| volume.with(grids)).collect();
-    let mut groups = if wanted.contains(&LayerKind::Lights) {
-        groups::all(picture, contents)
-    } else {
-        Vec::new()
-    };
-    if groups.is_empty() {
-        groups.push(Group::default());
-    }
-
-    let (mut lights, mut whole) = (Vec::new(), None);
-    for (number, group) in groups.iter().enumerate() {
-        let report = |share: f32| progress((number as f32 + share) / groups.len() as f32);
-        let scene = Scene::new(picture, time, contents, &volumes, group)?;
-        lights.push(light(picture, time, contents, &scene, (number as u32, group), &report)?);
-        whole = Some(scene).filter(|_| group.0.is_none());
-    }
-    let sum = sum(&lights);
-    let kept: Option<Vec<f32>> = sum.expected.as_ref().map(|expected| {
-        sum.pixels
-            .iter()
-            .zip(expected)
-            .map(|(pixel, &light)| plate::kept(pixel[Seen::Behind], light))
-            .collect()
+    let (wanted, film) =
+        (&picture.render.layers, Film::new(&picture.render, scene.groups.count(), control));
+    let exposed = Exposed::new(scene, picture, contents, &film)?;
+    let (count, mut layers) = (exposed.pixels.count(), exposed.light_layers(wanted));
+    let mut pixels = par::map(count, |index| {
+        exposed.fitted(exposed.total(index)).extend(exposed.alpha(index)).to_array()
     });
-    let parts = |lit: &Lit, index: usize| lit.parts(index, kept.as_ref().map(|kept| kept[index]));
-    let count = sum.pixels.len();
-    let total = |lit: &Lit, index: usize| parts(lit, index).iter().sum::<Vec3A>();
-
-    let mut layers = Vec::new();
-    let named = [
-        (LayerKind::Emission, "emission"),
-        (LayerKind::Scatter, "scatter"),
-        (LayerKind::Surfaces, "surfaces"),
-    ];
-    for (part, (_, name)) in named.iter().enumerate().filter(|(_, (kind, _))| wanted.contains(kind))
-    {
-        layers.push(Layer::new(name, "RGB", count, |index| parts(&sum, index)[part]));
-    }
-    for (name, lit) in
-        groups.iter().zip(&lights).filter_map(|(group, lit)| Some((group.0.as_ref()?, lit)))
-    {
-        layers.push(Layer::new(&format!("light_{name}"), "RGB", count, |index| total(lit, index)));
-    }
-    let mut colour = par::map(count, |index| total(&sum, index));
-    let mut alpha =
-        par::map(count, |index| alpha(&sum.pixels[index], kept.as_ref().map(|kept| kept[index])));
-
     let any = |kinds: &[LayerKind]| kinds.iter().any(|kind| wanted.contains(kind));
     let filtered =
         denoise.is_some() || any(&[LayerKind::Albedo, LayerKind::Normal, LayerKind::Masks]);
     if filtered || any(&[LayerKind::Depth, LayerKind::Motion]) {
-        let scene = whole
-            .map_or_else(|| Scene::new(picture, time, contents, &volumes, &Group::default()), Ok)?;
-        let tracer = Guides::new(picture, contents, &scene, &film, time)?;
-        let guides = tracer.trace(filtered);
-        layers.extend(wanted.iter().flat_map(|&kind| tracer.layers(kind, &guides)));
-        if let Some(denoise) = denoise {
-            let noisy: Vec<Vec3A> =
-                colour.iter().zip(&sum.points).map(|(all, points)| all - points).collect();
+        let tracer = AovTracer::new(picture, contents, scene, &film)?;
+        let aovs = tracer.trace(filtered);
+        layers.extend(wanted.iter().flat_map(|&kind| tracer.layers(kind, &aovs)));
+        let clean = denoise.and_then(|denoise| {
+            // The denoiser takes no negative light.
+            let noisy = par::map(count, |index| {
+                Gamut::ACESCG.fit(exposed.total(index) - exposed.splats[index])
+            });
             let (albedo, normal): (Vec<_>, Vec<_>) =
-                guides.iter().map(|guide| (guide.albedo, guide.normal)).unzip();
-            if let Some(clean) = denoise(&noisy, [&albedo, &normal]) {
-                layers.push(Layer::new("raw", "RGB", count, |index| colour[index]));
-                colour =
-                    clean.iter().zip(&sum.points).map(|(clean, points)| clean + points).collect();
-                if kept.is_none() {
-                    alpha = guides.iter().map(|guide| guide.alpha.min(1.0)).collect();
-                }
-            }
+                aovs.iter().map(|aovs| (aovs.albedo, aovs.normal)).unzip();
+            denoise(&noisy, [&albedo, &normal])
+        });
+        if let Some(clean) = clean {
+            layers.push(Layer::new("raw", "RGB", count, |index| Vec3A::from_slice(&pixels[index])));
+            pixels = par::map(count, |index| {
+                let light = Gamut::ACESCG.to_rec709 * clean[index] + exposed.splats[index];
+                let alpha =
+                    if scene.is_over_plate { pixels[index][3] } else { aovs[index].alpha.min(1.0) };
+                exposed.fitted(light).extend(alpha).to_array()
+            });
         }
     }
-
-    let pixels = par::map(count, |index| colour[index].extend(alpha[index]).to_array());
     let [width, height] = film.size.to_array().map(|side| side as usize);
     let mut image = Image { width, height, pixels, layers };
     if picture.render.region.is_some() {
@@ -130,74 +88,95 @@ pub fn render(
     Ok(image)
 }
 
-fn light(
-    picture: &Picture,
-    time: f64,
-    contents: &Contents,
-    scene: &Scene,
-    (number, group): (u32, &Group),
-    progress: &(dyn Fn(f32) + Sync),
-) -> Result<Lit> {
-    let [of_picture, of_plate] =
-        [0, 1].map(|pass| Shelf { stash: contents.stash, pass: 2 * number + pass });
-    let film = Film::new(&picture.render, progress).kept_on(of_picture);
-    let pixels = by_method(picture, scene, &film);
-    let mut points = vec![Vec3A::ZERO; pixels.len()];
-    if group.has("fire") {
-        embers::draw(scene, &film, &contents.embers, &pixels, &mut points);
-        contents.trails.iter().for_each(|trails| trails::draw(scene, &film, trails, &mut points));
-    }
-    let expected = plate::bare(picture).map(|bare| {
-        let scene = Scene::new(&bare, time, &Contents::default(), &[], group)?;
-        let plate = by_method(&bare, &scene, &Film::new(&bare.render, &|_| ()).kept_on(of_plate));
-        Ok(pixels.iter().zip(&plate).map(|(pixel, bare)| plate::expected(pixel, bare)).collect())
-    });
-    Ok(Lit { expected: expected.transpose()?, pixels, points })
-}
-
-fn by_method(picture: &Picture, scene: &Scene, film: &Film) -> Vec<Pixel> {
-    let settings = &picture.render;
-    let samples = |usual: u32| settings.samples.map_or(usual, |samples| samples.0);
-    match settings.method {
-        Method::Path => {
-            let noise = settings.adaptive.then_some(settings.noise);
-            path::render(scene, film, Aids::default(), samples(path::DEFAULT_SAMPLES), noise)
+impl<'a> Exposed<'a> {
+    fn new(scene: &'a Scene, picture: &Picture, contents: &Contents, film: &Film) -> Result<Self> {
+        let pixels = integrator::render(scene, film, &picture.render)?;
+        let mut splats = vec![Rgb::ZERO; pixels.count()];
+        embers::draw(scene, film, &contents.embers, &pixels, &mut splats);
+        for trails in &contents.trails {
+            photon_trails::draw(scene, film, trails, &mut splats);
         }
-        Method::Photon => photon::render(scene, film, samples(path::DEFAULT_SAMPLES)),
-        Method::March => march::render(scene, film, samples(march::DEFAULT_SAMPLES)),
+        let bare = plate::stand_ins(picture).map(|stand_ins| {
+            integrator::render(&scene.without_effect(&stand_ins)?, &film.second(), &picture.render)
+        });
+        let gamut = match picture.render.colour_space {
+            ColourSpace::Rec709 => Gamut::REC_709,
+            ColourSpace::Acescg => Gamut::ACESCG,
+        };
+        Ok(Self { scene, pixels, splats, bare: bare.transpose()?, gamut })
     }
-}
 
-/// All the light, over what the first group's rays saw.
-fn sum(lights: &[Lit]) -> Cow<'_, Lit> {
-    let mut sum = Cow::Borrowed(&lights[0]);
-    for lit in &lights[1..] {
-        let Lit { pixels, points, expected } = sum.to_mut();
-        pixels
-            .iter_mut()
-            .zip(&lit.pixels)
-            .for_each(|(sum, &more)| *sum += more * Vec4::ONE.with_w(0.0));
-        let sums = points.iter_mut().chain(expected.iter_mut().flatten());
-        sums.zip(lit.points.iter().chain(lit.expected.iter().flatten()))
-            .for_each(|(sum, more)| *sum += more);
+    #[inline]
+    fn catch(&self, index: usize) -> Option<Catch<'_>> {
+        self.bare.as_ref().map(|bare| Catch::new(self.pixels.get(index), bare.get(index)))
     }
-    sum
-}
 
-impl Lit {
-    /// Emission, scatter and surfaces, less what a plate that keeps this share brings itself.
-    fn parts(&self, index: usize, kept: Option<f32>) -> [Vec3A; 3] {
-        let part = |seen: Seen| Vec3A::from_vec4(self.pixels[index][seen]);
-        let from_plate = kept.zip(self.expected.as_ref()).map(|(kept, light)| light[index] * kept);
-        [
-            part(Seen::Emission) + self.points[index],
-            part(Seen::Scatter),
-            part(Seen::Surface) + part(Seen::Behind) - from_plate.unwrap_or_default(),
-        ]
+    /// The light of each of the [`PARTS`], less what a plate supplies.
+    #[inline]
+    fn parts(&self, index: usize) -> [Rgb; 3] {
+        let pixel = self.pixels.get(index);
+        let (tint, supplied) =
+            self.catch(index).map(|catch| (catch.tint(), catch.supplied())).unwrap_or_default();
+        let [emission, scatter, surfaces, catcher] =
+            [EMISSION, SCATTER, SURFACES, CATCHER].map(|channel| Rgb::from(pixel[channel]));
+        [emission + self.splats[index], scatter + tint, surfaces + (catcher - supplied)]
     }
-}
 
-/// It counts from what is left clear, so that a surface's is exactly 1.
-fn alpha(pixel: &Pixel, kept: Option<f32>) -> f32 {
-    (1.0 - pixel[Seen::Holdout].w - pixel[Seen::Behind].w * kept.unwrap_or(1.0)).max(0.0)
+    /// The same for one light group.
+    fn group(&self, index: usize, group: usize) -> Rgb {
+        let splats = self.splats[index] * f32::from(group == self.scene.groups.fire.0 as usize);
+        let supplied = self.catch(index).map_or(Rgb::ZERO, |catch| catch.supplied_by(group));
+        Rgb::from(self.pixels.get(index)[GROUPS + group]) + splats - supplied
+    }
+
+    #[inline]
+    fn total(&self, index: usize) -> Rgb {
+        self.parts(index).iter().sum()
+    }
+
+    /// It counts from what is left clear, so that a surface's is exactly 1.
+    #[inline]
+    fn alpha(&self, index: usize) -> f32 {
+        let (pixel, unshadowed) =
+            (self.pixels.get(index), self.catch(index).map_or(1.0, |catch| catch.unshadowed()));
+        (1.0 - mean((pixel[CLEAR] + pixel[CATCHER_COVERAGE] * unshadowed).into())).max(0.0)
+    }
+
+    /// The nearest colour of the same hue that the file can hold.
+    #[inline]
+    fn fitted(&self, light: Rgb) -> Rgb {
+        self.gamut.to_rec709 * self.gamut.fit(light)
+    }
+
+    fn light_layers(&self, wanted: &[LayerKind]) -> Vec<Layer> {
+        let parts = PARTS.map(|(kind, name)| wanted.contains(&kind).then(|| name.to_owned()));
+        let groups: Vec<_> =
+            self.scene.groups.names.iter().map(|name| Some(format!("light_{name}"))).collect();
+        let mut layers = self.split(&parts, |index, part| self.parts(index)[part]);
+        layers.extend(self.split(&groups, |index, group| self.group(index, group)));
+        layers
+    }
+
+    /// A layer for each named `term` of a sum that makes the picture. Each is brought into the
+    /// gamut, and then scaled so that they still add up to it.
+    fn split(
+        &self,
+        names: &[Option<String>],
+        term: impl Fn(usize, usize) -> Rgb + Sync,
+    ) -> Vec<Layer> {
+        let count = if names.iter().any(Option::is_some) { self.pixels.count() } else { 0 };
+        let scales = par::map(count, |index| {
+            let sum: Rgb = (0..names.len()).map(|number| self.gamut.fit(term(index, number))).sum();
+            let scale = self.gamut.fit(self.total(index)) / sum;
+            Rgb::select(sum.cmpgt(Rgb::splat(1e-30)), scale, Rgb::ZERO)
+        });
+        let layers = names.iter().enumerate().filter_map(|(number, name)| {
+            let name = name.as_ref()?;
+            let lights = par::map(count, |index| {
+                self.gamut.to_rec709 * (self.gamut.fit(term(index, number)) * scales[index])
+            });
+            Some(Layer::new(name, "RGB", count, |index| lights[index]))
+        });
+        layers.collect()
+    }
 }

@@ -1,24 +1,29 @@
 //! The memory that a frame's volumes take while it is rendered, found before any is allocated.
 
-use super::integrator::march::shadow_map::lattice_spacing;
-use super::medium::volume;
-use super::medium::volume::Volume;
+use super::contents::Contents;
+use super::integrator::lattice_spacing;
+use super::light::Groups;
+use super::medium::{Refinement, Volume, filled, mean_edge};
 use super::scene::camera::Camera;
 use crate::frame::Grid;
 use crate::grid::VOXELS;
 use crate::optics::COLDEST_GLOW;
 use crate::scene::picture::{Look, Picture};
-use crate::scene::render::Method;
+use crate::scene::render::{LayerKind, Method};
 
 /// Bytes for each 8³ block: of one channel with its mask, and of a 9³ brick with its cells' ranges.
 const BLOCK: f64 = 2112.0;
 const BRICK: f64 = 2980.0;
 /// Of a glowing block: two bricks of temperature, and the tables that sample it as a light.
 const GLOW: f64 = 2.0 * BRICK + 2300.0;
-/// Of a block that is being blurred: its density, glow and travel, and the two fields of the result.
-const SMEAR: f64 = 7.0 * BLOCK;
+/// Of the look-back of a block that flows, with the clear air that it sweeps, while it is copied
+/// once: if its voxels are those of the velocity, and if they are refined.
+const FLOW: [f64; 2] = [2.0 * 1.5 * 125.0 * 32.0, 2.0 * 1.5 * 27.0 * 32.0];
 /// Of a point of a shadow map, whose bundles overlap by one ray in eight and are copied once.
 const SHADOW_POINT: f64 = 2.0 * 4.0 * 64.0 / 49.0;
+
+/// Of a pixel of one light group: in the film, in the caches of `march`, and as a layer.
+const GROUP_PIXEL: f64 = 48.0;
 
 /// What a volume's memory depends on.
 #[derive(Clone, Copy)]
@@ -39,9 +44,8 @@ pub struct VolumeSize<'a> {
 impl<'a> VolumeSize<'a> {
     pub fn of(volume: &Volume<'a>, picture: &Picture) -> Self {
         let space = volume.placement * volume.density.index_to_world;
-        let boxes = volume::filled(volume.density);
-        let sizes =
-            boxes.iter().map(|(_, [low, high])| f64::from((high - low + 1).element_product()));
+        let boxes = filled(volume.density);
+        let sizes = boxes.iter().map(|[low, high]| f64::from((high - low + 1).element_product()));
         let scale = volume.look.temperature_scale as f32;
         let hot = volume.temperature.filter(|_| volume.look.emits()).map_or(0, |grid| {
             let blocks = grid.channels[0].iter();
@@ -51,7 +55,7 @@ impl<'a> VolumeSize<'a> {
         let grids = [Some(volume.density), volume.temperature, volume.velocity];
         Self {
             look: volume.look,
-            voxel: libm::cbrt(space.matrix3.determinant().abs()),
+            voxel: mean_edge(space),
             blocks: boxes.len() as f64,
             voxels: sizes.sum(),
             glowing: (hot as f64 / boxes.len().max(1) as f64).min(1.0),
@@ -88,26 +92,35 @@ impl<'a> VolumeSize<'a> {
 pub fn frame_memory(picture: &Picture, time: f64, sizes: &[VolumeSize], rest: f64) -> f64 {
     let camera = Camera::new(picture, time, picture.shutter).ok().filter(|_| !picture.render.draft);
     let has_shadow_map = picture.render.method == Method::March && picture.sun.is_some();
-    let (mut kept, mut laid_out, mut scratch) = (0.0, rest, 0.0f64);
+    let groups = Groups::new(picture, &Contents::default()).count() + 1;
+    let pixels: f64 = picture.render.size.iter().map(|side| f64::from(side.0)).product();
+    let grouped = f64::from(picture.render.layers.contains(&LayerKind::Lights)) * groups as f64;
+    let (mut kept, mut laid_out, mut scratch) =
+        (0.0, rest + grouped * pixels * GROUP_PIXEL, 0.0f64);
     for size in sizes {
-        let divisions = camera.as_ref().and_then(|camera| {
-            super::medium::refine::divisions(size.look, size.voxel, size.blocks as usize, camera)
-        });
+        let pixels =
+            camera.as_ref().and_then(Camera::pixels_per_metre).map(|scale| scale * size.voxel);
+        let refinement =
+            pixels.and_then(|pixels| Refinement::new(size.look, pixels, size.voxel, time));
+        let divisions = refinement.map(|refinement| refinement.affordable_divisions(size.blocks));
         let blocks = divisions.map_or(size.blocks, |divisions| {
             // Smoothing and swirls spread the smoke a little.
             const SPREAD: f64 = 1.25;
             (SPREAD * size.voxels * divisions * divisions * divisions / VOXELS as f64)
                 .max(size.blocks)
         });
-        let is_reworked = divisions.is_some() || size.is_blurred;
         let channels = if size.glowing > 0.0 { 2.0 } else { 1.0 };
-        kept += size.decoded + f64::from(is_reworked) * blocks * channels * BLOCK;
-        let working = if size.is_blurred { SMEAR } else { f64::from(is_reworked) * 2.0 * BLOCK };
-        scratch = scratch.max(blocks * working);
+        let flow = f64::from(size.is_blurred) * blocks * FLOW[usize::from(divisions.is_some())];
+        let medium = |blocks: f64| blocks * (BRICK + size.glowing * GLOW);
+        // Refining holds the fine grids and the coarse medium beside the fine one.
+        let refining =
+            f64::from(divisions.is_some()) * (blocks * channels * BLOCK + medium(size.blocks));
+        scratch = scratch.max(refining).max(flow / 2.0);
+        kept += size.decoded + medium(blocks) + flow / 2.0;
         let voxels = blocks * VOXELS as f64;
         let spacing = lattice_spacing(voxels);
         let points = f64::from(has_shadow_map) * voxels / (spacing * spacing * spacing);
-        laid_out += blocks * (BRICK + size.glowing * GLOW) + points * SHADOW_POINT;
+        laid_out += points * SHADOW_POINT;
     }
     kept + scratch.max(laid_out)
 }

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, u32x16};
-use glam::{Affine3A, Vec3A};
+use glam::{Affine3A, Mat3A, Vec3A};
 
 use crate::simd::lerp;
 
@@ -78,6 +78,11 @@ impl<S: Simd> Triples<S> {
             y: self.y.max(0.0).min(high.y),
             z: self.z.max(0.0).min(high.z),
         }
+    }
+
+    #[inline(always)]
+    pub fn multiplied(self, by: &Mat3A) -> Self {
+        self.transformed(&Affine3A { matrix3: *by, translation: Vec3A::ZERO })
     }
 
     #[inline(always)]

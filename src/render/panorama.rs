@@ -4,8 +4,7 @@ use std::f32::consts::{PI, TAU};
 
 use glam::Vec3A;
 
-use super::light::groups::Group;
-use super::light::sky::sun_and_sky;
+use super::light::sun_and_sky;
 use crate::error::Result;
 use crate::frame::Image;
 use crate::optics::Rgb;
@@ -14,13 +13,13 @@ use crate::scene::picture::Picture;
 
 /// The sun's irradiance at the ground, after any air.
 pub fn sunlight(picture: &Picture, time: f64) -> Result<Rgb> {
-    let (sun, _) = sun_and_sky(picture, time, &Group::default())?;
+    let (sun, _) = sun_and_sky(picture, time)?;
     Ok(sun.map_or(Rgb::ZERO, |sun| sun.strength * (1.0 - sun.disc.versine / 2.0)))
 }
 
 /// The sky without the sun's disc, by latitude and longitude. Its middle faces +x.
 pub fn panorama(picture: &Picture, time: f64) -> Result<Image> {
-    let (_, sky) = sun_and_sky(picture, time, &Group::default())?;
+    let (_, sky) = sun_and_sky(picture, time)?;
     let height = if sky.is_daylight() { 1024 } else { 128 };
     let width = 2 * height;
     let row = |row: usize| {

@@ -2,15 +2,21 @@
 
 use std::sync::LazyLock;
 
-use glam::Vec3A;
+use glam::Vec2;
 use sobol_burley::parts::{self, Int4};
 
+use crate::math::greatest_common_divisor;
 use crate::math::random::Random;
 
 /// Scatterings that get Sobol points. Later ones gain nothing from even coverage.
 const STRATIFIED_DEPTH: u32 = 3;
 /// The length of one `sobol_burley` sequence.
 const SEQUENCE: u32 = 1 << 16;
+
+/// Three numbers from 0 to 1: two for a point of the lens, and one for the time.
+pub type CameraSample = [f32; 3];
+/// Through the middle of the lens, in the middle of the exposure.
+pub const CENTRE: CameraSample = [0.0, 0.0, 0.5];
 
 /// Owen-scrambled Sobol points (Burley 2020), shuffled afresh for each four dimensions.
 #[derive(Clone)]
@@ -54,7 +60,7 @@ impl Sampler {
         }
     }
 
-    /// One number for the part of a surface's scattering, and one for reflection or refraction.
+    /// One number for the lobe of a BSDF, and one for reflection or refraction.
     #[inline]
     pub fn parts(&mut self, depth: u32) -> [f32; 2] {
         let [part, choice, ..] = self.early(3 + STRATIFIED_DEPTH, depth);
@@ -74,7 +80,7 @@ impl Sampler {
     }
 
     #[inline]
-    pub fn exposure(&self) -> super::scene::camera::CameraSample {
+    pub fn camera_sample(&self) -> CameraSample {
         let [radius, turn, moment, _] = self.sobol(5 + 3 * STRATIFIED_DEPTH);
         [radius, turn, moment]
     }
@@ -86,21 +92,18 @@ impl Sampler {
 
     /// A number that picks a voxel of the flames, and a place in that voxel.
     #[inline]
-    pub fn spark(&mut self, depth: u32) -> (f64, Vec3A) {
+    pub fn flame(&mut self, depth: u32) -> (f64, [f32; 3]) {
         let pick =
             if depth == 0 { self.sobol(2 + STRATIFIED_DEPTH)[0] } else { self.random.unit() };
-        self.spark_near(pick)
+        self.flame_near(pick)
     }
 
     /// The same from a given number, whose 23 bits are too few for millions of voxels.
     #[inline]
-    pub fn spark_near(&mut self, pick: f32) -> (f64, Vec3A) {
+    pub fn flame_near(&mut self, pick: f32) -> (f64, [f32; 3]) {
         let [finer, x, y, z] = [(); 4].map(|()| self.random.unit());
         let steps = f64::from(1 << 23);
-        (
-            f64::from((pick * steps as f32) as i32) / steps + f64::from(finer) / steps,
-            Vec3A::new(x, y, z),
-        )
+        (f64::from((pick * steps as f32) as i32) / steps + f64::from(finer) / steps, [x, y, z])
     }
 
     #[inline]
@@ -142,9 +145,40 @@ static BYTE_POINTS: LazyLock<[[Int4; 256]; 2]> = LazyLock::new(|| {
         .map(|shift| std::array::from_fn(|byte| parts::sobol_int4_rev((byte as u32) << shift, 0)))
 });
 
+/// Point `index` of a centred Hammersley set; four make the rotated grid. Every pixel uses the
+/// same points, so edges have no noise.
+pub fn hammersley(index: u32, count: u32) -> Vec2 {
+    let rows = count.next_power_of_two();
+    let row = (u64::from(index.reverse_bits() ^ 0x5555_5555) * u64::from(rows)) >> 32;
+    Vec2::new((index as f32 + 0.5) / count as f32, (row as f32 + 0.5) / rows as f32)
+}
+
+/// The lens point and the time for a pixel's ray: a lattice, which the pixel's `shift` slides along.
+pub fn camera_lattice(index: u32, count: u32, shift: f32) -> CameraSample {
+    // A stride keeps the moments out of step with the points of the pixel. One that shared a factor
+    // with the count would skip some of them.
+    let mut stride = (count * 3 / 8) | 1;
+    while !count.is_power_of_two() && greatest_common_divisor(stride, count) > 1 {
+        stride += 2;
+    }
+    let moment = (u64::from(index) * u64::from(stride) % u64::from(count)) as f32;
+    let ring = (index.reverse_bits() as f32 / 4_294_967_296.0 + 5.0 * shift).fract();
+    [ring, (0.618_034 * index as f32 + 13.0 * shift).fract(), (moment + shift) / count as f32]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn any_number_of_rays_meets_every_moment_once() {
+        for count in 1..100 {
+            let moment = |index| (camera_lattice(index, count, 0.5)[2] * count as f32) as u32;
+            let mut moments: Vec<u32> = (0..count).map(moment).collect();
+            moments.sort_unstable();
+            assert!(moments.into_iter().eq(0..count), "{count}");
+        }
+    }
 
     #[test]
     fn a_run_of_samples_has_one_in_each_stratum() {

@@ -179,7 +179,7 @@ impl Material {
         let radiance = radiance.as_ref().map(|radiance| radiance.at(time).0.as_vec3a());
         match (radiance, temperature.as_ref().map(|kelvin| kelvin.at(time) as f32)) {
             (Some(radiance), Some(kelvin)) => radiance * BLACKBODY.hue(kelvin),
-            (None, Some(kelvin)) => BLACKBODY.radiance(kelvin),
+            (None, Some(kelvin)) => BLACKBODY.in_gamut(kelvin),
             (radiance, None) => radiance.unwrap_or(Rgb::ONE),
         }
     }

@@ -1,6 +1,6 @@
-//! The finished parts of a frame that is being rendered.
+//! The film checkpoint of a frame that is being rendered.
 //!
-//! Each pass has a file of pieces. A piece is its number and length, its bytes, and a hash of those
+//! Each log is a file of records. A record is its number and length, its bytes, and a hash of those
 //! and of the frame's settings, so one of another format or other settings counts as damaged.
 
 use std::fs::File;
@@ -10,9 +10,9 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Task;
 use crate::error::Error;
-use crate::render::Stash;
+use crate::render::CheckpointStore;
 
-const FORMAT: &str = "flashpot samples 1";
+const FORMAT: &str = "flashpot samples 2";
 
 /// Failures to write are ignored: they cost only time, and the frame's own files will report them.
 pub struct Samples {
@@ -38,18 +38,18 @@ impl Samples {
         std::fs::remove_dir_all(&self.directory).ok();
     }
 
-    fn path(&self, pass: u32) -> PathBuf {
-        self.directory.join(pass.to_string())
+    fn path(&self, log: u32) -> PathBuf {
+        self.directory.join(log.to_string())
     }
 
-    fn piece(&self, number: u32, bytes: &[u8]) -> Vec<u8> {
-        let mut piece =
+    fn record(&self, number: u32, bytes: &[u8]) -> Vec<u8> {
+        let mut record =
             [&number.to_le_bytes()[..], &(bytes.len() as u64).to_le_bytes(), bytes].concat();
-        piece.extend(blake3::keyed_hash(&self.key, &piece).as_bytes());
-        piece
+        record.extend(blake3::keyed_hash(&self.key, &record).as_bytes());
+        record
     }
 
-    /// The first piece's number and bytes, and what follows it.
+    /// The first record's number and bytes, and what follows it.
     fn split<'a>(&self, all: &'a [u8]) -> Option<(u32, &'a [u8], &'a [u8])> {
         let (number, rest) = all.split_first_chunk()?;
         let (length, rest) = rest.split_first_chunk()?;
@@ -59,32 +59,37 @@ impl Samples {
     }
 }
 
-impl Stash for Samples {
-    fn recall(&self, pass: u32, each: &mut dyn FnMut(u32, &[u8])) {
-        let Ok(all) = std::fs::read(self.path(pass)) else { return };
+impl CheckpointStore for Samples {
+    /// Writing them then adds under 1 % to the time.
+    fn bytes_per_second(&self) -> f64 {
+        2e6
+    }
+
+    fn read(&self, log: u32, each: &mut dyn FnMut(u32, &[u8])) {
+        let Ok(all) = std::fs::read(self.path(log)) else { return };
         let mut left = &all[..];
         while let Some((number, bytes, rest)) = self.split(left) {
             each(number, bytes);
             left = rest;
         }
-        // New pieces must follow the last whole one.
-        let file = File::options().write(true).open(self.path(pass));
+        // New records must follow the last whole one.
+        let file = File::options().write(true).open(self.path(log));
         file.and_then(|file| file.set_len((all.len() - left.len()) as u64)).ok();
     }
 
-    fn add(&self, pass: u32, number: u32, bytes: &[u8]) {
-        let piece = self.piece(number, bytes);
+    fn append(&self, log: u32, number: u32, bytes: &[u8]) {
+        let record = self.record(number, bytes);
         let _in_turn = self.appending.lock().unwrap_or_else(PoisonError::into_inner);
         std::fs::create_dir_all(&self.directory)
-            .and_then(|()| File::options().append(true).create(true).open(self.path(pass)))
-            .and_then(|mut file| file.write_all(&piece))
+            .and_then(|()| File::options().append(true).create(true).open(self.path(log)))
+            .and_then(|mut file| file.write_all(&record))
             .ok();
     }
 
-    fn replace(&self, pass: u32, number: u32, bytes: &[u8]) {
+    fn replace(&self, log: u32, number: u32, bytes: &[u8]) {
         std::fs::create_dir_all(&self.directory).ok();
-        let piece = self.piece(number, bytes);
-        super::write(&self.path(pass), |file| file.write_all(&piece).map_err(Error::unwritable))
+        let record = self.record(number, bytes);
+        super::write(&self.path(log), |file| file.write_all(&record).map_err(Error::unwritable))
             .ok();
     }
 }

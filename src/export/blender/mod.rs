@@ -43,7 +43,7 @@ fn blackbody_table() -> Value {
     let stop = |number: u32| {
         let along = number as f32 / BLACKBODY_STOPS as f32;
         let kelvin = (COLDEST_GLOW / along).next_up();
-        let radiance = BLACKBODY.radiance(kelvin);
+        let radiance = BLACKBODY.in_gamut(kelvin);
         let short = |number: f32| (f64::from(number) * 1e4).round() / 1e4;
         let hue = (radiance / luminance(radiance)).to_array().map(short);
         json!([along, hue, short(libm::logf(luminance(radiance)))])

@@ -20,7 +20,7 @@ use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::frame::Image;
-use crate::optics::{Bitmap, Primaries};
+use crate::optics::{Bitmap, Gamut, Primaries};
 use crate::par;
 use crate::scene::render::ColourSpace;
 pub use attributes::{Filming, Lens};
@@ -34,13 +34,6 @@ pub(super) const LARGEST_BLOCK: usize = 1 << 28;
 const BARE: [&str; 4] = ["R", "G", "B", "A"];
 /// In bytes. A channel's name holds 255, with its number and its letter.
 const LONGEST_LAYER: usize = 240;
-
-/// From Rec.709, with Bradford's change of white.
-const TO_ACESCG: Mat3A = Mat3A::from_cols(
-    Vec3A::new(0.613_097_4, 0.070_193_7, 0.020_615_6),
-    Vec3A::new(0.339_523_1, 0.916_353_9, 0.109_569_8),
-    Vec3A::new(0.047_379_5, 0.013_452_4, 0.869_814_6),
-);
 
 pub(super) fn primaries_of(
     Chromaticities { red, green, blue, white }: Chromaticities,
@@ -56,14 +49,14 @@ fn saturated(value: f32) -> f16 {
 /// Brings the light into a colour space, and gives each pixel the value that it will have in the file.
 pub fn as_stored(image: &mut Image, space: ColourSpace) {
     if space == ColourSpace::Acescg {
-        recolour(image, TO_ACESCG);
+        recolour(image, Gamut::ACESCG.from_rec709);
     }
     image.pixels.as_flattened_mut().par_iter_mut().for_each(|at| *at = saturated(*at).into());
 }
 
 pub fn to_rec709(image: &mut Image, space: ColourSpace) {
     if space == ColourSpace::Acescg {
-        recolour(image, TO_ACESCG.inverse());
+        recolour(image, Gamut::ACESCG.to_rec709);
     }
 }
 

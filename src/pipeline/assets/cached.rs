@@ -109,7 +109,6 @@ impl<'a> Cached<'a> {
             embers: self.pots.iter().map(|points| Embers { points, brightness }).collect(),
             liquids: self.liquids.iter().map(|(points, material)| (points, *material)).collect(),
             meshes: meshes.collect(),
-            stash: None,
         }
     }
 

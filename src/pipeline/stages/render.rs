@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use glam::Vec3A;
 
@@ -18,7 +20,7 @@ use crate::pipeline::cache::records::Records;
 use crate::pipeline::preflight::estimate::RenderInputs;
 use crate::pipeline::preflight::limits;
 use crate::pipeline::shot::Shot;
-use crate::render::{self, Contents, Denoise, Denoiser, Stash, render};
+use crate::render::{self, Contents, Control, Denoise, Denoiser, Scene, render};
 use crate::scene::foreign::Volume;
 use crate::scene::picture::Picture;
 use crate::scene::picture_check;
@@ -33,6 +35,8 @@ pub struct Renderer<'a> {
     stills: Vec<Option<Vec<Piece>>>,
     /// Blocks in all the volumes' files on the frame that has most, and that frame.
     most_blocks: (usize, u32),
+    /// The last frame's scene, if the next can keep its volumes.
+    retained: Mutex<Option<Scene>>,
     listener: Listener<'a>,
 }
 
@@ -43,8 +47,14 @@ impl<'a> Renderer<'a> {
         pictures::read_all(shot)?;
         pictures::check_plates(shot)?;
         let first = *shot.frames.start();
-        let mut renderer =
-            Self { shot, picture, stills: Vec::new(), most_blocks: (0, first), listener };
+        let mut renderer = Self {
+            shot,
+            picture,
+            stills: Vec::new(),
+            most_blocks: (0, first),
+            retained: Mutex::default(),
+            listener,
+        };
         for volume in &picture.volumes {
             let still = volume.1.import.is_still().then(|| renderer.read_volume(volume, first));
             renderer.stills.push(still.transpose()?);
@@ -70,7 +80,7 @@ impl<'a> Renderer<'a> {
 
     /// Reads what the frames that are to be rendered need of a cache that an earlier command left.
     pub fn check_cache(&self, records: &Records) -> Result<()> {
-        self.shot.frames.clone().try_for_each(|frame| match self.standing(records, frame)? {
+        self.shot.frames.clone().try_for_each(|frame| match self.freshness(records, frame)? {
             [Freshness::Done(_), _] => Ok(()),
             _ => self.memory(frame).map(drop),
         })
@@ -86,7 +96,7 @@ impl<'a> Renderer<'a> {
         self.shot.folder.prepare(develop::shown(self.shot))
     }
 
-    fn standing(&self, records: &Records, frame: u32) -> Result<[Freshness; 2]> {
+    fn freshness(&self, records: &Records, frame: u32) -> Result<[Freshness; 2]> {
         if self.shot.force {
             Ok([Freshness::Missing, Freshness::Missing])
         } else {
@@ -99,7 +109,7 @@ impl<'a> Renderer<'a> {
     pub fn run(&self, records: &Records) -> Result<()> {
         let mut queue = VecDeque::new();
         for frame in self.shot.frames.clone() {
-            queue.extend((!self.standing(records, frame)?[1].is_done()).then_some((frame, false)));
+            queue.extend((!self.freshness(records, frame)?[1].is_done()).then_some((frame, false)));
         }
         let (total, all) = (queue.len(), self.shot.frames.clone().count());
         if total < all {
@@ -135,9 +145,13 @@ impl<'a> Renderer<'a> {
                 continue;
             };
             let progress = |share| report(done + f64::from(share));
+            let cancel = AtomicBool::new(false);
+            let control =
+                Control { progress: Some(&progress), cancel: Some(&cancel), ..Control::default() };
+            // If the last frame cannot be saved, there is no use in finishing this one.
             let (saved, made) = rayon::join(
-                || save(unsaved.take()),
-                || self.make(records, frame, denoiser.as_ref(), &progress),
+                || save(unsaved.take()).inspect_err(|_| cancel.store(true, Ordering::Relaxed)),
+                || self.make(records, frame, denoiser.as_ref(), control),
             );
             saved?;
             unsaved = made?.map(|(image, source)| Unsaved { frame, image, source, _lock: lock });
@@ -155,10 +169,10 @@ impl<'a> Renderer<'a> {
         records: &Records,
         frame: u32,
         denoiser: Option<&Denoiser>,
-        progress: &(dyn Fn(f32) + Sync),
+        control: Control,
     ) -> Result<Option<(Image, Source)>> {
         self.take_back(records, frame, denoiser.is_none())?;
-        match self.standing(records, frame)? {
+        match self.freshness(records, frame)? {
             [_, Freshness::Done(_)] => return Ok(None),
             [Freshness::Done(exr), _] => {
                 return Ok(Some((develop::read_exr(self.shot, frame)?, Source::Exr(exr))));
@@ -174,14 +188,15 @@ impl<'a> Renderer<'a> {
             )));
         }
         let is_noisy = Cell::new(self.picture.render.denoise);
-        let denoise = |light: &[Vec3A], guides: [&[Vec3A]; 2]| {
+        let denoise = |light: &[Vec3A], aovs: [&[Vec3A]; 2]| {
             let size = self.picture.render.size.map(|side| side.0 as usize);
-            let clean = denoiser?.denoise(light, guides, size);
+            let clean = denoiser?.denoise(light, aovs, size);
             is_noisy.set(clean.is_err());
             clean.map_err(|cause| self.warn(&format!("frame {frame} stays noisy: {cause}"))).ok()
         };
         let denoise = denoiser.map(|_| &denoise as Denoise);
-        let image = self.render(self.picture, frame, denoise, Some(&samples), progress)?;
+        let control = Control { checkpoint: Some(&samples), ..control };
+        let image = self.render(self.picture, frame, denoise, control)?;
         Ok(Some((image, Source::Render { is_noisy: is_noisy.get(), samples })))
     }
 
@@ -220,7 +235,7 @@ impl<'a> Renderer<'a> {
         small.render = Render { size, samples, bounces, draft: true, ..Render::default() };
         let frames = self.shot.frames.clone().rev();
         let frames = frames.step_by(self.shot.frames.clone().count().div_ceil(FRAMES));
-        let images = frames.map(|frame| self.render(&small, frame, None, None, &|_| ()));
+        let images = frames.map(|frame| self.render(&small, frame, None, Control::default()));
         Ok(meter::stops(&images.collect::<Result<Vec<_>>>()?))
     }
 
@@ -234,16 +249,31 @@ impl<'a> Renderer<'a> {
         picture: &Picture,
         frame: u32,
         denoise: Option<Denoise>,
-        stash: Option<&dyn Stash>,
-        progress: &(dyn Fn(f32) + Sync),
+        control: Control,
     ) -> Result<Image> {
         let (time, aimed) =
             (self.shot.scene.time.of_frame(frame), follow::aimed(self.shot, picture, frame)?);
         self.with_contents(&Cached::read(self.shot, picture, frame)?, frame, |contents| {
             limits::admit_frame(self.shot, &aimed, frame, &contents)?;
-            render(&aimed, time, &Contents { stash, ..contents }, denoise, progress).map_err(
-                |error| error.at(format_args!("{}: frame {frame}", self.shot.path.display())),
-            )
+            let retained = || self.retained.lock().unwrap_or_else(PoisonError::into_inner);
+            let earlier = retained().take();
+            let scene = match earlier {
+                Some(scene) => scene.update(&aimed, time, &contents),
+                None => Scene::new(&aimed, time, &contents),
+            };
+            let image = scene.and_then(|scene| {
+                let image = render(&scene, &aimed, &contents, denoise, control)?;
+                // Volumes that change would only hold memory while the next frame's are read.
+                *retained() = contents
+                    .volumes
+                    .iter()
+                    .all(|volume| volume.revision.is_some())
+                    .then_some(scene);
+                Ok(image)
+            });
+            image.map_err(|error| {
+                error.at(format_args!("{}: frame {frame}", self.shot.path.display()))
+            })
         })
     }
 
@@ -262,15 +292,17 @@ impl<'a> Renderer<'a> {
         let clouds = clouds.collect::<Result<Vec<_>>>()?;
         let mut contents = cached.contents();
         contents.liquids.extend(clouds.iter().map(|(points, material)| (points, *material)));
-        for (pieces, volume) in volumes.iter().zip(self.picture.volumes.values()) {
-            contents.volumes.extend(pieces.iter().map(|piece| render::Volume {
+        for (number, (pieces, volume)) in
+            (0..).zip(volumes.iter().zip(self.picture.volumes.values()))
+        {
+            contents.volumes.extend(pieces.iter().zip(0..).map(|(piece, part)| render::Volume {
                 density: &piece.density,
                 temperature: piece.temperature.as_ref(),
                 velocity: piece.velocity.as_ref(),
                 drift: volume.import.velocity(time, self.picture.frame_time),
                 look: &volume.look,
                 placement: volume.import.placement(time),
-                refined: false,
+                revision: volume.import.is_still().then_some(number << 32 | part),
             }));
         }
         work(contents)

@@ -1,21 +1,21 @@
-//! The layers that hold no light: depth, normal, albedo, motion and masks.
+//! The AOVs that hold no light: depth, normal, albedo, motion and masks.
 
 use glam::{DAffine3, DVec3, UVec2, Vec2, Vec3A};
 use rayon::prelude::*;
 
 use super::{Film, TILE};
 use crate::error::Result;
-use crate::frame::Layer;
-use crate::frame::Reader;
+use crate::frame::{Layer, Reader};
 use crate::geom::point_at;
 use crate::optics::{D_LINE, Rgb};
+use crate::render::contents::Contents;
 use crate::render::dither::dither;
-use crate::render::integrator::march::{exposure, pattern};
+use crate::render::medium;
 use crate::render::ray::Ray;
+use crate::render::sampler::{CENTRE, camera_lattice, hammersley};
 use crate::render::scene::Scene;
-use crate::render::scene::camera::{CENTRE, Camera};
+use crate::render::scene::camera::Camera;
 use crate::render::scene::surfaces::{Hit, Part};
-use crate::render::{Contents, medium};
 use crate::scene::picture::Picture;
 use crate::scene::render::LayerKind;
 
@@ -27,7 +27,7 @@ const FAR: f32 = 1e10;
 const COVERING: f32 = 0.25;
 
 #[derive(Clone, Default)]
-pub struct Guide {
+pub struct Aovs {
     pub albedo: Rgb,
     pub normal: Vec3A,
     pub alpha: f32,
@@ -38,95 +38,94 @@ pub struct Guide {
 }
 
 /// What one ray shows.
-struct Sight {
+struct Visible {
     ray: Ray,
     hit: Option<Hit>,
     /// Each medium's share of the pixel, and the distance at which it is seen.
     media: Vec<(f32, f64)>,
 }
 
-pub struct Guides<'a> {
+pub struct AovTracer<'a> {
     picture: &'a Picture,
     contents: &'a Contents<'a>,
     scene: &'a Scene,
     film: &'a Film<'a>,
-    time: f64,
     /// Its rays' times run from half a frame before to half a frame after.
     between_frames: Camera,
 }
 
-impl<'a> Guides<'a> {
+impl<'a> AovTracer<'a> {
     pub fn new(
         picture: &'a Picture,
         contents: &'a Contents,
         scene: &'a Scene,
         film: &'a Film,
-        time: f64,
     ) -> Result<Self> {
-        let between_frames = Camera::new(picture, time, picture.frame_time)?;
-        Ok(Self { picture, contents, scene, film, time, between_frames })
+        let between_frames = Camera::new(picture, scene.time, picture.frame_time)?;
+        Ok(Self { picture, contents, scene, film, between_frames })
     }
 
     /// Row by row. Only the middle of a pixel is looked at unless it is to be `filtered`.
-    pub fn trace(&self, filtered: bool) -> Vec<Guide> {
+    pub fn trace(&self, filtered: bool) -> Vec<Aovs> {
         let size = self.film.size;
-        let mut guides = crate::par::map(size.element_product() as usize, |_| Guide::default());
-        let strips = guides.par_chunks_mut(4 * size.x as usize).with_max_len(1).enumerate();
-        strips.for_each(|(strip, guides)| {
+        let mut all = crate::par::map(size.element_product() as usize, |_| Aovs::default());
+        let strips = all.par_chunks_mut(4 * size.x as usize).with_max_len(1).enumerate();
+        strips.for_each(|(strip, all)| {
             // Squares of four by four keep the sixteen rays of a packet together.
             let corners = (0..size.x).step_by(4).map(|x| UVec2::new(x, 4 * strip as u32));
             for corner in corners.filter(|&corner| self.film.wants(corner / TILE, 0)) {
                 let pixels = self.film.within(corner, 4);
-                for (pixel, guide) in pixels.iter().zip(self.square(&pixels, filtered)) {
-                    guides[(pixel.y % 4 * size.x + pixel.x) as usize] = guide;
+                for (pixel, aovs) in pixels.iter().zip(self.square(&pixels, filtered)) {
+                    all[(pixel.y % 4 * size.x + pixel.x) as usize] = aovs;
                 }
             }
         });
-        guides
+        all
     }
 
-    fn square(&self, pixels: &[UVec2], filtered: bool) -> Vec<Guide> {
+    fn square(&self, pixels: &[UVec2], filtered: bool) -> Vec<Aovs> {
         let middles = pixels.iter().map(|pixel| self.scene.ray(pixel.as_vec2() + 0.5, CENTRE));
-        let mut guides: Vec<Guide> =
-            self.sights(middles).iter().map(|sight| self.place(sight)).collect();
+        let mut all: Vec<Aovs> =
+            self.visible(middles).iter().map(|visible| self.unfiltered(visible)).collect();
         let count = if filtered { RAYS[usize::from(self.scene.is_blurred)] } else { 0 };
         for index in 0..count {
             let rays = pixels.iter().map(|&pixel| {
-                let point = self.film.filtered(pixel, pattern(index, count));
-                self.scene.ray(point, exposure(index, count, dither(pixel)))
+                let point = self.film.filtered(pixel, hammersley(index, count));
+                self.scene.ray(point, camera_lattice(index, count, dither(pixel)))
             });
-            for (sight, guide) in self.sights(rays).iter().zip(&mut guides) {
-                self.add(sight, 1.0 / count as f32, guide);
+            for (visible, aovs) in self.visible(rays).iter().zip(&mut all) {
+                self.add(visible, 1.0 / count as f32, aovs);
             }
         }
-        guides
+        all
     }
 
-    fn sights(&self, rays: impl Iterator<Item = Ray>) -> Vec<Sight> {
+    fn visible(&self, rays: impl Iterator<Item = Ray>) -> Vec<Visible> {
         let rays: Vec<Ray> = rays.collect();
         let hits = rays.iter().zip(self.scene.surfaces.hits(&rays));
-        let mut sights: Vec<Sight> =
-            hits.map(|(&ray, hit)| Sight { ray, hit, media: Vec::new() }).collect();
-        let reach =
-            |sight: &Sight| (sight.ray, sight.hit.map_or(f64::INFINITY, |hit| hit.distance));
-        let limited: Vec<(Ray, f64)> = sights.iter().map(reach).collect();
+        let mut results: Vec<Visible> =
+            hits.map(|(&ray, hit)| Visible { ray, hit, media: Vec::new() }).collect();
+        let reach = |visible: &Visible| {
+            (visible.ray, visible.hit.map_or(f64::INFINITY, |hit| hit.distance))
+        };
+        let limited: Vec<(Ray, f64)> = results.iter().map(reach).collect();
         for medium in &self.scene.media {
-            sights
+            results
                 .iter_mut()
                 .zip(medium::marched(medium, &limited, f32::INFINITY))
-                .for_each(|(sight, found)| sight.media.push(found));
+                .for_each(|(visible, found)| visible.media.push(found));
         }
         // Overlapping media share what they hide by their optical depths.
-        for Sight { media, .. } in &mut sights {
+        for Visible { media, .. } in &mut results {
             let total: f32 = media.iter().map(|medium| medium.0).sum();
             let share = (1.0 - libm::expf(-total)) / total.max(f32::MIN_POSITIVE);
             media.iter_mut().for_each(|medium| medium.0 *= share);
         }
-        sights
+        results
     }
 
     /// Depth and motion, which no blend of two things would be right for.
-    fn place(&self, Sight { ray, hit, media }: &Sight) -> Guide {
+    fn unfiltered(&self, Visible { ray, hit, media }: &Visible) -> Aovs {
         let thickest = (0..media.len()).max_by(|&a, &b| media[a].0.total_cmp(&media[b].0));
         let covered = media.iter().map(|medium| medium.0).sum::<f32>() >= COVERING;
         let (distance, velocity) = match (thickest.filter(|_| covered), hit) {
@@ -150,12 +149,12 @@ impl<'a> Guides<'a> {
             self.between_frames.project(position, time).map(|view| view.point)
         });
         let ahead = ray.direction.dot(self.scene.camera.frame_at(0.0).forward);
-        Guide {
+        Aovs {
             depth: if distance < FAR.into() { distance as f32 * ahead } else { FAR },
             motion: before
                 .zip(after)
                 .map_or(Vec2::ZERO, |(from, to)| (to - from) * Vec2::new(1.0, -1.0)),
-            ..Guide::default()
+            ..Aovs::default()
         }
     }
 
@@ -168,11 +167,11 @@ impl<'a> Guides<'a> {
             }
             Part::Solid { index, triangle, weights } => match objects.get(index as usize) {
                 Some(object) => {
-                    let local = object.body.pose(self.time).local_point(position);
+                    let local = object.body.pose(self.scene.time).local_point(position);
                     let [before, after] = [-0.5, 0.5].map(|frames| {
                         object
                             .body
-                            .pose_near(self.time, self.time + frames * frame_time)
+                            .pose_near(self.scene.time, self.scene.time + frames * frame_time)
                             .world_point(local)
                     });
                     (after - before) / *frame_time
@@ -191,53 +190,54 @@ impl<'a> Guides<'a> {
         }
     }
 
-    fn add(&self, Sight { ray, hit, media }: &Sight, weight: f32, guide: &mut Guide) {
+    fn add(&self, Visible { ray, hit, media }: &Visible, weight: f32, aovs: &mut Aovs) {
         let mut clear = weight;
         for (&(share, _), medium) in media.iter().zip(&self.scene.media) {
-            guide.albedo += medium.albedo * (share * weight);
-            guide.normal -= ray.direction * (share * weight);
-            guide.alpha += share * weight;
+            aovs.albedo += medium.albedo * (share * weight);
+            aovs.normal -= ray.direction * (share * weight);
+            aovs.alpha += share * weight;
             clear -= share * weight;
         }
         let Some(hit) = hit else {
             // Denoisers take the sky's own colour for its albedo.
-            let sky = self.scene.backdrop(ray.direction);
-            return guide.albedo += sky / (sky + self.scene.daylight + f32::MIN_POSITIVE) * clear;
+            let sky: Rgb = self.scene.lights.backdrop(ray.direction).iter().sum();
+            return aovs.albedo +=
+                sky / (sky + self.scene.lights.daylight + f32::MIN_POSITIVE) * clear;
         };
         let point = self.scene.surfaces.point(ray, *hit, D_LINE);
         let matte = point.matte(ray).1;
-        guide.albedo +=
+        aovs.albedo +=
             if matte == Rgb::ZERO && point.bsdf.gloss.is_some() { Rgb::ONE } else { matte } * clear;
-        guide.normal += point.outward * if point.outside { clear } else { -clear };
-        guide.alpha += clear;
+        aovs.normal += point.outward * if point.outside { clear } else { -clear };
+        aovs.alpha += clear;
         let thing = match hit.part {
             Part::Ground => 0,
             Part::Solid { index, .. } => 1 + index as usize,
             Part::Drop { liquid, .. } => 1 + self.scene.surfaces.solids.len() + liquid as usize,
         };
-        match guide.masks.iter_mut().find(|mask| mask.0 == thing) {
+        match aovs.masks.iter_mut().find(|mask| mask.0 == thing) {
             Some(mask) => mask.1 += clear,
-            None => guide.masks.push((thing, clear)),
+            None => aovs.masks.push((thing, clear)),
         }
     }
 
-    pub fn layers(&self, kind: LayerKind, guides: &[Guide]) -> Vec<Layer> {
+    pub fn layers(&self, kind: LayerKind, all: &[Aovs]) -> Vec<Layer> {
         let layer =
-            |name: &str, channels: &'static str, value: &(dyn Fn(&Guide) -> Vec3A + Sync)| {
-                vec![Layer::new(name, channels, guides.len(), |index| value(&guides[index]))]
+            |name: &str, channels: &'static str, value: &(dyn Fn(&Aovs) -> Vec3A + Sync)| {
+                vec![Layer::new(name, channels, all.len(), |index| value(&all[index]))]
             };
         match kind {
-            LayerKind::Depth => layer("depth", "Z", &|guide| Vec3A::splat(guide.depth)),
-            LayerKind::Normal => layer("normal", "XYZ", &|guide| guide.normal),
-            LayerKind::Albedo => layer("albedo", "RGB", &|guide| guide.albedo),
-            LayerKind::Motion => layer("motion", "XYZ", &|guide| guide.motion.extend(0.0).into()),
+            LayerKind::Depth => layer("depth", "Z", &|aovs| Vec3A::splat(aovs.depth)),
+            LayerKind::Normal => layer("normal", "XYZ", &|aovs| aovs.normal),
+            LayerKind::Albedo => layer("albedo", "RGB", &|aovs| aovs.albedo),
+            LayerKind::Motion => layer("motion", "XYZ", &|aovs| aovs.motion.extend(0.0).into()),
             LayerKind::Masks => (self.names().into_iter())
                 .flat_map(|(name, thing)| {
-                    let share = |guide: &Guide| {
-                        guide.masks.iter().find(|mask| Some(mask.0) == thing).map(|mask| mask.1)
+                    let share = |aovs: &Aovs| {
+                        aovs.masks.iter().find(|mask| Some(mask.0) == thing).map(|mask| mask.1)
                     };
-                    layer(&format!("mask_{name}"), "A", &|guide| {
-                        Vec3A::splat(share(guide).unwrap_or_default())
+                    layer(&format!("mask_{name}"), "A", &|aovs| {
+                        Vec3A::splat(share(aovs).unwrap_or_default())
                     })
                 })
                 .collect(),

@@ -1,48 +1,62 @@
-//! Keeping the samples of a slow frame, so that it goes on after a kill.
+//! The film checkpoint: the finished work of a slow frame, so that it goes on after a kill.
 
-use std::time::Instant;
+use std::collections::BTreeMap;
+use std::time::Duration;
 
-use bytemuck::Pod;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-/// Work is kept if it made its numbers more slowly than this. Writing them then adds under 1 %.
-const BYTES_PER_SECOND: f64 = 2e6;
-
-/// Numbered pieces of each pass over the image, which outlive the process.
-pub trait Stash: Sync {
-    fn recall(&self, pass: u32, each: &mut dyn FnMut(u32, &[u8]));
-    fn add(&self, pass: u32, number: u32, bytes: &[u8]);
-    /// In place of all the pass's pieces.
-    fn replace(&self, pass: u32, number: u32, bytes: &[u8]);
+/// Numbered records in numbered logs, which outlive the process.
+pub trait CheckpointStore: Sync {
+    /// Visits a log's records in the order of their writing.
+    fn read(&self, log: u32, each: &mut dyn FnMut(u32, &[u8]));
+    fn append(&self, log: u32, number: u32, bytes: &[u8]);
+    /// In place of all the log's records.
+    fn replace(&self, log: u32, number: u32, bytes: &[u8]);
+    /// Work is worth saving if it made its bytes more slowly than this.
+    fn bytes_per_second(&self) -> f64;
 }
 
-/// One pass's part of the stash, if there is one.
-#[derive(Clone, Copy, Default)]
-pub struct Shelf<'a> {
-    pub stash: Option<&'a dyn Stash>,
-    pub pass: u32,
+/// One log of the store, if there is one.
+#[derive(Clone, Copy)]
+pub struct Checkpoint<'a> {
+    pub store: Option<&'a dyn CheckpointStore>,
+    pub log: u32,
 }
 
-impl Shelf<'_> {
-    pub fn recall<T: Pod>(&self, mut each: impl FnMut(u32, Vec<T>)) {
-        let Some(stash) = self.stash else { return };
-        stash.recall(self.pass, &mut |number, bytes| {
-            each(
-                number,
-                bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect(),
-            );
-        });
+impl Checkpoint<'_> {
+    /// The latest record of each number.
+    pub fn read<T: DeserializeOwned>(&self) -> BTreeMap<u32, T> {
+        let mut records = BTreeMap::new();
+        if let Some(store) = self.store {
+            store.read(self.log, &mut |number, bytes| {
+                records.extend(postcard::from_bytes(bytes).ok().map(|record| (number, record)));
+            });
+        }
+        records
     }
 
-    /// Whether so many bytes are worth keeping for work that began then.
-    pub fn wants(&self, bytes: usize, began: Instant) -> bool {
-        self.stash.is_some() && began.elapsed().as_secs_f64() * BYTES_PER_SECOND > bytes as f64
+    /// Saves a record that took this much `work`, if that is worth it. Returns whether it was.
+    pub fn append(&self, number: u32, record: &impl Serialize, work: Duration) -> bool {
+        let worthwhile = self.worthwhile(record, work);
+        worthwhile.map(|(store, bytes)| store.append(self.log, number, &bytes)).is_some()
     }
 
-    pub fn add<T: Pod>(&self, number: u32, values: &[T]) {
-        self.stash.inspect(|stash| stash.add(self.pass, number, bytemuck::cast_slice(values)));
+    /// The same in place of all others.
+    pub fn replace(&self, number: u32, record: &impl Serialize, work: Duration) -> bool {
+        let worthwhile = self.worthwhile(record, work);
+        worthwhile.map(|(store, bytes)| store.replace(self.log, number, &bytes)).is_some()
     }
 
-    pub fn replace<T: Pod>(&self, number: u32, values: &[T]) {
-        self.stash.inspect(|stash| stash.replace(self.pass, number, bytemuck::cast_slice(values)));
+    fn worthwhile(
+        &self,
+        record: &impl Serialize,
+        work: Duration,
+    ) -> Option<(&dyn CheckpointStore, Vec<u8>)> {
+        let store = self.store?;
+        let size: usize =
+            postcard::serialize_with_flavor(record, postcard::ser_flavors::Size::default()).ok()?;
+        let is_slow = work.as_secs_f64() * store.bytes_per_second() > size as f64;
+        Some((store, is_slow.then(|| postcard::to_allocvec(record).ok())??))
     }
 }

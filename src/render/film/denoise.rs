@@ -44,15 +44,15 @@ impl Denoiser {
     pub fn denoise(
         &self,
         light: &[Vec3A],
-        guides: [&[Vec3A]; 2],
+        aovs: [&[Vec3A]; 2],
         [width, height]: [usize; 2],
     ) -> Result<Vec<Vec3A>, String> {
-        assert!([light, guides[0], guides[1]].iter().all(|image| image.len() == width * height));
+        assert!([light, aovs[0], aovs[1]].iter().all(|image| image.len() == width * height));
         let mut clean = vec![Vec3A::ZERO; light.len()];
         let images = [
             (c"color", light.as_ptr().cast_mut()),
-            (c"albedo", guides[0].as_ptr().cast_mut()),
-            (c"normal", guides[1].as_ptr().cast_mut()),
+            (c"albedo", aovs[0].as_ptr().cast_mut()),
+            (c"normal", aovs[1].as_ptr().cast_mut()),
             (c"output", clean.as_mut_ptr()),
         ];
         macro_rules! function {

@@ -9,9 +9,10 @@ use glam::{DVec3, IVec2, Vec2};
 use rayon::prelude::*;
 
 use super::Film;
-use super::pixel::Pixel;
-use crate::optics::{BLACKBODY, COLDEST_GLOW, Rgb, luminance};
-use crate::render::Embers;
+use super::pixel::{self, Pixels};
+use crate::optics::{BLACKBODY, COLDEST_GLOW, Rgb, filter_firelight, luminance};
+use crate::par;
+use crate::render::contents::Embers;
 use crate::render::medium;
 use crate::render::scene::Scene;
 
@@ -23,12 +24,12 @@ const FAINT_AGAINST_IMAGE: f32 = 1e-3;
 const EMERGING: f32 = 4.0;
 /// or at its ends too if it is longer than these pixels.
 const SHORT_STREAK: f32 = 8.0;
-/// Dots share what smoke lets through while they are within a voxel, and within these pixels.
-const SAME_SIGHT: f32 = 2.0;
-/// A streak is a row of dots at most this many pixels apart,
-const DOT_SPACING: f32 = 0.5;
+/// Splats share what smoke lets through while they are within a voxel, and within these pixels.
+const SHARED_RAY: f32 = 2.0;
+/// A streak is a row of splats at most this many pixels apart,
+const SPLAT_SPACING: f32 = 0.5;
 /// unless it would take more than these.
-const MOST_DOTS: f32 = 2048.0;
+const MOST_SPLATS: f32 = 2048.0;
 /// In pixels.
 const ROW_HEIGHT: i32 = 4;
 /// Particles that one job takes, and that are drawn before the next are looked at.
@@ -36,7 +37,7 @@ pub const PER_JOB: usize = 1024;
 pub const PER_BATCH: usize = 64 * PER_JOB;
 
 /// An ember at one moment.
-pub struct Dot {
+pub struct Splat {
     /// In pixels.
     centre: Vec2,
     radius: f32,
@@ -46,12 +47,11 @@ pub struct Dot {
     time: f32,
 }
 
-pub fn draw(scene: &Scene, film: &Film, sets: &[Embers], behind: &[Pixel], light: &mut [Rgb]) {
+pub fn draw(scene: &Scene, film: &Film, sets: &[Embers], behind: &Pixels, light: &mut [Rgb]) {
     if sets.is_empty() {
         return;
     }
-    let behind: Vec<f32> =
-        behind.iter().map(|pixel| luminance(Rgb::from_vec4(pixel.0.iter().sum()))).collect();
+    let behind = par::map(behind.count(), |index| luminance(pixel::radiance(behind.get(index))));
     let mean = behind.iter().map(|&level| f64::from(level)).sum::<f64>() / behind.len() as f64;
     let faintest = |centre: Vec2| {
         let pixel = centre.as_uvec2().min(film.size - 1).as_usizevec2();
@@ -64,14 +64,14 @@ pub fn draw(scene: &Scene, film: &Film, sets: &[Embers], behind: &[Pixel], light
                 let showing = showing(scene, embers, bright);
                 seen(scene, film, showing.into_iter().flat_map(|at| streak(scene, embers, at)))
             });
-            for dot in jobs.collect::<Vec<_>>().iter().flatten() {
-                dot.draw(film, light);
+            for splat in jobs.collect::<Vec<_>>().iter().flatten() {
+                splat.draw(film, light);
             }
         }
     }
 }
 
-impl Dot {
+impl Splat {
     /// A glowing sphere. `None` if it is not ahead of the camera.
     pub fn new(
         scene: &Scene,
@@ -120,12 +120,16 @@ impl Dot {
 
 impl Embers<'_> {
     /// One of them at each moment of the exposure, as if nothing were in the way.
-    fn course<'a>(&self, scene: &'a Scene, index: usize) -> impl Fn(f32) -> Option<Dot> + use<'a> {
+    fn trajectory<'a>(
+        &self,
+        scene: &'a Scene,
+        index: usize,
+    ) -> impl Fn(f32) -> Option<Splat> + use<'a> {
         let points = self.points;
         let (middle, radius) = (points.position[index].as_dvec3(), points.radius[index].max(0.0));
         let travel = points.velocity[index].as_dvec3() * scene.shutter;
         let radiance = BLACKBODY.radiance(points.temperature[index]) * self.brightness;
-        move |time| Dot::new(scene, middle + travel * f64::from(time), time, radius, radiance)
+        move |time| Splat::new(scene, middle + travel * f64::from(time), time, radius, radiance)
     }
 }
 
@@ -139,7 +143,7 @@ fn bright(
     let temperatures = embers.points.temperature.par_iter().enumerate();
     let hot = temperatures.filter(|(_, kelvin)| **kelvin > COLDEST_GLOW);
     let bright = hot.filter_map(|(index, _)| {
-        let Dot { centre, light, .. } = embers.course(scene, index)(0.0)?;
+        let Splat { centre, light, .. } = embers.trajectory(scene, index)(0.0)?;
         let (least, place) = (faintest(centre) / luminance(light), centre.as_ivec2());
         (least < 1.0).then_some(([place.y / ROW_HEIGHT, place.x], index, least))
     });
@@ -150,20 +154,20 @@ fn bright(
 
 /// Those that show through the smoke. Most burn deep in a fire, which a few rays can tell.
 fn showing(scene: &Scene, embers: &Embers, bright: &[(usize, f32)]) -> Vec<usize> {
-    let (mut owners, mut sights) = (Vec::new(), Vec::new());
+    let (mut owners, mut segments) = (Vec::new(), Vec::new());
     for &(index, least) in bright {
-        let dot = embers.course(scene, index);
-        let Some(middle) = dot(0.0) else { continue };
-        let is_far = |end: &Dot| end.centre.distance(middle.centre) > SHORT_STREAK / 2.0;
-        let ends = [-0.5, 0.5].map(|time| dot(time).filter(is_far));
-        for dot in ends.iter().flatten().chain([&middle]) {
+        let splat = embers.trajectory(scene, index);
+        let Some(middle) = splat(0.0) else { continue };
+        let is_far = |end: &Splat| end.centre.distance(middle.centre) > SHORT_STREAK / 2.0;
+        let ends = [-0.5, 0.5].map(|time| splat(time).filter(is_far));
+        for splat in ends.iter().flatten().chain([&middle]) {
             owners.push((index, least));
-            sights.push(scene.camera.sight(dot.position, dot.time));
+            segments.push(scene.camera.ray_to(splat.position, splat.time));
         }
     }
     let least = bright.iter().map(|ember| ember.1).fold(1.0, f32::min);
     let through =
-        medium::transmittance_down_to(libm::logf(EMERGING / least), &scene.media, &sights);
+        medium::transmittance_down_to(libm::logf(EMERGING / least), &scene.media, &segments);
     let dimmed = owners.into_iter().zip(through);
     let showing = dimmed.filter(|((_, least), through)| EMERGING * through.max_element() > *least);
     let mut showing: Vec<usize> = showing.map(|((index, _), _)| index).collect();
@@ -171,47 +175,54 @@ fn showing(scene: &Scene, embers: &Embers, bright: &[(usize, f32)]) -> Vec<usize
     showing
 }
 
-/// The dots of one ember while the shutter is open.
+/// The splats of one ember while the shutter is open.
 fn streak<'a>(
     scene: &'a Scene,
     embers: &Embers,
     index: usize,
-) -> impl Iterator<Item = Dot> + use<'a> {
-    let dot = embers.course(scene, index);
-    let count = match [-0.5, 0.5].map(&dot) {
+) -> impl Iterator<Item = Splat> + use<'a> {
+    let splat = embers.trajectory(scene, index);
+    let count = match [-0.5, 0.5].map(&splat) {
         [Some(first), Some(last)] => {
-            let spacing = DOT_SPACING.max(first.radius.min(last.radius) / 4.0);
-            (first.centre.distance(last.centre) / spacing).ceil().clamp(1.0, MOST_DOTS)
+            let spacing = SPLAT_SPACING.max(first.radius.min(last.radius) / 4.0);
+            (first.centre.distance(last.centre) / spacing).ceil().clamp(1.0, MOST_SPLATS)
         }
         _ => 1.0,
     };
     (0..count as u32).filter_map(move |moment| {
-        dot((moment as f32 + 0.5) / count - 0.5).map(|dot| Dot { light: dot.light / count, ..dot })
+        splat((moment as f32 + 0.5) / count - 0.5)
+            .map(|splat| Splat { light: splat.light / count, ..splat })
     })
 }
 
-/// The dots that are in the picture and behind no surface, dimmed by the media before them.
-pub fn seen(scene: &Scene, film: &Film, moments: impl Iterator<Item = Dot>) -> Vec<Dot> {
+/// The splats that are in the picture and behind no surface, dimmed by the media before them.
+pub fn seen(scene: &Scene, film: &Film, moments: impl Iterator<Item = Splat>) -> Vec<Splat> {
     let half = film.size.as_vec2() / 2.0;
-    let visible = moments.filter_map(|dot| {
-        let (ray, distance) = scene.camera.sight(dot.position, dot.time);
-        let framed = (dot.centre - half).abs().cmplt(half + dot.radius + 1.0).all();
+    let visible = moments.filter_map(|splat| {
+        let (ray, distance) = scene.camera.ray_to(splat.position, splat.time);
+        let framed = (splat.centre - half).abs().cmplt(half + splat.radius + 1.0).all();
         // An ember that lies on a surface is not behind it.
         (framed && !scene.surfaces.hide(&ray, distance * (1.0 - 1e-4)))
-            .then_some((dot, (ray, distance)))
+            .then_some((splat, (ray, distance)))
     });
     let voxel = scene.media.iter().map(|medium| medium.voxel).fold(f64::MAX, f64::min);
-    let (mut dots, mut sights, mut traced) = (Vec::new(), Vec::new(), None);
-    for (dot, sight) in visible {
+    let (mut splats, mut segments, mut traced) = (Vec::new(), Vec::new(), None);
+    for (splat, segment) in visible {
         let is_near = |(position, centre)| {
-            dot.position.distance(position) < voxel && dot.centre.distance(centre) < SAME_SIGHT
+            splat.position.distance(position) < voxel && splat.centre.distance(centre) < SHARED_RAY
         };
         if !traced.is_some_and(is_near) {
-            sights.push(sight);
-            traced = Some((dot.position, dot.centre));
+            segments.push(segment);
+            traced = Some((splat.position, splat.centre));
         }
-        dots.push((dot, sights.len() - 1));
+        splats.push((splat, segments.len() - 1));
     }
-    let through = medium::marched_transmittance(&scene.media, &sights);
-    dots.into_iter().map(|(dot, sight)| Dot { light: dot.light * through[sight], ..dot }).collect()
+    let through = medium::marched_transmittance(&scene.media, &segments);
+    splats
+        .into_iter()
+        .map(|(splat, segment)| Splat {
+            light: filter_firelight(splat.light, through[segment]),
+            ..splat
+        })
+        .collect()
 }

@@ -1,4 +1,4 @@
-//! The image's tiles, its pixel filter, and the count of work done.
+//! The film: the image's tiles, its pixel filter, and the passes over it.
 
 pub mod aov;
 pub mod checkpoint;
@@ -9,15 +9,22 @@ pub mod pixel;
 pub mod plate;
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
-use glam::{IVec2, UVec2, Vec2};
+use glam::{IVec2, UVec2, Vec2, Vec3};
 use rayon::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
+use crate::error::{Error, Result};
+use crate::frame::Image;
+use crate::optics::mean;
+use crate::par;
 use crate::scene::render::{Filter, Render};
-use checkpoint::Shelf;
-use pixel::Pixel;
+use checkpoint::{Checkpoint, CheckpointStore};
+use pixel::Pixels;
 
 /// Pixels along a tile's side.
 pub const TILE: u32 = 16;
@@ -25,33 +32,84 @@ pub const TILE: u32 = 16;
 /// The Gaussian filter's standard deviation in pixels, and its weight beyond the three where it ends.
 const GAUSSIAN: [f32; 2] = [0.5, 0.011_109];
 
-/// Row by row.
-pub type TilePixels = [[Pixel; TILE as usize]; TILE as usize];
+/// The logs of a checkpoint that one film may use.
+const LOGS: u32 = 2;
 
+/// How a caller follows and steers a render.
+#[derive(Clone, Copy, Default)]
+pub struct Control<'a> {
+    /// Hears the share done, rising to 1.
+    pub progress: Option<&'a (dyn Fn(f32) + Sync)>,
+    /// Sees the light so far after each pass, without layers or embers.
+    pub preview: Option<&'a (dyn Fn(&Image) + Sync)>,
+    /// Once set, the render ends with an error when the tiles in hand are finished.
+    pub cancel: Option<&'a AtomicBool>,
+    /// Holds the work of earlier attempts at this frame, and takes this one's.
+    pub checkpoint: Option<&'a dyn CheckpointStore>,
+}
+
+#[derive(Clone, Copy)]
 pub struct Film<'a> {
     pub size: UVec2,
+    /// Of a pixel: see [`pixel`].
+    pub channels: usize,
     filter: Filter,
     /// The first pixel that is wanted, and the one past the last.
     region: [UVec2; 2],
-    progress: &'a (dyn Fn(f32) + Sync),
-    pub shelf: Shelf<'a>,
+    control: Control<'a>,
+    first_log: u32,
 }
 
 impl<'a> Film<'a> {
-    pub fn new(settings: &Render, progress: &'a (dyn Fn(f32) + Sync)) -> Self {
+    pub fn new(settings: &Render, groups: usize, control: Control<'a>) -> Self {
         let size: UVec2 = settings.size.map(|side| side.0).into();
         let [left, top, right, bottom] = settings.region.unwrap_or([0, 0, size.x, size.y]);
         let region = [UVec2::new(left, top), UVec2::new(right, bottom)];
-        Self { size, filter: settings.filter, region, progress, shelf: Shelf::default() }
+        Self {
+            size,
+            channels: pixel::GROUPS + groups,
+            filter: settings.filter,
+            region,
+            control,
+            first_log: 0,
+        }
     }
 
-    pub fn kept_on(self, shelf: Shelf<'a>) -> Self {
-        Self { shelf, ..self }
+    /// For a second picture of the same frame, which reports nothing.
+    pub fn second(self) -> Self {
+        let control = Control { progress: None, preview: None, ..self.control };
+        Self { control, first_log: LOGS, ..self }
+    }
+
+    pub fn checkpoint(&self, log: u32) -> Checkpoint<'a> {
+        Checkpoint { store: self.control.checkpoint, log: self.first_log + log }
+    }
+
+    /// Shows the tiles to whoever wants a preview.
+    pub fn preview(&self, tiles: impl FnOnce() -> Vec<Vec<Vec3>>) {
+        let Some(preview) = self.control.preview else { return };
+        let film = Pixels::new(self.size, self.channels, tiles());
+        let pixels = par::map(film.count(), |index| {
+            let pixel = film.get(index);
+            pixel::radiance(pixel).extend(1.0 - mean(pixel[pixel::CLEAR].into())).to_array()
+        });
+        let [width, height] = self.size.to_array().map(|side| side as usize);
+        preview(&Image { width, height, pixels, layers: Vec::new() });
+    }
+
+    /// The values of one tile.
+    pub fn tile_len(&self) -> usize {
+        (TILE * TILE) as usize * self.channels
     }
 
     /// Its place among the tiles, row by row.
     pub fn number(&self, tile: UVec2) -> u32 {
         tile.y * self.tiles().x + tile.x
+    }
+
+    /// The tile with such a number.
+    pub fn tile(&self, number: usize) -> UVec2 {
+        UVec2::new(number as u32 % self.tiles().x, number as u32 / self.tiles().x)
     }
 
     /// Whether a tile lies within `margin` tiles of the region.
@@ -116,37 +174,61 @@ impl<'a> Film<'a> {
         })
     }
 
-    /// Works on each tile, row by row, while the progress moves through `share`.
-    pub fn map_tiles<T: Send>(
+    /// One pass: updates each tile's state, row by row, while the progress moves through `share`.
+    pub fn pass<T: Send>(
         &self,
         share: Range<f32>,
-        work: impl Fn(UVec2) -> T + Sync,
-    ) -> Vec<T> {
-        let tiles = self.tiles();
+        states: &mut [T],
+        work: impl Fn(UVec2, &mut T) + Sync,
+    ) -> Result<()> {
+        let count = states.len();
         let (done, reporting) = (AtomicUsize::new(0), Mutex::new(()));
+        let is_cancelled =
+            || self.control.cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed));
         // Tiles differ a thousandfold in cost, so each is a job of its own.
-        let jobs = (0..tiles.element_product()).into_par_iter().with_max_len(1);
-        jobs.map(|index| {
-            let result = work(UVec2::new(index % tiles.x, index / tiles.x));
+        states.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, state)| {
+            if is_cancelled() {
+                return;
+            }
+            work(self.tile(index), state);
             let _in_order = reporting.lock().unwrap_or_else(PoisonError::into_inner);
-            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
-            let along = done as f32 / tiles.element_product() as f32;
-            (self.progress)(share.start * (1.0 - along) + share.end * along);
-            result
-        })
-        .collect()
+            let along = (done.fetch_add(1, Ordering::Relaxed) + 1) as f32 / count as f32;
+            if let Some(progress) = self.control.progress {
+                progress(
+                    (share.start * (1.0 - along) + share.end * along).clamp(share.start, share.end),
+                );
+            }
+        });
+        if done.into_inner() < count {
+            Err(Error::failure("the render was cancelled"))
+        } else {
+            Ok(())
+        }
     }
 
-    /// Joins the tiles, which come row by row.
-    pub fn join<T: Copy + Send + Sync>(
+    /// A state for each tile: the one that is `saved` under its number, or else the default.
+    pub fn states<T: Default>(&self, mut saved: impl FnMut(u32) -> Option<T>) -> Vec<T> {
+        (0..self.tiles().element_product())
+            .map(|number| saved(number).unwrap_or_default())
+            .collect()
+    }
+
+    /// A pass that makes each tile's result, unless this `log` of the checkpoint has it.
+    pub fn resumable_pass<T: Default + DeserializeOwned + Send + Serialize>(
         &self,
-        tiles: &[[[T; TILE as usize]; TILE as usize]],
-    ) -> Vec<T> {
-        let [width, height, side, across] =
-            [self.size.x, self.size.y, TILE, self.tiles().x].map(|count| count as usize);
-        crate::par::map(width * height, |index| {
-            let (x, y) = (index % width, index / width);
-            tiles[y / side * across + x / side][y % side][x % side]
-        })
+        log: u32,
+        share: Range<f32>,
+        work: impl Fn(UVec2) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let checkpoint = self.checkpoint(log);
+        let mut saved = checkpoint.read::<T>();
+        let mut results = self.states(|number| Some(saved.remove(&number)));
+        self.pass(share, &mut results, |tile, result: &mut Option<T>| {
+            if result.is_none() {
+                let began = Instant::now();
+                checkpoint.append(self.number(tile), result.insert(work(tile)), began.elapsed());
+            }
+        })?;
+        Ok(results.into_iter().map(Option::unwrap_or_default).collect())
     }
 }

@@ -3,23 +3,22 @@
 use rayon::prelude::*;
 
 use super::Film;
-use super::embers;
-use super::embers::{Dot, PER_BATCH, PER_JOB};
+use super::embers::{self, PER_BATCH, PER_JOB, Splat};
 use crate::math::srgb;
 use crate::optics::Rgb;
-use crate::render::PhotonTrails;
+use crate::render::contents::PhotonTrails;
 use crate::render::scene::Scene;
 
-/// A trail is a row of dots at most this many pixels apart, unless it would take more than these.
-const DOT_SPACING: f32 = 0.8;
-const MOST_DOTS: f32 = 256.0;
+/// A trail is a row of splats at most this many pixels apart, unless it would take more than these.
+const SPLAT_SPACING: f32 = 0.8;
+const MOST_SPLATS: f32 = 256.0;
 
 pub fn draw(scene: &Scene, film: &Film, trails: &PhotonTrails, light: &mut [Rgb]) {
     let PhotonTrails { points, brightness, trail } = *trails;
     let [red, green, blue, glow, leg] =
         ["red", "green", "blue", "glow", "leg"].map(|name| points.property(name));
     let linear: [f32; 256] = std::array::from_fn(|level| srgb::decode(level as f32 / 255.0));
-    let dots_of = |index: usize| {
+    let splats_of = |index: usize| {
         let value =
             |column: Option<&[f32]>, unset: f32| column.map_or(unset, |values| values[index]);
         let colour =
@@ -36,8 +35,8 @@ pub fn draw(scene: &Scene, film: &Film, trails: &PhotonTrails, light: &mut [Rgb]
         };
         let count = match [0.0, 1.0].map(|end| scene.camera.project(place(end), 0.5 - end)) {
             [Some(head), Some(tail)] => {
-                let spacing = DOT_SPACING.max(head.blur / 4.0);
-                (head.point.distance(tail.point) / spacing).ceil().clamp(1.0, MOST_DOTS)
+                let spacing = SPLAT_SPACING.max(head.blur / 4.0);
+                (head.point.distance(tail.point) / spacing).ceil().clamp(1.0, MOST_SPLATS)
             }
             _ => 1.0,
         };
@@ -46,14 +45,14 @@ pub fn draw(scene: &Scene, film: &Film, trails: &PhotonTrails, light: &mut [Rgb]
             // The light falls off along a trail, and its sum is that of a single point.
             let along = (step as f32 + 0.5) / count;
             let share = (1.0 + fading * (1.0 - 2.0 * along)) / count;
-            Dot::new(scene, place(along), 0.5 - along, radius, radiance * share)
+            Splat::new(scene, place(along), 0.5 - along, radius, radiance * share)
         })
     };
     let total = points.position.len();
     for first in (0..total).step_by(PER_BATCH) {
         let jobs = (first..total.min(first + PER_BATCH)).into_par_iter().chunks(PER_JOB);
         let seen =
-            jobs.map(|indices| embers::seen(scene, film, indices.into_iter().flat_map(dots_of)));
-        seen.collect::<Vec<_>>().iter().flatten().for_each(|dot| dot.draw(film, light));
+            jobs.map(|indices| embers::seen(scene, film, indices.into_iter().flat_map(splats_of)));
+        seen.collect::<Vec<_>>().iter().flatten().for_each(|splat| splat.draw(film, light));
     }
 }

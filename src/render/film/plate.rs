@@ -1,38 +1,73 @@
-//! An effect that goes over a filmed plate.
+//! An effect that goes over a filmed plate, by differential rendering (Debevec 1998).
 //!
 //! The scene is rendered again with nothing but the stand-ins, which is what the plate shows.
-//! Where the effect darkens them, alpha takes that share of the plate away; what light is then
-//! missing is added. So the effect over that second picture is the first (after Debevec 1998).
+//! Where the effect darkens a catcher, alpha takes that share of the plate away; what light is then
+//! missing is added. So the effect over that second picture is the first.
 
-use glam::{Vec3A, Vec4};
+use glam::Vec3;
 
-use super::pixel::{Pixel, Seen};
+use super::pixel::{CATCHER, CATCHER_COVERAGE, GROUPS};
+use crate::optics::{Rgb, mean};
 use crate::scene::object::Matte;
 use crate::scene::picture::Picture;
 
-/// The scene without the effect. `None` if the picture is not meant for a plate.
-pub fn bare(picture: &Picture) -> Option<Picture> {
+/// Firelight's green and blue are no further below zero than this share of its red.
+const FIRE_UNDERSHOOT: f32 = 0.03;
+
+/// The scene without the effect. `None` if it has no shadow catcher.
+pub fn stand_ins(picture: &Picture) -> Option<Picture> {
     let ground = picture.ground.clone().filter(|ground| ground.matte.is_some());
     let objects: Vec<_> =
         picture.objects.iter().filter(|object| object.matte.is_some()).cloned().collect();
     let mut mattes =
         objects.iter().map(|object| object.matte).chain(ground.iter().map(|ground| ground.matte));
     let catches = mattes.any(|matte| matte == Some(Matte::Catcher));
-    (picture.render.transparent || ground.is_some() || !objects.is_empty()).then(|| {
-        let mut bare = Picture { ground, objects, gas: None, ..picture.clone() };
-        bare.render.bounces.0 *= u32::from(catches);
-        bare
-    })
+    catches.then(|| Picture { ground, objects, gas: None, ..picture.clone() })
 }
 
-/// What the bare scene would give of a pixel's sky and catchers, if it showed as much of them.
-pub fn expected(pixel: &Pixel, bare: &Pixel) -> Vec3A {
-    let [seen, bare] = [pixel, bare].map(|pixel| pixel[Seen::Behind]);
-    Vec3A::from_vec4(bare) * (seen.w / bare.w.max(1e-6))
+/// What the plate supplies of the catchers in one pixel.
+pub struct Catch<'a> {
+    /// The pixel without the effect.
+    bare: &'a [Vec3],
+    /// The transmittance to the catchers with the effect, over that without.
+    through: Rgb,
+    /// The share of their light that its shadows leave.
+    unshadowed: f32,
 }
 
-/// The share of that which the plate keeps.
-pub fn kept(seen: Vec4, expected: Vec3A) -> f32 {
-    let shares = Vec3A::from_vec4(seen) / expected;
-    Vec3A::select(expected.cmpgt(Vec3A::ZERO), shares, Vec3A::ONE).min_element().clamp(0.0, 1.0)
+impl<'a> Catch<'a> {
+    #[inline]
+    pub fn new(pixel: &[Vec3], bare: &'a [Vec3]) -> Self {
+        let through =
+            Rgb::from(pixel[CATCHER_COVERAGE]) / mean(bare[CATCHER_COVERAGE].into()).max(1e-6);
+        // Firelight must not count as a shadow in the channels where it is negative.
+        let [seen, expected] = [pixel[CATCHER].into(), through * Rgb::from(bare[CATCHER])]
+            .map(|light| light + FIRE_UNDERSHOOT * light.x);
+        let shares = Rgb::select(expected.cmpgt(Rgb::ZERO), seen / expected, Rgb::ONE);
+        Self { bare, through, unshadowed: shares.min_element().clamp(0.0, 1.0) }
+    }
+
+    /// The share of the catchers' coverage in which the plate shows.
+    #[inline]
+    pub fn unshadowed(&self) -> f32 {
+        self.unshadowed
+    }
+
+    /// The catchers' light that the effect need not carry.
+    #[inline]
+    pub fn supplied(&self) -> Rgb {
+        self.through * self.unshadowed * Rgb::from(self.bare[CATCHER])
+    }
+
+    /// The colour that smoke gives that light, which one alpha cannot hold.
+    #[inline]
+    pub fn tint(&self) -> Rgb {
+        (self.through - mean(self.through)) * self.unshadowed * Rgb::from(self.bare[CATCHER])
+    }
+
+    /// The two together, for one light group.
+    #[inline]
+    pub fn supplied_by(&self, group: usize) -> Rgb {
+        mean(self.through) * self.unshadowed * Rgb::from(self.bare[GROUPS + group])
+    }
 }

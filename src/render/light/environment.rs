@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use glam::{Vec2, Vec3A};
 
-use super::Arrival;
+use super::LightSample;
 use crate::optics::{Bitmap, Rgb, mean};
 use crate::par;
 use crate::scene::light;
@@ -23,7 +23,7 @@ pub struct Environment {
     rotation: f32,
     /// The z at the top of each row of cells, and at the bottom of the last.
     heights: Vec<f32>,
-    /// The running share of the rows, and in each that of its cells.
+    /// The marginal CDF of the rows, and each row's conditional CDF.
     rows: Vec<f32>,
     cells: Vec<Vec<f32>>,
     pub mean_radiance: f32,
@@ -32,10 +32,17 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// `None` if it is black.
-    pub fn new(settings: &light::Environment, time: f64) -> Option<Self> {
+    /// `None` if it is black. The tables of an `earlier` one are kept if they still hold.
+    pub fn new(settings: &light::Environment, time: f64, earlier: Option<Self>) -> Option<Self> {
         let (bitmap, strength) =
             (settings.file.bitmap.get()?, settings.strength.at(time).0.as_vec3a());
+        let rotation = (settings.rotation.at(time) / 360.0).fract() as f32;
+        if let Some(earlier) = earlier
+            && Arc::ptr_eq(&earlier.bitmap, &settings.file.bitmap)
+            && earlier.strength == strength
+        {
+            return Some(Self { rotation, ..earlier });
+        }
         let (across, down) = ((4 * bitmap.width).min(CELLS[0]), (4 * bitmap.height).min(CELLS[1]));
         let heights: Vec<f32> =
             (0..=down).map(|row| libm::cosf(PI * row as f32 / down as f32)).collect();
@@ -73,7 +80,7 @@ impl Environment {
         (mean_radiance + total > 0.0).then(|| Self {
             bitmap: settings.file.bitmap.clone(),
             strength,
-            rotation: (settings.rotation.at(time) / 360.0).fract() as f32,
+            rotation,
             heights,
             rows,
             cells,
@@ -82,9 +89,9 @@ impl Environment {
         })
     }
 
-    /// The radiance from a direction, and the pdf of aiming there, which is 0 where it is dim.
+    /// The radiance from a direction, and the pdf of sampling there, which is 0 where it is dim.
     #[inline]
-    pub fn look(&self, direction: Vec3A) -> (Rgb, f32) {
+    pub fn radiance_and_pdf(&self, direction: Vec3A) -> (Rgb, f32) {
         let turn = 0.5 + self.rotation - libm::atan2f(direction.y, direction.x) / TAU;
         let point = Vec2::new((turn + 2.0).fract(), libm::acosf(direction.z.clamp(-1.0, 1.0)) / PI);
         let row = ((point.y * self.rows.len() as f32) as usize).min(self.rows.len() - 1);
@@ -93,19 +100,20 @@ impl Environment {
     }
 
     #[inline]
-    pub fn arrival(&self, [u, v]: [f32; 2]) -> Option<Arrival> {
-        let (row, down) = climb(&self.rows, u)?;
-        let (column, across) = climb(&self.cells[row], v)?;
+    pub fn sample(&self, [u, v]: [f32; 2]) -> Option<LightSample> {
+        let (row, down) = invert(&self.rows, u)?;
+        let (column, across) = invert(&self.cells[row], v)?;
         let z = self.heights[row] + (self.heights[row + 1] - self.heights[row]) * down;
         let point =
             Vec2::new((column as f32 + across) / self.cells[row].len() as f32, libm::acosf(z) / PI);
         let (y, x) = libm::sincosf((0.5 + self.rotation - point.x) * TAU);
         let pdf = self.pdf(row, column);
-        Some(Arrival {
+        Some(LightSample {
             direction: (Vec3A::new(x, y, 0.0) * (1.0 - z * z).max(0.0).sqrt()).with_z(z),
             distance: f64::INFINITY,
             light: self.radiance(point) / pdf,
             pdf,
+            fire_tint: None,
         })
     }
 
@@ -118,7 +126,7 @@ impl Environment {
     fn pdf(&self, row: usize, column: usize) -> f32 {
         let cells = &self.cells[row];
         let solid_angle = TAU * (self.heights[row] - self.heights[row + 1]) / cells.len() as f32;
-        step(&self.rows, row) * step(cells, column) / solid_angle
+        probability(&self.rows, row) * probability(cells, column) / solid_angle
     }
 }
 
@@ -129,7 +137,7 @@ fn interpolated(bitmap: &Bitmap, point: Vec2) -> Rgb {
     bitmap.at(point.with_y(point.y.clamp(pole, 1.0 - pole)))
 }
 
-/// The running shares of some weights, and their sum.
+/// The CDF of some weights, and their sum.
 fn cdf(weights: impl Iterator<Item = f32>) -> (Vec<f32>, f32) {
     let mut total = 0.0;
     let mut add = |weight: f32| {
@@ -141,15 +149,15 @@ fn cdf(weights: impl Iterator<Item = f32>) -> (Vec<f32>, f32) {
 }
 
 #[inline]
-fn step(cdf: &[f32], rung: usize) -> f32 {
-    cdf[rung] - if rung == 0 { 0.0 } else { cdf[rung - 1] }
+fn probability(cdf: &[f32], bin: usize) -> f32 {
+    cdf[bin] - if bin == 0 { 0.0 } else { cdf[bin - 1] }
 }
 
-/// The rung that a number in [0, 1) falls on, and how far along it.
+/// The bin that a number in [0, 1) falls on, and how far along it.
 #[inline]
-fn climb(cdf: &[f32], pick: f32) -> Option<(usize, f32)> {
-    let rung = cdf.partition_point(|&share| share <= pick);
-    Some((rung, 1.0 - (cdf.get(rung)? - pick) / step(cdf, rung)))
+fn invert(cdf: &[f32], pick: f32) -> Option<(usize, f32)> {
+    let bin = cdf.partition_point(|&share| share <= pick);
+    Some((bin, 1.0 - (cdf.get(bin)? - pick) / probability(cdf, bin)))
 }
 
 #[cfg(test)]
@@ -178,11 +186,11 @@ mod tests {
             colour_space: None,
             layer: None,
         };
-        let environment = Environment::new(&settings, 0.0).unwrap();
-        assert_eq!(environment.look(Vec3A::Y).0, Rgb::splat(100.0));
+        let environment = Environment::new(&settings, 0.0, None).unwrap();
+        assert_eq!(environment.radiance_and_pdf(Vec3A::Y).0, Rgb::splat(100.0));
         assert_follows(
-            |[u, v, _]| Some(environment.arrival([u, v])?.direction),
-            |direction| environment.look(direction).1,
+            |[u, v, _]| Some(environment.sample([u, v])?.direction),
+            |direction| environment.radiance_and_pdf(direction).1,
         );
     }
 }

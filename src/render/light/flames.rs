@@ -1,153 +1,104 @@
-//! The glowing parts of all media as one light, from which points are drawn.
+//! The glowing parts of all media as one light (after Villemin and Hery 2013).
 //!
 //! A cell of 4³ voxels is picked by its emitted power times the share that escapes the smoke, since
 //! most of a fireball's light dies inside it. A voxel of the cell is picked by power alone.
 
 use std::f32::consts::PI;
 
-use glam::{DAffine3, DVec3, IVec3, Vec3A};
+use glam::{DVec3, IVec3, Vec3A};
 use rayon::prelude::*;
 
-use super::moments::Moments;
+use super::distribution::{Cell, Distribution, octant};
+use super::{LightSample, Moments};
 use crate::math::random::Random;
 use crate::optics::{BLACKBODY, Cone, Guide, Rgb, mean};
 use crate::par;
-use crate::render::medium;
-use crate::render::medium::{Brick, Medium, Probe, voxel_number};
+use crate::render::medium::{self, Brick, Collision, Flow, Medium, Probe, voxel_number};
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
-use crate::render::scene::surfaces::Surfaces;
 
-/// The rays that measure how much escapes from a cell: in a fire of up to [`FINE_FIRE`] bricks, and in
-/// one of more, whose cells are so alike that those of a brick pool their rays.
-const ESCAPE_RAYS: [usize; 2] = [16, 2];
-const FINE_FIRE: usize = 8192;
+/// The rays that measure how much escapes from a cell, at least and at most.
+const ESCAPE_RAYS: [usize; 2] = [2, 16];
+/// A fire of more bricks than this has fewer rays in proportion. Its cells are then so alike that
+/// those of a brick make up for it by pooling theirs.
+const FULLY_MEASURED_BRICKS: usize = 2048;
 /// Every cell is credited with this much escape more, as it lights its own smoke all the same.
 const LEAST_ESCAPE: f32 = 0.005;
 /// A brick with less than this share of the mean power is taken to be in the open, without rays.
 const FAINT: f64 = 1e-3;
 /// Light that lands within this many voxels hardly counts as escaped: scattered rays find it well.
 const NEARBY: f64 = 16.0;
-/// The most that scattering is steered toward the flames, and the least that is worth it.
+/// The most that scattering is guided toward the flames, and the least that is worth it.
 const GUIDED_SHARES: [f32; 2] = [0.5, 0.02];
+/// Equal parts of the exposure, in each of which a flowing flame has a distribution of its own.
+const TIME_BINS: usize = 8;
+
+/// Ends each probe at the nearest surface.
+pub type Occluders<'a> = &'a (dyn Fn(&mut [Probe]) + Sync);
 
 pub struct Flames {
-    /// Eight for each hot brick, medium by medium.
-    cells: Vec<Cell>,
-    /// The running sum of the cells' weights.
-    cdf: Vec<f64>,
-    /// The cells at even heights of the cdf, both ends included, which shorten a search.
-    landings: Vec<u32>,
-    /// For each medium.
-    placements: Vec<Placement>,
+    /// One for each medium that glows.
+    flames: Vec<Flame>,
+    /// Roughly their intensity.
+    intensity: f64,
     /// A ball around most of the light.
     centre: DVec3,
     radius: f32,
 }
 
-struct Placement {
-    first_cell: usize,
-    to_world: DAffine3,
+struct Flame {
+    medium: usize,
     /// In m³.
     voxel_volume: f64,
-    light: Moments,
+    /// Of its light, in the world.
+    moments: Moments,
+    /// Over the hot bricks.
+    at_rest: Distribution<64>,
+    /// Without them the distribution at rest serves at all times, with more noise.
+    bins: Vec<TimeBin>,
 }
 
-struct Cell {
-    medium: usize,
-    /// Its lowest voxel.
-    corner: IVec3,
-    /// The running share of its voxels' power, with z fastest.
-    cdf: [f32; 64],
-    weight: f64,
+struct TimeBin {
+    distribution: Distribution<8>,
+    /// For each swept block of the flow, its number in the distribution.
+    blocks: Vec<Option<u32>>,
 }
 
 /// A point of a flame.
-pub struct Spark {
+pub struct FlamePoint {
     pub position: DVec3,
-    /// Radiance added per metre.
-    pub emission: Rgb,
-    /// Per metre at 550 nm.
+    /// Emission over extinction.
+    pub source: Rgb,
+    /// Per metre at 550 nm, and each channel's over that.
     pub extinction: f32,
-    /// The chance of drawing it, per m³.
-    pub chance: f32,
+    pub tint: Rgb,
+    /// Of sampling it, per m³.
+    pub pdf: f32,
 }
 
 impl Flames {
-    /// `None` if nothing glows.
-    pub fn new(media: &[Medium], surfaces: &Surfaces) -> Option<Self> {
-        let (mut cells, mut placements) = (Vec::new(), Vec::new());
-        for (index, medium) in media.iter().enumerate() {
-            let to_world = medium.to_local.inverse();
-            let voxel_volume = to_world.matrix3.determinant().abs();
-            placements.push(Placement {
-                first_cell: cells.len(),
-                to_world,
-                voxel_volume,
-                light: Moments::default(),
-            });
-            let Some(glow) = &medium.glow else { continue };
-            let mut bricks: Vec<[Cell; 8]> = par::map(glow.blocks.len(), |hot| {
-                let block = glow.blocks[hot];
-                let brightness = glow.bricks[hot + 1]
-                    .map(|kelvin| mean(glow.emissivity * BLACKBODY.radiance(kelvin)));
-                std::array::from_fn(|octant| {
-                    let corner = block.as_ivec3() * 8 + octant_of(octant) * 4;
-                    Cell::new(index, corner, medium.bricks.brick(block), &brightness)
-                })
-            });
-            let power = |cells: &[Cell; 8]| cells.iter().map(|cell| cell.weight).sum::<f64>();
-            let faint = FAINT * par::sum(bricks.par_iter().map(power)) / bricks.len() as f64;
-            let is_fine = bricks.len() > FINE_FIRE;
-            bricks.par_iter_mut().for_each(|cells| {
-                if power(cells) > faint {
-                    weigh_by_escape(cells, media, surfaces, &placements[index], is_fine);
-                }
-                cells.iter_mut().for_each(|cell| cell.weight *= voxel_volume);
-            });
-            if cells.is_empty() {
-                cells = bricks.into_flattened();
-            } else {
-                cells.extend(bricks.into_flattened());
-            }
-        }
-        let cdf: Vec<f64> = (cells.iter())
-            .scan(0.0, |sum, cell| {
-                *sum += cell.weight;
-                Some(*sum)
-            })
-            .collect();
-        // With a power of two, a pick's stretch is found without rounding.
-        let stretches = (cdf.len() / 16).next_power_of_two();
-        let top = cdf.last().copied().unwrap_or_default();
-        let landings = par::map(stretches + 1, |at| {
-            cdf.partition_point(|&rung| rung <= at as f64 / stretches as f64 * top) as u32
-        });
-        let mut spread = Moments::default();
-        for cell in &cells {
-            let middle = cell.corner.as_dvec3() + 2.0;
-            let Placement { to_world, light, .. } = &mut placements[cell.medium];
-            spread.add(to_world.transform_point3(middle), cell.weight);
-            light.add(to_world.transform_point3(middle), cell.weight);
-        }
-        let voxel = media.iter().filter(|medium| medium.glow.is_some()).map(|medium| medium.voxel);
-        let radius = 2.0 * spread.variance().element_sum().sqrt() + 4.0 * voxel.fold(0.0, f64::max);
-        let (centre, radius) = (spread.centre(), radius as f32);
-        (spread.weight > 0.0).then_some(Self { cells, cdf, landings, placements, centre, radius })
+    /// `None` if nothing glows. `at_all_times` prepares it for rays outside mid-exposure.
+    pub fn new(media: &[Medium], occluders: Occluders, at_all_times: bool) -> Option<Self> {
+        let flames = (0..media.len())
+            .filter_map(|medium| Flame::new(media, medium, occluders, at_all_times));
+        let (flames, mut moments): (Vec<Flame>, _) = (flames.collect(), Moments::default());
+        flames.iter().for_each(|flame| moments.merge(&flame.moments));
+        let voxel = flames.iter().map(|flame| media[flame.medium].voxel).reduce(f64::max)?;
+        let radius = (2.0 * moments.variance().element_sum().sqrt() + 4.0 * voxel) as f32;
+        Some(Self { flames, intensity: moments.weight, centre: moments.centre(), radius })
     }
 
     /// The centre and the rough intensity of each medium that glows.
     pub fn by_medium(&self) -> impl Iterator<Item = (DVec3, f32)> {
-        let lights = self.placements.iter().map(|placement| &placement.light);
-        lights.filter(|light| light.weight > 0.0).map(|light| (light.centre(), light.weight as f32))
+        self.flames.iter().map(|flame| (flame.moments.centre(), flame.moments.weight as f32))
     }
 
-    /// Steering for a point outside the flames, as far as they outshine `daylight` there. Drawing
-    /// points of the flames finds their own light, but not that of the smoke and ground they light.
+    /// Path guiding for a point outside the flames, as far as they outshine `daylight` there.
+    /// Sampling them finds their own light, but not that of the smoke and ground that they light.
     #[inline]
     pub fn guide(&self, position: DVec3, daylight: f32) -> Option<Guide> {
         let (axis, distance) = (self.centre - position).as_vec3a().normalize_and_length();
-        let firelight = self.cdf[self.cdf.len() - 1] as f32 / (PI * distance * distance);
+        let firelight = self.intensity as f32 / (PI * distance * distance);
         let (sine, [most, least]) = (self.radius / distance, GUIDED_SHARES);
         let share = most * firelight / (firelight + daylight);
         ((1e-3..0.9).contains(&sine) && share > least).then(|| {
@@ -158,122 +109,224 @@ impl Flames {
 
     /// The point for `pick` in [0, 1) and a place in the unit cube. `None` if it is dark.
     #[inline]
-    pub fn sample(&self, media: &[Medium], (pick, place): (f64, Vec3A)) -> Option<Spark> {
-        let height = pick * self.cdf.last()?;
-        let stretch = (pick * (self.landings.len() - 1) as f64) as usize;
-        let [low, high] =
-            [self.landings[stretch], *self.landings.get(stretch + 1)?].map(|at| at as usize);
-        let index = low + self.cdf[low..high].partition_point(|&rung| rung <= height);
-        let cell = self.cells.get(index)?;
-        let share = (1.0 - (self.cdf[index] - height) / cell.weight) as f32;
-        let voxel = cell.cdf.partition_point(|&rung| rung <= share).min(63);
-        let point = (cell.corner + voxel_of(voxel)).as_vec3a() + place;
-        let medium = &media[cell.medium];
-        let glow = medium.glow.as_ref()?;
-        let (brick, within) = glow.locate(&medium.bricks, point)?;
-        let extinction = medium.bricks.at(point);
-        let spark = Spark {
-            position: self.placements[cell.medium].to_world.transform_point3(point.as_dvec3()),
-            emission: glow.source(brick, within) * medium.tint * extinction,
-            extinction,
-            chance: self.chance(cell, voxel),
+    pub fn sample(
+        &self,
+        media: &[Medium],
+        time: f32,
+        pick: f64,
+        place: [f32; 3],
+    ) -> Option<FlamePoint> {
+        let mut left = pick * self.intensity;
+        let (flame, pick) = self.flames.iter().find_map(|flame| {
+            let (pick, weight) = (left / flame.moments.weight, flame.moments.weight);
+            left -= weight;
+            (pick < 1.0).then_some((flame, pick))
+        })?;
+        let (point, pdf) = match flame.bin(time) {
+            Some(bin) => bin.distribution.sample(pick, place.into())?,
+            None => flame.at_rest.sample(pick, place.into())?,
         };
-        (spark.emission != Rgb::ZERO && spark.chance > 0.0).then_some(spark)
+        let medium = &media[flame.medium];
+        let position =
+            medium.to_world.transform_point3(point.as_dvec3()) + medium.travel * f64::from(time);
+        let point = self.point(flame, medium, position, medium.rest_point(point, time), pdf)?;
+        (point.extinction > 0.0 && point.pdf > 0.0).then_some(point)
     }
 
-    /// What a path finds when it collides here: emission over extinction, and the point as a light.
+    /// The point of a collision at a position and a time, unless it is dark.
     #[inline]
-    pub fn found(&self, media: &[Medium], index: usize, position: DVec3) -> Option<(Rgb, Spark)> {
+    pub fn at(
+        &self,
+        media: &[Medium],
+        collision: Collision,
+        position: DVec3,
+        time: f32,
+    ) -> Option<FlamePoint> {
+        let flame = self.flames.iter().find(|flame| flame.medium == collision.medium)?;
+        let medium = &media[flame.medium];
+        let point = self.point(flame, medium, position, collision.point, 1.0)?;
+        let pdf = flame.pdf(medium, medium.local_point(position, time).as_vec3a(), time);
+        Some(FlamePoint { pdf: (f64::from(point.pdf) * pdf.unwrap_or(0.0)) as f32, ..point })
+    }
+
+    /// `rest` is where its smoke lies in the bricks, and `pdf` is per voxel of this flame.
+    #[inline(always)]
+    fn point(
+        &self,
+        flame: &Flame,
+        medium: &Medium,
+        position: DVec3,
+        rest: Vec3A,
+        pdf: f64,
+    ) -> Option<FlamePoint> {
+        let glow = medium.glow.as_ref()?;
+        let (brick, within) = glow.locate(&medium.bricks, rest)?;
+        let source = Some(glow.source(brick, within)).filter(|&source| source != Rgb::ZERO)?;
+        let pdf = (pdf * flame.moments.weight / (self.intensity * flame.voxel_volume)) as f32;
+        Some(FlamePoint {
+            position,
+            source,
+            extinction: medium.bricks.at(rest),
+            tint: medium.tint,
+            pdf,
+        })
+    }
+}
+
+impl FlamePoint {
+    /// For MIS against a ray that is scattered toward it from `distance` away and collides there:
+    /// its pdf over that of the collision, per steradian. Transmittance is left out, since neither
+    /// strategy knows it, and weights need only add up to 1.
+    #[inline]
+    pub fn solid_angle_pdf(&self, distance: f32) -> f32 {
+        self.pdf * distance * distance / self.extinction.max(f32::MIN_POSITIVE)
+    }
+
+    #[inline]
+    pub fn seen_from(&self, position: DVec3) -> Option<LightSample> {
+        let (direction, distance) = (self.position - position).normalize_and_length();
+        let pdf = self.solid_angle_pdf(distance as f32);
+        (pdf > 1e-20).then(|| LightSample {
+            direction: direction.as_vec3a(),
+            distance,
+            light: self.source / pdf,
+            pdf,
+            fire_tint: Some(self.tint),
+        })
+    }
+}
+
+impl Flame {
+    fn new(
+        media: &[Medium],
+        index: usize,
+        occluders: Occluders,
+        at_all_times: bool,
+    ) -> Option<Self> {
         let medium = &media[index];
         let glow = medium.glow.as_ref()?;
-        let point = medium.to_local.transform_point3(position).as_vec3a();
-        let (brick, within) = glow.locate(&medium.bricks, point)?;
-        let (source, extinction) = (glow.source(brick, within), medium.bricks.at(point));
-        let voxel = within.as_usizevec3();
-        let octant = (voxel / 4).dot([4, 2, 1].into());
-        let cell = &self.cells[self.placements[index].first_cell + (brick - 1) * 8 + octant];
-        let chance = self.chance(cell, (voxel % 4).dot([16, 4, 1].into()));
-        let emission = source * medium.tint * extinction;
-        (source != Rgb::ZERO).then_some((source, Spark { position, emission, extinction, chance }))
-    }
-
-    #[inline]
-    fn chance(&self, cell: &Cell, voxel: usize) -> f32 {
-        let share = cell.cdf[voxel] - if voxel == 0 { 0.0 } else { cell.cdf[voxel - 1] };
-        let total = self.cdf[self.cdf.len() - 1];
-        (cell.weight / (total * self.placements[cell.medium].voxel_volume)) as f32 * share
-    }
-}
-
-impl Spark {
-    /// How often a point `distance` away comes upon this one by drawing from the flames, and by
-    /// scattering toward it with this pdf: both per metre and steradian. Transmittance is left
-    /// out, since neither knows it, and weights need only add up to 1.
-    #[inline]
-    pub fn mis_ratio(&self, distance: f32, pdf: f32) -> [f32; 2] {
-        [self.chance * distance * distance, (pdf * self.extinction).max(f32::MIN_POSITIVE)]
-    }
-}
-
-impl Cell {
-    /// Planck's law is convex, so the mean brightness of a voxel's corners errs on the high side,
-    /// which makes no fireflies.
-    fn new(medium: usize, corner: IVec3, extinction: &Brick, brightness: &Brick) -> Self {
-        let mut power = 0.0;
-        let cdf: [f64; 64] = std::array::from_fn(|voxel| {
-            let low = voxel_number(corner % 8 + voxel_of(voxel));
-            let (mut thickness, mut radiance) = (0.0, 0.0);
-            for at in (0..8).map(|octant| low + voxel_number(octant_of(octant))) {
-                (thickness, radiance) = (thickness + extinction[at], radiance + brightness[at]);
-            }
-            power += f64::from(thickness / 8.0) * f64::from(radiance / 8.0);
-            power
+        let mut bricks: Vec<[Cell<64>; 8]> = par::map(glow.blocks.len(), |hot| {
+            let (block, kelvin) = (glow.blocks[hot], &glow.bricks[hot + 1]);
+            let brightness =
+                kelvin.map(|kelvin| mean(glow.emissivity * BLACKBODY.radiance(kelvin)).max(0.0));
+            std::array::from_fn(|cell| {
+                let corner = octant(cell) * 4;
+                Cell::new(block.as_ivec3() * 8 + corner, |voxel| {
+                    voxel_power(corner + voxel, medium.bricks.brick(block), &brightness)
+                })
+            })
         });
-        let cdf = cdf.map(|rung| (rung / power.max(f64::MIN_POSITIVE)) as f32);
-        Self { medium, corner, cdf, weight: power }
+        let power = |cells: &[Cell<64>; 8]| cells.iter().map(|cell| cell.weight).sum::<f64>();
+        let faint = FAINT * par::sum(bricks.par_iter().map(power)) / bricks.len() as f64;
+        let [fewest, most] = ESCAPE_RAYS;
+        let rays = (most * FULLY_MEASURED_BRICKS / bricks.len()).clamp(fewest, most);
+        let bright = bricks.par_iter_mut().filter(|cells| power(cells) > faint);
+        bright.for_each(|cells| weigh_by_escape(cells, media, medium, occluders, rays));
+        let (at_rest, mut moments) = (Distribution::new(bricks), Moments::default());
+        let voxel_volume = medium.to_world.matrix3.determinant().abs();
+        for cell in &at_rest.cells {
+            let middle = medium.to_world.transform_point3(cell.corner.as_dvec3() + 2.0);
+            moments.add(middle, cell.weight * voxel_volume);
+        }
+        let mut flame = Self { medium: index, voxel_volume, moments, at_rest, bins: Vec::new() };
+        if let Some(flow) = medium.flow.as_ref().filter(|_| at_all_times && moments.weight > 0.0) {
+            flame.bins = (0..TIME_BINS).map(|bin| flame.advected(medium, flow, bin)).collect();
+        }
+        (moments.weight > 0.0).then_some(flame)
     }
+
+    #[inline]
+    fn bin(&self, time: f32) -> Option<&TimeBin> {
+        let bin = (((time + 0.5) * TIME_BINS as f32) as usize).min(TIME_BINS - 1);
+        self.bins.get(bin).filter(|_| time != 0.0)
+    }
+
+    /// Per voxel, at a local point.
+    #[inline]
+    fn pdf(&self, medium: &Medium, point: Vec3A, time: f32) -> Option<f64> {
+        let Some(bin) = self.bin(time) else {
+            let (brick, within) = medium.glow.as_ref()?.locate(&medium.bricks, point)?;
+            return Some(self.at_rest.pdf(brick - 1, within));
+        };
+        let (block, within) = medium.flow.as_ref()?.locate(point)?;
+        Some(bin.distribution.pdf(bin.blocks[block]? as usize, within))
+    }
+
+    /// The distribution at rest, carried to one part of the exposure.
+    fn advected(&self, medium: &Medium, flow: &Flow, bin: usize) -> TimeBin {
+        // A voxel's own pdf follows thin sheets, and its cell's covers what one look-up misses.
+        let weight = |point: Vec3A| {
+            let (brick, within) = medium.glow.as_ref()?.locate(&medium.bricks, point)?;
+            let cell = self.at_rest.cell(brick - 1, within).weight / (64.0 * self.at_rest.total());
+            Some(self.at_rest.pdf(brick - 1, within) + cell)
+        };
+        let blocks = par::map(flow.blocks.len(), |number| {
+            let corner = flow.blocks[number] * 8;
+            let cells: [Cell<8>; 8] = std::array::from_fn(|cell| {
+                let weights: [f64; 8] = std::array::from_fn(|part| {
+                    let within = (octant(cell) * 4 + octant(part) * 2 + 1).as_vec3a();
+                    let time =
+                        (bin as f32 + ((part * 3 % 8) as f32 + 0.5) / 8.0) / TIME_BINS as f32 - 0.5;
+                    weight(corner.as_vec3a() + within + flow.interpolate(number, within, time))
+                        .unwrap_or(0.0)
+                });
+                let floor = weights.iter().sum::<f64>() / 32.0;
+                Cell::new(corner + octant(cell) * 4, |voxel| {
+                    weights[(voxel / 2).dot([4, 2, 1].into()) as usize] + floor
+                })
+            });
+            cells.iter().any(|cell| cell.weight > 0.0).then(|| Box::new(cells))
+        });
+        let mut numbers = 0..;
+        let numbers =
+            blocks.iter().map(|cells| cells.as_ref().and_then(|_| numbers.next())).collect();
+        let cells = blocks.into_iter().flatten().map(|cells| *cells).collect();
+        TimeBin { distribution: Distribution::new(cells), blocks: numbers }
+    }
+}
+
+/// Of the cube above a voxel of a brick. Planck's law is convex, so the mean brightness of its
+/// corners errs on the high side, which makes no fireflies.
+#[inline]
+fn voxel_power(voxel: IVec3, extinction: &Brick, brightness: &Brick) -> f64 {
+    let (low, mut thickness, mut radiance) = (voxel_number(voxel), 0.0, 0.0);
+    for at in (0..8).map(|corner| low + voxel_number(octant(corner))) {
+        (thickness, radiance) = (thickness + extinction[at], radiance + brightness[at]);
+    }
+    f64::from(thickness / 8.0) * f64::from(radiance / 8.0)
 }
 
 fn weigh_by_escape(
-    cells: &mut [Cell; 8],
+    cells: &mut [Cell<64>; 8],
     media: &[Medium],
-    surfaces: &Surfaces,
-    placement: &Placement,
-    pooled: bool,
+    medium: &Medium,
+    occluders: Occluders,
+    count: usize,
 ) {
-    let count = ESCAPE_RAYS[usize::from(pooled)];
     let mut probes = Vec::with_capacity(8 * count);
     for cell in cells.iter().filter(|cell| cell.weight > 0.0) {
         let key = Random::keyed(&cell.corner.to_array().map(|axis| axis as u64)).bits();
         for index in 0..count as u32 {
             let mut sampler = Sampler::new(key, index);
-            let [u, turn, share, _] = sampler.camera();
-            let voxel = cell.cdf.partition_point(|&rung| rung <= share).min(63);
-            let point = (cell.corner + voxel_of(voxel)).as_dvec3() + 0.5;
-            let origin = placement.to_world.transform_point3(point);
+            let [u, turn, pick, _] = sampler.camera();
+            let origin =
+                medium.to_world.transform_point3(cell.sample(pick, Vec3A::splat(0.5)).1.as_dvec3());
             let ray = Ray::new(origin, Cone::SPHERE.sample([u, turn]));
             probes.push(Probe::shadow(ray, f64::INFINITY, sampler.key()));
         }
     }
-    surfaces.limit(&mut probes);
-    let nearby = NEARBY * media[cells[0].medium].voxel;
+    occluders(&mut probes);
+    let nearby = NEARBY * medium.voxel;
     let reaches: Vec<f32> =
         probes.iter().map(|probe| (probe.limit / nearby).min(1.0) as f32).collect();
     let through = medium::transmittance(media, &mut probes, medium::FLAME_ROULETTE);
     let escapes: Vec<f32> = (through.iter().zip(reaches))
         .map(|(through, reach)| through.max_element() * reach * reach)
         .collect();
+    let (pooled, most) = (escapes.iter().sum::<f32>() / escapes.len() as f32, ESCAPE_RAYS[1]);
     let lit = cells.iter_mut().filter(|cell| cell.weight > 0.0);
     for (cell, own) in lit.zip(escapes.chunks(count)) {
-        let rays = if pooled { &escapes } else { own };
-        cell.weight *= f64::from(rays.iter().sum::<f32>() / rays.len() as f32 + LEAST_ESCAPE);
+        let escape = (own.iter().sum::<f32>() + pooled * (most - count) as f32) / most as f32;
+        cell.weight *= f64::from(escape + LEAST_ESCAPE);
     }
-}
-
-fn octant_of(octant: usize) -> IVec3 {
-    glam::usizevec3(octant >> 2, octant >> 1 & 1, octant & 1).as_ivec3()
-}
-
-fn voxel_of(voxel: usize) -> IVec3 {
-    glam::usizevec3(voxel >> 4, voxel >> 2 & 3, voxel & 3).as_ivec3()
 }

@@ -1,188 +1,248 @@
-//! The lights that shadow rays aim at, apart from the sun and the flames.
+//! Lights: one interface over all kinds, and the set of them that a scene has.
 
-pub mod area;
-pub mod environment;
-pub mod flames;
-pub mod groups;
-pub mod guiding;
-pub mod moments;
-pub mod point;
-pub mod sky;
+mod area;
+mod bvh;
+mod distribution;
+mod environment;
+mod flames;
+mod groups;
+mod guiding;
+mod moments;
+mod point;
+mod set;
+mod sky;
+mod targets;
 
 use glam::{DVec3, Vec3A};
 
+use super::medium::Medium;
 use super::ray::Ray;
-use super::scene::surfaces::{Hit, Part, Surfaces};
-use crate::geom::{Pose, Shape};
-use crate::optics::{Rgb, mean};
-use crate::scene::light::{Kind, Light};
-use crate::scene::picture::Picture;
-pub use area::Emitter;
+use super::sampler::Sampler;
+use crate::optics::{Cone, Rgb};
+pub use area::AreaLight;
 pub use environment::Environment;
-use groups::Group;
-pub use point::Bulb;
+pub use flames::Flames;
+pub use groups::{Group, Groups};
+pub use guiding::Cloth;
+pub use moments::Moments;
+use point::PointLight;
+pub use set::Lights;
+pub use sky::{Sky, Sun, sun_and_sky};
+use targets::{Cones, on_disc};
+pub use targets::{Target, Targets};
 
-pub enum Lamp {
-    Bulb(Bulb),
-    /// Neither it nor a bulb stops a ray.
-    Panel(Emitter),
-    /// An object that glows, and its number among the solids.
-    Solid(Emitter, u32),
-    Environment(Environment),
+/// A light of the scene's [`Lights`]. Point and area lights are its *lamps*.
+#[derive(Clone, Copy)]
+pub enum Light<'a> {
+    Sun(&'a Sun),
+    /// With the dim parts of an environment. Only scattered rays find it.
+    Sky(&'a Sky),
+    /// Its bright parts.
+    Environment(&'a Environment),
+    Point(&'a PointLight),
+    /// A panel, or a shape or mesh of an emissive material.
+    Area(&'a AreaLight),
+    Flames(&'a Flames),
 }
 
-/// Light that reaches a point from one place of a lamp, if nothing is in the way.
-pub struct Arrival {
-    /// Toward the lamp.
+/// Light that reaches a point from one place of a light, if nothing is in the way.
+pub struct LightSample {
+    /// Toward the light.
     pub direction: Vec3A,
     pub distance: f64,
     /// The radiance over the pdf.
     pub light: Rgb,
-    /// Per steradian. Infinite for a lamp of no size.
+    /// Per steradian. Infinite for a light of no size.
     pub pdf: f32,
+    /// For firelight, a factor that is left to [`crate::optics::filter_firelight`].
+    pub fire_tint: Option<Rgb>,
 }
 
-pub struct Lamps {
-    /// Those of the scene's lights, then the solids in order, then any environment.
-    pub all: Vec<Lamp>,
+/// A ray that leaves a light.
+pub struct Emission {
+    pub ray: Ray,
+    /// The flux that it stands for if it is the only one.
+    pub flux: Rgb,
+    /// As in a [`LightSample`].
+    pub fire_tint: Option<Rgb>,
 }
 
-/// The share of some light that one way of finding it answers for, beside another: the power
-/// heuristic (Veach and Guibas 1995).
+/// Where a light sends its photons.
+pub enum Aim<'a> {
+    /// By its own distribution. A light at infinity then sends none.
+    Anywhere,
+    At(&'a Targets),
+    /// The targets as a point light sees them.
+    Cones(Cones),
+}
+
+/// The MIS weight of one sampling strategy beside another (Veach and Guibas 1995).
 #[inline]
-pub fn share(own_pdf: f32, other_pdf: f32) -> f32 {
-    let mis_ratio = other_pdf / own_pdf;
-    if mis_ratio > 0.0 { 1.0 / (1.0 + mis_ratio * mis_ratio) } else { 1.0 }
+pub fn power_heuristic(own_pdf: f32, other_pdf: f32) -> f32 {
+    let ratio = other_pdf / own_pdf;
+    if ratio > 0.0 { 1.0 / (1.0 + ratio * ratio) } else { 1.0 }
 }
 
-impl Lamps {
-    pub fn new(picture: &Picture, time: f64, surfaces: &Surfaces, group: &Group) -> Self {
-        let lights = (picture.lights.iter())
-            .filter(|(name, light)| group.has(light.group.as_ref().unwrap_or(name)))
-            .filter_map(|(_, light)| Lamp::new(light, time));
-        let glowing = (0..)
-            .zip(&surfaces.solids)
-            .filter(|(_, solid)| solid.finish.emission != Rgb::ZERO && solid.shape.area() > 0.0);
-        let solids = glowing.map(|(index, solid)| {
-            let back = match solid.shape.is_closed() {
-                true if solid.shape.contains(solid.pose.local_point(surfaces.eye)) => 0.9,
-                true => 0.1,
-                false => 0.5,
-            };
-            Lamp::Solid(
-                Emitter::new(solid.shape.clone(), solid.pose, solid.finish.emission, back),
-                index,
-            )
-        });
-        let environment = picture
-            .environment
-            .as_ref()
-            .filter(|_| group.has("sky"))
-            .and_then(|keys| Environment::new(keys, time));
-        Self { all: lights.chain(solids).chain(environment.map(Lamp::Environment)).collect() }
-    }
-
-    #[inline]
-    pub fn environment(&self) -> Option<&Environment> {
-        match self.all.last() {
-            Some(Lamp::Environment(environment)) => Some(environment),
-            _ => None,
-        }
-    }
-
-    /// Every lamp if there are at most `few`, and else one, picked by its light at `position`.
-    /// The number makes up for the others.
-    #[inline]
-    pub fn chosen(&self, position: DVec3, pick: f32, few: usize) -> (&[Lamp], f32) {
-        if self.all.len() <= few {
-            return (&self.all, 1.0);
-        }
-        let total: f32 = self.all.iter().map(|lamp| lamp.importance(position)).sum();
-        let mut left = pick * total;
-        for (index, lamp) in self.all.iter().enumerate() {
-            let importance = lamp.importance(position);
-            left -= importance;
-            if left < 0.0 {
-                return (&self.all[index..=index], total / importance);
-            }
-        }
-        (&[], 0.0)
-    }
-
-    /// The radiance of the bulbs and panels that a ray passes, less what aiming at them finds.
-    /// The ray was scattered with this pdf.
-    #[inline]
-    pub fn passed(&self, ray: &Ray, limit: f64, pdf: f32) -> Rgb {
-        let found = self.all.iter().filter_map(|lamp| match lamp {
-            Lamp::Bulb(bulb) => bulb.passed(ray, limit),
-            Lamp::Panel(panel) => panel.passed(ray, limit),
-            _ => None,
-        });
-        found.map(|(radiance, aimed)| radiance * share(pdf, aimed)).sum()
-    }
-
-    /// The pdf with which aiming finds the point that a ray hit, if that is on a lamp.
-    pub fn pdf_of(&self, ray: &Ray, hit: &Hit, normal: Vec3A) -> Option<f32> {
-        let Part::Solid { index, .. } = hit.part else { return None };
-        self.all.iter().find_map(|lamp| match lamp {
-            Lamp::Solid(emitter, solid) if *solid == index => {
-                Some(emitter.pdf(ray, hit.distance, normal))
-            }
-            _ => None,
-        })
-    }
+#[inline]
+pub fn balance_heuristic(own_pdf: f32, other_pdf: f32) -> f32 {
+    let ratio = other_pdf / own_pdf;
+    if ratio > 0.0 { 1.0 / (1.0 + ratio) } else { 1.0 }
 }
 
-impl Lamp {
-    /// `None` while it is switched off.
-    fn new(light: &Light, time: f64) -> Option<Self> {
-        let (position, intensity) = (light.position.at(time), light.intensity_at(time));
-        let axis = (light.look_at.at(time) - position).normalize_or(DVec3::NEG_Z);
-        (mean(intensity) > 1e-30).then(|| match light.kind {
-            Kind::Point { radius } => Self::Bulb(Bulb::point(position, radius, intensity)),
-            Kind::Spot { radius, angle, softness } => {
-                Self::Bulb(Bulb::point(position, radius, intensity).narrowed(axis, angle, softness))
-            }
-            Kind::Area { width, height } => {
-                let level = axis.cross(DVec3::Z).normalize_or(DVec3::X);
-                let (u, v) = (level * width, axis.cross(level) * height.unwrap_or(width));
-                let (shape, pose) =
-                    (Shape::Rectangle { u, v }, Pose::new(position - (u + v) / 2.0, DVec3::ZERO));
-                let radiance = intensity / shape.area() as f32;
-                Self::Panel(Emitter::new(shape, pose, radiance, 0.0))
-            }
-        })
-    }
-
+impl Light<'_> {
     #[inline]
-    pub fn arrival(&self, position: DVec3, numbers @ [u, turn, _]: [f32; 3]) -> Option<Arrival> {
+    pub fn group(self, groups: &Groups) -> Group {
         match self {
-            Self::Bulb(bulb) => bulb.arrival(position, [u, turn]),
-            Self::Panel(emitter) | Self::Solid(emitter, _) => emitter.arrival(position, numbers),
-            Self::Environment(environment) => environment.arrival([u, turn]),
+            Self::Sun(_) => groups.sun,
+            Self::Sky(_) | Self::Environment(_) => groups.sky,
+            Self::Point(light) => light.group,
+            Self::Area(light) => light.group,
+            Self::Flames(_) => groups.fire,
         }
     }
 
-    /// The centre and radius of a ball around it, unless it is all around.
-    #[inline]
-    pub fn ball(&self) -> Option<(DVec3, f64)> {
+    /// Samples the light that arrives at a point at a ray's time. All numbers are in [0, 1), and
+    /// only the flames use `pick`.
+    #[inline(always)]
+    pub fn sample(
+        self,
+        media: &[Medium],
+        (position, time): (DVec3, f32),
+        (pick, numbers @ [u, turn, _]): (f64, [f32; 3]),
+    ) -> Option<LightSample> {
         match self {
-            Self::Bulb(bulb) => Some((bulb.position, bulb.radius)),
-            Self::Panel(emitter) | Self::Solid(emitter, _) => Some((emitter.centre, emitter.reach)),
-            Self::Environment(_) => None,
+            Self::Sun(sun) => Some(sun.sample([u, turn])),
+            Self::Sky(_) => None,
+            Self::Environment(environment) => environment.sample([u, turn]),
+            Self::Point(light) => light.sample(position, [u, turn]),
+            Self::Area(light) => light.sample(position, numbers),
+            Self::Flames(flames) => flames.sample(media, time, pick, numbers)?.seen_from(position),
         }
     }
 
-    /// Roughly the irradiance that aiming at it finds, and never 0 where it finds any.
+    /// The radiance that a ray finds before `limit` on a light that does not stop it, and the pdf
+    /// with which [`Self::sample`] would pick that direction.
+    #[inline(always)]
+    pub fn radiance_and_pdf(self, ray: &Ray, limit: f64) -> Option<(Rgb, f32)> {
+        match self {
+            Self::Sun(sun) => sun.radiance_and_pdf(ray.direction),
+            Self::Sky(sky) => Some((sky.radiance(ray.direction), 0.0)),
+            Self::Environment(environment) => Some(environment.radiance_and_pdf(ray.direction)),
+            Self::Point(light) => light.radiance_and_pdf(ray, limit),
+            Self::Area(light) => light.radiance_and_pdf(ray, limit),
+            Self::Flames(_) => None,
+        }
+    }
+
+    /// The time of a shadow ray from a point that is lit at `time`. An emitter that moves is sampled
+    /// in mid-exposure, and at any other time it would stand in its own light.
     #[inline]
-    pub fn importance(&self, position: DVec3) -> f32 {
+    pub fn shadow_time(self, time: f32) -> f32 {
+        if matches!(self, Self::Area(light) if light.moves) { 0.0 } else { time }
+    }
+
+    /// The centre and radius of a ball around a lamp.
+    #[inline]
+    pub fn ball(self) -> Option<(DVec3, f64)> {
+        match self {
+            Self::Point(light) => Some((light.position, light.radius)),
+            Self::Area(light) => Some((light.centre, light.radius)),
+            _ => None,
+        }
+    }
+
+    /// The solid angle that a lamp shines into.
+    pub fn solid_angle(self) -> f32 {
+        if let Self::Point(light) = self { light.beam } else { Cone::SPHERE }.solid_angle()
+    }
+
+    /// Roughly a lamp's flux, in the mean of the channels.
+    pub fn power(self) -> f32 {
         let intensity = match self {
-            Self::Bulb(bulb) => bulb.rough_intensity(position),
-            Self::Panel(emitter) | Self::Solid(emitter, _) => emitter.rough_intensity(),
-            Self::Environment(environment) => environment.bright_irradiance,
+            Self::Point(light) => light.peak_intensity(),
+            Self::Area(light) => light.rough_intensity(),
+            _ => 0.0,
         };
-        let falloff =
-            |(centre, reach): (DVec3, f64)| centre.distance_squared(position) + reach * reach;
-        intensity / self.ball().map_or(1.0, |ball| falloff(ball).max(1e-12) as f32)
+        intensity * self.solid_angle()
+    }
+
+    /// Roughly a lamp's irradiance at a point, and never 0 where it has any.
+    #[inline]
+    pub fn importance(self, position: DVec3) -> f32 {
+        let (intensity, centre, radius) = match self {
+            Self::Point(light) => (light.rough_intensity(position), light.position, light.radius),
+            Self::Area(light) => (light.rough_intensity(), light.centre, light.radius),
+            _ => return 0.0,
+        };
+        intensity / (centre.distance_squared(position) + radius * radius).max(1e-12) as f32
+    }
+
+    pub fn aim_at(self, targets: &Targets) -> Aim<'_> {
+        let Self::Point(light) = self else { return Aim::At(targets) };
+        let cones = targets.cones(light.position, light.radius);
+        if cones.solid_angle() < light.beam.solid_angle() {
+            Aim::Cones(cones)
+        } else {
+            Aim::Anywhere
+        }
+    }
+
+    /// Samples a ray that leaves it at a ray's `time`.
+    #[inline]
+    pub fn emit(
+        self,
+        media: &[Medium],
+        aim: &Aim,
+        time: f32,
+        sampler: &mut Sampler,
+    ) -> Option<Emission> {
+        let [u, turn, s, t] = sampler.camera();
+        let direction_from = |origin: DVec3, own: Cone| match aim {
+            Aim::Anywhere => Some((own.sample([u, turn]), 1.0 / own.solid_angle())),
+            Aim::At(targets) => targets.cones(origin, 0.0).sample([u, turn]),
+            Aim::Cones(cones) => cones.sample([u, turn]),
+        };
+        let from_infinity = |toward: Vec3A, light: Rgb| {
+            let Aim::At(targets) = aim else { return None };
+            targets.parallel(-toward, [u, turn]).map(|(ray, pdf)| (ray, light / pdf))
+        };
+        let mut fire_tint = None;
+        let (ray, flux) = match self {
+            Self::Sun(sun) => from_infinity(sun.disc.sample([s, t]), sun.strength)?,
+            Self::Sky(sky) => {
+                let toward = sky.open.sample([s, t]);
+                from_infinity(toward, sky.unsampled_radiance(toward) * sky.open.solid_angle())?
+            }
+            Self::Environment(environment) => {
+                let sample = environment.sample([s, t])?;
+                from_infinity(sample.direction, sample.light)?
+            }
+            Self::Point(light) => {
+                let (direction, pdf) = direction_from(light.position, light.beam)?;
+                let origin = light.position + on_disc(direction, [s, t]) * light.radius;
+                (Ray::new(origin, direction), light.intensity(direction) / pdf)
+            }
+            Self::Area(light) => {
+                let (point, normal) = light.point([s, t, sampler.light(0)[0]]);
+                let (direction, pdf) = match aim {
+                    Aim::Anywhere => light.sample_direction(normal.as_vec3a(), [u, turn]),
+                    _ => direction_from(point, Cone::SPHERE)?,
+                };
+                let cosine = direction.dot(normal.as_vec3a());
+                let offset = 1e-9 * (1.0 + point.abs().element_sum()).copysign(cosine.into());
+                let flux = light.projected(cosine) * (light.area as f32 / pdf);
+                (Ray::new(point + normal * offset, direction), flux)
+            }
+            Self::Flames(flames) => {
+                let (pick, place) = sampler.flame_near(s);
+                let point = flames.sample(media, time, pick, place)?;
+                let (direction, pdf) = direction_from(point.position, Cone::SPHERE)?;
+                fire_tint = Some(point.tint);
+                let flux = point.source * (point.extinction / (point.pdf * pdf));
+                (Ray::new(point.position, direction), flux)
+            }
+        };
+        let ray = Ray { time, ..ray };
+        (flux.is_finite() && flux != Rgb::ZERO).then_some(Emission { ray, flux, fire_tint })
     }
 }

@@ -1,4 +1,4 @@
-//! The centre and the size of a cloud of light.
+//! The weighted mean and variance of points.
 
 use glam::DVec3;
 

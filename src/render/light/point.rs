@@ -4,12 +4,12 @@ use std::f64::consts::PI;
 
 use glam::{DVec3, Vec3A};
 
-use super::Arrival;
+use super::{Group, LightSample};
 use crate::geom::Span;
 use crate::optics::{Cone, Rgb, mean};
 use crate::render::ray::Ray;
 
-pub struct Bulb {
+pub struct PointLight {
     pub position: DVec3,
     pub radius: f64,
     intensity: Rgb,
@@ -17,11 +17,12 @@ pub struct Bulb {
     pub beam: Cone,
     /// The versine within which the beam is at full strength.
     core: f32,
+    pub group: Group,
 }
 
-impl Bulb {
-    pub fn point(position: DVec3, radius: f64, intensity: Rgb) -> Self {
-        Self { position, radius, intensity, beam: Cone::SPHERE, core: f32::INFINITY }
+impl PointLight {
+    pub fn new(position: DVec3, radius: f64, intensity: Rgb, group: Group) -> Self {
+        Self { position, radius, intensity, beam: Cone::SPHERE, core: f32::INFINITY, group }
     }
 
     /// `angle` is the whole cone's, in degrees.
@@ -41,6 +42,11 @@ impl Bulb {
         self.intensity * (inside * inside * (3.0 - 2.0 * inside))
     }
 
+    pub fn peak_intensity(&self) -> f32 {
+        mean(self.intensity)
+    }
+
+    /// Never 0, since a light with a radius shines a little past its beam.
     #[inline]
     pub fn rough_intensity(&self, position: DVec3) -> f32 {
         let direction = (position - self.position).as_vec3a().normalize_or_zero();
@@ -48,26 +54,33 @@ impl Bulb {
     }
 
     #[inline]
-    pub fn arrival(&self, position: DVec3, point: [f32; 2]) -> Option<Arrival> {
+    pub fn sample(&self, position: DVec3, point: [f32; 2]) -> Option<LightSample> {
         let (cone, distance) = Cone::around(position, self.position, self.radius, 1.0)?;
-        let arrival = if cone.versine < 1e-12 {
+        let sample = if cone.versine < 1e-12 {
             let light = self.intensity(-cone.axis) / (distance * distance) as f32;
-            Arrival { direction: cone.axis, distance, light, pdf: f32::INFINITY }
+            LightSample {
+                direction: cone.axis,
+                distance,
+                light,
+                pdf: f32::INFINITY,
+                fire_tint: None,
+            }
         } else {
             let direction = cone.sample(point);
-            Arrival {
+            LightSample {
                 direction,
                 distance: distance * f64::from(direction.dot(cone.axis)),
                 light: self.radiance(direction) * cone.solid_angle(),
                 pdf: 1.0 / cone.solid_angle(),
+                fire_tint: None,
             }
         };
-        (arrival.light != Rgb::ZERO).then_some(arrival)
+        (sample.light != Rgb::ZERO).then_some(sample)
     }
 
-    /// The radiance that a ray finds, and the pdf of aiming there.
+    /// The radiance that a ray finds, and the pdf of sampling there.
     #[inline]
-    pub fn passed(&self, ray: &Ray, limit: f64) -> Option<(Rgb, f32)> {
+    pub fn radiance_and_pdf(&self, ray: &Ray, limit: f64) -> Option<(Rgb, f32)> {
         let (offset, direction) = (self.position - ray.origin, ray.direction.as_dvec3());
         let within = offset.cross(direction).length_squared() < self.radius * self.radius;
         if !(within && (0.0..limit).contains(&offset.dot(direction))) {

@@ -5,27 +5,26 @@ use std::sync::Arc;
 use glam::{IVec3, Vec3A};
 use rayon::prelude::*;
 
-use super::{Bricks, Medium};
+use super::{Bricks, Medium, Recipe, Volume};
 use crate::error::Result;
 use crate::frame::Grid;
 use crate::grid::{Block, Mask, Topology, VOXELS, coords_within, voxel_offset};
 use crate::math::random::Random;
-use crate::optics::{Rgb, luminance};
+use crate::optics::{Gamut, Rgb, filter_firelight, luminance};
 use crate::par;
-use crate::render::Volume;
 
 /// The rays along each axis that measure the escaping light are this many by this many,
 const RAYS: usize = 48;
 /// with steps of this many voxels.
 const STEP: f32 = 0.25;
 
-/// The radiance added per metre, on the density's lattice.
+/// The radiance added per metre, within Rec.709, on the density's lattice.
 ///
 /// Each voxel holds its extinction times the mean glow over its cube. Its centre's would not do:
 /// interpolated, that spreads a thin hot sheet over two voxels and doubles a fireball's light. Even
 /// the mean moves some glow out from behind the soot, so the grid is scaled to let as much escape.
 pub fn emission_grid(volume: &Volume, time: f64) -> Result<Grid> {
-    let medium = Medium::new(volume, time, 0.0)?;
+    let medium = Medium::new(volume, &Recipe::new(volume, time, 0.0, None))?;
     let mut blocks = medium.as_ref().map(glowing_blocks).unwrap_or_default();
     blocks.retain(|(.., active)| *active != Mask::default());
     let mut grid = Grid {
@@ -54,7 +53,7 @@ pub fn emission_grid(volume: &Volume, time: f64) -> Result<Grid> {
 fn source(medium: &Medium, point: Vec3A) -> Option<Rgb> {
     let glow = medium.glow.as_ref()?;
     let (brick, within) = glow.locate(&medium.bricks, point)?;
-    Some(glow.source(brick, within) * medium.tint)
+    Some(filter_firelight(glow.source(brick, within), medium.tint))
 }
 
 /// The coordinates, colours and active voxels of each block that may glow, in a topology's order.
@@ -70,7 +69,7 @@ fn glowing_blocks(medium: &Medium) -> Vec<(IVec3, [Rgb; VOXELS], Mask)> {
             let eighths = coords_within(IVec3::ZERO, IVec3::ONE);
             let sources =
                 eighths.filter_map(|at| source(medium, centre - 0.25 + at.as_vec3a() / 2.0));
-            sources.sum::<Rgb>() * (medium.bricks.at(centre) / 8.0)
+            Gamut::REC_709.fit(sources.sum()) * (medium.bricks.at(centre) / 8.0)
         });
         let active = Mask::from_fn(|voxel| colours[voxel] != Rgb::ZERO);
         (block + (medium.bricks.origin / 8.0).as_ivec3(), colours, active)

@@ -3,11 +3,12 @@
 //! Extinctions add, so each medium is tracked alone: the nearest collision wins, and
 //! transmittances multiply.
 
+use glam::Vec3A;
+
 use super::Medium;
 use crate::math::random::Random;
-use crate::optics::Rgb;
+use crate::optics::{Rgb, mean};
 use crate::render::ray::Ray;
-use crate::render::sampler::Sampler;
 
 /// Shadow rays play Russian roulette once their transmittance is below exp(-this): toward the sun,
 pub const SUN_ROULETTE: f32 = 2.0;
@@ -22,19 +23,24 @@ pub struct Probe {
     pub limit: f64,
     /// The optical depth at which it stops.
     pub target_depth: f32,
-    /// The channel that the target_depth is for.
+    /// The channel that the target is for.
     pub channel: usize,
     /// The seed of its tentative collisions.
     pub key: u64,
 }
 
 impl Probe {
-    /// One for [`fly`].
+    /// One for [`fly`], from numbers in [0, 1) for the distance and for the channel.
     #[inline]
-    pub fn free(ray: Ray, sampler: &mut Sampler) -> Self {
-        let mut random = Random::keyed(&[sampler.key()]);
-        let (target_depth, channel) = (optical_depth(random.unit()), (random.bits() % 3) as usize);
-        Self { ray, limit: f64::INFINITY, target_depth, channel, key: random.bits() }
+    pub fn free(ray: Ray, [flight, channel]: [f32; 2], key: u64) -> Self {
+        let channel = ((channel * 3.0) as usize).min(2);
+        Self { ray, limit: f64::INFINITY, target_depth: optical_depth(flight), channel, key }
+    }
+
+    /// Makes it the next free flight of the same path.
+    #[inline]
+    pub fn redirect(&mut self, ray: Ray, flight: f32, key: u64) {
+        (self.ray, self.target_depth, self.key) = (ray, optical_depth(flight), key);
     }
 
     /// One for [`transmittance`].
@@ -44,23 +50,41 @@ impl Probe {
     }
 }
 
+/// A real collision.
+#[derive(Clone, Copy)]
+pub struct Collision {
+    pub medium: usize,
+    /// Where its smoke lies at rest, in the bricks' coordinates.
+    pub point: Vec3A,
+}
+
 #[derive(Clone, Copy)]
 pub struct Flight {
-    /// The medium that it collided in.
-    pub medium: Option<usize>,
-    /// How likely each channel would be to fly thus, over how likely the probe's own was.
+    pub collision: Option<Collision>,
+    /// The spectral MIS ratio: each channel's pdf of this flight, over that of the probe's own.
     pub mis_ratio: Rgb,
 }
 
-/// The target_depth of a free flight, for a number in [0, 1).
+impl Flight {
+    /// Multiplies a path's ratio by its own, and keeps the mean of the channels at 1.
+    #[inline]
+    pub fn update_mis_ratio(&self, ratio: &mut Rgb) {
+        if self.mis_ratio != Rgb::ONE {
+            *ratio *= self.mis_ratio;
+            *ratio /= mean(*ratio).max(f32::MIN_POSITIVE);
+        }
+    }
+}
+
+/// The target optical depth of a free flight, for a number in [0, 1).
 #[inline]
-pub fn optical_depth(uniform: f32) -> f32 {
+fn optical_depth(uniform: f32) -> f32 {
     -libm::logf(1.0 - uniform)
 }
 
 /// Flies each probe to its first collision, and shortens its limit to there.
 pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
-    let mut flights = vec![Flight { medium: None, mis_ratio: Rgb::ONE }; probes.len()];
+    let mut flights = vec![Flight { collision: None, mis_ratio: Rgb::ONE }; probes.len()];
     let mis_ratio = |depth: Rgb, channel: usize| (depth[channel] - depth).map(libm::expf);
     for (index, medium) in media.iter().enumerate() {
         if index > 0 {
@@ -70,10 +94,10 @@ pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
         }
         let passages = medium.track(probes, index as u64);
         for ((probe, flight), passage) in probes.iter_mut().zip(&mut flights).zip(passages) {
-            if let Some(distance) = passage.stop {
+            if let Some((distance, point)) = passage.stop {
                 probe.limit = distance.min(probe.limit);
                 let mis_ratio = medium.tint / medium.tint[probe.channel];
-                *flight = Flight { medium: Some(index), mis_ratio };
+                *flight = Flight { collision: Some(Collision { medium: index, point }), mis_ratio };
             }
             if !medium.is_grey() && passage.depth != Rgb::ZERO {
                 flight.mis_ratio *= mis_ratio(passage.depth, probe.channel);
@@ -84,8 +108,9 @@ pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
     // An earlier medium was tracked too far if a later one won. The same keys replay its start.
     let earlier = media.iter().enumerate().take(media.len().saturating_sub(1));
     for (index, medium) in earlier.filter(|(_, medium)| !medium.is_grey()) {
-        let overtaken: Vec<usize> =
-            (0..probes.len()).filter(|&at| flights[at].medium > Some(index)).collect();
+        let overtaken: Vec<usize> = (0..probes.len())
+            .filter(|&at| flights[at].collision.is_some_and(|hit| hit.medium > index))
+            .collect();
         let replays: Vec<Probe> =
             overtaken.iter().map(|&at| Probe { target_depth: f32::MAX, ..probes[at] }).collect();
         for (at, passage) in overtaken.into_iter().zip(medium.track(&replays, index as u64)) {
@@ -95,7 +120,7 @@ pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
     flights
 }
 
-/// An unbiased estimate of each probe's transmittance. Budgets and channels are overwritten.
+/// An unbiased estimate of each probe's transmittance. Targets and channels are overwritten.
 pub fn transmittance(media: &[Medium], probes: &mut [Probe], roulette: f32) -> Vec<Rgb> {
     let mut through = vec![Rgb::ONE; probes.len()];
     for (index, medium) in media.iter().enumerate() {

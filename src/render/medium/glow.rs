@@ -8,7 +8,8 @@ use glam::{DAffine3, DMat3, DVec3, IVec3, UVec3, Vec3A};
 use rayon::prelude::*;
 
 use super::bricks;
-use super::bricks::{Brick, Bricks, Places, SIDE, VALUES};
+use super::bricks::{Brick, Bricks, SIDE, VALUES};
+use super::table::Places;
 use crate::error::{Error, Result};
 use crate::frame::Grid;
 use crate::grid::coords_within;
@@ -20,7 +21,7 @@ use crate::simd::lerp;
 /// About 6 GB, with the tables that sample them as lights.
 const MOST_HOT_BLOCKS: usize = 1 << 20;
 /// A voxel below this many kelvin has no temperature of its own.
-const UNSET: f32 = 1.0;
+pub const UNSET: f32 = 1.0;
 
 pub struct Glow {
     /// Emission per metre over extinction and Planck's radiance: the absorbed share of the
@@ -54,7 +55,7 @@ impl Glow {
             let centre = to_source.transform_point3(block.as_dvec3() * 8.0 + 4.0);
             source.greatest_within([centre - reach, centre + reach]) > COLDEST_GLOW
         };
-        let blocks: Vec<UVec3> = density.filled_blocks().filter(is_hot).collect();
+        let blocks: Vec<UVec3> = density.table.filled_blocks().filter(is_hot).collect();
         if blocks.len() > MOST_HOT_BLOCKS {
             return Err(Error::input(
                 "over 500 million voxels glow\n  help: resample the volume to larger voxels",
@@ -66,7 +67,7 @@ impl Glow {
         let mut bricks = vec![[0.0; VALUES]];
         bricks.par_extend(blocks.par_iter().map(|&block| {
             let corner = to_source.transform_point3(block.as_dvec3() * 8.0).as_vec3a();
-            let kelvin = match source.block_at(corner + 0.5) {
+            let kelvin = match source.table.block_at(corner + 0.5) {
                 (same, _) if is_parallel && corner.abs_diff_eq(same.as_vec3a() * 8.0, 1e-4) => {
                     *source.brick(same)
                 }
@@ -77,9 +78,9 @@ impl Glow {
             };
             carried_into_clear_air(&kelvin, density.brick(block))
         }));
-        let mut table = vec![0; density.block_count()];
+        let mut table = vec![0; density.table.block_count()];
         for (brick, &block) in (1..).zip(&blocks) {
-            table[density.block_number(block)] = brick;
+            table[density.table.block_number(block)] = brick;
         }
         Ok((!blocks.is_empty()).then_some(Self { emissivity, blocks, bricks, table }))
     }
@@ -87,8 +88,8 @@ impl Glow {
     /// The number of the hot brick at a point of the density's lattice, and the place in it.
     #[inline]
     pub fn locate(&self, density: &Bricks, point: Vec3A) -> Option<(usize, Vec3A)> {
-        let (block, within) = density.block_at(point);
-        let brick = self.table[density.block_number(block)] as usize;
+        let (block, within) = density.table.block_at(point);
+        let brick = self.table[density.table.block_number(block)] as usize;
         (brick != 0).then_some((brick, within))
     }
 

@@ -90,26 +90,6 @@ impl Layout {
     fn strides(&self) -> [usize; 3] {
         [self.size.y * self.size.z, self.size.z, 1].map(|stride| stride as usize)
     }
-
-    /// Each block's distance to a filled one along the worst axis, in blocks, up to `most`.
-    pub fn clearances(&self, most: u8) -> Vec<u8> {
-        let mut clearance: Vec<u8> =
-            self.table.iter().map(|&brick| if brick == 0 { most } else { 0 }).collect();
-        // This metric separates by axis. Wrapping into the next row can only shorten a distance.
-        for stride in self.strides() {
-            let before = clearance.clone();
-            for reach in 1..most {
-                let shift = (usize::from(reach) * stride).min(before.len());
-                for (near, &far) in clearance.iter_mut().zip(&before[shift..]) {
-                    *near = far.max(reach).min(*near);
-                }
-                for (near, &far) in clearance[shift..].iter_mut().zip(&before) {
-                    *near = far.max(reach).min(*near);
-                }
-            }
-        }
-        clearance
-    }
 }
 
 /// Whether a grid with values from the one voxel to the other can be rendered.

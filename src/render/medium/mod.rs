@@ -1,83 +1,166 @@
 //! Volumes as rays see them.
 
-pub mod bricks;
-pub mod emission;
-pub mod flight;
-pub mod glow;
-pub mod layout;
-pub mod packet;
-pub mod refine;
-pub mod smear;
-pub mod tracking;
-pub mod volume;
+mod bricks;
+mod emission;
+mod escape;
+mod flight;
+mod flow;
+mod glow;
+mod layout;
+mod packet;
+mod prefilter;
+mod refine;
+mod table;
+mod tracking;
+mod volume;
 
-use glam::{DAffine3, DVec3};
+use glam::{DAffine3, DVec3, Vec3A};
 use rayon::prelude::*;
 
-use super::Volume;
 use super::ray::Ray;
 use crate::error::{Error, Result};
 use crate::frame::Grid;
 use crate::geom::{Span, box_span};
 use crate::optics::{COLDEST_GLOW, Rgb, angstrom_factors};
 pub use bricks::{Brick, Bricks, voxel_number};
-pub use flight::{FLAME_ROULETTE, Flight, Probe, SUN_ROULETTE, fly, optical_depth, transmittance};
+pub use emission::emission_grid;
+pub use flight::{Collision, FLAME_ROULETTE, Probe, SUN_ROULETTE, fly, transmittance};
+pub use flow::Flow;
 use glow::Glow;
 pub use layout::can_span;
 pub use packet::{Packet, Step, THIN_STEP, marched, marched_transmittance, transmittance_down_to};
+pub use refine::{Refinement, mean_edge};
+pub use volume::{Volume, filled};
 
 /// A voxel of this optical depth is as opaque as any, and tracking takes time in proportion.
 const THICKEST_VOXEL: f64 = 256.0;
-/// A volume of more voxels than this has no single one that matters to a ray, and takes longer steps.
-const FINE_VOLUME: f64 = 1.6e7;
+
+/// All but the grids that a [`Medium`] is built from, at one time.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Recipe {
+    revision: Option<u64>,
+    placement: DAffine3,
+    drift: DVec3,
+    /// In seconds.
+    shutter: f64,
+    refinement: Option<Refinement>,
+    density_scale: f32,
+    temperature_scale: f32,
+    emission: f32,
+    tint: Rgb,
+    albedo: Rgb,
+    anisotropy: f32,
+}
+
+impl Recipe {
+    /// `pixels_per_metre` is at the camera's focus. Without it the voxels are left as they are.
+    pub fn new(volume: &Volume, time: f64, shutter: f64, pixels_per_metre: Option<f64>) -> Self {
+        let Volume { density, look, placement, drift, revision, .. } = *volume;
+        let voxel = mean_edge(density.index_to_world);
+        let pixels = pixels_per_metre.map(|pixels| pixels * voxel * mean_edge(placement));
+        Self {
+            revision,
+            placement,
+            drift,
+            shutter,
+            refinement: pixels.and_then(|pixels| Refinement::new(look, pixels, voxel, time)),
+            density_scale: look.density_scale.at(time) as f32,
+            temperature_scale: look.temperature_scale as f32,
+            emission: look.emission.at(time) as f32,
+            tint: angstrom_factors(look.angstrom),
+            albedo: look.albedo.0.as_vec3a(),
+            anisotropy: look.anisotropy as f32,
+        }
+    }
+
+    /// Whether it would build the same medium as another.
+    pub fn matches(&self, other: &Self) -> bool {
+        self.revision.is_some() && self == other
+    }
+}
 
 pub struct Medium {
     /// Extinction per metre at 550 nm.
     pub bricks: Bricks,
     /// From metres to the bricks' coordinates, which are in voxels.
     pub to_local: DAffine3,
+    pub to_world: DAffine3,
     /// A voxel's shortest edge, in metres.
     pub voxel: f64,
-    /// Whether it is a fine volume that was refined, whose thin smoke needs only half the steps.
-    pub oversampled: bool,
+    /// The width of its finest features, in voxels: 1, or up to 2 if it was refined.
+    pub feature_size: f64,
     /// Each channel's extinction over that at 550 nm.
     pub tint: Rgb,
     pub albedo: Rgb,
     pub anisotropy: f32,
     pub glow: Option<Glow>,
-    /// How far all of it moves in the exposure.
+    /// Its rigid translation over the exposure, in metres, and the motion that is left.
     pub travel: DVec3,
+    pub flow: Option<Flow>,
 }
 
 impl Medium {
     /// `None` for a volume that stops no light.
-    pub fn new(volume: &Volume, time: f64, shutter: f64) -> Result<Option<Self>> {
-        let Volume { density, temperature, look, placement, .. } = *volume;
-        let to_world = placement * density.index_to_world;
+    pub fn new(volume: &Volume, recipe: &Recipe) -> Result<Option<Self>> {
+        let original = Self::at_rest(volume.density, volume.temperature, recipe)?;
+        let Some(mut medium) = original else { return Ok(None) };
+        if let Some(fine) = recipe.refinement.and_then(|wanted| refine::refined(volume, &wanted))
+            && let Some(mut refined) =
+                Self::at_rest(&fine.density, fine.temperature.as_ref(), recipe)?
+        {
+            // Smoothing moves soot over the flame, which no filter of the temperature undoes.
+            let gain = escape::escape_ratio(&medium, &refined);
+            refined.glow.iter_mut().for_each(|glow| glow.emissivity *= gain);
+            medium = Self { feature_size: fine.divisions.min(2.0), ..refined };
+        }
+        medium.travel = recipe.drift * recipe.shutter;
+        let velocity = volume.velocity.filter(|grid| grid.channels.len() == 3);
+        if let Some(grid) = velocity.filter(|_| recipe.shutter > 0.0) {
+            let space = recipe.placement.inverse() * medium.to_world;
+            let (rigid, flow) =
+                flow::motion(&medium.bricks, grid, space, recipe.shutter).map_err(in_grid(grid))?;
+            medium.travel += medium.to_world.transform_vector3(rigid.as_dvec3());
+            medium.flow = flow;
+        }
+        Ok(Some(medium))
+    }
+
+    fn at_rest(
+        density: &Grid,
+        temperature: Option<&Grid>,
+        recipe: &Recipe,
+    ) -> Result<Option<Self>> {
+        let Recipe { tint, albedo, anisotropy, .. } = *recipe;
+        let to_world = recipe.placement * density.index_to_world;
         let voxel = shortest_edge(density, to_world).map_err(in_grid(density))?;
-        let scale = look.density_scale.at(time) as f32;
-        let bricks = Bricks::new(density, scale, (THICKEST_VOXEL / voxel) as f32);
+        let bricks = Bricks::new(density, recipe.density_scale, (THICKEST_VOXEL / voxel) as f32);
         let Some(bricks) = bricks.map_err(in_grid(density))? else { return Ok(None) };
-        let albedo = look.albedo.0.as_vec3a();
         let glow = temperature.map(|temperature| {
             let to_index = temperature.index_to_world.inverse() * density.index_to_world;
-            let emissivity = (1.0 - albedo) * look.emission.at(time) as f32;
-            let kelvin = (temperature, look.temperature_scale as f32);
+            let (kelvin, emissivity) =
+                ((temperature, recipe.temperature_scale), (1.0 - albedo) * recipe.emission);
             shortest_edge(temperature, temperature.index_to_world)
                 .and_then(|_| Glow::new(&bricks, kelvin, to_index, emissivity))
                 .map_err(in_grid(temperature))
         });
+        let to_world = to_world * DAffine3::from_translation(bricks.origin);
         Ok(Some(Self {
-            to_local: (to_world * DAffine3::from_translation(bricks.origin)).inverse(),
             glow: glow.transpose()?.flatten(),
-            travel: volume.drift * shutter,
-            oversampled: volume.refined && bricks.filled_voxels > FINE_VOLUME,
             bricks,
+            to_local: to_world.inverse(),
+            to_world,
             voxel,
-            tint: angstrom_factors(look.angstrom),
+            feature_size: 1.0,
+            tint,
             albedo,
-            anisotropy: look.anisotropy as f32,
+            anisotropy,
+            travel: DVec3::ZERO,
+            flow: None,
         }))
+    }
+
+    pub fn moves(&self) -> bool {
+        self.travel != DVec3::ZERO || self.flow.is_some()
     }
 
     /// Whether all channels have the same extinction.
@@ -85,27 +168,63 @@ impl Medium {
         self.tint == Rgb::ONE
     }
 
-    /// Per metre at 550 nm.
+    /// A position at a ray's time, in the bricks' coordinates as they move with the translation.
     #[inline]
-    pub fn extinction(&self, position: DVec3) -> f32 {
-        self.bricks.at(self.to_local.transform_point3(position).as_vec3a())
+    pub fn local_point(&self, position: DVec3, time: f32) -> DVec3 {
+        self.to_local.transform_point3(position - self.travel * f64::from(time))
     }
 
-    /// The centre and radius of a ball around it.
+    /// The flow, unless `time` is mid-exposure, when all is at rest.
+    #[inline(always)]
+    pub fn flow_at(&self, time: f32) -> Option<&Flow> {
+        self.flow.as_ref().filter(|_| time != 0.0)
+    }
+
+    /// Where the smoke that is at a local point at a ray's time lies in the bricks.
+    #[inline]
+    pub fn rest_point(&self, point: Vec3A, time: f32) -> Vec3A {
+        let Some(flow) = self.flow_at(time) else { return point };
+        flow.look_back(point, time).map_or(flow::NOWHERE, |shift| point + shift)
+    }
+
+    /// Per metre at 550 nm.
+    #[inline]
+    pub fn extinction(&self, position: DVec3, time: f32) -> f32 {
+        self.bricks.at(self.rest_point(self.local_point(position, time).as_vec3a(), time))
+    }
+
+    /// The metres that the smoke at a position and a time would go in a whole exposure.
+    pub fn travel_at(&self, position: DVec3, time: f32) -> DVec3 {
+        let point = self.local_point(position, time).as_vec3a();
+        let own = self.flow.as_ref().and_then(|flow| {
+            Some(flow.look_back(point, time - 0.01)? - flow.look_back(point, time + 0.01)?)
+        });
+        self.travel + self.to_world.transform_vector3(own.unwrap_or_default().as_dvec3() / 0.02)
+    }
+
+    /// The local box that holds it through the exposure.
+    pub fn swept_bounds(&self) -> [DVec3; 2] {
+        let [low, high] = self.flow.as_ref().map_or(self.bricks.bounds, |flow| flow.bounds);
+        let reach = self.to_local.transform_vector3(self.travel).abs() / 2.0;
+        [low - reach, high + reach]
+    }
+
+    /// The centre and radius of a ball around that.
     pub fn ball(&self) -> (DVec3, f64) {
-        let ([low, high], to_world) = (self.bricks.bounds, self.to_local.inverse());
-        let reach = to_world.matrix3.abs() * (high - low) / 2.0;
-        (to_world.transform_point3((low + high) / 2.0), reach.length())
+        let [low, high] = self.swept_bounds();
+        let reach = self.to_world.matrix3.abs() * (high - low) / 2.0;
+        (self.to_world.transform_point3((low + high) / 2.0), reach.length())
     }
 
     /// The part of a ray, up to `limit` metres, that is within the volume's box.
     #[inline]
     pub fn chord(&self, ray: &Ray, limit: f64) -> Option<Chord> {
-        let origin = self.to_local.transform_point3(ray.origin - self.travel * f64::from(ray.time));
-        let velocity = self.to_local.transform_vector3(ray.direction.as_dvec3());
-        let [enter, leave] = box_span(origin, velocity, self.bricks.bounds)?;
+        let origin = self.local_point(ray.origin, ray.time);
+        let direction = self.to_local.transform_vector3(ray.direction.as_dvec3());
+        let bounds = self.flow_at(ray.time).map_or(self.bricks.bounds, |flow| flow.bounds);
+        let [enter, leave] = box_span(origin, direction, bounds)?;
         let span = [enter.max(0.0), leave.min(limit)];
-        (span[0] < span[1]).then_some(Chord { origin, velocity, span })
+        (span[0] < span[1]).then_some(Chord { origin, direction, span, time: ray.time })
     }
 }
 
@@ -140,10 +259,11 @@ fn shortest_edge(grid: &Grid, to_world: DAffine3) -> Result<f64> {
     Ok(edges.min_element())
 }
 
-/// A ray in a medium's own coordinates, where it is at `origin + velocity * distance`.
+/// A ray in a medium's own coordinates, where it is at `origin + direction * metres`.
 #[derive(Clone, Copy)]
 pub struct Chord {
     pub origin: DVec3,
-    pub velocity: DVec3,
+    pub direction: DVec3,
     pub span: Span,
+    pub time: f32,
 }

@@ -3,17 +3,17 @@
 use fearless_simd::prelude::*;
 use glam::Vec3A;
 
-use super::bricks;
-use super::bricks::Places;
-use super::{Bricks, Chord, FINE_VOLUME, Medium};
+use super::flow::{Flow, WarpedRay};
+use super::table::{self, Places};
+use super::{Bricks, Chord, Medium};
 use crate::optics::Rgb;
 use crate::render::lanes::{Floats, LANES, Triples};
 use crate::render::ray::Ray;
-use crate::simd::wide;
+use crate::simd::{each_lane, wide};
 
 /// An optical depth that nothing shows through.
 const BLACK: f32 = 24.0;
-/// In an oversampled medium a step is twice as long while its optical depth stays below this.
+/// In a refined medium a step is twice as long while its optical depth stays below this.
 pub const THIN_STEP: f32 = 0.15;
 /// Behind this optical depth all steps are, in any medium.
 const BURIED: f32 = 6.0;
@@ -22,17 +22,20 @@ pub struct Packet<'a, S: Simd> {
     bricks: &'a Bricks,
     /// Where the first ray enters. Lanes count from here, which keeps single precision enough.
     pub start: f64,
-    /// Where each ray is at `start`.
+    /// The line that each ray follows at rest, from `start`. It holds up to `until`.
     origin: Triples<S>,
-    velocity: Triples<S>,
-    slowness: Triples<S>,
+    direction: Triples<S>,
+    inverse_direction: Triples<S>,
+    until: Floats<S>,
     enter: Floats<S>,
     leave: Floats<S>,
+    /// Unless all rays are at rest.
+    warped: Option<(&'a Flow, [WarpedRay; LANES])>,
 }
 
 /// What a step found.
 pub enum Step<S: Simd> {
-    /// The extinction at these points, in the medium's own coordinates, and the most around them.
+    /// The extinction at these points of the bricks, and the majorant around them.
     Filled { extinction: Floats<S>, points: Triples<S>, places: Places<S>, greatest: Floats<S> },
     /// No ray meets anything before this distance, which is infinite once all have left.
     ClearUntil(f64),
@@ -41,20 +44,36 @@ pub enum Step<S: Simd> {
 impl<'a, S: Simd> Packet<'a, S> {
     /// `None` if every ray misses.
     #[inline(always)]
-    pub fn new(simd: S, bricks: &'a Bricks, chords: &[Option<Chord>; LANES]) -> Option<Self> {
+    pub fn new(simd: S, medium: &'a Medium, chords: &[Option<Chord>; LANES]) -> Option<Self> {
         let start = chords.iter().flatten().map(|chord| chord.span[0]).reduce(f64::min)?;
         let zeros = Triples::splat(simd, Vec3A::ZERO);
-        let (mut origin, mut velocity) = (zeros, zeros);
+        let (mut origin, mut direction, mut until) = (zeros, zeros, zeros.x + f32::INFINITY);
         let (mut enter, mut leave) = (zeros.x, Floats::splat(simd, f32::MIN));
+        let mut warped = None;
         for (lane, chord) in chords.iter().enumerate() {
-            if let Some(chord) = chord {
-                origin.set(lane, (chord.origin + chord.velocity * start).as_vec3a());
-                velocity.set(lane, chord.velocity.as_vec3a());
-                [enter[lane], leave[lane]] = chord.span.map(|end| (end - start) as f32);
+            let Some(chord) = chord else { continue };
+            origin.set(lane, (chord.origin + chord.direction * start).as_vec3a());
+            direction.set(lane, chord.direction.as_vec3a());
+            [enter[lane], leave[lane]] = chord.span.map(|end| (end - start) as f32);
+            if let Some(flow) = medium.flow_at(chord.time) {
+                let (_, rays) = warped.get_or_insert((flow, [WarpedRay::default(); LANES]));
+                rays[lane] =
+                    WarpedRay::new(origin.get(lane), direction.get(lane), chord.time, leave[lane]);
+                until[lane] = f32::MIN;
             }
         }
-        let slowness = bricks::slowness(velocity);
-        Some(Self { bricks, start, origin, velocity, slowness, enter, leave })
+        let (bricks, inverse_direction) = (&medium.bricks, table::inverse(direction));
+        Some(Self {
+            bricks,
+            start,
+            origin,
+            direction,
+            inverse_direction,
+            until,
+            enter,
+            leave,
+            warped,
+        })
     }
 
     /// How much of the stretch from `distance` on, `length` long, each ray has still to go.
@@ -63,12 +82,23 @@ impl<'a, S: Simd> Packet<'a, S> {
         (self.leave - (distance - self.start) as f32).max(0.0).min(length)
     }
 
-    /// Looks at the points `ahead` of `distance`.
+    /// Looks at the points `ahead` of `distance`, which must not go back.
     #[inline(always)]
-    pub fn step(&self, distance: f64, ahead: Floats<S>) -> Step<S> {
+    pub fn step(&mut self, distance: f64, ahead: Floats<S>) -> Step<S> {
         let along = ahead + (distance - self.start) as f32;
-        let points = self.origin.plus(self.velocity, along);
-        let places = self.bricks.locate(points);
+        if let Some((flow, rays)) = &mut self.warped
+            && let due @ 1.. = along.simd_ge(self.until).to_bitmask()
+        {
+            for lane in each_lane(due) {
+                let piece = flow.next_piece(&mut rays[lane], along[lane]);
+                self.origin.set(lane, piece.origin);
+                self.direction.set(lane, piece.direction);
+                self.until[lane] = piece.until;
+            }
+            self.inverse_direction = table::inverse(self.direction);
+        }
+        let points = self.origin.plus(self.direction, along);
+        let places = self.bricks.table.locate(points);
         let inside = along.simd_lt(self.leave);
         let greatest = self.bricks.ranges(&places).1;
         if (greatest.simd_gt(0.0) & inside).any_true() {
@@ -79,7 +109,8 @@ impl<'a, S: Simd> Packet<'a, S> {
                 greatest,
             };
         }
-        let clear = (along + self.bricks.stay(&places, self.slowness)).max(self.enter);
+        let exit = along + self.bricks.table.exit_distances(&places, self.inverse_direction);
+        let clear = exit.min(self.until).max(self.enter);
         let never = Floats::splat(along.simd, f32::INFINITY);
         let clear = (inside & clear.simd_lt(self.leave)).select(clear, never);
         Step::ClearUntil(self.start + f64::from(clear.reduce_min()))
@@ -87,16 +118,16 @@ impl<'a, S: Simd> Packet<'a, S> {
 }
 
 /// The transmittance along each ray up to its distance, by short steps and without noise.
-pub fn marched_transmittance(media: &[Medium], sights: &[(Ray, f64)]) -> Vec<Rgb> {
-    transmittance_down_to(BLACK, media, sights)
+pub fn marched_transmittance(media: &[Medium], segments: &[(Ray, f64)]) -> Vec<Rgb> {
+    transmittance_down_to(BLACK, media, segments)
 }
 
 /// The same, where it is enough to know that an optical depth is more than `enough`.
-pub fn transmittance_down_to(enough: f32, media: &[Medium], sights: &[(Ray, f64)]) -> Vec<Rgb> {
-    let mut depths = vec![Rgb::ZERO; sights.len()];
+pub fn transmittance_down_to(enough: f32, media: &[Medium], segments: &[(Ray, f64)]) -> Vec<Rgb> {
+    let mut depths = vec![Rgb::ZERO; segments.len()];
     for medium in media {
         let found =
-            marched(medium, sights, enough.min(BLACK)).map(|(depth, _)| medium.tint * depth);
+            marched(medium, segments, enough.min(BLACK)).map(|(depth, _)| medium.tint * depth);
         depths.iter_mut().zip(found).for_each(|(depth, more)| *depth += more);
     }
     depths.into_iter().map(|depth| (-depth).map(libm::expf)).collect()
@@ -106,14 +137,16 @@ pub fn transmittance_down_to(enough: f32, media: &[Medium], sights: &[(Ray, f64)
 /// It may stop at a depth that is `enough`.
 pub fn marched(
     medium: &Medium,
-    sights: &[(Ray, f64)],
+    segments: &[(Ray, f64)],
     enough: f32,
 ) -> impl Iterator<Item = (f32, f64)> {
-    sights.chunks(LANES).flat_map(move |sights| {
+    segments.chunks(LANES).flat_map(move |segments| {
         let chords = std::array::from_fn(|lane| {
-            sights.get(lane).and_then(|(ray, distance)| medium.chord(ray, *distance))
+            segments.get(lane).and_then(|(ray, distance)| medium.chord(ray, *distance))
         });
-        wide!(simd => optical_depths(simd, medium, &chords, enough)).into_iter().take(sights.len())
+        wide!(simd => optical_depths(simd, medium, &chords, enough))
+            .into_iter()
+            .take(segments.len())
     })
 }
 
@@ -124,14 +157,13 @@ fn optical_depths<S: Simd>(
     chords: &[Option<Chord>; LANES],
     enough: f32,
 ) -> [(f32, f64); LANES] {
-    let Some(packet) = Packet::new(simd, &medium.bricks, chords) else {
+    let Some(mut packet) = Packet::new(simd, medium, chords) else {
         return [(0.0, 0.0); LANES];
     };
     let (mut distance, mut depth) = (packet.start, Floats::splat(simd, 0.0));
     let (mut hidden, mut moment) = (depth, depth);
-    let voxels = if medium.bricks.filled_voxels > FINE_VOLUME { 1.0 } else { 0.5 };
-    let usual = (medium.voxel * voxels).max(distance * 1e-14);
-    let thin_step = if medium.oversampled { THIN_STEP } else { 0.0 };
+    let usual = (medium.voxel * medium.feature_size / 2.0).max(distance * 1e-14);
+    let thin_step = THIN_STEP * (medium.feature_size - 1.0) as f32;
     let mut stride = usual;
     while distance.is_finite() {
         let length = packet.clipped(distance, stride as f32);

@@ -4,16 +4,17 @@
 //! each is carried along the velocity for one period while it fades in and out (Max and Becker 1995).
 
 use std::f64::consts::PI;
+use std::sync::Arc;
 
 use fearless_simd::{f32x8, prelude::*};
 use glam::{DAffine3, DVec3, IVec3};
 use rayon::prelude::*;
 
-use super::volume::{Reworked, Volume, filled};
-use crate::frame::Reader;
-use crate::grid::{Block, coords_within, voxel_offset};
+use super::prefilter::prefiltered;
+use super::volume::{Volume, filled};
+use crate::frame::{Grid, Reader};
+use crate::grid::{Block, Topology, coords_within, voxel_offset};
 use crate::math::noise::{split, value_noises};
-use crate::render::scene::camera::Camera;
 use crate::scene::picture::{Detail, Look, Sampling};
 use crate::simd::wide;
 
@@ -27,33 +28,62 @@ const LONGEST_PUSH: f64 = 4.0;
 /// The scale and shift of the noise that pushes along each axis.
 const LATTICES: [(f64, f64); 3] = [(1.0, 0.0), (1.3, 17.4), (1.7, 39.7)];
 
-/// Fine voxels along each one of `voxel` metres, in smoke of so many blocks. `None` if it is not refined.
-pub fn divisions(look: &Look, voxel: f64, blocks: usize, camera: &Camera) -> Option<f64> {
-    // By the camera alone, or the voxels would change from frame to frame as the smoke moves.
-    let pixels = voxel * f64::from(camera.project(camera.focus, 0.0)?.pixels_per_metre);
-    let wanted = (pixels / WIDEST_VOXEL).ceil().max(if look.detail.is_some() { 2.0 } else { 1.0 });
-    let affordable = libm::cbrt(MOST_BLOCKS / blocks.max(1) as f64).floor();
-    let divisions = wanted.min(MOST_DIVISIONS).min(affordable.max(1.0));
-    let is_smooth = look.interpolation != Sampling::Trilinear && divisions > 1.0;
-    (is_smooth || look.detail.is_some()).then_some(divisions)
+/// What a look and a camera ask for, before memory limits it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Refinement {
+    /// Fine voxels along a coarse one.
+    divisions: f64,
+    swirls: Option<Swirls>,
 }
 
-pub fn refined(volume: &Volume, camera: &Camera, time: f64) -> Option<Reworked> {
-    let (look, space) = (volume.look, volume.density.index_to_world);
-    if look.interpolation == Sampling::Trilinear && look.detail.is_none() {
-        return None;
-    }
-    let (boxes, voxel) = (filled(volume.density), libm::cbrt(space.matrix3.determinant().abs()));
-    let placed = voxel * libm::cbrt(volume.placement.matrix3.determinant().abs());
-    let divisions = divisions(look, placed, boxes.len(), camera)?;
-    if boxes.iter().any(|(_, ends)| ends.iter().any(|end| end.abs().max_element() > 1 << 27)) {
-        return None;
+/// Grids that take the place of a volume's own.
+pub struct Refined {
+    pub density: Grid,
+    pub temperature: Option<Grid>,
+    pub divisions: f64,
+}
+
+impl Refinement {
+    /// For voxels that cover so many `pixels` at the camera's focus, and are `voxel` metres wide
+    /// before any placement. It does not depend on where the smoke is, so it holds as that moves.
+    pub fn new(look: &Look, pixels: f64, voxel: f64, time: f64) -> Option<Self> {
+        let least = if look.detail.is_some() { 2.0 } else { 1.0 };
+        let divisions = (pixels / WIDEST_VOXEL).ceil().clamp(least, MOST_DIVISIONS);
+        let swirls = look.detail.map(|detail| Swirls::new(detail, voxel, time));
+        let is_smooth = look.interpolation != Sampling::Trilinear && divisions > 1.0;
+        (is_smooth || swirls.is_some()).then_some(Self { divisions, swirls })
     }
 
-    let swirls = look.detail.map(|detail| Swirls::new(detail, voxel, time));
+    /// For smoke of so many blocks. It falls smoothly as they grow, so that no frame pops.
+    pub fn affordable_divisions(&self, blocks: f64) -> f64 {
+        self.divisions.min(libm::cbrt(MOST_BLOCKS / blocks.max(1.0))).max(1.0)
+    }
+}
+
+/// The geometric mean of a voxel's edges, in the units that `to_world` leads to.
+pub fn mean_edge(to_world: DAffine3) -> f64 {
+    libm::cbrt(to_world.matrix3.determinant().abs())
+}
+
+/// `None` for a grid with tiles, which no simulation leaves in its smoke.
+pub fn refined(volume: &Volume, refinement: &Refinement) -> Option<Refined> {
+    let tiled = |grid: &Grid| grid.channels.len() != 1 || grid.tiles.iter().any(|tile| tile.active);
+    let scale = volume.look.temperature_scale as f32;
+    let temperature =
+        volume.temperature.filter(|grid| volume.look.emits() && super::can_glow(grid, scale));
+    if tiled(volume.density) || temperature.is_some_and(tiled) {
+        return None;
+    }
+    let (space, boxes) = (volume.density.index_to_world, filled(volume.density));
+    if boxes.iter().flatten().any(|end| end.abs().max_element() > 1 << 27) {
+        return None;
+    }
+    let (divisions, swirls) =
+        (refinement.affordable_divisions(boxes.len() as f64), refinement.swirls);
+    let voxel = mean_edge(space);
     let reach = 1.5 + swirls.as_ref().map_or(0.0, |swirls| swirls.push / voxel);
     let fine = |index: DVec3| ((index + 0.5) * divisions).floor().as_ivec3() >> 3;
-    let coords = boxes.iter().flat_map(|(_, [low, high])| {
+    let coords = boxes.iter().flat_map(|[low, high]| {
         coords_within(fine(low.as_dvec3() - reach), fine(high.as_dvec3() + reach))
     });
     let mut coords: Vec<IVec3> = coords.collect();
@@ -66,7 +96,8 @@ pub fn refined(volume: &Volume, camera: &Camera, time: f64) -> Option<Reworked> 
     let unstirred = [0, 1, 2]
         .map(|axis| Block::from_fn(|voxel| steps.row(axis).dot(voxel_offset(voxel).as_vec3())));
     let in_metres = |grid| Reader::new(grid, DAffine3::IDENTITY);
-    let (density, temperature) = (in_metres(volume.density), volume.temperature.map(in_metres));
+    let kelvin = temperature.map(|grid| prefiltered(grid, scale));
+    let (density, temperature) = (in_metres(volume.density), kelvin.as_ref().map(in_metres));
     let blocks = coords.into_par_iter().filter_map(|coord| {
         let (origin, mut offsets) = (to_world.transform_point3(coord.as_dvec3() * 8.0), unstirred);
         if let Some(swirls) = &swirls {
@@ -76,9 +107,20 @@ pub fn refined(volume: &Volume, camera: &Camera, time: f64) -> Option<Reworked> 
         let blocks = density.smooth_blocks(temperature.as_ref(), origin, &offsets);
         (blocks[0].peak() > 0.0).then(|| (coord, Box::new(blocks)))
     });
-    Some(Reworked::new(volume, to_world, blocks.collect()))
+    let blocks: Vec<(IVec3, Box<[Block; 2]>)> = blocks.collect();
+    let topology = Arc::new(Topology::new(blocks.iter().map(|block| block.0).collect()));
+    let grid = |like: &Grid, part: usize| {
+        let values = blocks.par_iter().map(|block| block.1[part]).collect();
+        Grid::all_active(&like.name, to_world, &topology, values)
+    };
+    Some(Refined {
+        density: grid(volume.density, 0),
+        temperature: kelvin.as_ref().map(|kelvin| grid(kelvin, 1)),
+        divisions,
+    })
 }
 
+#[derive(Clone, Copy, PartialEq)]
 struct Swirls {
     /// In metres.
     size: f64,

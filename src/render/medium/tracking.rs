@@ -10,17 +10,17 @@ use fearless_simd::mask32x16;
 use fearless_simd::prelude::*;
 use glam::Vec3A;
 
-use super::{Medium, Probe, bricks};
+use super::flow::{Flow, WarpedRay};
+use super::{Medium, Probe, table};
 use crate::optics::Rgb;
-use crate::render::lanes;
-use crate::render::lanes::{Floats, Indices, LANES, Triples};
+use crate::render::lanes::{self, Floats, Indices, LANES, Triples};
 use crate::simd::{each_lane, wide};
 
 /// How a probe fared in one medium.
 #[derive(Clone, Copy, Default)]
 pub struct Passage {
-    /// The distance in metres at which its target_depth ran out.
-    pub stop: Option<f64>,
+    /// Where it reached its target optical depth: in metres, and as a point of the bricks.
+    pub stop: Option<(f64, Vec3A)>,
     /// D up to the stop or the limit.
     pub depth: Rgb,
 }
@@ -40,11 +40,11 @@ impl Medium {
         let mut legs = Vec::with_capacity(probes.len());
         for (index, probe) in probes.iter().enumerate() {
             let Some(chord) = self.chord(&probe.ray, probe.limit) else { continue };
-            let ([enter, leave], speed) = (chord.span, chord.velocity.length());
+            let ([enter, leave], speed) = (chord.span, chord.direction.length());
             let metres_per_voxel = 1.0 / speed;
             legs.push(Leg {
-                origin: (chord.origin + chord.velocity * enter).as_vec3a(),
-                direction: (chord.velocity * metres_per_voxel).as_vec3a(),
+                origin: (chord.origin + chord.direction * enter).as_vec3a(),
+                direction: (chord.direction * metres_per_voxel).as_vec3a(),
                 length: ((leave - enter) * speed) as f32,
                 metres_per_voxel: metres_per_voxel as f32,
                 tint: self.tint[probe.channel],
@@ -52,6 +52,7 @@ impl Medium {
                 random: (probe.key.wrapping_mul(2 * salt + 1) >> 32) as u32,
                 probe: index,
                 enter,
+                time: probe.ray.time,
             });
         }
         legs
@@ -62,6 +63,7 @@ impl Medium {
     fn track_legs<S: Simd>(&self, simd: S, legs: &[Leg], passages: &mut [Passage]) {
         let mut rays = Rays::idle(simd);
         let mut waiting = legs.iter();
+        let mut warped = [WarpedRay::default(); LANES];
         let mut running = [&legs[0]; LANES];
         let (mut busy, mut free) = (0, (1 << LANES) - 1);
         loop {
@@ -69,9 +71,17 @@ impl Medium {
                 rays.start(lane, leg);
                 running[lane] = leg;
                 busy |= 1 << lane;
+                if self.flow.is_some() {
+                    let is_warped = leg.time != 0.0;
+                    warped[lane] = WarpedRay::new(leg.origin, leg.direction, leg.time, leg.length);
+                    rays.until[lane] = if is_warped { 0.0 } else { f32::INFINITY };
+                }
             }
             if busy == 0 {
                 return;
+            }
+            if let Some(flow) = &self.flow {
+                rays.warp(flow, &mut warped, busy);
             }
             let (stopped, arrived) = rays.step(self, busy);
             free = (stopped | arrived) & busy;
@@ -79,8 +89,10 @@ impl Medium {
             for lane in each_lane(free) {
                 let leg = running[lane];
                 let distance = leg.enter + f64::from(rays.travelled[lane] * leg.metres_per_voxel);
+                let point =
+                    || rays.origin.get(lane) + rays.direction.get(lane) * rays.travelled[lane];
                 passages[leg.probe] = Passage {
-                    stop: (stopped >> lane & 1 == 1).then_some(distance),
+                    stop: (stopped >> lane & 1 == 1).then(|| (distance, point())),
                     depth: if self.is_grey() {
                         Rgb::splat(rays.depth[lane])
                     } else {
@@ -98,26 +110,29 @@ struct Leg {
     direction: Vec3A,
     length: f32,
     metres_per_voxel: f32,
-    /// Of the channel that the target_depth is for.
+    /// Of the channel that the target is for.
     tint: f32,
     target_depth: f32,
     random: u32,
     probe: usize,
     /// Metres from the probe's origin.
     enter: f64,
+    time: f32,
 }
 
 /// A [`Leg`] in each lane, and how far it has come.
 struct Rays<S: Simd> {
+    /// The line that it follows at rest, which holds up to `until`.
     origin: Triples<S>,
     direction: Triples<S>,
+    until: Floats<S>,
     length: Floats<S>,
     metres_per_voxel: Floats<S>,
     tint: Floats<S>,
     target_depth: Floats<S>,
     random: Indices<S>,
     travelled: Floats<S>,
-    /// D in the target_depth's channel.
+    /// D in the target's channel.
     depth: Floats<S>,
     /// D in every channel, unless the medium is grey.
     depths: Triples<S>,
@@ -130,6 +145,7 @@ impl<S: Simd> Rays<S> {
         Self {
             origin: zeros,
             direction: zeros,
+            until: zero + f32::INFINITY,
             length: zero,
             metres_per_voxel: zero,
             tint: zero,
@@ -155,15 +171,30 @@ impl<S: Simd> Rays<S> {
         self.depths.set(lane, Vec3A::ZERO);
     }
 
+    /// Gives the lanes that have reached the end of their line the next.
+    #[inline(always)]
+    fn warp(&mut self, flow: &Flow, warped: &mut [WarpedRay; LANES], busy: u64) {
+        for lane in each_lane(self.travelled.simd_ge(self.until).to_bitmask() & busy) {
+            let piece = flow.next_piece(&mut warped[lane], self.travelled[lane]);
+            self.origin.set(lane, piece.origin);
+            self.direction.set(lane, piece.direction);
+            self.until[lane] = piece.until;
+        }
+    }
+
     /// Moves each ray to its cell's wall, a tentative collision or its end, whichever is first.
-    /// Returns the lanes whose target_depth ran out, and those that reached their length.
+    /// Returns the lanes that reached their target, and those that reached their length.
     #[inline(always)]
     fn step(&mut self, medium: &Medium, busy: u64) -> (u64, u64) {
         let simd = self.length.simd;
-        let places = medium.bricks.locate(self.origin.plus(self.direction, self.travelled));
+        let places = medium.bricks.table.locate(self.origin.plus(self.direction, self.travelled));
         let (least, greatest) = medium.bricks.ranges(&places);
         let left = (self.length - self.travelled).max(0.0);
-        let room = medium.bricks.stay(&places, bricks::slowness(self.direction)).min(left);
+        let mut room = medium.bricks.table.exit_distances(&places, table::inverse(self.direction));
+        if let Some(flow) = &medium.flow {
+            room = room.min(self.until - self.travelled).max(flow.least_step());
+        }
+        let room = room.min(left);
 
         let (spread, top_tint) = (greatest - least, medium.tint.max_element());
         let rate = (spread * self.metres_per_voxel * top_tint).max(1e-30);

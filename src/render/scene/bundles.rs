@@ -1,4 +1,4 @@
-//! Where rays that run close together meet surfaces. They walk through meshes sixteen at a time, and
+//! Packet traversal: where coherent rays meet surfaces. They walk through meshes sixteen at a time, and
 //! find the distances that each would alone.
 
 use super::surfaces::{Hit, Part, Solid, Surfaces, drop_hit, end_at};

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::math::noise::value_noise;
 use crate::math::random::Random;
 use crate::render::ray::Ray;
+use crate::render::sampler::CameraSample;
 use crate::scene::picture::Picture;
 
 pub struct Camera {
@@ -24,7 +25,7 @@ pub struct Camera {
     sharp_at: f32,
 }
 
-/// How the camera stands at one moment.
+/// The camera's position and axes at one time.
 #[derive(Clone, Copy, PartialEq)]
 pub struct CameraFrame {
     pub position: DVec3,
@@ -46,12 +47,6 @@ pub struct View {
     /// The radius of its circle of confusion, in pixels.
     pub blur: f32,
 }
-
-/// Three numbers from 0 to 1: two for a point of the lens, and one for a moment of the exposure.
-pub type CameraSample = [f32; 3];
-
-/// Through the middle of the lens, in the middle of the exposure.
-pub const CENTRE: CameraSample = [0.0, 0.0, 0.5];
 
 impl CameraFrame {
     /// `frame_time` is that of the frame for which the picture's camera was placed.
@@ -148,6 +143,15 @@ impl Camera {
         self.frame_at(0.0).right.length() / if self.parallel { self.sharp_at } else { 1.0 }
     }
 
+    /// At what it looks at.
+    pub fn pixels_per_metre(&self) -> Option<f64> {
+        self.project(self.focus, 0.0).map(|view| view.pixels_per_metre.into())
+    }
+
+    pub fn moves(&self) -> bool {
+        !self.frames.is_still()
+    }
+
     /// Whether it is a pinhole that stands still.
     pub fn is_sharp(&self) -> bool {
         self.aperture == 0.0 && self.frames.is_still()
@@ -172,7 +176,7 @@ impl Camera {
 
     /// The ray that ends at a point, and its length.
     #[inline]
-    pub fn sight(&self, position: DVec3, time: f32) -> (Ray, f64) {
+    pub fn ray_to(&self, position: DVec3, time: f32) -> (Ray, f64) {
         let frame = self.frame_at(time);
         let (mut origin, forward) = (frame.position, frame.forward.as_dvec3());
         if self.parallel {

@@ -5,13 +5,14 @@
 
 use glam::{DAffine3, DVec3, IVec3, UVec2, Vec2, Vec3A, Vec4};
 
-use super::camera::{CENTRE, Camera};
+use super::camera::Camera;
 use super::surfaces::Surfaces;
 use crate::frame::Reader;
 use crate::geom::box_span;
 use crate::par;
-use crate::render::Volume;
+use crate::render::medium::Volume;
 use crate::render::ray::Ray;
+use crate::render::sampler::CENTRE;
 use crate::scene::picture::Picture;
 
 /// (n − 1) × kelvin / pascals of dry air in green light: 2.78e-4 in the standard atmosphere.
@@ -29,8 +30,13 @@ pub struct HotAir {
     bends: Vec<[Vec3A; 2]>,
 }
 
+/// Whether the picture needs the temperature of gas that does not glow.
+pub fn shows_hot_air(picture: &Picture, time: f64) -> bool {
+    Camera::new(picture, time, 0.0).is_ok_and(|camera| HotAir::would_show(picture, &camera))
+}
+
 impl HotAir {
-    pub fn would_show(picture: &Picture, camera: &Camera) -> bool {
+    fn would_show(picture: &Picture, camera: &Camera) -> bool {
         f64::from(camera.pixel_angle()) < USUAL_BEND * picture.render.hot_air
     }
 

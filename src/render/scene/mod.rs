@@ -1,104 +1,135 @@
 //! Everything in one frame, posed and ready for rays.
 
-pub mod bundles;
+mod bundles;
 pub mod camera;
 pub mod hot_air;
 pub mod interior;
-pub mod motion;
+mod motion;
 pub mod point;
 pub mod spheres;
 pub mod surfaces;
-pub mod top_level;
+mod top_level;
 
-use std::f32::consts::FRAC_1_PI;
+use glam::{DVec3, UVec2, Vec2};
 
-use glam::{DVec3, UVec2, Vec2, Vec3A};
-
-use super::light::Lamps;
-use super::light::flames::Flames;
-use super::light::groups::Group;
-use super::light::guiding::Lanterns;
-use super::light::sky;
-use super::light::sky::{Sky, Sun};
-use super::medium::Medium;
+use super::contents::Contents;
+use super::light::{Environment, Flames, Groups, Lights};
+use super::medium::{Medium, Probe, Recipe};
 use super::ray::Ray;
-use super::{Contents, Volume};
+use super::sampler::CameraSample;
 use crate::error::Result;
 use crate::math::random::Random;
-use crate::optics::{Rgb, mean};
 use crate::scene::picture::Picture;
-use camera::{Camera, CameraSample};
+use crate::scene::render::Method;
+use camera::Camera;
 use hot_air::HotAir;
 use surfaces::{Hit, Part, Surfaces};
 
 pub struct Scene {
+    /// In seconds: the middle of the exposure, and its length.
+    pub time: f64,
+    pub shutter: f64,
     pub camera: Camera,
     hot_air: Option<HotAir>,
-    /// In seconds.
-    pub shutter: f64,
-    /// Whether a ray's time or its point of the lens makes a difference.
-    pub is_blurred: bool,
-    pub sun: Option<Sun>,
-    pub sky: Sky,
-    pub lamps: Lamps,
-    pub lanterns: Lanterns,
-    /// The mean that level ground sees of the daylight sky, if there is one.
-    pub mean_sky: Option<f32>,
-    /// Roughly the radiance of a white surface under the sun and the sky.
-    pub daylight: f32,
     pub surfaces: Surfaces,
     /// The volumes that hold anything.
     pub media: Vec<Medium>,
-    /// Their numbers among the contents.
+    /// For each medium: its volume's number among the contents, and what it was built by.
     pub volumes: Vec<usize>,
-    pub flames: Option<Flames>,
+    recipes: Vec<Recipe>,
+    pub lights: Lights,
+    pub groups: Groups,
+    /// Whether a ray's time or its point of the lens makes a difference.
+    pub is_blurred: bool,
     /// Whether it is a scene of fire, even if nothing glows in this frame.
-    pub fiery: bool,
+    pub is_fiery: bool,
+    /// Whether a filmed plate takes the place of the sky.
+    pub is_over_plate: bool,
     /// The most times that light may scatter on its way to the camera.
     pub bounces: u32,
     seed: u64,
 }
 
+/// The dear parts of an earlier scene. Meshes keep their own BVHs.
+#[derive(Default)]
+struct Retained {
+    media: Vec<(Recipe, Medium)>,
+    environment: Option<Environment>,
+}
+
 impl Scene {
-    /// `volumes` take the place of the contents' own.
-    pub fn new(
+    /// `time` is in seconds.
+    pub fn new(picture: &Picture, time: f64, contents: &Contents) -> Result<Self> {
+        Self::build(picture, time, contents, Groups::new(picture, contents), Retained::default())
+    }
+
+    /// What [`Self::new`] gives after an edit or at another time, with what is unchanged kept.
+    pub fn update(self, picture: &Picture, time: f64, contents: &Contents) -> Result<Self> {
+        let media = self.recipes.into_iter().zip(self.media).collect();
+        let retained = Retained { media, environment: self.lights.sky.environment };
+        drop((self.surfaces, self.lights.flames));
+        Self::build(picture, time, contents, Groups::new(picture, contents), retained)
+    }
+
+    /// A picture of the stand-ins alone, with this scene's light groups.
+    pub fn without_effect(&self, stand_ins: &Picture) -> Result<Self> {
+        let (groups, nothing) = (self.groups.clone(), Contents::default());
+        let scene = Self::build(stand_ins, self.time, &nothing, groups, Retained::default())?;
+        // The same effort gives the same noise, which then cancels.
+        Ok(Self { is_fiery: self.is_fiery, is_blurred: self.is_blurred, ..scene })
+    }
+
+    fn build(
         picture: &Picture,
         time: f64,
         contents: &Contents,
-        volumes: &[Volume],
-        group: &Group,
+        groups: Groups,
+        retained: Retained,
     ) -> Result<Self> {
-        let media = volumes.iter().enumerate().filter_map(|(index, volume)| {
-            let temperature = volume.temperature.filter(|_| group.has("fire"));
-            let medium = Medium::new(&Volume { temperature, ..*volume }, time, picture.shutter);
-            Some(medium.transpose()?.map(|medium| (index, medium)))
-        });
-        let (volumes, media): (Vec<usize>, Vec<Medium>) = media.collect::<Result<_>>()?;
         let camera = Camera::new(picture, time, picture.shutter)?;
-        let surfaces = Surfaces::new(picture, time, contents, &camera, group);
-        let flames = Flames::new(&media, &surfaces);
-        let (sun, sky) = sky::sun_and_sky(picture, time, group)?;
-        let lamps = Lamps::new(picture, time, &surfaces, group);
-        let drifts = media.iter().any(|medium| medium.travel != DVec3::ZERO);
-        let sunlight = sun.as_ref().map_or(Rgb::ZERO, |sun| sun.strength);
+        let scale = camera.pixels_per_metre().filter(|_| !picture.render.draft);
+        let volumes = contents.volumes.iter();
+        let wanted: Vec<Recipe> =
+            volumes.map(|volume| Recipe::new(volume, time, picture.shutter, scale)).collect();
+        let mut earlier = retained.media;
+        earlier.retain(|(old, _)| wanted.iter().any(|recipe| recipe.matches(old)));
+        let (mut media, mut volumes, mut recipes) = (Vec::new(), Vec::new(), Vec::new());
+        for (number, (volume, recipe)) in contents.volumes.iter().zip(wanted).enumerate() {
+            let medium = match earlier.iter().position(|(old, _)| recipe.matches(old)) {
+                Some(at) => Some(earlier.swap_remove(at).1),
+                None => Medium::new(volume, &recipe)?,
+            };
+            let Some(medium) = medium else { continue };
+            media.push(medium);
+            volumes.push(number);
+            recipes.push(recipe);
+        }
+        let surfaces = Surfaces::new(picture, time, contents, &camera);
+        let occluders = |probes: &mut [Probe]| drop(surfaces.limit(probes));
+        // `march` caches its firelight in mid-exposure.
+        let flames = Flames::new(&media, &occluders, picture.render.method != Method::March);
+        let environment = picture.environment.as_ref();
+        let environment =
+            environment.and_then(|keys| Environment::new(keys, time, retained.environment));
+        let solids = surfaces.area_lights(groups.emitters);
+        let lights =
+            Lights::new((picture, time), &groups, environment, solids, flames, &surfaces.cloth())?;
         Ok(Self {
-            daylight: mean(sunlight * FRAC_1_PI + sky.radiance(Vec3A::Z))
-                + lamps.environment().map_or(0.0, |environment| environment.mean_radiance),
-            lanterns: Lanterns::new(&surfaces, &lamps, flames.as_ref()),
-            mean_sky: sky.is_daylight().then(|| sky.mean()),
-            is_blurred: drifts || !camera.is_sharp() || surfaces.any_moves(),
-            hot_air: HotAir::new(picture, &contents.volumes, &camera, &surfaces),
+            time,
             shutter: picture.shutter,
-            volumes,
+            is_blurred: media.iter().any(Medium::moves)
+                || !camera.is_sharp()
+                || surfaces.any_moves(),
+            is_fiery: lights.flames.is_some() || picture.gas.as_ref().is_some_and(|gas| gas.burns),
+            is_over_plate: picture.render.transparent || surfaces.has_mattes(),
+            hot_air: HotAir::new(picture, &contents.volumes, &camera, &surfaces),
             camera,
-            sun,
-            sky,
-            lamps,
             surfaces,
-            fiery: flames.is_some()
-                || (group.has("fire") && picture.gas.as_ref().is_some_and(|gas| gas.burns)),
-            flames,
             media,
+            volumes,
+            recipes,
+            lights,
+            groups,
             bounces: picture.render.bounces.0,
             seed: picture.seed,
         })
@@ -106,15 +137,15 @@ impl Scene {
 
     /// The camera's ray through a point of the film.
     #[inline]
-    pub fn ray(&self, point: Vec2, exposure: CameraSample) -> Ray {
-        let ray = self.camera.ray(point, exposure);
+    pub fn ray(&self, point: Vec2, sample: CameraSample) -> Ray {
+        let ray = self.camera.ray(point, sample);
         self.hot_air.as_ref().map_or(ray, |air| air.bend(point, ray))
     }
 
     /// Roughly the pixels over which motion and the lens spread what a camera ray ends on.
     pub fn blur_at(&self, ray: &Ray, hit: Option<Hit>) -> f32 {
         let position = ray.at(hit.map_or(1e9, |hit| hit.distance));
-        let own = match hit.map(|hit| hit.part) {
+        let travel = match hit.map(|hit| hit.part) {
             Some(Part::Drop { liquid, sphere }) => {
                 self.surfaces.liquids[liquid as usize].0.velocity(sphere).as_dvec3() * self.shutter
             }
@@ -124,33 +155,25 @@ impl Scene {
             }
             _ => DVec3::ZERO,
         };
-        self.streak(position, own)
+        let defocus = self.camera.project(position, 0.0).map_or(0.0, |view| 2.0 * view.blur);
+        self.motion_vector(position, travel, 0.0).length().max(defocus)
     }
 
-    /// The same for a point that moves by `travel` in the exposure.
-    pub fn streak(&self, position: DVec3, travel: DVec3) -> f32 {
+    /// The pixels that a point crosses in the exposure, if it moves by `travel` metres in that and
+    /// is at `position` at a ray's `time`.
+    pub fn motion_vector(&self, position: DVec3, travel: DVec3, time: f32) -> Vec2 {
         let [from, to] = [-0.5, 0.5]
-            .map(|time: f32| self.camera.project(position + travel * f64::from(time), time));
-        from.zip(to).map_or(0.0, |(from, to)| from.point.distance(to.point).max(2.0 * to.blur))
+            .map(|end: f32| self.camera.project(position + travel * f64::from(end - time), end));
+        from.zip(to).map_or(Vec2::ZERO, |(from, to)| to.point - from.point)
     }
 
-    /// What the camera sees where nothing is in the way.
-    #[inline]
-    pub fn backdrop(&self, direction: Vec3A) -> Rgb {
-        let mut radiance = self.sky.radiance(direction);
-        if let Some(sun) = self.sun.as_ref().filter(|_| self.sky.is_daylight()) {
-            radiance += sun.found_by_scattering(direction, f32::INFINITY);
-        }
-        self.lamps.environment().map_or(radiance, |panorama| radiance + panorama.look(direction).0)
-    }
-
-    /// The source of a pixel's random numbers. It leaves the time out, so that whatever stands
-    /// still in a sequence keeps its noise and does not flicker.
+    /// The seed of a pixel's random numbers. It leaves the time out, so that whatever stands still
+    /// in a sequence keeps its noise and does not flicker.
     pub fn key(&self, pixel: UVec2) -> u64 {
         Random::keyed(&[self.seed, pixel.x.into(), pixel.y.into()]).bits()
     }
 
-    /// The same for light that is followed from its source.
+    /// The same for photons.
     pub fn photon_key(&self) -> u64 {
         Random::keyed(&[self.seed]).bits()
     }

@@ -8,8 +8,8 @@ use super::spheres::Spheres;
 use super::top_level::TopLevelBvh;
 use crate::geom::{Pose, Shape, ShapeHit};
 use crate::optics::Rgb;
-use crate::render::Contents;
-use crate::render::light::groups::Group;
+use crate::render::contents::Contents;
+use crate::render::light::{AreaLight, Cloth, Group};
 use crate::render::medium::Probe;
 use crate::render::ray::Ray;
 use crate::scene::material::Material;
@@ -60,16 +60,10 @@ pub enum Part {
 
 impl Surfaces {
     /// The solids are the objects and then the meshes, in their order.
-    pub fn new(
-        picture: &Picture,
-        time: f64,
-        contents: &Contents,
-        camera: &Camera,
-        group: &Group,
-    ) -> Self {
+    pub fn new(picture: &Picture, time: f64, contents: &Contents, camera: &Camera) -> Self {
         let finish = |material: &Material, matte| Finish {
             material: material.clone(),
-            emission: material.emission(time) * f32::from(group.has("emitters")),
+            emission: material.emission(time),
             matte,
         };
         let objects = picture.objects.iter().map(|object| Solid {
@@ -103,6 +97,46 @@ impl Surfaces {
             eye: camera.position,
             pixel_angle: camera.pixel_angle().into(),
         }
+    }
+
+    /// The solids that emit.
+    pub fn area_lights(&self, group: Group) -> Vec<AreaLight> {
+        let emits = |(_, solid): &(u32, &Solid)| {
+            solid.finish.emission != Rgb::ZERO && solid.shape.area() > 0.0
+        };
+        let lights = (0..).zip(&self.solids).filter(emits).map(|(number, solid)| {
+            // Most photons leave by the side that the camera is on.
+            let back = match solid.shape.is_closed() {
+                true if solid.shape.contains(solid.pose.local_point(self.eye)) => 0.9,
+                true => 0.1,
+                false => 0.5,
+            };
+            AreaLight::new(solid.shape.clone(), solid.pose, solid.finish.emission, back, group)
+                .for_solid(number, solid.motion.is_some())
+        });
+        lights.collect()
+    }
+
+    pub fn cloth(&self) -> Vec<Cloth> {
+        let solids = self
+            .solids
+            .iter()
+            .filter(|solid| matches!(solid.finish.material, Material::Cloth { .. }));
+        let balls = solids.map(|solid| {
+            let (centre, bounding_radius) = solid.shape.ball(&solid.pose);
+            // Rounded, it fills little more of its box than this.
+            let radius = bounding_radius.min(1.15 * solid.shape.half_size().max_element());
+            Cloth { centre, bounding_radius, radius }
+        });
+        balls.collect()
+    }
+
+    pub fn has_mattes(&self) -> bool {
+        self.solids
+            .iter()
+            .map(|solid| &solid.finish)
+            .chain(&self.ground)
+            .any(|finish| finish.matte.is_some())
     }
 
     pub fn is_empty(&self) -> bool {

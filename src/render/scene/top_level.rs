@@ -1,4 +1,4 @@
-//! Finds the boxes that a ray may cross, among few or many.
+//! The top-level BVH: finds the solids whose boxes a ray may cross, among few or many.
 
 use glam::{Vec3, Vec4};
 

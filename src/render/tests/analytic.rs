@@ -6,7 +6,7 @@ use std::f64::consts::PI;
 use super::*;
 use crate::render::cases::{HALF_SPACES, mean_and_error, pencil};
 pub use crate::render::cases::{SKY, SKY_OVER_BLACK, layer as slab};
-use crate::render::medium::{Medium, marched};
+use crate::render::medium::{Medium, Recipe, marched};
 use crate::render::ray::Ray;
 use crate::scene::picture::Sampling;
 
@@ -94,12 +94,13 @@ fn a_fine_volume_keeps_its_optical_depth_through_haze_and_a_thick_sheet() {
 #[test]
 fn steps_that_lengthen_deep_in_smoke_find_its_optical_depth() {
     let (density, look) = (cloud(48, 4, 30.0), look(0.0, 0.0));
-    let medium = Medium::new(&Volume::new(&density, None, &look), 0.0, 0.0).unwrap().unwrap();
+    let volume = Volume::new(&density, None, &look);
+    let medium = Medium::new(&volume, &Recipe::new(&volume, 0.0, 0.0, None)).unwrap().unwrap();
     let mut random = Random::keyed(&[7]);
     let mut aim = || glam::Vec3A::new(random.unit() - 0.5, 3.0, random.unit() - 0.5).normalize();
     let sights: Vec<_> = (0..40).map(|_| (Ray::new(DVec3::Y * -4.0, aim()), 6.0)).collect();
     for ((ray, _), (found, _)) in sights.iter().zip(marched(&medium, &sights, f32::INFINITY)) {
-        let samples = (0..6000).map(|at| medium.extinction(ray.at(f64::from(at) / 1000.0)));
+        let samples = (0..6000).map(|at| medium.extinction(ray.at(f64::from(at) / 1000.0), 0.0));
         let depth = samples.sum::<f32>() / 1000.0;
         assert!((found - depth).abs() < 0.02 * depth + 0.01, "{found}, not {depth}");
     }

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::geom::Shape;
-use crate::render::light::groups::Group;
+
 use crate::render::ray::Ray;
 use crate::render::scene::camera::Camera;
 use crate::render::scene::surfaces::{Part, Surfaces};
@@ -37,7 +37,7 @@ fn among_meshes_shapes_and_drops_from_near_and_far() {
     };
     let picture = crate::scene::picture::Picture { shutter: SHUTTER, ..picture };
     let camera = Camera::new(&picture, 0.0, SHUTTER).unwrap();
-    let surfaces = Surfaces::new(&picture, 0.0, &contents, &camera, &Group::default());
+    let surfaces = Surfaces::new(&picture, 0.0, &contents, &camera);
 
     // The last bundle is not full, and some rays run along an axis.
     let sights: Vec<(Ray, f64)> = (0..3003)

@@ -153,13 +153,11 @@ fn the_bits_are_the_same_on_1_2_and_5_threads() {
 #[test]
 fn progress_rises_to_one() {
     for method in METHODS {
-        let edits = [format!("render.method='{method}'"), "render.samples=1".into()];
-        let scene = Scene::parse(Path::new("test.toml"), &busy_shot().text, &edits).unwrap();
         let heard = Mutex::new(Vec::new());
-        render(&scene.picture.unwrap(), 0.0, &Contents::default(), None, &|share| {
-            heard.lock().unwrap().push(share)
-        })
-        .unwrap();
+        let progress = |share| heard.lock().unwrap().push(share);
+        busy_shot()
+            .render_with(method, 1, Control { progress: Some(&progress), ..Control::default() })
+            .unwrap();
         let heard = heard.into_inner().unwrap();
         assert!(heard.len() > 10 && heard.is_sorted() && heard.last() == Some(&1.0), "{heard:?}");
     }

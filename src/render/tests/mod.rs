@@ -5,14 +5,19 @@ mod analytic;
 mod bundles;
 mod caustics;
 mod checkpoint;
+mod colour;
 mod composition;
 mod film;
 mod fire;
+mod invariance;
 mod layers;
 mod lights;
+mod march;
 mod materials;
+mod motion;
 mod odd_input;
 mod particles;
+mod plates;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -20,7 +25,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3, DVec4, IVec3, Vec3, Vec4};
 
 use super::cases::{grid, look};
-use super::{Contents, Embers, MovingMesh, Volume, render};
+use super::{Contents, Control, Embers, MovingMesh, Volume, render};
 use crate::error::Result;
 use crate::frame::{Grid, Image, Points};
 use crate::geom::MeshTree;
@@ -30,7 +35,8 @@ use crate::optics::{Bitmap, luminance};
 use crate::par;
 use crate::scene::Scene;
 use crate::scene::material::Material;
-use crate::scene::picture::Look;
+use crate::scene::picture::{Look, Picture};
+use crate::scene::render::Method;
 use crate::scene::value::Colour;
 
 const METHODS: [&str; 2] = ["path", "march"];
@@ -52,6 +58,8 @@ struct Shot {
     material: Material,
     /// Stands for any picture that the text names.
     picture: Option<fn() -> Bitmap>,
+    /// Its left, top, right and bottom edges.
+    region: Option<[u32; 4]>,
 }
 
 impl Shot {
@@ -70,13 +78,18 @@ impl Shot {
         self
     }
 
-    fn try_render(&self, method: &str, samples: u32) -> Result<Image> {
+    fn picture(&self, method: &str, samples: u32) -> Result<Picture> {
         let edits = [format!("render.method='{method}'"), format!("render.samples={samples}")];
         let scene = Scene::parse(Path::new("test.toml"), &self.text, &edits)?;
         for (_, picture) in &scene.pictures {
             picture.bitmap.get_or_init(self.picture.unwrap());
         }
-        let picture = scene.picture.unwrap();
+        let mut picture = scene.picture.unwrap();
+        picture.render.region = self.region;
+        Ok(picture)
+    }
+
+    fn contents(&self) -> Contents<'_> {
         let volumes: Vec<Volume> = (self.volumes.iter())
             .map(|(density, look, temperature)| Volume {
                 velocity: self.flow.as_ref(),
@@ -95,8 +108,16 @@ impl Shot {
                 material: &self.material,
             })
             .collect();
-        let contents = Contents { volumes, embers, liquids, meshes, ..Contents::default() };
-        render(&picture, 0.0, &contents, None, &|_| ())
+        Contents { volumes, embers, liquids, meshes, ..Contents::default() }
+    }
+
+    fn try_render(&self, method: &str, samples: u32) -> Result<Image> {
+        self.render_with(method, samples, Control::default())
+    }
+
+    fn render_with(&self, method: &str, samples: u32, control: Control) -> Result<Image> {
+        let (picture, contents) = (self.picture(method, samples)?, self.contents());
+        render(&super::Scene::new(&picture, 0.0, &contents)?, &picture, &contents, None, control)
     }
 
     fn render(&self, method: &str, samples: u32) -> Image {
@@ -111,7 +132,7 @@ impl Shot {
         let samples = if method != "march" {
             path_samples
         } else {
-            super::integrator::march::DEFAULT_SAMPLES
+            super::integrator::default_samples(Method::March)
         };
         self.render(method, samples)
     }

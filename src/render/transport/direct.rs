@@ -1,117 +1,181 @@
-//! Shadow rays from the vertices of paths to the lights.
+//! Direct lighting by next-event estimation.
 
-use super::Vertex;
-use super::path::Path;
-use crate::optics::Rgb;
-use crate::render::integrator::march::vpl::Vpls;
-use crate::render::light as lamps;
-use crate::render::light::Lamp;
-use crate::render::medium;
-use crate::render::medium::{Medium, Probe};
+use super::{Path, Term, Vertex, Wave};
+use crate::optics::{Rgb, filter_firelight};
+use crate::render::light::{Group, Light, LightSample, balance_heuristic, power_heuristic};
+use crate::render::medium::{self, FLAME_ROULETTE, Probe, SUN_ROULETTE};
 use crate::render::ray::Ray;
-use crate::render::scene::Scene;
 
-/// What the camera sees is lit from each lamp, while there are no more than these.
+/// What the camera sees is lit from every lamp, while there are no more than these.
 const FEW_LAMPS: usize = 4;
 
-/// Rays toward a light, and what each adds to which sample if it gets through.
-#[derive(Default)]
-pub struct Connections {
-    pub probes: Vec<Probe>,
-    pub gains: Vec<(usize, Rgb)>,
+/// The share of each kind of light that a path answers for. Photons or caches bring the rest.
+#[derive(Clone, Copy)]
+pub struct LightWeights {
+    pub sun: f32,
+    /// With the dim parts of the environment.
+    pub sky: f32,
+    pub environment: f32,
+    pub lamps: f32,
+    pub flames: f32,
 }
 
-impl Connections {
-    /// Counts the share `part` of the light.
-    #[inline]
-    pub fn aim_at_sun(
-        &mut self,
-        scene: &Scene,
-        path: &mut Path,
-        vertex: &Vertex,
-        depth: u32,
-        part: f32,
-    ) {
-        let Some(sun) = &scene.sun else { return };
-        let point_like = path.point_sun || sun.disc.versine == 0.0;
-        let direction =
-            if point_like { sun.disc.axis } else { sun.disc.sample(path.sampler.light(depth)) };
-        let (ray, (value, pdf)) = (vertex.shadow_ray(direction), vertex.eval(direction));
-        if pdf > 0.0 && !scene.surfaces.block(&ray) {
-            let share = if point_like { part } else { part * sun.share_of_disc_sampling(pdf) };
-            self.add(path, ray, f64::INFINITY, sun.strength * value * share);
-        }
-    }
+impl LightWeights {
+    pub const ALL: Self = Self::uniform(1.0);
+    pub const NONE: Self = Self::uniform(0.0);
 
-    /// `seen` tells whether the camera has an image of the vertex.
-    #[inline]
-    pub fn aim_at_lamps(
+    const fn uniform(weight: f32) -> Self {
+        Self { sun: weight, sky: weight, environment: weight, lamps: weight, flames: weight }
+    }
+}
+
+impl Default for LightWeights {
+    fn default() -> Self {
+        Self::ALL
+    }
+}
+
+/// What a shadow ray adds if it gets through.
+struct Contribution {
+    sample: usize,
+    term: Term,
+    group: Group,
+    light: Rgb,
+}
+
+/// Shadow rays that no surface blocks, which have still to be tracked through the media.
+#[derive(Default)]
+pub(super) struct ShadowRays {
+    probes: Vec<Probe>,
+    contributions: Vec<Contribution>,
+    /// Those to the flames. Each has the path's throughput, and a tint for [`filter_firelight`].
+    fire_probes: Vec<Probe>,
+    fire_contributions: Vec<(Contribution, [Rgb; 2])>,
+}
+
+impl Wave<'_> {
+    /// Samples the sun, the environment, the lamps and the flames from a vertex.
+    #[inline(always)]
+    pub fn sample_lights(
         &mut self,
-        scene: &Scene,
         path: &mut Path,
         vertex: &Vertex,
-        (depth, seen): (u32, bool),
-        part: f32,
+        weights: &LightWeights,
+        term: Term,
     ) {
-        let [u, v, w, pick] = path.sampler.lamp(depth);
-        let (chosen, weight) =
-            scene.lamps.chosen(vertex.position, pick, if seen { FEW_LAMPS } else { 1 });
-        for lamp in chosen {
-            let Some(arrival) = lamp.arrival(vertex.position, [u, v, w]) else { continue };
-            let part =
-                if matches!(lamp, Lamp::Environment(_)) { part } else { part * path.lamp_share };
-            let (value, pdf) = vertex.eval(arrival.direction);
-            // The bulge would carry a ray past a lamp's surface.
-            let mut ray = vertex.shadow_ray(arrival.direction);
-            // At any other time, an emitter that moves would stand in its own light.
-            ray.time *= f32::from(!matches!(lamp, Lamp::Solid(..)));
-            let limit = arrival.distance - 2.0 * ray.origin.distance(vertex.position);
-            if pdf > 0.0 && !scene.surfaces.block_within(&ray, limit) {
-                let share = part * weight * lamps::share(arrival.pdf, pdf);
-                self.add(path, ray, limit, arrival.light * value * share);
+        let lights = &self.scene.lights;
+        if let Some(sun) = lights.sun.as_ref().filter(|_| weights.sun > 0.0) {
+            let [u, turn] =
+                if sun.disc.versine > 0.0 { path.sampler.light(path.depth) } else { [0.0; 2] };
+            self.connect(path, vertex, Light::Sun(sun), (0.0, [u, turn, 0.0]), term, |_| {
+                weights.sun
+            });
+        }
+        if lights.has_lamps() && weights.lamps + weights.environment > 0.0 {
+            let [u, v, w, pick] = path.sampler.lamp(path.depth);
+            let few = if path.is_specular { FEW_LAMPS } else { 1 };
+            for (light, count) in lights.choose_lamps(vertex.position, pick, few) {
+                let weight = if let Light::Environment(_) = light {
+                    weights.environment
+                } else {
+                    weights.lamps
+                };
+                self.connect(path, vertex, light, (0.0, [u, v, w]), term, |_| weight * count);
             }
         }
+        if let Some(flames) = lights.flames.as_ref().filter(|_| weights.flames > 0.0) {
+            let numbers = path.sampler.flame(path.depth);
+            self.connect(path, vertex, Light::Flames(flames), numbers, term, |_| weights.flames);
+        }
     }
 
-    /// Weighed against [`Path::glow`] by the balance heuristic.
-    #[inline]
-    pub fn aim_at_flames(
+    /// Samples one light, weighs that by MIS and by `weight`, and queues its shadow ray. Returns what
+    /// it adds if no medium is in the way.
+    #[inline(always)]
+    pub fn connect(
         &mut self,
-        scene: &Scene,
         path: &mut Path,
         vertex: &Vertex,
-        depth: u32,
-        vpls: Option<&Vpls>,
+        light: Light,
+        numbers: (f64, [f32; 3]),
+        term: Term,
+        weight: impl Fn(&LightSample) -> f32,
+    ) -> Rgb {
+        let scene = self.scene;
+        let Some(sample) = light.sample(&scene.media, (vertex.position, vertex.time()), numbers)
+        else {
+            return Rgb::ZERO;
+        };
+        let (value, pdf) = vertex.eval(sample.direction);
+        // Guiding aims at the flames, so only their weight reckons with it.
+        let weight = weight(&sample)
+            * match light {
+                Light::Flames(_) => {
+                    balance_heuristic(sample.pdf, path.guided_pdf(sample.direction, pdf))
+                }
+                _ => power_heuristic(sample.pdf, pdf),
+            };
+        let ray =
+            Ray { time: light.shadow_time(vertex.time()), ..vertex.shadow_ray(sample.direction) };
+        // An origin that is offset for the shadow terminator must not carry the ray past the light.
+        let limit = sample.distance - 2.0 * ray.origin.distance(vertex.position);
+        let is_lit = weight * pdf > 0.0 && !scene.surfaces.block_within(&ray, limit);
+        if !is_lit {
+            return Rgb::ZERO;
+        }
+        self.queue_shadow_ray(
+            path,
+            (ray, limit),
+            (term, light.group(&scene.groups)),
+            &sample,
+            value * weight,
+        );
+        path.weight() * value * weight * sample.light
+    }
+
+    /// `scattering` multiplies the sample's light, beside the path's own weight.
+    #[inline(always)]
+    pub(super) fn queue_shadow_ray(
+        &mut self,
+        path: &mut Path,
+        (ray, limit): (Ray, f64),
+        (term, group): (Term, Group),
+        sample: &LightSample,
+        scattering: Rgb,
     ) {
-        let Some(flames) = scene.flames.as_ref().filter(|_| path.fire_share > 0.0) else { return };
-        if vpls.is_some_and(|vpls| vpls.serve_fully(vertex.position)) {
-            return;
-        }
-        let Some(spark) = flames.sample(&scene.media, path.sampler.spark(depth)) else { return };
-        let share =
-            vpls.map_or(path.fire_share, |vpls| vpls.unserved(spark.position, vertex.position));
-        let (direction, distance) = (spark.position - vertex.position).normalize_and_length();
-        let ray = Ray { time: 0.0, ..vertex.shadow_ray(direction.as_vec3a()) };
-        let (value, pdf) = vertex.eval(ray.direction);
-        if share * pdf > 0.0 && !scene.surfaces.block_within(&ray, distance) {
-            let [drawn, scattered] =
-                spark.mis_ratio(distance as f32, path.steered(ray.direction, pdf));
-            self.add(path, ray, distance, spark.emission * value * (share / (drawn + scattered)));
+        let (rays, probe) = (&mut self.shadow_rays, Probe::shadow(ray, limit, path.sampler.key()));
+        let contribution = |light| Contribution { sample: path.sample, term, group, light };
+        if let Some(tint) = sample.fire_tint {
+            let factors = [path.throughput * scattering, tint * path.mis_ratio];
+            rays.fire_probes.push(probe);
+            rays.fire_contributions.push((contribution(sample.light), factors));
+        } else {
+            rays.probes.push(probe);
+            rays.contributions.push(contribution(path.weight() * scattering * sample.light));
         }
     }
 
-    #[inline]
-    pub fn add(&mut self, path: &mut Path, ray: Ray, limit: f64, light: Rgb) {
-        self.gains.push((path.sample, path.weight() * light));
-        self.probes.push(Probe::shadow(ray, limit, path.sampler.key()));
-    }
-
-    /// Tracks the rays through the media, and hands out what each sample gains.
-    pub fn settle(&mut self, media: &[Medium], roulette: f32, mut add: impl FnMut(usize, Rgb)) {
-        let through = medium::transmittance(media, &mut self.probes, roulette);
-        for ((sample, gain), through) in self.gains.drain(..).zip(through) {
-            add(sample, gain * through);
+    /// Tracks the queued rays through the media, and adds what gets through.
+    pub(super) fn trace_shadow_rays(&mut self) {
+        let (media, mut rays) = (&self.scene.media, std::mem::take(&mut self.shadow_rays));
+        let through = medium::transmittance(media, &mut rays.probes, SUN_ROULETTE);
+        for (Contribution { sample, term, group, light }, through) in
+            rays.contributions.drain(..).zip(through)
+        {
+            self.add(sample, term, group, light * through);
         }
-        self.probes.clear();
+        let through = medium::transmittance(media, &mut rays.fire_probes, FLAME_ROULETTE);
+        for ((fire, [throughput, tint]), through) in rays.fire_contributions.drain(..).zip(through)
+        {
+            self.add(
+                fire.sample,
+                fire.term,
+                fire.group,
+                throughput * filter_firelight(fire.light, tint * through),
+            );
+        }
+        rays.probes.clear();
+        rays.fire_probes.clear();
+        self.shadow_rays = rays;
     }
 }

@@ -1,129 +1,94 @@
-//! One path between its vertices.
+//! One path from the camera, between its vertices.
 
 use glam::Vec3A;
 
-use super::{Site, Vertex};
+use super::{Lobes, RaySegment, Term, Vertex, Wave};
 use crate::optics::{Guide, Lobe, Rgb};
-use crate::render::light::share;
-use crate::render::medium;
+use crate::render::film::pixel::Seen;
 use crate::render::medium::Probe;
 use crate::render::sampler::Sampler;
-use crate::render::scene::Scene;
 use crate::render::scene::interior::Interior;
-use crate::render::scene::surfaces::Hit;
 
-/// Paths that carry less than this play Russian roulette.
-const ROULETTE_WEIGHT: f32 = 0.5;
-/// But not in so many reflections and refractions of what the camera sees, where noise shows.
-const SURE_REFLECTIONS: u32 = 6;
+/// Paths whose throughput is below this play Russian roulette.
+const ROULETTE_THROUGHPUT: f32 = 0.5;
+/// But not in so many specular bounces from the camera, where noise shows.
+const SURE_SPECULAR_BOUNCES: u32 = 6;
 
 pub struct Path {
+    /// Its number in the wave.
     pub sample: usize,
     pub sampler: Sampler,
-    /// The albedos after the first, over the chances of surviving so far.
+    /// How many times it has scattered.
+    pub depth: u32,
     pub throughput: Rgb,
-    /// How likely each channel would be to take this path, over the mean of the three.
+    /// The spectral MIS ratio: each channel's pdf of this path, over the mean of the three.
     pub mis_ratio: Rgb,
-    /// With which scattering alone would pick its last direction. Infinite from the camera and
-    /// from smooth surfaces.
+    /// The BSDF's or phase function's pdf of its last direction. Infinite from the camera and from
+    /// smooth surfaces.
     pub pdf: f32,
-    /// The share of the firelight that it counts. Vpls bring the rest.
-    pub fire_share: f32,
-    /// Steers its next direction, and until that is drawn, has steered its last.
+    /// Guides its next direction, and until that is sampled, has guided its last.
     pub guide: Option<Guide>,
-    /// The part of `throughput` that steering and refraction made, over the share of the light that
-    /// is left to find. Roulette must not take it for faintness, or the survivors would be fireflies.
-    pub steering: f32,
+    /// Russian roulette goes by the throughput over this, as by pbrt's `etaScale`. It undoes what
+    /// says nothing of a path's worth: refraction, guiding, and the first vertex's albedo.
+    pub roulette_scale: f32,
     pub interior: Interior,
-    /// Whether it has scattered broadly, so that it no longer forms an image.
-    pub blurred: bool,
-    /// Whether photons bring all the light that comes straight from a source to its last vertex.
-    pub carried: bool,
-    /// Of the light from lamps, the share that photons leave to it at its last vertex.
-    pub lamp_share: f32,
-    /// The area in which its first broad vertex took in bounced photons, in m².
-    pub disc: f32,
-    /// Whether its last vertex took the sun for a point.
-    pub point_sun: bool,
+    /// Whether all its bounces were specular or nearly so, so that it still forms an image.
+    pub is_specular: bool,
 }
 
 impl Path {
     #[inline]
-    pub fn new(sample: usize, sampler: Sampler) -> Self {
+    pub(super) fn new(sample: usize, sampler: Sampler) -> Self {
         Self {
             sample,
             sampler,
+            depth: 0,
             throughput: Rgb::ONE,
             mis_ratio: Rgb::ONE,
             pdf: f32::INFINITY,
-            fire_share: 1.0,
             guide: None,
-            steering: 1.0,
+            roulette_scale: 1.0,
             interior: Interior::default(),
-            blurred: false,
-            carried: false,
-            lamp_share: 1.0,
-            disc: 0.0,
-            point_sun: false,
+            is_specular: true,
         }
     }
 
+    /// Multiplies the light that it finds.
     #[inline]
     pub fn weight(&self) -> Rgb {
         self.throughput * self.mis_ratio
     }
 
-    /// The pdf of a direction that scattering alone would pick with this one.
+    /// The term of light that joins it at the present depth, if that is `first` at depth 0.
     #[inline]
-    pub fn steered(&self, direction: Vec3A, pdf: f32) -> f32 {
+    pub fn term(&self, first: Term) -> Term {
+        if self.depth == 0 { first } else { Term::Indirect }
+    }
+
+    /// The pdf of a direction, given the `pdf` that it would have without guiding.
+    #[inline]
+    pub fn guided_pdf(&self, direction: Vec3A, pdf: f32) -> f32 {
         self.guide.map_or(pdf, |guide| guide.pdf(direction, pdf))
     }
 
-    /// The light that it finds by leaving the scene after a scattering.
+    /// Multiplies the throughput by a vertex's albedo. Returns whether any light is left.
     #[inline]
-    pub fn escape(&self, scene: &Scene, direction: Vec3A) -> Rgb {
-        let mut light = scene.sky.radiance(direction);
-        if let Some(sun) = scene.sun.as_ref().filter(|_| !(self.point_sun || self.carried)) {
-            light += sun.found_by_scattering(direction, self.pdf);
+    pub fn absorb(&mut self, albedo: Rgb) -> bool {
+        (self.throughput, self.guide) = (self.throughput * albedo, None);
+        if self.depth == 0 {
+            self.roulette_scale = self.throughput.max_element().max(1e-20);
         }
-        if let Some(environment) = scene.lamps.environment() {
-            let (radiance, aimed) = environment.look(direction);
-            if aimed == 0.0 || !self.carried {
-                light += radiance * share(self.pdf, aimed);
-            }
-        }
-        self.weight() * light
+        self.throughput != Rgb::ZERO
     }
 
-    /// The light that the vertex at the end of `probe` emits along the path.
-    #[inline]
-    pub fn glow(&self, scene: &Scene, probe: &Probe, hit: &Option<Hit>, vertex: &Vertex) -> Rgb {
-        match (&vertex.surface, hit, &scene.flames, vertex.site) {
-            (Some(point), Some(hit), ..) if point.finish.emission != Rgb::ZERO => {
-                let aimed = scene.lamps.pdf_of(&probe.ray, hit, point.normal);
-                let counted = aimed.map_or(1.0, |aimed| self.lamp_share * share(self.pdf, aimed));
-                self.weight() * point.finish.emission * counted
-            }
-            (.., Some(flames), Site::Medium(medium)) if !self.carried => {
-                let found = flames.found(&scene.media, medium, vertex.position);
-                found.map_or(Rgb::ZERO, |(source, spark)| {
-                    let pdf = self.steered(probe.ray.direction, self.pdf);
-                    let [drawn, scattered] = spark.mis_ratio(probe.limit as f32, pdf);
-                    let share = if pdf.is_finite() { scattered / (drawn + scattered) } else { 1.0 };
-                    self.weight() * source * (share * self.fire_share)
-                })
-            }
-            _ => Rgb::ZERO,
-        }
-    }
-
-    /// Aims `probe` along the path's next ray, unless the path ends here.
-    #[inline]
-    pub fn go_on(&mut self, vertex: &Vertex, depth: u32, probe: &mut Probe) -> bool {
-        let [u, turn, flight, roulette] = self.sampler.scattering(depth);
-        if self.blurred || depth >= SURE_REFLECTIONS {
-            let weight = self.weight().max_element() / self.steering;
-            let survival = (weight / ROULETTE_WEIGHT).min(1.0);
+    /// Plays Russian roulette, and samples the next ray into `probe`. Returns whether it goes on.
+    #[inline(always)]
+    pub fn scatter(&mut self, vertex: &Vertex, probe: &mut Probe) -> bool {
+        let [u, turn, flight, roulette] = self.sampler.scattering(self.depth);
+        self.is_specular &= vertex.is_sharp();
+        if !self.is_specular || self.depth >= SURE_SPECULAR_BOUNCES {
+            let throughput = self.weight().max_element() / self.roulette_scale;
+            let survival = (throughput / ROULETTE_THROUGHPUT).min(1.0);
             if roulette >= survival {
                 return false;
             }
@@ -141,13 +106,13 @@ impl Path {
                 if self.pdf == 0.0 {
                     return false;
                 }
-                self.steer(self.pdf / guide.pdf(direction, self.pdf));
+                self.reweigh(self.pdf / guide.pdf(direction, self.pdf));
                 direction
             }
             (Lobe::Gloss(gloss), _) => {
                 let Some(bounce) = gloss.sample([u, turn], vertex.choice) else { return false };
                 (self.throughput, self.pdf) = (self.throughput * bounce.weight, bounce.pdf);
-                self.steer(vertex.squeeze(bounce.direction));
+                self.reweigh(vertex.eta_scale(bounce.direction));
                 vertex
                     .surface
                     .iter()
@@ -155,15 +120,53 @@ impl Path {
                 bounce.direction
             }
         };
-        probe.ray = vertex.ray(direction);
-        probe.target_depth = medium::optical_depth(flight);
-        probe.key = self.sampler.key();
+        probe.redirect(vertex.ray(direction), flight, self.sampler.key());
+        self.depth += 1;
         true
     }
 
+    /// Changes the throughput without Russian roulette noticing.
     #[inline]
-    fn steer(&mut self, factor: f32) {
+    fn reweigh(&mut self, factor: f32) {
         self.throughput *= factor;
-        self.steering = (self.steering * factor).max(1e-20);
+        self.roulette_scale = (self.roulette_scale * factor).max(1e-20);
+    }
+}
+
+impl<'a> Wave<'a> {
+    /// The vertex at the end of a segment, unless the path escapes. The first is noted in its sample.
+    #[inline(always)]
+    pub fn intersect(
+        &mut self,
+        path: &mut Path,
+        segment: &RaySegment,
+        lobes: Lobes,
+    ) -> Option<Vertex<'a>> {
+        let (scene, probe) = (self.scene, &*segment.probe);
+        path.throughput *= path.interior.transmittance(probe.limit);
+        if path.depth == 0 {
+            self.samples[path.sample].weight = path.mis_ratio;
+        }
+        let vertex = match segment.collision {
+            Some(collision) => Vertex::in_medium(&scene.media, collision.medium, probe),
+            None => {
+                let met =
+                    path.interior.meet(&scene.surfaces, &probe.ray, segment.hit?, &path.sampler);
+                Vertex::on_surface(met, &probe.ray, lobes, &mut path.sampler, path.depth)
+            }
+        };
+        if path.depth == 0 {
+            let sample = &mut self.samples[path.sample];
+            sample.seen = vertex
+                .surface
+                .as_ref()
+                .map_or(Seen::Smoke, |point| Seen::of_surface(point.finish.matte));
+            (sample.site, sample.distance, sample.albedo) =
+                (vertex.site, probe.limit, vertex.albedo);
+            if sample.seen == Seen::Holdout {
+                path.throughput = Rgb::ZERO;
+            }
+        }
+        Some(vertex)
     }
 }

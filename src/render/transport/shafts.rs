@@ -2,19 +2,16 @@
 //!
 //! In thin smoke a path seldom collides, and then seldom in the shaft. These points answer for thin
 //! smoke and collisions for thick, in shares that add up to 1 everywhere. Toward a lamp the points
-//! are spread evenly in angle (Kulla and Fajardo 2012).
+//! are spread by equi-angular sampling (Kulla and Fajardo 2012).
 
 use glam::DVec3;
 
-use super::direct::Connections;
-use super::path::Path;
+use super::{Path, RaySegment, Term, Wave};
 use crate::geom::Span;
 use crate::optics::{Rgb, henyey_greenstein};
-use crate::render::light as lamps;
-use crate::render::light::{Arrival, Lamp};
+use crate::render::light::{Light, power_heuristic};
 use crate::render::medium::{Medium, Probe};
 use crate::render::ray::Ray;
-use crate::render::scene::Scene;
 
 /// For each light.
 const POINTS: u32 = 8;
@@ -26,105 +23,96 @@ const FEW_LAMPS: usize = 8;
 pub struct Shaft(Span);
 
 impl Shaft {
-    /// `reach` is the distance to the next surface.
+    /// Up to the segment's surface, whether or not it collides before that.
     #[inline]
-    pub fn new(media: &[Medium], ray: &Ray, reach: f64) -> Option<Self> {
+    pub fn new(media: &[Medium], segment: &RaySegment) -> Option<Self> {
+        let (ray, reach) =
+            (&segment.probe.ray, segment.hit.map_or(f64::INFINITY, |hit| hit.distance));
         let spans = media.iter().filter_map(|medium| Some(medium.chord(ray, reach)?.span));
         spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).map(Self)
     }
 
-    /// The share of the direct light at a point that the shaft answers for.
+    /// The MIS weight of light sampling at the collision that ends a segment, against the shaft.
     #[inline]
-    pub fn share(&self, media: &[Medium], position: DVec3) -> f32 {
-        self.share_of(media.iter().map(|medium| medium.extinction(position)).sum())
+    pub fn collision_weight(&self, media: &[Medium], segment: &RaySegment) -> f32 {
+        let Probe { ray, limit, .. } = *segment.probe;
+        let extinction =
+            || media.iter().map(|medium| medium.extinction(ray.at(limit), ray.time)).sum();
+        segment.collision.map_or(1.0, |_| 1.0 - self.weight(extinction()))
     }
 
     #[inline]
-    fn share_of(&self, extinction: f32) -> f32 {
-        lamps::share(POINTS as f32, extinction * (self.0[1] - self.0[0]) as f32)
+    fn weight(&self, extinction: f32) -> f32 {
+        power_heuristic(POINTS as f32, extinction * (self.0[1] - self.0[0]) as f32)
+    }
+
+    /// Samples the lamps and the environment.
+    pub fn sample_lamps(&self, wave: &mut Wave, path: &mut Path, probe: &Probe) {
+        let (middle, pick) = (probe.ray.at((self.0[0] + self.0[1]) / 2.0), path.sampler.shaft()[3]);
+        for (light, count) in wave.scene.lights.choose_lamps(middle, pick, FEW_LAMPS) {
+            self.sample_light(wave, path, probe, light, count);
+        }
     }
 
     /// Lights the points that come before the probe's collision, which stands for the transmittance.
-    pub fn aim(
+    pub fn sample_light(
         &self,
-        scene: &Scene,
+        wave: &mut Wave,
         path: &mut Path,
         probe: &Probe,
-        sunlit: bool,
-        out: &mut Connections,
+        light: Light,
+        count: f32,
     ) {
-        let [shift, u, v, pick] = path.sampler.shaft();
-        let mut light =
-            |span: Span,
-             ball: Option<(DVec3, f64)>,
-             arrival: &dyn Fn(DVec3, [f32; 3]) -> Option<Arrival>| {
-                let spread = Moments::new(&probe.ray, span, ball);
-                for point in 0..POINTS {
-                    let (distance, length) = spread.at((point as f32 + shift) / POINTS as f32);
-                    if distance >= probe.limit {
-                        break;
-                    }
-                    let numbers = [(u, 0.754_877_7), (v, 0.569_840_3), (shift, 0.618_034)]
-                        .map(|(first, step): (f32, f32)| (first + step * point as f32) % 1.0);
-                    let position = probe.ray.at(distance);
-                    let Some(arrival) = arrival(position, numbers) else { continue };
-                    let cosine = probe.ray.direction.dot(arrival.direction);
-                    let (mut extinction, mut scattering) = (0.0, Rgb::ZERO);
-                    for medium in &scene.media {
-                        let (here, phase) = (
-                            medium.extinction(position),
-                            henyey_greenstein(medium.anisotropy, cosine),
-                        );
-                        extinction += here;
-                        scattering += medium.tint
-                            * medium.albedo
-                            * (here * phase * lamps::share(arrival.pdf, phase));
-                    }
-                    let ray = Ray::new(position, arrival.direction);
-                    if scattering != Rgb::ZERO
-                        && !scene.surfaces.block_within(&ray, arrival.distance)
-                    {
-                        let weight = self.share_of(extinction) * length / POINTS as f32;
-                        let through = path.interior.transmittance(distance);
-                        out.add(
-                            path,
-                            ray,
-                            arrival.distance,
-                            arrival.light * scattering * through * weight,
-                        );
-                    }
-                }
+        let (scene, time, [shift, u, v, _]) = (wave.scene, probe.ray.time, path.sampler.shaft());
+        let lit = if let Light::Point(light) = light {
+            light.lit_part(&probe.ray, self.0)
+        } else {
+            Some(self.0)
+        };
+        let Some(spacing) = lit.map(|span| Spacing::new(&probe.ray, span, light.ball())) else {
+            return;
+        };
+        for point in 0..POINTS {
+            let (distance, length) = spacing.at((point as f32 + shift) / POINTS as f32);
+            if distance >= probe.limit {
+                break;
+            }
+            // Roberts's R2 sequence, and the golden ratio.
+            let numbers = [(u, 0.754_877_7), (v, 0.569_840_3), (shift, 0.618_034)]
+                .map(|(first, step): (f32, f32)| (first + step * point as f32) % 1.0);
+            let position = probe.ray.at(distance);
+            let Some(sample) = light.sample(&scene.media, (position, time), (0.0, numbers)) else {
+                continue;
             };
-        if let Some(sun) = scene.sun.as_ref().filter(|_| sunlit) {
-            let (distance, pdf) = (f64::INFINITY, 1.0 / sun.disc.solid_angle());
-            light(self.0, None, &|_, [u, turn, _]| {
-                Some(Arrival {
-                    direction: sun.disc.sample([u, turn]),
-                    distance,
-                    light: sun.strength,
-                    pdf,
-                })
-            });
-        }
-        let middle = probe.ray.at((self.0[0] + self.0[1]) / 2.0);
-        let (chosen, weight) = scene.lamps.chosen(middle, pick, FEW_LAMPS);
-        for lamp in chosen {
-            let lit = if let Lamp::Bulb(bulb) = lamp {
-                bulb.lit_part(&probe.ray, self.0)
-            } else {
-                Some(self.0)
+            let cosine = probe.ray.direction.dot(sample.direction);
+            let (mut extinction, mut scattering) = (0.0, Rgb::ZERO);
+            for medium in &scene.media {
+                let (here, phase) = (
+                    medium.extinction(position, time),
+                    henyey_greenstein(medium.anisotropy, cosine),
+                );
+                extinction += here;
+                scattering += medium.tint
+                    * medium.albedo
+                    * (here * phase * power_heuristic(sample.pdf, phase));
+            }
+            let ray = Ray {
+                origin: position,
+                direction: sample.direction,
+                time: light.shadow_time(time),
             };
-            let Some(span) = lit else { continue };
-            light(span, lamp.ball(), &|position, numbers| {
-                lamp.arrival(position, numbers)
-                    .map(|arrival| Arrival { light: arrival.light * weight, ..arrival })
-            });
+            if scattering != Rgb::ZERO && !scene.surfaces.block_within(&ray, sample.distance) {
+                let weight = count * self.weight(extinction) * length / POINTS as f32;
+                let scattering = scattering * path.interior.transmittance(distance) * weight;
+                let target = (path.term(Term::InScattered), light.group(&scene.groups));
+                wave.queue_shadow_ray(path, (ray, sample.distance), target, &sample, scattering);
+            }
         }
     }
 }
 
 /// How points are spread along a stretch of ray.
-enum Moments {
+enum Spacing {
     Even(Span),
     /// By the angle at a lamp that is `gap` from the ray's point at `nearest`.
     Angular {
@@ -134,7 +122,7 @@ enum Moments {
     },
 }
 
-impl Moments {
+impl Spacing {
     #[inline]
     fn new(ray: &Ray, span: Span, ball: Option<(DVec3, f64)>) -> Self {
         let Some((centre, radius)) = ball else { return Self::Even(span) };

@@ -9,9 +9,16 @@ use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
 use crate::render::scene::point::SurfacePoint;
 
+/// Which lobes of a surface a path may take.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lobes {
+    All,
+    Matte,
+}
+
 pub struct Vertex<'a> {
     pub position: DVec3,
-    /// The one part of the scattering that this path takes.
+    /// The one lobe of the BSDF that this path takes, or the phase function.
     pub lobe: Lobe,
     /// Multiplies all the light that the lobe scatters.
     pub albedo: Rgb,
@@ -19,7 +26,7 @@ pub struct Vertex<'a> {
     /// Decides between reflection and refraction.
     pub choice: f32,
     pub surface: Option<SurfacePoint<'a>>,
-    /// Of the rays that leave it.
+
     time: f32,
 }
 
@@ -27,10 +34,10 @@ impl<'a> Vertex<'a> {
     /// At the end of a probe.
     #[inline]
     pub fn in_medium(media: &[Medium], index: usize, probe: &Probe) -> Self {
-        let Medium { anisotropy, albedo, travel, .. } = media[index];
+        let Medium { anisotropy, albedo, .. } = media[index];
         Self {
-            position: probe.ray.at(probe.limit) - travel * f64::from(probe.ray.time),
-            time: if travel == DVec3::ZERO { probe.ray.time } else { 0.0 },
+            position: probe.ray.at(probe.limit),
+            time: probe.ray.time,
             lobe: Lobe::Matte(Scatter::Phase { forward: probe.ray.direction, anisotropy }),
             albedo,
             site: Site::Medium(index),
@@ -39,20 +46,21 @@ impl<'a> Vertex<'a> {
         }
     }
 
-    /// `choosing` is the sampler that picks among the parts, and the path's depth. Without it the
-    /// path takes the matte part.
-    #[inline]
+    /// From a point, and the colour that dispersion leaves the path there.
+    #[inline(always)]
     pub fn on_surface(
         (point, colour): (SurfacePoint<'a>, Rgb),
         ray: &Ray,
-        choosing: Option<(&mut Sampler, u32)>,
+        lobes: Lobes,
+        sampler: &mut Sampler,
+        depth: u32,
     ) -> Self {
-        let ((lobe, albedo), choice) = match choosing.filter(|_| point.bsdf.gloss.is_some()) {
-            Some((sampler, depth)) => {
+        let ((lobe, albedo), choice) = match point.bsdf.gloss {
+            Some(_) if lobes == Lobes::All => {
                 let [pick, choice] = sampler.parts(depth);
                 (point.bsdf.lobe(point.outward, ray.direction, pick), choice)
             }
-            None => {
+            _ => {
                 let (scatter, albedo) = point.matte(ray);
                 ((Lobe::Matte(scatter), albedo), 0.0)
             }
@@ -69,12 +77,31 @@ impl<'a> Vertex<'a> {
         }
     }
 
-    /// Whether it throws caustics.
+    /// Of the rays that leave it.
+    #[inline]
+    pub fn time(&self) -> f32 {
+        self.time
+    }
+
+    /// Lets the path go on from `position` in mid-exposure.
+    #[inline]
+    pub fn freeze(&mut self, position: DVec3) {
+        (self.position, self.time) = (position, 0.0);
+        self.surface.iter_mut().for_each(|point| point.time = 0.0);
+    }
+
+    #[inline]
+    pub fn is_matte(&self) -> bool {
+        matches!(self.lobe, Lobe::Matte(_))
+    }
+
+    /// Whether it is specular or nearly so, and throws caustics.
     #[inline]
     pub fn is_sharp(&self) -> bool {
         matches!(self.lobe, Lobe::Gloss(gloss) if is_sharp(gloss.alpha))
     }
 
+    /// Whether its lobe is a delta distribution.
     #[inline]
     pub fn is_smooth(&self) -> bool {
         matches!(self.lobe, Lobe::Gloss(gloss) if gloss.is_smooth())
@@ -101,12 +128,12 @@ impl<'a> Vertex<'a> {
     #[inline]
     pub fn eval(&self, direction: Vec3A) -> (Rgb, f32) {
         let (value, pdf) = self.lobe.eval(direction);
-        (value * self.squeeze(direction), pdf)
+        (value * self.eta_scale(direction), pdf)
     }
 
     /// Refraction squeezes radiance into a narrower cone, by the square of the index.
     #[inline]
-    pub fn squeeze(&self, direction: Vec3A) -> f32 {
+    pub fn eta_scale(&self, direction: Vec3A) -> f32 {
         match self.lobe {
             Lobe::Gloss(gloss) if gloss.normal.dot(direction) < 0.0 => match gloss.substance {
                 Substance::Glass(index) => 1.0 / (index * index),

@@ -6,9 +6,9 @@ use glam::UVec2;
 const FEWEST_RAYS: u32 = 4;
 /// Rays from a surface to the sun's disc for each sample, under a narrow sun and a wide one.
 const SHADOW_RAYS: [u32; 2] = [4, 16];
-/// The shadow rays to the vpls from where a camera ray ends, or twice as many with several `samples`.
+/// The shadow rays to the VPLs from where a camera ray ends, or twice as many with several `samples`.
 const VPL_RAYS: u32 = 12;
-/// The photons that make the vpls, for each of the `samples`.
+/// The photons that make the VPLs, for each of the `samples`.
 const PHOTONS: u32 = 1 << 16;
 /// An image with more pixels than this has time for more photons, in proportion.
 const DRAFT_PIXELS: u32 = 1 << 18;
@@ -43,7 +43,7 @@ impl Budget {
 
     /// The same where surfaces are blurred across so many pixels.
     pub fn blurred_rays(self, blur: f32) -> u32 {
-        (BLUR_RAYS[0] * blur).min(BLUR_RAYS[1]) as u32 / self.shading_rate.min(2)
+        (BLUR_RAYS[0] * blur).min(BLUR_RAYS[1]) as u32
     }
 
     /// The fewest of a pixel's rays that are marched through smoke.

@@ -1,28 +1,89 @@
-//! Adds to each pixel what must be traced for it alone: gloss, emitters, lamps and caustics.
+//! Path traces, for each pixel, what is too sharp to cache and cannot be marched: gloss, emitters,
+//! the lamps' light and caustics.
 
-use glam::{UVec2, Vec4};
+use glam::UVec2;
 
 use super::March;
-use super::shade::{Shaded, offset_of};
-use crate::render::integrator::path;
+use super::cached_lighting::{CachedLighting, State};
+use super::irradiance_cache::offset_of;
+use crate::optics::Rgb;
+use crate::render::film::pixel::EMISSION;
+use crate::render::integrator::progressive;
 use crate::render::lanes::LANES;
-use crate::render::transport::{Aids, Pass};
+use crate::render::transport::{
+    Integrator, LightWeights, Lobes, Path, RaySegment, Shaft, Term, Wave,
+};
 
 /// Paths a pixel for each of the method's `samples`: where there is gloss or an emitter, under
 /// lamps, and for caustics alone.
 const PATHS: [u32; 3] = [8, 4, 1];
 
 impl March<'_> {
-    /// `shiny` tells whether the cell shows gloss or an emitter.
-    pub(super) fn add_detail(&self, corner: UVec2, shiny: bool, shaded: &mut Shaded) {
-        let needs = [shiny, !self.scene.lamps.all.is_empty(), self.caustics.is_some()];
+    /// Adds it to the channels of a cell's `pixels`. `shiny` tells whether they show gloss or an emitter.
+    pub(super) fn add_detail(&self, corner: UVec2, shiny: bool, pixels: &mut [Rgb]) {
+        let needs = [shiny, self.scene.lights.has_lamps(), self.caustics.is_some()];
         let Some(need) = needs.iter().position(|&needed| needed) else { return };
         let paths = PATHS[need] * self.budget.samples.max(if shiny { 2 } else { 1 });
-        let aids = Aids { pass: Pass::Detail, vpls: None, ..self.aids() };
-        let pixels = (0..LANES).map(|lane| corner + offset_of(lane));
-        let sums = path::sums(self.scene, self.film, aids, pixels, 0..paths);
-        for (pixel, sum) in shaded.pixels.iter_mut().zip(sums) {
-            *pixel += sum.mean(paths) * Vec4::ONE.with_w(0.0);
+        let (places, integrator) = (
+            (0..LANES).map(|lane| corner + offset_of(lane)),
+            DetailPaths(CachedLighting::new(self)),
+        );
+        let sums = progressive::sums(self.scene, self.film, integrator, places, 0..paths);
+        for (pixel, sums) in
+            pixels.chunks_mut(self.film.channels).zip(sums.chunks(self.film.channels))
+        {
+            // Marching has found the coverage.
+            for (light, sum) in pixel.iter_mut().zip(sums).skip(EMISSION) {
+                *light += (sum / f64::from(paths)).as_vec3a();
+            }
         }
+    }
+}
+
+struct DetailPaths<'a>(CachedLighting<'a>);
+
+impl Integrator for DetailPaths<'_> {
+    type State = State;
+
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        wave: &mut Wave,
+        path: &mut Path,
+        state: &mut State,
+        segment: RaySegment,
+    ) -> bool {
+        if path.depth > 0 {
+            return self.0.advance(wave, path, state, segment);
+        }
+        let (scene, caustics) = (wave.scene, self.0.march.caustics.as_ref().map(|maps| &maps.fine));
+        if let Some(shaft) = Shaft::new(&scene.media, &segment).filter(|_| scene.bounces > 0) {
+            caustics.inspect(|photons| photons.add_along(wave, path, segment.probe));
+            shaft.sample_lamps(wave, path, segment.probe);
+        }
+        // Marching has the smoke's other light, the sky, and the light of the air.
+        if segment.collision.is_some() {
+            return false;
+        }
+        let Some(mut vertex) = wave.intersect(path, &segment, Lobes::All) else { return false };
+        path.throughput *=
+            wave.aerial_perspective(&segment).map_or(Rgb::ONE, |[through, _]| through);
+        wave.add_emitted(path, &segment, &vertex, &LightWeights::ALL);
+        if scene.bounces == 0 || !path.absorb(vertex.albedo) {
+            return false;
+        }
+        if !vertex.is_matte() {
+            return self.0.scatter(wave, path, state, &mut vertex, segment);
+        }
+        let lamps = LightWeights { lamps: 1.0, environment: 1.0, ..LightWeights::NONE };
+        wave.sample_lights(path, &vertex, &lamps, Term::Direct);
+        if let (Some(photons), Some(point)) = (caustics, &vertex.surface) {
+            photons.add_on_surface(wave, path, &vertex, point);
+        }
+        false
+    }
+
+    fn finish_depth(&mut self, wave: &mut Wave, _: u32) {
+        self.0.add_sunlight(wave);
     }
 }

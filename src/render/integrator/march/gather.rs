@@ -2,19 +2,21 @@
 
 use std::f32::consts::PI;
 
-use glam::{DVec3, UVec2, Vec2};
+use glam::{DVec3, UVec2, Vec2, Vec3};
+use serde::{Deserialize, Serialize};
 
-use super::irradiance_cache as cache;
-use super::irradiance_cache::{CELL, CellSums, Layer, TileSums};
+use super::gather_path::{GatherPaths, Notes};
+use super::irradiance_cache::{CELL, CellSums, Layer, TileSums, layer_at, offset_of};
 use super::vpl::Receiver;
 use super::{MARGIN, March};
 use crate::optics::{D_LINE, Rgb, henyey_greenstein, mean};
+use crate::par;
 use crate::render::film::TILE;
+use crate::render::film::pixel::{CLEAR, SURFACES, index_in_tile};
+use crate::render::lanes::LANES;
 use crate::render::medium;
-use crate::render::ray::Ray;
-use crate::render::sampler::Sampler;
-use crate::render::scene::camera::CENTRE;
-use crate::render::transport::{Sample, Site, WAVE, Wave};
+use crate::render::sampler::{CENTRE, Sampler};
+use crate::render::transport::{Sample, Site, Term, WAVE, Wavefront};
 
 /// The paths of a cell, for each of the method's `samples`: at first, and at most.
 const FEWEST_PATHS: u32 = 16;
@@ -42,7 +44,7 @@ const SKY_NOISE: f32 = 0.3;
 struct Cell {
     corner: UVec2,
     key: u64,
-    /// Roughly what the vpls add to it.
+    /// Roughly what the VPLs add to it.
     firelight: f32,
     sums: CellSums,
     tally: Tally,
@@ -52,7 +54,7 @@ impl March<'_> {
     /// The tile's part of the cache, and a tally for each of its cells in the image.
     pub(super) fn gather(&self, tile: UVec2) -> (TileSums, Vec<Tally>) {
         let corners: Vec<UVec2> = self.film.squares(tile, CELL).collect();
-        if !self.film.wants(tile, MARGIN + 1) {
+        if !self.film.wants(tile, MARGIN + 1 + u32::from(self.time_slices.is_some())) {
             return (
                 TileSums::default(),
                 vec![Tally { paths: 1.0, ..Tally::default() }; corners.len()],
@@ -67,7 +69,9 @@ impl March<'_> {
                 tally: Tally::default(),
             })
             .collect();
-        let mut wave = Wave::new(self.scene, self.aids());
+        let (mut wavefront, mut values) =
+            (Wavefront::new(self.scene, GatherPaths::new(self)), Vec::new());
+        wavefront.wave.group_only(Term::Indirect);
         let mut noisy: Vec<&mut Cell> = cells.iter_mut().collect();
         let mut done = 0;
         while !noisy.is_empty() {
@@ -79,14 +83,15 @@ impl March<'_> {
                     let index = done + (path % more as usize) as u32;
                     (Sampler::new(key, index), move |square| self.place(corner, square))
                 });
-                let samples = wave.trace(starts);
-                if self.wide_sun {
-                    self.leave_soft_shadows_to_cache(samples);
-                }
-                for (path, sample) in (first..).zip(samples) {
-                    let cell = &mut noisy[path / more as usize];
-                    self.store(sample, &mut cell.sums);
-                    cell.tally.add(sample, self.wide_sun);
+                wavefront.trace(starts);
+                let samples = wavefront.wave.samples.iter().zip(&wavefront.integrator.notes);
+                for (number, (sample, notes)) in samples.enumerate() {
+                    let cell = &mut noisy[(first + number) / more as usize];
+                    values.clear();
+                    values.extend([sample.weight, sample.term(Term::Indirect)]);
+                    values.extend(wavefront.wave.groups(number));
+                    self.store(sample, notes, &mut values, &mut cell.sums);
+                    cell.tally.add(sample, notes, self.wide_sun);
                 }
             }
             done += more;
@@ -100,25 +105,25 @@ impl March<'_> {
         (sums, cells.into_iter().map(|cell| cell.tally).collect())
     }
 
-    /// The vpls' light on the surface in the middle of each cell, as the camera sees it.
+    /// The VPLs' light on the surface in the middle of each cell, as the camera sees it.
     fn firelight_in(&self, corners: &[UVec2]) -> Vec<f32> {
         let (mut firelight, surfaces) = (vec![0.0; corners.len()], &self.scene.surfaces);
         let Some(vpls) = &self.vpls else { return firelight };
-        let (mut lit, mut sights) = (Vec::new(), Vec::new());
+        let (mut lit, mut segments) = (Vec::new(), Vec::new());
         for (cell, corner) in corners.iter().enumerate() {
             let ray = self.scene.ray((corner + CELL / 2).as_vec2(), CENTRE);
             if let Some(hit) = surfaces.hit(&ray) {
                 lit.push((cell, surfaces.point(&ray, hit, D_LINE)));
-                sights.push((ray, hit.distance));
+                segments.push((ray, hit.distance));
             }
         }
-        let receivers: Vec<_> = (lit.iter().zip(&sights))
+        let receivers: Vec<_> = (lit.iter().zip(&segments))
             .map(|((_, point), (ray, _))| Receiver { point, ray, dither: 0.5, other: 0.0 })
             .collect();
         let lights = vpls.light(surfaces, &receivers, self.budget.rough_vpl_rays());
-        let through = medium::marched_transmittance(&self.scene.media, &sights);
+        let through = medium::marched_transmittance(&self.scene.media, &segments);
         for (at, (cell, point)) in lit.iter().enumerate() {
-            firelight[*cell] = mean(through[at] * point.matte(&sights[at].0).1 * lights[at][0]);
+            firelight[*cell] = mean(through[at] * point.matte(&segments[at].0).1 * lights[at][0]);
         }
         firelight
     }
@@ -131,35 +136,49 @@ impl March<'_> {
         self.film.filtered(corner + pixel, within - pixel.as_vec2())
     }
 
+    /// `values` are the sample's weight, its indirect light, and that of each group.
     #[inline]
-    fn store(&self, sample: &Sample, sums: &mut CellSums) {
+    fn store(&self, sample: &Sample, notes: &Notes, values: &mut [Rgb], sums: &mut CellSums) {
         let point = sample.square;
         match sample.site {
             Site::Sky => {}
             Site::Face(face) => {
                 for (layer, share) in self.face_layers(face, &sample.ray, sample.distance) {
-                    sums.add(layer, share, point, sample.indirect, sample.weight);
+                    sums.add(layer, share, point, values);
                 }
-                if let Some(sun) = self.scene.sun.as_ref().filter(|_| self.wide_sun) {
-                    let share = 1.0 / mean(sun.strength);
-                    sums.add(
-                        Layer::Sunlit(face),
-                        share,
-                        point,
-                        sample.sunlight,
-                        sample.undimmed_sunlight,
-                    );
+                if let Some(sun) = self.scene.lights.sun.as_ref().filter(|_| self.wide_sun) {
+                    values[..2]
+                        .copy_from_slice(&[notes.undimmed_sunlight, sample.term(Term::Direct)]);
+                    sums.add(Layer::Sunlit(face), 1.0 / mean(sun.strength), point, values);
                 }
             }
             Site::Medium(_) => {
                 // Where media overlap, each counts by how much it scatters.
-                let (light, weight) =
-                    (sample.indirect * sample.albedo, sample.weight * sample.albedo);
-                let (before, along) = cache::layer_at(sample.distance, self.layer_spacing);
-                sums.add(Layer::Depth(before), 1.0 - along, point, light, weight);
-                sums.add(Layer::Depth(before + 1), along, point, light, weight);
+                values.iter_mut().for_each(|value| *value *= sample.albedo);
+                let (before, along) = layer_at(sample.distance, self.layer_spacing);
+                sums.add(Layer::Depth(before), 1.0 - along, point, values);
+                sums.add(Layer::Depth(before + 1), along, point, values);
             }
         }
+    }
+
+    /// Tiles with the mean of each cell's paths, which lack what the VPLs and the detail add.
+    pub(super) fn preview(&self, tallies: &[Vec<Tally>]) -> Vec<Vec<Vec3>> {
+        let film = self.film;
+        par::map(tallies.len(), |number| {
+            let mut pixels = vec![Vec3::ZERO; film.tile_len()];
+            for (corner, tally) in film.squares(film.tile(number), CELL).zip(&tallies[number]) {
+                for lane in 0..LANES {
+                    let pixel =
+                        &mut pixels[index_in_tile(corner + offset_of(lane)) * film.channels..];
+                    pixel[SURFACES] = (tally.radiance / tally.paths).as_vec3();
+                    pixel[CLEAR] = Vec3::splat(
+                        1.0 - ((tally.moments[0][0] + tally.moments[1][0]) / tally.paths) as f32,
+                    );
+                }
+            }
+            pixels
+        })
     }
 
     fn needs_more(&self, Cell { tally, firelight, .. }: &Cell) -> bool {
@@ -167,7 +186,7 @@ impl March<'_> {
         // restoring needs to undo it.
         let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
         let samples = f64::from(self.budget.effort()) * (smallness * smallness).clamp(1.0, 4.0);
-        let [paths, hits] = if self.scene.fiery {
+        let [paths, hits] = if self.scene.is_fiery {
             [
                 tally.paths * f64::from(FIERY_HIT_COSTS[1]),
                 tally.fiery_hits * if tally.is_clear() { 2.0 } else { 1.0 },
@@ -182,7 +201,7 @@ impl March<'_> {
         {
             return false;
         }
-        let sun = self.scene.sun.as_ref().map_or(0.0, |sun| mean(sun.strength));
+        let sun = self.scene.lights.sun.as_ref().map_or(0.0, |sun| mean(sun.strength));
         let peaks = self.scene.media.iter().map(|medium| {
             let albedo = mean(medium.albedo);
             albedo * albedo * henyey_greenstein(medium.anisotropy.abs(), 1.0)
@@ -205,37 +224,14 @@ impl March<'_> {
             ((error * f64::from(self.budget.effort())).sqrt() / TOLERANCE).max(1.0) as f32
         })
     }
-
-    /// Marching lights smoke as a point sun would, for the sake of fine detail. What a wide sun
-    /// does differently joins the indirect light.
-    fn leave_soft_shadows_to_cache(&self, samples: &mut [Sample]) {
-        let Some(sun) = &self.scene.sun else { return };
-        let (mut points, mut gains) = (Vec::new(), Vec::new());
-        for (index, sample) in samples.iter_mut().enumerate() {
-            let Site::Medium(medium) = sample.site else { continue };
-            sample.indirect += std::mem::take(&mut sample.sunlight);
-            let ray = sample.ray;
-            let to_sun = Ray::new(ray.at(sample.distance), sun.disc.axis);
-            if self.scene.bounces > 0 && !self.scene.surfaces.block(&to_sun) {
-                let anisotropy = self.scene.media[medium].anisotropy;
-                let phase = henyey_greenstein(anisotropy, ray.direction.dot(sun.disc.axis));
-                points.push(to_sun.origin);
-                gains.push((index, sample.weight * sun.strength * phase));
-            }
-        }
-        for ((index, gain), through) in gains.into_iter().zip(self.shadows.transmittance(&points)) {
-            samples[index].sunlight = gain * through;
-            samples[index].indirect -= gain * through;
-        }
-    }
 }
 
 /// What the paths of one cell brought, unsmoothed. All that the cache holds counts as indirect.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Tally {
     paths: f64,
     /// The sum of all their light.
-    total: f64,
+    radiance: DVec3,
     /// The sum of their [`FIERY_HIT_COSTS`].
     fiery_hits: f64,
     indirect: DVec3,
@@ -247,26 +243,32 @@ pub struct Tally {
 
 impl Tally {
     #[inline]
-    fn add(&mut self, sample: &Sample, wide_sun: bool) {
+    fn add(&mut self, sample: &Sample, notes: &Notes, wide_sun: bool) {
         self.paths += 1.0;
-        self.total += f64::from(mean(sample.radiance()));
+        let (direct, indirect) = (sample.term(Term::Direct), sample.term(Term::Indirect));
+        self.radiance +=
+            (sample.term(Term::Emitted) + sample.albedo * (direct + indirect)).as_dvec3();
         if sample.site != Site::Sky {
             let on_face = matches!(sample.site, Site::Face(_));
             let ([least, most], albedo) = (FIERY_HIT_COSTS, sample.albedo.max_element());
             let cost = if on_face { 2.0 * least } else { (least / (albedo * albedo)).min(most) };
             self.fiery_hits += f64::from(cost);
-            let cached_sunlight = if wide_sun && on_face { sample.sunlight } else { Rgb::ZERO };
-            let indirect = sample.albedo * (sample.indirect + cached_sunlight);
+            let cached_sunlight = if wide_sun && on_face { direct } else { Rgb::ZERO };
+            let indirect = sample.albedo * (indirect + cached_sunlight);
             self.indirect += indirect.as_dvec3();
             let level = f64::from(mean(indirect));
             let [count, sum, squares] = &mut self.moments[usize::from(on_face)];
             (*count, *sum, *squares) = (*count + 1.0, *sum + level, *squares + level * level);
             if on_face {
                 let calm =
-                    level - f64::from((1.0 - SKY_NOISE) * sample.sky_excess * mean(sample.albedo));
+                    level - f64::from((1.0 - SKY_NOISE) * notes.sky_excess * mean(sample.albedo));
                 self.calmed = [self.calmed[0] + calm, self.calmed[1] + calm * calm];
             }
         }
+    }
+
+    fn total(&self) -> f64 {
+        self.radiance.element_sum() / 3.0
     }
 
     fn is_clear(&self) -> bool {
@@ -283,7 +285,7 @@ impl Tally {
     /// The cell's mean indirect light, and that estimate's variance in the mean of the channels.
     pub fn indirect(&self) -> (Rgb, f64) {
         // A few bright paths are assumed missed, or a cell that met none of a wisp would seem exact.
-        let unmet = 3.0 * self.total / (self.paths * self.paths);
+        let unmet = 3.0 * self.total() / (self.paths * self.paths);
         ((self.indirect / self.paths).as_vec3a(), self.measured()[1] + unmet * unmet)
     }
 
@@ -294,8 +296,8 @@ impl Tally {
         let moments = [self.moments[0], [self.moments[1][0], self.calmed[0], self.calmed[1]]];
         let seen = moments.iter().filter(|[count, ..]| *count > 0.0);
         let scatter = seen.map(|[count, sum, squares]| squares - sum * sum / count);
-        let (scatter, scale) = (scatter.reduce(|a, b| a + b)?, self.total + floor * self.paths);
+        let (scatter, scale) = (scatter.reduce(|a, b| a + b)?, self.total() + floor * self.paths);
         let unmet = if self.moments[0][0] > 0.0 { glint * glint } else { 0.0 };
-        (self.total > 0.0).then(|| (scatter + unmet) / (scale * scale))
+        (self.total() > 0.0).then(|| (scatter + unmet) / (scale * scale))
     }
 }

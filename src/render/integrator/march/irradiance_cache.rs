@@ -8,8 +8,10 @@
 use std::collections::BTreeMap;
 
 use glam::{IVec2, UVec2, Vec2};
+use serde::{Deserialize, Serialize};
 
 use crate::optics::Rgb;
+use crate::render::film::pixel::GROUPS;
 use crate::render::film::{Film, TILE};
 use crate::render::medium::Medium;
 
@@ -17,6 +19,7 @@ use crate::render::medium::Medium;
 pub const CELL: u32 = 4;
 /// Nodes along a tile's side, both borders included.
 const SIDE: usize = (TILE / CELL) as usize + 1;
+pub const NODES: usize = SIDE * SIDE;
 /// The same light is smoother across a larger image. For each of so many pixels along its longer
 /// side, a node averages over one more ring of nodes.
 const PIXELS_PER_REACH: f32 = 600.0;
@@ -25,7 +28,7 @@ const FIERY_PIXELS_PER_REACH: f32 = 320.0;
 /// The trust that a node puts in its surroundings, as a share of a cell's paths.
 const PRIOR_WEIGHT: f32 = 1e-6;
 
-#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub enum Layer {
     Depth(u32),
     Face(u32),
@@ -53,7 +56,7 @@ impl Layer {
 pub fn layer_spacing(media: &[Medium]) -> f64 {
     let spacings = media.iter().map(|medium| {
         let [low, high] = medium.bricks.bounds;
-        let diagonal = medium.to_local.inverse().transform_vector3(high - low).length();
+        let diagonal = medium.to_world.transform_vector3(high - low).length();
         (diagonal / 64.0).max(3.0 * medium.voxel)
     });
     spacings.fold(f64::MIN_POSITIVE, f64::max)
@@ -64,6 +67,12 @@ pub fn layer_spacing(media: &[Medium]) -> f64 {
 pub fn layer_at(distance: f64, spacing: f64) -> (u32, f32) {
     let position = (distance / spacing).min(f64::from(u32::MAX - 1));
     (position as u32, (position - f64::from(position as u32)) as f32)
+}
+
+/// Where a lane's pixel is in its cell.
+#[inline(always)]
+pub fn offset_of(lane: usize) -> UVec2 {
+    UVec2::new(lane as u32 % CELL, lane as u32 / CELL)
 }
 
 /// Four nodes of a tile, and their weights.
@@ -85,125 +94,119 @@ fn tents(Vec2 { x, y }: Vec2) -> [f32; 4] {
     [(1.0 - x) * (1.0 - y), x * (1.0 - y), (1.0 - x) * y, x * y]
 }
 
-#[derive(Clone, Copy, Default)]
-struct Sum {
-    light: Rgb,
-    weight: Rgb,
+/// For each layer, its nodes' sums one after another. A node has its weight, its light, and the
+/// light of each group.
+type Sums = BTreeMap<Layer, Vec<Rgb>>;
+
+#[inline(always)]
+fn add_scaled(sums: &mut [Rgb], values: &[Rgb], share: f32) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * share);
 }
-
-impl Sum {
-    #[inline]
-    fn add(&mut self, other: Self, share: f32) {
-        self.light += other.light * share;
-        self.weight += other.weight * share;
-    }
-
-    /// The mean, which tends to `prior` where there are no samples.
-    fn mean(&self, prior: Rgb, trust: f32) -> Rgb {
-        (self.light + prior * trust) / (self.weight + trust)
-    }
-}
-
-type Nodes<T> = [T; SIDE * SIDE];
 
 /// The samples of one cell, summed at its corners.
 #[derive(Default)]
-pub struct CellSums {
-    layers: BTreeMap<Layer, [Sum; 4]>,
-}
+pub struct CellSums(Sums);
 
 impl CellSums {
-    /// `point` is in the unit square.
+    /// `point` is in the unit square, and `values` are those of a node.
     #[inline]
-    pub fn add(&mut self, layer: Layer, share: f32, point: Vec2, light: Rgb, weight: Rgb) {
-        let sums = self.layers.entry(layer).or_default();
-        for (sum, corner_share) in sums.iter_mut().zip(tents(point)) {
-            sum.add(Sum { light, weight }, share * corner_share);
+    pub fn add(&mut self, layer: Layer, share: f32, point: Vec2, values: &[Rgb]) {
+        let sums = self.0.entry(layer).or_insert_with(|| vec![Rgb::ZERO; 4 * values.len()]);
+        for (corner, tent) in tents(point).into_iter().enumerate() {
+            add_scaled(&mut sums[corner * values.len()..], values, share * tent);
         }
     }
 }
 
 /// The samples of one tile, summed at its nodes.
-#[derive(Default)]
-pub struct TileSums {
-    layers: BTreeMap<Layer, Box<Nodes<Sum>>>,
-}
+#[derive(Default, Deserialize, Serialize)]
+pub struct TileSums(Sums);
 
 impl TileSums {
     /// Every cell counts alike, however many paths it took. `corner` is in pixels from the tile's.
     pub fn add(&mut self, corner: UVec2, cell: &CellSums, paths: f64) {
-        let corners = corners(corner.as_vec2());
-        for (layer, sums) in &cell.layers {
-            let nodes = self.layers.entry(*layer).or_default();
-            for (&(node, _), &sum) in corners.iter().zip(sums) {
-                nodes[node].add(sum, 1.0 / paths as f32);
+        for (layer, sums) in &cell.0 {
+            let width = sums.len() / 4;
+            let nodes = self.0.entry(*layer).or_insert_with(|| vec![Rgb::ZERO; NODES * width]);
+            for ((node, _), sums) in corners(corner.as_vec2()).into_iter().zip(sums.chunks(width)) {
+                add_scaled(&mut nodes[node * width..], sums, 1.0 / paths as f32);
             }
         }
     }
 }
 
+/// The light at a tile's nodes: all of it, and then that of each group.
+type Means = Vec<[Rgb; NODES]>;
+
 /// The finished cache of one tile.
 pub struct TileLight {
-    layers: BTreeMap<Layer, Nodes<Rgb>>,
+    layers: BTreeMap<Layer, Means>,
     /// The means over all layers of each kind, for those that no path reached.
-    unreached: [Nodes<Rgb>; Layer::KINDS],
+    unreached: [Means; Layer::KINDS],
 }
 
 impl TileLight {
     /// Completes a tile's nodes with its neighbours' samples. Faces are blurred `noisy` times as far.
     pub fn new(gathered: &[TileSums], film: &Film, tile: UVec2, fiery: bool, noisy: f32) -> Self {
-        let tiles = film.tiles();
-        let side = film.size.max_element() as f32;
+        let (side, width) = (film.size.max_element() as f32, 2 + film.channels - GROUPS);
         let least = if fiery { (side / FIERY_PIXELS_PER_REACH).clamp(1.0, 2.0) } else { 1.0 };
         let reach = (side / PIXELS_PER_REACH).clamp(least, SIDE as f32 - 1.0);
-        let mut sums = BTreeMap::<Layer, Nodes<Sum>>::new();
+        let mut sums = Sums::new();
         for offset in (0..9).map(|around| IVec2::new(around % 3, around / 3) - 1) {
             let other = tile.wrapping_add_signed(offset);
-            if other.cmpge(tiles).any() {
+            if other.cmpge(film.tiles()).any() || gathered[film.number(other) as usize].0.is_empty()
+            {
                 continue;
             }
             let links =
                 [1.0, noisy].map(|times| links(offset, (reach * times).min(SIDE as f32 - 1.0)));
-            for (layer, theirs) in &gathered[(other.y * tiles.x + other.x) as usize].layers {
-                let ours = sums.entry(*layer).or_default();
+            for (layer, theirs) in &gathered[film.number(other) as usize].0 {
+                let ours = sums.entry(*layer).or_insert_with(|| vec![Rgb::ZERO; NODES * width]);
                 for &(our_node, their_node, share) in
                     &links[usize::from(matches!(layer, Layer::Face(_)))]
                 {
-                    ours[our_node].add(theirs[their_node], share);
+                    add_scaled(
+                        &mut ours[our_node * width..],
+                        &theirs[their_node * width..][..width],
+                        share,
+                    );
                 }
             }
         }
-
-        let mut columns = [Nodes::<Sum>::default(); Layer::KINDS];
-        let mut totals = [Sum::default(); Layer::KINDS];
-        for (layer, nodes) in &sums {
-            for (column, &node) in columns[layer.kind()].iter_mut().zip(nodes) {
-                column.add(node, 1.0);
-                totals[layer.kind()].add(node, 1.0);
+        // Each mean tends to its prior where there are no samples.
+        let means = |sums: &[Rgb], priors: &Means| -> Means {
+            let mean = |slot: usize, node: usize| {
+                (sums[node * width + 1 + slot] + priors[slot][node] * PRIOR_WEIGHT)
+                    / (sums[node * width] + PRIOR_WEIGHT)
+            };
+            (0..width - 1).map(|slot| std::array::from_fn(|node| mean(slot, node))).collect()
+        };
+        let unreached: [Means; Layer::KINDS] = std::array::from_fn(|kind| {
+            let (mut columns, mut total) = (vec![Rgb::ZERO; NODES * width], vec![Rgb::ZERO; width]);
+            for (_, nodes) in sums.iter().filter(|(layer, _)| layer.kind() == kind) {
+                add_scaled(&mut columns, nodes, 1.0);
             }
-        }
-        let unreached = std::array::from_fn(|kind| {
-            let overall = totals[kind].mean(Rgb::ZERO, f32::MIN_POSITIVE);
-            columns[kind].map(|column| column.mean(overall, PRIOR_WEIGHT))
+            columns.chunks(width).for_each(|column| add_scaled(&mut total, column, 1.0));
+            let overall =
+                total[1..].iter().map(|light| [light / (total[0] + f32::MIN_POSITIVE); NODES]);
+            means(&columns, &overall.collect())
         });
-        let layers = sums.iter().map(|(layer, nodes)| {
-            let prior: &Nodes<Rgb> = &unreached[layer.kind()];
-            (*layer, std::array::from_fn(|node| nodes[node].mean(prior[node], PRIOR_WEIGHT)))
-        });
+        let layers =
+            sums.iter().map(|(layer, nodes)| (*layer, means(nodes, &unreached[layer.kind()])));
         Self { layers: layers.collect(), unreached }
     }
 
-    /// The value between these corners.
+    /// A layer's nodes: for all its light, and then for that of each group.
     #[inline]
-    pub fn at(&self, layer: Layer, corners: &Corners) -> Rgb {
-        let nodes = self.nodes(layer);
-        corners.iter().map(|&(node, share)| nodes[node] * share).sum()
-    }
-
-    #[inline]
-    pub fn nodes(&self, layer: Layer) -> &[Rgb] {
+    pub fn nodes(&self, layer: Layer) -> &[[Rgb; NODES]] {
         self.layers.get(&layer).unwrap_or(&self.unreached[layer.kind()])
     }
+}
+
+/// The value between these corners.
+#[inline]
+pub fn interpolate(nodes: &[Rgb; NODES], corners: &Corners) -> Rgb {
+    corners.iter().map(|&(node, share)| nodes[node] * share).sum()
 }
 
 /// Each node of a tile, each node less than `reach` from it in the tile `offset` away, and its weight.

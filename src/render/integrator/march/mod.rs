@@ -2,34 +2,42 @@
 //!
 //! Opacity, glow and direct light carry a picture's detail, and are summed with next to no noise.
 //! All other light is smooth. It is gathered by real paths and averaged over a few pixels, so it
-//! holds for any albedo, phase function and thickness. The passes are [`gather`], which fills the
-//! [`cache`]; [`shade`], which marches; [`detail`], which traces what is left; and [`restore`], which undoes the cache's blur.
+//! holds for any albedo, phase function and thickness. The passes are:
+//!
+//! 1. [`gather`], which fills the [`irradiance_cache`];
+//! 2. [`time_slices`], which marches smoke that moves across the image;
+//! 3. [`shade`], which marches the rest, lights the surfaces, and path traces their [`detail`];
+//! 4. [`restore`], which undoes the cache's blur.
+//!
+//! The caches are made for mid-exposure, and smoke carries their light along as it moves.
 
-pub mod budget;
-pub mod detail;
-pub mod gather;
-pub mod irradiance_cache;
-pub mod restore;
-pub mod shade;
-pub mod shadow_map;
-pub mod smoke;
-pub mod vpl;
+mod backdrop;
+mod budget;
+mod cached_lighting;
+mod detail;
+mod gather;
+mod gather_path;
+mod irradiance_cache;
+mod restore;
+mod segment;
+mod shade;
+mod shadow_map;
+mod smoke;
+mod time_slices;
+mod vpl;
 
-use glam::Vec3A;
+use glam::{Vec3, Vec3A};
 
 use super::photon::{MOST_PHOTONS, Maps, Round, Scope, Sources};
+use crate::error::Result;
 use crate::render::film::Film;
-use crate::render::film::pixel::Pixel;
 use crate::render::ray::Ray;
 use crate::render::scene::Scene;
-use crate::render::transport::{Aids, Pass};
 use budget::Budget;
-use irradiance_cache::{Layer, TileLight};
-pub use shade::{exposure, pattern};
+use irradiance_cache::{Layer, TileLight, layer_at};
 use shadow_map::Shadows;
+pub use shadow_map::lattice_spacing;
 use vpl::Vpls;
-
-pub const DEFAULT_SAMPLES: u32 = 4;
 
 /// A sun wider than this many degrees casts shadows too soft for the shadow maps.
 const WIDEST_CACHED_SUN: f64 = 2.0;
@@ -37,10 +45,13 @@ const WIDEST_CACHED_SUN: f64 = 2.0;
 const FEWEST_CAUSTIC_PHOTONS: u32 = 1 << 17;
 /// They have one round, so their radii are this many times those of `photon`.
 const CAUSTIC_BLUR: f64 = 2.0;
-/// Tiles around a region whose light reaches into it: by restoring, and one more by the cache.
+/// Final gathering needs no detail, and looks up a map of this many times fewer, wider photons.
+const COARSE_CAUSTICS: u32 = 8;
+/// Tiles around a region whose light reaches into it by restoring. The time slices' filter and the
+/// cache each reach one more.
 const MARGIN: u32 = 2;
-/// The usual share of a frame's time that gathering takes.
-const GATHERING_SHARE: f32 = 0.7;
+/// The usual shares of a frame's time that are gone after gathering, and after the time slices.
+const PROGRESS: [f32; 2] = [0.55, 0.75];
 
 /// What the passes over the tiles share.
 struct March<'a> {
@@ -50,25 +61,29 @@ struct March<'a> {
     shadows: Shadows,
     /// If flames light any surface.
     vpls: Option<Vpls>,
-    caustics: Option<Maps<'a>>,
+    caustics: Option<Caustics<'a>>,
     /// Whether paths must find how the media dim the sun.
     wide_sun: bool,
     /// Directions all over the sun's disc. Each aligned run of 2ⁿ covers it evenly.
     to_sun: Vec<Vec3A>,
     /// Metres between the cache's layers in depth.
     layer_spacing: f64,
+    /// The fewest times at which smoke is marched, if it moves across the image.
+    time_slices: Option<u32>,
+    surfaces_move: bool,
+    /// The mean that level ground sees of the daylight sky, if there is one.
+    mean_sky: Option<f32>,
+}
+
+/// Light that has come from its source by specular surfaces alone.
+struct Caustics<'a> {
+    /// For what the camera sees,
+    fine: Maps<'a>,
+    /// and for the light that it passes on from there, by final gathering.
+    coarse: Maps<'a>,
 }
 
 impl March<'_> {
-    fn aids(&self) -> Aids<'_> {
-        Aids {
-            pass: Pass::Gather,
-            shadows: (!self.wide_sun).then_some(&self.shadows),
-            vpls: self.vpls.as_ref(),
-            photons: self.caustics.as_ref(),
-        }
-    }
-
     /// The layers that hold a face's indirect light at a distance along a camera ray, and their shares.
     #[inline]
     fn face_layers(
@@ -77,9 +92,9 @@ impl March<'_> {
         ray: &Ray,
         distance: f64,
     ) -> impl Iterator<Item = (Layer, f32)> + use<> {
-        let by_fire = self.vpls.as_ref().is_some_and(|vpls| !vpls.serve_fully(ray.at(distance)));
+        let by_fire = self.vpls.as_ref().is_some_and(|vpls| !vpls.cover_fully(ray.at(distance)));
         let layers = if by_fire {
-            let (before, along) = irradiance_cache::layer_at(distance, self.layer_spacing);
+            let (before, along) = layer_at(distance, self.layer_spacing);
             [(Layer::ByFire(face, before), 1.0 - along), (Layer::ByFire(face, before + 1), along)]
         } else {
             [(Layer::Face(face), 1.0), (Layer::Face(face), 0.0)]
@@ -88,33 +103,45 @@ impl March<'_> {
     }
 }
 
-pub fn render(scene: &Scene, film: &Film, samples: u32) -> Vec<Pixel> {
-    let flames = scene.flames.as_ref().filter(|_| scene.bounces > 0 && !scene.surfaces.is_empty());
-    let budget = Budget::new(samples, film.size);
-    let wanted = samples.saturating_mul(film.size.element_product());
-    let round = Round {
-        number: 0,
-        photons: wanted.clamp(FEWEST_CAUSTIC_PHOTONS, MOST_PHOTONS),
-        blur: CAUSTIC_BLUR,
-    };
-    let sources = Sources::new(scene, Scope::Needed);
+pub fn render(scene: &Scene, film: &Film, samples: u32) -> Result<Vec<Vec<Vec3>>> {
+    let (lights, budget) = (&scene.lights, Budget::new(samples, film.size));
+    let flames = lights.flames.as_ref().filter(|_| scene.bounces > 0 && !scene.surfaces.is_empty());
+    let photons = samples
+        .saturating_mul(film.size.element_product())
+        .clamp(FEWEST_CAUSTIC_PHOTONS, MOST_PHOTONS);
+    let sources = Sources::new(scene, Scope::DirectCaustics);
+    let caustics = sources.as_ref().map(|sources| {
+        let maps =
+            |photons| Maps::new(scene, sources, Round { number: 0, photons, blur: CAUSTIC_BLUR });
+        Caustics { fine: maps(photons), coarse: maps(photons / COARSE_CAUSTICS) }
+    });
     let march = March {
-        caustics: sources.as_ref().map(|sources| Maps::new(scene, sources, round)),
         scene,
         film,
         budget,
+        caustics,
         shadows: Shadows::new(scene),
         vpls: flames.map(|flames| Vpls::new(scene, flames, budget.vpl_photons())),
-        wide_sun: scene.sun.as_ref().is_some_and(|sun| sun.angle > WIDEST_CACHED_SUN),
-        to_sun: scene.sun.as_ref().map(shade::directions_to).unwrap_or_default(),
+        wide_sun: lights.sun.as_ref().is_some_and(|sun| sun.angle > WIDEST_CACHED_SUN),
+        to_sun: lights.sun.as_ref().map(backdrop::directions_to).unwrap_or_default(),
         layer_spacing: irradiance_cache::layer_spacing(&scene.media),
+        time_slices: time_slices::count(scene),
+        surfaces_move: scene.surfaces.any_moves(),
+        mean_sky: lights.sky.is_daylight().then(|| lights.sky.mean()),
     };
-    let (sums, tallies): (Vec<_>, Vec<_>) =
-        film.map_tiles(0.0..GATHERING_SHARE, |tile| march.gather(tile)).into_iter().unzip();
+    let gathered = film.resumable_pass(0, 0.0..PROGRESS[0], |tile| march.gather(tile))?;
+    let (sums, tallies): (Vec<_>, Vec<_>) = gathered.into_iter().unzip();
+    film.preview(|| march.preview(&tallies));
     let noisy = march.surplus_noise(&tallies);
-    let shaded = film.map_tiles(GATHERING_SHARE..1.0, |tile| {
-        march.shade(tile, &TileLight::new(&sums, film, tile, scene.fiery, noisy))
-    });
-    drop(sums);
-    film.join(&restore::restore(film, &shaded, &tallies, scene.flames.is_some()))
+    let light = |tile| TileLight::new(&sums, film, tile, scene.is_fiery, noisy);
+    let mut slices = film.states(|_| None);
+    film.pass(PROGRESS[0]..PROGRESS[1], &mut slices, |tile, slices| {
+        *slices = march.slice(tile, || light(tile))
+    })?;
+    let shaded = film
+        .resumable_pass(1, PROGRESS[1]..1.0, |tile| march.shade(tile, || light(tile), &slices))?;
+    drop((sums, slices));
+    let tiles = restore::restore(film, shaded, &tallies, lights.flames.is_some());
+    film.preview(|| tiles.clone());
+    Ok(tiles)
 }

@@ -5,22 +5,23 @@
 //! up the difference. Elsewhere the picture stays as smooth as it is. It is a local Wiener filter
 //! on the residual, with a threshold.
 
-use glam::{IVec2, UVec2, Vec2, Vec4};
+use glam::{IVec2, Vec2, Vec3};
+use rayon::prelude::*;
 
 use super::gather::Tally;
-use super::irradiance_cache::CELL;
-use super::shade::{Shaded, offset_of};
+use super::irradiance_cache::{CELL, offset_of};
+use super::shade::ShadedTile;
 use crate::optics::{Rgb, mean};
 use crate::par;
-use crate::render::film::pixel::{Pixel, Seen};
-use crate::render::film::{Film, TILE, TilePixels};
+use crate::render::film::pixel::{GROUPS, SCATTER, index_in_tile};
+use crate::render::film::{Film, TILE};
 use crate::render::lanes::LANES;
 
 /// Gains blend into their neighbours', so they are found by a few rounds of correction.
 const ROUNDS: usize = 4;
-/// Noise alone seldom takes the surprise of nine cells past this: χ²(9) does 1 time in 20.
+/// Noise alone seldom takes the chi_squared of nine cells past this: χ²(9) does 1 time in 20.
 /// Cells that pool share their noise, and pass it up to 3 times in 20.
-const CHANCE: f32 = 16.9;
+const CRITICAL_VALUE: f32 = 16.9;
 /// Marching has errors of its own, up to about this share, which are not worth chasing.
 const MARCHING_ERROR: f64 = 0.01;
 /// A lone path may have been lucky, so no gain adds more than this many times the light.
@@ -31,15 +32,15 @@ const FIRELIGHT_CAUTION: f64 = 4.0;
 /// With flames, a cell judges by one more ring of cells for each of so many pixels along the image's
 /// longer side, up to the most. Alone it has so few paths that its luck would show as a speck.
 /// More rings would need a wider [`super::MARGIN`].
-const POOLING: [u32; 2] = [640, 2];
+const POOLING: [f32; 2] = [640.0, 2.0];
 
-/// `shaded` and `tallies` hold the cells of each tile.
+/// The pixels of each tile. `tallies` holds its cells.
 pub fn restore(
     film: &Film,
-    shaded: &[Vec<Shaded>],
+    shaded: Vec<ShadedTile>,
     tallies: &[Vec<Tally>],
     flames: bool,
-) -> Vec<TilePixels> {
+) -> Vec<Vec<Vec3>> {
     let lattice = Lattice { size: ((film.size + CELL - 1) / CELL).as_ivec2() };
     let place = |cell: IVec2| {
         let (tile, within) = (cell.as_uvec2() * CELL / TILE, cell.as_uvec2() * CELL % TILE / CELL);
@@ -50,19 +51,33 @@ pub fn restore(
         let [tile, index] = place(cell);
         &tallies[tile][index]
     });
-    let rings = if flames { (film.size.max_element() / POOLING[0]).min(POOLING[1]) } else { 0 };
-    let gaps = lattice.map(|cell| {
-        let [tile, index] = place(cell);
-        Gap::new(&shaded[tile][index], &tallies[tile][index])
+    let rings = f32::from(flames) * (film.size.max_element() as f32 / POOLING[0]).min(POOLING[1]);
+    let width = film.channels - SCATTER;
+    // The sum and the magnitude of the light that each pixel of a cell has from the cache.
+    let cached = |cell: IVec2, lane: usize| {
+        let first = index_in_tile(cell.as_uvec2() * CELL + offset_of(lane)) * width;
+        let parts =
+            shaded[place(cell)[0]].cached.get(first..first + GROUPS - SCATTER).unwrap_or_default();
+        [parts.iter().sum::<Vec3>(), parts.iter().map(|part| part.abs()).sum()].map(Rgb::from)
+    };
+    let residuals = lattice.map(|cell| {
+        Residual::new(
+            std::array::from_fn(|lane| cached(cell, lane)),
+            cell_tallies[lattice.index(cell)],
+        )
     });
     let cells = lattice.map(|cell| {
-        let [tile, index] = place(cell);
-        let doubt = if flames { firelight_doubt(&lattice, &cell_tallies, cell) } else { 0.0 };
-        Cell::new(&shaded[tile][index], Gap::pooled(&lattice, &gaps, cell, rings as i32), doubt)
+        let doubt = if flames { firelight_variance(&lattice, &cell_tallies, cell) } else { 0.0 };
+        Cell::new(
+            std::array::from_fn(|lane| cached(cell, lane)[1]),
+            Residual::pooled(&lattice, &residuals, cell, rings),
+            doubt,
+        )
     });
     let wanted = lattice.map(|cell| {
-        let surprise = lattice.around(&cells, cell).map(|cell| cell.surprise).iter().sum::<f32>();
-        let doubt = CHANCE / surprise;
+        let chi_squared =
+            lattice.around(&cells, cell).map(|cell| cell.chi_squared).iter().sum::<f32>();
+        let doubt = CRITICAL_VALUE / chi_squared;
         cells[lattice.index(cell)].shortfall * (1.0 - doubt * doubt).max(0.0)
     });
 
@@ -70,42 +85,53 @@ pub fn restore(
     for _ in 0..ROUNDS {
         gains = lattice.map(|cell| {
             let index = lattice.index(cell);
-            let added = cells[index].additions(lattice.around(&gains, cell));
-            let missing = wanted[index] - added.iter().sum::<Rgb>() / LANES as f32;
+            let added =
+                pixel_gains(lattice.around(&gains, cell)).into_iter().zip(cells[index].magnitudes);
+            let missing =
+                wanted[index] - added.map(|(gain, light)| gain * light).sum::<Rgb>() / LANES as f32;
             (gains[index] + missing / cells[index].size).clamp(-Rgb::ONE, Rgb::splat(GREATEST_GAIN))
         });
     }
 
-    par::map(shaded.len(), |tile| {
-        let tile = UVec2::new(tile as u32 % film.tiles().x, tile as u32 / film.tiles().x);
-        let mut pixels = TilePixels::default();
-        for corner in film.squares(tile, CELL) {
-            let at = (corner / CELL).as_ivec2();
-            let cell = &cells[lattice.index(at)];
-            for (lane, added) in cell.additions(lattice.around(&gains, at)).into_iter().enumerate()
-            {
-                let UVec2 { x, y } = corner % TILE + offset_of(lane);
-                pixels[y as usize][x as usize] = with_more(cell.shaded.pixels[lane], added);
+    let tiles =
+        shaded.into_par_iter().enumerate().map(|(number, ShadedTile { mut pixels, cached })| {
+            for corner in film.squares(film.tile(number), CELL).filter(|_| !cached.is_empty()) {
+                for (lane, gain) in pixel_gains(lattice.around(&gains, (corner / CELL).as_ivec2()))
+                    .into_iter()
+                    .enumerate()
+                {
+                    let index = index_in_tile(corner + offset_of(lane));
+                    for (light, cached) in pixels[index * film.channels + SCATTER..]
+                        .iter_mut()
+                        .zip(&cached[index * width..][..width])
+                    {
+                        *light += Vec3::from(gain) * cached.abs();
+                    }
+                }
             }
-        }
-        pixels
-    })
+            pixels
+        });
+    tiles.collect()
 }
 
-/// Shares light among all the parts but the emission, by their sizes.
-fn with_more(mut pixel: Pixel, added: Rgb) -> Pixel {
-    let lit = &mut pixel.0[Seen::Scatter as usize..];
-    let size = lit.iter().map(|part| part.abs()).sum::<Vec4>().max(Vec4::splat(1e-30));
-    for part in lit {
-        *part = (*part + added.extend(0.0) * (part.abs() / size)).max(Vec4::ZERO);
+/// The gain at each pixel of a cell, from its own and those around it.
+fn pixel_gains(gains: [&Rgb; 9]) -> [Rgb; LANES] {
+    if gains.iter().all(|&&gain| gain == Rgb::ZERO) {
+        return [Rgb::ZERO; LANES];
     }
-    pixel
+    std::array::from_fn(|lane| {
+        let position = (offset_of(lane).as_vec2() + 0.5) / CELL as f32 + 0.5;
+        let first = position.as_usizevec2();
+        let (Vec2 { x, y }, at) = (position - first.as_vec2(), first.y * 3 + first.x);
+        let [upper, lower] = [at, at + 3].map(|at| gains[at].lerp(*gains[at + 1], x));
+        upper.lerp(lower, y)
+    })
 }
 
 /// Firelight comes by rare bright paths, and a cell that met none would seem sure of its darkness.
 /// The relative variance of the 5 × 5 cells around it tells a true edge from a lucky neighbour,
 /// whose light would otherwise be gathered into a spot.
-fn firelight_doubt(lattice: &Lattice, tallies: &[&Tally], cell: IVec2) -> f64 {
+fn firelight_variance(lattice: &Lattice, tallies: &[&Tally], cell: IVec2) -> f64 {
     let around = (0..25).map(|at| cell + IVec2::new(at % 5, at / 5) - 2);
     let [light, variance] = around
         .map(|cell| tallies[lattice.index(cell)].measured())
@@ -115,7 +141,7 @@ fn firelight_doubt(lattice: &Lattice, tallies: &[&Tally], cell: IVec2) -> f64 {
 
 /// How a cell's marched indirect light compares with its paths'.
 #[derive(Clone, Copy)]
-struct Gap {
+struct Residual {
     /// The paths' mean, less the marched.
     shortfall: Rgb,
     /// Infinite if no path brought light, since there is then none to judge by.
@@ -124,30 +150,33 @@ struct Gap {
     size: Rgb,
 }
 
-impl Gap {
-    fn new(shaded: &Shaded, tally: &Tally) -> Self {
+impl Residual {
+    /// From the sum and the magnitude of the cached light in each pixel.
+    fn new(cached: [[Rgb; 2]; LANES], tally: &Tally) -> Self {
         let (traced, variance) = tally.indirect();
-        let size = shaded.indirect.iter().map(|light| light.abs()).sum::<Rgb>() / LANES as f32;
+        let [marched, size] =
+            [0, 1].map(|part| cached.iter().map(|pixel| pixel[part]).sum::<Rgb>() / LANES as f32);
         Self {
-            shortfall: traced - shaded.indirect.iter().sum::<Rgb>() / LANES as f32,
+            shortfall: traced - marched,
             variance: if traced == Rgb::ZERO { f64::INFINITY } else { variance },
             size: size.max(Rgb::splat(1e-30)),
         }
     }
 
     /// That of the `rings` around a cell under a tent, scaled to the cell's own light.
-    fn pooled(lattice: &Lattice, gaps: &[Self], cell: IVec2, rings: i32) -> Self {
-        let own = gaps[lattice.index(cell)];
-        if rings == 0 {
+    fn pooled(lattice: &Lattice, residuals: &[Self], cell: IVec2, rings: f32) -> Self {
+        let own = residuals[lattice.index(cell)];
+        if rings == 0.0 {
             return own;
         }
         let (mut shortfall, mut variance, mut size) = (Rgb::ZERO, None, Rgb::ZERO);
-        let (low, high) = ((-cell).max(IVec2::splat(-rings)), lattice.size - 1 - cell);
-        let high = high.min(IVec2::splat(rings));
+        let (low, high) =
+            ((-cell).max(IVec2::splat(-rings.ceil() as i32)), lattice.size - 1 - cell);
+        let high = high.min(IVec2::splat(rings.ceil() as i32));
         for offset in (low.y..=high.y).flat_map(|y| (low.x..=high.x).map(move |x| IVec2::new(x, y)))
         {
-            let gap = gaps[lattice.index(cell + offset)];
-            let weight = (rings + 1 - offset.abs()).element_product() as f32;
+            let gap = residuals[lattice.index(cell + offset)];
+            let weight = (rings + 1.0 - offset.abs().as_vec2()).element_product();
             shortfall += gap.shortfall * weight;
             size += gap.size * weight;
             if gap.variance.is_finite() {
@@ -160,34 +189,30 @@ impl Gap {
     }
 }
 
-struct Cell<'a> {
-    shaded: &'a Shaded,
+struct Cell {
+    /// Of the cached light in each pixel.
+    magnitudes: [Rgb; LANES],
     shortfall: Rgb,
     /// The square of that, over its variance.
-    surprise: f32,
+    chi_squared: f32,
     size: Rgb,
 }
 
-impl<'a> Cell<'a> {
+impl Cell {
     /// `doubt` is a further variance, relative to the marched light.
-    fn new(shaded: &'a Shaded, Gap { shortfall, variance, size }: Gap, doubt: f64) -> Self {
+    fn new(
+        magnitudes: [Rgb; LANES],
+        Residual { shortfall, variance, size }: Residual,
+        doubt: f64,
+    ) -> Self {
         let (gap, slack) =
             (f64::from(mean(shortfall)), (MARCHING_ERROR + doubt.sqrt()) * f64::from(mean(size)));
-        Self { shaded, shortfall, surprise: (gap * gap / (variance + slack * slack)) as f32, size }
-    }
-
-    /// What the gains of this cell and those around it add to each pixel.
-    fn additions(&self, gains: [&Rgb; 9]) -> [Rgb; LANES] {
-        if gains.iter().all(|&&gain| gain == Rgb::ZERO) {
-            return [Rgb::ZERO; LANES];
+        Self {
+            magnitudes,
+            shortfall,
+            chi_squared: (gap * gap / (variance + slack * slack)) as f32,
+            size,
         }
-        std::array::from_fn(|lane| {
-            let position = (offset_of(lane).as_vec2() + 0.5) / CELL as f32 + 0.5;
-            let first = position.as_usizevec2();
-            let (Vec2 { x, y }, at) = (position - first.as_vec2(), first.y * 3 + first.x);
-            let [upper, lower] = [at, at + 3].map(|at| gains[at].lerp(*gains[at + 1], x));
-            upper.lerp(lower, y) * self.shaded.indirect[lane].abs()
-        })
     }
 }
 
@@ -223,19 +248,23 @@ mod tests {
     #[test]
     fn pooling_keeps_a_common_shortfall_and_spreads_a_lone_one() {
         let (lattice, middle) = (Lattice { size: IVec2::splat(9) }, IVec2::splat(4));
-        let gap =
-            |shortfall| Gap { shortfall: Rgb::splat(shortfall), variance: 1.0, size: Rgb::ONE };
-        let common = Gap::pooled(&lattice, &[gap(0.5); 81], middle, 2);
+        let gap = |shortfall| Residual {
+            shortfall: Rgb::splat(shortfall),
+            variance: 1.0,
+            size: Rgb::ONE,
+        };
+        let common = Residual::pooled(&lattice, &[gap(0.5); 81], middle, 2.0);
         assert!(common.shortfall.abs_diff_eq(Rgb::splat(0.5), 1e-6));
         // The tent 1, 2, 3, 2, 1 adds up to 9, and its squares to 19.
         assert!((common.variance - 19.0 * 19.0 / (81.0 * 81.0)).abs() < 1e-6);
         // In a corner only 3, 2, 1 are left.
-        let corner = Gap::pooled(&lattice, &[gap(0.5); 81], IVec2::ZERO, 2);
+        let corner = Residual::pooled(&lattice, &[gap(0.5); 81], IVec2::ZERO, 2.0);
         assert!((corner.variance - 14.0 * 14.0 / (36.0 * 36.0)).abs() < 1e-6);
-        let dark = Gap { variance: f64::INFINITY, ..gap(-1.0) };
-        assert_eq!(Gap::pooled(&lattice, &[dark; 81], middle, 2).variance, f64::INFINITY);
-        let gaps = lattice.map(|cell| if cell == middle { dark } else { gap(0.0) });
-        let pooled = lattice.map(|cell| Gap::pooled(&lattice, &gaps, cell, 2).shortfall.x);
+        let dark = Residual { variance: f64::INFINITY, ..gap(-1.0) };
+        assert_eq!(Residual::pooled(&lattice, &[dark; 81], middle, 2.0).variance, f64::INFINITY);
+        let residuals = lattice.map(|cell| if cell == middle { dark } else { gap(0.0) });
+        let pooled =
+            lattice.map(|cell| Residual::pooled(&lattice, &residuals, cell, 2.0).shortfall.x);
         assert!((pooled[lattice.index(middle)] + 1.0 / 9.0).abs() < 1e-6);
         assert!((pooled.iter().sum::<f32>() + 1.0).abs() < 1e-5);
     }

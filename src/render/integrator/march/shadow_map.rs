@@ -1,8 +1,7 @@
-//! Cached sunlight: a deep shadow map (Lokovic and Veach 2000) for each medium.
+//! Sunlight in mid-exposure: a deep shadow map (Lokovic and Veach 2000) for each medium.
 //!
 //! A map holds the optical depth toward the sun's centre on a lattice with one axis along the
-//! light, so nothing smears sideways. The lattice is fixed to the grid's indices and does not
-//! swim as the smoke spreads. Only the stretch of each bundle that crosses smoke is stored.
+//! light, so nothing smears sideways. Only the stretch of each bundle that crosses smoke is stored.
 
 use fearless_simd::prelude::*;
 use glam::{Affine3A, DAffine3, DMat3, DVec3, Vec3A};
@@ -24,9 +23,9 @@ const RAYS: usize = SIDE * SIDE;
 const PITCH: f32 = SIDE as f32 - 1.0;
 
 /// Small volumes get a lattice finer than their voxels, while it has fewer points than this.
-const CHEAP_POINTS: f64 = 8e6;
-/// Beyond this many points, about 500 MB, the lattice is coarser than the voxels.
-const MOST_POINTS: f64 = 96e6;
+const CHEAP_POINTS: f64 = 3e6;
+/// Beyond this many points, about 200 MB, the lattice is coarser than the voxels.
+const MOST_POINTS: f64 = 36e6;
 
 /// The sun's light as every medium dims it.
 pub struct Shadows {
@@ -37,7 +36,7 @@ pub struct Shadows {
 
 impl Shadows {
     pub fn new(scene: &Scene) -> Self {
-        let maps = scene.sun.iter().flat_map(|sun| {
+        let maps = scene.lights.sun.iter().flat_map(|sun| {
             scene.media.iter().map(|medium| ShadowMap::new(scene, medium, sun.disc.axis))
         });
         Self { maps: maps.collect(), grey: scene.media.iter().all(Medium::is_grey) }
@@ -74,7 +73,9 @@ impl Shadows {
 /// Its x runs with the light, and its unit is the lattice's spacing.
 pub struct ShadowMap {
     pub tint: Rgb,
-    from_world: DAffine3,
+    pub from_world: DAffine3,
+    /// Whether it knows the shadows of surfaces wherever its medium moves to.
+    pub spans_exposure: bool,
     /// Bundles along y and z. The outermost are empty.
     size: [u32; 2],
     /// For each bundle: the x of its first layer, and its length.
@@ -88,8 +89,10 @@ pub struct ShadowMap {
 
 impl ShadowMap {
     fn new(scene: &Scene, medium: &Medium, to_sun: Vec3A) -> Self {
-        let (to_local, size) = lattice(medium, to_sun);
-        let to_world = medium.to_local.inverse() * to_local;
+        let spans_exposure = medium.moves() && scene.surfaces.has_obstacles();
+        let bounds = if spans_exposure { medium.swept_bounds() } else { medium.bricks.bounds };
+        let (to_local, size) = lattice(medium, bounds, to_sun);
+        let to_world = medium.to_world * to_local;
         let bundles = par::map((size[0] * size[1]) as usize, |bundle| {
             let corner =
                 DVec3::new(0.0, (bundle as u32 / size[1]).into(), (bundle as u32 % size[1]).into());
@@ -99,7 +102,13 @@ impl ShadowMap {
             });
             let origins_in_medium = origins.map(|origin| to_local.transform_point3(origin));
             let steps = wide!(simd => trace(simd, medium, &origins_in_medium, to_local.x_axis));
-            let (first, mut layers) = accumulate(&steps, to_world.x_axis.length() as f32)?;
+            let is_swept = |origin: &DVec3| box_span(*origin, to_local.x_axis, bounds).is_some();
+            let clear = || {
+                (spans_exposure && origins_in_medium.iter().any(is_swept))
+                    .then(|| (0, vec![[0.0; RAYS]; 3]))
+            };
+            let (first, mut layers) =
+                accumulate(&steps, to_world.x_axis.length() as f32).or_else(clear)?;
             layers[0] = origins.map(|origin| {
                 let ray = Ray::new(to_world.transform_point3(origin), -to_sun);
                 (unblocked_length(scene, ray) / to_world.x_axis.length()).min(1e30) as f32
@@ -111,6 +120,7 @@ impl ShadowMap {
         let mut map = Self {
             tint: medium.tint,
             from_world: to_world.inverse(),
+            spans_exposure,
             size,
             stretches: vec![[0.0; 2]; bundles.len()],
             starts: vec![0; bundles.len()],
@@ -130,7 +140,7 @@ impl ShadowMap {
 
     /// From a medium's own coordinates to this map's.
     pub fn transform_from(&self, medium: &Medium) -> Affine3A {
-        (self.from_world * medium.to_local.inverse()).as_affine3a()
+        (self.from_world * medium.to_world).as_affine3a()
     }
 
     /// The optical depth at 550 nm between each point and the sun.
@@ -176,8 +186,7 @@ impl ShadowMap {
 }
 
 /// The transform from a map's coordinates to its medium's, and its size in bundles.
-fn lattice(medium: &Medium, to_sun: Vec3A) -> (DAffine3, [u32; 2]) {
-    let [low, high] = medium.bricks.bounds;
+fn lattice(medium: &Medium, [low, high]: [DVec3; 2], to_sun: Vec3A) -> (DAffine3, [u32; 2]) {
     // Gaps along the light are stored too, and the table of bundles is dense.
     let extent = (high - low).length();
     let points =
@@ -195,15 +204,10 @@ fn lattice(medium: &Medium, to_sun: Vec3A) -> (DAffine3, [u32; 2]) {
     (DAffine3::from_mat3_translation(axes, axes * corner - medium.bricks.origin), [size.y, size.z])
 }
 
-/// In voxels, for a map that would have so many `points` if it had one for each voxel.
+/// In voxels, for a map that would have so many `points` if it had one for each voxel. It grows
+/// smoothly, so that no frame pops.
 pub fn lattice_spacing(points: f64) -> f64 {
-    let mut spacing = 0.25;
-    while points / (spacing * spacing * spacing)
-        > if spacing < 1.0 { CHEAP_POINTS } else { MOST_POINTS }
-    {
-        spacing *= 2.0;
-    }
-    spacing
+    libm::cbrt(points / CHEAP_POINTS).clamp(0.25, 1.0).max(libm::cbrt(points / MOST_POINTS))
 }
 
 /// The step's number, the first ray's number, and the extinctions halfway along the step.
@@ -214,15 +218,15 @@ fn trace<S: Simd>(
     simd: S,
     medium: &Medium,
     origins: &[DVec3; RAYS],
-    velocity: DVec3,
+    direction: DVec3,
 ) -> Vec<FilledStep> {
     let mut steps = Vec::new();
     for (group, origins) in origins.as_chunks::<LANES>().0.iter().enumerate() {
         let chords = origins.map(|origin| {
-            let span = box_span(origin, velocity, medium.bricks.bounds)?;
-            Some(Chord { origin, velocity, span })
+            let span = box_span(origin, direction, medium.bricks.bounds)?;
+            Some(Chord { origin, direction, span, time: 0.0 })
         });
-        let Some(packet) = Packet::new(simd, &medium.bricks, &chords) else { continue };
+        let Some(mut packet) = Packet::new(simd, medium, &chords) else { continue };
         let mut x = packet.start.floor();
         while x.is_finite() {
             match packet.step(x, Floats::splat(simd, 0.5)) {

@@ -1,34 +1,37 @@
-//! One round's photons, where they land and where they cross smoke.
+//! One round's photon maps, on surfaces and in smoke, and their radiance estimates.
 
 use std::f32::consts::PI;
 
-use glam::{DVec3, Vec3A};
+use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::sources::{Scope, Sources};
-use super::trace;
-use super::trace::{Beam, Trails};
+use super::trace::{Beam, Recorder};
 use super::tree::{Photon, Tree};
 use crate::math::random::Random;
-use crate::optics::{Rgb, henyey_greenstein};
-use crate::render::light::share;
+use crate::optics::henyey_greenstein;
+use crate::render::light::power_heuristic;
+use crate::render::medium::{Medium, Probe};
 use crate::render::ray::Ray;
+use crate::render::sampler::Sampler;
 use crate::render::scene::Scene;
 use crate::render::scene::point::SurfacePoint;
-use crate::render::transport::WAVE;
+use crate::render::transport::light_walk::{Source, walk};
+use crate::render::transport::{Path, Term, Vertex, WAVE, Wave};
 
 /// A photon counts only on surfaces whose normals agree with its own by this cosine.
 const ALIKE: f32 = 0.7;
 /// Beams in smoke become at most about this many points for each photon.
 const POINTS_PER_PHOTON: f64 = 1.0;
-/// In pixels: the radii of focused and of bounced photons.
+/// In pixels: the radii of caustic and of bounced photons.
 const RADII: [f64; 2] = [1.75, 4.5];
-/// That of a stray, over the root of the image's width. Its light is smooth, and paths cannot help.
-const STRAY_RADIUS: f64 = 0.55;
-/// So many strays are followed for each square of the image as wide as that radius.
-const STRAYS: f64 = 100.0;
-/// Where this many photons fall on a disc, they and paths each answer for half of the bounced light.
-const EVEN_CROWD: f32 = 2.0;
+/// That of a diffused caustic photon, over the root of the image's width. Its light is smooth, and
+/// paths cannot help.
+const DIFFUSED_RADIUS: f64 = 0.55;
+/// So many of those are followed for each square of the image as wide as that radius.
+const DIFFUSED_PHOTONS: f64 = 100.0;
+/// Where this many photons fall within a kernel, they and paths have equal MIS weights.
+const EQUAL_WEIGHT_PHOTONS: f32 = 2.0;
 
 #[derive(Clone, Copy)]
 pub struct Round {
@@ -38,13 +41,14 @@ pub struct Round {
     pub blur: f64,
 }
 
-/// How a photon has come, which decides its radius.
+/// How a photon has come, which decides its radius. In Heckbert's notation:
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// By sharp gloss alone.
-    Focused,
-    /// First by sharp gloss, and since then it has scattered broadly.
-    Stray,
+    /// L S+.
+    Caustic,
+    /// L S+ D (S|D)*.
+    DiffusedCaustic,
+    /// L D (S|D)*.
     Bounced,
 }
 
@@ -52,10 +56,10 @@ pub struct Maps<'a> {
     pub(super) scene: &'a Scene,
     pub(super) sources: &'a Sources<'a>,
     round: Round,
-    /// For each [`Kind`], in radians.
+    /// The radius of each [`Kind`] as the camera sees it, in radians.
     angles: [f64; 3],
-    /// The most strays that are worth following, as a share of the caustic photons.
-    pub(super) strays: f32,
+    /// The share of the caustic photons that are followed past a non-specular bounce.
+    pub(super) diffused_share: f32,
     on_surfaces: Option<Tree>,
     in_smoke: Option<Tree>,
 }
@@ -67,103 +71,154 @@ impl<'a> Maps<'a> {
             (scene.camera.size().as_dvec2().element_product() / f64::from(round.photons)).sqrt();
         let (size, pixel) =
             (scene.camera.size().as_dvec2() / coarseness, scene.surfaces.pixel_angle * coarseness);
-        let ([focused, bounced], stray) = (RADII, STRAY_RADIUS * size.max_element().sqrt());
-        let angles = [focused, stray, bounced].map(|pixels| pixels * round.blur * pixel);
-        // Wider discs take in more photons each, and are asked for by those in a hurry.
-        let strays = STRAYS / (stray * stray * libm::pow(round.blur.max(1.0), 4.0));
-        let strays = (strays as f32).min(sources.worth_of_strays);
-        let empty =
-            Self { scene, sources, round, angles, strays, on_surfaces: None, in_smoke: None };
-        let jobs = (0..).zip(&sources.senders).flat_map(|(number, sender)| {
-            let count = (round.photons as f32 * sender.share).ceil() as u32;
-            let key = Random::keyed(&[scene.photon_key(), number, round.number.into()]).bits();
-            let waves = (0..count).step_by(WAVE);
-            waves.map(move |first| (sender, key, first..(first + WAVE as u32).min(count), count))
-        });
-        let (landings, beams): (Vec<_>, Vec<_>) = (jobs.collect::<Vec<_>>().into_par_iter())
-            .map(|(sender, key, numbers, count)| {
-                let Trails { landings, beams } = trace::trace(&empty, sender, key, numbers, count);
-                (landings, beams)
-            })
-            .unzip();
-        let (on_surfaces, in_smoke) = rayon::join(|| Tree::new(landings), || empty.strewn(beams));
+        let ([caustic, bounced], diffused) = (RADII, DIFFUSED_RADIUS * size.max_element().sqrt());
+        let angles = [caustic, diffused, bounced].map(|pixels| pixels * round.blur * pixel);
+        let diffused_share =
+            ((DIFFUSED_PHOTONS / (diffused * diffused)) as f32).min(sources.diffused_share);
+        let empty = Self {
+            scene,
+            sources,
+            round,
+            angles,
+            diffused_share,
+            on_surfaces: None,
+            in_smoke: None,
+        };
+        let (photons, beams) = empty.trace();
+        let (on_surfaces, in_smoke) =
+            rayon::join(|| Tree::new(photons), || empty.points_along(beams));
         Self { on_surfaces, in_smoke, ..empty }
     }
 
-    /// Whether photons bring the light that comes straight from a source to sharp gloss here.
-    #[inline]
-    pub fn cover(&self, position: DVec3) -> bool {
-        self.sources.targets.cover(position)
+    fn trace(&self) -> (Vec<Vec<Photon>>, Vec<Vec<Beam>>) {
+        let scene = self.scene;
+        // Photons must land where paths meet a moving surface, which is in mid-exposure.
+        let spans_exposure = self.sources.scope == Scope::All
+            && scene.media.iter().any(Medium::moves)
+            && !scene.surfaces.any_moves();
+        let jobs = (0..).zip(&self.sources.emitters).flat_map(|(number, emitter)| {
+            let count = (self.round.photons as f32 * emitter.share).ceil() as u32;
+            let key = Random::keyed(&[scene.photon_key(), number, self.round.number.into()]).bits();
+            (0..count).step_by(WAVE).map(move |first| (emitter, key, first, count))
+        });
+        let recorded =
+            jobs.collect::<Vec<_>>().into_par_iter().map(|(emitter, key, first, count)| {
+                let source = Source {
+                    light: emitter.light,
+                    aim: &emitter.aim(&self.sources.targets),
+                    spans_exposure,
+                };
+                let mut recorder = Recorder::new(self, emitter, count);
+                let samplers = (first..count).take(WAVE).map(|number| Sampler::new(key, number));
+                walk(scene, &source, samplers, &mut recorder);
+                (recorder.photons, recorder.beams)
+            });
+        recorded.unzip()
     }
 
-    /// Whether that is so of the smooth light of the sky too.
+    /// Whether photons bring the light that comes straight from a source to a specular surface here.
     #[inline]
-    pub fn carry_sky(&self) -> bool {
-        self.sources.scope == Scope::All
+    pub fn are_aimed_at(&self, position: DVec3) -> bool {
+        self.sources.targets.contain(position)
     }
 
-    /// The area over which a surface takes in bounced photons.
+    /// Of the kernel in which a surface takes in bounced photons, in m².
     #[inline]
-    pub fn disc(&self, position: DVec3) -> f32 {
+    pub fn kernel_area(&self, position: DVec3) -> f32 {
         let radius = self.radius(position, Kind::Bounced) as f32;
         PI * radius * radius
     }
 
     /// Roughly the photons per m² that come here straight from the lamps, to bounce.
     #[inline]
-    pub fn crowd(&self, position: DVec3) -> f32 {
-        self.round.photons as f32 * self.sources.crowd(position)
+    pub fn first_bounce_density(&self, position: DVec3) -> f32 {
+        self.round.photons as f32 * self.sources.first_bounce_density(position)
     }
 
-    /// The photons' share of the light that first bounces where they have this crowd, and reaches
-    /// this disc. It is the power heuristic, with the pdfs that diffuse surfaces would give.
+    /// The photons' MIS weight for light that first bounces where they have this density, and ends
+    /// in a kernel of this area. The pdfs are those that diffuse surfaces would give.
     #[inline]
-    pub fn share(crowd: f32, disc: f32) -> f32 {
-        1.0 - share(EVEN_CROWD, crowd * disc)
+    pub fn mis_weight(density: f32, kernel_area: f32) -> f32 {
+        1.0 - power_heuristic(EQUAL_WEIGHT_PHOTONS, density * kernel_area)
     }
 
-    /// Roughly the share of the light that a path can still find after a surface here.
+    /// Roughly the MIS weight that is left to a path after a surface here.
     #[inline]
-    pub fn left_to_paths(&self, position: DVec3) -> f32 {
+    pub fn path_weight(&self, position: DVec3) -> f32 {
         if self.sources.bring_all {
-            1.0 - Self::share(self.crowd(position), self.disc(position))
+            1.0 - Self::mis_weight(self.first_bounce_density(position), self.kernel_area(position))
         } else {
             1.0
         }
     }
 
-    /// The radiance that a surface scatters, of photons with fewer than `bounces`. `scattering` is
-    /// its function times the cosine, for light from a direction.
+    /// Adds the radiance estimate at a path's vertex on a surface.
     #[inline]
-    pub fn at(&self, point: &SurfacePoint, bounces: u32, scattering: impl Fn(Vec3A) -> Rgb) -> Rgb {
-        self.on_surfaces.as_ref().map_or(Rgb::ZERO, |tree| {
-            tree.at(point.position - self.scene.camera.position, |photon| {
-                let counts = (photon.bounces < bounces)
-                    & (point.normal.dot(photon.matter.into()).abs() > ALIKE);
-                scattering(-Vec3A::from(photon.direction)) * f32::from(counts)
-            })
-        })
+    pub fn add_on_surface(
+        &self,
+        wave: &mut Wave,
+        path: &Path,
+        vertex: &Vertex,
+        point: &SurfacePoint,
+    ) {
+        let Some(tree) = &self.on_surfaces else { return };
+        let (bounces, weight) = (self.scene.bounces - path.depth, path.weight());
+        tree.around(point.position - self.scene.camera.position, |photon, distance_squared| {
+            let counts =
+                (photon.bounces < bounces) & (point.normal.dot(photon.matter.into()).abs() > ALIKE);
+            let scattering = vertex.eval((-photon.direction).into()).0 * f32::from(counts);
+            wave.add(
+                path.sample,
+                Term::Indirect,
+                photon.group,
+                weight * scattering * photon.over_disc(distance_squared),
+            );
+        });
     }
 
-    /// The same that smoke adds to a ray, undimmed.
+    /// The same at a vertex in a medium.
     #[inline]
-    pub fn along(&self, ray: &Ray, limit: f64, bounces: u32) -> Rgb {
-        self.in_smoke.as_ref().map_or(Rgb::ZERO, |tree| {
-            tree.along(
-                &Ray { origin: ray.origin - self.scene.camera.position, ..*ray },
-                limit,
-                |photon| {
-                    let phase = henyey_greenstein(
-                        photon.matter.x,
-                        -ray.direction.dot(photon.direction.into()),
-                    );
-                    Rgb::splat(phase * f32::from(photon.bounces < bounces))
-                },
-            )
-        })
+    pub fn add_in_medium(&self, wave: &mut Wave, path: &Path, vertex: &Vertex, medium: usize) {
+        let Some(tree) = &self.in_smoke else { return };
+        let (bounces, weight) = (self.scene.bounces - path.depth, path.weight());
+        tree.around(vertex.position - self.scene.camera.position, |photon, distance_squared| {
+            if photon.bounces < bounces && photon.matter.y as usize == medium {
+                let phase = vertex.eval((-photon.direction).into()).0;
+                wave.add(
+                    path.sample,
+                    Term::Indirect,
+                    photon.group,
+                    weight * phase * photon.over_ball(distance_squared),
+                );
+            }
+        });
     }
 
-    /// Its place and radius. Places are measured from the camera, where single precision is best.
+    /// Adds the beam radiance estimate up to a probe's collision, which stands for the
+    /// transmittance (Jarosz, Zwicker and Jensen 2008).
+    #[inline]
+    pub fn add_along(&self, wave: &mut Wave, path: &Path, probe: &Probe) {
+        let Some(tree) = &self.in_smoke else { return };
+        let (bounces, term) = (self.scene.bounces - path.depth, path.term(Term::InScattered));
+        let ray = Ray { origin: probe.ray.origin - self.scene.camera.position, ..probe.ray };
+        tree.along(&ray, probe.limit, |photon, distance_squared| {
+            let (extinction, medium) =
+                (photon.matter.x, &self.scene.media[photon.matter.y as usize]);
+            let phase =
+                henyey_greenstein(medium.anisotropy, -ray.direction.dot(photon.direction.into()));
+            let scattering = medium.tint
+                * medium.albedo
+                * (extinction * phase * f32::from(photon.bounces < bounces));
+            wave.add(
+                path.sample,
+                term,
+                photon.group,
+                path.weight() * scattering * photon.over_disc(distance_squared),
+            );
+        });
+    }
+
+    /// A photon's place and radius. Places count from the camera, where single precision is best.
     #[inline]
     pub(super) fn ball(&self, position: DVec3, radius: f64) -> [f32; 4] {
         (position - self.scene.camera.position).extend(radius).as_vec4().into()
@@ -178,19 +233,18 @@ impl<'a> Maps<'a> {
     }
 
     /// Evenly spaced points stand for each beam, so that thin smoke shows it as well as thick.
-    fn strewn(&self, beams: Vec<Vec<Beam>>) -> Option<Tree> {
-        // Scattered light is smooth, and needs fewer.
-        let sparseness = |beam: &Beam| if beam.kind == Kind::Stray { 4.0 } else { 1.0 };
+    fn points_along(&self, beams: Vec<Vec<Beam>>) -> Option<Tree> {
+        // Diffused light is smooth, and needs fewer.
+        let sparseness = |beam: &Beam| if beam.kind == Kind::DiffusedCaustic { 4.0 } else { 1.0 };
         let lengths =
             beams.iter().flatten().map(|beam| (beam.span[1] - beam.span[0]) / sparseness(beam));
         let spacing = lengths.sum::<f64>() / (POINTS_PER_PHOTON * f64::from(self.round.photons));
         let points = |beam: Beam| {
             let (medium, [from, to]) = (&self.scene.media[beam.medium], beam.span);
             let spacing =
-                (spacing * sparseness(&beam)).max(self.radius(beam.ray.at(from), Kind::Focused));
-            let flux = beam.flux * medium.tint * medium.albedo * spacing as f32;
-            // A stray beside the camera would show as a bright disc.
-            let least = if beam.kind == Kind::Stray {
+                (spacing * sparseness(&beam)).max(self.radius(beam.ray.at(from), Kind::Caustic));
+            // A small diffused photon beside the camera would show as a bright disc.
+            let least = if beam.kind == Kind::DiffusedCaustic {
                 self.radius(self.scene.camera.focus, beam.kind)
             } else {
                 0.0
@@ -199,13 +253,15 @@ impl<'a> Maps<'a> {
                 (0..).map(move |step| from + (f64::from(step) + f64::from(beam.shift)) * spacing);
             distances.take_while(move |&distance| distance < to).filter_map(move |distance| {
                 let position = beam.ray.at(distance);
-                let extinction = medium.extinction(position);
+                let extinction = medium.extinction(position, beam.ray.time);
                 (extinction > 0.0).then(|| Photon {
                     ball: self.ball(position, self.radius(position, beam.kind).max(least)),
-                    flux: (flux * extinction * beam.interior.transmittance(distance)).into(),
+                    flux: (beam.flux * spacing as f32 * beam.interior.transmittance(distance))
+                        .into(),
                     direction: beam.ray.direction.into(),
-                    matter: glam::Vec3::X * medium.anisotropy,
+                    matter: Vec3::new(extinction, beam.medium as f32, 0.0),
                     bounces: beam.bounces,
+                    group: beam.group,
                 })
             })
         };

@@ -1,28 +1,29 @@
-//! Photons as soft discs that face whoever looks for them.
+//! A photon map: a BVH of photons, each with the radius of its own kernel.
 
-use std::f32::consts::FRAC_2_PI;
+use std::f32::consts::{FRAC_2_PI, PI};
 
 use glam::{DVec3, Vec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
 use crate::optics::Rgb;
+use crate::render::light::Group;
 use crate::render::ray::Ray;
-use crate::render::scene::spheres;
-use crate::render::scene::spheres::Spheres;
+use crate::render::scene::spheres::{self, Spheres};
 
 /// The most photons to keep in a cube about as wide as their radius.
-const CROWD: u32 = 128;
+const MOST_IN_CUBE: u32 = 128;
 
 #[derive(Clone, Copy)]
 pub struct Photon {
     /// Its place and its radius.
     pub ball: [f32; 4],
-    /// On a surface, over the cosine at which it arrives.
+    /// On a surface, over the cosine at which it arrives. In smoke, times the metres of its beam.
     pub flux: Vec3,
     pub direction: Vec3,
-    /// On a surface its normal, and in smoke the anisotropy as x.
+    /// On a surface its normal, and in smoke the extinction and the medium's number.
     pub matter: Vec3,
     pub bounces: u32,
+    pub group: Group,
 }
 
 pub struct Tree {
@@ -47,30 +48,28 @@ impl Tree {
         Some(Self { spheres: spheres?, photons })
     }
 
-    /// The flux per m² of the photons that reach a point, each times its `weight`.
+    /// Visits the photons whose kernels hold a point, with the squares of their distances from it.
     #[inline]
-    pub fn at(&self, point: DVec3, weight: impl Fn(&Photon) -> Rgb) -> Rgb {
-        let (mut sum, near) = (Rgb::ZERO, point.as_vec3a());
+    pub fn around(&self, point: DVec3, mut visit: impl FnMut(&Photon, f32)) {
+        let near = point.as_vec3a();
         self.spheres.around(point, 0.0, |index| {
             let photon = &self.photons[index as usize];
-            sum += photon.light(near.distance_squared(photon.place())) * weight(photon);
+            visit(photon, near.distance_squared(photon.place()));
         });
-        sum
     }
 
-    /// The same of those that a ray passes before `limit` (Jarosz, Zwicker and Jensen 2008).
+    /// The same for those that a ray passes before `limit`.
     #[inline]
-    pub fn along(&self, ray: &Ray, limit: f64, weight: impl Fn(&Photon) -> Rgb) -> Rgb {
-        let (mut sum, origin) = (Rgb::ZERO, ray.origin.as_vec3a());
+    pub fn along(&self, ray: &Ray, limit: f64, mut visit: impl FnMut(&Photon, f32)) {
+        let origin = ray.origin.as_vec3a();
         self.spheres.along::<false>(ray, limit, |index| {
             let photon = &self.photons[index as usize];
             let offset = photon.place() - origin;
             if (0.0..limit as f32).contains(&offset.dot(ray.direction)) {
-                sum += photon.light(offset.cross(ray.direction).length_squared()) * weight(photon);
+                visit(photon, offset.cross(ray.direction).length_squared());
             }
             limit
         });
-        sum
     }
 }
 
@@ -87,20 +86,20 @@ fn thin(parts: &mut [Vec<Photon>]) {
             |hash: u32, word: i32| (hash.rotate_left(13) ^ word as u32).wrapping_mul(0x9E37_79B9);
         ([x, y, z].into_iter().fold(side, mix) >> (32 - bits)) as usize
     };
-    let mut crowds = vec![0u32; 1 << bits];
-    parts.iter().flatten().for_each(|photon| crowds[cube(photon)] += 1);
-    if crowds.iter().all(|&crowd| crowd <= CROWD) {
+    let mut counts = vec![0u32; 1 << bits];
+    parts.iter().flatten().for_each(|photon| counts[cube(photon)] += 1);
+    if counts.iter().all(|&count| count <= MOST_IN_CUBE) {
         return;
     }
-    let mut dues: Vec<u32> = crowds.iter().map(|crowd| crowd / 2).collect();
+    let mut dues: Vec<u32> = counts.iter().map(|count| count / 2).collect();
     for part in parts {
         part.retain_mut(|photon| {
             let cube = cube(photon);
-            let (crowd, due) = (crowds[cube].max(CROWD), &mut dues[cube]);
-            photon.flux *= crowd as f32 / CROWD as f32;
-            *due += CROWD;
-            let kept = *due >= crowd;
-            *due -= crowd * u32::from(kept);
+            let (count, due) = (counts[cube].max(MOST_IN_CUBE), &mut dues[cube]);
+            photon.flux *= count as f32 / MOST_IN_CUBE as f32;
+            *due += MOST_IN_CUBE;
+            let kept = *due >= count;
+            *due -= count * u32::from(kept);
             kept
         });
     }
@@ -114,9 +113,15 @@ impl Photon {
 
     /// Its flux, spread over a disc by Epanechnikov's kernel.
     #[inline]
-    fn light(&self, distance_squared: f32) -> Rgb {
+    pub fn over_disc(&self, distance_squared: f32) -> Rgb {
         let per_area = 1.0 / (self.ball[3] * self.ball[3]);
         Rgb::from(self.flux) * (FRAC_2_PI * per_area * (1.0 - distance_squared * per_area).max(0.0))
+    }
+
+    /// The same over a ball.
+    #[inline]
+    pub fn over_ball(&self, distance_squared: f32) -> Rgb {
+        self.over_disc(distance_squared) * (15.0 / (8.0 * PI) / FRAC_2_PI / self.ball[3])
     }
 }
 
@@ -132,12 +137,14 @@ mod tests {
             direction: Vec3::Z,
             matter: Vec3::Z,
             bounces: 1,
+            group: Group::NONE,
         };
         let lone = (1..=20).map(|step| photon(10.0 * step as f32));
         let tree = Tree::new(vec![vec![photon(0.5); 50_000], lone.collect()]).unwrap();
-        assert_eq!(tree.photons.len(), CROWD as usize + 20);
+        assert_eq!(tree.photons.len(), MOST_IN_CUBE as usize + 20);
         for (x, flux) in [(0.5, 50_000.0), (30.0, 1.0)] {
-            let found = tree.at(DVec3::new(x, 0.5, 0.5), |_| Rgb::ONE).x;
+            let mut found = 0.0;
+            tree.around(DVec3::new(x, 0.5, 0.5), |photon, at| found += photon.over_disc(at).x);
             assert!((found / (FRAC_2_PI * flux) - 1.0).abs() < 1e-4, "{found}");
         }
     }

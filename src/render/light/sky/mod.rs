@@ -1,14 +1,14 @@
 //! The sun and the sky at one time.
 
-pub mod atmosphere;
-pub mod daylight;
+mod atmosphere;
+mod daylight;
 
 use glam::Vec3A;
 
-use super::groups::Group;
-use super::share;
+use super::{Environment, LightSample};
 use crate::error::{Error, Result};
 use crate::optics::{Cone, Rgb, Scatter, mean};
+use crate::scene::material::Material;
 use crate::scene::picture::{self, Picture};
 use daylight::Daylight;
 
@@ -20,17 +20,29 @@ pub struct Sun {
     pub strength: Rgb,
 }
 
-#[derive(Default)]
 pub struct Sky {
     zenith: Rgb,
     horizon: Rgb,
     daylight: Option<Daylight>,
-    /// Its air then still dims the sun and distant things.
-    is_off: bool,
+    pub environment: Option<Environment>,
+    /// The directions that no opaque ground hides from the camera's side.
+    pub open: Cone,
+}
+
+impl Default for Sky {
+    fn default() -> Self {
+        Self {
+            zenith: Rgb::ZERO,
+            horizon: Rgb::ZERO,
+            daylight: None,
+            environment: None,
+            open: Cone::SPHERE,
+        }
+    }
 }
 
 /// There is no sun while it is switched off or has set.
-pub fn sun_and_sky(picture: &Picture, time: f64, group: &Group) -> Result<(Option<Sun>, Sky)> {
+pub fn sun_and_sky(picture: &Picture, time: f64) -> Result<(Option<Sun>, Sky)> {
     let mut sun = picture.sun.as_ref().map(|sun| Sun::new(sun, time)).transpose()?;
     let mut sky = Sky::default();
     if let Some(settings) = &picture.sky {
@@ -43,8 +55,13 @@ pub fn sun_and_sky(picture: &Picture, time: f64, group: &Group) -> Result<(Optio
             sky.daylight = Some(daylight);
         }
     }
-    sky.is_off = !group.has("sky");
-    Ok((sun.filter(|sun| group.has("sun") && sun.strength.max_element() > 1e-30), sky))
+    let is_opaque = |material: &Material| !matches!(material, Material::Glass { .. });
+    if picture.ground.as_ref().is_some_and(|ground| is_opaque(&ground.material))
+        && picture.camera.position.at(time).z >= 0.0
+    {
+        sky.open.versine = 1.0;
+    }
+    Ok((sun.filter(|sun| sun.strength.max_element() > 1e-30), sky))
 }
 
 impl Sun {
@@ -62,21 +79,26 @@ impl Sun {
         Ok(Self { disc, angle: settings.angle, strength })
     }
 
-    /// The share of the light that sampling the disc answers for, in a direction that scattering
-    /// picks with this pdf.
+    /// Of any direction in its disc. Infinite if that is a point.
     #[inline]
-    pub fn share_of_disc_sampling(&self, pdf: f32) -> f32 {
-        share(1.0, pdf * self.disc.solid_angle())
+    pub fn pdf(&self) -> f32 {
+        1.0 / self.disc.solid_angle()
     }
 
-    /// The rest: the radiance counted when a scattered ray happens to point at the sun.
     #[inline]
-    pub fn found_by_scattering(&self, direction: Vec3A, pdf: f32) -> Rgb {
-        if !self.disc.contains(direction) {
-            return Rgb::ZERO;
+    pub fn sample(&self, numbers: [f32; 2]) -> LightSample {
+        LightSample {
+            direction: self.disc.sample(numbers),
+            distance: f64::INFINITY,
+            light: self.strength,
+            pdf: self.pdf(),
+            fire_tint: None,
         }
-        let solid_angle = self.disc.solid_angle();
-        self.strength * (share(pdf * solid_angle, 1.0) / solid_angle)
+    }
+
+    #[inline]
+    pub fn radiance_and_pdf(&self, direction: Vec3A) -> Option<(Rgb, f32)> {
+        self.disc.contains(direction).then(|| (self.strength * self.pdf(), self.pdf()))
     }
 }
 
@@ -84,12 +106,16 @@ impl Sky {
     /// The horizon's colour has half faded 9° up, as haze does, and holds below the horizon.
     #[inline]
     pub fn radiance(&self, direction: Vec3A) -> Rgb {
-        if self.is_off {
-            return Rgb::ZERO;
-        }
         let low = 1.0 - direction.z.clamp(0.0, 1.0);
         let graded = self.zenith + (self.horizon - self.zenith) * (low * low * low * low);
         self.daylight.as_ref().map_or(graded, |daylight| graded + daylight.radiance(direction))
+    }
+
+    /// That and the dim parts of the environment: all that no shadow ray samples.
+    #[inline]
+    pub fn unsampled_radiance(&self, direction: Vec3A) -> Rgb {
+        let found = self.environment.as_ref().map(|light| light.radiance_and_pdf(direction));
+        self.radiance(direction) + found.filter(|&(_, pdf)| pdf == 0.0).unwrap_or_default().0
     }
 
     /// Of the channels, weighed by the cosine to the zenith.
@@ -101,16 +127,18 @@ impl Sky {
         (0..256).map(level).sum::<f32>() / 256.0
     }
 
-    /// What daylight's air lets through of a surface that the camera sees, and the light that it adds.
+    /// The transmittance of daylight's air before a surface that the camera sees, and the light that it adds.
     #[inline]
-    pub fn veil(&self, direction: Vec3A, distance: f64) -> Option<[Rgb; 2]> {
+    pub fn aerial_perspective(&self, direction: Vec3A, distance: f64) -> Option<[Rgb; 2]> {
         let through = (self.daylight.as_ref()?.extinction * -distance as f32).map(libm::expf);
         let level = direction.with_z(0.0).normalize_or(Vec3A::X);
         Some([through, (1.0 - through) * self.radiance(level)])
     }
 
     pub fn is_black(&self) -> bool {
-        self.is_off || (self.daylight.is_none() && self.zenith + self.horizon == Rgb::ZERO)
+        self.daylight.is_none()
+            && self.environment.is_none()
+            && self.zenith + self.horizon == Rgb::ZERO
     }
 
     #[inline]

@@ -1,13 +1,13 @@
-//! Cached firelight on surfaces: a few dozen point lights that stand in for flames and their smoke.
+//! Virtual point lights (VPLs), which stand in for flames and their lit smoke as surfaces see them.
 //!
 //! Photons find how much light leaves each region of the smoke in each direction, scattered light
 //! and self-shadowing included. Every pixel sums the same vpls, so the ground has no mottle.
 //! Close to a vpl a point is a poor stand-in for its region, and paths from the camera take
 //! over that share (after Kollig and Keller 2004).
 
-pub mod octahedral;
-pub mod photons;
-pub mod regions;
+mod exits;
+mod octahedral;
+mod regions;
 
 use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3A};
@@ -15,15 +15,14 @@ use glam::{DVec3, Vec3A};
 use crate::optics::{Cone, Rgb, mean};
 use crate::par;
 use crate::render::lanes::{Floats, LANES, Triples};
-use crate::render::light::flames::Flames;
-use crate::render::light::moments::Moments;
+use crate::render::light::{Flames, Moments};
 use crate::render::ray::Ray;
 use crate::render::scene::Scene;
 use crate::render::scene::point::SurfacePoint;
 use crate::render::scene::surfaces::Surfaces;
 use crate::render::transport::WAVE;
 use crate::simd::{self, wide};
-use octahedral::{Bearings, OctahedralMap};
+use octahedral::{Coordinates, OctahedralMap};
 use regions::Regions;
 
 const VPLS: usize = 64;
@@ -67,37 +66,37 @@ impl Vpls {
     pub fn new(scene: &Scene, flames: &Flames, photons: u32) -> Self {
         let waves = photons.div_ceil(JOBS * WAVE as u32);
         let numbers = |wave: u32| wave * WAVE as u32..(wave + 1) * WAVE as u32;
-        let scouts = par::map(waves.min(64) as usize, |wave| {
+        let pilot = par::map(waves.min(64) as usize, |wave| {
             let mut points = Vec::new();
-            photons::trace(scene, flames, numbers(wave as u32), |exit| {
+            exits::trace(scene, flames, numbers(wave as u32), |exit| {
                 points.push((exit.position, f64::from(mean(exit.flux))));
             });
             points
         });
-        let regions = Regions::new(scouts.concat(), VPLS);
+        let regions = Regions::new(pilot.concat(), VPLS);
 
         let nothing = vec![(Moments::default(), OctahedralMap::ZERO); regions.count];
         let jobs = par::map(JOBS as usize, |job| {
             let mut sums = nothing.clone();
             for wave in job as u32 * waves..(job as u32 + 1) * waves {
-                photons::trace(scene, flames, numbers(wave), |exit| {
-                    let (spread, map) = &mut sums[regions.find(exit.position)];
-                    spread.add(exit.position, mean(exit.flux).into());
+                exits::trace(scene, flames, numbers(wave), |exit| {
+                    let (moments, map) = &mut sums[regions.find(exit.position)];
+                    moments.add(exit.position, mean(exit.flux).into());
                     map.add(exit.direction, exit.flux);
                 });
             }
             sums
         });
-        let vpls = nothing.into_iter().enumerate().map(|(region, (mut spread, mut map))| {
+        let vpls = nothing.into_iter().enumerate().map(|(region, (mut moments, mut map))| {
             for sums in &jobs {
-                spread.merge(&sums[region].0);
+                moments.merge(&sums[region].0);
                 map.merge(&sums[region].1);
             }
-            let extent = spread.variance().map(f64::sqrt).as_vec3a();
+            let extent = moments.variance().map(f64::sqrt).as_vec3a();
             Vpl {
-                centre: spread.centre(),
+                centre: moments.centre(),
                 // Paths answer for all of a region that no photon left.
-                radius: if spread.weight > 0.0 { extent.length().max(1e-12) } else { f32::MAX },
+                radius: if moments.weight > 0.0 { extent.length().max(1e-12) } else { f32::MAX },
                 extent,
                 intensity: map.intensities(1.0 / (JOBS * waves * WAVE as u32) as f32),
             }
@@ -112,13 +111,13 @@ impl Vpls {
 
     /// Whether they leave no firelight at this point of a surface to paths.
     #[inline]
-    pub fn serve_fully(&self, surface: DVec3) -> bool {
+    pub fn cover_fully(&self, surface: DVec3) -> bool {
         (surface.cmplt(self.near[0]) | surface.cmpgt(self.near[1])).any()
     }
 
     /// The share left to paths, of the firelight that goes from a point of a medium to a surface.
     #[inline]
-    pub fn unserved(&self, medium: DVec3, surface: DVec3) -> f32 {
+    pub fn path_weight(&self, medium: DVec3, surface: DVec3) -> f32 {
         let vpl = &self.vpls[self.regions.find(medium)];
         1.0 - vpl.share(vpl.centre.distance(surface) as f32)
     }
@@ -133,7 +132,7 @@ impl Vpls {
         receivers: &[Receiver],
         shadow_rays: u32,
     ) -> Vec<[Rgb; 2]> {
-        let (mut totals, mut sights, mut stakes) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut totals, mut segments, mut estimates) = (Vec::new(), Vec::new(), Vec::new());
         let mut lights = [Rgb::ZERO; VPLS];
         for (index, receiver) in receivers.iter().enumerate() {
             wide!(simd => self.unshadowed(simd, receiver, &mut lights));
@@ -149,23 +148,25 @@ impl Vpls {
             let mut due = dither;
             for (vpl, light) in self.vpls.iter().zip(&lights) {
                 aim = Vec3A::new(-aim.y, aim.z, aim.x);
-                let chance = simd::min(light.element_sum() * per_light, 1.0);
-                due += chance;
+                let probability = simd::min(light.element_sum() * per_light, 1.0);
+                due += probability;
                 if due >= 1.0 {
                     due -= 1.0;
-                    sights.push(vpl.sight(point, aim));
-                    stakes.push((index, light / chance));
+                    segments.push(vpl.shadow_ray(point, aim));
+                    estimates.push((index, light / probability));
                 }
             }
         }
         let mut sums = vec![[Rgb::ZERO; 2]; receivers.len()];
-        for ((index, stake), blocked) in stakes.into_iter().zip(surfaces.obstructed(&sights)) {
+        for ((index, estimate), blocked) in
+            estimates.into_iter().zip(surfaces.obstructed(&segments))
+        {
             let [tried, hidden] = &mut sums[index];
-            *tried += stake;
-            *hidden += stake * f32::from(blocked);
+            *tried += estimate;
+            *hidden += estimate * f32::from(blocked);
         }
         for (sums, total) in sums.iter_mut().zip(totals) {
-            let share = sums[1] / sums[0].max(Rgb::splat(f32::MIN_POSITIVE));
+            let share = mean(sums[1]) / mean(sums[0]).max(f32::MIN_POSITIVE);
             *sums = [total * (1.0 - share), total * share];
         }
         sums
@@ -192,12 +193,12 @@ impl Vpls {
             let along = along.max(0.0).min(1.0);
             let gains = along * along * (along * -2.0 + 3.0) * Floats::load_array(simd, pdfs)
                 / (squared * distance);
-            let bearings = Bearings::new(Triples { x, y, z });
+            let coordinates = Coordinates::new(Triples { x, y, z });
             for (lane, (vpl, light)) in (0..LANES).zip(vpls.iter().zip(lights)) {
                 // On a vpl's centre the gain is NaN.
                 let shines = gains[lane] > 0.0;
                 *light = if shines {
-                    vpl.intensity.at(&bearings, lane) * gains[lane]
+                    vpl.intensity.at(&coordinates, lane) * gains[lane]
                 } else {
                     Rgb::ZERO
                 };
@@ -216,7 +217,7 @@ impl Vpl {
 
     /// A shadow ray toward the point of its region that is `aim` extents from the centre, and its limit.
     #[inline]
-    fn sight(&self, point: &SurfacePoint, aim: Vec3A) -> (Ray, f64) {
+    fn shadow_ray(&self, point: &SurfacePoint, aim: Vec3A) -> (Ray, f64) {
         let offset = (self.centre - point.position).as_vec3a();
         let target = offset + self.extent * aim;
         let target = if point.passes(target) == point.passes(offset) { target } else { offset };

@@ -18,12 +18,12 @@ const NODES: usize = SIDE * SIDE;
 pub struct OctahedralMap([Rgb; NODES]);
 
 /// Where sixteen directions lie in the map, as [`corners`] finds it for one.
-pub struct Bearings<S: Simd> {
+pub struct Coordinates<S: Simd> {
     node: Indices<S>,
     along: [Floats<S>; 2],
 }
 
-impl<S: Simd> Bearings<S> {
+impl<S: Simd> Coordinates<S> {
     #[inline(always)]
     pub fn new(Triples { x, y, z }: Triples<S>) -> Self {
         let length = x.abs() + y.abs() + z.abs();
@@ -73,8 +73,9 @@ impl OctahedralMap {
     }
 
     #[inline(always)]
-    pub fn at<S: Simd>(&self, bearings: &Bearings<S>, lane: usize) -> Rgb {
-        let (nodes, [x, y]) = (&self.0[bearings.node[lane] as usize..][..SIDE + 2], bearings.along);
+    pub fn at<S: Simd>(&self, coordinates: &Coordinates<S>, lane: usize) -> Rgb {
+        let (nodes, [x, y]) =
+            (&self.0[coordinates.node[lane] as usize..][..SIDE + 2], coordinates.along);
         let [lower, upper] = [0, SIDE].map(|at| nodes[at].lerp(nodes[at + 1], x[lane]));
         lower.lerp(upper, y[lane])
     }
@@ -123,7 +124,8 @@ mod tests {
         let axes = Vec3A::AXES.into_iter().flat_map(|axis| [axis, -axis]);
         let others = (0..500).map(|_| Cone::SPHERE.sample([random.unit(), random.unit()]));
         for direction in axes.chain(others) {
-            let found = wide!(simd => map.at(&Bearings::new(Triples::splat(simd, direction)), 5));
+            let found =
+                wide!(simd => map.at(&Coordinates::new(Triples::splat(simd, direction)), 5));
             let added = corners(direction).map(|(node, share)| map.0[node] * share);
             assert!(found.abs_diff_eq(added.iter().sum(), 1e-4), "{direction}");
         }

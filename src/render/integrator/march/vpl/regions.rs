@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::render::light::moments::Moments;
+use crate::render::light::Moments;
 
 /// A k-d tree.
 pub struct Regions {
@@ -23,19 +23,19 @@ enum Node {
 struct Leaf {
     node: usize,
     points: Vec<(DVec3, f64)>,
-    spread: Moments,
+    moments: Moments,
 }
 
 impl Leaf {
     fn new(node: usize, points: Vec<(DVec3, f64)>) -> Self {
-        let mut spread = Moments::default();
-        points.iter().for_each(|&(point, weight)| spread.add(point, weight));
-        Self { node, points, spread }
+        let mut moments = Moments::default();
+        points.iter().for_each(|&(point, weight)| moments.add(point, weight));
+        Self { node, points, moments }
     }
 
     /// The error of standing in for its points by one.
     fn error(&self) -> f64 {
-        self.spread.weight * self.spread.variance().element_sum()
+        self.moments.weight * self.moments.variance().element_sum()
     }
 }
 
@@ -46,9 +46,9 @@ impl Regions {
         for region in 1..count {
             let worse = |&a: &usize, &b: &usize| leaves[a].error().total_cmp(&leaves[b].error());
             let worst = (0..region).max_by(worse).unwrap_or_default();
-            let Leaf { node, points, spread } = &leaves[worst];
-            let axis = spread.variance().max_position();
-            let (at, below) = (spread.centre()[axis], nodes.len());
+            let Leaf { node, points, moments } = &leaves[worst];
+            let axis = moments.variance().max_position();
+            let (at, below) = (moments.centre()[axis], nodes.len());
             let (lower, upper) = points.iter().partition(|(point, _)| point[axis] < at);
             nodes[*node] = Node::Cut { axis, at, below };
             nodes.extend([Node::Region(worst), Node::Region(region)]);

@@ -1,0 +1,59 @@
+//! What the caches and the imported files hold for one frame.
+
+use std::sync::Arc;
+
+use glam::Vec3;
+
+use super::medium::Volume;
+use crate::frame::Points;
+use crate::geom::MeshTree;
+use crate::scene::material::Material;
+
+/// What one frame's files add to the picture.
+#[derive(Default)]
+pub struct Contents<'a> {
+    pub volumes: Vec<Volume<'a>>,
+    pub embers: Vec<Embers<'a>>,
+    pub trails: Vec<PhotonTrails<'a>>,
+    /// Particles that are drawn as spheres.
+    pub liquids: Vec<(&'a Points, &'a Material)>,
+    pub meshes: Vec<MovingMesh<'a>>,
+}
+
+/// Particles that shine as blackbodies.
+pub struct Embers<'a> {
+    pub points: &'a Points,
+    /// Multiplies their light.
+    pub brightness: f32,
+}
+
+/// Photons in flight.
+pub struct PhotonTrails<'a> {
+    pub points: &'a Points,
+    /// The radiance of a fresh, white one.
+    pub brightness: f32,
+    /// In metres.
+    pub trail: f32,
+}
+
+/// In world space. Its vertex colours multiply the material's.
+#[derive(Clone)]
+pub struct MovingMesh<'a> {
+    pub name: String,
+    pub tree: Arc<MeshTree>,
+    /// At each vertex, or empty.
+    pub velocity: &'a [Vec3],
+    pub material: &'a Material,
+}
+
+impl MovingMesh<'_> {
+    pub(super) fn is_drawn(&self) -> bool {
+        !self.tree.mesh.triangles.is_empty()
+    }
+}
+
+impl Contents<'_> {
+    pub(super) fn drawn_meshes(&self) -> impl Iterator<Item = &MovingMesh<'_>> {
+        self.meshes.iter().filter(|mesh| mesh.is_drawn())
+    }
+}

@@ -1,0 +1,233 @@
+//! The random walk from the lights, which makes both photon maps and virtual point lights.
+
+use glam::Vec3A;
+
+use crate::optics::{Lobe, Rgb, Scatter, filter_firelight, is_sharp};
+use crate::render::light::{Aim, Emission, Light};
+use crate::render::medium::{self, Medium, Probe};
+use crate::render::ray::Ray;
+use crate::render::sampler::Sampler;
+use crate::render::scene::Scene;
+use crate::render::scene::interior::Interior;
+use crate::render::scene::point::SurfacePoint;
+
+/// Grazing light is counted as if it came at this cosine, since it has no bound.
+pub const GRAZING: f32 = 0.02;
+/// The probability of the glossy lobe, on a surface that has a matte one too.
+const GLOSS_PROBABILITY: f32 = 0.125;
+
+pub struct Photon<State> {
+    pub state: State,
+    pub sampler: Sampler,
+    /// How many times it has scattered.
+    pub depth: u32,
+    /// Whether its last vertex was in a medium, as a flame's first is.
+    pub is_from_medium: bool,
+    pub throughput: Rgb,
+    pub interior: Interior,
+    emitted: Rgb,
+    fire_tint: Option<Rgb>,
+    /// As for a path from the camera.
+    mis_ratio: Rgb,
+}
+
+/// The lobes that a photon may take at a vertex. A phase function counts as broad.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Continuation {
+    All,
+    Sharp,
+    Broad,
+    Stop,
+}
+
+/// Records photons, and decides how far they are followed.
+pub trait Visitor {
+    type State: Default;
+
+    /// Sees each segment. It ends in a medium if it has `collided`.
+    fn segment(&mut self, photon: &mut Photon<Self::State>, probe: &Probe, collided: bool);
+
+    /// Sees each vertex, with its `surface` unless it is in a medium.
+    fn vertex(
+        &mut self,
+        photon: &mut Photon<Self::State>,
+        surface: Option<&SurfacePoint>,
+        incoming: Vec3A,
+    ) -> Continuation;
+
+    /// The throughput below which a photon plays Russian roulette, as it leaves by a broad lobe or
+    /// a sharp one. By default it keeps the flux that it has.
+    fn roulette_throughput(&mut self, photon: &mut Photon<Self::State>, _is_broad: bool) -> f32 {
+        photon.throughput.max_element()
+    }
+}
+
+/// Where the photons of a walk come from.
+pub struct Source<'a> {
+    pub light: Light<'a>,
+    pub aim: &'a Aim<'a>,
+    /// Whether each has a time of its own. If not, all leave in mid-exposure.
+    pub spans_exposure: bool,
+}
+
+/// Follows a photon for each sampler.
+pub fn walk<V: Visitor>(
+    scene: &Scene,
+    source: &Source,
+    samplers: impl Iterator<Item = Sampler>,
+    visitor: &mut V,
+) {
+    let emitted = samplers.filter_map(|sampler| Photon::emit(scene, source, sampler));
+    let (mut photons, mut probes): (Vec<Photon<V::State>>, Vec<_>) = emitted.unzip();
+    // The vertex that the light is for takes the last bounce.
+    for _ in 0..scene.bounces {
+        let hits = scene.surfaces.limit(&mut probes);
+        let flights = medium::fly(&scene.media, &mut probes);
+        let mut alive = 0;
+        for (index, (flight, hit)) in flights.iter().zip(hits).enumerate() {
+            let (photon, probe) = (&mut photons[index], &mut probes[index]);
+            flight.update_mis_ratio(&mut photon.mis_ratio);
+            visitor.segment(photon, probe, flight.collision.is_some());
+            photon.throughput *= photon.interior.transmittance(probe.limit);
+            let goes_on = match (flight.collision, hit) {
+                (Some(collision), _) => {
+                    photon.scatter_in_medium(&scene.media[collision.medium], probe, visitor)
+                }
+                (None, Some(hit)) => {
+                    let (point, colour) =
+                        photon.interior.meet(&scene.surfaces, &probe.ray, hit, &photon.sampler);
+                    let lobes = visitor.vertex(photon, Some(&point), probe.ray.direction);
+                    photon.emitted *= colour;
+                    photon.scatter_on_surface(&point, lobes, probe, visitor)
+                }
+                (None, None) => false,
+            };
+            if goes_on {
+                photons.swap(alive, index);
+                probes[alive] = probes[index];
+                alive += 1;
+            }
+        }
+        if alive == 0 {
+            break;
+        }
+        photons.truncate(alive);
+        probes.truncate(alive);
+    }
+}
+
+impl<State: Default> Photon<State> {
+    #[inline]
+    fn emit(scene: &Scene, source: &Source, mut sampler: Sampler) -> Option<(Self, Probe)> {
+        let time = if source.spans_exposure { sampler.camera_sample()[2] - 0.5 } else { 0.0 };
+        let Emission { ray, flux, fire_tint } =
+            source.light.emit(&scene.media, source.aim, time, &mut sampler)?;
+        let flight = if scene.media.is_empty() { 0.0 } else { sampler.light(0)[1] };
+        let probe = Probe::free(ray, [flight, sampler.unit()], sampler.key());
+        let photon = Self {
+            state: State::default(),
+            sampler,
+            depth: 0,
+            is_from_medium: fire_tint.is_some(),
+            throughput: Rgb::ONE,
+            interior: Interior::default(),
+            emitted: flux,
+            fire_tint,
+            mis_ratio: Rgb::ONE,
+        };
+        Some((photon, probe))
+    }
+
+    /// The flux that it stands for if it is the only one.
+    #[inline]
+    pub fn flux(&self) -> Rgb {
+        self.throughput
+            * match self.fire_tint {
+                Some(tint) => filter_firelight(self.emitted, tint * self.mis_ratio),
+                None => self.emitted * self.mis_ratio,
+            }
+    }
+
+    /// Samples the photon's next ray into `probe`. Returns whether it goes on.
+    #[inline]
+    fn scatter_in_medium(
+        &mut self,
+        medium: &Medium,
+        probe: &mut Probe,
+        visitor: &mut impl Visitor<State = State>,
+    ) -> bool {
+        if let Continuation::Sharp | Continuation::Stop =
+            visitor.vertex(self, None, probe.ray.direction)
+        {
+            return false;
+        }
+        let [u, turn, flight, roulette] = self.sampler.scattering(self.depth);
+        let phase = Scatter::Phase { forward: probe.ray.direction, anisotropy: medium.anisotropy };
+        let ray = Ray {
+            origin: probe.ray.at(probe.limit),
+            direction: phase.sample([u, turn]),
+            ..probe.ray
+        };
+        probe.redirect(ray, flight, self.sampler.key());
+        self.is_from_medium = true;
+        let threshold = visitor.roulette_throughput(self, true);
+        self.survive(medium.albedo, threshold, roulette)
+    }
+
+    /// The same on a surface.
+    #[inline]
+    fn scatter_on_surface(
+        &mut self,
+        point: &SurfacePoint,
+        lobes: Continuation,
+        probe: &mut Probe,
+        visitor: &mut impl Visitor<State = State>,
+    ) -> bool {
+        let (incoming, bsdf) = (probe.ray.direction, &point.bsdf);
+        let allows = |is_sharp: bool| {
+            lobes == Continuation::All
+                || lobes == if is_sharp { Continuation::Sharp } else { Continuation::Broad }
+        };
+        let gloss =
+            bsdf.gloss(point.outward, incoming).filter(|gloss| allows(is_sharp(gloss.alpha)));
+        let matte = bsdf.albedo != Rgb::ZERO && allows(false);
+        let [pick, choice] =
+            if gloss.is_some() { self.sampler.parts(self.depth) } else { [0.0; 2] };
+        let (lobe, probability) = match (gloss, matte) {
+            (None, false) => return false,
+            (Some(gloss), false) => (Lobe::Gloss(gloss), 1.0),
+            (Some(gloss), true) if pick < GLOSS_PROBABILITY => {
+                (Lobe::Gloss(gloss), GLOSS_PROBABILITY)
+            }
+            (gloss, true) => (
+                Lobe::Matte(point.matte(&probe.ray).0),
+                gloss.map_or(1.0, |_| 1.0 - GLOSS_PROBABILITY),
+            ),
+        };
+        let [u, turn, flight, roulette] = self.sampler.scattering(self.depth);
+        let Some(bounce) = lobe.sample([u, turn], choice) else { return false };
+        let (albedo, is_broad) = match lobe {
+            // A coat dims its base as the camera's side sees it.
+            Lobe::Matte(_) => (bsdf.matte(point.outward, -bounce.direction).1, true),
+            Lobe::Gloss(gloss) => (Rgb::ONE, !is_sharp(gloss.alpha)),
+        };
+        // The adjoint BSDF's correction for shading normals (Veach 1997, section 5.3).
+        let slant =
+            |direction: Vec3A| (direction.dot(point.outward) / direction.dot(point.normal)).abs();
+        let adjoint = (slant(incoming) / slant(bounce.direction)).min(1.0 / GRAZING);
+        self.interior.leave(point, bounce.direction);
+        probe.redirect(point.ray(bounce.direction), flight, self.sampler.key());
+        self.is_from_medium = false;
+        let threshold = visitor.roulette_throughput(self, is_broad);
+        self.survive(albedo * bounce.weight * (adjoint / probability), threshold, roulette)
+    }
+
+    #[inline]
+    fn survive(&mut self, weight: Rgb, threshold: f32, roulette: f32) -> bool {
+        self.throughput *= weight;
+        let survival = (self.throughput.max_element() / threshold).min(1.0);
+        self.throughput /= survival;
+        self.depth += 1;
+        roulette < survival && self.throughput.max_element() > 0.0
+    }
+}
