@@ -1,4 +1,4 @@
-//! How one point of a surface scatters light: a matte part, a glossy part, or both.
+//! How one point of a surface scatters light: a diffuse part, a glossy part, or both.
 
 use glam::Vec3A;
 
@@ -8,9 +8,9 @@ use super::spectrum::Rgb;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bsdf {
-    /// Of the matte part.
+    /// Of the diffuse part.
     pub albedo: Rgb,
-    /// The share of the matte part's light that leaves by the far side.
+    /// The share of the diffuse part's light that leaves by the far side.
     pub translucency: f32,
     /// The glossy part as it is met from outside, and its GGX alpha.
     pub gloss: Option<(Substance, f32)>,
@@ -19,7 +19,7 @@ pub struct Bsdf {
 /// One part of the scattering, as one ray meets it.
 #[derive(Clone, Copy)]
 pub enum Lobe {
-    Matte(Scatter),
+    Diffuse(Scatter),
     Gloss(Gloss),
 }
 
@@ -39,9 +39,9 @@ impl Bsdf {
     /// times that the other part is picked.
     #[inline]
     pub fn lobe(&self, outward: Vec3A, incoming: Vec3A, pick: f32) -> (Lobe, Rgb) {
-        let (scatter, albedo) = self.matte(outward, incoming);
+        let (scatter, albedo) = self.diffuse(outward, incoming);
         let Some(gloss) = self.gloss(outward, incoming) else {
-            return (Lobe::Matte(scatter), albedo);
+            return (Lobe::Diffuse(scatter), albedo);
         };
         // Quarters, so that any aligned four stratified picks split exactly.
         let chance = match albedo.max_element() {
@@ -52,13 +52,13 @@ impl Bsdf {
         if pick < chance {
             (Lobe::Gloss(gloss), Rgb::splat(1.0 / chance))
         } else {
-            (Lobe::Matte(scatter), albedo / (1.0 - chance))
+            (Lobe::Diffuse(scatter), albedo / (1.0 - chance))
         }
     }
 
-    /// The matte part and its albedo. Under a coat it gets the light that the coat lets in.
+    /// The diffuse part and its albedo. Under a coat it gets the light that the coat lets in.
     #[inline]
-    pub fn matte(&self, outward: Vec3A, incoming: Vec3A) -> (Scatter, Rgb) {
+    pub fn diffuse(&self, outward: Vec3A, incoming: Vec3A) -> (Scatter, Rgb) {
         let cosine = outward.dot(incoming);
         let normal = outward * -cosine.signum();
         let admitted = match self.gloss {
@@ -90,7 +90,7 @@ impl Lobe {
     #[inline]
     pub fn sample(&self, point: [f32; 2], choice: f32) -> Option<Bounce> {
         match self {
-            Self::Matte(scatter) => {
+            Self::Diffuse(scatter) => {
                 let direction = scatter.sample(point);
                 Some(Bounce { direction, weight: Rgb::ONE, pdf: scatter.pdf(direction) })
             }
@@ -103,7 +103,7 @@ impl Lobe {
     #[inline]
     pub fn eval(&self, direction: Vec3A) -> (Rgb, f32) {
         match self {
-            Self::Matte(scatter) => {
+            Self::Diffuse(scatter) => {
                 let pdf = scatter.pdf(direction);
                 (Rgb::splat(pdf), pdf)
             }

@@ -13,11 +13,11 @@ use crate::scene::render::{LayerKind, Method};
 
 /// Bytes for each 8³ block: of one channel with its mask, and of a 9³ brick with its cells' ranges.
 const BLOCK: f64 = 2112.0;
-const BRICK: f64 = 2980.0;
+const BRICK: f64 = 3044.0;
 /// Of a glowing block: two bricks of temperature, and the tables that sample it as a light.
 const GLOW: f64 = 2.0 * BRICK + 2300.0;
-/// Of the look-back of a block that flows, with the clear air that it sweeps, while it is copied
-/// once: if its voxels are those of the velocity, and if they are refined.
+/// Of the look-back of a block that flows, with the clear air that it sweeps,
+/// twice over while it is built: if its voxels are those of the velocity, and if they are refined.
 const FLOW: [f64; 2] = [2.0 * 1.5 * 125.0 * 32.0, 2.0 * 1.5 * 27.0 * 32.0];
 /// Of a point of a shadow map, whose bundles overlap by one ray in eight and are copied once.
 const SHADOW_POINT: f64 = 2.0 * 4.0 * 64.0 / 49.0;

@@ -62,7 +62,7 @@ impl Sampler {
 
     /// One number for the lobe of a BSDF, and one for reflection or refraction.
     #[inline]
-    pub fn parts(&mut self, depth: u32) -> [f32; 2] {
+    pub fn lobe(&mut self, depth: u32) -> [f32; 2] {
         let [part, choice, ..] = self.early(3 + STRATIFIED_DEPTH, depth);
         [part, choice]
     }
@@ -151,6 +151,14 @@ pub fn hammersley(index: u32, count: u32) -> Vec2 {
     let rows = count.next_power_of_two();
     let row = (u64::from(index.reverse_bits() ^ 0x5555_5555) * u64::from(rows)) >> 32;
     Vec2::new((index as f32 + 0.5) / count as f32, (row as f32 + 0.5) / rows as f32)
+}
+
+/// A point of the pixel for time slice `index`. Neither axis rises with the time, which would
+/// lengthen or shorten every streak.
+pub fn unsheared(index: u32, count: u32) -> Vec2 {
+    let x = hammersley(index, count).y;
+    let golden = 0.5 + 0.618_034 * (index as f32 - (count - 1) as f32 / 2.0);
+    Vec2::new(x, if count <= 4 { 1.0 - x } else { golden - golden.floor() })
 }
 
 /// The lens point and the time for a pixel's ray: a lattice, which the pixel's `shift` slides along.

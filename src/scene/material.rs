@@ -123,6 +123,11 @@ impl Material {
         Bsdf { albedo, translucency, gloss: substance.zip(self.alpha()) }
     }
 
+    /// Whether no light passes through it.
+    pub fn is_opaque(&self) -> bool {
+        !matches!(self, Self::Glass { .. } | Self::Cloth { .. })
+    }
+
     /// GGX's α, if it has a glossy part.
     #[inline]
     pub fn alpha(&self) -> Option<f32> {

@@ -3,12 +3,12 @@
 pub mod aside;
 mod bake;
 mod checkpoints;
+mod film_checkpoint;
 mod folder;
 mod lock;
 mod manifest;
 pub mod owner;
 mod receipt;
-mod samples;
 mod sealed;
 mod settings;
 mod stamp;
@@ -18,11 +18,11 @@ mod write;
 
 pub use bake::{Bake, Ending};
 pub use checkpoints::Checkpoints;
+pub use film_checkpoint::FilmCheckpoint;
 pub use folder::{Folder, Sequence};
 pub use lock::{Access, Lock};
 pub use manifest::Manifest;
 pub use receipt::{Freshness, Receipt};
-pub use samples::Samples;
 pub use settings::{Settings, digest};
 pub use stamp::hash_of;
 pub use task::Task;

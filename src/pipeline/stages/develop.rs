@@ -14,7 +14,7 @@ use crate::pipeline::shot::Shot;
 use crate::render::camera_pose;
 use crate::scene::develop::Format;
 use crate::scene::picture::Picture;
-use crate::store::{Lock, Samples, Sequence};
+use crate::store::{FilmCheckpoint, Lock, Sequence};
 
 /// The sequence of display images: PNG or JPEG.
 pub fn shown(shot: &Shot) -> Sequence<'static> {
@@ -41,7 +41,7 @@ pub struct Unsaved {
 pub enum Source {
     Render {
         is_noisy: bool,
-        samples: Samples,
+        samples: FilmCheckpoint,
     },
     /// The EXR is on disk already, with this digest, and only needs developing.
     Exr(String),

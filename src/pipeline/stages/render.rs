@@ -26,7 +26,7 @@ use crate::scene::picture::Picture;
 use crate::scene::picture_check;
 use crate::scene::render::Render;
 use crate::scene::value::Whole;
-use crate::store::{Access, Freshness, Lock, Samples, Sequence, aside};
+use crate::store::{Access, FilmCheckpoint, Freshness, Lock, Sequence, aside};
 
 pub struct Renderer<'a> {
     shot: &'a Shot,
@@ -179,7 +179,7 @@ impl<'a> Renderer<'a> {
             }
             _ => {}
         }
-        let samples = Samples::of(&records.render(frame, false));
+        let samples = FilmCheckpoint::of(&records.render(frame, false));
         if self.shot.force || !records.is_cache_verified(frame) {
             samples.remove();
         } else if samples.exist() {

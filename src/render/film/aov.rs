@@ -25,6 +25,8 @@ const RAYS: [u32; 2] = [4, 16];
 const FAR: f32 = 1e10;
 /// A volume has the depth and the motion of a pixel that it covers by this share.
 const COVERING: f32 = 0.25;
+/// The optical depth behind which nothing more of a medium counts.
+const OPAQUE: f32 = 16.0;
 
 #[derive(Clone, Default)]
 pub struct Aovs {
@@ -112,7 +114,7 @@ impl<'a> AovTracer<'a> {
         for medium in &self.scene.media {
             results
                 .iter_mut()
-                .zip(medium::marched(medium, &limited, f32::INFINITY))
+                .zip(medium::marched(medium, &limited, OPAQUE, medium.feature_size))
                 .for_each(|(visible, found)| visible.media.push(found));
         }
         // Overlapping media share what they hide by their optical depths.
@@ -200,12 +202,12 @@ impl<'a> AovTracer<'a> {
         }
         let Some(hit) = hit else {
             // Denoisers take the sky's own colour for its albedo.
-            let sky: Rgb = self.scene.lights.backdrop(ray.direction).iter().sum();
+            let sky = self.scene.lights.visible_sky(ray.direction);
             return aovs.albedo +=
                 sky / (sky + self.scene.lights.daylight + f32::MIN_POSITIVE) * clear;
         };
         let point = self.scene.surfaces.point(ray, *hit, D_LINE);
-        let matte = point.matte(ray).1;
+        let matte = point.diffuse(ray).1;
         aovs.albedo +=
             if matte == Rgb::ZERO && point.bsdf.gloss.is_some() { Rgb::ONE } else { matte } * clear;
         aovs.normal += point.outward * if point.outside { clear } else { -clear };

@@ -167,7 +167,7 @@ fn showing(scene: &Scene, embers: &Embers, bright: &[(usize, f32)]) -> Vec<usize
     }
     let least = bright.iter().map(|ember| ember.1).fold(1.0, f32::min);
     let through =
-        medium::transmittance_down_to(libm::logf(EMERGING / least), &scene.media, &segments);
+        medium::transmittance_down_to(libm::logf(EMERGING / least), 2.0, &scene.media, &segments);
     let dimmed = owners.into_iter().zip(through);
     let showing = dimmed.filter(|((_, least), through)| EMERGING * through.max_element() > *least);
     let mut showing: Vec<usize> = showing.map(|((index, _), _)| index).collect();

@@ -2,7 +2,7 @@
 //!
 //! The scene is rendered again with nothing but the stand-ins, which is what the plate shows.
 //! Where the effect darkens a catcher, alpha takes that share of the plate away; what light is then
-//! missing is added. So the effect over that second picture is the first.
+//! missing is added. Compositing the effect over the stand-ins' render thus gives the full render.
 
 use glam::Vec3;
 

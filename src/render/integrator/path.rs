@@ -1,6 +1,8 @@
 //! The `path` method: an unbiased volumetric path tracer, and the reference for the others.
 
-use crate::render::transport::{Integrator, LightWeights, Lobes, Path, RaySegment, Term, Wave};
+use crate::render::transport::{
+    Integrator, LightWeights, Lobes, Path, RaySegment, Term, WavefrontState,
+};
 
 #[derive(Clone, Copy)]
 pub struct PathTracer;
@@ -11,16 +13,16 @@ impl Integrator for PathTracer {
     #[inline(always)]
     fn advance(
         &mut self,
-        wave: &mut Wave,
+        wave: &mut WavefrontState,
         path: &mut Path,
         (): &mut (),
         segment: RaySegment,
     ) -> bool {
         let (scene, all) = (wave.scene, &LightWeights::ALL);
 
-        // Add the light that the ray itself finds.
+        // The wavefront has traced the ray. Add the light that it finds, and pick one lobe at its end.
         wave.add_crossed_lamps(path, &segment, all);
-        let Some(vertex) = wave.intersect(path, &segment, Lobes::All) else {
+        let Some(vertex) = wave.make_vertex(path, &segment, Lobes::All) else {
             wave.add_escaped(path, &segment, all);
             return false;
         };
@@ -33,12 +35,12 @@ impl Integrator for PathTracer {
         }
 
         // Sample direct lighting, unless the BSDF is a delta distribution.
-        if !vertex.is_smooth() {
-            path.guide = scene.lights.guide(vertex.position).filter(|_| vertex.is_matte());
+        if !vertex.is_delta() {
+            path.guide = scene.lights.guide(vertex.position).filter(|_| vertex.is_diffuse());
             wave.sample_lights(path, &vertex, all, path.term(Term::Direct));
         }
 
-        // Sample the BSDF or the phase function for the next ray.
-        path.scatter(&vertex, segment.probe)
+        // Play Russian roulette, and sample the BSDF or the phase function for the next ray.
+        path.scatter(&vertex, segment.tracked)
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::par;
-use crate::render::film::pixel::{EMISSION, GROUPS, index_in_tile};
+use crate::render::film::pixel::{CATCHER_COVERAGE, CLEAR, EMISSION, GROUPS, index_in_tile};
 use crate::render::film::{Film, TILE};
 use crate::render::sampler::Sampler;
 use crate::render::scene::Scene;
@@ -111,6 +111,14 @@ impl Tile {
                     level(sums.iter().copied()),
                 );
                 let error = (earlier - later) / (earlier + later + floor * after).max(1e-300);
+                // Over a plate alpha counts too. A catcher keeps all its samples, since its noise
+                // must cancel against that of the stand-ins' render.
+                let alpha_error =
+                    (means[CLEAR].as_dvec3() * before - sums[CLEAR]).max_element().abs() / after;
+                let error = match means[CATCHER_COVERAGE].max(sums[CATCHER_COVERAGE].as_vec3()) {
+                    Vec3::ZERO => error.abs().max(alpha_error * f64::from(scene.is_over_plate)),
+                    _ => f64::INFINITY,
+                };
                 let [count, sum] = &mut errors[u16::trailing_zeros(bit(pixel)) as usize];
                 (*count, *sum) = (*count + 1.0, *sum + error * error);
             }

@@ -104,7 +104,7 @@ impl AreaLight {
                 distance,
                 light,
                 pdf: 1.0 / cone.solid_angle(),
-                fire_tint: None,
+                fire_filter: None,
             });
         }
         let (point, normal) = self.point(numbers);
@@ -117,7 +117,7 @@ impl AreaLight {
             distance: distance * (1.0 - SHORT),
             light,
             pdf: spread / cosine.abs(),
-            fire_tint: None,
+            fire_filter: None,
         })
     }
 

@@ -113,7 +113,7 @@ impl Environment {
             distance: f64::INFINITY,
             light: self.radiance(point) / pdf,
             pdf,
-            fire_tint: None,
+            fire_filter: None,
         })
     }
 

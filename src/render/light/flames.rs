@@ -13,12 +13,12 @@ use super::{LightSample, Moments};
 use crate::math::random::Random;
 use crate::optics::{BLACKBODY, Cone, Guide, Rgb, mean};
 use crate::par;
-use crate::render::medium::{self, Brick, Collision, Flow, Medium, Probe, voxel_number};
+use crate::render::medium::{self, Brick, Collision, Flow, Medium, TrackedRay, voxel_number};
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
 
 /// The rays that measure how much escapes from a cell, at least and at most.
-const ESCAPE_RAYS: [usize; 2] = [2, 16];
+const ESCAPE_RAYS: [usize; 2] = [1, 16];
 /// A fire of more bricks than this has fewer rays in proportion. Its cells are then so alike that
 /// those of a brick make up for it by pooling theirs.
 const FULLY_MEASURED_BRICKS: usize = 2048;
@@ -33,8 +33,14 @@ const GUIDED_SHARES: [f32; 2] = [0.5, 0.02];
 /// Equal parts of the exposure, in each of which a flowing flame has a distribution of its own.
 const TIME_BINS: usize = 8;
 
-/// Ends each probe at the nearest surface.
-pub type Occluders<'a> = &'a (dyn Fn(&mut [Probe]) + Sync);
+/// What keeps firelight from the camera.
+#[derive(Clone, Copy)]
+pub struct Occluders<'a> {
+    /// Ends each ray at the nearest surface.
+    pub limit: &'a (dyn Fn(&mut [TrackedRay]) + Sync),
+    /// Nothing below this height, in metres, can be seen or light anything that can.
+    pub floor: f64,
+}
 
 pub struct Flames {
     /// One for each medium that glows.
@@ -71,7 +77,7 @@ pub struct FlamePoint {
     pub source: Rgb,
     /// Per metre at 550 nm, and each channel's over that.
     pub extinction: f32,
-    pub tint: Rgb,
+    pub extinction_ratio: Rgb,
     /// Of sampling it, per m³.
     pub pdf: f32,
 }
@@ -135,7 +141,7 @@ impl Flames {
 
     /// The point of a collision at a position and a time, unless it is dark.
     #[inline]
-    pub fn at(
+    pub fn at_collision(
         &self,
         media: &[Medium],
         collision: Collision,
@@ -167,7 +173,7 @@ impl Flames {
             position,
             source,
             extinction: medium.bricks.at(rest),
-            tint: medium.tint,
+            extinction_ratio: medium.extinction_ratio,
             pdf,
         })
     }
@@ -191,7 +197,7 @@ impl FlamePoint {
             distance,
             light: self.source / pdf,
             pdf,
-            fire_tint: Some(self.tint),
+            fire_filter: Some(self.extinction_ratio),
         })
     }
 }
@@ -205,14 +211,22 @@ impl Flame {
     ) -> Option<Self> {
         let medium = &media[index];
         let glow = medium.glow.as_ref()?;
+        // How far a cell's smoke may rise above the cell's centre.
+        let reach =
+            2.0 + medium.flow.as_ref().map_or(0.0, |flow| f64::from(flow.longest_streak()) / 2.0);
+        let headroom = reach * medium.to_world.matrix3.row(2).abs().element_sum()
+            + medium.travel.z.abs() / 2.0;
         let mut bricks: Vec<[Cell<64>; 8]> = par::map(glow.blocks.len(), |hot| {
             let (block, kelvin) = (glow.blocks[hot], &glow.bricks[hot + 1]);
             let brightness =
                 kelvin.map(|kelvin| mean(glow.emissivity * BLACKBODY.radiance(kelvin)).max(0.0));
             std::array::from_fn(|cell| {
-                let corner = octant(cell) * 4;
-                Cell::new(block.as_ivec3() * 8 + corner, |voxel| {
+                let (corner, first) = (octant(cell) * 4, block.as_ivec3() * 8);
+                let top = medium.to_world.transform_point3((first + corner).as_dvec3() + 2.0).z
+                    + headroom;
+                Cell::new(first + corner, |voxel| {
                     voxel_power(corner + voxel, medium.bricks.brick(block), &brightness)
+                        * f64::from(top > occluders.floor)
                 })
             })
         });
@@ -303,7 +317,7 @@ fn weigh_by_escape(
     occluders: Occluders,
     count: usize,
 ) {
-    let mut probes = Vec::with_capacity(8 * count);
+    let mut tracked_rays = Vec::with_capacity(8 * count);
     for cell in cells.iter().filter(|cell| cell.weight > 0.0) {
         let key = Random::keyed(&cell.corner.to_array().map(|axis| axis as u64)).bits();
         for index in 0..count as u32 {
@@ -312,14 +326,14 @@ fn weigh_by_escape(
             let origin =
                 medium.to_world.transform_point3(cell.sample(pick, Vec3A::splat(0.5)).1.as_dvec3());
             let ray = Ray::new(origin, Cone::SPHERE.sample([u, turn]));
-            probes.push(Probe::shadow(ray, f64::INFINITY, sampler.key()));
+            tracked_rays.push(TrackedRay::shadow(ray, f64::INFINITY, sampler.key()));
         }
     }
-    occluders(&mut probes);
+    (occluders.limit)(&mut tracked_rays);
     let nearby = NEARBY * medium.voxel;
     let reaches: Vec<f32> =
-        probes.iter().map(|probe| (probe.limit / nearby).min(1.0) as f32).collect();
-    let through = medium::transmittance(media, &mut probes, medium::FLAME_ROULETTE);
+        tracked_rays.iter().map(|tracked| (tracked.limit / nearby).min(1.0) as f32).collect();
+    let through = medium::transmittance(media, &mut tracked_rays, medium::FLAME_ROULETTE);
     let escapes: Vec<f32> = (through.iter().zip(reaches))
         .map(|(through, reach)| through.max_element() * reach * reach)
         .collect();

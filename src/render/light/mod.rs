@@ -21,7 +21,7 @@ use super::sampler::Sampler;
 use crate::optics::{Cone, Rgb};
 pub use area::AreaLight;
 pub use environment::Environment;
-pub use flames::Flames;
+pub use flames::{Flames, Occluders};
 pub use groups::{Group, Groups};
 pub use guiding::Cloth;
 pub use moments::Moments;
@@ -54,8 +54,9 @@ pub struct LightSample {
     pub light: Rgb,
     /// Per steradian. Infinite for a light of no size.
     pub pdf: f32,
-    /// For firelight, a factor that is left to [`crate::optics::filter_firelight`].
-    pub fire_tint: Option<Rgb>,
+    /// For firelight, its medium's extinction ratio, which is applied later by
+    /// [`crate::optics::filter_firelight`].
+    pub fire_filter: Option<Rgb>,
 }
 
 /// A ray that leaves a light.
@@ -64,11 +65,11 @@ pub struct Emission {
     /// The flux that it stands for if it is the only one.
     pub flux: Rgb,
     /// As in a [`LightSample`].
-    pub fire_tint: Option<Rgb>,
+    pub fire_filter: Option<Rgb>,
 }
 
 /// Where a light sends its photons.
-pub enum Aim<'a> {
+pub enum EmissionGuide<'a> {
     /// By its own distribution. A light at infinity then sends none.
     Anywhere,
     At(&'a Targets),
@@ -177,13 +178,13 @@ impl Light<'_> {
         intensity / (centre.distance_squared(position) + radius * radius).max(1e-12) as f32
     }
 
-    pub fn aim_at(self, targets: &Targets) -> Aim<'_> {
-        let Self::Point(light) = self else { return Aim::At(targets) };
+    pub fn aim_at(self, targets: &Targets) -> EmissionGuide<'_> {
+        let Self::Point(light) = self else { return EmissionGuide::At(targets) };
         let cones = targets.cones(light.position, light.radius);
         if cones.solid_angle() < light.beam.solid_angle() {
-            Aim::Cones(cones)
+            EmissionGuide::Cones(cones)
         } else {
-            Aim::Anywhere
+            EmissionGuide::Anywhere
         }
     }
 
@@ -192,21 +193,21 @@ impl Light<'_> {
     pub fn emit(
         self,
         media: &[Medium],
-        aim: &Aim,
+        aim: &EmissionGuide,
         time: f32,
         sampler: &mut Sampler,
     ) -> Option<Emission> {
         let [u, turn, s, t] = sampler.camera();
         let direction_from = |origin: DVec3, own: Cone| match aim {
-            Aim::Anywhere => Some((own.sample([u, turn]), 1.0 / own.solid_angle())),
-            Aim::At(targets) => targets.cones(origin, 0.0).sample([u, turn]),
-            Aim::Cones(cones) => cones.sample([u, turn]),
+            EmissionGuide::Anywhere => Some((own.sample([u, turn]), 1.0 / own.solid_angle())),
+            EmissionGuide::At(targets) => targets.cones(origin, 0.0).sample([u, turn]),
+            EmissionGuide::Cones(cones) => cones.sample([u, turn]),
         };
         let from_infinity = |toward: Vec3A, light: Rgb| {
-            let Aim::At(targets) = aim else { return None };
+            let EmissionGuide::At(targets) = aim else { return None };
             targets.parallel(-toward, [u, turn]).map(|(ray, pdf)| (ray, light / pdf))
         };
-        let mut fire_tint = None;
+        let mut fire_filter = None;
         let (ray, flux) = match self {
             Self::Sun(sun) => from_infinity(sun.disc.sample([s, t]), sun.strength)?,
             Self::Sky(sky) => {
@@ -225,7 +226,7 @@ impl Light<'_> {
             Self::Area(light) => {
                 let (point, normal) = light.point([s, t, sampler.light(0)[0]]);
                 let (direction, pdf) = match aim {
-                    Aim::Anywhere => light.sample_direction(normal.as_vec3a(), [u, turn]),
+                    EmissionGuide::Anywhere => light.sample_direction(normal.as_vec3a(), [u, turn]),
                     _ => direction_from(point, Cone::SPHERE)?,
                 };
                 let cosine = direction.dot(normal.as_vec3a());
@@ -237,12 +238,12 @@ impl Light<'_> {
                 let (pick, place) = sampler.flame_near(s);
                 let point = flames.sample(media, time, pick, place)?;
                 let (direction, pdf) = direction_from(point.position, Cone::SPHERE)?;
-                fire_tint = Some(point.tint);
+                fire_filter = Some(point.extinction_ratio);
                 let flux = point.source * (point.extinction / (point.pdf * pdf));
                 (Ray::new(point.position, direction), flux)
             }
         };
         let ray = Ray { time, ..ray };
-        (flux.is_finite() && flux != Rgb::ZERO).then_some(Emission { ray, flux, fire_tint })
+        (flux.is_finite() && flux != Rgb::ZERO).then_some(Emission { ray, flux, fire_filter })
     }
 }

@@ -63,7 +63,7 @@ impl PointLight {
                 distance,
                 light,
                 pdf: f32::INFINITY,
-                fire_tint: None,
+                fire_filter: None,
             }
         } else {
             let direction = cone.sample(point);
@@ -72,7 +72,7 @@ impl PointLight {
                 distance: distance * f64::from(direction.dot(cone.axis)),
                 light: self.radiance(direction) * cone.solid_angle(),
                 pdf: 1.0 / cone.solid_angle(),
-                fire_tint: None,
+                fire_filter: None,
             }
         };
         (sample.light != Rgb::ZERO).then_some(sample)

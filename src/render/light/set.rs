@@ -170,13 +170,18 @@ impl Lights {
             .or_else(|| self.flames.as_ref()?.guide(position, self.daylight))
     }
 
-    /// What the camera sees where nothing is in the way: of the sky, and of the sun's disc.
+    /// What the camera sees of the sky and the environment where nothing is in the way.
     #[inline]
-    pub fn backdrop(&self, direction: Vec3A) -> [Rgb; 2] {
+    pub fn visible_sky(&self, direction: Vec3A) -> Rgb {
         let environment = self.sky.environment.as_ref();
-        let panorama = environment.map_or(Rgb::ZERO, |light| light.radiance_and_pdf(direction).0);
+        self.sky.radiance(direction)
+            + environment.map_or(Rgb::ZERO, |light| light.radiance_and_pdf(direction).0)
+    }
+
+    /// The same of the sun, whose disc shows only in a daylight sky.
+    #[inline]
+    pub fn visible_sun(&self, direction: Vec3A) -> Rgb {
         let sun = self.sun.as_ref().filter(|_| self.sky.is_daylight());
-        let disc = sun.and_then(|sun| sun.radiance_and_pdf(direction));
-        [self.sky.radiance(direction) + panorama, disc.unwrap_or_default().0]
+        sun.and_then(|sun| sun.radiance_and_pdf(direction)).unwrap_or_default().0
     }
 }

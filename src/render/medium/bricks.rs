@@ -4,7 +4,7 @@
 //! leaves it. Each 4³ eighth of a brick, a cell, knows its minorant and majorant: its
 //! least and greatest value.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{i32x16, mask32x16, prelude::*};
 use glam::{DVec3, IVec3, UVec3, Vec3A};
 use rayon::prelude::*;
 
@@ -20,6 +20,8 @@ use crate::simd;
 pub const SIDE: usize = 9;
 pub const VALUES: usize = SIDE * SIDE * SIDE;
 
+/// Rays cross a brick in one step if its values differ by less than this optical depth across it.
+const THIN_BRICK: f32 = 0.15;
 /// The greatest coordinate in a brick.
 const BRICK_END: f32 = 8f32.next_down();
 
@@ -37,17 +39,20 @@ pub struct Bricks {
     pub table: BlockTable,
     values: Vec<Brick>,
     ranges: Vec<[[f32; 2]; 8]>,
+    /// The same for tracking. A thin brick has its whole range in each cell, and negates the minorant.
+    tracking_ranges: Vec<[[f32; 2]; 8]>,
 }
 
 impl Bricks {
-    /// The active values times `scale`, held between 0 and `most`. `None` if all are 0.
-    pub fn new(grid: &Grid, scale: f32, most: f32) -> Result<Option<Self>> {
+    /// The active values times `scale`, held between 0 and `most`. `None` if all are 0. `voxel`
+    /// is in metres if they are extinctions.
+    pub fn new(grid: &Grid, scale: f32, most: f32, voxel: Option<f32>) -> Result<Option<Self>> {
         let Some(layout) = (if scale > 0.0 { Layout::new(grid)? } else { None }) else {
             return Ok(None);
         };
         let mut values = vec![[0.0; VALUES]; EMPTY_ENTRIES as usize];
-        values.par_extend(layout.recipes.par_iter().map(|recipe| {
-            let mut brick = fill(grid, recipe);
+        values.par_extend(layout.neighbourhoods.par_iter().map(|neighbourhood| {
+            let mut brick = fill(grid, neighbourhood);
             for value in &mut brick {
                 *value = simd::min(simd::max(*value * scale, 0.0), most);
             }
@@ -55,6 +60,16 @@ impl Bricks {
         }));
         let ranges: Vec<_> = values.par_iter().map(cell_ranges).collect();
 
+        let merged = |cells: &[[f32; 2]; 8]| {
+            let [least, greatest] =
+                cells.iter().fold([f32::MAX, 0.0], |a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+            Some(if (greatest - least) * 8.0 * voxel? < THIN_BRICK {
+                [[-least.abs(), greatest]; 8]
+            } else {
+                cells.map(|[least, greatest]| [least.abs(), greatest])
+            })
+        };
+        let tracking_ranges = ranges.par_iter().filter_map(merged).collect();
         let Layout { origin, size, table, .. } = layout;
         let filled_blocks = table.iter().filter(|&&brick| brick != 0).count();
         Ok(Some(Self {
@@ -65,6 +80,7 @@ impl Bricks {
             table: BlockTable::new(size, table),
             values,
             ranges,
+            tracking_ranges,
         }))
     }
 
@@ -92,6 +108,12 @@ impl Bricks {
         &self.values[self.table.entry(block) as usize]
     }
 
+    /// Whether the box with these corners touches any block that is not empty.
+    pub fn any_within(&self, [low, high]: [Vec3A; 2]) -> bool {
+        let [low, high] = [low, high].map(|corner| self.table.block_at(corner).0.as_ivec3());
+        coords_within(low, high).any(|block| self.table.entry(block.as_uvec3()) >= EMPTY_ENTRIES)
+    }
+
     /// No value in the box with these corners is greater.
     pub fn greatest_within(&self, [low, high]: [DVec3; 2]) -> f32 {
         // A brick holds its upper faces too, so a box that ends on one needs no further brick.
@@ -103,15 +125,27 @@ impl Bricks {
         ranges.fold(0.0, |most, range| range[1].max(most))
     }
 
-    /// The least and greatest values in each point's cell.
+    /// The greatest value in each point's cell.
     #[inline(always)]
-    pub fn ranges<S: Simd>(&self, places: &Places<S>) -> (Floats<S>, Floats<S>) {
-        let Triples { x, y, z } = places.within;
-        let [x, y, z] =
-            [lanes::split(x * 0.25).0, lanes::split(y * 0.25).0, lanes::split(z * 0.25).0];
-        let cell = (places.brick << 3) + (x << 2) + (y << 1) + z;
-        lanes::gather_pairs(self.ranges.as_flattened().as_flattened(), cell << 1)
+    pub fn majorants<S: Simd>(&self, places: &Places<S>) -> Floats<S> {
+        gather_ranges(&self.ranges, places).1
     }
+
+    /// The minorant and the majorant at each point, and whether they hold for all of its brick rather
+    /// than for its cell.
+    #[inline(always)]
+    pub fn bounds_at<S: Simd>(&self, places: &Places<S>) -> (Floats<S>, Floats<S>, mask32x16<S>) {
+        let (least, greatest) = gather_ranges(&self.tracking_ranges, places);
+        (least.abs(), greatest, least.bitcast::<i32x16<S>>().simd_lt(0))
+    }
+}
+
+#[inline(always)]
+fn gather_ranges<S: Simd>(ranges: &[[[f32; 2]; 8]], places: &Places<S>) -> (Floats<S>, Floats<S>) {
+    let Triples { x, y, z } = places.within;
+    let [x, y, z] = [lanes::split(x * 0.25).0, lanes::split(y * 0.25).0, lanes::split(z * 0.25).0];
+    let cell = (places.brick << 3) + (x << 2) + (y << 1) + z;
+    lanes::gather_pairs(ranges.as_flattened().as_flattened(), cell << 1)
 }
 
 /// Where a voxel, from 0 to 8 along each axis, lies in a brick.
@@ -133,14 +167,14 @@ pub fn interpolate(brick: &Brick, within: Vec3A) -> f32 {
     near + (far - near) * along.z
 }
 
-fn fill(grid: &Grid, recipe: &[Source; 8]) -> Brick {
+fn fill(grid: &Grid, neighbourhood: &[Source; 8]) -> Brick {
     let mut brick = [0.0; VALUES];
     for (index, row) in brick.as_chunks_mut::<SIDE>().0.iter_mut().enumerate() {
         let (x, y) = (index / SIDE, index % SIDE);
         let (source, start) = (x / 8 * 4 + y / 8 * 2, x % 8 * 64 + y % 8 * 8);
         let (own, next) = row.split_at_mut(8);
-        copy_row(grid, recipe[source], start, own);
-        copy_row(grid, recipe[source + 1], start, next);
+        copy_row(grid, neighbourhood[source], start, own);
+        copy_row(grid, neighbourhood[source + 1], start, next);
     }
     brick
 }

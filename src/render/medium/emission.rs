@@ -37,7 +37,7 @@ pub fn emission_grid(volume: &Volume, time: f64) -> Result<Grid> {
         ],
         ..Grid::empty(1)
     };
-    let gain = match (&medium, Bricks::new(&grid, 1.0, f32::MAX)?) {
+    let gain = match (&medium, Bricks::new(&grid, 1.0, f32::MAX, None)?) {
         (Some(medium), Some(interpolated)) => escape_ratio(medium, &interpolated),
         _ => 1.0,
     };
@@ -53,7 +53,7 @@ pub fn emission_grid(volume: &Volume, time: f64) -> Result<Grid> {
 fn source(medium: &Medium, point: Vec3A) -> Option<Rgb> {
     let glow = medium.glow.as_ref()?;
     let (brick, within) = glow.locate(&medium.bricks, point)?;
-    Some(filter_firelight(glow.source(brick, within), medium.tint))
+    Some(filter_firelight(glow.source(brick, within), medium.extinction_ratio))
 }
 
 /// The coordinates, colours and active voxels of each block that may glow, in a topology's order.

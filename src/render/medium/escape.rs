@@ -14,9 +14,9 @@ use crate::simd::wide;
 
 /// Orthographic views from so many directions, each of so many rays across and down.
 const DIRECTIONS: usize = 34;
-const RAYS: usize = 48;
+const RAYS: usize = 40;
 /// In voxels of the coarser medium.
-const STEP: f64 = 1.0 / 3.0;
+const STEP: f64 = 0.5;
 /// The optical depth at which a ray stops. Fire within may be 10⁴ times as bright as its skin.
 const OPAQUE: f32 = 14.0;
 

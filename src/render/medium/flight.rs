@@ -17,7 +17,7 @@ pub const FLAME_ROULETTE: f32 = 6.0;
 
 /// A ray to be tracked.
 #[derive(Clone, Copy)]
-pub struct Probe {
+pub struct TrackedRay {
     pub ray: Ray,
     /// In metres.
     pub limit: f64,
@@ -29,7 +29,7 @@ pub struct Probe {
     pub key: u64,
 }
 
-impl Probe {
+impl TrackedRay {
     /// One for [`fly`], from numbers in [0, 1) for the distance and for the channel.
     #[inline]
     pub fn free(ray: Ray, [flight, channel]: [f32; 2], key: u64) -> Self {
@@ -61,7 +61,7 @@ pub struct Collision {
 #[derive(Clone, Copy)]
 pub struct Flight {
     pub collision: Option<Collision>,
-    /// The spectral MIS ratio: each channel's pdf of this flight, over that of the probe's own.
+    /// The spectral MIS ratio: each channel's pdf of this flight, over that of the ray's own.
     pub mis_ratio: Rgb,
 }
 
@@ -82,25 +82,26 @@ fn optical_depth(uniform: f32) -> f32 {
     -libm::logf(1.0 - uniform)
 }
 
-/// Flies each probe to its first collision, and shortens its limit to there.
-pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
-    let mut flights = vec![Flight { collision: None, mis_ratio: Rgb::ONE }; probes.len()];
+/// Flies each ray to its first collision, and shortens its limit to there.
+pub fn fly(media: &[Medium], tracked_rays: &mut [TrackedRay]) -> Vec<Flight> {
+    let mut flights = vec![Flight { collision: None, mis_ratio: Rgb::ONE }; tracked_rays.len()];
     let mis_ratio = |depth: Rgb, channel: usize| (depth[channel] - depth).map(libm::expf);
     for (index, medium) in media.iter().enumerate() {
         if index > 0 {
-            for probe in probes.iter_mut() {
-                probe.target_depth = fresh_target(probe, index);
+            for tracked in tracked_rays.iter_mut() {
+                tracked.target_depth = fresh_target(tracked, index);
             }
         }
-        let passages = medium.track(probes, index as u64);
-        for ((probe, flight), passage) in probes.iter_mut().zip(&mut flights).zip(passages) {
+        let passages = medium.track(tracked_rays, index as u64);
+        for ((tracked, flight), passage) in tracked_rays.iter_mut().zip(&mut flights).zip(passages)
+        {
             if let Some((distance, point)) = passage.stop {
-                probe.limit = distance.min(probe.limit);
-                let mis_ratio = medium.tint / medium.tint[probe.channel];
+                tracked.limit = distance.min(tracked.limit);
+                let mis_ratio = medium.extinction_ratio / medium.extinction_ratio[tracked.channel];
                 *flight = Flight { collision: Some(Collision { medium: index, point }), mis_ratio };
             }
             if !medium.is_grey() && passage.depth != Rgb::ZERO {
-                flight.mis_ratio *= mis_ratio(passage.depth, probe.channel);
+                flight.mis_ratio *= mis_ratio(passage.depth, tracked.channel);
             }
         }
     }
@@ -108,32 +109,35 @@ pub fn fly(media: &[Medium], probes: &mut [Probe]) -> Vec<Flight> {
     // An earlier medium was tracked too far if a later one won. The same keys replay its start.
     let earlier = media.iter().enumerate().take(media.len().saturating_sub(1));
     for (index, medium) in earlier.filter(|(_, medium)| !medium.is_grey()) {
-        let overtaken: Vec<usize> = (0..probes.len())
+        let overtaken: Vec<usize> = (0..tracked_rays.len())
             .filter(|&at| flights[at].collision.is_some_and(|hit| hit.medium > index))
             .collect();
-        let replays: Vec<Probe> =
-            overtaken.iter().map(|&at| Probe { target_depth: f32::MAX, ..probes[at] }).collect();
+        let replays: Vec<TrackedRay> = overtaken
+            .iter()
+            .map(|&at| TrackedRay { target_depth: f32::MAX, ..tracked_rays[at] })
+            .collect();
         for (at, passage) in overtaken.into_iter().zip(medium.track(&replays, index as u64)) {
-            flights[at].mis_ratio *= mis_ratio(passage.depth, probes[at].channel);
+            flights[at].mis_ratio *= mis_ratio(passage.depth, tracked_rays[at].channel);
         }
     }
     flights
 }
 
-/// An unbiased estimate of each probe's transmittance. Targets and channels are overwritten.
-pub fn transmittance(media: &[Medium], probes: &mut [Probe], roulette: f32) -> Vec<Rgb> {
-    let mut through = vec![Rgb::ONE; probes.len()];
+/// An unbiased estimate of each ray's transmittance. Targets and channels are overwritten.
+pub fn transmittance(media: &[Medium], tracked_rays: &mut [TrackedRay], roulette: f32) -> Vec<Rgb> {
+    let mut through = vec![Rgb::ONE; tracked_rays.len()];
     for (index, medium) in media.iter().enumerate() {
-        let clearest = medium.tint.min_position();
-        for probe in probes.iter_mut() {
-            probe.channel = clearest;
-            probe.target_depth = roulette + fresh_target(probe, index);
+        let clearest = medium.extinction_ratio.min_position();
+        for tracked in tracked_rays.iter_mut() {
+            tracked.channel = clearest;
+            tracked.target_depth = roulette + fresh_target(tracked, index);
         }
-        let passages = medium.track(probes, index as u64);
-        for ((probe, through), passage) in probes.iter_mut().zip(&mut through).zip(passages) {
+        let passages = medium.track(tracked_rays, index as u64);
+        for ((tracked, through), passage) in tracked_rays.iter_mut().zip(&mut through).zip(passages)
+        {
             let survived = (passage.depth[clearest] - roulette).max(0.0);
             if passage.stop.is_some() {
-                (*through, probe.limit) = (Rgb::ZERO, 0.0);
+                (*through, tracked.limit) = (Rgb::ZERO, 0.0);
             } else if medium.is_grey() {
                 *through *= libm::expf(survived - passage.depth.x);
             } else {
@@ -145,6 +149,6 @@ pub fn transmittance(media: &[Medium], probes: &mut [Probe], roulette: f32) -> V
 }
 
 #[inline]
-fn fresh_target(probe: &Probe, medium: usize) -> f32 {
-    optical_depth(Random::keyed(&[probe.key.wrapping_add(medium as u64)]).unit())
+fn fresh_target(tracked: &TrackedRay, medium: usize) -> f32 {
+    optical_depth(Random::keyed(&[tracked.key.wrapping_add(medium as u64)]).unit())
 }

@@ -46,7 +46,9 @@ impl Glow {
         if emissivity == Rgb::ZERO || !super::can_glow(temperature, scale) {
             return Ok(None);
         }
-        let Some(source) = Bricks::new(temperature, scale, HOTTEST_GLOW)? else { return Ok(None) };
+        let Some(source) = Bricks::new(temperature, scale, HOTTEST_GLOW, None)? else {
+            return Ok(None);
+        };
         let to_source = DAffine3::from_translation(-source.origin)
             * to_index
             * DAffine3::from_translation(density.origin);

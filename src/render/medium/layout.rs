@@ -29,10 +29,10 @@ pub struct Layout {
     /// The lowest block. A layer of empty ones surrounds the grid's own.
     pub origin: I64Vec3,
     pub size: UVec3,
-    /// For each block, 0 or one more than the number of its recipe.
+    /// For each block, 0 or one more than the number of its neighbourhood.
     pub table: Vec<u32>,
     /// The 2 × 2 × 2 blocks that each brick draws on. The inside of a tile needs only one.
-    pub recipes: Vec<[Source; 8]>,
+    pub neighbourhoods: Vec<[Source; 8]>,
 }
 
 impl Layout {
@@ -54,8 +54,12 @@ impl Layout {
         }
 
         let count = size.element_product() as usize;
-        let mut layout =
-            Self { origin: low, size: size.as_uvec3(), table: vec![0; count], recipes: Vec::new() };
+        let mut layout = Self {
+            origin: low,
+            size: size.as_uvec3(),
+            table: vec![0; count],
+            neighbourhoods: Vec::new(),
+        };
         let [x, y, z] = layout.strides();
         let (mut sources, mut owners) = (vec![Source::Nothing], vec![0u32; count]);
         for (corner, side, source) in cubes {
@@ -73,15 +77,19 @@ impl Layout {
         for block in 0..count - offsets[7] {
             let around = offsets.map(|offset| owners[block + offset]);
             if around != [0; 8] {
-                let recipe = around.map(|owner| sources[owner as usize]);
+                let neighbourhood = around.map(|owner| sources[owner as usize]);
                 let mut add = || {
-                    layout.recipes.push(recipe);
-                    layout.recipes.len() as u32
+                    layout.neighbourhoods.push(neighbourhood);
+                    layout.neighbourhoods.len() as u32
                 };
                 // Only tiles repeat.
-                let is_alone = recipe.iter().any(|source| matches!(source, Source::Block(_)));
-                layout.table[block] =
-                    if is_alone { add() } else { *numbers.entry(recipe).or_insert_with(add) };
+                let is_alone =
+                    neighbourhood.iter().any(|source| matches!(source, Source::Block(_)));
+                layout.table[block] = if is_alone {
+                    add()
+                } else {
+                    *numbers.entry(neighbourhood).or_insert_with(add)
+                };
             }
         }
         Ok(Some(layout))

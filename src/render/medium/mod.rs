@@ -24,7 +24,7 @@ use crate::geom::{Span, box_span};
 use crate::optics::{COLDEST_GLOW, Rgb, angstrom_factors};
 pub use bricks::{Brick, Bricks, voxel_number};
 pub use emission::emission_grid;
-pub use flight::{Collision, FLAME_ROULETTE, Probe, SUN_ROULETTE, fly, transmittance};
+pub use flight::{Collision, FLAME_ROULETTE, SUN_ROULETTE, TrackedRay, fly, transmittance};
 pub use flow::Flow;
 use glow::Glow;
 pub use layout::can_span;
@@ -47,7 +47,7 @@ pub struct Recipe {
     density_scale: f32,
     temperature_scale: f32,
     emission: f32,
-    tint: Rgb,
+    extinction_ratio: Rgb,
     albedo: Rgb,
     anisotropy: f32,
 }
@@ -67,7 +67,7 @@ impl Recipe {
             density_scale: look.density_scale.at(time) as f32,
             temperature_scale: look.temperature_scale as f32,
             emission: look.emission.at(time) as f32,
-            tint: angstrom_factors(look.angstrom),
+            extinction_ratio: angstrom_factors(look.angstrom),
             albedo: look.albedo.0.as_vec3a(),
             anisotropy: look.anisotropy as f32,
         }
@@ -90,7 +90,7 @@ pub struct Medium {
     /// The width of its finest features, in voxels: 1, or up to 2 if it was refined.
     pub feature_size: f64,
     /// Each channel's extinction over that at 550 nm.
-    pub tint: Rgb,
+    pub extinction_ratio: Rgb,
     pub albedo: Rgb,
     pub anisotropy: f32,
     pub glow: Option<Glow>,
@@ -114,7 +114,9 @@ impl Medium {
             medium = Self { feature_size: fine.divisions.min(2.0), ..refined };
         }
         medium.travel = recipe.drift * recipe.shutter;
-        let velocity = volume.velocity.filter(|grid| grid.channels.len() == 3);
+        // Tiles are left only where they are too large to expand, and so to sweep.
+        let velocity =
+            volume.velocity.filter(|grid| grid.channels.len() == 3 && !has_tiles(volume.density));
         if let Some(grid) = velocity.filter(|_| recipe.shutter > 0.0) {
             let space = recipe.placement.inverse() * medium.to_world;
             let (rigid, flow) =
@@ -130,10 +132,15 @@ impl Medium {
         temperature: Option<&Grid>,
         recipe: &Recipe,
     ) -> Result<Option<Self>> {
-        let Recipe { tint, albedo, anisotropy, .. } = *recipe;
+        let Recipe { extinction_ratio, albedo, anisotropy, .. } = *recipe;
         let to_world = recipe.placement * density.index_to_world;
         let voxel = shortest_edge(density, to_world).map_err(in_grid(density))?;
-        let bricks = Bricks::new(density, recipe.density_scale, (THICKEST_VOXEL / voxel) as f32);
+        let bricks = Bricks::new(
+            density,
+            recipe.density_scale,
+            (THICKEST_VOXEL / voxel) as f32,
+            Some(voxel as f32),
+        );
         let Some(bricks) = bricks.map_err(in_grid(density))? else { return Ok(None) };
         let glow = temperature.map(|temperature| {
             let to_index = temperature.index_to_world.inverse() * density.index_to_world;
@@ -151,7 +158,7 @@ impl Medium {
             to_world,
             voxel,
             feature_size: 1.0,
-            tint,
+            extinction_ratio,
             albedo,
             anisotropy,
             travel: DVec3::ZERO,
@@ -165,7 +172,7 @@ impl Medium {
 
     /// Whether all channels have the same extinction.
     pub fn is_grey(&self) -> bool {
-        self.tint == Rgb::ONE
+        self.extinction_ratio == Rgb::ONE
     }
 
     /// A position at a ray's time, in the bricks' coordinates as they move with the translation.
@@ -233,6 +240,10 @@ pub fn can_glow(temperature: &Grid, scale: f32) -> bool {
     let hot = |value: f32| value * scale > COLDEST_GLOW;
     temperature.tiles.iter().any(|tile| hot(tile.value[0]))
         || temperature.channels[0].par_iter().any(|block| hot(block.range()[1]))
+}
+
+fn has_tiles(grid: &Grid) -> bool {
+    grid.tiles.iter().any(|tile| tile.active)
 }
 
 fn in_grid(grid: &Grid) -> impl Fn(Error) -> Error {

@@ -4,13 +4,14 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine3, IVec3};
+use glam::IVec3;
 
 use super::glow::UNSET;
-use crate::frame::{Grid, Reader};
-use crate::grid::{Block, Topology, coords_within, voxel_offset};
+use crate::frame::Grid;
+use crate::grid::{Block, Topology, coords_within, voxel_index, voxel_offset};
 use crate::optics::COLDEST_GLOW;
 use crate::par;
+use crate::simd;
 
 /// The weight of each neighbour in the sharpening. It takes the spline's variance of 1/4 voxel²
 /// down to that of the linear interpolation which it replaces.
@@ -31,12 +32,7 @@ pub fn prefiltered(grid: &Grid, scale: f32) -> Grid {
     let topology = Arc::new(Topology::new(around.collect()));
     let unset = UNSET / scale;
     let values = par::map(topology.len(), |block| {
-        let (corner, mut patch) = (topology.coords()[block] * 8, [0.0; SIDE * SIDE * SIDE]);
-        let mut reader = Reader::new(grid, DAffine3::IDENTITY);
-        let voxels = coords_within(corner - MARGIN, corner + 7 + MARGIN);
-        for (value, voxel) in patch.iter_mut().zip(voxels) {
-            *value = reader.active(voxel).map_or(0.0, |found| found.x.max(0.0));
-        }
+        let mut patch = patch_around(grid, topology.coords()[block]);
         if patch.iter().any(|&value| value < unset) {
             for _ in 1..MARGIN {
                 filter(&mut patch, |own, [a, b]| match (a < unset, b < unset) {
@@ -50,10 +46,32 @@ pub fn prefiltered(grid: &Grid, scale: f32) -> Grid {
             let is_set = (own >= unset) & (a >= unset) & (b >= unset);
             if is_set { (own + SHARPENING * (2.0 * own - a - b)).max(own / 2.0) } else { own }
         });
-        let strides = IVec3::from(STRIDES.map(|stride| stride as i32));
-        Block::from_fn(|voxel| patch[(voxel_offset(voxel) + MARGIN).dot(strides) as usize])
+        Block::from_fn(|voxel| patch[index_of(voxel_offset(voxel) + MARGIN)])
     });
     Grid::all_active(&grid.name, grid.index_to_world, &topology, values)
+}
+
+/// The active values in and around a block, and 0 elsewhere.
+fn patch_around(grid: &Grid, block: IVec3) -> Patch {
+    let mut patch = [0.0; SIDE * SIDE * SIDE];
+    for offset in coords_within(IVec3::NEG_ONE, IVec3::ONE) {
+        let Some(found) = grid.topology.find(block + offset) else { continue };
+        let (values, active, corner) =
+            (&grid.channels[0][found], &grid.active[found], offset * 8 + MARGIN);
+        let (low, end) = (corner.max(IVec3::ZERO), (corner + 8).min(IVec3::splat(SIDE as i32)));
+        for row in coords_within(low, (end - 1).with_z(low.z)) {
+            let slots = &mut patch[index_of(row)..][..(end.z - low.z) as usize];
+            for (slot, voxel) in slots.iter_mut().zip(voxel_index(row - corner)..) {
+                *slot = if active.get(voxel) { simd::max(values[voxel], 0.0) } else { 0.0 };
+            }
+        }
+    }
+    patch
+}
+
+#[inline(always)]
+fn index_of(voxel: IVec3) -> usize {
+    voxel.as_usizevec3().dot(STRIDES.into())
 }
 
 /// Along each axis in turn, gives each value that of itself and its two neighbours. It spoils the

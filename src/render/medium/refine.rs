@@ -67,7 +67,7 @@ pub fn mean_edge(to_world: DAffine3) -> f64 {
 
 /// `None` for a grid with tiles, which no simulation leaves in its smoke.
 pub fn refined(volume: &Volume, refinement: &Refinement) -> Option<Refined> {
-    let tiled = |grid: &Grid| grid.channels.len() != 1 || grid.tiles.iter().any(|tile| tile.active);
+    let tiled = |grid: &Grid| grid.channels.len() != 1 || super::has_tiles(grid);
     let scale = volume.look.temperature_scale as f32;
     let temperature =
         volume.temperature.filter(|grid| volume.look.emits() && super::can_glow(grid, scale));
@@ -98,24 +98,24 @@ pub fn refined(volume: &Volume, refinement: &Refinement) -> Option<Refined> {
     let in_metres = |grid| Reader::new(grid, DAffine3::IDENTITY);
     let kelvin = temperature.map(|grid| prefiltered(grid, scale));
     let (density, temperature) = (in_metres(volume.density), kelvin.as_ref().map(in_metres));
-    let blocks = coords.into_par_iter().filter_map(|coord| {
+    let blocks = coords.par_iter().map(|&coord| {
         let (origin, mut offsets) = (to_world.transform_point3(coord.as_dvec3() * 8.0), unstirred);
         if let Some(swirls) = &swirls {
             let flow = volume.velocity.map(|grid| Reader::new(grid, to_world).block(coord));
             swirls.stir(origin, &mut offsets, flow.as_ref().unwrap_or(&[Block::ZERO; 3]));
         }
-        let blocks = density.smooth_blocks(temperature.as_ref(), origin, &offsets);
-        (blocks[0].peak() > 0.0).then(|| (coord, Box::new(blocks)))
+        let [density, kelvin] = density.smooth_blocks(temperature.as_ref(), origin, &offsets);
+        (density, if density.peak() > 0.0 { kelvin } else { Block::ZERO })
     });
-    let blocks: Vec<(IVec3, Box<[Block; 2]>)> = blocks.collect();
-    let topology = Arc::new(Topology::new(blocks.iter().map(|block| block.0).collect()));
-    let grid = |like: &Grid, part: usize| {
-        let values = blocks.par_iter().map(|block| block.1[part]).collect();
-        Grid::all_active(&like.name, to_world, &topology, values)
+    let (density, temperature) = match kelvin {
+        Some(_) => blocks.unzip(),
+        None => (blocks.map(|blocks| blocks.0).collect(), Vec::new()),
     };
+    let topology = Arc::new(Topology::new(coords));
+    let grid = |like: &Grid, values| Grid::all_active(&like.name, to_world, &topology, values);
     Some(Refined {
-        density: grid(volume.density, 0),
-        temperature: kelvin.as_ref().map(|kelvin| grid(kelvin, 1)),
+        density: grid(volume.density, density),
+        temperature: kelvin.as_ref().map(|like| grid(like, temperature)),
         divisions,
     })
 }

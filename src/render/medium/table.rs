@@ -1,6 +1,6 @@
 //! A dense table of 8³ blocks, in which each empty block knows how far the emptiness reaches.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{mask32x16, prelude::*};
 use glam::{IVec3, UVec3, Vec3A};
 
 use crate::grid::coords_within;
@@ -80,18 +80,21 @@ impl BlockTable {
         }
     }
 
-    /// How far each ray stays in its 4³ cell, or in the cube of empty blocks around it.
+    /// How far each ray stays in its 4³ cell, or in the cube of empty blocks around it. Lanes that
+    /// are `whole` stay in their block.
     #[inline(always)]
     pub fn exit_distances<S: Simd>(
         &self,
         places: &Places<S>,
         inverse_direction: Triples<S>,
+        whole: mask32x16<S>,
     ) -> Floats<S> {
         let simd = places.brick.simd;
         let brick = lanes::to_floats(places.brick);
         let empty = brick.simd_lt(EMPTY_ENTRIES as f32);
-        let half = empty.select(brick * 8.0 + 4.0, Floats::splat(simd, 2.0)) + self.overshoot;
-        let to_middle = empty.select(Floats::splat(simd, 0.0), Floats::splat(simd, 2.0));
+        let (zero, two) = (Floats::splat(simd, 0.0), Floats::splat(simd, 2.0));
+        let half = empty.select(brick * 8.0 + 4.0, whole.select(two + 2.0, two)) + self.overshoot;
+        let to_middle = (empty | whole).select(zero, two);
         let mut exit = Floats::splat(simd, f32::MAX);
         let (Triples { x, y, z }, inverse) = (places.within, inverse_direction);
         for (within, inverse) in [(x, inverse.x), (y, inverse.y), (z, inverse.z)] {

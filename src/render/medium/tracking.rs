@@ -11,12 +11,12 @@ use fearless_simd::prelude::*;
 use glam::Vec3A;
 
 use super::flow::{Flow, WarpedRay};
-use super::{Medium, Probe, table};
+use super::{Medium, TrackedRay, table};
 use crate::optics::Rgb;
 use crate::render::lanes::{self, Floats, Indices, LANES, Triples};
 use crate::simd::{each_lane, wide};
 
-/// How a probe fared in one medium.
+/// How a ray fared in one medium.
 #[derive(Clone, Copy, Default)]
 pub struct Passage {
     /// Where it reached its target optical depth: in metres, and as a point of the bricks.
@@ -27,19 +27,19 @@ pub struct Passage {
 
 impl Medium {
     /// `salt` sets this medium's random numbers apart from the others'.
-    pub(super) fn track(&self, probes: &[Probe], salt: u64) -> Vec<Passage> {
-        let mut passages = vec![Passage::default(); probes.len()];
-        let legs = self.legs(probes, salt);
+    pub(super) fn track(&self, tracked_rays: &[TrackedRay], salt: u64) -> Vec<Passage> {
+        let mut passages = vec![Passage::default(); tracked_rays.len()];
+        let legs = self.legs(tracked_rays, salt);
         if !legs.is_empty() {
             wide!(simd => self.track_legs(simd, &legs, &mut passages));
         }
         passages
     }
 
-    fn legs(&self, probes: &[Probe], salt: u64) -> Vec<Leg> {
-        let mut legs = Vec::with_capacity(probes.len());
-        for (index, probe) in probes.iter().enumerate() {
-            let Some(chord) = self.chord(&probe.ray, probe.limit) else { continue };
+    fn legs(&self, tracked_rays: &[TrackedRay], salt: u64) -> Vec<Leg> {
+        let mut legs = Vec::with_capacity(tracked_rays.len());
+        for (index, tracked) in tracked_rays.iter().enumerate() {
+            let Some(chord) = self.chord(&tracked.ray, tracked.limit) else { continue };
             let ([enter, leave], speed) = (chord.span, chord.direction.length());
             let metres_per_voxel = 1.0 / speed;
             legs.push(Leg {
@@ -47,12 +47,12 @@ impl Medium {
                 direction: (chord.direction * metres_per_voxel).as_vec3a(),
                 length: ((leave - enter) * speed) as f32,
                 metres_per_voxel: metres_per_voxel as f32,
-                tint: self.tint[probe.channel],
-                target_depth: probe.target_depth,
-                random: (probe.key.wrapping_mul(2 * salt + 1) >> 32) as u32,
-                probe: index,
+                extinction_ratio: self.extinction_ratio[tracked.channel],
+                target_depth: tracked.target_depth,
+                random: (tracked.key.wrapping_mul(2 * salt + 1) >> 32) as u32,
+                tracked: index,
                 enter,
-                time: probe.ray.time,
+                time: tracked.ray.time,
             });
         }
         legs
@@ -91,7 +91,7 @@ impl Medium {
                 let distance = leg.enter + f64::from(rays.travelled[lane] * leg.metres_per_voxel);
                 let point =
                     || rays.origin.get(lane) + rays.direction.get(lane) * rays.travelled[lane];
-                passages[leg.probe] = Passage {
+                passages[leg.tracked] = Passage {
                     stop: (stopped >> lane & 1 == 1).then(|| (distance, point())),
                     depth: if self.is_grey() {
                         Rgb::splat(rays.depth[lane])
@@ -104,18 +104,18 @@ impl Medium {
     }
 }
 
-/// The part of a probe within the medium's box, with lengths in voxels.
+/// The part of a ray within the medium's box, with lengths in voxels.
 struct Leg {
     origin: Vec3A,
     direction: Vec3A,
     length: f32,
     metres_per_voxel: f32,
     /// Of the channel that the target is for.
-    tint: f32,
+    extinction_ratio: f32,
     target_depth: f32,
     random: u32,
-    probe: usize,
-    /// Metres from the probe's origin.
+    tracked: usize,
+    /// Metres from the ray's origin.
     enter: f64,
     time: f32,
 }
@@ -128,7 +128,7 @@ struct Rays<S: Simd> {
     until: Floats<S>,
     length: Floats<S>,
     metres_per_voxel: Floats<S>,
-    tint: Floats<S>,
+    extinction_ratio: Floats<S>,
     target_depth: Floats<S>,
     random: Indices<S>,
     travelled: Floats<S>,
@@ -148,7 +148,7 @@ impl<S: Simd> Rays<S> {
             until: zero + f32::INFINITY,
             length: zero,
             metres_per_voxel: zero,
-            tint: zero,
+            extinction_ratio: zero,
             target_depth: zero,
             random: Indices::splat(simd, 0),
             travelled: zero,
@@ -163,7 +163,7 @@ impl<S: Simd> Rays<S> {
         self.direction.set(lane, leg.direction);
         self.length[lane] = leg.length;
         self.metres_per_voxel[lane] = leg.metres_per_voxel;
-        self.tint[lane] = leg.tint;
+        self.extinction_ratio[lane] = leg.extinction_ratio;
         self.target_depth[lane] = leg.target_depth;
         self.random[lane] = leg.random;
         self.travelled[lane] = 0.0;
@@ -188,25 +188,26 @@ impl<S: Simd> Rays<S> {
     fn step(&mut self, medium: &Medium, busy: u64) -> (u64, u64) {
         let simd = self.length.simd;
         let places = medium.bricks.table.locate(self.origin.plus(self.direction, self.travelled));
-        let (least, greatest) = medium.bricks.ranges(&places);
+        let (least, greatest, whole) = medium.bricks.bounds_at(&places);
         let left = (self.length - self.travelled).max(0.0);
-        let mut room = medium.bricks.table.exit_distances(&places, table::inverse(self.direction));
+        let mut room =
+            medium.bricks.table.exit_distances(&places, table::inverse(self.direction), whole);
         if let Some(flow) = &medium.flow {
             room = room.min(self.until - self.travelled).max(flow.least_step());
         }
         let room = room.min(left);
 
-        let (spread, top_tint) = (greatest - least, medium.tint.max_element());
-        let rate = (spread * self.metres_per_voxel * top_tint).max(1e-30);
+        let (spread, top_ratio) = (greatest - least, medium.extinction_ratio.max_element());
+        let rate = (spread * self.metres_per_voxel * top_ratio).max(1e-30);
         let tentative = -lanes::ln(self.uniform()) / rate;
         let step = tentative.min(room);
 
         let steady = least * self.metres_per_voxel;
         let unspent = (self.target_depth - self.depth).max(0.0);
-        let mut stopped = (steady * self.tint * step).simd_gt(unspent);
-        let step = stopped.select(unspent / (steady * self.tint), step);
+        let mut stopped = (steady * self.extinction_ratio * step).simd_gt(unspent);
+        let step = stopped.select(unspent / (steady * self.extinction_ratio), step);
         self.travelled += step;
-        self.depth += steady * self.tint * step;
+        self.depth += steady * self.extinction_ratio * step;
 
         // Few lanes collide in a step, so looking them up one by one beats a full gather.
         let colliding = tentative.simd_lt(room) & !stopped;
@@ -215,19 +216,20 @@ impl<S: Simd> Rays<S> {
         for lane in each_lane(colliding.to_bitmask() & busy) {
             found[lane] = medium.bricks.value(places.brick[lane], within.get(lane));
         }
-        let excess = ((found - least) / spread.max(1e-30)).max(0.0).min(1.0) * (1.0 / top_tint);
-        let depth = self.depth + jump(excess * self.tint);
+        let excess = ((found - least) / spread.max(1e-30)).max(0.0).min(1.0) * (1.0 / top_ratio);
+        let depth = self.depth + jump(excess * self.extinction_ratio);
         stopped |= colliding & depth.simd_gt(self.target_depth);
         self.depth = stopped.select(self.depth, depth);
 
         if !medium.is_grey() {
-            let (excess, tint) = (stopped.select(Floats::splat(simd, 0.0), excess), medium.tint);
+            let (excess, extinction_ratio) =
+                (stopped.select(Floats::splat(simd, 0.0), excess), medium.extinction_ratio);
             let jumps = Triples {
-                x: jump(excess * tint.x),
-                y: jump(excess * tint.y),
-                z: jump(excess * tint.z),
+                x: jump(excess * extinction_ratio.x),
+                y: jump(excess * extinction_ratio.y),
+                z: jump(excess * extinction_ratio.z),
             };
-            self.depths = self.depths.plus_splat(tint, steady * step).add(jumps);
+            self.depths = self.depths.plus_splat(extinction_ratio, steady * step).add(jumps);
         }
         let arrived: mask32x16<S> = step.simd_ge(left);
         (stopped.to_bitmask(), arrived.to_bitmask())

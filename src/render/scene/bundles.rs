@@ -4,7 +4,7 @@
 use super::surfaces::{Hit, Part, Solid, Surfaces, drop_hit, end_at};
 use super::top_level::{FourBoxes, TopLevelBvh};
 use crate::geom::{BUNDLE, Bundle, MeshTree, Shape, ShapeHit};
-use crate::render::medium::Probe;
+use crate::render::medium::TrackedRay;
 use crate::render::ray::Ray;
 use crate::simd::each_lane;
 
@@ -28,9 +28,9 @@ impl Surfaces {
     }
 
     /// As [`Self::limit`].
-    pub fn limit_together(&self, probes: &mut [Probe]) -> Vec<Option<Hit>> {
-        let hits = self.hits(&probes.iter().map(|probe| probe.ray).collect::<Vec<_>>());
-        end_at(hits, probes)
+    pub fn limit_together(&self, tracked_rays: &mut [TrackedRay]) -> Vec<Option<Hit>> {
+        let hits = self.hits(&tracked_rays.iter().map(|tracked| tracked.ray).collect::<Vec<_>>());
+        end_at(hits, tracked_rays)
     }
 
     /// [`Self::obstruct`] for each ray and its limit.

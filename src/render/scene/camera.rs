@@ -153,7 +153,7 @@ impl Camera {
     }
 
     /// Whether it is a pinhole that stands still.
-    pub fn is_sharp(&self) -> bool {
+    pub fn is_still_pinhole(&self) -> bool {
         self.aperture == 0.0 && self.frames.is_still()
     }
 

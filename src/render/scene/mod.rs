@@ -13,8 +13,8 @@ mod top_level;
 use glam::{DVec3, UVec2, Vec2};
 
 use super::contents::Contents;
-use super::light::{Environment, Flames, Groups, Lights};
-use super::medium::{Medium, Probe, Recipe};
+use super::light::{Environment, Flames, Groups, Lights, Occluders};
+use super::medium::{Medium, Recipe, TrackedRay};
 use super::ray::Ray;
 use super::sampler::CameraSample;
 use crate::error::Result;
@@ -105,9 +105,10 @@ impl Scene {
             recipes.push(recipe);
         }
         let surfaces = Surfaces::new(picture, time, contents, &camera);
-        let occluders = |probes: &mut [Probe]| drop(surfaces.limit(probes));
+        let limit = |rays: &mut [TrackedRay]| drop(surfaces.limit(rays));
+        let occluders = Occluders { limit: &limit, floor: surfaces.floor() };
         // `march` caches its firelight in mid-exposure.
-        let flames = Flames::new(&media, &occluders, picture.render.method != Method::March);
+        let flames = Flames::new(&media, occluders, picture.render.method != Method::March);
         let environment = picture.environment.as_ref();
         let environment =
             environment.and_then(|keys| Environment::new(keys, time, retained.environment));
@@ -118,7 +119,7 @@ impl Scene {
             time,
             shutter: picture.shutter,
             is_blurred: media.iter().any(Medium::moves)
-                || !camera.is_sharp()
+                || !camera.is_still_pinhole()
                 || surfaces.any_moves(),
             is_fiery: lights.flames.is_some() || picture.gas.as_ref().is_some_and(|gas| gas.burns),
             is_over_plate: picture.render.transparent || surfaces.has_mattes(),
@@ -155,7 +156,8 @@ impl Scene {
             }
             _ => DVec3::ZERO,
         };
-        let defocus = self.camera.project(position, 0.0).map_or(0.0, |view| 2.0 * view.blur);
+        // A disc takes twice the rays of a streak as long as it is wide.
+        let defocus = self.camera.project(position, 0.0).map_or(0.0, |view| 4.0 * view.blur);
         self.motion_vector(position, travel, 0.0).length().max(defocus)
     }
 

@@ -1,8 +1,9 @@
 //! How things move while the shutter is open.
 //!
 //! A ray has a time, from -½ to ½ of the exposure, and meets each thing where it is then. A path that
-//! meets a moving thing goes on from where that point is in mid-exposure, and at that time. Lights
-//! and caches, which are all made for mid-exposure, are therefore right on it.
+//! meets a moving solid goes on from where that point is in mid-exposure, and at that time. Lights
+//! and caches, which are all made for mid-exposure, are therefore right on it. Drops keep
+//! the ray's time.
 
 use std::convert::Infallible;
 use std::sync::Arc;

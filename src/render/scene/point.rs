@@ -38,8 +38,8 @@ pub struct SurfacePoint<'a> {
 impl SurfacePoint<'_> {
     /// The matte part of its scattering, and the albedo of that.
     #[inline]
-    pub fn matte(&self, ray: &Ray) -> (Scatter, Rgb) {
-        self.bsdf.matte(self.outward, ray.direction)
+    pub fn diffuse(&self, ray: &Ray) -> (Scatter, Rgb) {
+        self.bsdf.diffuse(self.outward, ray.direction)
     }
 
     /// Whether light that leaves this way has gone through the surface.

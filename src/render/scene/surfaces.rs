@@ -10,7 +10,7 @@ use crate::geom::{Pose, Shape, ShapeHit};
 use crate::optics::Rgb;
 use crate::render::contents::Contents;
 use crate::render::light::{AreaLight, Cloth, Group};
-use crate::render::medium::Probe;
+use crate::render::medium::TrackedRay;
 use crate::render::ray::Ray;
 use crate::scene::material::Material;
 use crate::scene::object::Matte;
@@ -131,6 +131,12 @@ impl Surfaces {
         balls.collect()
     }
 
+    /// The height of an opaque ground that the camera is above, or minus infinity.
+    pub fn floor(&self) -> f64 {
+        let is_opaque = self.ground.as_ref().is_some_and(|ground| ground.material.is_opaque());
+        if is_opaque && self.eye.z >= 0.0 { 0.0 } else { f64::NEG_INFINITY }
+    }
+
     pub fn has_mattes(&self) -> bool {
         self.solids
             .iter()
@@ -146,6 +152,11 @@ impl Surfaces {
     pub fn any_moves(&self) -> bool {
         self.solids.iter().any(|solid| solid.motion.is_some())
             || self.liquids.iter().any(|(drops, _)| drops.any_moves())
+    }
+
+    #[inline]
+    pub fn is_moving_drop(&self, hit: Option<Hit>) -> bool {
+        matches!(hit, Some(Hit { part: Part::Drop { liquid, .. }, .. }) if self.liquids[liquid as usize].0.any_moves())
     }
 
     /// Whether there is more than the ground.
@@ -179,10 +190,10 @@ impl Surfaces {
         nearest
     }
 
-    /// Ends each probe at the nearest surface.
-    pub fn limit(&self, probes: &mut [Probe]) -> Vec<Option<Hit>> {
-        let hits = probes.iter().map(|probe| self.hit(&probe.ray)).collect();
-        end_at(hits, probes)
+    /// Ends each ray at the nearest surface.
+    pub fn limit(&self, tracked_rays: &mut [TrackedRay]) -> Vec<Option<Hit>> {
+        let hits = tracked_rays.iter().map(|tracked| self.hit(&tracked.ray)).collect();
+        end_at(hits, tracked_rays)
     }
 
     #[inline]
@@ -248,9 +259,9 @@ impl Surfaces {
     }
 }
 
-pub(super) fn end_at(hits: Vec<Option<Hit>>, probes: &mut [Probe]) -> Vec<Option<Hit>> {
-    for (probe, hit) in probes.iter_mut().zip(&hits) {
-        probe.limit = hit.map_or(f64::INFINITY, |hit| hit.distance);
+pub(super) fn end_at(hits: Vec<Option<Hit>>, tracked_rays: &mut [TrackedRay]) -> Vec<Option<Hit>> {
+    for (tracked, hit) in tracked_rays.iter_mut().zip(&hits) {
+        tracked.limit = hit.map_or(f64::INFINITY, |hit| hit.distance);
     }
     hits
 }

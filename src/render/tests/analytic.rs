@@ -99,7 +99,7 @@ fn steps_that_lengthen_deep_in_smoke_find_its_optical_depth() {
     let mut random = Random::keyed(&[7]);
     let mut aim = || glam::Vec3A::new(random.unit() - 0.5, 3.0, random.unit() - 0.5).normalize();
     let sights: Vec<_> = (0..40).map(|_| (Ray::new(DVec3::Y * -4.0, aim()), 6.0)).collect();
-    for ((ray, _), (found, _)) in sights.iter().zip(marched(&medium, &sights, f32::INFINITY)) {
+    for ((ray, _), (found, _)) in sights.iter().zip(marched(&medium, &sights, f32::INFINITY, 1.0)) {
         let samples = (0..6000).map(|at| medium.extinction(ray.at(f64::from(at) / 1000.0), 0.0));
         let depth = samples.sum::<f32>() / 1000.0;
         assert!((found - depth).abs() < 0.02 * depth + 0.01, "{found}, not {depth}");

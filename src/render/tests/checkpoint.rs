@@ -45,12 +45,7 @@ fn a_cancelled_render_resumes_to_the_same_bits_without_tracing_its_work_again() 
     for (method, samples) in [("path", 32), ("photon", 48), ("march", 2)] {
         for stop in [0.4, 0.85] {
             let (store, cancel) = (InMemory::default(), AtomicBool::new(false));
-            let progress = |share| {
-                cancel.store(
-                    share > stop * if method == "photon" { 0.7 } else { 1.0 },
-                    Ordering::Relaxed,
-                )
-            };
+            let progress = |share| cancel.store(share > stop, Ordering::Relaxed);
             let saving = Control { checkpoint: Some(&store), ..Control::default() };
             let control = Control { progress: Some(&progress), cancel: Some(&cancel), ..saving };
             let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();

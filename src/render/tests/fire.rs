@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::*;
-use crate::optics::{BLACKBODY, Rgb, angstrom_factors, luminance};
+use crate::optics::{BLACKBODY, Rgb, angstrom_factors, filter_firelight, luminance};
 use crate::render::emission_grid;
 
 /// Of a blackbody at 1500 K, from Planck's law and the observer's full table.
@@ -163,7 +163,7 @@ fn the_emission_grid_holds_absorption_times_planck_radiance() {
         emission_grid(&volume, 0.0).unwrap()
     };
     let emission = export(&soot());
-    let expected = 4.0 * 0.75 * angstrom_factors(1.0) * BLACKBODY.radiance(2000.0);
+    let expected = 4.0 * 0.75 * filter_firelight(BLACKBODY.radiance(2000.0), angstrom_factors(1.0));
     let block = emission.topology.find(IVec3::ZERO).unwrap();
     for (channel, expected) in emission.channels.iter().zip(expected.to_array()) {
         assert_near(channel[block][511].into(), expected.into(), 1e-4, "a voxel");

@@ -5,7 +5,7 @@ use super::*;
 const ALL: &str =
     "['emission', 'scatter', 'surfaces', 'lights', 'depth', 'normal', 'albedo', 'motion', 'masks']";
 
-fn yard(render: &str, matte: &str) -> String {
+pub fn yard(render: &str, matte: &str) -> String {
     format!(
         "camera = {{ position = [0, -5, 1.5], look_at = [0, 0, 0.3], fov = 50 }}
          render = {{ size = [48, 36], bounces = 8{render} }}
@@ -17,17 +17,10 @@ fn yard(render: &str, matte: &str) -> String {
     )
 }
 
-fn with_fire(text: String) -> Shot {
+pub fn with_fire(text: String) -> Shot {
     let kelvin =
         grid(IVec3::splat(16), [-DVec3::ONE, DVec3::ONE], |index| 2000.0 - 70.0 * index.z as f32);
     Shot::new(text).with(cloud(16, 3, 4.0), Look { angstrom: 1.0, ..look(0.6, 0.0) }).heated(kelvin)
-}
-
-fn layer(image: &Image, name: &str, index: usize) -> Vec3 {
-    let layer = image.layers.iter().find(|layer| layer.name == name).unwrap();
-    Vec3::from(std::array::from_fn(|channel| {
-        layer.channels[channel % layer.channels.len()].1[index]
-    }))
 }
 
 #[test]
@@ -50,6 +43,39 @@ fn the_light_layers_and_the_groups_each_add_up_to_the_picture() {
             assert!(names.iter().all(lit), "{method}");
         }
         assert_near(mean(&image).y, mean(&plain).y, 0.03, method);
+    }
+}
+
+#[test]
+fn each_group_is_the_picture_with_its_light_alone() {
+    for method in ALL_METHODS {
+        let text = |keys: &str| {
+            yard(keys, "")
+                + "\nobject.bulb = { shape.sphere.radius = 0.2, position = [1, -1, 0.5], material.emitter.radiance = 9 }"
+        };
+        let grouped = with_fire(text(", layers = ['lights']")).render_well(method, 64);
+        let switches = [
+            ("sun", "sun = {}", "sun.irradiance = 0"),
+            ("sky", "sky = {}", "sky.radiance = 0"),
+            ("lamps", "intensity = 3", "intensity = 0"),
+            ("emitters", "radiance = 9", "radiance = 0"),
+        ];
+        for group in ["sun", "sky", "lamps", "emitters", "fire"] {
+            let others = switches.iter().filter(|switch| switch.0 != group);
+            let mut alone =
+                with_fire(others.fold(text(""), |text, (_, on, off)| text.replace(on, off)));
+            alone.volumes[0].2.take_if(|_| group != "fire");
+            let found: Vec3 =
+                (0..48 * 36).map(|index| layer(&grouped, &format!("light_{group}"), index)).sum();
+            let (found, due) =
+                (found.as_dvec3() / (48.0 * 36.0), mean(&alone.render_well(method, 64)));
+            assert_near(
+                luminance_of(found.extend(0.0)),
+                luminance_of(due),
+                0.06,
+                &format!("{group} by {method}"),
+            );
+        }
     }
 }
 

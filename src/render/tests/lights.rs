@@ -58,6 +58,23 @@ fn many_lamps_add_up() {
     assert_shows(&shot, 4, DVec3::splat(expected));
 }
 
+#[test]
+fn a_thousand_lamps_with_a_size_add_up() {
+    let place = |at: i32| {
+        DVec3::new(f64::from(at % 40) - 19.7, f64::from(at / 40) - 12.3, 4.0 + f64::from(at % 7))
+    };
+    let lamps = (0..1000).map(|at| {
+        format!(
+            "light.l{at} = {{ position = {}, intensity = 1, kind.point.radius = 0.4 }}\n",
+            place(at)
+        )
+    });
+    let expected: f64 =
+        (0..1000).map(|at| place(at).z / libm::pow(place(at).length(), 3.0) / PI).sum();
+    let shot = along_z(3.0, &format!("{WHITE_GROUND}\n{}", lamps.collect::<String>()));
+    assert_shows(&shot, 64, DVec3::splat(expected));
+}
+
 /// In thin, even smoke the light along a ray is the angle that it subtends at the lamp.
 #[test]
 fn a_lamp_has_its_analytic_halo_and_a_spot_its_shaft() {

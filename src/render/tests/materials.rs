@@ -49,7 +49,7 @@ fn photons_keep_the_light_of_a_glowing_room() {
     let ball =
         "[object.ball]\nshape.sphere.radius = 0.5\nposition = [0, 0.8, 0]\nmaterial.glass = {}";
     let shot = Shot::new(format!("{room}\n{ball}"));
-    assert_near(mean(&shot.render("photon", 256)).x, 5.0, 0.01, "photon");
+    assert_near(mean(&shot.render("photon", 1024)).x, 5.0, 0.01, "photon");
 }
 
 #[test]
@@ -136,7 +136,9 @@ fn cloth_glows_evenly_around_a_flame() {
         lantern("", true).with(grid(size, bounds, |_| extinction), look(0.0, 0.0)).heated(hot);
     for method in METHODS {
         let expected = 7740.3 / 683.0 * f64::from(extinction) * LANTERN;
-        assert_near(luminance_of(mean(&shot.render_well(method, 16))), expected, 0.02, method);
+        let found = luminance_of(mean(&shot.render_well(method, 128)));
+        println!("{method}: {:.4} of what is due", found / expected);
+        assert_near(found, expected, 0.02, method);
     }
     let roughness = roughness(&shot.render_well("march", 0));
     assert!(roughness < 0.1, "{roughness}");

@@ -40,6 +40,7 @@ use crate::scene::render::Method;
 use crate::scene::value::Colour;
 
 const METHODS: [&str; 2] = ["path", "march"];
+const ALL_METHODS: [&str; 3] = ["path", "photon", "march"];
 /// In seconds.
 const SHUTTER: f64 = 0.02;
 
@@ -76,6 +77,10 @@ impl Shot {
     fn heated(mut self, temperature: Grid) -> Self {
         self.volumes.last_mut().unwrap().2 = Some(temperature);
         self
+    }
+
+    fn moving(self, velocity: Grid) -> Self {
+        Self { flow: Some(velocity), ..self }
     }
 
     fn picture(&self, method: &str, samples: u32) -> Result<Picture> {
@@ -161,6 +166,24 @@ fn cloud(side: i32, seed: u64, optical_depth: f64) -> Grid {
     });
     let scale = optical_depth as f32 * side as f32 / 2.0 / columns.into_iter().fold(0.0, f32::max);
     grid(IVec3::splat(side), [-DVec3::ONE, DVec3::ONE], |index| shape(index) * scale)
+}
+
+/// A vector grid in the cube from -`half` to `half`, from the m/s at each point.
+fn flow(half: f64, velocity: impl Fn(Vec3) -> Vec3 + Sync) -> Grid {
+    let [mut x, y, z] = [0, 1, 2].map(|axis| {
+        grid(IVec3::splat(32), [DVec3::splat(-half), DVec3::splat(half)], |index| {
+            velocity(((index.as_vec3() + 0.5) / 16.0 - 1.0) * half as f32)[axis]
+        })
+    });
+    x.channels.extend([y, z].map(|mut grid| grid.channels.remove(0)));
+    x
+}
+
+fn layer(image: &Image, name: &str, index: usize) -> Vec3 {
+    let layer = image.layers.iter().find(|layer| layer.name == name).unwrap();
+    Vec3::from(std::array::from_fn(|channel| {
+        layer.channels[channel % layer.channels.len()].1[index]
+    }))
 }
 
 /// Three octaves of folded value noise, from 0 to 1.

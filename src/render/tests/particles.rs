@@ -21,15 +21,16 @@ fn particles(position: Vec<Vec3>, radius: f32, velocity: Vec3) -> Points {
     }
 }
 
-/// The red radiance of an ember that the sum of the pixels implies, over a blackbody's.
+/// The luminance of an ember that the sum of the pixels implies, over a blackbody's.
 fn flux_share(mut shot: Shot, position: Vec3, radius: f32, velocity: Vec3) -> f64 {
     shot.embers = particles(vec![position], radius, velocity);
-    let [path, march] = METHODS.map(|method| mean(&shot.render(method, 1)).x * SIDE * SIDE);
+    let [path, march] =
+        METHODS.map(|method| luminance_of(mean(&shot.render(method, 1))) * SIDE * SIDE);
     assert_eq!(path, march);
     let (direction, distance) = (position.as_dvec3() + DVec3::Y * 10.0).normalize_and_length();
     let solid_angle = PI * f64::from(radius * radius) / (distance * distance);
     let pixel_solid_angle = 4.0 / (SIDE * SIDE) * direction.y * direction.y * direction.y;
-    path * pixel_solid_angle / solid_angle / f64::from(BLACKBODY.radiance(1800.0).x)
+    path * pixel_solid_angle / solid_angle / f64::from(luminance(BLACKBODY.radiance(1800.0)))
 }
 
 #[test]

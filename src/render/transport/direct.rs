@@ -1,9 +1,9 @@
 //! Direct lighting by next-event estimation.
 
-use super::{Path, Term, Vertex, Wave};
+use super::{Path, Term, Vertex, WavefrontState};
 use crate::optics::{Rgb, filter_firelight};
 use crate::render::light::{Group, Light, LightSample, balance_heuristic, power_heuristic};
-use crate::render::medium::{self, FLAME_ROULETTE, Probe, SUN_ROULETTE};
+use crate::render::medium::{self, FLAME_ROULETTE, SUN_ROULETTE, TrackedRay};
 use crate::render::ray::Ray;
 
 /// What the camera sees is lit from every lamp, while there are no more than these.
@@ -46,14 +46,14 @@ struct Contribution {
 /// Shadow rays that no surface blocks, which have still to be tracked through the media.
 #[derive(Default)]
 pub(super) struct ShadowRays {
-    probes: Vec<Probe>,
+    tracked_rays: Vec<TrackedRay>,
     contributions: Vec<Contribution>,
-    /// Those to the flames. Each has the path's throughput, and a tint for [`filter_firelight`].
-    fire_probes: Vec<Probe>,
+    /// Those to the flames. Each has the path's throughput, and a extinction ratio for [`filter_firelight`].
+    fire_tracked: Vec<TrackedRay>,
     fire_contributions: Vec<(Contribution, [Rgb; 2])>,
 }
 
-impl Wave<'_> {
+impl WavefrontState<'_> {
     /// Samples the sun, the environment, the lamps and the flames from a vertex.
     #[inline(always)]
     pub fn sample_lights(
@@ -74,13 +74,13 @@ impl Wave<'_> {
         if lights.has_lamps() && weights.lamps + weights.environment > 0.0 {
             let [u, v, w, pick] = path.sampler.lamp(path.depth);
             let few = if path.is_specular { FEW_LAMPS } else { 1 };
-            for (light, count) in lights.choose_lamps(vertex.position, pick, few) {
+            for (light, inverse_pmf) in lights.choose_lamps(vertex.position, pick, few) {
                 let weight = if let Light::Environment(_) = light {
                     weights.environment
                 } else {
                     weights.lamps
                 };
-                self.connect(path, vertex, light, (0.0, [u, v, w]), term, |_| weight * count);
+                self.connect(path, vertex, light, (0.0, [u, v, w]), term, |_| weight * inverse_pmf);
             }
         }
         if let Some(flames) = lights.flames.as_ref().filter(|_| weights.flames > 0.0) {
@@ -106,7 +106,10 @@ impl Wave<'_> {
         else {
             return Rgb::ZERO;
         };
-        let (value, pdf) = vertex.eval(sample.direction);
+        let (mut value, pdf) = vertex.eval(sample.direction);
+        if vertex.is_diffuse() {
+            value *= path.interior.transmittance(sample.distance);
+        }
         // Guiding aims at the flames, so only their weight reckons with it.
         let weight = weight(&sample)
             * match light {
@@ -143,14 +146,15 @@ impl Wave<'_> {
         sample: &LightSample,
         scattering: Rgb,
     ) {
-        let (rays, probe) = (&mut self.shadow_rays, Probe::shadow(ray, limit, path.sampler.key()));
+        let (rays, tracked) =
+            (&mut self.shadow_rays, TrackedRay::shadow(ray, limit, path.sampler.key()));
         let contribution = |light| Contribution { sample: path.sample, term, group, light };
-        if let Some(tint) = sample.fire_tint {
-            let factors = [path.throughput * scattering, tint * path.mis_ratio];
-            rays.fire_probes.push(probe);
+        if let Some(extinction_ratio) = sample.fire_filter {
+            let factors = [path.throughput * scattering, extinction_ratio * path.mis_ratio];
+            rays.fire_tracked.push(tracked);
             rays.fire_contributions.push((contribution(sample.light), factors));
         } else {
-            rays.probes.push(probe);
+            rays.tracked_rays.push(tracked);
             rays.contributions.push(contribution(path.weight() * scattering * sample.light));
         }
     }
@@ -158,24 +162,25 @@ impl Wave<'_> {
     /// Tracks the queued rays through the media, and adds what gets through.
     pub(super) fn trace_shadow_rays(&mut self) {
         let (media, mut rays) = (&self.scene.media, std::mem::take(&mut self.shadow_rays));
-        let through = medium::transmittance(media, &mut rays.probes, SUN_ROULETTE);
+        let through = medium::transmittance(media, &mut rays.tracked_rays, SUN_ROULETTE);
         for (Contribution { sample, term, group, light }, through) in
             rays.contributions.drain(..).zip(through)
         {
             self.add(sample, term, group, light * through);
         }
-        let through = medium::transmittance(media, &mut rays.fire_probes, FLAME_ROULETTE);
-        for ((fire, [throughput, tint]), through) in rays.fire_contributions.drain(..).zip(through)
+        let through = medium::transmittance(media, &mut rays.fire_tracked, FLAME_ROULETTE);
+        for ((fire, [throughput, extinction_ratio]), through) in
+            rays.fire_contributions.drain(..).zip(through)
         {
             self.add(
                 fire.sample,
                 fire.term,
                 fire.group,
-                throughput * filter_firelight(fire.light, tint * through),
+                throughput * filter_firelight(fire.light, extinction_ratio * through),
             );
         }
-        rays.probes.clear();
-        rays.fire_probes.clear();
+        rays.tracked_rays.clear();
+        rays.fire_tracked.clear();
         self.shadow_rays = rays;
     }
 }

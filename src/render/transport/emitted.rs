@@ -1,20 +1,22 @@
 //! The emitted light that a path's own rays come upon, weighed by MIS against light sampling.
 
-use super::{LightWeights, Path, RaySegment, Term, Vertex, Wave};
+use super::{LightWeights, Path, RaySegment, Term, Vertex, WavefrontState};
 use crate::optics::{Rgb, filter_firelight, mean};
 use crate::render::light::{Light, balance_heuristic, power_heuristic};
 use crate::render::scene::surfaces::{Hit, Part};
 
-impl Wave<'_> {
-    /// Of the lamps that a segment passes through. The camera does not see them.
+impl WavefrontState<'_> {
+    /// Adds the light of the lamps that a segment passes through. The camera does not see them.
     #[inline(always)]
     pub fn add_crossed_lamps(&mut self, path: &Path, segment: &RaySegment, weights: &LightWeights) {
-        let (scene, probe) = (self.scene, &*segment.probe);
+        let (scene, tracked) = (self.scene, &*segment.tracked);
         if path.depth == 0 {
             return;
         }
-        scene.lights.along(&probe.ray, probe.limit, |lamp| {
-            if let Some((radiance, pdf)) = lamp.radiance_and_pdf(&probe.ray, probe.limit) {
+        scene.lights.along(&tracked.ray, tracked.limit, |lamp| {
+            if let Some((radiance, pdf)) = lamp.radiance_and_pdf(&tracked.ray, tracked.limit) {
+                let distance = lamp.ball().map_or(0.0, |ball| ball.0.distance(tracked.ray.origin));
+                let radiance = radiance * path.interior.transmittance(distance);
                 let light =
                     path.weight() * radiance * (weights.lamps * power_heuristic(path.pdf, pdf));
                 self.add(path.sample, Term::Indirect, lamp.group(&scene.groups), light);
@@ -22,7 +24,7 @@ impl Wave<'_> {
         });
     }
 
-    /// Of the lights at infinity, for a path that leaves the scene. Returns all that it added.
+    /// Adds the infinite lights, for a path that leaves the scene. Returns all that it added.
     #[inline(always)]
     pub fn add_escaped(
         &mut self,
@@ -30,17 +32,18 @@ impl Wave<'_> {
         segment: &RaySegment,
         weights: &LightWeights,
     ) -> Rgb {
-        let (scene, ray) = (self.scene, &segment.probe.ray);
+        let (scene, ray) = (self.scene, &segment.tracked.ray);
         let found = |light: Light, weight: f32| {
             let (radiance, pdf) = light.radiance_and_pdf(ray, f64::INFINITY).unwrap_or_default();
             radiance * if pdf > 0.0 { weight * power_heuristic(path.pdf, pdf) } else { weights.sky }
         };
         let [sky, sun] = match path.depth {
             0 if scene.is_over_plate => [
-                scene.lights.backdrop(ray.direction)[0] * (path.weight() - mean(path.weight())),
+                scene.lights.visible_sky(ray.direction) * (path.weight() - mean(path.weight())),
                 Rgb::ZERO,
             ],
-            0 => scene.lights.backdrop(ray.direction).map(|radiance| radiance * path.weight()),
+            0 => [scene.lights.visible_sky(ray.direction), scene.lights.visible_sun(ray.direction)]
+                .map(|radiance| radiance * path.weight()),
             _ => {
                 let (sun, sky) = (scene.lights.sun.as_ref(), &scene.lights.sky);
                 let environment = sky.environment.as_ref().map(Light::Environment);
@@ -56,7 +59,7 @@ impl Wave<'_> {
         sky + sun
     }
 
-    /// Of the vertex at the end of a segment: an emissive surface, or a flame.
+    /// Adds the emission at the end of a segment: of a surface, or of a flame.
     #[inline(always)]
     pub fn add_emitted(
         &mut self,
@@ -65,7 +68,7 @@ impl Wave<'_> {
         vertex: &Vertex,
         weights: &LightWeights,
     ) {
-        let (scene, probe, term) = (self.scene, &*segment.probe, path.term(Term::Emitted));
+        let (scene, tracked, term) = (self.scene, &*segment.tracked, path.term(Term::Emitted));
         if let Some(point) =
             vertex.surface.as_ref().filter(|point| point.finish.emission != Rgb::ZERO)
         {
@@ -73,7 +76,7 @@ impl Wave<'_> {
                 Some(Hit { part: Part::Solid { index, .. }, .. }) => scene.lights.of_solid(index),
                 _ => None,
             };
-            let pdf = light.map(|light| light.pdf(&probe.ray, probe.limit, point.normal));
+            let pdf = light.map(|light| light.pdf(&tracked.ray, tracked.limit, point.normal));
             let weight = pdf.map_or(1.0, |pdf| weights.lamps * power_heuristic(path.pdf, pdf));
             self.add(
                 path.sample,
@@ -83,17 +86,18 @@ impl Wave<'_> {
             );
         } else if let (Some(collision), Some(flames)) = (segment.collision, &scene.lights.flames)
             && weights.flames > 0.0
-            && let Some(point) = flames.at(&scene.media, collision, vertex.position, probe.ray.time)
+            && let Some(point) =
+                flames.at_collision(&scene.media, collision, vertex.position, tracked.ray.time)
         {
-            let pdf = path.guided_pdf(probe.ray.direction, path.pdf);
-            let weight =
-                weights.flames * balance_heuristic(pdf, point.solid_angle_pdf(probe.limit as f32));
+            let pdf = path.guided_pdf(tracked.ray.direction, path.pdf);
+            let weight = weights.flames
+                * balance_heuristic(pdf, point.solid_angle_pdf(tracked.limit as f32));
             let light = path.throughput * filter_firelight(point.source, path.mis_ratio) * weight;
             self.add(path.sample, term, scene.groups.fire, light);
         }
     }
 
-    /// Dims a surface that the camera sees through daylight's air, and adds that air's own light.
+    /// Dims a surface that the camera sees through the atmosphere, and adds its in-scattering.
     #[inline(always)]
     pub fn add_aerial_perspective(&mut self, path: &mut Path, segment: &RaySegment) {
         if path.depth == 0
@@ -108,6 +112,6 @@ impl Wave<'_> {
     #[inline(always)]
     pub fn aerial_perspective(&self, segment: &RaySegment) -> Option<[Rgb; 2]> {
         let hit = segment.hit.filter(|_| segment.collision.is_none())?;
-        self.scene.lights.sky.aerial_perspective(segment.probe.ray.direction, hit.distance)
+        self.scene.lights.sky.aerial_perspective(segment.tracked.ray.direction, hit.distance)
     }
 }

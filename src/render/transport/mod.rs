@@ -17,13 +17,13 @@ mod vertex;
 
 use glam::Vec2;
 
-use super::medium::{self, Collision, Probe};
+use super::medium::{self, Collision, TrackedRay};
 use super::sampler::{CENTRE, Sampler};
 use super::scene::Scene;
 use super::scene::surfaces::Hit;
 pub use direct::LightWeights;
 pub use path::Path;
-pub use samples::{Sample, Site, Term, Wave};
+pub use samples::{Sample, Site, Term, WavefrontState};
 pub use shafts::Shaft;
 pub use vertex::{Lobes, Vertex};
 
@@ -33,7 +33,7 @@ pub const WAVE: usize = 1024;
 /// A path's last ray, up to where it ends.
 pub struct RaySegment<'a> {
     /// Its limit is the segment's length.
-    pub probe: &'a mut Probe,
+    pub tracked: &'a mut TrackedRay,
     /// In a medium, before any surface.
     pub collision: Option<Collision>,
     /// The nearest surface along the ray, whether or not the segment gets there.
@@ -45,30 +45,35 @@ pub trait Integrator {
     type State: Default;
 
     /// Adds the light that a path finds along a segment and at its end. Returns whether the path
-    /// goes on, along the ray that it leaves in the segment's probe.
+    /// goes on, along the ray that it leaves in the segment's ray.
     fn advance(
         &mut self,
-        wave: &mut Wave,
+        wave: &mut WavefrontState,
         path: &mut Path,
         state: &mut Self::State,
         segment: RaySegment,
     ) -> bool;
 
     /// Called once all paths have advanced from `depth`, for work that is best done in bulk.
-    fn finish_depth(&mut self, _wave: &mut Wave, _depth: u32) {}
+    fn finish_depth(&mut self, _wave: &mut WavefrontState, _depth: u32) {}
 }
 
 pub struct Wavefront<'a, I: Integrator> {
     pub integrator: I,
-    pub wave: Wave<'a>,
+    pub wave: WavefrontState<'a>,
     paths: Vec<(Path, I::State)>,
     /// Each path's next ray.
-    probes: Vec<Probe>,
+    tracked_rays: Vec<TrackedRay>,
 }
 
 impl<'a, I: Integrator> Wavefront<'a, I> {
     pub fn new(scene: &'a Scene, integrator: I) -> Self {
-        Self { integrator, wave: Wave::new(scene), paths: Vec::new(), probes: Vec::new() }
+        Self {
+            integrator,
+            wave: WavefrontState::new(scene),
+            paths: Vec::new(),
+            tracked_rays: Vec::new(),
+        }
     }
 
     /// Traces a path for each sampler, from where its closure puts a point of the unit square on
@@ -94,7 +99,7 @@ impl<'a, I: Integrator> Wavefront<'a, I> {
         let square = Vec2::new(x, y);
         let ray = scene
             .ray(place(square), if scene.is_blurred { sampler.camera_sample() } else { CENTRE });
-        self.probes.push(Probe::free(ray, [flight, channel], sampler.key()));
+        self.tracked_rays.push(TrackedRay::free(ray, [flight, channel], sampler.key()));
         self.paths.push((Path::new(self.wave.push(square, ray), sampler), I::State::default()));
     }
 
@@ -102,24 +107,24 @@ impl<'a, I: Integrator> Wavefront<'a, I> {
     fn advance(&mut self, depth: u32) {
         let scene = self.wave.scene;
         let hits = match depth {
-            0 => scene.surfaces.limit_together(&mut self.probes),
-            _ => scene.surfaces.limit(&mut self.probes),
+            0 => scene.surfaces.limit_together(&mut self.tracked_rays),
+            _ => scene.surfaces.limit(&mut self.tracked_rays),
         };
-        let flights = medium::fly(&scene.media, &mut self.probes);
+        let flights = medium::fly(&scene.media, &mut self.tracked_rays);
         let mut alive = 0;
         for (index, (flight, hit)) in flights.iter().zip(hits).enumerate() {
-            let ((path, state), probe) = (&mut self.paths[index], &mut self.probes[index]);
+            let ((path, state), tracked) = (&mut self.paths[index], &mut self.tracked_rays[index]);
             flight.update_mis_ratio(&mut path.mis_ratio);
-            let segment = RaySegment { probe, collision: flight.collision, hit };
+            let segment = RaySegment { tracked, collision: flight.collision, hit };
             if self.integrator.advance(&mut self.wave, path, state, segment) {
                 if alive < index {
                     self.paths.swap(alive, index);
-                    self.probes[alive] = self.probes[index];
+                    self.tracked_rays[alive] = self.tracked_rays[index];
                 }
                 alive += 1;
             }
         }
         self.paths.truncate(alive);
-        self.probes.truncate(alive);
+        self.tracked_rays.truncate(alive);
     }
 }

@@ -2,10 +2,10 @@
 
 use glam::Vec3A;
 
-use super::{Lobes, RaySegment, Term, Vertex, Wave};
+use super::{Lobes, RaySegment, Term, Vertex, WavefrontState};
 use crate::optics::{Guide, Lobe, Rgb};
 use crate::render::film::pixel::Seen;
-use crate::render::medium::Probe;
+use crate::render::medium::TrackedRay;
 use crate::render::sampler::Sampler;
 use crate::render::scene::interior::Interior;
 
@@ -26,7 +26,7 @@ pub struct Path {
     /// The BSDF's or phase function's pdf of its last direction. Infinite from the camera and from
     /// smooth surfaces.
     pub pdf: f32,
-    /// Guides its next direction, and until that is sampled, has guided its last.
+    /// The guiding distribution of its last vertex, kept for MIS at the next.
     pub guide: Option<Guide>,
     /// Russian roulette goes by the throughput over this, as by pbrt's `etaScale`. It undoes what
     /// says nothing of a path's worth: refraction, guiding, and the first vertex's albedo.
@@ -59,7 +59,7 @@ impl Path {
         self.throughput * self.mis_ratio
     }
 
-    /// The term of light that joins it at the present depth, if that is `first` at depth 0.
+    /// The term that light joins: `first` at depth 0, and `Indirect` after that.
     #[inline]
     pub fn term(&self, first: Term) -> Term {
         if self.depth == 0 { first } else { Term::Indirect }
@@ -81,26 +81,31 @@ impl Path {
         self.throughput != Rgb::ZERO
     }
 
-    /// Plays Russian roulette, and samples the next ray into `probe`. Returns whether it goes on.
+    /// Its probability of surviving Russian roulette.
+    #[inline]
+    pub fn survival(&self) -> f32 {
+        (self.weight().max_element() / self.roulette_scale / ROULETTE_THROUGHPUT).min(1.0)
+    }
+
+    /// Plays Russian roulette, and samples the next ray into `tracked`. Returns whether it goes on.
     #[inline(always)]
-    pub fn scatter(&mut self, vertex: &Vertex, probe: &mut Probe) -> bool {
+    pub fn scatter(&mut self, vertex: &Vertex, tracked: &mut TrackedRay) -> bool {
         let [u, turn, flight, roulette] = self.sampler.scattering(self.depth);
-        self.is_specular &= vertex.is_sharp();
+        self.is_specular &= vertex.is_near_specular();
         if !self.is_specular || self.depth >= SURE_SPECULAR_BOUNCES {
-            let throughput = self.weight().max_element() / self.roulette_scale;
-            let survival = (throughput / ROULETTE_THROUGHPUT).min(1.0);
+            let survival = self.survival();
             if roulette >= survival {
                 return false;
             }
             self.throughput /= survival;
         }
         let direction = match (&vertex.lobe, &self.guide) {
-            (Lobe::Matte(scatter), None) => {
+            (Lobe::Diffuse(scatter), None) => {
                 let direction = scatter.sample([u, turn]);
                 self.pdf = scatter.pdf(direction);
                 direction
             }
-            (Lobe::Matte(scatter), Some(guide)) => {
+            (Lobe::Diffuse(scatter), Some(guide)) => {
                 let direction = guide.sample(scatter, [u, turn]);
                 self.pdf = scatter.pdf(direction);
                 if self.pdf == 0.0 {
@@ -120,7 +125,7 @@ impl Path {
                 bounce.direction
             }
         };
-        probe.redirect(vertex.ray(direction), flight, self.sampler.key());
+        tracked.redirect(vertex.ray(direction), flight, self.sampler.key());
         self.depth += 1;
         true
     }
@@ -133,26 +138,26 @@ impl Path {
     }
 }
 
-impl<'a> Wave<'a> {
+impl<'a> WavefrontState<'a> {
     /// The vertex at the end of a segment, unless the path escapes. The first is noted in its sample.
     #[inline(always)]
-    pub fn intersect(
+    pub fn make_vertex(
         &mut self,
         path: &mut Path,
         segment: &RaySegment,
         lobes: Lobes,
     ) -> Option<Vertex<'a>> {
-        let (scene, probe) = (self.scene, &*segment.probe);
-        path.throughput *= path.interior.transmittance(probe.limit);
+        let (scene, tracked) = (self.scene, &*segment.tracked);
+        path.throughput *= path.interior.transmittance(tracked.limit);
         if path.depth == 0 {
             self.samples[path.sample].weight = path.mis_ratio;
         }
         let vertex = match segment.collision {
-            Some(collision) => Vertex::in_medium(&scene.media, collision.medium, probe),
+            Some(collision) => Vertex::in_medium(&scene.media, collision.medium, tracked),
             None => {
                 let met =
-                    path.interior.meet(&scene.surfaces, &probe.ray, segment.hit?, &path.sampler);
-                Vertex::on_surface(met, &probe.ray, lobes, &mut path.sampler, path.depth)
+                    path.interior.meet(&scene.surfaces, &tracked.ray, segment.hit?, &path.sampler);
+                Vertex::on_surface(met, &tracked.ray, lobes, &mut path.sampler, path.depth)
             }
         };
         if path.depth == 0 {
@@ -162,7 +167,7 @@ impl<'a> Wave<'a> {
                 .as_ref()
                 .map_or(Seen::Smoke, |point| Seen::of_surface(point.finish.matte));
             (sample.site, sample.distance, sample.albedo) =
-                (vertex.site, probe.limit, vertex.albedo);
+                (vertex.site, tracked.limit, vertex.albedo);
             if sample.seen == Seen::Holdout {
                 path.throughput = Rgb::ZERO;
             }

@@ -52,7 +52,7 @@ impl Sample {
     }
 }
 
-pub struct Wave<'a> {
+pub struct WavefrontState<'a> {
     pub scene: &'a Scene,
     pub samples: Vec<Sample>,
     /// Each sample's light, group by group,
@@ -62,7 +62,7 @@ pub struct Wave<'a> {
     pub(super) shadow_rays: ShadowRays,
 }
 
-impl<'a> Wave<'a> {
+impl<'a> WavefrontState<'a> {
     pub(super) fn new(scene: &'a Scene) -> Self {
         Self {
             scene,

@@ -6,11 +6,11 @@
 
 use glam::DVec3;
 
-use super::{Path, RaySegment, Term, Wave};
+use super::{Path, RaySegment, Term, WavefrontState};
 use crate::geom::Span;
 use crate::optics::{Rgb, henyey_greenstein};
 use crate::render::light::{Light, power_heuristic};
-use crate::render::medium::{Medium, Probe};
+use crate::render::medium::{Medium, TrackedRay};
 use crate::render::ray::Ray;
 
 /// For each light.
@@ -27,7 +27,7 @@ impl Shaft {
     #[inline]
     pub fn new(media: &[Medium], segment: &RaySegment) -> Option<Self> {
         let (ray, reach) =
-            (&segment.probe.ray, segment.hit.map_or(f64::INFINITY, |hit| hit.distance));
+            (&segment.tracked.ray, segment.hit.map_or(f64::INFINITY, |hit| hit.distance));
         let spans = media.iter().filter_map(|medium| Some(medium.chord(ray, reach)?.span));
         spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).map(Self)
     }
@@ -35,7 +35,7 @@ impl Shaft {
     /// The MIS weight of light sampling at the collision that ends a segment, against the shaft.
     #[inline]
     pub fn collision_weight(&self, media: &[Medium], segment: &RaySegment) -> f32 {
-        let Probe { ray, limit, .. } = *segment.probe;
+        let TrackedRay { ray, limit, .. } = *segment.tracked;
         let extinction =
             || media.iter().map(|medium| medium.extinction(ray.at(limit), ray.time)).sum();
         segment.collision.map_or(1.0, |_| 1.0 - self.weight(extinction()))
@@ -47,44 +47,45 @@ impl Shaft {
     }
 
     /// Samples the lamps and the environment.
-    pub fn sample_lamps(&self, wave: &mut Wave, path: &mut Path, probe: &Probe) {
-        let (middle, pick) = (probe.ray.at((self.0[0] + self.0[1]) / 2.0), path.sampler.shaft()[3]);
-        for (light, count) in wave.scene.lights.choose_lamps(middle, pick, FEW_LAMPS) {
-            self.sample_light(wave, path, probe, light, count);
+    pub fn sample_lamps(&self, wave: &mut WavefrontState, path: &mut Path, tracked: &TrackedRay) {
+        let (middle, pick) =
+            (tracked.ray.at((self.0[0] + self.0[1]) / 2.0), path.sampler.shaft()[3]);
+        for (light, inverse_pmf) in wave.scene.lights.choose_lamps(middle, pick, FEW_LAMPS) {
+            self.sample_light(wave, path, tracked, light, inverse_pmf);
         }
     }
 
-    /// Lights the points that come before the probe's collision, which stands for the transmittance.
+    /// Lights the points that come before the ray's collision, which stands for the transmittance.
     pub fn sample_light(
         &self,
-        wave: &mut Wave,
+        wave: &mut WavefrontState,
         path: &mut Path,
-        probe: &Probe,
+        tracked: &TrackedRay,
         light: Light,
-        count: f32,
+        inverse_pmf: f32,
     ) {
-        let (scene, time, [shift, u, v, _]) = (wave.scene, probe.ray.time, path.sampler.shaft());
+        let (scene, time, [shift, u, v, _]) = (wave.scene, tracked.ray.time, path.sampler.shaft());
         let lit = if let Light::Point(light) = light {
-            light.lit_part(&probe.ray, self.0)
+            light.lit_part(&tracked.ray, self.0)
         } else {
             Some(self.0)
         };
-        let Some(spacing) = lit.map(|span| Spacing::new(&probe.ray, span, light.ball())) else {
+        let Some(spacing) = lit.map(|span| Spacing::new(&tracked.ray, span, light.ball())) else {
             return;
         };
         for point in 0..POINTS {
             let (distance, length) = spacing.at((point as f32 + shift) / POINTS as f32);
-            if distance >= probe.limit {
+            if distance >= tracked.limit {
                 break;
             }
             // Roberts's R2 sequence, and the golden ratio.
             let numbers = [(u, 0.754_877_7), (v, 0.569_840_3), (shift, 0.618_034)]
                 .map(|(first, step): (f32, f32)| (first + step * point as f32) % 1.0);
-            let position = probe.ray.at(distance);
+            let position = tracked.ray.at(distance);
             let Some(sample) = light.sample(&scene.media, (position, time), (0.0, numbers)) else {
                 continue;
             };
-            let cosine = probe.ray.direction.dot(sample.direction);
+            let cosine = tracked.ray.direction.dot(sample.direction);
             let (mut extinction, mut scattering) = (0.0, Rgb::ZERO);
             for medium in &scene.media {
                 let (here, phase) = (
@@ -92,7 +93,7 @@ impl Shaft {
                     henyey_greenstein(medium.anisotropy, cosine),
                 );
                 extinction += here;
-                scattering += medium.tint
+                scattering += medium.extinction_ratio
                     * medium.albedo
                     * (here * phase * power_heuristic(sample.pdf, phase));
             }
@@ -102,7 +103,7 @@ impl Shaft {
                 time: light.shadow_time(time),
             };
             if scattering != Rgb::ZERO && !scene.surfaces.block_within(&ray, sample.distance) {
-                let weight = count * self.weight(extinction) * length / POINTS as f32;
+                let weight = inverse_pmf * self.weight(extinction) * length / POINTS as f32;
                 let scattering = scattering * path.interior.transmittance(distance) * weight;
                 let target = (path.term(Term::InScattered), light.group(&scene.groups));
                 wave.queue_shadow_ray(path, (ray, sample.distance), target, &sample, scattering);

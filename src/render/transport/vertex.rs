@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3A};
 
 use super::Site;
 use crate::optics::{Lobe, Rgb, Scatter, Substance, is_sharp};
-use crate::render::medium::{Medium, Probe};
+use crate::render::medium::{Medium, TrackedRay};
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
 use crate::render::scene::point::SurfacePoint;
@@ -13,7 +13,7 @@ use crate::render::scene::point::SurfacePoint;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lobes {
     All,
-    Matte,
+    Diffuse,
 }
 
 pub struct Vertex<'a> {
@@ -31,14 +31,14 @@ pub struct Vertex<'a> {
 }
 
 impl<'a> Vertex<'a> {
-    /// At the end of a probe.
+    /// At the end of a ray.
     #[inline]
-    pub fn in_medium(media: &[Medium], index: usize, probe: &Probe) -> Self {
+    pub fn in_medium(media: &[Medium], index: usize, tracked: &TrackedRay) -> Self {
         let Medium { anisotropy, albedo, .. } = media[index];
         Self {
-            position: probe.ray.at(probe.limit),
-            time: probe.ray.time,
-            lobe: Lobe::Matte(Scatter::Phase { forward: probe.ray.direction, anisotropy }),
+            position: tracked.ray.at(tracked.limit),
+            time: tracked.ray.time,
+            lobe: Lobe::Diffuse(Scatter::Phase { forward: tracked.ray.direction, anisotropy }),
             albedo,
             site: Site::Medium(index),
             choice: 0.0,
@@ -57,12 +57,12 @@ impl<'a> Vertex<'a> {
     ) -> Self {
         let ((lobe, albedo), choice) = match point.bsdf.gloss {
             Some(_) if lobes == Lobes::All => {
-                let [pick, choice] = sampler.parts(depth);
+                let [pick, choice] = sampler.lobe(depth);
                 (point.bsdf.lobe(point.outward, ray.direction, pick), choice)
             }
             _ => {
-                let (scatter, albedo) = point.matte(ray);
-                ((Lobe::Matte(scatter), albedo), 0.0)
+                let (scatter, albedo) = point.diffuse(ray);
+                ((Lobe::Diffuse(scatter), albedo), 0.0)
             }
         };
         let (position, site) = (point.position, Site::Face(point.face));
@@ -91,19 +91,19 @@ impl<'a> Vertex<'a> {
     }
 
     #[inline]
-    pub fn is_matte(&self) -> bool {
-        matches!(self.lobe, Lobe::Matte(_))
+    pub fn is_diffuse(&self) -> bool {
+        matches!(self.lobe, Lobe::Diffuse(_))
     }
 
     /// Whether it is specular or nearly so, and throws caustics.
     #[inline]
-    pub fn is_sharp(&self) -> bool {
+    pub fn is_near_specular(&self) -> bool {
         matches!(self.lobe, Lobe::Gloss(gloss) if is_sharp(gloss.alpha))
     }
 
     /// Whether its lobe is a delta distribution.
     #[inline]
-    pub fn is_smooth(&self) -> bool {
+    pub fn is_delta(&self) -> bool {
         matches!(self.lobe, Lobe::Gloss(gloss) if gloss.is_smooth())
     }
 

@@ -11,13 +11,16 @@ use crate::render::lanes::LANES;
 use crate::render::light::{Sun, power_heuristic};
 use crate::render::medium::{self, Medium};
 use crate::render::ray::Ray;
+use crate::render::sampler::camera_lattice;
 use crate::render::scene::point::SurfacePoint;
 
 const DIRECTIONS_TO_SUN: u32 = 1024;
 /// A shadow of firelight that takes less than this share of a surface's light is sampled only once.
 const FAINT_SHADOW: f32 = 0.02;
 /// The optical depth behind which no sunlight shows on a surface.
-const FULL_SHADOW: f32 = 7.0;
+const FULL_SHADOW: f32 = 6.0;
+/// A blurred shadow is marched in steps this many times as long as usual.
+const SHADOW_COARSENESS: f64 = 3.0;
 
 /// Radiance by where it comes from.
 #[derive(Clone, Copy, Default)]
@@ -32,6 +35,8 @@ pub struct Backdrop {
     pub cached_sun: Rgb,
     /// What the cache's light was multiplied by.
     pub albedo: Rgb,
+    /// A narrow sun's radiance without any smoke's shadow, and the share of it that is left.
+    pub smoke_shadow: [f32; 2],
 }
 
 /// The surfaces that a packet's rays end on, and their distances.
@@ -68,21 +73,25 @@ pub fn directions_to(sun: &Sun) -> Vec<Vec3A> {
 }
 
 impl March<'_> {
-    /// All but the firelight and the air, for a pixel's ray number `sample`.
+    /// All but the firelight and the air, for a pixel's ray number `sample`. With `skies`, each pixel
+    /// keeps the first radiance of the sky that it finds.
     pub(super) fn backdrops(
         &self,
         packet: &CameraPacket,
         points: &Points,
-        sample: u32,
-        shifts: &[f32; LANES],
+        ([sample, samples], shifts): ([u32; 2], &[f32; LANES]),
+        mut skies: Option<&mut [Option<Rgb>; LANES]>,
     ) -> [Backdrop; LANES] {
         let mut backdrops = [Backdrop::default(); LANES];
         for (lane, (ray, backdrop)) in packet.rays.iter().zip(&mut backdrops).enumerate() {
             let Some((point, distance)) = &points[lane] else {
-                [backdrop.sky, backdrop.sun] = self.scene.lights.backdrop(ray.direction);
+                let sky = || self.scene.lights.visible_sky(ray.direction);
+                backdrop.sky =
+                    skies.as_mut().map_or_else(sky, |skies| *skies[lane].get_or_insert_with(sky));
+                backdrop.sun = self.scene.lights.visible_sun(ray.direction);
                 continue;
             };
-            backdrop.albedo = point.matte(ray).1;
+            backdrop.albedo = point.diffuse(ray).1;
             for (layer, share) in self.face_layers(point.face, ray, *distance) {
                 backdrop.indirect += backdrop.albedo
                     * interpolate(&packet.light.nodes(layer)[0], &packet.corners[lane])
@@ -94,8 +103,12 @@ impl March<'_> {
             return backdrops;
         };
         let sunlight = self.undimmed_sunlight(sun, packet, points, sample, shifts);
-        let through =
-            if self.wide_sun { Vec::new() } else { self.sun_transmittance(sun, points, &sunlight) };
+        let times = || shifts.map(|shift| camera_lattice(sample, samples, shift)[2] - 0.5);
+        let through = if self.wide_sun {
+            Vec::new()
+        } else {
+            self.sun_transmittance(sun, points, &sunlight, times)
+        };
         for (lane, backdrop) in backdrops.iter_mut().enumerate() {
             let Some((point, _)) = &points[lane] else { continue };
             if self.wide_sun {
@@ -106,27 +119,35 @@ impl March<'_> {
                 backdrop.cached_sun = backdrop.albedo * sunlight[lane] * through;
             } else {
                 backdrop.sun = backdrop.albedo * sunlight[lane] * through[lane];
+                backdrop.smoke_shadow = [backdrop.albedo * sunlight[lane], through[lane]].map(mean);
             }
         }
         backdrops
     }
 
     /// Through the media to each point that has `sunlight`. The shadow of smoke that moves is
-    /// marched at the ray's time, and so blurs.
-    fn sun_transmittance(&self, sun: &Sun, points: &Points, sunlight: &[Rgb; LANES]) -> Vec<Rgb> {
+    /// marched at dithered `times`, and so blurs.
+    fn sun_transmittance(
+        &self,
+        sun: &Sun,
+        points: &Points,
+        sunlight: &[Rgb; LANES],
+        times: impl Fn() -> [f32; LANES],
+    ) -> Vec<Rgb> {
         if !self.scene.media.iter().any(Medium::moves) {
             let positions = points
                 .each_ref()
                 .map(|point| point.as_ref().map_or(DVec3::ZERO, |(point, _)| point.position));
             return self.shadows.transmittance(&positions);
         }
+        let times = times();
         let segments: [(Ray, f64); LANES] = std::array::from_fn(|lane| match &points[lane] {
             Some((point, _)) if sunlight[lane] != Rgb::ZERO => {
-                (point.ray(sun.disc.axis), f64::INFINITY)
+                (Ray { time: times[lane], ..point.ray(sun.disc.axis) }, f64::INFINITY)
             }
             _ => (Ray::new(DVec3::ZERO, sun.disc.axis), 0.0),
         });
-        medium::transmittance_down_to(FULL_SHADOW, &self.scene.media, &segments)
+        medium::transmittance_down_to(FULL_SHADOW, SHADOW_COARSENESS, &self.scene.media, &segments)
     }
 
     /// Adds the VPLs' light. Returns whether a shadow shows in it, which needs more samples.
@@ -187,7 +208,7 @@ impl March<'_> {
             let Some((point, _)) = point else { continue };
             let first =
                 (shifts[lane] * DIRECTIONS_TO_SUN as f32) as u32 / run * run + sample * rays;
-            let scatter = point.matte(&packet.rays[lane]).0;
+            let scatter = point.diffuse(&packet.rays[lane]).0;
             for &direction in &self.to_sun[(first % DIRECTIONS_TO_SUN) as usize..][..rays as usize]
             {
                 let (pdf, ray) = (scatter.pdf(direction), point.shadow_ray(direction));

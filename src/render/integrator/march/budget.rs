@@ -14,7 +14,9 @@ const PHOTONS: u32 = 1 << 16;
 const DRAFT_PIXELS: u32 = 1 << 18;
 /// A cell whose surfaces are blurred by motion or the lens takes this many rays for each pixel
 /// across the blur, up to the most.
-const BLUR_RAYS: [f32; 2] = [3.0, 64.0];
+const BLUR_RAYS: [f32; 2] = [1.5, 64.0];
+/// In pixels. The pixel filter closes gaps between rays up to this.
+const WIDEST_GAP: f32 = 1.3;
 /// Pixels along the longer side. A larger image shows no more of the indirect light and the soft
 /// shadows, so it spreads the same rays over its pixels.
 const FULL_SIDE: u32 = 960;
@@ -36,14 +38,20 @@ impl Budget {
         Self { samples, pixels: size.element_product(), shading_rate }
     }
 
+    pub fn is_shading_coarse(self) -> bool {
+        self.shading_rate > 1
+    }
+
     /// From the camera, for each pixel.
     pub fn rays(self) -> u32 {
         self.samples.max(FEWEST_RAYS)
     }
 
-    /// The same where surfaces are blurred across so many pixels.
-    pub fn blurred_rays(self, blur: f32) -> u32 {
-        (BLUR_RAYS[0] * blur).min(BLUR_RAYS[1]) as u32
+    /// The same where surfaces are blurred across so many pixels, and whether they are enough to
+    /// leave no gaps.
+    pub fn blurred_rays(self, blur: f32) -> (u32, bool) {
+        let [each, most] = BLUR_RAYS;
+        ((each * blur).min(most) as u32, blur <= WIDEST_GAP * most)
     }
 
     /// The fewest of a pixel's rays that are marched through smoke.

@@ -5,7 +5,12 @@ use glam::DVec3;
 
 use super::March;
 use crate::optics::Rgb;
-use crate::render::transport::{LightWeights, Lobes, Path, RaySegment, Site, Term, Vertex, Wave};
+use crate::render::transport::{
+    LightWeights, Lobes, Path, RaySegment, Site, Term, Vertex, WavefrontState,
+};
+
+/// The least probability that a faint path samples the flames.
+const LEAST_FLAME_SURVIVAL: f32 = 0.25;
 
 pub struct CachedLighting<'a> {
     pub march: &'a March<'a>,
@@ -38,7 +43,7 @@ impl<'a> CachedLighting<'a> {
     #[inline(always)]
     pub fn advance(
         &mut self,
-        wave: &mut Wave,
+        wave: &mut WavefrontState,
         path: &mut Path,
         state: &mut State,
         segment: RaySegment,
@@ -48,9 +53,9 @@ impl<'a> CachedLighting<'a> {
         if let Some(caustics) =
             self.march.caustics.as_ref().filter(|_| path.is_specular && has_bounces)
         {
-            caustics.fine.add_along(wave, path, segment.probe);
+            caustics.fine.add_along(wave, path, segment.tracked);
         }
-        let Some(mut vertex) = wave.intersect(path, &segment, Lobes::All) else {
+        let Some(mut vertex) = wave.make_vertex(path, &segment, Lobes::All) else {
             self.escaped = wave.add_escaped(path, &segment, &state.weights);
             return false;
         };
@@ -64,20 +69,23 @@ impl<'a> CachedLighting<'a> {
     #[inline(always)]
     pub fn scatter(
         &mut self,
-        wave: &mut Wave,
+        wave: &mut WavefrontState,
         path: &mut Path,
         state: &mut State,
         vertex: &mut Vertex,
         segment: RaySegment,
     ) -> bool {
-        self.bring_to_rest(vertex, &segment);
+        // Smoke that is seen in a mirror or through glass must still blur.
+        if !(path.is_specular && vertex.is_near_specular()) {
+            self.bring_to_rest(vertex, &segment);
+        }
         state.weights = LightWeights { flames: state.fire, ..LightWeights::ALL };
         if let Some(caustics) = &self.march.caustics {
-            match (path.is_specular, vertex.is_sharp(), &vertex.surface, vertex.site) {
+            match (path.is_specular, vertex.is_near_specular(), &vertex.surface, vertex.site) {
                 // Light from a source would be caustic.
                 (false, true, ..) if caustics.fine.are_aimed_at(vertex.position) => {
                     state.weights = LightWeights { sky: 1.0, ..LightWeights::NONE };
-                    return path.scatter(vertex, segment.probe);
+                    return path.scatter(vertex, segment.tracked);
                 }
                 (true, false, Some(point), _) => {
                     caustics.fine.add_on_surface(wave, path, vertex, point)
@@ -91,7 +99,7 @@ impl<'a> CachedLighting<'a> {
                 _ => {}
             }
         }
-        if vertex.is_matte() {
+        if vertex.is_diffuse() {
             let lights = &wave.scene.lights;
             path.guide = if state.fire > 0.0 {
                 lights.guide(vertex.position)
@@ -103,10 +111,26 @@ impl<'a> CachedLighting<'a> {
                 state.weights.sun = 0.0;
             }
         }
-        if !vertex.is_smooth() {
-            wave.sample_lights(path, vertex, &state.weights, Term::Indirect);
+        if !vertex.is_delta() {
+            // Russian roulette on the shadow ray to the flames, which is the dearest.
+            let survival = if wave.scene.lights.flames.is_some() {
+                path.survival().max(LEAST_FLAME_SURVIVAL)
+            } else {
+                1.0
+            };
+            let flames = if survival < 1.0 && path.sampler.unit() >= survival {
+                0.0
+            } else {
+                state.fire / survival
+            };
+            wave.sample_lights(
+                path,
+                vertex,
+                &LightWeights { flames, ..state.weights },
+                Term::Indirect,
+            );
         }
-        path.scatter(vertex, segment.probe)
+        path.scatter(vertex, segment.tracked)
     }
 
     /// Moves a vertex to mid-exposure, for which the caches are made and where rays are quickest.
@@ -137,7 +161,7 @@ impl<'a> CachedLighting<'a> {
     }
 
     /// Looks the shadow maps up for all of those at once.
-    pub fn add_sunlight(&mut self, wave: &mut Wave) {
+    pub fn add_sunlight(&mut self, wave: &mut WavefrontState) {
         let through = self.march.shadows.transmittance(&self.sunlit);
         for ((sample, term, light), through) in self.sunlight.drain(..).zip(through) {
             wave.add(sample, term, wave.scene.groups.sun, light * through);

@@ -11,17 +11,21 @@ use crate::render::film::pixel::EMISSION;
 use crate::render::integrator::progressive;
 use crate::render::lanes::LANES;
 use crate::render::transport::{
-    Integrator, LightWeights, Lobes, Path, RaySegment, Shaft, Term, Wave,
+    Integrator, LightWeights, Lobes, Path, RaySegment, Shaft, Term, WavefrontState,
 };
 
 /// Paths a pixel for each of the method's `samples`: where there is gloss or an emitter, under
-/// lamps, and for caustics alone.
+/// lamps, and for caustics or shiny drops alone.
 const PATHS: [u32; 3] = [8, 4, 1];
 
 impl March<'_> {
     /// Adds it to the channels of a cell's `pixels`. `shiny` tells whether they show gloss or an emitter.
     pub(super) fn add_detail(&self, corner: UVec2, shiny: bool, pixels: &mut [Rgb]) {
-        let needs = [shiny, self.scene.lights.has_lamps(), self.caustics.is_some()];
+        // The few rays that tell `shiny` miss most drops that are smaller than a pixel.
+        let mut drops = self.scene.surfaces.liquids.iter().map(|liquid| &liquid.1);
+        let has_spray =
+            drops.any(|finish| finish.material.alpha().is_some() || finish.emission != Rgb::ZERO);
+        let needs = [shiny, self.scene.lights.has_lamps(), self.caustics.is_some() || has_spray];
         let Some(need) = needs.iter().position(|&needed| needed) else { return };
         let paths = PATHS[need] * self.budget.samples.max(if shiny { 2 } else { 1 });
         let (places, integrator) = (
@@ -48,7 +52,7 @@ impl Integrator for DetailPaths<'_> {
     #[inline(always)]
     fn advance(
         &mut self,
-        wave: &mut Wave,
+        wave: &mut WavefrontState,
         path: &mut Path,
         state: &mut State,
         segment: RaySegment,
@@ -58,21 +62,21 @@ impl Integrator for DetailPaths<'_> {
         }
         let (scene, caustics) = (wave.scene, self.0.march.caustics.as_ref().map(|maps| &maps.fine));
         if let Some(shaft) = Shaft::new(&scene.media, &segment).filter(|_| scene.bounces > 0) {
-            caustics.inspect(|photons| photons.add_along(wave, path, segment.probe));
-            shaft.sample_lamps(wave, path, segment.probe);
+            caustics.inspect(|photons| photons.add_along(wave, path, segment.tracked));
+            shaft.sample_lamps(wave, path, segment.tracked);
         }
         // Marching has the smoke's other light, the sky, and the light of the air.
         if segment.collision.is_some() {
             return false;
         }
-        let Some(mut vertex) = wave.intersect(path, &segment, Lobes::All) else { return false };
+        let Some(mut vertex) = wave.make_vertex(path, &segment, Lobes::All) else { return false };
         path.throughput *=
             wave.aerial_perspective(&segment).map_or(Rgb::ONE, |[through, _]| through);
         wave.add_emitted(path, &segment, &vertex, &LightWeights::ALL);
         if scene.bounces == 0 || !path.absorb(vertex.albedo) {
             return false;
         }
-        if !vertex.is_matte() {
+        if !vertex.is_diffuse() {
             return self.0.scatter(wave, path, state, &mut vertex, segment);
         }
         let lamps = LightWeights { lamps: 1.0, environment: 1.0, ..LightWeights::NONE };
@@ -83,7 +87,7 @@ impl Integrator for DetailPaths<'_> {
         false
     }
 
-    fn finish_depth(&mut self, wave: &mut Wave, _: u32) {
+    fn finish_depth(&mut self, wave: &mut WavefrontState, _: u32) {
         self.0.add_sunlight(wave);
     }
 }

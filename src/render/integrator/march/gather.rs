@@ -12,7 +12,7 @@ use super::{MARGIN, March};
 use crate::optics::{D_LINE, Rgb, henyey_greenstein, mean};
 use crate::par;
 use crate::render::film::TILE;
-use crate::render::film::pixel::{CLEAR, SURFACES, index_in_tile};
+use crate::render::film::pixel::{CLEAR, SURFACES, Seen, index_in_tile};
 use crate::render::lanes::LANES;
 use crate::render::medium;
 use crate::render::sampler::{CENTRE, Sampler};
@@ -41,7 +41,7 @@ const NEGLIGIBLE: f32 = 1e-3;
 const SKY_NOISE: f32 = 0.3;
 
 /// One cell's gathering so far.
-struct Cell {
+struct GatherCell {
     corner: UVec2,
     key: u64,
     /// Roughly what the VPLs add to it.
@@ -54,14 +54,14 @@ impl March<'_> {
     /// The tile's part of the cache, and a tally for each of its cells in the image.
     pub(super) fn gather(&self, tile: UVec2) -> (TileSums, Vec<Tally>) {
         let corners: Vec<UVec2> = self.film.squares(tile, CELL).collect();
-        if !self.film.wants(tile, MARGIN + 1 + u32::from(self.time_slices.is_some())) {
+        if !self.film.wants(tile, MARGIN + 1 + u32::from(self.smoke_streak.is_some())) {
             return (
                 TileSums::default(),
                 vec![Tally { paths: 1.0, ..Tally::default() }; corners.len()],
             );
         }
-        let mut cells: Vec<Cell> = (corners.iter().zip(self.firelight_in(&corners)))
-            .map(|(&corner, firelight)| Cell {
+        let mut cells: Vec<GatherCell> = (corners.iter().zip(self.firelight_in(&corners)))
+            .map(|(&corner, firelight)| GatherCell {
                 corner,
                 key: self.scene.key(corner),
                 firelight,
@@ -72,14 +72,14 @@ impl March<'_> {
         let (mut wavefront, mut values) =
             (Wavefront::new(self.scene, GatherPaths::new(self)), Vec::new());
         wavefront.wave.group_only(Term::Indirect);
-        let mut noisy: Vec<&mut Cell> = cells.iter_mut().collect();
+        let mut noisy: Vec<&mut GatherCell> = cells.iter_mut().collect();
         let mut done = 0;
         while !noisy.is_empty() {
             let more = done.max(FEWEST_PATHS * self.budget.effort());
             let paths = noisy.len() * more as usize;
             for first in (0..paths).step_by(WAVE) {
                 let starts = (first..paths).take(WAVE).map(|path| {
-                    let Cell { corner, key, .. } = *noisy[path / more as usize];
+                    let GatherCell { corner, key, .. } = *noisy[path / more as usize];
                     let index = done + (path % more as usize) as u32;
                     (Sampler::new(key, index), move |square| self.place(corner, square))
                 });
@@ -123,7 +123,7 @@ impl March<'_> {
         let lights = vpls.light(surfaces, &receivers, self.budget.rough_vpl_rays());
         let through = medium::marched_transmittance(&self.scene.media, &segments);
         for (at, (cell, point)) in lit.iter().enumerate() {
-            firelight[*cell] = mean(through[at] * point.matte(&segments[at].0).1 * lights[at][0]);
+            firelight[*cell] = mean(through[at] * point.diffuse(&segments[at].0).1 * lights[at][0]);
         }
         firelight
     }
@@ -181,9 +181,9 @@ impl March<'_> {
         })
     }
 
-    fn needs_more(&self, Cell { tally, firelight, .. }: &Cell) -> bool {
+    fn needs_more(&self, GatherCell { tally, firelight, .. }: &GatherCell) -> bool {
         // A small image blurs more of the scene into a cell, and has time for the paths that
-        // restoring needs to undo it.
+        // bias correction needs to undo it.
         let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
         let samples = f64::from(self.budget.effort()) * (smallness * smallness).clamp(1.0, 4.0);
         let [paths, hits] = if self.scene.is_fiery {
@@ -238,7 +238,7 @@ pub struct Tally {
     /// The count, sum and sum of squares of the indirect light, from smoke and from surfaces.
     moments: [[f64; 3]; 2],
     /// The sum and sum of squares from surfaces again, with the variation of the sky played down.
-    calmed: [f64; 2],
+    sky_compensated: [f64; 2],
 }
 
 impl Tally {
@@ -248,7 +248,7 @@ impl Tally {
         let (direct, indirect) = (sample.term(Term::Direct), sample.term(Term::Indirect));
         self.radiance +=
             (sample.term(Term::Emitted) + sample.albedo * (direct + indirect)).as_dvec3();
-        if sample.site != Site::Sky {
+        if !matches!(sample.seen, Seen::Sky | Seen::Holdout) {
             let on_face = matches!(sample.site, Site::Face(_));
             let ([least, most], albedo) = (FIERY_HIT_COSTS, sample.albedo.max_element());
             let cost = if on_face { 2.0 * least } else { (least / (albedo * albedo)).min(most) };
@@ -262,7 +262,8 @@ impl Tally {
             if on_face {
                 let calm =
                     level - f64::from((1.0 - SKY_NOISE) * notes.sky_excess * mean(sample.albedo));
-                self.calmed = [self.calmed[0] + calm, self.calmed[1] + calm * calm];
+                self.sky_compensated =
+                    [self.sky_compensated[0] + calm, self.sky_compensated[1] + calm * calm];
             }
         }
     }
@@ -282,18 +283,23 @@ impl Tally {
         [sum / self.paths, (squares - sum * sum / self.paths).max(0.0) / (self.paths * self.paths)]
     }
 
-    /// The cell's mean indirect light, and that estimate's variance in the mean of the channels.
-    pub fn indirect(&self) -> (Rgb, f64) {
+    /// The cell's mean indirect light, and that estimate's variance in the mean of the channels. It
+    /// is scaled to the `coverage` that marching found, so that an edge's few rays leave no residual.
+    pub fn indirect(&self, coverage: f32) -> (Rgb, f64) {
         // A few bright paths are assumed missed, or a cell that met none of a wisp would seem exact.
         let unmet = 3.0 * self.total() / (self.paths * self.paths);
-        ((self.indirect / self.paths).as_vec3a(), self.measured()[1] + unmet * unmet)
+        let hits = (self.moments[0][0] + self.moments[1][0]).max(1.0);
+        ((self.indirect / hits).as_vec3a() * coverage, self.measured()[1] + unmet * unmet)
     }
 
     /// The variance that the cache adds to the cell, over the square of the cell's brightness
     /// plus `floor`. `None` for a cell that is black or shows only sky. Smoke is assumed to have
     /// one more path as bright as `glint`, or a cell that has not yet met a rare one would stop.
     fn squared_error(&self, glint: f64, floor: f64) -> Option<f64> {
-        let moments = [self.moments[0], [self.moments[1][0], self.calmed[0], self.calmed[1]]];
+        let moments = [
+            self.moments[0],
+            [self.moments[1][0], self.sky_compensated[0], self.sky_compensated[1]],
+        ];
         let seen = moments.iter().filter(|[count, ..]| *count > 0.0);
         let scatter = seen.map(|[count, sum, squares]| squares - sum * sum / count);
         let (scatter, scale) = (scatter.reduce(|a, b| a + b)?, self.total() + floor * self.paths);

@@ -1,4 +1,5 @@
-//! The paths that fill the irradiance cache. They take their first vertex for white and matte.
+//! The paths that fill the irradiance cache. They treat their first vertex as white and diffuse
+//! (albedo demodulation).
 //!
 //! Of their terms, `Indirect` is what the cache holds and `Direct` the sunlight that marching finds
 //! itself. `Emitted` has all other light of the pixel, which only sets the scale for its noise.
@@ -9,7 +10,7 @@ use crate::optics::{Rgb, mean};
 use crate::render::light::{Group, Light};
 use crate::render::scene::point::GROUND;
 use crate::render::transport::{
-    Integrator, LightWeights, Lobes, Path, RaySegment, Shaft, Site, Term, Vertex, Wave,
+    Integrator, LightWeights, Lobes, Path, RaySegment, Shaft, Site, Term, Vertex, WavefrontState,
 };
 
 pub struct GatherPaths<'a> {
@@ -35,7 +36,7 @@ impl<'a> GatherPaths<'a> {
     #[inline(always)]
     fn first_vertex(
         &mut self,
-        wave: &mut Wave,
+        wave: &mut WavefrontState,
         path: &mut Path,
         state: &mut State,
         segment: RaySegment,
@@ -43,7 +44,7 @@ impl<'a> GatherPaths<'a> {
         let (march, scene) = (self.lighting.march, wave.scene);
         self.notes.truncate(path.sample);
         self.notes.push(Notes::default());
-        let Some(mut vertex) = wave.intersect(path, &segment, Lobes::Matte) else {
+        let Some(mut vertex) = wave.make_vertex(path, &segment, Lobes::Diffuse) else {
             wave.add_escaped(path, &segment, &LightWeights::ALL);
             return false;
         };
@@ -56,17 +57,9 @@ impl<'a> GatherPaths<'a> {
             return false;
         }
         let on_face = vertex.surface.is_some();
-        // The shadow of smoke on a surface is cached as it moves.
-        if on_face {
-            self.sample_sun(wave, path, &vertex);
-        }
-        self.lighting.bring_to_rest(&mut vertex, &segment);
-        if !on_face {
-            self.sample_sun(wave, path, &vertex);
-        }
-        state.weights.sun = f32::from(march.wide_sun);
+        // A lamp's beam stays where it is, and the shadow of smoke on a surface blurs.
         if scene.lights.has_lamps() {
-            // The detail has the lamps' light on surfaces, and their shafts.
+            // `detail` has the lamps' light on surfaces, and their shafts.
             let shaft = || {
                 Shaft::new(&scene.media, &segment)
                     .map_or(1.0, |shaft| shaft.collision_weight(&scene.media, &segment))
@@ -79,12 +72,20 @@ impl<'a> GatherPaths<'a> {
             let weights = LightWeights { lamps: weight, environment: weight, ..LightWeights::NONE };
             wave.sample_lights(path, &vertex, &weights, term);
         }
+        if on_face {
+            self.sample_sun(wave, path, &vertex);
+        }
+        self.lighting.bring_to_rest(&mut vertex, &segment);
+        if !on_face {
+            self.sample_sun(wave, path, &vertex);
+        }
+        state.weights.sun = f32::from(march.wide_sun);
         self.sample_flames(wave, path, &vertex);
-        path.scatter(&vertex, segment.probe)
+        path.scatter(&vertex, segment.tracked)
     }
 
     #[inline(always)]
-    fn sample_sun(&mut self, wave: &mut Wave, path: &mut Path, vertex: &Vertex) {
+    fn sample_sun(&mut self, wave: &mut WavefrontState, path: &mut Path, vertex: &Vertex) {
         match &wave.scene.lights.sun {
             Some(sun) if self.lighting.march.wide_sun => {
                 let [u, turn] = path.sampler.light(0);
@@ -104,7 +105,7 @@ impl<'a> GatherPaths<'a> {
 
     /// As far as no VPL stands in for them. Also guides the path.
     #[inline(always)]
-    fn sample_flames(&self, wave: &mut Wave, path: &mut Path, vertex: &Vertex) {
+    fn sample_flames(&self, wave: &mut WavefrontState, path: &mut Path, vertex: &Vertex) {
         let (lights, position) = (&wave.scene.lights, vertex.position);
         let vpls = self.lighting.march.vpls.as_ref().filter(|_| vertex.surface.is_some());
         let is_covered = vpls.is_some_and(|vpls| vpls.cover_fully(position));
@@ -130,7 +131,7 @@ impl Integrator for GatherPaths<'_> {
     #[inline(always)]
     fn advance(
         &mut self,
-        wave: &mut Wave,
+        wave: &mut WavefrontState,
         path: &mut Path,
         state: &mut State,
         segment: RaySegment,
@@ -138,12 +139,12 @@ impl Integrator for GatherPaths<'_> {
         if path.depth == 0 {
             return self.first_vertex(wave, path, state, segment);
         }
-        let (is_second, ray) = (path.depth == 1, segment.probe.ray);
+        let (is_second, ray) = (path.depth == 1, segment.tracked.ray);
         if let (true, Some(vpls), Some(_)) =
             (is_second, &self.lighting.march.vpls, segment.collision)
             && let Site::Face(_) = wave.samples[path.sample].site
         {
-            state.fire = vpls.path_weight(ray.at(segment.probe.limit), ray.origin);
+            state.fire = vpls.path_weight(ray.at(segment.tracked.limit), ray.origin);
             state.weights.flames = state.fire;
         }
         let sees_sky = is_second
@@ -158,7 +159,7 @@ impl Integrator for GatherPaths<'_> {
         goes_on
     }
 
-    fn finish_depth(&mut self, wave: &mut Wave, depth: u32) {
+    fn finish_depth(&mut self, wave: &mut WavefrontState, depth: u32) {
         self.lighting.add_sunlight(wave);
         if depth == 0 && self.lighting.march.wide_sun {
             for number in 0..wave.samples.len() {

@@ -1,4 +1,5 @@
-//! The cache of indirect light: what smoke and surfaces, if white, would send to the camera.
+//! The cache of indirect light: what smoke and surfaces, if white, would send to the camera. Unlike
+//! Ward's, it lies in screen space.
 //!
 //! Its nodes stand every few pixels across the image, in one layer for each face of a surface
 //! and for each step in depth through smoke. Light is thus never averaged across a silhouette,

@@ -7,18 +7,18 @@
 //! 1. [`gather`], which fills the [`irradiance_cache`];
 //! 2. [`time_slices`], which marches smoke that moves across the image;
 //! 3. [`shade`], which marches the rest, lights the surfaces, and path traces their [`detail`];
-//! 4. [`restore`], which undoes the cache's blur.
+//! 4. [`bias_correction`], which undoes the cache's blur.
 //!
 //! The caches are made for mid-exposure, and smoke carries their light along as it moves.
 
 mod backdrop;
+mod bias_correction;
 mod budget;
 mod cached_lighting;
 mod detail;
 mod gather;
 mod gather_path;
 mod irradiance_cache;
-mod restore;
 mod segment;
 mod shade;
 mod shadow_map;
@@ -47,7 +47,7 @@ const FEWEST_CAUSTIC_PHOTONS: u32 = 1 << 17;
 const CAUSTIC_BLUR: f64 = 2.0;
 /// Final gathering needs no detail, and looks up a map of this many times fewer, wider photons.
 const COARSE_CAUSTICS: u32 = 8;
-/// Tiles around a region whose light reaches into it by restoring. The time slices' filter and the
+/// Tiles around a region whose light reaches into it through [`bias_correction`]. The time slices' filter and the
 /// cache each reach one more.
 const MARGIN: u32 = 2;
 /// The usual shares of a frame's time that are gone after gathering, and after the time slices.
@@ -68,8 +68,8 @@ struct March<'a> {
     to_sun: Vec<Vec3A>,
     /// Metres between the cache's layers in depth.
     layer_spacing: f64,
-    /// The fewest times at which smoke is marched, if it moves across the image.
-    time_slices: Option<u32>,
+    /// In pixels, if smoke moves across the image. It is then marched in time slices.
+    smoke_streak: Option<f32>,
     surfaces_move: bool,
     /// The mean that level ground sees of the daylight sky, if there is one.
     mean_sky: Option<f32>,
@@ -115,17 +115,18 @@ pub fn render(scene: &Scene, film: &Film, samples: u32) -> Result<Vec<Vec<Vec3>>
             |photons| Maps::new(scene, sources, Round { number: 0, photons, blur: CAUSTIC_BLUR });
         Caustics { fine: maps(photons), coarse: maps(photons / COARSE_CAUSTICS) }
     });
+    let has_caustics = caustics.is_some();
     let march = March {
         scene,
         film,
         budget,
         caustics,
         shadows: Shadows::new(scene),
-        vpls: flames.map(|flames| Vpls::new(scene, flames, budget.vpl_photons())),
+        vpls: flames.map(|flames| Vpls::new(scene, flames, budget.vpl_photons(), has_caustics)),
         wide_sun: lights.sun.as_ref().is_some_and(|sun| sun.angle > WIDEST_CACHED_SUN),
         to_sun: lights.sun.as_ref().map(backdrop::directions_to).unwrap_or_default(),
         layer_spacing: irradiance_cache::layer_spacing(&scene.media),
-        time_slices: time_slices::count(scene),
+        smoke_streak: time_slices::longest_streak(scene),
         surfaces_move: scene.surfaces.any_moves(),
         mean_sky: lights.sky.is_daylight().then(|| lights.sky.mean()),
     };
@@ -141,7 +142,7 @@ pub fn render(scene: &Scene, film: &Film, samples: u32) -> Result<Vec<Vec<Vec3>>
     let shaded = film
         .resumable_pass(1, PROGRESS[1]..1.0, |tile| march.shade(tile, || light(tile), &slices))?;
     drop((sums, slices));
-    let tiles = restore::restore(film, shaded, &tallies, lights.flames.is_some());
+    let tiles = bias_correction::correct(film, shaded, &tallies, lights.flames.is_some());
     film.preview(|| tiles.clone());
     Ok(tiles)
 }

@@ -3,7 +3,7 @@
 use crate::optics::Rgb;
 use crate::render::lanes::LANES;
 
-/// The rows of a [`Segment`].
+/// The rows of a [`SegmentIntegral`].
 pub const TRANSMITTANCE: usize = 0;
 pub const EMITTED: usize = 1;
 /// The sunlight that the media scatter once.
@@ -13,13 +13,13 @@ pub const INDIRECT: usize = 3;
 
 /// What the media do to one ray for each pixel of a cell.
 #[derive(Clone)]
-pub struct Segment {
+pub struct SegmentIntegral {
     pub rows: Vec<[Rgb; LANES]>,
     /// The distances between which any ray met smoke. They are crossed if none did.
     pub span: [f64; 2],
 }
 
-impl Segment {
+impl SegmentIntegral {
     pub fn clear(groups: usize) -> Self {
         let mut rows = vec![[Rgb::ZERO; LANES]; INDIRECT + 1 + groups];
         rows[TRANSMITTANCE] = [Rgb::ONE; LANES];

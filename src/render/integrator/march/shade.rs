@@ -1,11 +1,11 @@
 //! The pixels of a tile, one cache cell of sixteen rays at a time.
 
-use glam::{UVec2, Vec3};
+use glam::{UVec2, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use super::backdrop::{Backdrop, Points};
 use super::irradiance_cache::{self as cache, CELL, Corners, TileLight, interpolate, offset_of};
-use super::segment::{EMITTED, INDIRECT, SUNLIT, Segment, TRANSMITTANCE};
+use super::segment::{EMITTED, INDIRECT, SUNLIT, SegmentIntegral, TRANSMITTANCE};
 use super::smoke::CameraPacket;
 use super::time_slices::TileSlices;
 use super::{MARGIN, March};
@@ -15,11 +15,15 @@ use crate::render::film::TILE;
 use crate::render::film::pixel::{EMISSION, GROUPS, SCATTER, Seen, index_in_tile};
 use crate::render::lanes::LANES;
 use crate::render::light::Group;
-use crate::render::sampler::{CENTRE, camera_lattice, hammersley};
+use crate::render::sampler::{CENTRE, camera_lattice, hammersley, unsheared};
 use crate::render::scene::surfaces::{Hit, Part};
 
 /// A blurred cell takes more rays if a pixel's first ones differ by more than this share.
-const BLUR_CONTRAST: f32 = 0.1;
+const BLUR_CONTRAST: f32 = 0.15;
+/// In pixels. The shadow of moving smoke is soft, and takes the rays of a blur no wider than this.
+const WIDEST_SHADOW_BLUR: f32 = 10.0;
+/// A sky that is blurred over fewer pixels is looked up once a pixel, where shading is coarse.
+const STEADY_SKY: f32 = 8.0;
 /// Smoke that the lens blurs takes a ray for each pixel across the blur, up to this many times the usual.
 const MOST_DEFOCUSED_RAYS: u32 = 4;
 
@@ -43,7 +47,7 @@ struct Shaded {
 }
 
 /// Sixteen pixels, and the cached light around them.
-pub struct Cell<'a> {
+pub struct PixelCell<'a> {
     pixels: [UVec2; LANES],
     corners: [Corners; LANES],
     /// See [`dither`].
@@ -51,11 +55,15 @@ pub struct Cell<'a> {
     light: &'a TileLight,
 }
 
-impl<'a> Cell<'a> {
+impl<'a> PixelCell<'a> {
     pub fn new(corner: UVec2, light: &'a TileLight) -> Self {
         let pixels = std::array::from_fn(|lane| corner + offset_of(lane));
         let corners = pixels.map(|pixel| cache::corners((pixel % TILE).as_vec2() + 0.5));
         Self { pixels, corners, shifts: pixels.map(dither), light }
+    }
+
+    fn middle(&self) -> Vec2 {
+        self.pixels[0].as_vec2() + CELL as f32 / 2.0
     }
 }
 
@@ -74,15 +82,22 @@ impl March<'_> {
         let mut pixels = vec![Vec3::ZERO; self.film.tile_len()];
         let mut cached = vec![Vec3::ZERO; (TILE * TILE) as usize * cached_channels];
         for corner in self.film.squares(tile, CELL) {
-            let cell = Cell::new(corner, &light);
-            let shared = match self.time_slices {
+            let cell = PixelCell::new(corner, &light);
+            let shared = match self.smoke_streak {
                 Some(_) => Some(self.reconstruct(slices, corner)),
                 None => self.shared_segment(&cell),
             };
-            let mut shaded = self.shade_cell(&cell, shared.as_ref(), self.budget.rays());
-            let (wanted, is_shiny) = (self.budget.blurred_rays(shaded.blur), shaded.is_shiny);
+            let mut shaded = self.shade_cell(
+                &cell,
+                shared.as_ref(),
+                self.budget.rays(),
+                self.may_be_blurred(&cell),
+            );
+            let ((wanted, is_dense), is_shiny) =
+                (self.budget.blurred_rays(shaded.blur), shaded.is_shiny);
             if wanted > self.budget.rays() {
-                shaded = self.shade_cell(&cell, shared.as_ref(), wanted.next_power_of_two());
+                shaded =
+                    self.shade_cell(&cell, shared.as_ref(), wanted.next_power_of_two(), !is_dense);
             }
             self.add_detail(corner, is_shiny || shaded.is_shiny, &mut shaded.pixels);
             for (lane, &pixel) in cell.pixels.iter().enumerate() {
@@ -100,21 +115,35 @@ impl March<'_> {
         ShadedTile { pixels, cached }
     }
 
-    /// Packet number `sample` of a cell's `samples`, with no end. Without a `moment` of the exposure,
-    /// from 0 to 1, each pixel has its own.
+    /// Whether a cell may show more blur than its usual rays cover.
+    fn may_be_blurred(&self, cell: &PixelCell) -> bool {
+        let scene = self.scene;
+        self.surfaces_move
+            || (!scene.camera.is_still_pinhole() && {
+                let ray = scene.ray(cell.middle(), CENTRE);
+                self.budget.blurred_rays(scene.blur_at(&ray, scene.surfaces.hit(&ray))).0
+                    > self.budget.rays()
+            })
+    }
+
+    /// Packet number `sample` of a cell's `samples`, with no end. If it is `dithered`, each pixel has
+    /// its own points of the lens and, without a `moment` from 0 to 1, its own times. That turns gaps
+    /// between rays into grain, so rays that leave no gaps are not dithered.
     fn packet<'a>(
         &self,
-        cell: &'a Cell,
-        sample: u32,
-        samples: u32,
+        cell: &'a PixelCell,
+        [sample, samples]: [u32; 2],
+        dithered: bool,
         moment: Option<f32>,
     ) -> CameraPacket<'a> {
-        let (scene, square) = (self.scene, hammersley(sample, samples));
+        let (scene, square) =
+            (self.scene, if moment.is_some() { unsheared } else { hammersley }(sample, samples));
+        let even = if scene.is_blurred { camera_lattice(sample, samples, 0.5) } else { CENTRE };
         let rays = std::array::from_fn(|lane| {
-            let [radius, turn, own] = if scene.is_blurred {
+            let [radius, turn, own] = if dithered && scene.is_blurred {
                 camera_lattice(sample, samples, cell.shifts[lane])
             } else {
-                CENTRE
+                even
             };
             scene.ray(
                 self.film.filtered(cell.pixels[lane], square),
@@ -126,6 +155,7 @@ impl March<'_> {
             rays,
             limits: [f64::INFINITY; LANES],
             jitter,
+            coarseness: 1.0,
             corners: &cell.corners,
             light: cell.light,
         }
@@ -134,12 +164,12 @@ impl March<'_> {
     /// The same for smoke that all of a pixel's rays share. Only the ground ends it.
     pub(super) fn shared_packet<'a>(
         &self,
-        cell: &'a Cell,
+        cell: &'a PixelCell,
         sample: u32,
         samples: u32,
         moment: Option<f32>,
     ) -> CameraPacket<'a> {
-        let packet = self.packet(cell, sample, samples, moment);
+        let packet = self.packet(cell, [sample, samples], true, moment);
         let limits = packet
             .rays
             .map(|ray| self.scene.surfaces.ground_distance(&ray).unwrap_or(f64::INFINITY));
@@ -148,10 +178,10 @@ impl March<'_> {
 
     /// The rays a pixel that a cell's smoke needs: fewer than edges do where its voxels are as wide
     /// as pixels, and more where the lens blurs it.
-    pub(super) fn smoke_rays(&self, cell: &Cell) -> u32 {
+    pub(super) fn smoke_rays(&self, cell: &PixelCell) -> u32 {
         let (scene, usual) = (self.scene, self.budget.rays());
         let (mut for_voxels, mut for_lens) = (self.budget.marched_rays() as f32, 0.0f32);
-        let middle = scene.ray(cell.pixels[0].as_vec2() + CELL as f32 / 2.0, CENTRE);
+        let middle = scene.ray(cell.middle(), CENTRE);
         for medium in &scene.media {
             // Blurred rays may meet a volume that the middle one misses.
             let chord = medium.chord(&middle, f64::INFINITY);
@@ -170,8 +200,8 @@ impl March<'_> {
     }
 
     /// The mean of the rays that still smoke needs, unless those are as many as the surfaces' own.
-    fn shared_segment(&self, cell: &Cell) -> Option<Segment> {
-        let mut mean = Segment::clear(self.scene.groups.count());
+    fn shared_segment(&self, cell: &PixelCell) -> Option<SegmentIntegral> {
+        let mut mean = SegmentIntegral::clear(self.scene.groups.count());
         if self.scene.media.is_empty() {
             return Some(mean);
         }
@@ -187,11 +217,38 @@ impl March<'_> {
         Some(mean)
     }
 
-    fn shade_cell(&self, cell: &Cell, shared: Option<&Segment>, samples: u32) -> Shaded {
+    /// The same rays at dithered times, if smoke moves. A surface within the smoke cannot share the
+    /// time slices, and a few even times would show as ghosts.
+    fn in_own_time<'a>(
+        &self,
+        packet: &CameraPacket<'a>,
+        cell: &'a PixelCell,
+        number: [u32; 2],
+    ) -> CameraPacket<'a> {
+        let rays = if self.smoke_streak.is_some() {
+            self.packet(cell, number, true, None).rays
+        } else {
+            packet.rays
+        };
+        CameraPacket { rays, ..*packet }
+    }
+
+    fn shade_cell(
+        &self,
+        cell: &PixelCell,
+        shared: Option<&SegmentIntegral>,
+        samples: u32,
+        dithered: bool,
+    ) -> Shaded {
         let (scene, channels) = (self.scene, self.film.channels);
         let black = || vec![Rgb::ZERO; LANES * channels];
         let mut shaded = Shaded { pixels: black(), cached: black(), is_shiny: false, blur: 0.0 };
-        let clear = Segment::clear(scene.groups.count());
+        let clear = SegmentIntegral::clear(scene.groups.count());
+        // A sky without a panorama has no detail within a pixel of a large image.
+        let mut skies = (self.budget.is_shading_coarse()
+            && scene.lights.sky.environment.is_none()
+            && scene.blur_at(&scene.ray(cell.middle(), CENTRE), None) < STEADY_SKY)
+            .then_some([None; LANES]);
         let (mut firelight, mut in_shadow, mut firsts) = ([None; LANES], false, [None; LANES]);
         for sample in 0..samples {
             // The extra rays of a blurred cell are for its edges, and share their firelight.
@@ -200,7 +257,7 @@ impl March<'_> {
             {
                 firelight = [None; LANES];
             }
-            let mut packet = self.packet(cell, sample, samples, None);
+            let mut packet = self.packet(cell, [sample, samples], dithered, None);
             let hits = scene.surfaces.hits(&packet.rays);
             let known: [_; LANES] = std::array::from_fn(|lane| {
                 shared.and_then(|shared| smoke_before(hits[lane], shared, &clear))
@@ -212,7 +269,10 @@ impl March<'_> {
                     hits[lane].map_or(f64::INFINITY, |hit| hit.distance)
                 }
             });
-            let own = known.iter().any(Option::is_none).then(|| self.march(&packet).0);
+            let own = known
+                .iter()
+                .any(Option::is_none)
+                .then(|| self.march(&self.in_own_time(&packet, cell, [sample, samples])).0);
             let smoke = known.map(|known| known.or(own.as_ref()).unwrap_or(&clear));
             let is_hidden =
                 (0..LANES).all(|lane| smoke[lane].rows[TRANSMITTANCE][lane] == Rgb::ZERO);
@@ -227,7 +287,7 @@ impl March<'_> {
             let mut backdrops = if is_hidden {
                 [Backdrop::default(); LANES]
             } else {
-                self.backdrops(&packet, &points, sample, &cell.shifts)
+                self.backdrops(&packet, &points, ([sample, samples], &cell.shifts), skies.as_mut())
             };
             in_shadow |= self.add_firelight(&packet, &points, &mut firelight, &mut backdrops);
             for (lane, (ray, backdrop)) in packet.rays.iter().zip(&mut backdrops).enumerate() {
@@ -240,8 +300,16 @@ impl March<'_> {
                 if scene.is_blurred && samples == self.budget.rays() {
                     let (level, through) =
                         (mean(backdrop.total()), mean(smoke[lane].rows[TRANSMITTANCE][lane]));
-                    let (first, first_ray, hit) =
-                        *firsts[lane].get_or_insert((level, *ray, hits[lane]));
+                    let [sunlight, unshadowed] = backdrop.smoke_shadow;
+                    let (first, first_ray, hit, [first_sunlight, first_unshadowed]) = *firsts[lane]
+                        .get_or_insert((level, *ray, hits[lane], backdrop.smoke_shadow));
+                    let shadow_contrast =
+                        sunlight.min(first_sunlight) * (unshadowed - first_unshadowed).abs();
+                    if let Some(streak) = self.smoke_streak
+                        && through * shadow_contrast > BLUR_CONTRAST * level.max(first)
+                    {
+                        shaded.blur = shaded.blur.max(streak.min(WIDEST_SHADOW_BLUR));
+                    }
                     if through * (level - first).abs() > BLUR_CONTRAST * level.max(first) {
                         shaded.blur = shaded
                             .blur
@@ -263,7 +331,7 @@ impl March<'_> {
         shaded: &mut Shaded,
         packet: &CameraPacket,
         lane: usize,
-        smoke: &Segment,
+        smoke: &SegmentIntegral,
         points: &Points,
         backdrop: Backdrop,
     ) {
@@ -322,9 +390,9 @@ impl March<'_> {
 #[inline]
 fn smoke_before<'a>(
     hit: Option<Hit>,
-    shared: &'a Segment,
-    clear: &'a Segment,
-) -> Option<&'a Segment> {
+    shared: &'a SegmentIntegral,
+    clear: &'a SegmentIntegral,
+) -> Option<&'a SegmentIntegral> {
     match hit {
         None | Some(Hit { part: Part::Ground, .. }) => Some(shared),
         Some(hit) if hit.distance <= shared.span[0] => Some(clear),

@@ -60,7 +60,7 @@ impl Shadows {
                 for (lane, &point) in points.iter().enumerate() {
                     mapped.set(lane, map.from_world.transform_point3(point).as_vec3a());
                 }
-                depth = depth.plus_splat(map.tint, map.depth(mapped));
+                depth = depth.plus_splat(map.extinction_ratio, map.depth(mapped));
             }
             let found = lanes::attenuations(depth, self.grey);
             for (lane, through) in through.iter_mut().enumerate() {
@@ -72,7 +72,7 @@ impl Shadows {
 
 /// Its x runs with the light, and its unit is the lattice's spacing.
 pub struct ShadowMap {
-    pub tint: Rgb,
+    pub extinction_ratio: Rgb,
     pub from_world: DAffine3,
     /// Whether it knows the shadows of surfaces wherever its medium moves to.
     pub spans_exposure: bool,
@@ -118,7 +118,7 @@ impl ShadowMap {
 
         let count = 2 + bundles.iter().flatten().map(|bundle| bundle.1.len()).sum::<usize>();
         let mut map = Self {
-            tint: medium.tint,
+            extinction_ratio: medium.extinction_ratio,
             from_world: to_world.inverse(),
             spans_exposure,
             size,

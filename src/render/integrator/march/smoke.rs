@@ -5,7 +5,7 @@ use glam::{Affine3A, DVec3, Vec3A};
 
 use super::March;
 use super::irradiance_cache::{self as cache, Corners, Layer, TileLight};
-use super::segment::{EMITTED, INDIRECT, SUNLIT, Segment, TRANSMITTANCE};
+use super::segment::{EMITTED, INDIRECT, SUNLIT, SegmentIntegral, TRANSMITTANCE};
 use crate::optics::{Gamut, Rgb, henyey_greenstein};
 use crate::render::lanes::{self, Floats, LANES, Triples};
 use crate::render::medium::{Medium, Packet, Step, THIN_STEP};
@@ -17,7 +17,7 @@ const OPAQUE: f32 = 1e-5;
 /// Steps shorten from a voxel, down to a quarter, to keep their optical depth below this.
 const THICKEST_STEP: f64 = 0.5;
 /// But not for rays whose transmittance is already below this. Once all are, steps are two voxels.
-/// In a refined medium those, and any other [`THIN_STEP`], are twice as long.
+/// A [`THIN_STEP`] may be longer still.
 const DEEP: f32 = 0.02;
 
 /// One ray for each pixel of a cache cell.
@@ -27,6 +27,8 @@ pub struct CameraPacket<'a> {
     pub limits: [f64; LANES],
     /// Where in each step a ray looks, from 0 to 1. Varying it turns bands into faint grain.
     pub jitter: [f32; LANES],
+    /// Multiplies the steps in thin smoke, where a pixel has more rays than its voxels need.
+    pub coarseness: f64,
     pub corners: &'a [Corners; LANES],
     pub light: &'a TileLight,
 }
@@ -39,6 +41,8 @@ struct Traversal<'a, S: Simd> {
     /// In metres: the next step's length, and the range it has.
     stride: f64,
     strides: [f64; 2],
+    /// Multiplies the longest in thin smoke.
+    thin_factor: f64,
     /// The medium needs no look before this distance.
     resume: f64,
     /// Toward the camera, of light from the sun.
@@ -63,17 +67,21 @@ struct Slab<S: Simd> {
 
 impl March<'_> {
     /// The segments, and the mean distance at which each ray sees smoke.
-    pub(super) fn march(&self, packet: &CameraPacket) -> (Segment, [f32; LANES]) {
+    pub(super) fn march(&self, packet: &CameraPacket) -> (SegmentIntegral, [f32; LANES]) {
         wide!(simd => self.integrate(simd, packet))
     }
 
     #[inline(always)]
-    fn integrate<S: Simd>(&self, simd: S, packet: &CameraPacket) -> (Segment, [f32; LANES]) {
+    fn integrate<S: Simd>(
+        &self,
+        simd: S,
+        packet: &CameraPacket,
+    ) -> (SegmentIntegral, [f32; LANES]) {
         let mut traversals = Vec::new();
         for index in 0..self.scene.media.len() {
             traversals.extend(self.traversal(simd, packet, index));
         }
-        let mut segment = Segment::clear(self.scene.groups.count());
+        let mut segment = SegmentIntegral::clear(self.scene.groups.count());
         if traversals.is_empty() {
             return (segment, [0.0; LANES]);
         }
@@ -161,10 +169,11 @@ impl March<'_> {
         let medium = &self.scene.media[index];
         let chords =
             std::array::from_fn(|lane| medium.chord(&packet.rays[lane], packet.limits[lane]));
+        let thin_factor = medium.feature_size * packet.coarseness;
         let (rays, packet) = (&packet.rays, Packet::new(simd, medium, &chords)?);
         let speeds = chords.iter().flatten().map(|chord| chord.direction.length_squared());
         let voxel = 1.0 / speeds.fold(0.0, f64::max).sqrt();
-        let densest = f64::from(medium.bricks.greatest * medium.tint.max_element());
+        let densest = f64::from(medium.bricks.greatest * medium.extinction_ratio.max_element());
         let to_sun = self.scene.lights.sun.as_ref().map(|sun| sun.disc.axis).unwrap_or_default();
         let phase = rays.map(|ray| henyey_greenstein(medium.anisotropy, ray.direction.dot(to_sun)));
         let shortest = (THICKEST_STEP / densest).max(voxel / 4.0).min(voxel);
@@ -181,6 +190,7 @@ impl March<'_> {
         });
         Some(Traversal {
             medium,
+            thin_factor,
             unwarped,
             index,
             stride: shortest,
@@ -217,15 +227,14 @@ impl March<'_> {
         let (medium, depth) = (traversal.medium, extinction * length);
         let matters = through.x.max(through.y).max(through.z).simd_gt(DEEP);
         let densest = matters.select(greatest, Floats::splat(depth.simd, 0.0)).reduce_max()
-            * medium.tint.max_element();
+            * medium.extinction_ratio.max_element();
         let mut longest = traversal.strides[1] * if matters.any_true() { 1.0 } else { 2.0 };
-        if densest * (medium.feature_size * longest) as f32 <= THIN_STEP {
-            longest *= medium.feature_size;
-        }
+        longest *= (f64::from(THIN_STEP / densest) / longest).clamp(1.0, traversal.thin_factor);
         traversal.stride =
             (THICKEST_STEP / f64::from(densest)).max(traversal.strides[0]).min(longest);
-        slab.extinction = slab.extinction.plus_splat(medium.tint, depth);
-        slab.scattering = slab.scattering.plus_splat(medium.tint * medium.albedo, depth);
+        slab.extinction = slab.extinction.plus_splat(medium.extinction_ratio, depth);
+        slab.scattering =
+            slab.scattering.plus_splat(medium.extinction_ratio * medium.albedo, depth);
         if let Some(glow) = &medium.glow
             && let Some(sources) = glow.sources(&places)
         {
@@ -235,8 +244,8 @@ impl March<'_> {
             } else {
                 sources.multiplied(&Gamut::REC_2020.from_rec709)
             };
-            let tint = Triples::splat(depth.simd, medium.tint);
-            slab.emitted = slab.emitted.plus(sources.times(tint), depth);
+            let extinction_ratio = Triples::splat(depth.simd, medium.extinction_ratio);
+            slab.emitted = slab.emitted.plus(sources.times(extinction_ratio), depth);
         }
 
         let Some(own_map) = self.shadows.maps.get(traversal.index) else { return true };
@@ -245,7 +254,8 @@ impl March<'_> {
             None => {
                 let mut shade = Triples::splat(depth.simd, Rgb::ZERO);
                 for (map, to_map) in self.shadows.maps.iter().zip(&traversal.to_maps) {
-                    shade = shade.plus_splat(map.tint, map.depth(points.transformed(to_map)));
+                    shade = shade
+                        .plus_splat(map.extinction_ratio, map.depth(points.transformed(to_map)));
                 }
                 lanes::attenuations(shade, self.shadows.grey)
             }
@@ -265,7 +275,7 @@ impl March<'_> {
             };
             lit *= own_map.unblocked(points);
         }
-        let colour = Triples::splat(depth.simd, medium.tint * medium.albedo);
+        let colour = Triples::splat(depth.simd, medium.extinction_ratio * medium.albedo);
         slab.sunlit = slab.sunlit.plus(sun.times(colour), lit);
         true
     }

@@ -2,19 +2,20 @@
 //!
 //! All pixels march the smoke at the same few times. Each time slice stands for an equal part of
 //! the exposure, so their mean is filtered along the smoke's motion in the image by that part of
-//! its streak: a sheared reconstruction filter, as of Egan et al. 2009.
+//! its streak: a sheared reconstruction filter, after Egan et al. 2009.
 
 use glam::{IVec2, UVec2, Vec2, Vec3};
 
 use super::irradiance_cache::{CELL, TileLight, offset_of};
-use super::segment::{Segment, TRANSMITTANCE};
-use super::shade::Cell;
+use super::segment::{SegmentIntegral, TRANSMITTANCE};
+use super::shade::PixelCell;
 use super::smoke::CameraPacket;
 use super::{MARGIN, March};
 use crate::optics::Rgb;
 use crate::render::film::TILE;
 use crate::render::lanes::LANES;
 use crate::render::medium::Medium;
+use crate::render::sampler::CENTRE;
 use crate::render::scene::Scene;
 
 /// The fewest and the most.
@@ -27,37 +28,54 @@ const CELLS: i32 = (TILE / CELL) as i32;
 
 /// A cell that has smoke in any slice.
 pub struct Sliced {
-    mean: Segment,
-    /// The pixels that its smoke moves from one slice to the next, times its opacity, and that.
+    mean: SegmentIntegral,
+    /// z is its opacity. x and y are that times the pixels that it moves from slice to slice.
     step: Vec3,
 }
 
 /// A tile's cells, row by row, or nothing if it has no smoke.
 pub type TileSlices = Vec<Option<Sliced>>;
 
-/// Enough slices for the filter to span the gaps between them. `None` if no smoke moves in the image.
-pub fn count(scene: &Scene) -> Option<u32> {
-    let streaks =
-        scene.media.iter().filter(|medium| medium.moves() || scene.camera.moves()).map(|medium| {
-            let (centre, flow) =
-                (medium.ball().0, medium.flow.as_ref().map_or(0.0, |flow| flow.longest_streak()));
-            let scale = scene.camera.project(centre, 0.0).map_or(0.0, |view| view.pixels_per_metre);
-            scene.motion_vector(centre, medium.travel, 0.0).length()
-                + flow * medium.voxel as f32 * scale
+/// Roughly the most pixels that smoke crosses in the exposure, by a few rays all over the image.
+/// `None` if none moves in it.
+pub fn longest_streak(scene: &Scene) -> Option<f32> {
+    let moving = scene.media.iter().filter(|medium| medium.moves() || scene.camera.moves());
+    let streaks = moving.map(|medium| {
+        let flow =
+            medium.flow.as_ref().map_or(0.0, |flow| flow.longest_streak()) * medium.voxel as f32;
+        let middles = (0..25).filter_map(|at| {
+            let ray =
+                scene.ray(UVec2::new(at % 5, at / 5).as_vec2() / 4.0 * scene.camera.size(), CENTRE);
+            medium
+                .chord(&ray, f64::INFINITY)
+                .map(|chord| ray.at((chord.span[0] + chord.span[1]) / 2.0))
         });
-    Some((streaks.reduce(f32::max)? / LONGEST_FILTER).ceil().clamp(SLICES[0], SLICES[1]) as u32)
+        let centre = Some(medium.ball())
+            .filter(|(centre, radius)| centre.distance(scene.camera.position) > *radius);
+        let streaks = middles.chain(centre.map(|ball| ball.0)).map(|point| {
+            let scale = scene.camera.project(point, 0.0).map_or(0.0, |view| view.pixels_per_metre);
+            scene.motion_vector(point, medium.travel, 0.0).length() + flow * scale
+        });
+        streaks.fold(0.0, f32::max)
+    });
+    streaks.reduce(f32::max)
 }
 
 impl March<'_> {
     pub(super) fn slice(&self, tile: UVec2, light: impl FnOnce() -> TileLight) -> TileSlices {
-        let Some(fewest) = self.time_slices.filter(|_| self.film.wants(tile, MARGIN + 1)) else {
+        let Some(streak) = self.smoke_streak.filter(|_| self.film.wants(tile, MARGIN + 1)) else {
             return Vec::new();
         };
+        // Enough for the filter to span the gaps between them.
+        let fewest = (streak / LONGEST_FILTER).ceil().clamp(SLICES[0], SLICES[1]) as u32;
         let light = light();
         let cells = (0..LANES).map(|number| {
-            let cell = Cell::new(tile * TILE + offset_of(number) * CELL, &light);
-            let count = self.smoke_rays(&cell).max(fewest).next_power_of_two();
-            let (mut mean, mut step) = (Segment::clear(self.scene.groups.count()), Vec3::ZERO);
+            let cell = PixelCell::new(tile * TILE + offset_of(number) * CELL, &light);
+            let needed = self.smoke_rays(&cell);
+            let count = needed.max(fewest).next_power_of_two();
+            let coarseness = f64::from((count / needed).min(2));
+            let (mut mean, mut step) =
+                (SegmentIntegral::clear(self.scene.groups.count()), Vec3::ZERO);
             for slice in 0..count {
                 let packet = self.shared_packet(
                     &cell,
@@ -65,6 +83,7 @@ impl March<'_> {
                     count,
                     Some((slice as f32 + 0.5) / count as f32),
                 );
+                let packet = CameraPacket { coarseness, ..packet };
                 let (segment, depths) = self.march(&packet);
                 mean.blend(&segment, 1.0 / (slice + 1) as f32);
                 step += self.streak(&packet, &segment, &depths)
@@ -77,8 +96,14 @@ impl March<'_> {
             .unwrap_or_default()
     }
 
-    /// The pixels that a packet's most opaque smoke crosses in the exposure, times its opacity, and that.
-    fn streak(&self, packet: &CameraPacket, segment: &Segment, depths: &[f32; LANES]) -> Vec3 {
+    /// For a packet's most opaque ray: z is the opacity, and x and y are that times the pixels that
+    /// its smoke crosses in the exposure.
+    fn streak(
+        &self,
+        packet: &CameraPacket,
+        segment: &SegmentIntegral,
+        depths: &[f32; LANES],
+    ) -> Vec3 {
         let through = |lane: &usize| segment.rows[TRANSMITTANCE][*lane].y;
         let lane = (0..LANES).min_by(|a, b| through(a).total_cmp(&through(b))).unwrap_or_default();
         let (ray, opacity) = (&packet.rays[lane], 1.0 - through(&lane));
@@ -98,7 +123,7 @@ impl March<'_> {
     }
 
     /// The smoke of the cell at `corner` over the whole exposure.
-    pub(super) fn reconstruct(&self, slices: &[TileSlices], corner: UVec2) -> Segment {
+    pub(super) fn reconstruct(&self, slices: &[TileSlices], corner: UVec2) -> SegmentIntegral {
         let cell = (corner / CELL).as_ivec2();
         let sliced = |cell: IVec2| {
             // Past the image's edge the smoke is taken to go on as it is.
@@ -109,7 +134,7 @@ impl March<'_> {
         let around = |rings: i32| {
             (-rings..=rings).flat_map(move |y| (-rings..=rings).map(move |x| IVec2::new(x, y)))
         };
-        let mut segment = Segment::clear(self.scene.groups.count());
+        let mut segment = SegmentIntegral::clear(self.scene.groups.count());
         if around(1).all(|offset| {
             slices[self
                 .film

@@ -3,7 +3,7 @@
 use super::Maps;
 use crate::render::light::Light;
 use crate::render::transport::{
-    Integrator, LightWeights, Lobes, Path, RaySegment, Shaft, Term, Wave,
+    Integrator, LightWeights, Lobes, Path, RaySegment, Shaft, Term, WavefrontState,
 };
 
 /// Lower bound on a path's MIS weight against photons, as Russian roulette sees it.
@@ -21,6 +21,8 @@ pub struct State {
     weights: LightWeights,
     /// The area of the kernel in which it looked up bounced photons, in m², or 0.
     kernel_area: f32,
+    /// Whether it found no photons to look up, and so answers for all light.
+    is_unmapped: bool,
 }
 
 impl Integrator for PhotonPaths<'_> {
@@ -29,7 +31,7 @@ impl Integrator for PhotonPaths<'_> {
     #[inline(always)]
     fn advance(
         &mut self,
-        wave: &mut Wave,
+        wave: &mut WavefrontState,
         path: &mut Path,
         state: &mut State,
         segment: RaySegment,
@@ -39,7 +41,7 @@ impl Integrator for PhotonPaths<'_> {
         let sees_smoke = path.is_specular && path.depth < scene.bounces && !scene.media.is_empty();
         let collision_weight =
             if sees_smoke { self.add_in_scattering(wave, path, &segment) } else { 1.0 };
-        let Some(vertex) = wave.intersect(path, &segment, Lobes::All) else {
+        let Some(vertex) = wave.make_vertex(path, &segment, Lobes::All) else {
             wave.add_escaped(path, &segment, &state.weights);
             return false;
         };
@@ -50,9 +52,15 @@ impl Integrator for PhotonPaths<'_> {
         }
 
         state.weights = LightWeights::ALL;
-        if let (Some(photons), Some(point)) = (self.photons, &vertex.surface) {
-            match (path.is_specular, vertex.is_sharp()) {
+        if let (Some(photons), Some(point), false) =
+            (self.photons, &vertex.surface, state.is_unmapped)
+        {
+            match (path.is_specular, vertex.is_near_specular()) {
                 (true, true) => {}
+                // Photons land on drops where those are in mid-exposure.
+                (true, false) if scene.surfaces.is_moving_drop(segment.hit) => {
+                    state.is_unmapped = true
+                }
                 // The first non-specular vertex.
                 (true, false) => {
                     photons.add_on_surface(wave, path, &vertex, point);
@@ -63,7 +71,7 @@ impl Integrator for PhotonPaths<'_> {
                 // Light from a source would be caustic.
                 (false, true) if photons.are_aimed_at(vertex.position) => {
                     state.weights = LightWeights::NONE;
-                    return path.scatter(&vertex, segment.probe);
+                    return path.scatter(&vertex, segment.tracked);
                 }
                 (false, true) => {}
                 // Light from a lamp would be bounced.
@@ -74,14 +82,14 @@ impl Integrator for PhotonPaths<'_> {
                 (false, false) => {}
             }
         }
-        if !vertex.is_smooth() {
+        if !vertex.is_delta() {
             let (sun, environment, lamps) =
                 (collision_weight, collision_weight, collision_weight * state.weights.lamps);
-            path.guide = scene.lights.guide(vertex.position).filter(|_| vertex.is_matte());
+            path.guide = scene.lights.guide(vertex.position).filter(|_| vertex.is_diffuse());
             let weights = LightWeights { sun, environment, lamps, ..LightWeights::ALL };
             wave.sample_lights(path, &vertex, &weights, path.term(Term::Direct));
         }
-        path.scatter(&vertex, segment.probe)
+        path.scatter(&vertex, segment.tracked)
     }
 }
 
@@ -89,16 +97,21 @@ impl PhotonPaths<'_> {
     /// Adds photons and shafts of light along a segment. Returns the MIS weight that the shafts
     /// leave to light sampling at its end.
     #[inline(never)]
-    fn add_in_scattering(&self, wave: &mut Wave, path: &mut Path, segment: &RaySegment) -> f32 {
+    fn add_in_scattering(
+        &self,
+        wave: &mut WavefrontState,
+        path: &mut Path,
+        segment: &RaySegment,
+    ) -> f32 {
         let scene = wave.scene;
         if let Some(photons) = self.photons {
-            photons.add_along(wave, path, segment.probe);
+            photons.add_along(wave, path, segment.tracked);
         }
         let Some(shaft) = Shaft::new(&scene.media, segment) else { return 1.0 };
         if let Some(sun) = &scene.lights.sun {
-            shaft.sample_light(wave, path, segment.probe, Light::Sun(sun), 1.0);
+            shaft.sample_light(wave, path, segment.tracked, Light::Sun(sun), 1.0);
         }
-        shaft.sample_lamps(wave, path, segment.probe);
+        shaft.sample_lamps(wave, path, segment.tracked);
         shaft.collision_weight(&scene.media, segment)
     }
 }

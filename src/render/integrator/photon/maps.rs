@@ -11,13 +11,13 @@ use super::tree::{Photon, Tree};
 use crate::math::random::Random;
 use crate::optics::henyey_greenstein;
 use crate::render::light::power_heuristic;
-use crate::render::medium::{Medium, Probe};
+use crate::render::medium::{Medium, TrackedRay};
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
 use crate::render::scene::Scene;
 use crate::render::scene::point::SurfacePoint;
 use crate::render::transport::light_walk::{Source, walk};
-use crate::render::transport::{Path, Term, Vertex, WAVE, Wave};
+use crate::render::transport::{Path, Term, Vertex, WAVE, WavefrontState};
 
 /// A photon counts only on surfaces whose normals agree with its own by this cosine.
 const ALIKE: f32 = 0.7;
@@ -96,19 +96,19 @@ impl<'a> Maps<'a> {
         let spans_exposure = self.sources.scope == Scope::All
             && scene.media.iter().any(Medium::moves)
             && !scene.surfaces.any_moves();
-        let jobs = (0..).zip(&self.sources.emitters).flat_map(|(number, emitter)| {
-            let count = (self.round.photons as f32 * emitter.share).ceil() as u32;
+        let jobs = (0..).zip(&self.sources.senders).flat_map(|(number, sender)| {
+            let count = (self.round.photons as f32 * sender.share).ceil() as u32;
             let key = Random::keyed(&[scene.photon_key(), number, self.round.number.into()]).bits();
-            (0..count).step_by(WAVE).map(move |first| (emitter, key, first, count))
+            (0..count).step_by(WAVE).map(move |first| (sender, key, first, count))
         });
         let recorded =
-            jobs.collect::<Vec<_>>().into_par_iter().map(|(emitter, key, first, count)| {
+            jobs.collect::<Vec<_>>().into_par_iter().map(|(sender, key, first, count)| {
                 let source = Source {
-                    light: emitter.light,
-                    aim: &emitter.aim(&self.sources.targets),
+                    light: sender.light,
+                    aim: &sender.aim(&self.sources.targets),
                     spans_exposure,
                 };
-                let mut recorder = Recorder::new(self, emitter, count);
+                let mut recorder = Recorder::new(self, sender, count);
                 let samplers = (first..count).take(WAVE).map(|number| Sampler::new(key, number));
                 walk(scene, &source, samplers, &mut recorder);
                 (recorder.photons, recorder.beams)
@@ -156,7 +156,7 @@ impl<'a> Maps<'a> {
     #[inline]
     pub fn add_on_surface(
         &self,
-        wave: &mut Wave,
+        wave: &mut WavefrontState,
         path: &Path,
         vertex: &Vertex,
         point: &SurfacePoint,
@@ -164,8 +164,8 @@ impl<'a> Maps<'a> {
         let Some(tree) = &self.on_surfaces else { return };
         let (bounces, weight) = (self.scene.bounces - path.depth, path.weight());
         tree.around(point.position - self.scene.camera.position, |photon, distance_squared| {
-            let counts =
-                (photon.bounces < bounces) & (point.normal.dot(photon.matter.into()).abs() > ALIKE);
+            let counts = (photon.bounces < bounces)
+                & (point.normal.dot(photon.normal_or_medium.into()).abs() > ALIKE);
             let scattering = vertex.eval((-photon.direction).into()).0 * f32::from(counts);
             wave.add(
                 path.sample,
@@ -178,11 +178,17 @@ impl<'a> Maps<'a> {
 
     /// The same at a vertex in a medium.
     #[inline]
-    pub fn add_in_medium(&self, wave: &mut Wave, path: &Path, vertex: &Vertex, medium: usize) {
+    pub fn add_in_medium(
+        &self,
+        wave: &mut WavefrontState,
+        path: &Path,
+        vertex: &Vertex,
+        medium: usize,
+    ) {
         let Some(tree) = &self.in_smoke else { return };
         let (bounces, weight) = (self.scene.bounces - path.depth, path.weight());
         tree.around(vertex.position - self.scene.camera.position, |photon, distance_squared| {
-            if photon.bounces < bounces && photon.matter.y as usize == medium {
+            if photon.bounces < bounces && photon.normal_or_medium.y as usize == medium {
                 let phase = vertex.eval((-photon.direction).into()).0;
                 wave.add(
                     path.sample,
@@ -194,19 +200,19 @@ impl<'a> Maps<'a> {
         });
     }
 
-    /// Adds the beam radiance estimate up to a probe's collision, which stands for the
+    /// Adds the beam radiance estimate up to a ray's collision, which stands for the
     /// transmittance (Jarosz, Zwicker and Jensen 2008).
     #[inline]
-    pub fn add_along(&self, wave: &mut Wave, path: &Path, probe: &Probe) {
+    pub fn add_along(&self, wave: &mut WavefrontState, path: &Path, tracked: &TrackedRay) {
         let Some(tree) = &self.in_smoke else { return };
         let (bounces, term) = (self.scene.bounces - path.depth, path.term(Term::InScattered));
-        let ray = Ray { origin: probe.ray.origin - self.scene.camera.position, ..probe.ray };
-        tree.along(&ray, probe.limit, |photon, distance_squared| {
+        let ray = Ray { origin: tracked.ray.origin - self.scene.camera.position, ..tracked.ray };
+        tree.along(&ray, tracked.limit, |photon, distance_squared| {
             let (extinction, medium) =
-                (photon.matter.x, &self.scene.media[photon.matter.y as usize]);
+                (photon.normal_or_medium.x, &self.scene.media[photon.normal_or_medium.y as usize]);
             let phase =
                 henyey_greenstein(medium.anisotropy, -ray.direction.dot(photon.direction.into()));
-            let scattering = medium.tint
+            let scattering = medium.extinction_ratio
                 * medium.albedo
                 * (extinction * phase * f32::from(photon.bounces < bounces));
             wave.add(
@@ -259,7 +265,7 @@ impl<'a> Maps<'a> {
                     flux: (beam.flux * spacing as f32 * beam.interior.transmittance(distance))
                         .into(),
                     direction: beam.ray.direction.into(),
-                    matter: Vec3::new(extinction, beam.medium as f32, 0.0),
+                    normal_or_medium: Vec3::new(extinction, beam.medium as f32, 0.0),
                     bounces: beam.bounces,
                     group: beam.group,
                 })

@@ -6,7 +6,7 @@ use super::targets::caustic_targets;
 use crate::math::random::Random;
 use crate::optics::mean;
 use crate::par;
-use crate::render::light::{Aim, Light, Moments, Targets};
+use crate::render::light::{EmissionGuide, Light, Moments, Targets};
 use crate::render::sampler::Sampler;
 use crate::render::scene::Scene;
 
@@ -31,7 +31,7 @@ pub enum Scope {
 pub struct Sources<'a> {
     pub(super) scope: Scope,
     pub(super) targets: Targets,
-    pub(super) emitters: Vec<Emitter<'a>>,
+    pub(super) senders: Vec<PhotonSource<'a>>,
     /// The share of the diffused caustic photons to follow, for them to be no fainter than bounced
     /// ones need be.
     pub(super) diffused_share: f32,
@@ -41,7 +41,7 @@ pub struct Sources<'a> {
 }
 
 /// A light's photons of one kind.
-pub struct Emitter<'a> {
+pub struct PhotonSource<'a> {
     pub light: Light<'a>,
     /// Whether they are for caustic light, rather than bounced.
     pub is_caustic: bool,
@@ -57,9 +57,9 @@ struct Cluster {
     intensity: f64,
 }
 
-impl Emitter<'_> {
-    pub fn aim<'a>(&'a self, targets: &'a Targets) -> Aim<'a> {
-        if self.is_caustic { self.light.aim_at(targets) } else { Aim::Anywhere }
+impl PhotonSource<'_> {
+    pub fn aim<'a>(&'a self, targets: &'a Targets) -> EmissionGuide<'a> {
+        if self.is_caustic { self.light.aim_at(targets) } else { EmissionGuide::Anywhere }
     }
 
     /// Roughly the flux that it sends to the surfaces that it is for, and the share of its photons
@@ -91,17 +91,17 @@ impl<'a> Sources<'a> {
             lights.flames.as_ref().map(Light::Flames),
             (is_all && !lights.sky.is_black()).then_some(Light::Sky(&lights.sky)),
         ];
-        let emitter = |is_caustic: bool| move |light| Emitter { light, is_caustic, share: 0.0 };
+        let sender = |is_caustic: bool| move |light| PhotonSource { light, is_caustic, share: 0.0 };
         let caustic = lights.lamps_by_place().chain(others.into_iter().flatten());
-        let caustic = caustic.filter(|_| !targets.is_empty()).map(emitter(true));
-        let emitters: Vec<_> =
-            caustic.chain(lights.lamps_by_place().filter(|_| is_all).map(emitter(false))).collect();
-        if emitters.is_empty() || scene.bounces <= 1 {
+        let caustic = caustic.filter(|_| !targets.is_empty()).map(sender(true));
+        let senders: Vec<_> =
+            caustic.chain(lights.lamps_by_place().filter(|_| is_all).map(sender(false))).collect();
+        if senders.is_empty() || scene.bounces <= 1 {
             return None;
         }
         let bring_all = is_all && lights.daylight == 0.0 && scene.media.is_empty();
         let mut sources =
-            Self { scope, targets, emitters, diffused_share: 1.0, bring_all, clusters: Vec::new() };
+            Self { scope, targets, senders, diffused_share: 1.0, bring_all, clusters: Vec::new() };
         sources.share_out(scene);
         sources.cluster();
         Some(sources)
@@ -110,13 +110,10 @@ impl<'a> Sources<'a> {
     /// The two kinds get equal shares.
     fn share_out(&mut self, scene: &Scene) {
         let pilots =
-            par::map(self.emitters.len(), |at| self.emitters[at].pilot(scene, &self.targets));
+            par::map(self.senders.len(), |at| self.senders[at].pilot(scene, &self.targets));
         let kinds = [false, true].map(|is_caustic| {
-            let members = self
-                .emitters
-                .iter()
-                .zip(&pilots)
-                .filter(|member| member.0.is_caustic == is_caustic);
+            let members =
+                self.senders.iter().zip(&pilots).filter(|member| member.0.is_caustic == is_caustic);
             members.fold((0.0, f32::MIN_POSITIVE), |(count, total), (_, (power, _))| {
                 (count + 1.0, total + power)
             })
@@ -124,20 +121,20 @@ impl<'a> Sources<'a> {
         let present = kinds.iter().filter(|(count, _)| *count > 0.0).count() as f32;
         let [(_, bounced), (_, caustic)] = kinds;
         self.diffused_share = (2.0 * caustic / bounced).clamp(0.05, 1.0);
-        for (emitter, (power, useful)) in self.emitters.iter_mut().zip(pilots) {
-            let (count, total) = kinds[usize::from(emitter.is_caustic)];
-            emitter.share = (EVEN_SHARE / count + (1.0 - EVEN_SHARE) * power / total) / present;
-            if emitter.is_caustic && useful > 0.0 {
-                emitter.share *= useful.recip().min(MOST_RESENT);
+        for (sender, (power, useful)) in self.senders.iter_mut().zip(pilots) {
+            let (count, total) = kinds[usize::from(sender.is_caustic)];
+            sender.share = (EVEN_SHARE / count + (1.0 - EVEN_SHARE) * power / total) / present;
+            if sender.is_caustic && useful > 0.0 {
+                sender.share *= useful.recip().min(MOST_RESENT);
             }
         }
     }
 
     fn cluster(&mut self) {
-        let lamps: Vec<_> = self.emitters.iter().filter(|emitter| !emitter.is_caustic).collect();
+        let lamps: Vec<_> = self.senders.iter().filter(|sender| !sender.is_caustic).collect();
         let clusters = lamps.chunks(lamps.len().div_ceil(CLUSTERS).max(1)).map(|lamps| {
             let (mut moments, mut radius) = (Moments::default(), 0.0f64);
-            for Emitter { light, share, .. } in lamps {
+            for PhotonSource { light, share, .. } in lamps {
                 let ball = light.ball().unwrap_or_default();
                 moments.add(ball.0, f64::from(share / light.solid_angle().max(1e-20)));
                 radius = radius.max(ball.1);

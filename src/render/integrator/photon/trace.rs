@@ -3,12 +3,12 @@
 use glam::Vec3A;
 
 use super::maps::{Kind, Maps};
-use super::sources::{Emitter, Scope};
+use super::sources::{PhotonSource, Scope};
 use super::tree;
 use crate::geom::Span;
 use crate::optics::{Rgb, is_sharp};
 use crate::render::light::Group;
-use crate::render::medium::Probe;
+use crate::render::medium::TrackedRay;
 use crate::render::ray::Ray;
 use crate::render::scene::interior::Interior;
 use crate::render::scene::point::SurfacePoint;
@@ -35,7 +35,7 @@ pub struct Beam {
     pub shift: f32,
 }
 
-/// Records the photons of one emitter.
+/// Records the photons of one source.
 pub struct Recorder<'a> {
     maps: &'a Maps<'a>,
     is_caustic: bool,
@@ -56,8 +56,8 @@ pub struct State {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(maps: &'a Maps, emitter: &Emitter, count: u32) -> Self {
-        let (is_caustic, group) = (emitter.is_caustic, emitter.light.group(&maps.scene.groups));
+    pub fn new(maps: &'a Maps, sender: &PhotonSource, count: u32) -> Self {
+        let (is_caustic, group) = (sender.is_caustic, sender.light.group(&maps.scene.groups));
         Self {
             maps,
             is_caustic,
@@ -101,7 +101,7 @@ impl<'a> Recorder<'a> {
             ball: maps.ball(point.position, maps.radius(point.position, self.kind(photon))),
             flux: (flux / direction.dot(point.normal).abs().max(GRAZING)).into(),
             direction: direction.into(),
-            matter: point.normal.into(),
+            normal_or_medium: point.normal.into(),
             bounces: photon.depth,
             group: self.group,
         });
@@ -112,16 +112,16 @@ impl Visitor for Recorder<'_> {
     type State = State;
 
     #[inline]
-    fn segment(&mut self, photon: &mut Photon<State>, probe: &Probe, _: bool) {
+    fn segment(&mut self, photon: &mut Photon<State>, tracked: &TrackedRay, _: bool) {
         if photon.depth == 0 || !self.is_caustic {
             return;
         }
         for (medium, found) in self.maps.scene.media.iter().enumerate() {
-            if let Some(chord) = found.chord(&probe.ray, probe.limit)
+            if let Some(chord) = found.chord(&tracked.ray, tracked.limit)
                 && let Some(flux) = self.flux(photon)
             {
                 self.beams.push(Beam {
-                    ray: probe.ray,
+                    ray: tracked.ray,
                     span: chord.span,
                     medium,
                     flux,

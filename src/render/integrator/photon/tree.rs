@@ -21,7 +21,7 @@ pub struct Photon {
     pub flux: Vec3,
     pub direction: Vec3,
     /// On a surface its normal, and in smoke the extinction and the medium's number.
-    pub matter: Vec3,
+    pub normal_or_medium: Vec3,
     pub bounces: u32,
     pub group: Group,
 }
@@ -135,7 +135,7 @@ mod tests {
             ball: [x, 0.5, 0.5, 1.0],
             flux: Vec3::ONE,
             direction: Vec3::Z,
-            matter: Vec3::Z,
+            normal_or_medium: Vec3::Z,
             bounces: 1,
             group: Group::NONE,
         };

@@ -8,7 +8,7 @@ use glam::Vec3A;
 use super::{Environment, LightSample};
 use crate::error::{Error, Result};
 use crate::optics::{Cone, Rgb, Scatter, mean};
-use crate::scene::material::Material;
+
 use crate::scene::picture::{self, Picture};
 use daylight::Daylight;
 
@@ -55,8 +55,8 @@ pub fn sun_and_sky(picture: &Picture, time: f64) -> Result<(Option<Sun>, Sky)> {
             sky.daylight = Some(daylight);
         }
     }
-    let is_opaque = |material: &Material| !matches!(material, Material::Glass { .. });
-    if picture.ground.as_ref().is_some_and(|ground| is_opaque(&ground.material))
+
+    if picture.ground.as_ref().is_some_and(|ground| ground.material.is_opaque())
         && picture.camera.position.at(time).z >= 0.0
     {
         sky.open.versine = 1.0;
@@ -92,7 +92,7 @@ impl Sun {
             distance: f64::INFINITY,
             light: self.strength,
             pdf: self.pdf(),
-            fire_tint: None,
+            fire_filter: None,
         }
     }
 
@@ -127,7 +127,7 @@ impl Sky {
         (0..256).map(level).sum::<f32>() / 256.0
     }
 
-    /// The transmittance of daylight's air before a surface that the camera sees, and the light that it adds.
+    /// The transmittance of the atmosphere before a surface that the camera sees, and the light that it adds.
     #[inline]
     pub fn aerial_perspective(&self, direction: Vec3A, distance: f64) -> Option<[Rgb; 2]> {
         let through = (self.daylight.as_ref()?.extinction * -distance as f32).map(libm::expf);

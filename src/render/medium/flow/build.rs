@@ -1,9 +1,12 @@
 //! Splits a velocity grid into a rigid translation and a [`Flow`], and finds the swept blocks.
 
+use std::cell::LazyCell;
+
 use glam::{DAffine3, DVec3, IVec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::velocity::{self, Velocity};
+use super::bundle::COHERENT;
+use super::velocity::Velocity;
 use super::{Flow, Node};
 use crate::error::{Error, Result};
 use crate::frame::Grid;
@@ -31,8 +34,7 @@ pub fn motion(
     space: DAffine3,
     shutter: f64,
 ) -> Result<(Vec3A, Option<Flow>)> {
-    let tiles = velocity::tiles(grid);
-    let velocity = Velocity::new(grid, &tiles, space, shutter);
+    let velocity = Velocity::new(grid, space, shutter);
     // About two of the velocity's own voxels to a lattice cell.
     let volumes = grid.index_to_world.matrix3.determinant() / space.matrix3.determinant();
     let cells = if libm::cbrt(volumes.abs()) < 1.5 { 4 } else { 2 };
@@ -53,14 +55,45 @@ pub fn motion(
         means[number] = survey.as_ref().map(|survey| survey.mean);
     }
     let means = extrapolate(&swept, means, rigid);
-    let lattices = (0..swept.len()).into_par_iter().filter_map(|number| {
-        let block = swept.coords()[number];
-        let fallback = corner_means(&swept, &means, number);
-        let nodes = look_backs(velocity.clone(), block, cells, rigid, &fallback);
-        meets_smoke(bricks, block, &nodes).then_some((block, nodes))
+    let own = par::map(swept.len(), |number| {
+        let fallback = || corner_means(&swept, &means, number);
+        look_backs(velocity.clone(), swept.coords()[number], cells, rigid, fallback)
     });
-    let (blocks, nodes): (Vec<IVec3>, Vec<Vec<Node>>) = lattices.unzip();
-    Ok((rigid, Flow::new(blocks, nodes.concat(), cells as usize)))
+    let layout = node_layout(cells);
+    let nodes = |number: usize| with_upper_faces(&swept, &own, number, &layout);
+    let kept = (0..swept.len())
+        .into_par_iter()
+        .filter(|&number| meets_smoke(bricks, swept.coords()[number], nodes(number)));
+    let kept: Vec<usize> = kept.collect();
+    let mut all = vec![Node::default(); kept.len() * (cells as usize + 1).pow(3)];
+    all.par_chunks_mut((cells as usize + 1).pow(3)).zip(&kept).for_each(|(slots, &number)| {
+        slots.iter_mut().zip(nodes(number)).for_each(|(slot, node)| *slot = node);
+    });
+    let blocks = kept.iter().map(|&number| swept.coords()[number]).collect();
+    Ok((rigid, Flow::new(blocks, all, cells as usize)))
+}
+
+/// For each node of a block, upper faces included: the offset of the block that owns it, its number
+/// there, and the number of the block's own nearest node.
+fn node_layout(cells: i32) -> Vec<(IVec3, usize, usize)> {
+    let number = |node| index_in(IVec3::splat(cells), node);
+    let nodes = coords_within(IVec3::ZERO, IVec3::splat(cells));
+    nodes
+        .map(|node| (node / cells, number(node % cells), number(node.min(IVec3::splat(cells - 1)))))
+        .collect()
+}
+
+/// A block's `own` nodes and those of its upper faces, which belong to its neighbours.
+fn with_upper_faces<'a>(
+    swept: &'a Topology,
+    own: &'a [Vec<Node>],
+    block: usize,
+    layout: &'a [(IVec3, usize, usize)],
+) -> impl Iterator<Item = Node> + 'a {
+    layout.iter().map(move |&(offset, theirs, nearest)| match swept.neighbour(block, offset) {
+        Some(other) => own[other][theirs],
+        None => own[block][nearest],
+    })
 }
 
 impl Flow {
@@ -82,9 +115,10 @@ fn index_in(size: IVec3, block: IVec3) -> usize {
     ((block.x * size.y + block.y) * size.z + block.z) as usize
 }
 
-/// A block's lattice points, from its lowest corner.
+/// A block's own lattice points, from its lowest corner.
 fn lattice(cells: i32) -> impl Iterator<Item = Vec3A> {
-    coords_within(IVec3::ZERO, IVec3::splat(cells)).map(move |node| (node * 8 / cells).as_vec3a())
+    coords_within(IVec3::ZERO, IVec3::splat(cells - 1))
+        .map(move |node| (node * 8 / cells).as_vec3a())
 }
 
 /// `None` if no lattice point has smoke or a velocity. Smoke without a velocity stands still.
@@ -113,11 +147,14 @@ fn median(travels: impl Iterator<Item = Vec3A> + Clone) -> Vec3A {
 
 /// The blocks within half a streak of each filled one.
 fn swept_blocks(bricks: &Bricks, filled: &[IVec3], streaks: &[Vec3A]) -> Result<Topology> {
-    let padding = (STREAKS[1] / 16.0).ceil() as i32;
+    let padding = ((STREAKS[1] / 2.0 + COHERENT) / 8.0).ceil() as i32;
     let size = bricks.table.size.as_ivec3() + 2 * padding;
     let mut is_swept = vec![false; size.element_product() as usize];
     for (block, streak) in filled.iter().zip(streaks) {
-        let reach = (streak / 16.0).ceil().as_ivec3().clamp(IVec3::ONE, IVec3::splat(padding));
+        let reach = ((streak / 2.0 + COHERENT) / 8.0)
+            .ceil()
+            .as_ivec3()
+            .clamp(IVec3::ONE, IVec3::splat(padding));
         let (low, high) = (block + padding - reach, block + padding + reach);
         for row in coords_within(low, high.with_z(low.z)) {
             is_swept[index_in(size, row)..=index_in(size, row.with_z(high.z))].fill(true);
@@ -170,8 +207,9 @@ fn look_backs(
     block: IVec3,
     cells: i32,
     rigid: Vec3A,
-    fallback: &[Vec3A],
+    fallback: impl FnOnce() -> Vec<Vec3A>,
 ) -> Vec<Node> {
+    let fallback = LazyCell::new(fallback);
     let relative = |travel: Vec3A| (travel - rigid).clamp_length_max(STREAKS[1]);
     let nodes = lattice(cells).map(|offset| {
         let (point, along) = (block.as_vec3a() * 8.0 + offset, offset / 8.0);
@@ -187,9 +225,10 @@ fn look_backs(
     nodes.collect()
 }
 
-/// Whether any point of a block may look back into smoke.
-fn meets_smoke(bricks: &Bricks, block: IVec3, nodes: &[Node]) -> bool {
-    let reaches = nodes.iter().map(|node| node.linear.abs() / 2.0 + node.quadratic.abs() / 4.0);
-    let (reach, corner) = (reaches.fold(Vec3A::ZERO, Vec3A::max), block.as_vec3a() * 8.0);
-    bricks.greatest_within([corner - reach, corner + 8.0 + reach].map(|at| at.as_dvec3())) > 0.0
+/// Whether any point of a block, or a ray that is coherent with one, may look back into smoke.
+fn meets_smoke(bricks: &Bricks, block: IVec3, nodes: impl Iterator<Item = Node>) -> bool {
+    let reaches = nodes.map(|node| node.linear.abs() / 2.0 + node.quadratic.abs() / 4.0);
+    let (reach, corner) =
+        (reaches.fold(Vec3A::ZERO, Vec3A::max) + COHERENT, block.as_vec3a() * 8.0);
+    bricks.any_within([corner - reach, corner + 8.0 + reach])
 }

@@ -1,32 +1,22 @@
 //! A velocity grid, read as voxels of the smoke travelled in one exposure.
 
-use std::collections::HashMap;
-
 use glam::{DAffine3, IVec3, Mat3A, Vec3A};
 
 use crate::frame::{Grid, Reader};
 
-/// The value of each active tile, by its lowest voxel and its side.
-pub type Tiles = HashMap<(IVec3, i32), Vec3A>;
-
-pub fn tiles(grid: &Grid) -> Tiles {
-    let active = grid.tiles.iter().filter(|tile| tile.active);
-    active.map(|tile| ((tile.origin, tile.side), tile.value.into())).collect()
-}
-
 #[derive(Clone)]
 pub struct Velocity<'a> {
     reader: Reader<'a>,
-    tiles: &'a Tiles,
+
     /// From m/s.
     to_travel: Mat3A,
 }
 
 impl<'a> Velocity<'a> {
     /// `space` leads from the smoke's voxels to metres. `shutter` is in seconds.
-    pub fn new(grid: &'a Grid, tiles: &'a Tiles, space: DAffine3, shutter: f64) -> Self {
+    pub fn new(grid: &'a Grid, space: DAffine3, shutter: f64) -> Self {
         let to_travel = (space.matrix3.inverse() * shutter).as_mat3().into();
-        Self { reader: Reader::new(grid, space), tiles, to_travel }
+        Self { reader: Reader::new(grid, space), to_travel }
     }
 
     /// Interpolated among the voxels that have a velocity. Programs store none outside the smoke,
@@ -39,20 +29,12 @@ impl<'a> Velocity<'a> {
             let offset = IVec3::new(corner >> 2, corner >> 1 & 1, corner & 1);
             let weight = (1.0 - offset.as_vec3a() - along).abs().element_product();
             if weight > 0.0
-                && let Some(value) = self.voxel(first.wrapping_add(offset))
+                && let Some(value) = self.reader.active(first.wrapping_add(offset))
+                && value != Vec3A::ZERO
             {
                 (sum, total) = (sum + value * weight, total + weight);
             }
         }
         Some(self.to_travel * (sum / total)).filter(|travel| travel.length_squared().is_finite())
-    }
-
-    #[inline]
-    fn voxel(&mut self, index: IVec3) -> Option<Vec3A> {
-        let in_tile = || {
-            let mut sides = [8, 128, 4096].into_iter().filter(|_| !self.tiles.is_empty());
-            sides.find_map(|side| self.tiles.get(&(index & -side, side)).copied())
-        };
-        self.reader.active(index).or_else(in_tile).filter(|&value| value != Vec3A::ZERO)
     }
 }

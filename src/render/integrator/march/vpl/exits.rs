@@ -5,8 +5,8 @@ use std::ops::Range;
 use glam::{DVec3, Vec3A};
 
 use crate::optics::Rgb;
-use crate::render::light::{Aim, Flames, Light};
-use crate::render::medium::Probe;
+use crate::render::light::{EmissionGuide, Flames, Light};
+use crate::render::medium::TrackedRay;
 use crate::render::sampler::Sampler;
 use crate::render::scene::Scene;
 use crate::render::scene::point::SurfacePoint;
@@ -20,32 +20,56 @@ pub struct Exit {
     pub flux: Rgb,
 }
 
-struct Exits<F>(F);
+struct Exits<F> {
+    visit: F,
+    has_caustics: bool,
+    /// Light that is buried below this height would draw the VPLs underground.
+    floor: f64,
+}
 
 /// Follows the photons with these numbers, in mid-exposure.
-pub fn trace(scene: &Scene, flames: &Flames, numbers: Range<u32>, exit: impl FnMut(Exit)) {
-    let source =
-        Source { light: Light::Flames(flames), aim: &Aim::Anywhere, spans_exposure: false };
+pub fn trace(
+    scene: &Scene,
+    flames: &Flames,
+    has_caustics: bool,
+    numbers: Range<u32>,
+    exit: impl FnMut(Exit),
+) {
+    let source = Source {
+        light: Light::Flames(flames),
+        aim: &EmissionGuide::Anywhere,
+        spans_exposure: false,
+    };
     let key = scene.photon_key();
-    walk(scene, &source, numbers.map(|number| Sampler::new(key, number)), &mut Exits(exit));
+    walk(
+        scene,
+        &source,
+        numbers.map(|number| Sampler::new(key, number)),
+        &mut Exits { visit: exit, has_caustics, floor: scene.surfaces.floor() },
+    );
 }
 
 impl<F: FnMut(Exit)> Visitor for Exits<F> {
     type State = ();
 
     #[inline]
-    fn segment(&mut self, photon: &mut Photon<()>, probe: &Probe, collided: bool) {
-        if photon.is_from_medium && !collided {
-            (self.0)(Exit {
-                position: probe.ray.origin,
-                direction: probe.ray.direction,
+    fn segment(&mut self, photon: &mut Photon<()>, tracked: &TrackedRay, collided: bool) {
+        if photon.is_from_medium && !collided && tracked.ray.origin.z > self.floor {
+            (self.visit)(Exit {
+                position: tracked.ray.origin,
+                direction: tracked.ray.direction,
                 flux: photon.flux(),
             });
         }
     }
 
     #[inline]
-    fn vertex(&mut self, _: &mut Photon<()>, _: Option<&SurfacePoint>, _: Vec3A) -> Continuation {
-        Continuation::All
+    fn vertex(
+        &mut self,
+        photon: &mut Photon<()>,
+        _: Option<&SurfacePoint>,
+        _: Vec3A,
+    ) -> Continuation {
+        if self.has_caustics && photon.depth == 0 { Continuation::Broad } else { Continuation::All }
     }
 }

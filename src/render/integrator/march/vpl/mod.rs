@@ -1,8 +1,8 @@
 //! Virtual point lights (VPLs), which stand in for flames and their lit smoke as surfaces see them.
 //!
 //! Photons find how much light leaves each region of the smoke in each direction, scattered light
-//! and self-shadowing included. Every pixel sums the same vpls, so the ground has no mottle.
-//! Close to a vpl a point is a poor stand-in for its region, and paths from the camera take
+//! and self-shadowing included. Every pixel sums the same VPLs, so the ground has no mottle.
+//! Close to a VPL a point is a poor stand-in for its region, and paths from the camera take
 //! over that share (after Kollig and Keller 2004).
 
 mod exits;
@@ -28,7 +28,7 @@ use regions::Regions;
 const VPLS: usize = 64;
 /// The photons are shared among this many jobs. One job's worth places the regions.
 const JOBS: u32 = 16;
-/// In radii: nearer than the first a vpl gives no light, and beyond the second all of it.
+/// In radii: nearer than the first a VPL gives no light, and beyond the second all of it.
 const HANDOVER: [f32; 2] = [1.5, 3.0];
 /// Firelight that is less than this share of all light casts no shadow that shows.
 const UNSEEN: f32 = 0.01;
@@ -46,7 +46,7 @@ pub struct Vpls {
 pub struct Receiver<'a> {
     pub point: &'a SurfacePoint<'a>,
     pub ray: &'a Ray,
-    /// From 0 to 1. It picks the shadow rays' vpls, and a point of each region, which softens
+    /// From 0 to 1. It picks the shadow rays' VPLs, and a point of each region, which softens
     /// the shadows of objects.
     pub dither: f32,
     /// The radiance of a white surface there by all other light. The more, the fewer shadow rays.
@@ -63,12 +63,13 @@ struct Vpl {
 }
 
 impl Vpls {
-    pub fn new(scene: &Scene, flames: &Flames, photons: u32) -> Self {
+    /// With `has_caustics`, photon maps bring the light that meets a specular surface first.
+    pub fn new(scene: &Scene, flames: &Flames, photons: u32, has_caustics: bool) -> Self {
         let waves = photons.div_ceil(JOBS * WAVE as u32);
         let numbers = |wave: u32| wave * WAVE as u32..(wave + 1) * WAVE as u32;
         let pilot = par::map(waves.min(64) as usize, |wave| {
             let mut points = Vec::new();
-            exits::trace(scene, flames, numbers(wave as u32), |exit| {
+            exits::trace(scene, flames, has_caustics, numbers(wave as u32), |exit| {
                 points.push((exit.position, f64::from(mean(exit.flux))));
             });
             points
@@ -79,7 +80,7 @@ impl Vpls {
         let jobs = par::map(JOBS as usize, |job| {
             let mut sums = nothing.clone();
             for wave in job as u32 * waves..(job as u32 + 1) * waves {
-                exits::trace(scene, flames, numbers(wave), |exit| {
+                exits::trace(scene, flames, has_caustics, numbers(wave), |exit| {
                     let (moments, map) = &mut sums[regions.find(exit.position)];
                     moments.add(exit.position, mean(exit.flux).into());
                     map.add(exit.direction, exit.flux);
@@ -172,10 +173,10 @@ impl Vpls {
         sums
     }
 
-    /// What each vpl gives if nothing is in its way.
+    /// What each VPL gives if nothing is in its way.
     #[inline(always)]
     fn unshadowed<S: Simd>(&self, simd: S, receiver: &Receiver, lights: &mut [Rgb; VPLS]) {
-        let (position, scatter) = (receiver.point.position, receiver.point.matte(receiver.ray).0);
+        let (position, scatter) = (receiver.point.position, receiver.point.diffuse(receiver.ray).0);
         for (vpls, lights) in self.vpls.chunks(LANES).zip(lights.chunks_mut(LANES)) {
             let (mut outward, mut radii, mut pdfs) =
                 ([[1.0; LANES]; 3], [1.0; LANES], [0.0; LANES]);
@@ -195,7 +196,7 @@ impl Vpls {
                 / (squared * distance);
             let coordinates = Coordinates::new(Triples { x, y, z });
             for (lane, (vpl, light)) in (0..LANES).zip(vpls.iter().zip(lights)) {
-                // On a vpl's centre the gain is NaN.
+                // On a VPL's centre the gain is NaN.
                 let shines = gains[lane] > 0.0;
                 *light = if shines {
                     vpl.intensity.at(&coordinates, lane) * gains[lane]

@@ -15,13 +15,13 @@ use crate::render::CheckpointStore;
 const FORMAT: &str = "flashpot samples 2";
 
 /// Failures to write are ignored: they cost only time, and the frame's own files will report them.
-pub struct Samples {
+pub struct FilmCheckpoint {
     directory: PathBuf,
     key: [u8; 32],
     appending: Mutex<()>,
 }
 
-impl Samples {
+impl FilmCheckpoint {
     pub fn of(task: &Task) -> Self {
         Self {
             directory: task.folder.state(&format!("{}.samples", task.name)),
@@ -59,7 +59,7 @@ impl Samples {
     }
 }
 
-impl CheckpointStore for Samples {
+impl CheckpointStore for FilmCheckpoint {
     /// Writing them then adds under 1 % to the time.
     fn bytes_per_second(&self) -> f64 {
         2e6

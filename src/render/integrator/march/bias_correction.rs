@@ -1,4 +1,4 @@
-//! Takes back the light that the cache smeared from bright places into dark ones.
+//! Bias correction: takes back the light that the cache smeared from bright places into dark ones.
 //!
 //! The paths of a cell give its indirect light without bias, and with a known variance. Where the
 //! marched cells differ from them by more than noise, a smooth gain on the indirect light makes
@@ -13,13 +13,13 @@ use super::irradiance_cache::{CELL, offset_of};
 use super::shade::ShadedTile;
 use crate::optics::{Rgb, mean};
 use crate::par;
-use crate::render::film::pixel::{GROUPS, SCATTER, index_in_tile};
+use crate::render::film::pixel::{CLEAR, GROUPS, SCATTER, index_in_tile};
 use crate::render::film::{Film, TILE};
 use crate::render::lanes::LANES;
 
 /// Gains blend into their neighbours', so they are found by a few rounds of correction.
 const ROUNDS: usize = 4;
-/// Noise alone seldom takes the chi_squared of nine cells past this: χ²(9) does 1 time in 20.
+/// Noise alone seldom takes the χ² statistic of nine cells past this: χ²(9) does 1 time in 20.
 /// Cells that pool share their noise, and pass it up to 3 times in 20.
 const CRITICAL_VALUE: f32 = 16.9;
 /// Marching has errors of its own, up to about this share, which are not worth chasing.
@@ -27,7 +27,7 @@ const MARCHING_ERROR: f64 = 0.01;
 /// A lone path may have been lucky, so no gain adds more than this many times the light.
 const GREATEST_GAIN: f32 = 3.0;
 
-/// How much of the doubt about the firelight around a cell counts against correcting it.
+/// How much of the variance of the firelight around a cell counts against correcting it.
 const FIRELIGHT_CAUTION: f64 = 4.0;
 /// With flames, a cell judges by one more ring of cells for each of so many pixels along the image's
 /// longer side, up to the most. Alone it has so few paths that its luck would show as a speck.
@@ -35,7 +35,7 @@ const FIRELIGHT_CAUTION: f64 = 4.0;
 const POOLING: [f32; 2] = [640.0, 2.0];
 
 /// The pixels of each tile. `tallies` holds its cells.
-pub fn restore(
+pub fn correct(
     film: &Film,
     shaded: Vec<ShadedTile>,
     tallies: &[Vec<Tally>],
@@ -51,7 +51,8 @@ pub fn restore(
         let [tile, index] = place(cell);
         &tallies[tile][index]
     });
-    let rings = f32::from(flames) * (film.size.max_element() as f32 / POOLING[0]).min(POOLING[1]);
+    let rings = f32::from(flames)
+        * (film.size.max_element() as f32 / POOLING[0] - 0.5).clamp(0.0, POOLING[1]);
     let width = film.channels - SCATTER;
     // The sum and the magnitude of the light that each pixel of a cell has from the cache.
     let cached = |cell: IVec2, lane: usize| {
@@ -60,25 +61,34 @@ pub fn restore(
             shaded[place(cell)[0]].cached.get(first..first + GROUPS - SCATTER).unwrap_or_default();
         [parts.iter().sum::<Vec3>(), parts.iter().map(|part| part.abs()).sum()].map(Rgb::from)
     };
+    let coverage = |cell: IVec2| {
+        let clear = (0..LANES).filter_map(|lane| {
+            let index = index_in_tile(cell.as_uvec2() * CELL + offset_of(lane));
+            shaded[place(cell)[0]].pixels.get(index * film.channels + CLEAR)
+        });
+        1.0 - mean(clear.sum::<Vec3>().into()) / LANES as f32
+    };
     let residuals = lattice.map(|cell| {
+        let tally = cell_tallies[lattice.index(cell)];
         Residual::new(
             std::array::from_fn(|lane| cached(cell, lane)),
-            cell_tallies[lattice.index(cell)],
+            tally.indirect(coverage(cell)),
         )
     });
     let cells = lattice.map(|cell| {
-        let doubt = if flames { firelight_variance(&lattice, &cell_tallies, cell) } else { 0.0 };
-        Cell::new(
+        let extra_variance =
+            if flames { firelight_variance(&lattice, &cell_tallies, cell) } else { 0.0 };
+        GainCell::new(
             std::array::from_fn(|lane| cached(cell, lane)[1]),
             Residual::pooled(&lattice, &residuals, cell, rings),
-            doubt,
+            extra_variance,
         )
     });
     let wanted = lattice.map(|cell| {
         let chi_squared =
             lattice.around(&cells, cell).map(|cell| cell.chi_squared).iter().sum::<f32>();
-        let doubt = CRITICAL_VALUE / chi_squared;
-        cells[lattice.index(cell)].shortfall * (1.0 - doubt * doubt).max(0.0)
+        let ratio = CRITICAL_VALUE / chi_squared;
+        cells[lattice.index(cell)].shortfall * (1.0 - ratio * ratio).max(0.0)
     });
 
     let mut gains = vec![Rgb::ZERO; cells.len()];
@@ -151,9 +161,8 @@ struct Residual {
 }
 
 impl Residual {
-    /// From the sum and the magnitude of the cached light in each pixel.
-    fn new(cached: [[Rgb; 2]; LANES], tally: &Tally) -> Self {
-        let (traced, variance) = tally.indirect();
+    /// From the sum and the magnitude of the cached light in each pixel, and the paths' estimate.
+    fn new(cached: [[Rgb; 2]; LANES], (traced, variance): (Rgb, f64)) -> Self {
         let [marched, size] =
             [0, 1].map(|part| cached.iter().map(|pixel| pixel[part]).sum::<Rgb>() / LANES as f32);
         Self {
@@ -189,7 +198,7 @@ impl Residual {
     }
 }
 
-struct Cell {
+struct GainCell {
     /// Of the cached light in each pixel.
     magnitudes: [Rgb; LANES],
     shortfall: Rgb,
@@ -198,15 +207,17 @@ struct Cell {
     size: Rgb,
 }
 
-impl Cell {
-    /// `doubt` is a further variance, relative to the marched light.
+impl GainCell {
+    /// `extra_variance` is a further variance, relative to the marched light.
     fn new(
         magnitudes: [Rgb; LANES],
         Residual { shortfall, variance, size }: Residual,
-        doubt: f64,
+        extra_variance: f64,
     ) -> Self {
-        let (gap, slack) =
-            (f64::from(mean(shortfall)), (MARCHING_ERROR + doubt.sqrt()) * f64::from(mean(size)));
+        let (gap, slack) = (
+            f64::from(mean(shortfall)),
+            (MARCHING_ERROR + extra_variance.sqrt()) * f64::from(mean(size)),
+        );
         Self {
             magnitudes,
             shortfall,
