@@ -28,9 +28,6 @@ from compare import HERE, read
 # Frames of the cache in one frame of film, and the intervals between them in an open shutter.
 OVERSAMPLING = 64
 INTERVALS = OVERSAMPLING // 2
-# For each scene, the frames of film that are simulated first, to start its gas from. A burning pot
-# cannot be handed on in a VDB, so the fireball is cached from its start.
-LEAD_IN = {"fireball": 0, "smoke": 18}
 # Of the blurred frame.
 SAMPLES = {"path": 128, "photon": 128, "march": 4}
 BLOCK = 24
@@ -38,20 +35,40 @@ LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 
 
 @dataclass
+class Workload:
+    scene: str
+    # The frame of the cache that is blurred.
+    middle: int
+    # Frames of film that are simulated first, to start the gas from. A burning pot cannot be handed
+    # on in a VDB, so a fireball is cached from its start.
+    lead_in: int = 0
+    edits: tuple[str, ...] = ()
+
+
+WORKLOADS = {
+    "burst": Workload("blur-fireball.toml", 257),
+    "fireball": Workload(
+        "blur-fireball.toml", 769, edits=("camera.look_at=[0,0,3.5]", "camera.fov=40")
+    ),
+    "smoke": Workload("blur-smoke.toml", 17, lead_in=18),
+}
+
+
+@dataclass
 class Shot:
     flashpot: Path
-    name: str
+    workload: Workload
     folder: Path
 
     def __post_init__(self) -> None:
-        self.scene = HERE / "scenes" / f"blur-{self.name}.toml"
+        self.scene = HERE / "scenes" / self.workload.scene
         self.keys = tomllib.loads(self.scene.read_text())
         self.output = self.folder / "fast"
-        last = self.keys["time"]["frames"]
-        self.frames = range(last - INTERVALS, last + 1)
-        self.middle = self.frames[INTERVALS // 2]
+        self.middle = self.workload.middle
+        self.frames = range(self.middle - INTERVALS // 2, self.middle + INTERVALS // 2 + 1)
 
     def run(self, command: str, output: Path, *edits: str) -> None:
+        edits = (f"time.frames={self.frames[-1]}", *self.workload.edits, *edits)
         line = [self.flashpot, *command.split(), self.scene, "-o", output, "--force"]
         done = subprocess.run(
             [*map(str, line), *(f"--set={edit}" for edit in edits)], capture_output=True, text=True
@@ -66,7 +83,7 @@ class Shot:
             return
         stamp.unlink(missing_ok=True)
         edits = []
-        if lead_in := LEAD_IN[self.name]:
+        if lead_in := self.workload.lead_in:
             fps, slow = self.keys["time"]["fps"] / OVERSAMPLING, self.folder / "lead-in"
             self.run("simulate", slow, f"time={{fps={fps},frames={lead_in}}}")
             start = json.dumps(str(slow / "cache" / f"gas.{lead_in:04}.vdb"), ensure_ascii=False)
@@ -121,9 +138,9 @@ def difference(image: np.ndarray, reference: np.ndarray) -> str:
     )
 
 
-def measure(shot: Shot, methods: list[str]) -> None:
+def measure(name: str, shot: Shot, methods: list[str]) -> None:
     shot.simulate()
-    print(f"{shot.name}: the fastest gas crosses {shot.travel():.1f} voxels", flush=True)
+    print(f"{name}: the fastest gas crosses {shot.travel():.1f} voxels", flush=True)
     reference_by = functools.cache(shot.reference)
     for method in methods:
         reference = reference_by("march" if method == "march" else "path")
@@ -142,7 +159,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--flashpot", type=Path, help="a binary to run, in place of a new build")
     parser.add_argument("--keep", type=Path, help="a folder for the EXRs, and for caches to reuse")
-    parser.add_argument("--only", choices=LEAD_IN, help="one scene; by default both")
+    parser.add_argument("--only", choices=WORKLOADS, help="one workload; by default all")
     parser.add_argument("--methods", nargs="+", choices=SAMPLES, default=list(SAMPLES))
     args = parser.parse_args()
 
@@ -151,8 +168,8 @@ def main() -> None:
     flashpot = args.flashpot or HERE.parent / "target" / "release" / "flashpot"
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(args.keep or scratch).resolve()
-        for name in [args.only] if args.only else LEAD_IN:
-            measure(Shot(flashpot, name, root / name), args.methods)
+        for name in [args.only] if args.only else WORKLOADS:
+            measure(name, Shot(flashpot, WORKLOADS[name], root / name), args.methods)
 
 
 if __name__ == "__main__":
