@@ -51,9 +51,8 @@ pub fn render(
         (&picture.render.layers, Film::new(&picture.render, scene.groups.count(), control));
     let exposed = Exposed::new(scene, picture, contents, &film)?;
     let (count, mut layers) = (exposed.pixels.count(), exposed.light_layers(wanted));
-    let mut pixels = par::map(count, |index| {
-        exposed.fitted(exposed.total(index)).extend(exposed.alpha(index)).to_array()
-    });
+    let mut pixels =
+        par::map(count, |index| exposed.total(index).extend(exposed.alpha(index)).to_array());
     let any = |kinds: &[LayerKind]| kinds.iter().any(|kind| wanted.contains(kind));
     let filtered =
         denoise.is_some() || any(&[LayerKind::Albedo, LayerKind::Normal, LayerKind::Masks]);
@@ -111,7 +110,8 @@ impl<'a> Exposed<'a> {
         self.bare.as_ref().map(|bare| Catch::new(self.pixels.get(index), bare.get(index)))
     }
 
-    /// The light of each of the [`PARTS`], less what a plate supplies.
+    /// The light of each of the [`PARTS`], less what a plate supplies. Each is brought into the gamut
+    /// alone, so that a flame takes no blue from the surfaces behind it.
     #[inline]
     fn parts(&self, index: usize) -> [Rgb; 3] {
         let pixel = self.pixels.get(index);
@@ -120,6 +120,7 @@ impl<'a> Exposed<'a> {
         let [emission, scatter, surfaces, catcher] =
             [EMISSION, SCATTER, SURFACES, CATCHER].map(|channel| Rgb::from(pixel[channel]));
         [emission + self.splats[index], scatter + tint, surfaces + (catcher - supplied)]
+            .map(|light| self.fitted(light))
     }
 
     /// The same for one light group.
@@ -149,34 +150,28 @@ impl<'a> Exposed<'a> {
     }
 
     fn light_layers(&self, wanted: &[LayerKind]) -> Vec<Layer> {
-        let parts = PARTS.map(|(kind, name)| wanted.contains(&kind).then(|| name.to_owned()));
-        let groups: Vec<_> =
-            self.scene.groups.names.iter().map(|name| Some(format!("light_{name}"))).collect();
-        let mut layers = self.split(&parts, |index, part| self.parts(index)[part]);
-        layers.extend(self.split(&groups, |index, group| self.group(index, group)));
+        let count = self.pixels.count();
+        let layer = |name: &str, light: &(dyn Fn(usize) -> Rgb + Sync)| {
+            let lights = par::map(count, light);
+            Layer::new(name, "RGB", count, |index| lights[index])
+        };
+        let parts = PARTS.iter().enumerate().filter(|(_, part)| wanted.contains(&part.0));
+        let mut layers: Vec<_> =
+            parts.map(|(part, (_, name))| layer(name, &|index| self.parts(index)[part])).collect();
+        let names = &self.scene.groups.names;
+        // Groups within the gamut stay as they are. Those outside share what the picture gained by
+        // being brought into it, so that all still add up to it.
+        let claim = |light: Rgb| (self.fitted(light) - light).length() + 1e-6 * light.length();
+        let gains = par::map(if names.is_empty() { 0 } else { count }, |index| {
+            let lights = || (0..names.len()).map(|group| self.group(index, group));
+            (self.total(index) - lights().sum::<Rgb>(), lights().map(claim).sum::<f32>())
+        });
+        layers.extend(names.iter().enumerate().map(|(group, name)| {
+            layer(&format!("light_{name}"), &|index| {
+                let (light, (gain, claims)) = (self.group(index, group), gains[index]);
+                light + gain * (claim(light) / claims.max(f32::MIN_POSITIVE))
+            })
+        }));
         layers
-    }
-
-    /// A layer for each named `term` of a sum that makes the picture. Each is brought into the
-    /// gamut, and then scaled so that they still add up to it.
-    fn split(
-        &self,
-        names: &[Option<String>],
-        term: impl Fn(usize, usize) -> Rgb + Sync,
-    ) -> Vec<Layer> {
-        let count = if names.iter().any(Option::is_some) { self.pixels.count() } else { 0 };
-        let scales = par::map(count, |index| {
-            let sum: Rgb = (0..names.len()).map(|number| self.gamut.fit(term(index, number))).sum();
-            let scale = self.gamut.fit(self.total(index)) / sum;
-            Rgb::select(sum.cmpgt(Rgb::splat(1e-30)), scale, Rgb::ZERO)
-        });
-        let layers = names.iter().enumerate().filter_map(|(number, name)| {
-            let name = name.as_ref()?;
-            let lights = par::map(count, |index| {
-                self.gamut.to_rec709 * (self.gamut.fit(term(index, number)) * scales[index])
-            });
-            Some(Layer::new(name, "RGB", count, |index| lights[index]))
-        });
-        layers.collect()
     }
 }

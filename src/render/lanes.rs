@@ -70,13 +70,13 @@ impl<S: Simd> Triples<S> {
         Self { x: self.x + other.x, y: self.y + other.y, z: self.z + other.z }
     }
 
-    /// Held between zero and `high`.
+    /// Held between `low` and `high`.
     #[inline(always)]
-    pub fn within(self, high: Vec3A) -> Self {
+    pub fn clamp(self, low: f32, high: Vec3A) -> Self {
         Self {
-            x: self.x.max(0.0).min(high.x),
-            y: self.y.max(0.0).min(high.y),
-            z: self.z.max(0.0).min(high.z),
+            x: self.x.max(low).min(high.x),
+            y: self.y.max(low).min(high.y),
+            z: self.z.max(low).min(high.z),
         }
     }
 

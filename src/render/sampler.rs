@@ -170,7 +170,8 @@ pub fn camera_lattice(index: u32, count: u32, shift: f32) -> CameraSample {
         stride += 2;
     }
     let moment = (u64::from(index) * u64::from(stride) % u64::from(count)) as f32;
-    let ring = (index.reverse_bits() as f32 / 4_294_967_296.0 + 5.0 * shift).fract();
+    // Vogel's spiral, when the shift is a half.
+    let ring = ((index as f32 + 0.5) / count as f32 + 4.0 * shift).fract();
     [ring, (0.618_034 * index as f32 + 13.0 * shift).fract(), (moment + shift) / count as f32]
 }
 

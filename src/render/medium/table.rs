@@ -57,10 +57,11 @@ impl BlockTable {
         blocks.filter(|block| *block.1 >= EMPTY_ENTRIES).map(|block| block.0.as_uvec3())
     }
 
-    /// A point's block and its place in it. Points outside the table land in its empty border.
+    /// A point's block and its place in it. Points outside the table land in its empty border, a
+    /// voxel from its wall: on the wall, a ray that is leaving would have no room for a step.
     #[inline]
     pub fn block_at(&self, point: Vec3A) -> (UVec3, Vec3A) {
-        let point = point.max(Vec3A::ZERO).min(self.size.as_vec3a() * 8.0 - 1.0);
+        let point = point.max(Vec3A::ONE).min(self.size.as_vec3a() * 8.0 - 1.0);
         let block = (point * 0.125).as_ivec3();
         (block.as_uvec3(), point - block.as_vec3a() * 8.0)
     }
@@ -68,7 +69,7 @@ impl BlockTable {
     /// [`Self::block_at`] for sixteen points.
     #[inline(always)]
     pub fn locate<S: Simd>(&self, point: Triples<S>) -> Places<S> {
-        let point = point.within(self.size.as_vec3a() * 8.0 - 1.0);
+        let point = point.clamp(1.0, self.size.as_vec3a() * 8.0 - 1.0);
         let (x, within_x) = lanes::split(point.x * 0.125);
         let (y, within_y) = lanes::split(point.y * 0.125);
         let (z, within_z) = lanes::split(point.z * 0.125);
@@ -142,4 +143,24 @@ fn clearances(size: UVec3, numbers: &[u32], most: u8) -> Vec<u8> {
         }
     }
     clearance
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ray_outside_the_table_has_room_for_a_voxel_in_any_direction() {
+        let table =
+            BlockTable::new(UVec3::splat(3), (0..27).map(|at| u32::from(at == 13)).collect());
+        for side in coords_within(IVec3::NEG_ONE, IVec3::ONE).filter(|side| *side != IVec3::ZERO) {
+            let (block, within) = table.block_at(12.0 + side.as_vec3a() * 40.0);
+            for direction in [side, -side].map(|side| side.as_vec3a().normalize()) {
+                assert!(
+                    table.empty_distance(table.entry(block), within, direction) >= 1.0,
+                    "{side}"
+                );
+            }
+        }
+    }
 }

@@ -133,7 +133,12 @@ pub fn fireball(size: [u32; 2]) -> Shot {
 #[test]
 fn march_is_within_a_tenth_of_path_on_flame_smoke_and_lit_ground() {
     let mut shot = fireball([72, 48]);
-    let [path, march] = METHODS.map(|method| shot.render_well(method, 384));
+    let path = shot.render("path", 384);
+    // The smoke fills only five cells, whose luck moves its mean by 4 % from seed to seed.
+    let marches = [0, 1, 2, 3].map(|seed| {
+        Shot { text: format!("seed = {seed}\n{}", shot.text), ..fireball([72, 48]) }
+            .render_well("march", 0)
+    });
     // Without surfaces or scattering, only the flame's own light and the smoke's alpha are left.
     shot.text = shot.text.lines().take(2).collect::<Vec<_>>().join("\n") + "\nrender.bounces = 0";
     let bare = shot.render("march", 4);
@@ -147,8 +152,10 @@ fn march_is_within_a_tenth_of_path_on_flame_smoke_and_lit_ground() {
     for name in ["flame", "smoke", "ground"] {
         let pixels: Vec<usize> = (0..bare.pixels.len()).filter(|&at| part(at) == name).collect();
         assert!(pixels.len() > 50, "only {} pixels of {name}", pixels.len());
-        let [ours, theirs] = [&march, &path]
-            .map(|image| pixels.iter().map(|&at| f64::from(glow(&image.pixels[at]))).sum::<f64>());
+        let sum = |image: &Image| {
+            pixels.iter().map(|&at| f64::from(glow(&image.pixels[at]))).sum::<f64>()
+        };
+        let (ours, theirs) = (marches.iter().map(sum).sum::<f64>() / 4.0, sum(&path));
         println!("{name}: {} pixels, march / path = {:.3}", pixels.len(), ours / theirs);
         assert_near(ours, theirs, 0.1, name);
     }

@@ -80,6 +80,31 @@ fn each_group_is_the_picture_with_its_light_alone() {
 }
 
 #[test]
+fn a_flame_outside_the_gamut_leaves_the_other_layers_their_colours() {
+    let text = "camera = { position = [0, -5, 0], fov = 30 }\nsky.radiance = 0.5
+        render = { size = [24, 24], layers = ['surfaces', 'lights'] }
+        object.floor = { shape.box.size = [9, 4, 0.1], position = [0, 0, -1.1] }";
+    let kelvin = grid(IVec3::splat(16), [-DVec3::ONE, DVec3::ONE], |_| 1600.0);
+    let shot = Shot::new(text).with(cloud(16, 3, 0.5), look(0.0, 0.0)).heated(kelvin);
+    for method in METHODS {
+        let image = shot.render_well(method, 64);
+        let is_grey = |name, index| {
+            let light = layer(&image, name, index);
+            light.x > 0.0 && (light.z / light.x - 1.0).abs() < 1e-3
+        };
+        // The sky through the flame, and the floor that it lights.
+        assert!(
+            image.pixels[12 * 24 + 12][0] > 10.0 && is_grey("surfaces", 12 * 24 + 12),
+            "{method}"
+        );
+        assert!(
+            is_grey("light_sky", 12 * 24 + 12) && is_grey("light_sky", 22 * 24 + 12),
+            "{method}"
+        );
+    }
+}
+
+#[test]
 fn the_data_layers_hold_what_the_geometry_says() {
     let text = format!(
         "time.fps = 25\ncamera = {{ position = [0, -4, 0], focal_length = 75 }}

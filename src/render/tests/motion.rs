@@ -54,8 +54,9 @@ fn a_blurred_picture_is_the_mean_of_the_sharp_ones_with_their_shadows_and_fireli
     };
 
     let unblurred = difference(&Shot { flow: None, ..swelling(0.0) }.render("path", 256));
-    for method in ALL_METHODS {
-        let image = swelling(0.0).render_well(method, 256);
+    // Voxels are smaller than pixels here, so four rays leave an error in alpha even without blur.
+    for (method, samples) in [("path", 256), ("photon", 256), ("march", 16)] {
+        let image = swelling(0.0).render(method, samples);
         let (worst, alpha) = (worst_block(&image, &reference), difference(&image) / unblurred);
         println!(
             "{method}: worst block {worst:.3}, and {alpha:.2} of a sharp picture's error in alpha"

@@ -1,6 +1,6 @@
 //! Pictures that go over a plate.
 
-use super::layers::{with_fire, yard};
+use super::layers::with_fire;
 use super::*;
 
 #[test]
@@ -25,18 +25,31 @@ fn leaving_the_sky_out_keeps_alpha_and_leaves_nothing_in_the_surfaces() {
 
 #[test]
 fn a_catcher_has_no_hot_spots() {
-    let region = [0, 168, 288, 216];
     let [path, march] = METHODS.map(|method| {
-        let text = yard("", "matte = 'catcher'").replace("[48, 36]", "[288, 216]");
-        Shot { region: Some(region), ..with_fire(text) }.render_well(method, 64)
+        let shot = fire::fireball([288, 192]);
+        let text = format!("{}\nground.matte = 'catcher'\nsun = {{}}\nsky = {{}}", shot.text);
+        Shot { region: Some([0, 152, 288, 192]), text, ..shot }.render_well(method, 96)
     });
-    // No block counts as darker than a tenth of the mean.
-    let (mut worst, floor) = (0.0f64, mean(&path).x * 216.0 / 48.0 / 10.0);
-    for corner in (0..6).flat_map(|y| (0..36).map(move |x| [8 * x, 168 + 8 * y])) {
+    let mut worst = 0.0f64;
+    for corner in (0..5).flat_map(|y| (0..36).map(move |x| [8 * x, 152 + 8 * y])) {
         let [found, due] = [&march, &path].map(|image| mean_of_square(image, corner, 8));
-        worst = worst.max((found.x - due.x).abs() / due.x.max(floor));
-
+        worst = worst.max((found.x / due.x - 1.0).abs());
         assert!((found.w - due.w).abs() < 0.05, "alpha at {corner:?}: {found}, not {due}");
     }
-    assert!(worst < 0.15, "{worst}");
+    println!("worst block {worst:.3}");
+    assert!(worst < 0.15);
+}
+
+#[test]
+fn faint_firelight_casts_its_shadow_where_it_is_seen_alone() {
+    let wall = "object.wall = { shape.box.size = [9, 0.1, 4], position = [0, -1.5, 0] }";
+    let [open, walled] = ["", wall].map(|wall| {
+        let shot = fire::fireball([96, 64]);
+        let view = "[0, -3, 5], look_at = [0, -2.9, 0]";
+        let text = shot.text.replace("[0, -7, 2], look_at = [0, 0, 0.7]", view);
+        let text = format!("{text}\n{wall}\nsky.radiance = 1e4\nrender.layers = ['lights']");
+        let image = Shot { text, ..shot }.render_well("march", 0);
+        (0..96).map(|x| layer(&image, "light_fire", 40 * 96 + x).x).sum::<f32>()
+    });
+    assert!(walled < 0.05 * open, "{walled} of {open}");
 }

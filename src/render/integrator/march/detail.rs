@@ -6,8 +6,8 @@ use glam::UVec2;
 use super::March;
 use super::cached_lighting::{CachedLighting, State};
 use super::irradiance_cache::offset_of;
-use crate::optics::Rgb;
-use crate::render::film::pixel::EMISSION;
+use crate::optics::{Rgb, mean};
+use crate::render::film::pixel::{EMISSION, GROUPS};
 use crate::render::integrator::progressive;
 use crate::render::lanes::LANES;
 use crate::render::transport::{
@@ -17,6 +17,8 @@ use crate::render::transport::{
 /// Paths a pixel for each of the method's `samples`: where there is gloss or an emitter, under
 /// lamps, and for caustics or shiny drops alone.
 const PATHS: [u32; 3] = [8, 4, 1];
+/// Where caustics add more than this share to a cell's light, it takes as many paths as under lamps.
+const BRIGHT_CAUSTIC: f32 = 0.25;
 
 impl March<'_> {
     /// Adds it to the channels of a cell's `pixels`. `shiny` tells whether they show gloss or an emitter.
@@ -27,12 +29,22 @@ impl March<'_> {
             drops.any(|finish| finish.material.alpha().is_some() || finish.emission != Rgb::ZERO);
         let needs = [shiny, self.scene.lights.has_lamps(), self.caustics.is_some() || has_spray];
         let Some(need) = needs.iter().position(|&needed| needed) else { return };
-        let paths = PATHS[need] * self.budget.samples.max(if shiny { 2 } else { 1 });
-        let (places, integrator) = (
-            (0..LANES).map(|lane| corner + offset_of(lane)),
-            DetailPaths(CachedLighting::new(self)),
-        );
-        let sums = progressive::sums(self.scene, self.film, integrator, places, 0..paths);
+        let trace = |numbers| {
+            let places = (0..LANES).map(|lane| corner + offset_of(lane));
+            let integrator = DetailPaths(CachedLighting::new(self));
+            progressive::sums(self.scene, self.film, integrator, places, numbers)
+        };
+        let mut paths = PATHS[need] * self.budget.samples.max(if shiny { 2 } else { 1 });
+        let mut sums = trace(0..paths);
+        let lights =
+            (0..sums.len()).filter(|at| (EMISSION..GROUPS).contains(&(at % self.film.channels)));
+        let excess = lights
+            .map(|at| mean((sums[at] / f64::from(paths)).as_vec3a() - BRIGHT_CAUSTIC * pixels[at]));
+        let most = PATHS[1] * self.budget.samples;
+        if paths < most && excess.sum::<f32>() > 0.0 {
+            sums.iter_mut().zip(trace(paths..most)).for_each(|(sum, more)| *sum += more);
+            paths = most;
+        }
         for (pixel, sums) in
             pixels.chunks_mut(self.film.channels).zip(sums.chunks(self.film.channels))
         {

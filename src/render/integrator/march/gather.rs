@@ -32,6 +32,8 @@ const FIERY_HIT_COSTS: [f32; 2] = [4.0, 32.0];
 /// The relative standard error that a cell may keep with one sample. Each pixel draws on about
 /// four cells and the paths are stratified, so less than half of it shows.
 const TOLERANCE: f64 = 0.08;
+/// A cell is taken to have at least this share of the variance of the others in its tile.
+const POOLED_VARIANCE: f64 = 0.5;
 /// Pixels along the longer side.
 const SMALL_IMAGE: f64 = 200.0;
 /// Light below this share of a white surface's in the sun is black on any display.
@@ -72,21 +74,21 @@ impl March<'_> {
         let (mut wavefront, mut values) =
             (Wavefront::new(self.scene, GatherPaths::new(self)), Vec::new());
         wavefront.wave.group_only(Term::Indirect);
-        let mut noisy: Vec<&mut GatherCell> = cells.iter_mut().collect();
+        let mut noisy: Vec<usize> = (0..cells.len()).collect();
         let mut done = 0;
         while !noisy.is_empty() {
             let more = done.max(FEWEST_PATHS * self.budget.effort());
             let paths = noisy.len() * more as usize;
             for first in (0..paths).step_by(WAVE) {
                 let starts = (first..paths).take(WAVE).map(|path| {
-                    let GatherCell { corner, key, .. } = *noisy[path / more as usize];
+                    let GatherCell { corner, key, .. } = cells[noisy[path / more as usize]];
                     let index = done + (path % more as usize) as u32;
                     (Sampler::new(key, index), move |square| self.place(corner, square))
                 });
                 wavefront.trace(starts);
                 let samples = wavefront.wave.samples.iter().zip(&wavefront.integrator.notes);
                 for (number, (sample, notes)) in samples.enumerate() {
-                    let cell = &mut noisy[(first + number) / more as usize];
+                    let cell = &mut cells[noisy[(first + number) / more as usize]];
                     values.clear();
                     values.extend([sample.weight, sample.term(Term::Indirect)]);
                     values.extend(wavefront.wave.groups(number));
@@ -95,7 +97,8 @@ impl March<'_> {
                 }
             }
             done += more;
-            noisy.retain(|cell| self.needs_more(cell));
+            let least_variance = self.least_variance(&cells);
+            noisy.retain(|&cell| self.needs_more(&cells[cell], least_variance));
         }
 
         let mut sums = TileSums::default();
@@ -181,7 +184,25 @@ impl March<'_> {
         })
     }
 
-    fn needs_more(&self, GatherCell { tally, firelight, .. }: &GatherCell) -> bool {
+    /// The least relative variance of one path that a cell without smoke may claim. One that has
+    /// met none of the rare, bright paths that its neighbours have would stop too soon, and too dark.
+    /// With fire there are too few paths to tell, and bias correction pools them instead.
+    fn least_variance(&self, cells: &[GatherCell]) -> f64 {
+        let clear = cells.iter().map(|cell| &cell.tally).filter(|tally| tally.is_clear());
+        let variances =
+            clear.filter_map(|tally| Some(tally.squared_error(0.0, 0.0)? * tally.paths));
+        if self.scene.is_fiery {
+            0.0
+        } else {
+            POOLED_VARIANCE * variances.sum::<f64>() / cells.len() as f64
+        }
+    }
+
+    fn needs_more(
+        &self,
+        GatherCell { tally, firelight, .. }: &GatherCell,
+        least_variance: f64,
+    ) -> bool {
         // A small image blurs more of the scene into a cell, and has time for the paths that
         // bias correction needs to undo it.
         let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
@@ -210,7 +231,8 @@ impl March<'_> {
         let glint = sun * peaks.fold(0.0, f32::max) / 2.0;
         let floor = NEGLIGIBLE * sun / PI + firelight;
         let error = tally.squared_error(glint.into(), floor.into());
-        error.is_some_and(|error| error > TOLERANCE * TOLERANCE / samples)
+        let least = if tally.is_clear() { least_variance / tally.paths } else { 0.0 };
+        error.is_some_and(|error| error.max(least) > TOLERANCE * TOLERANCE / samples)
     }
 
     /// How many times the noise that they should have is left in the cells that show only surfaces.

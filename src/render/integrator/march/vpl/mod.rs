@@ -32,6 +32,8 @@ const JOBS: u32 = 16;
 const HANDOVER: [f32; 2] = [1.5, 3.0];
 /// Firelight that is less than this share of all light casts no shadow that shows.
 const UNSEEN: f32 = 0.01;
+/// But a light group or a shadow catcher shows it alone, and there it counts as at least this share.
+const SEEN_ALONE: f32 = 0.25;
 
 pub struct Vpls {
     regions: Regions,
@@ -39,6 +41,8 @@ pub struct Vpls {
     vpls: Vec<Vpl>,
     /// Outside this box they give all their light.
     near: [DVec3; 2],
+    /// See [`SEEN_ALONE`].
+    least_part: f32,
 }
 
 /// A point of a surface that the camera sees.
@@ -107,7 +111,8 @@ impl Vpls {
             let reach = f64::from(vpl.radius) * f64::from(HANDOVER[1]);
             [low.min(vpl.centre - reach), high.max(vpl.centre + reach)]
         });
-        Self { regions, vpls, near }
+        let least_part = SEEN_ALONE * f32::from(scene.groups.count() > 0 || scene.is_over_plate);
+        Self { regions, vpls, near, least_part }
     }
 
     /// Whether they leave no firelight at this point of a surface to paths.
@@ -139,7 +144,7 @@ impl Vpls {
             wide!(simd => self.unshadowed(simd, receiver, &mut lights));
             let total: Rgb = lights.iter().sum();
             totals.push(total);
-            let part = mean(total) / (mean(total) + receiver.other.max(0.0));
+            let part = (mean(total) / (mean(total) + receiver.other.max(0.0))).max(self.least_part);
             if !surfaces.has_obstacles() || mean(total) < f32::MIN_POSITIVE || part < UNSEEN {
                 continue;
             }
