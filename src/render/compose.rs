@@ -1,6 +1,7 @@
 //! Makes a frame's image and its layers from the film.
 
 use glam::Vec3A;
+use rayon::prelude::*;
 
 use super::contents::Contents;
 use super::film::aov::AovTracer;
@@ -63,7 +64,7 @@ pub fn render(
         let clean = denoise.and_then(|denoise| {
             // The denoiser takes no negative light.
             let noisy = par::map(count, |index| {
-                Gamut::ACESCG.fit(exposed.total(index) - exposed.splats[index])
+                Gamut::ACESCG.fit(exposed.parts(index, Rgb::ZERO).iter().sum())
             });
             let (albedo, normal): (Vec<_>, Vec<_>) =
                 aovs.iter().map(|aovs| (aovs.albedo, aovs.normal)).unzip();
@@ -110,29 +111,37 @@ impl<'a> Exposed<'a> {
         self.bare.as_ref().map(|bare| Catch::new(self.pixels.get(index), bare.get(index)))
     }
 
-    /// The light of each of the [`PARTS`], less what a plate supplies. Each is brought into the gamut
-    /// alone, so that a flame takes no blue from the surfaces behind it.
+    /// The light of each of the [`PARTS`], with these `splats` and less what a plate supplies. Each is
+    /// brought into the gamut alone, so that a flame takes no blue from the surfaces behind it.
     #[inline]
-    fn parts(&self, index: usize) -> [Rgb; 3] {
+    fn parts(&self, index: usize, splats: Rgb) -> [Rgb; 3] {
         let pixel = self.pixels.get(index);
         let (tint, supplied) =
             self.catch(index).map(|catch| (catch.tint(), catch.supplied())).unwrap_or_default();
         let [emission, scatter, surfaces, catcher] =
             [EMISSION, SCATTER, SURFACES, CATCHER].map(|channel| Rgb::from(pixel[channel]));
-        [emission + self.splats[index], scatter + tint, surfaces + (catcher - supplied)]
+        [emission + splats, scatter + tint, surfaces + (catcher - supplied)]
             .map(|light| self.fitted(light))
     }
 
-    /// The same for one light group.
-    fn group(&self, index: usize, group: usize) -> Rgb {
-        let splats = self.splats[index] * f32::from(group == self.scene.groups.fire.0 as usize);
-        let supplied = self.catch(index).map_or(Rgb::ZERO, |catch| catch.supplied_by(group));
-        Rgb::from(self.pixels.get(index)[GROUPS + group]) + splats - supplied
+    /// The same for the light groups. Those within the gamut stay as they are, and those outside
+    /// share what the picture gained by being brought into it.
+    fn groups(&self, index: usize, lights: &mut [Rgb]) {
+        for (group, light) in lights.iter_mut().enumerate() {
+            let is_fire = group == self.scene.groups.fire.0 as usize;
+            *light = Rgb::from(self.pixels.get(index)[GROUPS + group])
+                + self.splats[index] * f32::from(is_fire);
+        }
+        self.catch(index).inspect(|catch| catch.take_supplied(lights));
+        let claim = |light: &Rgb| (self.fitted(*light) - light).length() + 1e-6 * light.length();
+        let gain = self.total(index) - lights.iter().sum::<Rgb>();
+        let claims = lights.iter().map(claim).sum::<f32>().max(f32::MIN_POSITIVE);
+        lights.iter_mut().for_each(|light| *light += gain * (claim(light) / claims));
     }
 
     #[inline]
     fn total(&self, index: usize) -> Rgb {
-        self.parts(index).iter().sum()
+        self.parts(index, self.splats[index]).iter().sum()
     }
 
     /// It counts from what is left clear, so that a surface's is exactly 1.
@@ -150,28 +159,20 @@ impl<'a> Exposed<'a> {
     }
 
     fn light_layers(&self, wanted: &[LayerKind]) -> Vec<Layer> {
-        let count = self.pixels.count();
-        let layer = |name: &str, light: &(dyn Fn(usize) -> Rgb + Sync)| {
-            let lights = par::map(count, light);
-            Layer::new(name, "RGB", count, |index| lights[index])
-        };
+        let (count, names) = (self.pixels.count(), &self.scene.groups.names);
         let parts = PARTS.iter().enumerate().filter(|(_, part)| wanted.contains(&part.0));
-        let mut layers: Vec<_> =
-            parts.map(|(part, (_, name))| layer(name, &|index| self.parts(index)[part])).collect();
-        let names = &self.scene.groups.names;
-        // Groups within the gamut stay as they are. Those outside share what the picture gained by
-        // being brought into it, so that all still add up to it.
-        let claim = |light: Rgb| (self.fitted(light) - light).length() + 1e-6 * light.length();
-        let gains = par::map(if names.is_empty() { 0 } else { count }, |index| {
-            let lights = || (0..names.len()).map(|group| self.group(index, group));
-            (self.total(index) - lights().sum::<Rgb>(), lights().map(claim).sum::<f32>())
+        let parts = parts.map(|(part, (_, name))| {
+            let lights = par::map(count, |index| self.parts(index, self.splats[index])[part]);
+            Layer::new(name, "RGB", count, |index| lights[index])
         });
-        layers.extend(names.iter().enumerate().map(|(group, name)| {
-            layer(&format!("light_{name}"), &|index| {
-                let (light, (gain, claims)) = (self.group(index, group), gains[index]);
-                light + gain * (claim(light) / claims.max(f32::MIN_POSITIVE))
+        let mut lights = vec![Rgb::ZERO; count * names.len()];
+        let pixels = lights.par_chunks_mut(names.len().max(1)).enumerate();
+        pixels.for_each(|(index, lights)| self.groups(index, lights));
+        let groups = names.iter().enumerate().map(|(group, name)| {
+            Layer::new(&format!("light_{name}"), "RGB", count, |index| {
+                lights[index * names.len() + group]
             })
-        }));
-        layers
+        });
+        parts.chain(groups).collect()
     }
 }

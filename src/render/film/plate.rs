@@ -65,9 +65,27 @@ impl<'a> Catch<'a> {
         (self.through - mean(self.through)) * self.unshadowed * Rgb::from(self.bare[CATCHER])
     }
 
-    /// The two together, for one light group.
-    #[inline]
-    pub fn supplied_by(&self, group: usize) -> Rgb {
-        mean(self.through) * self.unshadowed * Rgb::from(self.bare[GROUPS + group])
+    /// Takes the two together from the light of the groups, and leaves none negative. Each gives
+    /// first of the light that it has in the plate too, and then of what the effect adds.
+    pub fn take_supplied(&self, lights: &mut [Rgb]) {
+        let through = mean(self.through);
+        let shares = |group: usize, light: Rgb| {
+            let light = light.max(Rgb::ZERO);
+            let in_plate =
+                (through * Rgb::from(self.bare[GROUPS + group])).min(light).max(Rgb::ZERO);
+            [in_plate, light - in_plate]
+        };
+        let mut due = through * self.unshadowed * Rgb::from(self.bare[CATCHER]);
+        let [first, then] = [0, 1].map(|share| {
+            let all = lights.iter().enumerate().map(|(group, &light)| shares(group, light)[share]);
+            let all: Rgb = all.sum();
+            let taken = due.min(all).max(Rgb::ZERO);
+            due -= taken;
+            taken / all.max(Rgb::splat(f32::MIN_POSITIVE))
+        });
+        for (group, light) in lights.iter_mut().enumerate() {
+            let [in_plate, added] = shares(group, *light);
+            *light -= in_plate * first + added * then;
+        }
     }
 }

@@ -104,6 +104,7 @@ impl Medium {
     pub fn new(volume: &Volume, recipe: &Recipe) -> Result<Option<Self>> {
         let original = Self::at_rest(volume.density, volume.temperature, recipe)?;
         let Some(mut medium) = original else { return Ok(None) };
+        let mut divisions = 1.0;
         if let Some(fine) = recipe.refinement.and_then(|wanted| refine::refined(volume, &wanted))
             && let Some(mut refined) =
                 Self::at_rest(&fine.density, fine.temperature.as_ref(), recipe)?
@@ -111,7 +112,8 @@ impl Medium {
             // Smoothing moves soot over the flame, which no filter of the temperature undoes.
             let gain = escape::escape_ratio(&medium, &refined);
             refined.glow.iter_mut().for_each(|glow| glow.emissivity *= gain);
-            medium = Self { feature_size: fine.divisions.min(2.0), ..refined };
+            divisions = fine.divisions;
+            medium = Self { feature_size: divisions.min(2.0), ..refined };
         }
         medium.travel = recipe.drift * recipe.shutter;
         // Tiles are left only where they are too large to expand, and so to sweep.
@@ -120,7 +122,8 @@ impl Medium {
         if let Some(grid) = velocity.filter(|_| recipe.shutter > 0.0) {
             let space = recipe.placement.inverse() * medium.to_world;
             let (rigid, flow) =
-                flow::motion(&medium.bricks, grid, space, recipe.shutter).map_err(in_grid(grid))?;
+                flow::motion(&medium.bricks, grid, space, recipe.shutter, divisions)
+                    .map_err(in_grid(grid))?;
             medium.travel += medium.to_world.transform_vector3(rigid.as_dvec3());
             medium.flow = flow;
         }

@@ -78,10 +78,13 @@ pub fn refined(volume: &Volume, refinement: &Refinement) -> Option<Refined> {
     if boxes.iter().flatten().any(|end| end.abs().max_element() > 1 << 27) {
         return None;
     }
-    let (divisions, swirls) =
-        (refinement.affordable_divisions(boxes.len() as f64), refinement.swirls);
-    let voxel = mean_edge(space);
+    let (voxel, swirls) = (mean_edge(space), refinement.swirls);
     let reach = 1.5 + swirls.as_ref().map_or(0.0, |swirls| swirls.push / voxel);
+    let [low, high] = boxes.iter().copied().reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
+    let divisions = spanned_divisions(
+        refinement.affordable_divisions(boxes.len() as f64),
+        [low.as_dvec3() - reach - 1.0, high.as_dvec3() + reach + 1.0],
+    )?;
     let fine = |index: DVec3| ((index + 0.5) * divisions).floor().as_ivec3() >> 3;
     let coords = boxes.iter().flat_map(|[low, high]| {
         coords_within(fine(low.as_dvec3() - reach), fine(high.as_dvec3() + reach))
@@ -118,6 +121,14 @@ pub fn refined(volume: &Volume, refinement: &Refinement) -> Option<Refined> {
         temperature: kelvin.as_ref().map(|like| grid(like, temperature)),
         divisions,
     })
+}
+
+/// The most divisions, up to those `wanted`, at which a box of coarse voxels can still be rendered.
+fn spanned_divisions(wanted: f64, corners: [DVec3; 2]) -> Option<f64> {
+    let tries = std::iter::successors(Some(wanted), |divisions| Some(divisions * 0.99));
+    tries
+        .take_while(|&divisions| divisions >= 1.0)
+        .find(|&divisions| super::can_span(corners.map(|corner| (corner * divisions).as_ivec3())))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -168,5 +179,17 @@ impl Swirls {
                 *row = (f32x8::load_array_ref(simd, row) + sum * scale).to_array();
             }
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wide_box_is_divided_only_as_far_as_it_can_be_rendered() {
+        let divisions = |side: f64| spanned_divisions(4.0, [DVec3::ZERO, DVec3::splat(side)]);
+        assert_eq!((divisions(500.0), divisions(3000.0)), (Some(4.0), None));
+        assert!(divisions(1000.0).is_some_and(|divisions| (2.4..2.6).contains(&divisions)));
     }
 }

@@ -28,7 +28,7 @@ pub struct Places<S: Simd> {
 
 impl BlockTable {
     /// `numbers` has 0 for an empty block, and counts the filled ones from 1. Their entries count
-    /// from [`EMPTY_ENTRIES`]. The outermost blocks must be empty.
+    /// from [`EMPTY_ENTRIES`]. The outermost blocks must be clear at the walls.
     pub fn new(size: UVec3, mut numbers: Vec<u32>) -> Self {
         let clearances = clearances(size, &numbers, EMPTY_ENTRIES as u8);
         for (entry, clearance) in numbers.iter_mut().zip(clearances) {
@@ -57,7 +57,7 @@ impl BlockTable {
         blocks.filter(|block| *block.1 >= EMPTY_ENTRIES).map(|block| block.0.as_uvec3())
     }
 
-    /// A point's block and its place in it. Points outside the table land in its empty border, a
+    /// A point's block and its place in it. Points outside the table land in its border, a
     /// voxel from its wall: on the wall, a ray that is leaving would have no room for a step.
     #[inline]
     pub fn block_at(&self, point: Vec3A) -> (UVec3, Vec3A) {
@@ -112,6 +112,14 @@ impl BlockTable {
         let half = entry as f32 * 8.0 + 4.0 + self.overshoot;
         (half * inverse.abs() - (within - 4.0) * inverse).min_element()
     }
+}
+
+/// From where a table locates a point below its low walls, to where the point is. A brick holds
+/// its upper faces, so that a block of the low border need not be clear all through.
+#[inline(always)]
+pub fn undershoot<S: Simd>(point: Triples<S>) -> Triples<S> {
+    let Triples { x, y, z } = point;
+    Triples { x: (x - 1.0).min(0.0), y: (y - 1.0).min(0.0), z: (z - 1.0).min(0.0) }
 }
 
 /// One over each component, kept finite.

@@ -187,7 +187,8 @@ impl<S: Simd> Rays<S> {
     #[inline(always)]
     fn step(&mut self, medium: &Medium, busy: u64) -> (u64, u64) {
         let simd = self.length.simd;
-        let places = medium.bricks.table.locate(self.origin.plus(self.direction, self.travelled));
+        let point = self.origin.plus(self.direction, self.travelled);
+        let places = medium.bricks.table.locate(point);
         let (least, greatest, whole) = medium.bricks.bounds_at(&places);
         let left = (self.length - self.travelled).max(0.0);
         let mut room =
@@ -211,7 +212,7 @@ impl<S: Simd> Rays<S> {
 
         // Few lanes collide in a step, so looking them up one by one beats a full gather.
         let colliding = tentative.simd_lt(room) & !stopped;
-        let within = places.within.plus(self.direction, step);
+        let within = places.within.plus(self.direction, step).add(table::undershoot(point));
         let mut found = least;
         for lane in each_lane(colliding.to_bitmask() & busy) {
             found[lane] = medium.bricks.value(places.brick[lane], within.get(lane));

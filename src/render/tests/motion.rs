@@ -123,3 +123,19 @@ fn tracking_and_marching_find_the_optical_depth_of_swirling_smoke_at_any_time() 
     }
     assert!(moved > 0.03, "{moved}");
 }
+
+#[test]
+fn refining_shortens_no_streak() {
+    let (density, look) =
+        (cloud(32, 4, 3.0), Look { detail: Some(Default::default()), ..look(0.0, 0.0) });
+    // The two halves part by 200 voxels.
+    let parting = flow(1.0, |at| Vec3::Z * 312.5 * at.x.signum());
+    let volume = Volume { velocity: Some(&parting), ..Volume::new(&density, None, &look) };
+    let [plain, refined] = [None, Some(64.0)].map(|pixels_per_metre| {
+        let recipe = Recipe::new(&volume, 0.0, SHUTTER, pixels_per_metre);
+        let medium = Medium::new(&volume, &recipe).unwrap().unwrap();
+        (f64::from(medium.flow.unwrap().longest_streak()) * medium.voxel, medium.voxel)
+    });
+    assert!(refined.1 < 0.6 * plain.1);
+    assert_near(refined.0, plain.0, 0.05, "the streak");
+}

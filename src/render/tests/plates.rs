@@ -1,6 +1,6 @@
 //! Pictures that go over a plate.
 
-use super::layers::with_fire;
+use super::layers::{with_fire, yard};
 use super::*;
 
 #[test]
@@ -52,4 +52,22 @@ fn faint_firelight_casts_its_shadow_where_it_is_seen_alone() {
         (0..96).map(|x| layer(&image, "light_fire", 40 * 96 + x).x).sum::<f32>()
     });
     assert!(walled < 0.05 * open, "{walled} of {open}");
+}
+
+#[test]
+fn a_shadow_on_a_catcher_leaves_no_group_negative() {
+    let text = yard(", layers = ['lights']", "matte = 'catcher'");
+    for method in METHODS {
+        let image =
+            Shot::new(&text).with(cloud(16, 3, 4.0), look(0.3, 0.0)).render_well(method, 16);
+        for (index, pixel) in image.pixels.iter().enumerate() {
+            let lights =
+                ["light_sun", "light_sky", "light_lamps"].map(|name| layer(&image, name, index));
+            assert!(lights.iter().all(|light| light.min_element() > -1e-4), "{method}: {lights:?}");
+            assert!(
+                lights.iter().sum::<Vec3>().abs_diff_eq(Vec3::from_slice(pixel), 1e-4),
+                "{method}"
+            );
+        }
+    }
 }

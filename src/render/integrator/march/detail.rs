@@ -41,7 +41,8 @@ impl March<'_> {
         let excess = lights
             .map(|at| mean((sums[at] / f64::from(paths)).as_vec3a() - BRIGHT_CAUSTIC * pixels[at]));
         let most = PATHS[1] * self.budget.samples;
-        if paths < most && excess.sum::<f32>() > 0.0 {
+        // Not for spray: going on only after a rare glint would dilute those, and darken the mean.
+        if paths < most && !has_spray && excess.sum::<f32>() > 0.0 {
             sums.iter_mut().zip(trace(paths..most)).for_each(|(sum, more)| *sum += more);
             paths = most;
         }

@@ -15,8 +15,10 @@ use crate::par;
 use crate::render::medium::bricks::{self, Bricks};
 use crate::render::medium::table::BlockTable;
 
-/// In voxels, beside the translation: a shorter streak does not show, and a longer one is cut.
-const STREAKS: [f32; 2] = [0.125, 128.0];
+/// In voxels, beside the translation. A shorter streak does not show.
+const SHORTEST_STREAK: f32 = 0.125;
+/// In voxels before any refinement. A longer streak is cut.
+const LONGEST_STREAK: f32 = 128.0;
 /// Up to 8 GB of nodes.
 const MOST_SWEPT_BLOCKS: usize = 1 << 21;
 
@@ -27,12 +29,14 @@ struct Survey {
 }
 
 /// The median travel of the smoke, in voxels, and the flow that is left. The translation is exact
-/// at any speed, and costs rays nothing. `space` leads from the bricks' coordinates to metres.
+/// at any speed, and costs rays nothing. `space` leads from the bricks' coordinates to metres, and
+/// `divisions` of their voxels make one of the volume's own.
 pub fn motion(
     bricks: &Bricks,
     grid: &Grid,
     space: DAffine3,
     shutter: f64,
+    divisions: f64,
 ) -> Result<(Vec3A, Option<Flow>)> {
     let velocity = Velocity::new(grid, space, shutter);
     // About two of the velocity's own voxels to a lattice cell.
@@ -45,10 +49,11 @@ pub fn motion(
         |survey: &Survey| (survey.range[0] - rigid).abs().max((survey.range[1] - rigid).abs());
     let streaks: Vec<Vec3A> =
         surveys.iter().map(|survey| survey.as_ref().map_or(Vec3A::ZERO, streak)).collect();
-    if streaks.iter().all(|streak| streak.max_element() < STREAKS[0]) {
+    if streaks.iter().all(|streak| streak.max_element() < SHORTEST_STREAK) {
         return Ok((rigid, None));
     }
-    let swept = swept_blocks(bricks, &filled, &streaks)?;
+    let longest = LONGEST_STREAK * divisions as f32;
+    let swept = swept_blocks(bricks, &filled, &streaks, longest)?;
     let mut means = vec![None; swept.len()];
     for (block, survey) in filled.iter().zip(&surveys) {
         let number = swept.find(*block).expect("a block sweeps itself");
@@ -57,7 +62,7 @@ pub fn motion(
     let means = extrapolate(&swept, means, rigid);
     let own = par::map(swept.len(), |number| {
         let fallback = || corner_means(&swept, &means, number);
-        look_backs(velocity.clone(), swept.coords()[number], cells, rigid, fallback)
+        look_backs(velocity.clone(), swept.coords()[number], cells, rigid, longest, fallback)
     });
     let layout = node_layout(cells);
     let nodes = |number: usize| with_upper_faces(&swept, &own, number, &layout);
@@ -146,8 +151,13 @@ fn median(travels: impl Iterator<Item = Vec3A> + Clone) -> Vec3A {
 }
 
 /// The blocks within half a streak of each filled one.
-fn swept_blocks(bricks: &Bricks, filled: &[IVec3], streaks: &[Vec3A]) -> Result<Topology> {
-    let padding = ((STREAKS[1] / 2.0 + COHERENT) / 8.0).ceil() as i32;
+fn swept_blocks(
+    bricks: &Bricks,
+    filled: &[IVec3],
+    streaks: &[Vec3A],
+    longest: f32,
+) -> Result<Topology> {
+    let padding = ((longest / 2.0 + COHERENT) / 8.0).ceil() as i32;
     let size = bricks.table.size.as_ivec3() + 2 * padding;
     let mut is_swept = vec![false; size.element_product() as usize];
     for (block, streak) in filled.iter().zip(streaks) {
@@ -207,10 +217,11 @@ fn look_backs(
     block: IVec3,
     cells: i32,
     rigid: Vec3A,
+    longest: f32,
     fallback: impl FnOnce() -> Vec<Vec3A>,
 ) -> Vec<Node> {
     let fallback = LazyCell::new(fallback);
-    let relative = |travel: Vec3A| (travel - rigid).clamp_length_max(STREAKS[1]);
+    let relative = |travel: Vec3A| (travel - rigid).clamp_length_max(longest);
     let nodes = lattice(cells).map(|offset| {
         let (point, along) = (block.as_vec3a() * 8.0 + offset, offset / 8.0);
         let here = relative(velocity.travel(point).unwrap_or_else(|| {

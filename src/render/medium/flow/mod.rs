@@ -15,7 +15,7 @@ use super::table::{BlockTable, EMPTY_ENTRIES};
 pub use build::motion;
 pub use bundle::{Lines, WarpedRays};
 
-/// A point in the empty border of any table.
+/// A clear point in the border of any table.
 pub const NOWHERE: Vec3A = Vec3A::ZERO;
 
 /// The look-back at a ray's time t is `linear` t + `quadratic` t², in voxels.
