@@ -94,6 +94,11 @@ impl Flames {
         Some(Self { flames, intensity: moments.weight, centre: moments.centre(), radius })
     }
 
+    /// The centre and the radius of a ball around most of the light.
+    pub fn ball(&self) -> (DVec3, f64) {
+        (self.centre, self.radius.into())
+    }
+
     /// The centre and the rough intensity of each medium that glows.
     pub fn by_medium(&self) -> impl Iterator<Item = (DVec3, f32)> {
         self.flames.iter().map(|flame| (flame.moments.centre(), flame.moments.weight as f32))

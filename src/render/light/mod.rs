@@ -28,8 +28,8 @@ pub use moments::Moments;
 use point::PointLight;
 pub use set::Lights;
 pub use sky::{Sky, Sun, sun_and_sky};
-use targets::{Cones, on_disc};
-pub use targets::{Target, Targets};
+use targets::Cones;
+pub use targets::{Target, Targets, on_disc};
 
 /// A light of the scene's [`Lights`]. Point and area lights are its *lamps*.
 #[derive(Clone, Copy)]
@@ -66,6 +66,8 @@ pub struct Emission {
     pub flux: Rgb,
     /// As in a [`LightSample`].
     pub fire_filter: Option<Rgb>,
+    /// For a flame, the pdf of its point over the extinction there, per m².
+    pub flame_pdf: f32,
 }
 
 /// Where a light sends its photons.
@@ -207,7 +209,7 @@ impl Light<'_> {
             let EmissionGuide::At(targets) = aim else { return None };
             targets.parallel(-toward, [u, turn]).map(|(ray, pdf)| (ray, light / pdf))
         };
-        let mut fire_filter = None;
+        let (mut fire_filter, mut flame_pdf) = (None, 0.0);
         let (ray, flux) = match self {
             Self::Sun(sun) => from_infinity(sun.disc.sample([s, t]), sun.strength)?,
             Self::Sky(sky) => {
@@ -238,12 +240,18 @@ impl Light<'_> {
                 let (pick, place) = sampler.flame_near(s);
                 let point = flames.sample(media, time, pick, place)?;
                 let (direction, pdf) = direction_from(point.position, Cone::SPHERE)?;
-                fire_filter = Some(point.extinction_ratio);
+                (fire_filter, flame_pdf) =
+                    (Some(point.extinction_ratio), point.solid_angle_pdf(1.0));
                 let flux = point.source * (point.extinction / (point.pdf * pdf));
                 (Ray::new(point.position, direction), flux)
             }
         };
         let ray = Ray { time, ..ray };
-        (flux.is_finite() && flux != Rgb::ZERO).then_some(Emission { ray, flux, fire_filter })
+        (flux.is_finite() && flux != Rgb::ZERO).then_some(Emission {
+            ray,
+            flux,
+            fire_filter,
+            flame_pdf,
+        })
     }
 }

@@ -94,3 +94,32 @@ fn no_budget_jumps_as_smoke_grows() {
         assert!((budget(1.0) / budget(1e6)).max(budget(1e6) / budget(1.0)) > 3.0);
     }
 }
+
+#[test]
+fn ground_under_a_sooty_fire_has_the_light_of_path_for_any_seed() {
+    // Few photons leave it, and the post stands in the way of some probes.
+    let shot = |seed: u32| {
+        let text = format!(
+            "seed = {seed}\nrender.size = [48, 48]\nground.material.diffuse.albedo = 0.3
+            camera = {{ position = [0, -3, 0.2], look_at = [0, -2.9, 0], fov = 120 }}
+            object.post = {{ shape.box.size = [0.4, 0.4, 2], position = [0, 0.4, 1] }}"
+        );
+        let bounds = [DVec3::new(-1.0, -1.0, 1.0), DVec3::new(1.0, 1.0, 3.0)];
+        let depth = |index: IVec3| {
+            let point = (index.as_vec3() + 0.5) / 16.0 - 1.0;
+            0.6 + 0.5 * billows(point, 3) - point.length()
+        };
+        let density =
+            grid(IVec3::splat(32), bounds, |at| 30.0 * (depth(at) * 10.0).clamp(0.0, 1.0));
+        let kelvin =
+            grid(IVec3::splat(32), bounds, |at| 900.0 + 900.0 * (depth(at) * 5.0).clamp(0.0, 1.0));
+        Shot::new(text).with(density, Look { angstrom: 1.0, ..look(0.5, 0.3) }).heated(kelvin)
+    };
+    let ground = |image: Image| mean_of_square(&image, [12, 24], 24).y;
+    let due = ground(shot(0).render("path", 1024));
+    for seed in 0..4 {
+        let found = ground(shot(seed).render_well("march", 0));
+        println!("{:.3}", found / due);
+        assert_near(found, due, 0.05, "the ground");
+    }
+}

@@ -25,6 +25,8 @@ pub struct Photon<State> {
     pub is_from_medium: bool,
     pub throughput: Rgb,
     pub interior: Interior,
+    /// As in its [`Emission`].
+    pub flame_pdf: f32,
     emitted: Rgb,
     fire_filter: Option<Rgb>,
     /// As for a path from the camera.
@@ -120,7 +122,7 @@ impl<State: Default> Photon<State> {
     #[inline]
     fn emit(scene: &Scene, source: &Source, mut sampler: Sampler) -> Option<(Self, TrackedRay)> {
         let time = if source.spans_exposure { sampler.camera_sample()[2] - 0.5 } else { 0.0 };
-        let Emission { ray, flux, fire_filter } =
+        let Emission { ray, flux, fire_filter, flame_pdf } =
             source.light.emit(&scene.media, source.aim, time, &mut sampler)?;
         let flight = if scene.media.is_empty() { 0.0 } else { sampler.light(0)[1] };
         let tracked = TrackedRay::free(ray, [flight, sampler.unit()], sampler.key());
@@ -131,6 +133,7 @@ impl<State: Default> Photon<State> {
             is_from_medium: fire_filter.is_some(),
             throughput: Rgb::ONE,
             interior: Interior::default(),
+            flame_pdf,
             emitted: flux,
             fire_filter,
             mis_ratio: Rgb::ONE,

@@ -10,6 +10,8 @@ const SHADOW_RAYS: [u32; 2] = [4, 16];
 const VPL_RAYS: u32 = 12;
 /// The photons that make the VPLs, for each of the `samples`.
 const PHOTONS: u32 = 1 << 16;
+/// In a VPL's radii, in a small image and from [`FULL_SIDE`] on: see [`Budget::handover`].
+const HANDOVERS: [f32; 2] = [3.0, 6.0];
 /// An image with more pixels than this has time for more photons, in proportion.
 const DRAFT_PIXELS: u32 = 1 << 18;
 /// A cell whose surfaces are blurred by motion or the lens takes this many rays for each pixel
@@ -26,6 +28,8 @@ const COARSEST_SHADING_RATE: u32 = 4;
 pub struct Budget {
     pub samples: u32,
     pixels: u32,
+    /// Pixels along the longer side.
+    side: u32,
     /// How many pixels share the smooth light of one: see [`FULL_SIDE`]. It is a power of two.
     shading_rate: u32,
 }
@@ -35,7 +39,7 @@ impl Budget {
         let side = size.max_element().min(4 * FULL_SIDE);
         let shading_rate =
             1 << (side * side / FULL_SIDE.pow(2)).clamp(1, COARSEST_SHADING_RATE).ilog2();
-        Self { samples, pixels: size.element_product(), shading_rate }
+        Self { samples, pixels: size.element_product(), side, shading_rate }
     }
 
     pub fn is_shading_coarse(self) -> bool {
@@ -80,6 +84,14 @@ impl Budget {
     /// How many of a pixel's `rays` in a row share their firelight.
     pub fn rays_per_firelight(self, rays: u32) -> u32 {
         rays / self.rays() * self.shading_rate.min(2)
+    }
+
+    /// In radii: nearer than the first a VPL gives no light, and beyond the second all of it. VPLs
+    /// blur the shadow of the fire's own soot, but a small image has too few paths to take over early.
+    pub fn handover(self) -> [f32; 2] {
+        let [least, most] = HANDOVERS;
+        let far = (most * self.side as f32 / FULL_SIDE as f32).clamp(least, most);
+        [far / 2.0, far]
     }
 
     pub fn vpl_photons(self) -> u32 {

@@ -29,6 +29,10 @@ const FACE_HIT_COST: f64 = 8.0;
 /// Paths through fire are slow and seldom grow quiet. There a hit uses up this many of
 /// [`MOST_HITS`]: on white smoke and on soot, whose noise shows less.
 const FIERY_HIT_COSTS: [f32; 2] = [4.0, 32.0];
+/// One path that brings so many times the light of all its cell's others would show as a blot.
+const FIREFLY: f64 = 1.5;
+/// Its cell may take so many times the paths, which costs dim smoke under 1 % of its light.
+const FIREFLY_DILUTION: f64 = 4.0;
 /// The relative standard error that a cell may keep with one sample. Each pixel draws on about
 /// four cells and the paths are stratified, so less than half of it shows.
 const TOLERANCE: f64 = 0.08;
@@ -50,6 +54,13 @@ struct GatherCell {
     firelight: f32,
     sums: CellSums,
     tally: Tally,
+}
+
+impl GatherCell {
+    /// Its mean light without its brightest path.
+    fn usual_light(&self) -> f64 {
+        (self.tally.total() - self.tally.peak) / self.tally.paths + f64::from(self.firelight)
+    }
 }
 
 impl March<'_> {
@@ -98,7 +109,8 @@ impl March<'_> {
             }
             done += more;
             let least_variance = self.least_variance(&cells);
-            noisy.retain(|&cell| self.needs_more(&cells[cell], least_variance));
+            let usual = cells.iter().map(GatherCell::usual_light).sum::<f64>() / cells.len() as f64;
+            noisy.retain(|&cell| self.needs_more(&cells[cell], least_variance, usual));
         }
 
         let mut sums = TileSums::default();
@@ -198,11 +210,9 @@ impl March<'_> {
         }
     }
 
-    fn needs_more(
-        &self,
-        GatherCell { tally, firelight, .. }: &GatherCell,
-        least_variance: f64,
-    ) -> bool {
+    /// `least_variance` and the mean `usual_light` are those of the cell's tile.
+    fn needs_more(&self, cell: &GatherCell, least_variance: f64, usual_light: f64) -> bool {
+        let GatherCell { tally, firelight, .. } = cell;
         // A small image blurs more of the scene into a cell, and has time for the paths that
         // bias correction needs to undo it.
         let smallness = SMALL_IMAGE / f64::from(self.film.size.max_element());
@@ -217,9 +227,9 @@ impl March<'_> {
         } else {
             [tally.paths, tally.moments[0][0] + tally.moments[1][0]]
         };
-        if paths >= (MOST_PATHS * samples).min(f64::from(u32::MAX / 4))
-            || hits >= MOST_HITS * samples
-        {
+        let has_firefly = tally.peak / tally.paths > FIREFLY * usual_light.max(cell.usual_light());
+        let most = samples * if has_firefly { FIREFLY_DILUTION } else { 1.0 };
+        if paths >= (MOST_PATHS * most).min(f64::from(u32::MAX / 4)) || hits >= MOST_HITS * most {
             return false;
         }
         let sun = self.scene.lights.sun.as_ref().map_or(0.0, |sun| mean(sun.strength));
@@ -257,6 +267,8 @@ pub struct Tally {
     /// The sum of their [`FIERY_HIT_COSTS`].
     fiery_hits: f64,
     indirect: DVec3,
+    /// The most of it that any one brought, in the mean of the channels.
+    peak: f64,
     /// The count, sum and sum of squares of the indirect light, from smoke and from surfaces.
     moments: [[f64; 3]; 2],
     /// The sum and sum of squares from surfaces again, with the variation of the sky played down.
@@ -279,6 +291,7 @@ impl Tally {
             let indirect = sample.albedo * (indirect + cached_sunlight);
             self.indirect += indirect.as_dvec3();
             let level = f64::from(mean(indirect));
+            self.peak = self.peak.max(level);
             let [count, sum, squares] = &mut self.moments[usize::from(on_face)];
             (*count, *sum, *squares) = (*count + 1.0, *sum + level, *squares + level * level);
             if on_face {

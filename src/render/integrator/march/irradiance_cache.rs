@@ -28,6 +28,8 @@ const PIXELS_PER_REACH: f32 = 600.0;
 const FIERY_PIXELS_PER_REACH: f32 = 320.0;
 /// The trust that a node puts in its surroundings, as a share of a cell's paths.
 const PRIOR_WEIGHT: f32 = 1e-6;
+/// The same close to flames, for each cell that it averages. A pebble's one path would be a speck.
+const PRIOR_WEIGHT_BY_FIRE: f32 = 2e-3;
 
 #[derive(Clone, Copy, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub enum Layer {
@@ -175,10 +177,10 @@ impl TileLight {
             }
         }
         // Each mean tends to its prior where there are no samples.
-        let means = |sums: &[Rgb], priors: &Means| -> Means {
+        let means = |sums: &[Rgb], priors: &Means, weight: f32| -> Means {
             let mean = |slot: usize, node: usize| {
-                (sums[node * width + 1 + slot] + priors[slot][node] * PRIOR_WEIGHT)
-                    / (sums[node * width] + PRIOR_WEIGHT)
+                (sums[node * width + 1 + slot] + priors[slot][node] * weight)
+                    / (sums[node * width] + weight)
             };
             (0..width - 1).map(|slot| std::array::from_fn(|node| mean(slot, node))).collect()
         };
@@ -190,10 +192,15 @@ impl TileLight {
             columns.chunks(width).for_each(|column| add_scaled(&mut total, column, 1.0));
             let overall =
                 total[1..].iter().map(|light| [light / (total[0] + f32::MIN_POSITIVE); NODES]);
-            means(&columns, &overall.collect())
+            means(&columns, &overall.collect(), PRIOR_WEIGHT)
         });
-        let layers =
-            sums.iter().map(|(layer, nodes)| (*layer, means(nodes, &unreached[layer.kind()])));
+        let layers = sums.iter().map(|(layer, nodes)| {
+            let weight = match layer {
+                Layer::ByFire(..) => PRIOR_WEIGHT_BY_FIRE * reach * reach,
+                _ => PRIOR_WEIGHT,
+            };
+            (*layer, means(nodes, &unreached[layer.kind()], weight))
+        });
         Self { layers: layers.collect(), unreached }
     }
 

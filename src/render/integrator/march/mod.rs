@@ -122,7 +122,7 @@ pub fn render(scene: &Scene, film: &Film, samples: u32) -> Result<Vec<Vec<Vec3>>
         budget,
         caustics,
         shadows: Shadows::new(scene),
-        vpls: flames.map(|flames| Vpls::new(scene, flames, budget.vpl_photons(), has_caustics)),
+        vpls: flames.map(|flames| Vpls::new(scene, flames, budget, has_caustics)),
         wide_sun: lights.sun.as_ref().is_some_and(|sun| sun.angle > WIDEST_CACHED_SUN),
         to_sun: lights.sun.as_ref().map(backdrop::directions_to).unwrap_or_default(),
         layer_spacing: irradiance_cache::layer_spacing(&scene.media),

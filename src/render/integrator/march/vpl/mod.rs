@@ -1,17 +1,20 @@
 //! Virtual point lights (VPLs), which stand in for flames and their lit smoke as surfaces see them.
 //!
-//! Photons find how much light leaves each region of the smoke in each direction, scattered light
-//! and self-shadowing included. Every pixel sums the same VPLs, so the ground has no mottle.
+//! Photons and probes find how much light leaves each region of the smoke in each direction,
+//! scattered light and self-shadowing included. Every pixel sums the same VPLs, so the ground has
+//! no mottle.
 //! Close to a VPL a point is a poor stand-in for its region, and paths from the camera take
 //! over that share (after Kollig and Keller 2004).
 
 mod exits;
 mod octahedral;
+mod probes;
 mod regions;
 
 use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3A};
 
+use super::budget::Budget;
 use crate::optics::{Cone, Rgb, mean};
 use crate::par;
 use crate::render::lanes::{Floats, LANES, Triples};
@@ -28,8 +31,6 @@ use regions::Regions;
 const VPLS: usize = 64;
 /// The photons are shared among this many jobs. One job's worth places the regions.
 const JOBS: u32 = 16;
-/// In radii: nearer than the first a VPL gives no light, and beyond the second all of it.
-const HANDOVER: [f32; 2] = [1.5, 3.0];
 /// Firelight that is less than this share of all light casts no shadow that shows.
 const UNSEEN: f32 = 0.01;
 /// But a light group or a shadow catcher shows it alone, and there it counts as at least this share.
@@ -41,6 +42,8 @@ pub struct Vpls {
     vpls: Vec<Vpl>,
     /// Outside this box they give all their light.
     near: [DVec3; 2],
+    /// See [`Budget::handover`].
+    handover: [f32; 2],
     /// See [`SEEN_ALONE`].
     least_part: f32,
 }
@@ -57,6 +60,15 @@ pub struct Receiver<'a> {
     pub other: f32,
 }
 
+/// Firelight that leaves the media.
+struct Exit {
+    /// Where it was emitted or last scattered.
+    position: DVec3,
+    direction: Vec3A,
+    /// The flux it would stand for if there were one photon and one probe.
+    flux: Rgb,
+}
+
 struct Vpl {
     centre: DVec3,
     /// The root mean square distance of its light from the centre, in metres.
@@ -68,8 +80,9 @@ struct Vpl {
 
 impl Vpls {
     /// With `has_caustics`, photon maps bring the light that meets a specular surface first.
-    pub fn new(scene: &Scene, flames: &Flames, photons: u32, has_caustics: bool) -> Self {
-        let waves = photons.div_ceil(JOBS * WAVE as u32);
+    pub fn new(scene: &Scene, flames: &Flames, budget: Budget, has_caustics: bool) -> Self {
+        let (waves, handover) =
+            (budget.vpl_photons().div_ceil(JOBS * WAVE as u32), budget.handover());
         let numbers = |wave: u32| wave * WAVE as u32..(wave + 1) * WAVE as u32;
         let pilot = par::map(waves.min(64) as usize, |wave| {
             let mut points = Vec::new();
@@ -108,11 +121,11 @@ impl Vpls {
         });
         let vpls: Vec<Vpl> = vpls.collect();
         let near = vpls.iter().fold([DVec3::INFINITY, DVec3::NEG_INFINITY], |[low, high], vpl| {
-            let reach = f64::from(vpl.radius) * f64::from(HANDOVER[1]);
+            let reach = f64::from(vpl.radius) * f64::from(handover[1]);
             [low.min(vpl.centre - reach), high.max(vpl.centre + reach)]
         });
         let least_part = SEEN_ALONE * f32::from(scene.groups.count() > 0 || scene.is_over_plate);
-        Self { regions, vpls, near, least_part }
+        Self { regions, vpls, near, handover, least_part }
     }
 
     /// Whether they leave no firelight at this point of a surface to paths.
@@ -125,7 +138,9 @@ impl Vpls {
     #[inline]
     pub fn path_weight(&self, medium: DVec3, surface: DVec3) -> f32 {
         let vpl = &self.vpls[self.regions.find(medium)];
-        1.0 - vpl.share(vpl.centre.distance(surface) as f32)
+        let ([near, far], distance) = (self.handover, vpl.centre.distance(surface) as f32);
+        let along = ((distance / vpl.radius - near) / (far - near)).clamp(0.0, 1.0);
+        1.0 - along * along * (3.0 - 2.0 * along)
     }
 
     /// For each receiver: the radiance of a white surface, and what shadows have taken from it.
@@ -194,7 +209,7 @@ impl Vpls {
             let (y, z) =
                 (Floats::load_array(simd, outward[1]), Floats::load_array(simd, outward[2]));
             let squared = x * x + y * y + z * z;
-            let ([near, far], distance) = (HANDOVER, squared.sqrt());
+            let ([near, far], distance) = (self.handover, squared.sqrt());
             let along = (distance / Floats::load_array(simd, radii) - near) * (1.0 / (far - near));
             let along = along.max(0.0).min(1.0);
             let gains = along * along * (along * -2.0 + 3.0) * Floats::load_array(simd, pdfs)
@@ -214,13 +229,6 @@ impl Vpls {
 }
 
 impl Vpl {
-    #[inline]
-    fn share(&self, distance: f32) -> f32 {
-        let [near, far] = HANDOVER;
-        let along = ((distance / self.radius - near) / (far - near)).clamp(0.0, 1.0);
-        along * along * (3.0 - 2.0 * along)
-    }
-
     /// A shadow ray toward the point of its region that is `aim` extents from the centre, and its limit.
     #[inline]
     fn shadow_ray(&self, point: &SurfacePoint, aim: Vec3A) -> (Ray, f64) {
