@@ -6,16 +6,17 @@
 //! Close to a VPL a point is a poor stand-in for its region, and paths from the camera take
 //! over that share (after Kollig and Keller 2004).
 
+mod engulfed;
 mod exits;
 mod octahedral;
 mod probes;
 mod regions;
 
 use fearless_simd::prelude::*;
-use glam::{DVec3, Vec3A};
+use glam::DVec3;
 
 use super::budget::Budget;
-use crate::optics::{Cone, Rgb, mean};
+use crate::optics::{Rgb, mean};
 use crate::par;
 use crate::render::lanes::{Floats, LANES, Triples};
 use crate::render::light::{Flames, Moments};
@@ -25,12 +26,15 @@ use crate::render::scene::point::SurfacePoint;
 use crate::render::scene::surfaces::Surfaces;
 use crate::render::transport::WAVE;
 use crate::simd::{self, wide};
+use engulfed::Engulfed;
 use octahedral::{Coordinates, OctahedralMap};
-use regions::Regions;
+use regions::{Region, Regions};
 
 const VPLS: usize = 64;
 /// The photons are shared among this many jobs. One job's worth places the regions.
 const JOBS: u32 = 16;
+/// Steps of this spread evenly round the unit interval.
+const GOLDEN: f32 = 0.618_034;
 /// Firelight that is less than this share of all light casts no shadow that shows.
 const UNSEEN: f32 = 0.01;
 /// But a light group or a shadow catcher shows it alone, and there it counts as at least this share.
@@ -40,6 +44,7 @@ pub struct Vpls {
     regions: Regions,
     /// For each region.
     vpls: Vec<Vpl>,
+    engulfed: Engulfed,
     /// Outside this box they give all their light.
     near: [DVec3; 2],
     /// See [`Budget::handover`].
@@ -60,48 +65,33 @@ pub struct Receiver<'a> {
     pub other: f32,
 }
 
-/// Firelight that leaves the media.
-struct Exit {
-    /// Where it was emitted or last scattered.
-    position: DVec3,
-    direction: Vec3A,
-    /// The flux it would stand for if there were one photon and one probe.
-    flux: Rgb,
-}
-
 struct Vpl {
     centre: DVec3,
     /// The root mean square distance of its light from the centre, in metres.
     radius: f32,
-    /// The same along each axis.
-    extent: Vec3A,
     intensity: OctahedralMap,
 }
 
 impl Vpls {
     /// With `has_caustics`, photon maps bring the light that meets a specular surface first.
     pub fn new(scene: &Scene, flames: &Flames, budget: Budget, has_caustics: bool) -> Self {
-        let (waves, handover) =
-            (budget.vpl_photons().div_ceil(JOBS * WAVE as u32), budget.handover());
         let numbers = |wave: u32| wave * WAVE as u32..(wave + 1) * WAVE as u32;
-        let pilot = par::map(waves.min(64) as usize, |wave| {
-            let mut points = Vec::new();
-            exits::trace(scene, flames, has_caustics, numbers(wave as u32), |exit| {
-                points.push((exit.position, f64::from(mean(exit.flux))));
-            });
-            points
-        });
-        let regions = Regions::new(pilot.concat(), VPLS);
+        let trace = |wave: u32| exits::trace(scene, flames, has_caustics, numbers(wave));
+        let waves = budget.vpl_photons().div_ceil(JOBS * WAVE as u32);
+        let pilot = par::map(waves.min(64) as usize, |wave| trace(wave as u32));
+        let pilot: Vec<_> = pilot.into_iter().flatten().collect();
+        let engulfed = Engulfed::new(flames, &pilot);
+        let points = pilot.iter().map(|exit| (exit.position, mean(engulfed.vpl_flux(exit)).into()));
+        let regions = Regions::new(points.collect(), VPLS);
 
-        let nothing = vec![(Moments::default(), OctahedralMap::ZERO); regions.count];
+        let nothing = vec![(Moments::default(), OctahedralMap::ZERO); VPLS];
         let jobs = par::map(JOBS as usize, |job| {
             let mut sums = nothing.clone();
-            for wave in job as u32 * waves..(job as u32 + 1) * waves {
-                exits::trace(scene, flames, has_caustics, numbers(wave), |exit| {
-                    let (moments, map) = &mut sums[regions.find(exit.position)];
-                    moments.add(exit.position, mean(exit.flux).into());
-                    map.add(exit.direction, exit.flux);
-                });
+            for exit in (job as u32 * waves..(job as u32 + 1) * waves).flat_map(trace) {
+                let (region, flux) = (regions.find(exit.position), engulfed.vpl_flux(&exit));
+                let (moments, map) = &mut sums[region];
+                moments.add(exit.position, mean(flux).into());
+                map.add(exit.bearing(regions.list[region].centre, scene.surfaces.floor()), flux);
             }
             sums
         });
@@ -110,22 +100,28 @@ impl Vpls {
                 moments.merge(&sums[region].0);
                 map.merge(&sums[region].1);
             }
-            let extent = moments.variance().map(f64::sqrt).as_vec3a();
+            let centre = regions.list[region].centre;
+            let spread =
+                moments.variance().element_sum() + moments.centre().distance_squared(centre);
             Vpl {
-                centre: moments.centre(),
+                centre,
                 // Paths answer for all of a region that no photon left.
-                radius: if moments.weight > 0.0 { extent.length().max(1e-12) } else { f32::MAX },
-                extent,
+                radius: if moments.weight > 0.0 {
+                    spread.sqrt().max(1e-12) as f32
+                } else {
+                    f32::MAX
+                },
                 intensity: map.intensities(1.0 / (JOBS * waves * WAVE as u32) as f32),
             }
         });
+        let handover = budget.handover();
         let vpls: Vec<Vpl> = vpls.collect();
-        let near = vpls.iter().fold([DVec3::INFINITY, DVec3::NEG_INFINITY], |[low, high], vpl| {
+        let near = vpls.iter().fold(engulfed.bounds(), |[low, high], vpl| {
             let reach = f64::from(vpl.radius) * f64::from(handover[1]);
             [low.min(vpl.centre - reach), high.max(vpl.centre + reach)]
         });
         let least_part = SEEN_ALONE * f32::from(scene.groups.count() > 0 || scene.is_over_plate);
-        Self { regions, vpls, near, handover, least_part }
+        Self { regions, vpls, engulfed, near, handover, least_part }
     }
 
     /// Whether they leave no firelight at this point of a surface to paths.
@@ -140,7 +136,7 @@ impl Vpls {
         let vpl = &self.vpls[self.regions.find(medium)];
         let ([near, far], distance) = (self.handover, vpl.centre.distance(surface) as f32);
         let along = ((distance / vpl.radius - near) / (far - near)).clamp(0.0, 1.0);
-        1.0 - along * along * (3.0 - 2.0 * along)
+        1.0 - along * along * (3.0 - 2.0 * along) * self.engulfed.vpl_weight(surface)
     }
 
     /// For each receiver: the radiance of a white surface, and what shadows have taken from it.
@@ -165,15 +161,14 @@ impl Vpls {
             }
             let per_light = (shadow_rays as f32 * part).ceil() / total.element_sum();
             let Receiver { point, dither, .. } = *receiver;
-            let mut aim = Cone::SPHERE.sample([dither, (dither * 21.0).fract()]) * 3f32.sqrt();
-            let mut due = dither;
-            for (vpl, light) in self.vpls.iter().zip(&lights) {
-                aim = Vec3A::new(-aim.y, aim.z, aim.x);
+            let (mut due, mut pick) = (dither, (dither * 21.0).fract());
+            for (region, light) in self.regions.list.iter().zip(&lights) {
                 let probability = simd::min(light.element_sum() * per_light, 1.0);
                 due += probability;
                 if due >= 1.0 {
                     due -= 1.0;
-                    segments.push(vpl.shadow_ray(point, aim));
+                    pick = (pick + GOLDEN).fract();
+                    segments.push(shadow_ray(point, region, pick));
                     estimates.push((index, light / probability));
                 }
             }
@@ -197,13 +192,14 @@ impl Vpls {
     #[inline(always)]
     fn unshadowed<S: Simd>(&self, simd: S, receiver: &Receiver, lights: &mut [Rgb; VPLS]) {
         let (position, scatter) = (receiver.point.position, receiver.point.diffuse(receiver.ray).0);
+        let weight = self.engulfed.vpl_weight(position);
         for (vpls, lights) in self.vpls.chunks(LANES).zip(lights.chunks_mut(LANES)) {
             let (mut outward, mut radii, mut pdfs) =
                 ([[1.0; LANES]; 3], [1.0; LANES], [0.0; LANES]);
             for (lane, vpl) in (0..LANES).zip(vpls) {
                 let offset = (position - vpl.centre).as_vec3a();
                 [outward[0][lane], outward[1][lane], outward[2][lane]] = offset.to_array();
-                (radii[lane], pdfs[lane]) = (vpl.radius, scatter.pdf(-offset));
+                (radii[lane], pdfs[lane]) = (vpl.radius, weight * scatter.pdf(-offset));
             }
             let x = Floats::load_array(simd, outward[0]);
             let (y, z) =
@@ -228,15 +224,12 @@ impl Vpls {
     }
 }
 
-impl Vpl {
-    /// A shadow ray toward the point of its region that is `aim` extents from the centre, and its limit.
-    #[inline]
-    fn shadow_ray(&self, point: &SurfacePoint, aim: Vec3A) -> (Ray, f64) {
-        let offset = (self.centre - point.position).as_vec3a();
-        let target = offset + self.extent * aim;
-        let target = if point.passes(target) == point.passes(offset) { target } else { offset };
-        let (direction, length) = target.normalize_and_length();
-        // Photons have already met what stands within the region.
-        (point.shadow_ray(direction), (length - self.radius).into())
-    }
+/// Toward a point of a region, and its limit.
+#[inline]
+fn shadow_ray(point: &SurfacePoint, region: &Region, pick: f32) -> (Ray, f64) {
+    let [target, centre] =
+        [region.point(pick), region.centre].map(|to| (to - point.position).as_vec3a());
+    let target = if point.passes(target) == point.passes(centre) { target } else { centre };
+    let (direction, length) = target.normalize_and_length();
+    (point.shadow_ray(direction), length.into())
 }

@@ -57,8 +57,10 @@ impl OctahedralMap {
 
     #[inline]
     pub fn add(&mut self, direction: Vec3A, flux: Rgb) {
+        // The map's area per steradian. Without it a node would lean to its wider side.
+        let stretch = direction.length() / direction.abs().element_sum();
         for (node, share) in corners(direction) {
-            self.0[node] += flux * share;
+            self.0[node] += flux * (share * stretch * stretch * stretch);
         }
     }
 

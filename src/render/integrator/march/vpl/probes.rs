@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 
 use glam::DVec3;
 
-use super::Exit;
+use super::exits::Exit;
 use crate::optics::{Cone, D_LINE, Rgb, Scatter, filter_firelight};
 use crate::render::light::{Flames, on_disc};
 use crate::render::medium::{self, TrackedRay};
@@ -46,7 +46,12 @@ pub fn trace(
         let starts = lines.iter_mut().map(|(ray, sampler)| {
             let tracked = TrackedRay::free(*ray, sampler.light(crossings), sampler.key());
             let sampler = Sampler::new(sampler.key(), 0);
-            let exit = Exit { position: ray.origin, direction: -ray.direction, flux: Rgb::ZERO };
+            let exit = Exit {
+                position: ray.origin,
+                direction: -ray.direction,
+                flux: Rgb::ZERO,
+                landing: None,
+            };
             (Probe { sampler, exit, throughput: Rgb::ONE, mis_ratio: Rgb::ONE }, tracked)
         });
         let (probes, mut tracked_rays): (Vec<_>, Vec<_>) = starts.unzip();

@@ -7,7 +7,24 @@ use crate::render::light::Moments;
 /// A k-d tree.
 pub struct Regions {
     nodes: Vec<Node>,
-    pub count: usize,
+    pub list: Vec<Region>,
+}
+
+/// The points that a region keeps.
+const POINTS: usize = 32;
+
+pub struct Region {
+    pub centre: DVec3,
+    /// Drawn in proportion to their weight. They lie in smoke, which the centre may not.
+    points: [DVec3; POINTS],
+}
+
+impl Region {
+    /// `pick` is in [0, 1).
+    #[inline]
+    pub fn point(&self, pick: f32) -> DVec3 {
+        self.points[(pick * POINTS as f32) as usize % POINTS]
+    }
 }
 
 enum Node {
@@ -33,6 +50,22 @@ impl Leaf {
         Self { node, points, moments }
     }
 
+    /// By systematic resampling along its widest axis.
+    fn into_region(mut self) -> Region {
+        let (centre, axis) = (self.moments.centre(), self.moments.variance().max_position());
+        self.points.sort_by(|a, b| a.0[axis].total_cmp(&b.0[axis]));
+        let (mut rest, mut point, mut passed) = (self.points.into_iter(), centre, 0.0);
+        let points = std::array::from_fn(|index| {
+            while passed < (index as f64 + 0.5) / POINTS as f64 * self.moments.weight
+                && let Some((next, weight)) = rest.next()
+            {
+                (point, passed) = (next, passed + weight);
+            }
+            point
+        });
+        Region { centre, points }
+    }
+
     /// The error of standing in for its points by one.
     fn error(&self) -> f64 {
         self.moments.weight * self.moments.variance().element_sum()
@@ -55,7 +88,7 @@ impl Regions {
             leaves[worst] = Leaf::new(below, lower);
             leaves.push(Leaf::new(below + 1, upper));
         }
-        Self { nodes, count }
+        Self { nodes, list: leaves.into_iter().map(Leaf::into_region).collect() }
     }
 
     #[inline]
