@@ -8,6 +8,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 const PAGE: usize = 1 << 12;
 /// Blocks of this many bytes are sure to hold a whole huge page.
 const LARGE: usize = 1 << 22;
+/// Blocks up to this size are moved and never resized. One from glibc's per-thread cache may be of
+/// another thread's arena, where `realloc` would keep it, and both threads would queue for one lock.
+const SMALL: usize = 1 << 11;
 
 /// The system's allocator, asking for huge pages under large blocks.
 struct HugePages;
@@ -33,7 +36,7 @@ fn advised(block: *mut u8, size: usize) -> *mut u8 {
     block
 }
 
-// SAFETY: every call goes to the system's allocator as it came, and its answer comes back unchanged.
+// SAFETY: every block comes from the system's allocator, and goes back to it with the same layout.
 unsafe impl GlobalAlloc for HugePages {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are those that `System` asks for.
@@ -46,8 +49,20 @@ unsafe impl GlobalAlloc for HugePages {
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: as above.
-        advised(unsafe { System.realloc(block, layout, size) }, size)
+        if layout.size() > SMALL {
+            // SAFETY: as above.
+            return advised(unsafe { System.realloc(block, layout, size) }, size);
+        }
+        // SAFETY: the caller promises that `size` makes a layout. Both blocks hold what is copied,
+        // and the old one is freed only once it has been.
+        unsafe {
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, layout.size().min(size));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

@@ -159,7 +159,7 @@ impl March<'_> {
         backdrops: &mut [Backdrop; LANES],
     ) -> bool {
         let Some(vpls) = &self.vpls else { return false };
-        let (mut lanes, mut receivers) = (Vec::new(), Vec::new());
+        let (mut lanes, mut receivers) = (Vec::with_capacity(LANES), Vec::with_capacity(LANES));
         for (lane, (known, backdrop)) in known.iter().zip(backdrops.iter_mut()).enumerate() {
             let (Some((point, _)), ray) = (&points[lane], &packet.rays[lane]) else { continue };
             match *known {

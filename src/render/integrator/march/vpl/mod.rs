@@ -149,7 +149,9 @@ impl Vpls {
         receivers: &[Receiver],
         shadow_rays: u32,
     ) -> Vec<[Rgb; 2]> {
-        let (mut totals, mut segments, mut estimates) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut totals, most) =
+            (Vec::with_capacity(receivers.len()), receivers.len() * shadow_rays as usize);
+        let (mut segments, mut estimates) = (Vec::with_capacity(most), Vec::with_capacity(most));
         let mut lights = [Rgb::ZERO; VPLS];
         for (index, receiver) in receivers.iter().enumerate() {
             wide!(simd => self.unshadowed(simd, receiver, &mut lights));
