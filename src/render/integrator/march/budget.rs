@@ -8,12 +8,12 @@ const FEWEST_RAYS: u32 = 4;
 const SHADOW_RAYS: [u32; 2] = [4, 16];
 /// The shadow rays to the VPLs from where a camera ray ends, or twice as many with several `samples`.
 const VPL_RAYS: u32 = 12;
-/// The photons that make the VPLs, for each of the `samples`.
+/// The photons that make the VPLs, and as many probes, for each of the `samples`.
 const PHOTONS: u32 = 1 << 16;
 /// In a VPL's radii, in a small image and from [`FULL_SIDE`] on: see [`Budget::handover`].
 const HANDOVERS: [f32; 2] = [3.0, 6.0];
 /// An image with more pixels than this has time for more photons, in proportion.
-const DRAFT_PIXELS: u32 = 1 << 18;
+const DRAFT_PIXELS: u32 = 1 << 19;
 /// A cell whose surfaces are blurred by motion or the lens takes this many rays for each pixel
 /// across the blur, up to the most.
 const BLUR_RAYS: [f32; 2] = [1.5, 64.0];

@@ -46,6 +46,11 @@ impl Engulfed {
         Self { centre, radius: farthest.map_or(0.0, |(point, _)| point.distance(centre)) }
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.radius == 0.0
+    }
+
     /// Of light that lands in the ball, a VPL has what would also pass the smoke behind the object.
     #[inline]
     pub fn vpl_flux(&self, exit: &Exit) -> Rgb {
@@ -57,7 +62,7 @@ impl Engulfed {
     /// The share of a surface's firelight that VPLs may bring.
     #[inline]
     pub fn vpl_weight(&self, surface: DVec3) -> f32 {
-        if self.radius == 0.0 {
+        if self.is_empty() {
             return 1.0;
         }
         ((surface.distance(self.centre) / self.radius - 1.0) / (FADE - 1.0)).clamp(0.0, 1.0) as f32
@@ -65,7 +70,7 @@ impl Engulfed {
 
     /// A box outside which that is 1.
     pub fn bounds(&self) -> [DVec3; 2] {
-        if self.radius == 0.0 {
+        if self.is_empty() {
             return [DVec3::INFINITY, DVec3::NEG_INFINITY];
         }
         [-1.0, 1.0].map(|side| self.centre + side * FADE * self.radius)

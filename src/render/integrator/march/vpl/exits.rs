@@ -25,6 +25,7 @@ pub struct Exit {
     pub direction: Vec3A,
     /// The flux it would stand for if there were one photon and one probe.
     pub flux: Rgb,
+    /// See [`land`].
     pub landing: Option<Landing>,
 }
 
@@ -70,13 +71,11 @@ pub fn trace(scene: &Scene, flames: &Flames, has_caustics: bool, numbers: Range<
         Exits { found: Vec::new(), flames, has_caustics, floor: scene.surfaces.floor() };
     walk(scene, &source, samplers(scene.photon_key()), &mut exits);
     probes::trace(scene, flames, samplers(!scene.photon_key()), |exit| exits.found.push(exit));
-    if scene.surfaces.has_obstacles() {
-        land(scene, &mut exits.found);
-    }
     exits.found
 }
 
-fn land(scene: &Scene, exits: &mut [Exit]) {
+/// Finds the landing of each exit that has one.
+pub fn land(scene: &Scene, exits: &mut [Exit]) {
     let (mut landed, mut onward) = (Vec::new(), Vec::new());
     for exit in exits {
         let hit = scene.surfaces.hit(&Ray::new(exit.position, exit.direction));

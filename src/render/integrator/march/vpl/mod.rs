@@ -76,9 +76,15 @@ impl Vpls {
     /// With `has_caustics`, photon maps bring the light that meets a specular surface first.
     pub fn new(scene: &Scene, flames: &Flames, budget: Budget, has_caustics: bool) -> Self {
         let numbers = |wave: u32| wave * WAVE as u32..(wave + 1) * WAVE as u32;
-        let trace = |wave: u32| exits::trace(scene, flames, has_caustics, numbers(wave));
+        let trace = |wave: u32, with_landings: bool| {
+            let mut found = exits::trace(scene, flames, has_caustics, numbers(wave));
+            if with_landings {
+                exits::land(scene, &mut found);
+            }
+            found
+        };
         let waves = budget.vpl_photons().div_ceil(JOBS * WAVE as u32);
-        let pilot = par::map(waves.min(64) as usize, |wave| trace(wave as u32));
+        let pilot = par::map(waves.min(64) as usize, |wave| trace(wave as u32, true));
         let pilot: Vec<_> = pilot.into_iter().flatten().collect();
         let engulfed = Engulfed::new(flames, &pilot);
         let points = pilot.iter().map(|exit| (exit.position, mean(engulfed.vpl_flux(exit)).into()));
@@ -87,7 +93,8 @@ impl Vpls {
         let nothing = vec![(Moments::default(), OctahedralMap::ZERO); VPLS];
         let jobs = par::map(JOBS as usize, |job| {
             let mut sums = nothing.clone();
-            for exit in (job as u32 * waves..(job as u32 + 1) * waves).flat_map(trace) {
+            let share = job as u32 * waves..(job as u32 + 1) * waves;
+            for exit in share.flat_map(|wave| trace(wave, !engulfed.is_empty())) {
                 let (region, flux) = (regions.find(exit.position), engulfed.vpl_flux(&exit));
                 let (moments, map) = &mut sums[region];
                 moments.add(exit.position, mean(flux).into());
