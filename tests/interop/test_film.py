@@ -32,7 +32,9 @@ class Film(ShotCase):
         for layers in ("emission scatter surfaces", "light_sun light_sky light_fire"):
             parts = [colour(found, f"{layer}.") for layer in layers.split()]
             self.assertTrue(all(part.max() > 0.01 for part in parts))
-            np.testing.assert_allclose(sum(parts), colour(found), rtol=2**-10, atol=1e-7)
+            # Each half is rounded by its own size, and the fire's blue can be negative.
+            rounding = 2**-11 * sum(map(np.abs, [*parts, colour(found)])) + 1e-7
+            np.testing.assert_array_less(np.abs(sum(parts) - colour(found)), rounding)
         self.assertLessEqual({"depth.Z", "normal.X", "motion.Y", "mask_ball.A"}, set(found))
         self.assertGreater(found["mask_Kugel_größe.A"].max(), 0.9)
 
