@@ -18,6 +18,8 @@ pub struct Thickened {
     shape: Shape,
     /// Metres added all round.
     skin: f64,
+    /// Whether it is only the shape's surface.
+    hollow: bool,
     samples: Option<Samples>,
 }
 
@@ -59,7 +61,17 @@ impl Thickened {
                 shape.clone()
             }
         };
-        Self { shape, skin, samples }
+        Self { shape, skin, hollow: false, samples }
+    }
+
+    /// A wall `voxels` thick, centred on the shape's surface.
+    pub fn hollow(shape: &Shape, voxel_size: f64, voxels: f64) -> Self {
+        let width = voxels * voxel_size;
+        let samples = match shape {
+            Shape::Mesh(tree) => Some(Samples::new(tree, voxel_size, width, false)),
+            _ => None,
+        };
+        Self { shape: shape.clone(), skin: width / 2.0, hollow: true, samples }
     }
 
     /// Negative inside.
@@ -67,6 +79,7 @@ impl Thickened {
     pub fn distance(&self, point: DVec3) -> f64 {
         match &self.samples {
             Some(samples) => samples.distance(point) - self.skin,
+            None if self.hollow => self.shape.distance(point).abs() - self.skin,
             None => self.shape.distance(point) - self.skin,
         }
     }
@@ -78,12 +91,6 @@ impl Thickened {
     pub fn bounds(&self, pose: &Pose) -> [DVec3; 2] {
         let [low, high] = self.shape.bounds(pose);
         [low - self.growth(), high + self.growth()]
-    }
-
-    /// Whether it is an open mesh that lies nearly all round a point. Once thickened, it may seal
-    /// the point off.
-    pub fn may_enclose(&self, point: DVec3) -> bool {
-        self.samples.as_ref().is_some_and(|samples| !samples.filled && samples.tree.contains(point))
     }
 
     fn growth(&self) -> f64 {
@@ -176,7 +183,7 @@ impl Samples {
         };
         let inside = self.filled && inside.unwrap_or_else(|| self.tree.contains(point));
         let distance = if inside { -nearest.distance } else { nearest.distance };
-        if !self.tree.is_closed() {
+        if !self.filled || !self.tree.is_closed() {
             return (distance, None);
         }
         // The depth is taken a little inside the triangle, or at an edge the ray would graze.

@@ -3,7 +3,7 @@
 use fearless_simd::{f32x8, prelude::*};
 use glam::IVec3;
 
-use super::{Block, Mask, Topology};
+use super::{Block, Mask, Topology, voxel_index, voxel_offset};
 use crate::simd::{prefetch, wide};
 
 /// One of the six directions along the axes.
@@ -120,9 +120,27 @@ impl Topology {
 
     /// As [`Self::adjacent`] for flags, which are off where no block is.
     pub fn adjacent_mask(&self, masks: &[Mask], block: usize, side: Side) -> Mask {
+        masks[block].shifted(side, self.beside(block, side).map_or(Mask::default(), |at| masks[at]))
+    }
+
+    /// A block's flags, and those of the cells that share a face with one that is on.
+    pub fn dilated(&self, masks: &[Mask], block: usize) -> Mask {
+        Side::ALL.iter().fold(masks[block], |all, &side| all.or(self.adjacent_mask(masks, block, side)))
+    }
+
+    /// The block and the voxel next to a cell.
+    pub fn cell_beside(&self, (block, voxel): (usize, usize), side: Side) -> Option<(usize, usize)> {
+        let offset = voxel_offset(voxel) + side.offset();
+        Some((self.neighbour(block, offset >> 3)?, voxel_index(offset)))
+    }
+}
+
+impl Mask {
+    /// For each voxel, the flag next to it on `side`, where the block `next` lies.
+    #[inline]
+    pub fn shifted(self, side: Side, next: Self) -> Self {
         const LOW_Z: u64 = 0x0101_0101_0101_0101;
-        let own = masks[block].0;
-        let next = self.beside(block, side).map_or([0; 8], |next| masks[next].0);
+        let (own, next) = (self.0, next.0);
         Mask(std::array::from_fn(|x| match (side.axis, side.high) {
             (0, false) => {
                 if x == 0 {
@@ -149,7 +167,7 @@ impl Topology {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::grid::{SIDE, voxel_index, voxel_offset};
+    use crate::grid::SIDE;
     use crate::math::random::Random;
 
     #[test]

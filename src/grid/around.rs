@@ -34,6 +34,27 @@ impl<'a> Around<'a> {
         Self(beside)
     }
 
+    /// With zero gradient where no block is. `ghosts` is room for the values that this needs.
+    #[inline(always)]
+    pub fn clamped(
+        topology: &Topology,
+        field: &'a [Block],
+        block: usize,
+        ghosts: &'a mut [Block; 3],
+    ) -> Self {
+        for side in Side::ALL.into_iter().filter(|&side| topology.beside(block, side).is_none()) {
+            let stride = 64 >> (3 * side.axis);
+            let (own, far) = if side.high { (7 * stride, 0) } else { (0, 7 * stride) };
+            for line in (0..64).map(|line| line / stride * 8 * stride + line % stride) {
+                ghosts[side.axis][line + far] = field[block][line + own];
+            }
+        }
+        let ghosts = &*ghosts;
+        Self(Side::ALL.map(|side| {
+            topology.beside(block, side).map_or(&ghosts[side.axis], |next| &field[next])
+        }))
+    }
+
     #[inline(always)]
     pub fn plane(&self, own: &'a Block, x: usize) -> Plane<'a> {
         let [west, east, south, north, below, above] = self.0;

@@ -216,6 +216,15 @@ impl Mask {
         })
     }
 
+    /// The sum of the values of the voxels that are on.
+    pub fn sum(&self, block: &Block) -> f64 {
+        let mut values = *block;
+        wide!({
+            self.fill_off(&mut values, 0.0);
+            values.sum()
+        })
+    }
+
     pub fn count(&self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }

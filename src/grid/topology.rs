@@ -3,6 +3,7 @@
 use glam::IVec3;
 use rayon::prelude::*;
 
+use super::Side;
 use crate::par;
 
 const MISSING: u32 = u32::MAX;
@@ -64,6 +65,18 @@ impl Topology {
     pub fn find(&self, coord: IVec3) -> Option<usize> {
         let key = sort_key(&wrap(coord, self.period));
         self.coords.binary_search_by_key(&key, sort_key).ok()
+    }
+
+    /// Flags for the blocks that are flagged or share a face with one that is.
+    pub fn grown(&self, flags: &[bool]) -> Vec<bool> {
+        par::map(self.len(), |block| {
+            flags[block] || Side::ALL.iter().any(|&side| self.beside(block, side).is_some_and(|at| flags[at]))
+        })
+    }
+
+    /// Those that exist of the 27 blocks around one, itself included.
+    pub fn around(&self, block: usize) -> impl Iterator<Item = usize> {
+        self.neighbours[block].iter().filter(|&&at| at != MISSING).map(|&at| at as usize)
     }
 
     /// The block `offset` blocks away from `block`. Adjacent ones come from a table.

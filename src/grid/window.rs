@@ -84,6 +84,12 @@ impl Window {
         wide!(self.copy_voxels(topology, field, outside));
     }
 
+    /// Whether some of the voxels around the points are in no block.
+    pub fn overhangs(&self, topology: &Topology) -> bool {
+        let mut offsets = super::coords_within(self.low >> 3, self.high >> 3);
+        offsets.any(|offset| topology.neighbour(self.block, offset).is_none())
+    }
+
     /// The loaded field at each point.
     pub fn sample(&self, sampled: &mut Block) {
         wide!(simd => {

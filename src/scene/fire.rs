@@ -21,14 +21,12 @@ pub struct Chemistry {
     pub air: f64,
     /// Kilograms of soot from one kilogram.
     pub soot: f64,
-    /// Per second: how fast fuel and air that share a voxel burn.
-    pub mixing_rate: f64,
 }
 
-/// Heat and air follow from the composition of USDA food 01069. The soot yields and mixing rates
-/// of all the fuels are our estimates.
+/// Heat and air follow from the composition of USDA food 01069. The soot yields of all the fuels
+/// are our estimates.
 pub const CREAMER: Chemistry =
-    Chemistry { heat: 22.1e6, air: 7.26, soot: 0.03, mixing_rate: 120.0 };
+    Chemistry { heat: 22.1e6, air: 7.26, soot: 0.03 };
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -45,10 +43,10 @@ pub enum Fuel {
 impl Fuel {
     pub fn chemistry(self) -> Chemistry {
         match self {
-            Self::Propane => Chemistry { heat: 46.35e6, air: 15.6, soot: 0.02, mixing_rate: 120.0 },
-            Self::Butane => Chemistry { heat: 45.75e6, air: 15.4, soot: 0.025, mixing_rate: 120.0 },
-            Self::Hydrogen => Chemistry { heat: 120e6, air: 34.3, soot: 0.0, mixing_rate: 120.0 },
-            Self::Wood => Chemistry { heat: 16.4e6, air: 5.4, soot: 0.015, mixing_rate: 80.0 },
+            Self::Propane => Chemistry { heat: 46.35e6, air: 15.6, soot: 0.02 },
+            Self::Butane => Chemistry { heat: 45.75e6, air: 15.4, soot: 0.025 },
+            Self::Hydrogen => Chemistry { heat: 120e6, air: 34.3, soot: 0.0 },
+            Self::Wood => Chemistry { heat: 16.4e6, air: 5.4, soot: 0.015 },
         }
     }
 }

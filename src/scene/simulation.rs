@@ -75,8 +75,12 @@ impl GasSetup {
         self.colliders.iter().any(|body| body.fills(point, time))
     }
 
+    pub fn has_wind_on_objects(&self) -> bool {
+        !self.colliders.is_empty() && self.air.wind.values().any(|&wind| wind != DVec3::ZERO)
+    }
+
     /// Whether the whole box is always active. Sparse blocks end in open air, which a sealed box
-    /// lacks, and a moving face stirs clear air.
+    /// lacks. A moving face stirs clear air, and so does a wake that wraps round.
     pub fn is_dense(&self) -> bool {
         let gas = &self.gas;
         let mut closed = [false; 6];
@@ -84,7 +88,8 @@ impl GasSetup {
             self.ground && self.cell_box().is_none_or(|(min, _)| min.z == 0.0);
         gas.walls.iter().chain(&gas.no_slip).for_each(|&face| closed[face as usize] = true);
         gas.periodic.iter().for_each(|&axis| closed[2 * axis as usize..][..2].fill(true));
-        !gas.sparse || !gas.moving.is_empty() || closed == [true; 6]
+        let wakes_wrap = !gas.periodic.is_empty() && self.has_wind_on_objects();
+        !gas.sparse || !gas.moving.is_empty() || closed == [true; 6] || wakes_wrap
     }
 }
 

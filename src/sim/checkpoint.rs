@@ -2,8 +2,7 @@
 //! scene.
 //!
 //! As in Boost.Serialization, one function does both through an `Archive`, so the two cannot
-//! disagree. Any change to the saved fields or their order needs a new checkpoint format, and a
-//! reader for the old one.
+//! disagree. A new field needs a new [`FORMAT`], and a value for checkpoints that lack it.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +10,13 @@ use glam::{DMat3, DVec3, IVec3, Vec3};
 
 use crate::grid::Block;
 
+/// That of the checkpoints that this release writes.
+pub const FORMAT: u32 = 2;
 /// Bytes to buffer before they are passed to the sink.
 const CHUNK: usize = 1 << 20;
 
 /// A byte stream that is being either written or read.
-pub struct Archive<'a>(Direction<'a>);
+pub struct Archive<'a>(Direction<'a>, u32);
 
 enum Direction<'a> {
     Saving(Vec<u8>, &'a mut dyn FnMut(&[u8])),
@@ -29,7 +30,7 @@ pub trait Checkpoint {
 
 /// Hands the bytes to `sink` in pieces, so that a large world needs no second copy.
 pub fn save(value: &mut impl Checkpoint, sink: &mut dyn FnMut(&[u8])) {
-    let mut archive = Archive(Direction::Saving(Vec::new(), sink));
+    let mut archive = Archive(Direction::Saving(Vec::new(), sink), FORMAT);
     value.checkpoint(&mut archive);
     if let Direction::Saving(rest, sink) = archive.0 {
         sink(&rest);
@@ -38,8 +39,8 @@ pub fn save(value: &mut impl Checkpoint, sink: &mut dyn FnMut(&[u8])) {
 
 /// Returns whether the bytes matched the value's layout. If not, the value is left unusable.
 #[must_use]
-pub fn load(value: &mut impl Checkpoint, bytes: &[u8]) -> bool {
-    let mut archive = Archive(Direction::Loading(Some(bytes)));
+pub fn load(value: &mut impl Checkpoint, bytes: &[u8], format: u32) -> bool {
+    let mut archive = Archive(Direction::Loading(Some(bytes)), format);
     value.checkpoint(&mut archive);
     matches!(archive.0, Direction::Loading(Some([])))
 }
@@ -47,6 +48,10 @@ pub fn load(value: &mut impl Checkpoint, bytes: &[u8]) -> bool {
 impl Archive<'_> {
     pub fn is_loading(&self) -> bool {
         matches!(self.0, Direction::Loading(_))
+    }
+
+    pub fn format(&self) -> u32 {
+        self.1
     }
 
     /// Marks the load as failed unless `fits`.
@@ -108,16 +113,19 @@ impl Archive<'_> {
 }
 
 /// Implements [`Checkpoint`] for a struct. The first list of fields is saved. `fixed` fields are
-/// collections whose length the scene fixes, and `skip` fields come from the scene or are
+/// collections whose length the scene fixes, `since` fields came with that format, and `skip` fields come from the scene or are
 /// recomputed in each step. Every field must be named, so a new one cannot be forgotten. `then`
 /// runs last, with the whole value and the archive.
 macro_rules! checkpoint {
-    ($type:ty: $($kept:ident),* $(; fixed $($fixed:ident),+)? $(; skip $($skipped:ident),+)? $(; then $then:expr)?) => {
+    ($type:ty: $($kept:ident),* $(; fixed $($fixed:ident),+)? $(; since $format:literal: $($new:ident),+)? $(; skip $($skipped:ident),+)? $(; then $then:expr)?) => {
         impl $crate::sim::checkpoint::Checkpoint for $type {
             fn checkpoint(&mut self, archive: &mut $crate::sim::checkpoint::Archive) {
-                let Self { $($kept,)* $($($fixed,)+)? $($($skipped: _,)+)? } = self;
+                let Self { $($kept,)* $($($fixed,)+)? $($($new,)+)? $($($skipped: _,)+)? } = self;
                 $($crate::sim::checkpoint::Checkpoint::checkpoint($kept, archive);)*
                 $($(archive.each($fixed.iter_mut());)+)?
+                $(if archive.format() >= $format {
+                    $($crate::sim::checkpoint::Checkpoint::checkpoint($new, archive);)+
+                })?
                 $(($then as fn(&mut Self, &mut $crate::sim::checkpoint::Archive))(self, archive);)?
             }
         }
@@ -240,6 +248,7 @@ mod tests {
         assert_eq!(bytes.len(), 8 + 5 + 2049 + 8 + 9 + 33);
 
         let mut other: Sample = (vec![signed_zeros; 3], [([9, 9], None)].into());
+        let load = |value: &mut Sample, bytes: &[u8]| load(value, bytes, FORMAT);
         assert!(load(&mut other, &bytes));
         assert_eq!(saved(&mut other), bytes);
         assert!((0..bytes.len()).all(|length| !load(&mut Sample::default(), &bytes[..length])));

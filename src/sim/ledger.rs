@@ -1,7 +1,9 @@
 //! Mass and energy budgets. Whatever the solvers lose or create shows as a conservation error.
 
 use super::checkpoint::checkpoint;
-use crate::scene::fire::{Chemistry, Fire};
+
+/// An error past which the user is warned.
+const TOLERANCE: f64 = 0.01;
 
 /// Totals since the start, in kilograms and joules. Heat counts from the air's temperature, and
 /// mass is that of powder, fuel, smoke and what they burn to, without the air.
@@ -9,6 +11,8 @@ use crate::scene::fire::{Chemistry, Fire};
 pub struct Ledger {
     /// Heat from sources, lift charges and the initial state.
     pub heat_in: f64,
+    /// The part of that which is negative, from cold sources, as a magnitude.
+    pub cold_in: f64,
     /// Heat released by combustion.
     pub released: f64,
     pub radiated: f64,
@@ -21,28 +25,42 @@ pub struct Ledger {
     pub mass_out: f64,
 }
 
-checkpoint!(Ledger: heat_in, released, radiated, heat_out, mass_in, products, mass_out);
+checkpoint!(Ledger: heat_in, released, radiated, heat_out, mass_in, products, mass_out; since 2: cold_in);
 
 impl Ledger {
-    pub fn book_burning(&mut self, mass: f64, fire: &Fire, chemistry: Chemistry, time: f64) {
-        self.released += mass * chemistry.heat;
-        self.radiated += mass * chemistry.heat * fire.radiated.unwrap_or(0.0);
-        self.products += mass * (1.0 - fire.soot_yield(chemistry, time));
+    /// Books heat from a source, or with a negative sign cold.
+    pub fn add_heat(&mut self, joules: f64) {
+        self.heat_in += joules;
+        self.cold_in += (-joules).max(0.0);
     }
 
-    /// Columns of `stats.csv`, given the mass and heat present. Each error is (present + removed) /
-    /// added − 1.
+    /// Columns of `stats.csv`, given the mass and heat present. Each is a relative conservation
+    /// error: (present + removed − added) / added. Heat and cold that were added do not cancel in
+    /// the divisor.
     pub fn stats(&self, mass: f64, heat: f64) -> [(&'static str, f64); 4] {
-        let error =
-            |found: f64, booked: f64| if booked == 0.0 { 0.0 } else { found / booked - 1.0 };
+        let relative = |error: f64, added: f64| if added == 0.0 { 0.0 } else { error / added };
+        let heat_in = self.heat_in + self.released;
+        let cold_in = self.cold_in.max(-self.heat_in);
         [
             ("released", self.released),
             ("radiated", self.radiated),
-            ("mass_error", error(mass + self.products + self.mass_out, self.mass_in)),
+            ("mass_error", relative(mass + self.products + self.mass_out - self.mass_in, self.mass_in)),
             (
                 "energy_error",
-                error(heat + self.radiated + self.heat_out, self.heat_in + self.released),
+                relative(heat + self.radiated + self.heat_out - heat_in, heat_in + 2.0 * cold_in),
             ),
         ]
     }
+}
+
+/// A warning, if a frame's `stats` show that the books do not close.
+pub fn imbalance(stats: &[(String, f64)]) -> Option<String> {
+    let errors = stats.iter().filter_map(|(name, error)| {
+        let quantity = name.strip_prefix("ledger.")?.strip_suffix("_error")?;
+        (error.abs() > TOLERANCE).then(|| format!("{quantity} is off by {:+.1} %", 100.0 * error))
+    });
+    let errors = errors.collect::<Vec<_>>().join(", and ");
+    (!errors.is_empty()).then(|| {
+        format!("the ledger's {errors}\n  help: stats.csv has each frame's errors. Remove gas.steps_per_frame or lower gas.cfl, and leave the gas room to escape from moving objects")
+    })
 }

@@ -7,7 +7,7 @@ mod dust;
 pub mod estimate;
 mod exchange;
 mod gas;
-mod ledger;
+pub mod ledger;
 pub mod liquid;
 mod photons;
 pub mod solid;
@@ -81,6 +81,13 @@ impl World {
             fleet,
             volumes: Vec::new(),
         })
+    }
+
+    /// What to tell a user who continues from a checkpoint of this format.
+    pub fn migration_note(&self, format: u32) -> Option<&'static str> {
+        (format < 2 && (self.gas.is_some() || self.fleet.is_some())).then_some(
+            "the physics of gas and fire has changed since that checkpoint was saved, so later frames move and burn differently\n  help: --force simulates the whole shot anew",
+        )
     }
 
     /// Says how many voxels of gas the memory holds.

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::sim::checkpoint::{self, Checkpoint};
 
 /// A line with the frame and a digest of the settings, and then what [`Checkpoint`] saves.
-const CHECKPOINT: Kind = Kind("checkpoint", 1);
+const CHECKPOINT: Kind = Kind("checkpoint", checkpoint::FORMAT);
 /// The latest, and one to fall back on.
 const KEPT: usize = 2;
 
@@ -69,19 +69,22 @@ impl Checkpoints {
         self.prune()
     }
 
-    /// Loads the latest whole one in the range, and returns its frame. It removes damaged ones.
+    /// Loads the latest whole one in the range, and returns its frame and its format. It removes
+    /// damaged ones.
     pub fn load(
         &mut self,
         range: RangeInclusive<u32>,
         world: &mut impl Checkpoint,
         warn: impl Fn(&str),
-    ) -> Result<Option<u32>> {
+    ) -> Result<Option<(u32, u32)>> {
         while let Some(&frame) = self.frames.range(range.clone()).next_back() {
             let path = self.root.join(name(frame));
-            let body = CHECKPOINT.read(&path)?.whole().unwrap_or_default();
+            let format = CHECKPOINT.format_of(&path).unwrap_or(CHECKPOINT.1).min(CHECKPOINT.1);
+            CHECKPOINT.refuse_newer(&path)?;
+            let body = Kind(CHECKPOINT.0, format).read(&path)?.whole().unwrap_or_default();
             if let Some(bytes) = body.strip_prefix(self.label(frame).as_bytes()) {
                 self.recent.push(frame);
-                return checkpoint::load(world, bytes).then_some(Some(frame)).ok_or_else(|| {
+                return checkpoint::load(world, bytes, format).then_some(Some((frame, format))).ok_or_else(|| {
                     let problem =
                         "this release builds the scene in another way than the one that saved it";
                     Error::input(format!(

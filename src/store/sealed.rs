@@ -86,18 +86,20 @@ impl Kind {
         Ok(Found::Whole(bytes))
     }
 
-    /// Reads the first line only.
-    pub fn refuse_newer(self, path: &Path) -> Result<()> {
-        let (Self(name, ours), mut start) = (self, Vec::new());
+    /// The format that a file's first line names.
+    pub fn format_of(self, path: &Path) -> Option<u32> {
+        let mut start = Vec::new();
         File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).ok();
         let start = String::from_utf8_lossy(&start);
-        let format = start
-            .lines()
-            .next()
-            .and_then(|line| line.strip_prefix(&format!("flashpot {name} "))?.parse::<u32>().ok());
-        match format.filter(|&format| format > ours) {
+        start.lines().next()?.strip_prefix(&format!("flashpot {} ", self.0))?.parse().ok()
+    }
+
+    /// Reads the first line only.
+    pub fn refuse_newer(self, path: &Path) -> Result<()> {
+        let Self(name, ours) = self;
+        match self.format_of(path).filter(|&format| format > ours) {
             Some(format) => Err(Error::input(format!(
-                "this {name} has format {format}, and Flashpot {} reads only format {ours}\n  help: use the later Flashpot that wrote it, or start again with --force or another -o",
+                "this {name} has format {format}, and Flashpot {} reads none past format {ours}\n  help: use the later Flashpot that wrote it, or start again with --force or another -o",
                 env!("CARGO_PKG_VERSION")
             ))
             .at(path.display())),

@@ -22,7 +22,7 @@ use crate::pipeline::preflight::liquids::{self, Workload};
 use crate::pipeline::preflight::{placement, rates};
 use crate::pipeline::shot::Shot;
 use crate::scene::simulation::{COLDEST, Simulation};
-use crate::sim::World;
+use crate::sim::{World, ledger};
 use crate::sim::balloon::Fleet;
 use crate::sim::solid::{Model, Solids, SweptSurface};
 use crate::store::{Bake, Checkpoints, Ending, Sequence};
@@ -116,6 +116,7 @@ impl<'a> Simulator<'a> {
             save_timer: SaveTimer::default(),
             began: Instant::now(),
             resumed: false,
+            is_ledger_off: false,
         };
         if let Some(frame) = missing.iter().find(|&&frame| writer.bake.is_damaged(frame)) {
             self.warn(&format!(
@@ -167,10 +168,13 @@ impl<'a> Simulator<'a> {
         let (mut unsaved, mut save_timer, mut start) = (None, SaveTimer::default(), None);
         for &wanted in missing {
             let warn = |warning: &str| (self.listener)(Event::Warning(warning));
-            if let Some(frame) = checkpoints.load(next..=wanted, &mut world, warn)? {
+            if let Some((frame, format)) = checkpoints.load(next..=wanted, &mut world, warn)? {
                 (self.listener)(Event::Note(&format!(
                     "simulate: continuing from the checkpoint of frame {frame}"
                 )));
+                if let Some(note) = world.migration_note(format) {
+                    (self.listener)(Event::Note(&format!("simulate: {note}")));
+                }
                 (next, writer.resumed) = (frame + 1, true);
             }
             let report = |start: u32, next: u32| {
@@ -225,6 +229,10 @@ impl<'a> Simulator<'a> {
     fn save(&self, unsaved: Option<(u32, Frame)>, writer: &mut BakeWriter) -> Result<()> {
         let Some((number, mut frame)) = unsaved else { return Ok(()) };
         let time = self.shot.scene.time.of_frame(number);
+        if let Some(problem) = ledger::imbalance(&frame.stats).filter(|_| !writer.is_ledger_off) {
+            writer.is_ledger_off = true;
+            self.warn(&format!("frame {number}: {problem}"));
+        }
         let files = self.write(number, time, &mut frame)?;
         writer.bake.add((number, time), &frame.stats, (&files, &self.shot.folder.manifest))?;
         if writer.save_timer.is_due() { writer.record(self.shot) } else { Ok(()) }
@@ -280,6 +288,8 @@ struct BakeWriter {
     save_timer: SaveTimer,
     began: Instant,
     resumed: bool,
+    /// Whether that has been reported.
+    is_ledger_off: bool,
 }
 
 impl BakeWriter {

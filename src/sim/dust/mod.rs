@@ -22,8 +22,6 @@ use crate::scene::fire::{CREAMER, Pot};
 use crate::scene::simulation::GasSetup;
 use parcel::{BURNING_CONSTANT, Conditions, Parcel};
 
-/// How long a lift charge gives off gas, in seconds.
-const LIFT_SECONDS: f64 = 0.02;
 /// Soot-equivalent mass over a lift charge's mass. Half of the charge becomes smoke, but a pale
 /// one.
 const LIFT_SMOKE: f32 = 0.1;
@@ -31,7 +29,7 @@ const LIFT_SMOKE: f32 = 0.1;
 const LIFT_LEAD: f32 = 2.0;
 /// In m/s: how fast a flame crosses a voxel of dust, which the grid cannot resolve. Our estimate
 /// for a stirred cloud.
-const FLAME_SPEED: f64 = 1.5;
+const FLAME_SPEED: f32 = 1.5;
 const FRICTION: f32 = 0.6;
 /// A lit pot that burns less than this fraction of its powder has failed to ignite.
 const DUD_SHARE: f64 = 0.15;
@@ -72,7 +70,7 @@ impl Powder {
         };
         powder.first_mass = powder.mass();
         ledger.mass_in += powder.first_mass;
-        ledger.heat_in += powder.heat();
+        ledger.add_heat(powder.heat());
         powder
     }
 
@@ -148,21 +146,23 @@ impl Powder {
             gravity: Vec3::NEG_Z * setup.air.gravity as f32,
             air_temperature: self.air_temperature,
             grain_density: pot.grain_density as f32,
+ clump_size: throw::clump_size(pot),
             ignition_temperature: pot.ignition_temperature as f32,
             burn: BURNING_CONSTANT * burning as f32,
         };
-        let lifted = |time: f64| ((time - self.thrown_at) / LIFT_SECONDS).min(1.0);
+        let lifted = |time: f64| ((time - self.thrown_at) / throw::lift_seconds(pot)).min(1.0);
         let lift_share = (lifted(to) - lifted(from)) as f32;
         // An unlit pot is thrown by cold gas.
         let fiery = f32::from(pot.is_lit());
 
-        let ignition_progress = (FLAME_SPEED * burning / setup.gas.voxel_size) as f32;
+        let progress_per_speed = (burning / setup.gas.voxel_size) as f32;
         let offers = self.parcels.par_iter_mut().enumerate().map(|(index, parcel)| {
             if !parcel.is_lit()
                 && parcel.has_fuel()
                 && gas.hottest_near(index) >= now.ignition_temperature
             {
-                parcel.ignition_progress += ignition_progress;
+                // Eddies wrinkle the front, and add their own speed to it (Damköhler 1940).
+ parcel.ignition_progress += (FLAME_SPEED + gas.turbulence_at(index)) * progress_per_speed;
             }
             let air = gas.air_at(index);
             let (response, mut deposit) = parcel.offer(&air, &now);

@@ -14,8 +14,6 @@ pub const HEAT_CAPACITY: f32 = 1500.0;
 pub const ASH: f32 = 0.023;
 /// K of the law d² = d₀² − K t, in m²/s.
 pub const BURNING_CONSTANT: f32 = 0.75e-6;
-/// Diameter of the clumps that powder is thrown in, in metres.
-const CLUMP_SIZE: f32 = 0.01;
 /// With less than this fraction of the oxygen that it needs, a grain's flame goes out.
 const SMOTHERED: f32 = 1e-4;
 const EMISSIVITY: f32 = 0.8;
@@ -55,6 +53,8 @@ pub struct Conditions {
     pub gravity: Vec3,
     pub air_temperature: f32,
     pub grain_density: f32,
+    /// Diameter of the clumps that powder is thrown in, in metres.
+    pub clump_size: f32,
     pub ignition_temperature: f32,
     /// Decrease of d² over the substep with ample oxygen, in m².
     pub burn: f32,
@@ -87,7 +87,7 @@ impl Parcel {
 
     pub fn offer(&self, air: &Air, now: &Conditions) -> (Response, Deposit) {
         let loose = now.age >= self.loose_at;
-        let size = if loose { self.diameter } else { self.diameter.max(CLUMP_SIZE) };
+        let size = if loose { self.diameter } else { self.diameter.max(now.clump_size) };
         // Sutherland's law.
         let viscosity =
             1.458e-6 * air.temperature * air.temperature.sqrt() / (air.temperature + 110.4);

@@ -30,12 +30,39 @@ const MOST_TRIES: usize = 1000;
 /// Embers are porous: their mass is this share of a solid grain's.
 const EMBER_SOLIDITY: f32 = 0.3;
 
+/// In kilograms. Gravity would pull down the throw of a heavier pot, so past this it keeps its shape
+/// by Froude's scaling.
+const HEAVY: f64 = 4.0;
+/// In seconds, and in metres: the lift and the clumps of a pot that is not heavy.
+const LIFT_SECONDS: f64 = 0.02;
+const CLUMP_SIZE: f64 = 0.01;
+/// In m/s. A lift whose gas would leave the pot faster lasts longer.
+const LIFT_VENT_SPEED: f64 = 150.0;
+/// The volume that the lift's heat adds to the air, in m³/kg.
+const LIFT_VOLUME: f64 = 8.5;
+
+/// The size of a pot's throw, over that of the heaviest that needs no scaling.
+fn length_scale(pot: &Pot) -> f64 {
+    libm::cbrt(pot.powder_mass / HEAVY).max(1.0)
+}
+
+pub fn clump_size(pot: &Pot) -> f32 {
+    (CLUMP_SIZE * length_scale(pot)) as f32
+}
+
+/// How long the lift charge gives off gas.
+pub fn lift_seconds(pot: &Pot) -> f64 {
+    let radius = (pot.diameter / 2.0).max(libm::cbrt(heap_volume(pot)));
+    let flow = LIFT_VENT_SPEED * std::f64::consts::TAU * radius * radius;
+    (LIFT_SECONDS * length_scale(pot).sqrt()).max(LIFT_VOLUME * pot.lift_ratio * pot.powder_mass / flow)
+}
+
 /// The speed of the fastest powder in m/s, apart from the pot's own velocity.
 pub fn top_speed(pot: &Pot) -> f32 {
     if pot.kind == PotKind::Cloud {
         0.0
     } else {
-        (2.0 * THROW_EFFICIENCY * LIFT_ENERGY * pot.lift_ratio as f32).sqrt()
+        (2.0 * THROW_EFFICIENCY * LIFT_ENERGY * (pot.lift_ratio * length_scale(pot)) as f32).sqrt()
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
+use super::advect::by_block;
 use super::{Gas, State};
 use crate::error::{Error, Result};
 use crate::grid::{Block, Field, Mask, SIDE, Topology, VOXELS, coords_within};
@@ -53,7 +54,7 @@ impl Extrema {
         Self {
             velocities,
             speed: par::peak(speeds.into_par_iter()),
-            smoke: peak(&state.smoke),
+            smoke: par::peak((0..state.smoke.len()).into_par_iter().map(|at| wide!(state.extinction(at).peak()))),
             heat: peak(&state.heat),
         }
     }
@@ -96,21 +97,27 @@ impl Gas {
             self.domain.blocks_over([low - travel(-slowest), high + travel(fastest)])
         };
 
-        let State { topology, smoke, heat, velocity, wind, fire, .. } = &self.state;
+        let State { topology, heat, velocity, wind, fire, .. } = &self.state;
         let against_wind =
             |range: &[Vec3; 2]| (range[0] - wind).abs().max((range[1] - wind).abs()).max_element();
         let active_speed =
             extrema.velocities.iter().map(against_wind).fold(0.0, f32::max) * ACTIVE_SPEED_FRACTION;
-        let (active_speed, faint_smoke, faint_heat) =
-            (active_speed.max(ACTIVE_SPEED_FLOOR), extrema.faint_smoke(), extrema.faint_heat());
+        // An object's wake differs from the coarse one by up to the wind's speed, all the way down it.
+        let wake_speed = if self.ambient.is_some() { 1.5 * wind.length() } else { 0.0 };
+        let active_speed = active_speed.max(ACTIVE_SPEED_FLOOR).max(wake_speed);
+        let (faint_smoke, faint_heat) = (extrema.faint_smoke(), extrema.faint_heat());
         let mut boxes: Vec<[IVec3; 2]> = (0..topology.len())
             .into_par_iter()
             .filter_map(|block| {
                 let [u, v, w] = velocity.each_ref().map(|field| &field[block]);
-                let (smoke, heat) = (&smoke[block], &heat[block]);
+                let (smoke, heat) = (wide!(self.state.extinction(block)), &heat[block]);
+                let ambient = [0, 1, 2].map(|axis| {
+                    let sheltered = self.sheltered_wind(topology.coords()[block], axis, interval[0]);
+                    sheltered.unwrap_or(Block::filled(wind[axis]))
+                });
                 let fuel = fire.as_ref().map_or(&Block::ZERO, |fire| &fire.fuel[block]);
                 let matters = wide!(Mask::from_fn(|voxel| {
-                    let [u, v, w] = [u[voxel] - wind.x, v[voxel] - wind.y, w[voxel] - wind.z];
+                    let [u, v, w] = [u[voxel] - ambient[0][voxel], v[voxel] - ambient[1][voxel], w[voxel] - ambient[2][voxel]];
                     (smoke[voxel] > faint_smoke)
                         | (fuel[voxel] > FAINT_FUEL)
                         | (heat[voxel].abs() > faint_heat)
@@ -148,7 +155,7 @@ impl Gas {
                 (high - low).max_element() / 4.0 + solids.speed() * (interval[1] - interval[0]);
             boxes.push(grown(self.domain.cells_around([low - room, high + room]), [*wind; 2]));
         }
-        self.activate(boxes)
+        self.activate(boxes, interval[0])
     }
 
     pub fn memory_share(&self) -> f64 {
@@ -156,7 +163,7 @@ impl Gas {
     }
 
     /// Makes exactly the blocks in these inclusive boxes active. New ones hold clear air.
-    pub(super) fn activate(&mut self, mut boxes: Vec<[IVec3; 2]>) -> Result<()> {
+    pub(super) fn activate(&mut self, mut boxes: Vec<[IVec3; 2]>, time: f64) -> Result<()> {
         boxes.par_sort_unstable_by_key(|corners| corners.map(|corner| corner.to_array()));
         boxes.dedup();
         let affordable = self.affordable_voxels;
@@ -196,7 +203,16 @@ impl Gas {
             });
             self.scratch.replace(field, moved);
         }
-        self.state.topology = Arc::new(topology);
+        let mut velocity = std::mem::take(&mut self.state.velocity);
+        let added = by_block(&mut velocity).enumerate().filter(|(at, _)| origins[*at].is_none());
+        added.for_each(|(block, velocity)| {
+            for (axis, velocity) in velocity.into_iter().enumerate() {
+                if let Some(sheltered) = self.sheltered_wind(topology.coords()[block], axis, time) {
+                    *velocity = sheltered;
+                }
+            }
+        });
+        (self.state.velocity, self.state.topology) = (velocity, Arc::new(topology));
         Ok(())
     }
 }

@@ -61,7 +61,8 @@ impl Gas {
 
     /// The mean of a function of place, weighted by the smoke.
     pub(super) fn smoke_mean(&self, of: impl Fn(DVec3) -> f64) -> f64 {
-        let total: f64 = self.cells(&self.state.smoke).map(|(_, smoke)| smoke).sum();
-        self.cells(&self.state.smoke).map(|(at, smoke)| of(at) * smoke).sum::<f64>() / total
+        let smoke = self.extinction();
+        let total: f64 = self.cells(&smoke).map(|(_, smoke)| smoke).sum();
+        self.cells(&smoke).map(|(at, smoke)| of(at) * smoke).sum::<f64>() / total
     }
 }

@@ -1,4 +1,5 @@
-//! Gas flames: fuel burns where it meets oxygen, as fast as the two can mix.
+//! Gas flames: fuel burns where it meets oxygen, as fast as the two mix. This is the eddy
+//! dissipation concept (Magnussen and Hjertager 1977).
 
 use rayon::prelude::*;
 
@@ -18,22 +19,30 @@ pub struct Yields {
     pub depletion: f32,
     /// Net of the fraction that `fire.radiated` removes at once.
     pub heat: f32,
-    pub smoke: f32,
+    /// Within the flame, before any of it burns away.
+    pub soot: f32,
     /// In W/m³.
     pub release: f32,
-    /// The fraction of a cell's fuel and oxygen that mix during the substep.
-    pub mixed: f32,
     /// Heat per mass at [`FLAME_LIMIT`].
     hottest: f32,
 }
 
 impl Yields {
     /// The most that a cell can burn, in kg/m³, for lack of oxygen or because it is too hot.
+    /// `oxygen` is over that in a cell of clear air.
     #[inline(always)]
-    pub fn limit(&self, depletion: f32, heat: f32, mass: f32) -> f32 {
+    pub fn limit(&self, oxygen: f32, heat: f32, mass: f32) -> f32 {
         let room = (self.hottest * mass - heat) / max(self.heat, f32::MIN_POSITIVE);
-        max(min((1.0 - depletion) / self.depletion, room), 0.0)
+        max(min(oxygen / self.depletion, room), 0.0)
     }
+}
+
+/// 1 − e^−x to within 2 %, in operations that vectorise.
+#[inline(always)]
+pub fn share_within(x: f32) -> f32 {
+    let x = min(x, 1e6);
+    let series = x * (1.0 + x * (0.5 + x * (1.0 / 6.0 + x / 24.0)));
+    series / (1.0 + series)
 }
 
 impl Gas {
@@ -42,54 +51,67 @@ impl Gas {
             depletion: (chemistry.air / self.thermal.air_density) as f32,
             heat: (chemistry.heat * (1.0 - fire.radiated.unwrap_or(0.0)) / self.thermal.enthalpy)
                 as f32,
-            smoke: (fire.soot_yield(chemistry, to) * self.settings.gas.extinction) as f32,
+            soot: tune!("YF", 1.0) * (fire.soot_yield(chemistry, to) * self.settings.gas.extinction) as f32,
             release: (chemistry.heat / (to - from)) as f32,
             hottest: self.thermal.heat_of(self.thermal.overheat_at(FLAME_LIMIT), 1.0),
-            mixed: -libm::expm1(-chemistry.mixing_rate * fire.burn_rate.integral(from, to)) as f32,
         }
     }
 
-    pub(super) fn burn_fuel(&mut self, interval: [f64; 2]) {
+    pub(super) fn burn_fuel(&mut self, interval @ [from, to]: [f64; 2]) {
         let Some(fire) = &self.settings.fire else { return };
         let chemistry = fire.fuel.chemistry();
-        let yields = self.yields(fire, chemistry, interval);
+        let (yields, thermal, mixing) = (self.yields(fire, chemistry, interval), self.thermal, self.mixing());
+        let exposure = fire.burn_rate.integral(from, to) as f32;
         let State {
-            smoke,
             heat,
             mass,
-            fire: Some(FireFields { fuel, depletion, release, dust }),
+            dilation,
+            subgrid_energy,
+            fire: Some(FireFields { fuel, depletion, soot, release, dust, .. }),
             ..
         } = &mut self.state
         else {
             return;
         };
-        let fields = (fuel, depletion, release, dust, smoke, heat, &*mass).into_par_iter();
-        let burnt = par::sum(fields.map(|(fuel, depletion, release, dust, smoke, heat, mass)| {
+        let fields = (fuel, depletion, release, dust, soot, heat).into_par_iter().enumerate();
+        let sums = par::sums(fields.map(|(block, (fuel, depletion, release, dust, soot, heat))| {
             // The powder adds to these two afterwards.
             (*release, *dust) = (Block::ZERO, Block::ZERO);
+            let (mass, dilation, energy) = (&mass[block], &dilation[block], &subgrid_energy[block]);
             wide!({
                 if fuel.peak() == 0.0 {
-                    return 0.0;
+                    return [0.0; 2];
                 }
-                let burnt = Block::from_fn(|voxel| {
-                    yields.mixed
-                        * min(
-                            max(fuel[voxel], 0.0),
-                            yields.limit(depletion[voxel], heat[voxel], mass[voxel]),
-                        )
-                });
+                let [mut burnt, mut born] = [Block::ZERO; 2];
+                for at in 0..burnt.len() {
+                    let hotness = 1.0 + thermal.overheat_of(heat[at], mass[at]);
+                    let [eddies, diffusion] = mixing.rates(energy[at], hotness);
+                    let most = yields.limit(1.0 + dilation[at] - depletion[at], heat[at], mass[at]);
+                    burnt[at] = share_within((eddies + diffusion) * exposure) * min(max(fuel[at], 0.0), most);
+                    // Where eddies do the mixing, the rich side of the flame is within the voxel.
+                    born[at] = yields.soot * burnt[at] * eddies / max(eddies + diffusion, f32::MIN_POSITIVE);
+                }
                 for (field, gain) in [
                     (fuel, -1.0),
                     (depletion, yields.depletion),
                     (heat, yields.heat),
-                    (smoke, yields.smoke),
                     (release, yields.release),
                 ] {
                     field.update(|voxel, value| value + gain * burnt[voxel]);
                 }
-                burnt.sum()
+                soot.update(|voxel, soot| soot + born[voxel]);
+                [burnt.sum(), born.sum()]
             })
         }));
-        self.ledger.book_burning(burnt * self.domain.cell_volume(), fire, chemistry, interval[1]);
+        self.book_burning(sums, chemistry);
+    }
+
+    /// Takes the sums over the cells of the fuel burnt and of the soot born.
+    pub(super) fn book_burning(&mut self, sums: [f64; 2], chemistry: Chemistry) {
+        let [fuel, soot] = sums.map(|sum| sum * self.domain.cell_volume());
+        let radiated = self.settings.fire.as_ref().and_then(|fire| fire.radiated).unwrap_or(0.0);
+        self.ledger.released += fuel * chemistry.heat;
+        self.ledger.radiated += fuel * chemistry.heat * radiated;
+        self.ledger.products += fuel - soot / self.settings.gas.extinction;
     }
 }

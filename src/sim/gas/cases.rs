@@ -5,10 +5,9 @@ use std::f64::consts::{PI, TAU};
 use glam::{DVec3, IVec3, Vec3};
 use libm::{acosh, cos, cosh, exp, sin};
 
-use super::Gas;
-use super::advect::Trajectories;
+use super::{Gas, State};
 use super::bench::{INVISCID, slab};
-use super::obstacles::Obstacles;
+use super::transport::{Amount, Flow};
 use crate::error::Result;
 use crate::evidence::{Trial, cases};
 use crate::grid::Field;
@@ -224,25 +223,13 @@ fn lock_exchange(trial: &mut Trial) -> Result<()> {
 impl Gas {
     /// Advection alone, through the velocity as it is.
     fn carry_alone(&mut self, field: &mut Field, seconds: f64, steps: u32) {
-        let topology = &self.state.topology;
-        let obstacles = Obstacles::new(&self.domain, topology, &[], &[], DVec3::ZERO, [0.0, 1.0]);
-        let trajectories = Trajectories::trace(
-            &self.domain,
-            topology,
-            &self.state.velocity,
-            Vec3::ZERO,
-            seconds,
-            &mut self.scratch,
-        );
+        let obstacles = self.obstacles(&[], [0.0, 1.0]);
+        let State { topology, velocity, dilation, reversed, .. } = &mut self.state;
+        let flow = Flow { domain: &self.domain, topology, obstacles: &obstacles, velocity, wind: Vec3::ZERO, seconds };
         for _ in 0..steps {
-            trajectories.advect(
-                field,
-                1e-5,
-                &vec![0.0; topology.len()],
-                &obstacles,
-                &mut self.scratch,
-            );
+            flow.advect(vec![Amount { field, floor: 1e-7 }], dilation, reversed, &mut self.scratch);
         }
+        self.last_obstacles = Some(obstacles);
     }
 
     /// The L1 error, over the sum of `before`.

@@ -1,16 +1,17 @@
-//! The CFL limit on the time step, and detection of a solver that has diverged.
+//! The limits on the time step, and detection of a solver that has diverged. None depends on the
+//! length of a frame.
+
+use std::ops::{Add, Mul};
 
 use glam::DVec3;
-use rayon::prelude::*;
 
 use super::Gas;
 use super::activation::Extrema;
 use super::domain::Boundary;
 use crate::error::{Error, Result};
-use crate::grid::{Block, Side, Window};
-use crate::par;
+use crate::grid::{Side, Window};
+use crate::math::track::Track;
 use crate::sim::dust::Powder;
-use crate::simd::wide;
 
 /// Speed in m/s that counts as divergence. It is far past the speed of sound, and the model is
 /// low-Mach.
@@ -19,9 +20,13 @@ const FASTEST: f64 = 1000.0;
 const FIRST_FLAME_STEP: f64 = 5e-4;
 /// Target dilation of a typical burning cell in one substep.
 const MILD_DILATION: f64 = 0.3;
-/// Largest ratio of one step to the last, in a scene with fire. It lets frames of one and of two
+/// Largest ratio of one substep to the last, in a scene with fire. It lets frames of one and of two
 /// steps alternate.
 const STEP_GROWTH: f64 = 2.05;
+/// Substeps in the period of a noise, whose shortest waves are five times as quick.
+const STEPS_PER_PERIOD: f64 = 10.0;
+/// In seconds. A quicker noise is not followed.
+const SHORTEST_NOISE_STEP: f64 = 2e-3;
 
 /// The bounds that set the time step over the rest of a frame.
 pub struct CflLimit {
@@ -29,7 +34,9 @@ pub struct CflLimit {
     speed: f64,
     /// Top acceleration in m/s².
     pub acceleration: f64,
-    /// The longest step, in seconds, that sources and flames allow.
+    /// Of the gas that swells out of a source, in m/s.
+    pub vent_speed: f64,
+    /// The longest substep, in seconds, that sources and flames allow.
     longest: f64,
 }
 
@@ -42,49 +49,58 @@ impl Gas {
         interval @ [from, to]: [f64; 2],
     ) -> Result<CflLimit> {
         let settings = &self.settings;
-        let fastest = |track: &crate::math::track::Track<DVec3>| {
-            let times = track.times_within(from, to).chain(interval);
-            times.map(|time| track.at(time).abs().max_element()).fold(0.0, f64::max)
-        };
-        let wind = fastest(&settings.air.wind);
-        let mut speed = f64::from(extrema.speed).max(wind).max(solids_speed);
-        for side in Side::ALL {
-            if let Boundary::NoSlip(velocity) = self.domain.boundary(side) {
-                speed = speed.max(fastest(velocity));
-            }
-        }
+        let mut speed = f64::from(extrema.speed).max(self.driving_speed(interval)).max(solids_speed);
         for powder in powders {
             speed = speed.max(powder.speed(to).into());
         }
-        for collider in &settings.colliders {
-            speed = speed.max(collider.travel(interval) / (to - from));
-        }
-
-        let (mut overheat, mut longest) =
-            (self.thermal.overheat(extrema.heat).abs(), self.flame_step(powders, from));
-        let mut heating = 0.0;
-        for emitter in self.emitters.iter().filter(|emitter| emitter.running(interval).is_some()) {
+        let (voxel_size, gravity, thermal) = (self.domain.voxel_size, settings.air.gravity, self.thermal);
+        let wind = fastest(&settings.air.wind, interval);
+        let mut overheat = thermal.overheat(extrema.heat).abs();
+        let mut longest = self.flame_step(powders, interval).min(self.noise_step(interval));
+        let (mut heating, mut age, mut vent_speed) = (0.0, f64::INFINITY, 0.0_f64);
+        for emitter in &self.emitters {
+            let Some(running) = emitter.running(interval) else { continue };
             let source = &emitter.settings;
-            let jet = source.velocity.as_ref().map_or(0.0, fastest);
+            let jet = source.velocity.as_ref().map_or(0.0, |jet| fastest(jet, running));
             // After a longer step, its puffs would not touch.
             longest = longest.min(emitter.thickness() / jet.max(wind));
             speed = speed.max(jet);
+            age = age.min(from - source.start.map_or(self.start, |start| start.max(self.start)));
             if let Some(kelvin) = &source.hold.temperature {
-                overheat = overheat.max(self.thermal.overheat_at(kelvin.at(to) as f32).abs());
+                let held = |kelvin: f64| f64::from(thermal.overheat_at(kelvin as f32).abs());
+                overheat = overheat.max(largest(kelvin, running, held) as f32);
             }
-            let outflow = source.emit.heat.integral(from, to) / (to - from) / self.thermal.enthalpy;
-            heating += outflow;
-            if self.thermal.expands {
-                speed = speed.max(outflow / emitter.surface());
-            }
-            if source.emit.fuel.integral(from, to) > 0.0 {
+            let [smoke, heat, fuel] = [&source.emit.smoke, &source.emit.heat, &source.emit.fuel]
+                .map(|rate| largest(rate, running, |rate| rate));
+            if fuel > 0.0 {
                 overheat = f32::MAX;
             }
+            // In m³/s: the volume that it adds, and the weight as a volume of air.
+            let extinction = smoke * settings.gas.extinction;
+            let warming = heat / thermal.enthalpy;
+            let added = fuel / thermal.air_density + extinction * f64::from(thermal.smoke_volume);
+            let weight = warming + extinction * f64::from(thermal.smoke_weight.abs());
+            heating += warming;
+            vent_speed = vent_speed.max((f64::from(thermal.expands) * warming + added) / emitter.surface());
+            // Gas at rest gains buoyancy steadily, and so rises a voxel in about this time.
+            longest = longest.min(libm::cbrt(voxel_size * emitter.volume() / (gravity * weight)));
+            longest = longest.min(MILD_DILATION * emitter.volume() / (warming + added));
         }
+        speed = speed.max(vent_speed);
         // A light bubble has to shift the air around it, so it gains at most 2 g.
-        let buoyancy = f64::from(overheat.max(extrema.smoke * self.thermal.smoke_weight));
-        let buoyancy = if self.thermal.expands { buoyancy.min(2.0) } else { buoyancy };
-        let acceleration = settings.air.gravity * buoyancy + settings.gas.turbulence.at(to);
+        let buoyancy = f64::from(overheat.max(extrema.smoke * thermal.smoke_weight.abs()));
+        let buoyancy = if thermal.expands { buoyancy.min(2.0) } else { buoyancy };
+        let acceleration = gravity * buoyancy + largest(&settings.gas.turbulence, interval, |at| at);
+        // Buoyancy is explicit, so a step must resolve the time in which it overturns a voxel.
+        longest = longest.min(f64::from(tune!("BT", 1.0)) * (voxel_size / acceleration).sqrt());
+        // The error of a step counts most while a flow is young.
+        longest = longest.min((longest + age.max(0.0)) / 4.0);
+        if extrema.smoke + extrema.heat > 0.0 {
+            longest = longest.min(voxel_size / solids_speed);
+            for collider in &self.colliders {
+                longest = longest.min(collider.longest_move() * (to - from) / collider.body.travel(interval));
+            }
+        }
 
         if !(extrema.speed + extrema.smoke + extrema.heat).is_finite() {
             return Err(self.diverged("its values are no longer numbers", heating > 0.0));
@@ -94,28 +110,49 @@ impl Gas {
                 self.diverged(&format!("it moves faster than {FASTEST} m/s"), heating > 0.0)
             );
         }
-        Ok(CflLimit { speed, acceleration, longest })
+        Ok(CflLimit { speed, acceleration, vent_speed, longest })
     }
 
-    /// The step limit from combustion. A substep's dilation is applied in the next one, so it must
-    /// be small and the two similar in length.
-    fn flame_step(&self, powders: &[Powder], time: f64) -> f64 {
-        if self.settings.fire.is_none() {
-            return f64::INFINITY;
-        }
-        let ignitions = powders.iter().filter_map(Powder::ignition);
+    /// The top speed of the wind, the walls and the objects, in m/s.
+    pub(super) fn driving_speed(&self, interval @ [from, to]: [f64; 2]) -> f64 {
+        let walls = Side::ALL.into_iter().filter_map(|side| match self.domain.boundary(side) {
+            Boundary::NoSlip(velocity) => Some(velocity),
+            _ => None,
+        });
+        let given = walls.chain([&self.settings.air.wind]).map(|track| fastest(track, interval));
+        let objects = self.settings.colliders.iter().map(|body| body.travel(interval) / (to - from));
+        given.chain(objects).fold(0.0, f64::max)
+    }
+
+    /// The limit from the noises that are on, which are sampled once in a substep.
+    fn noise_step(&self, interval: [f64; 2]) -> f64 {
+        let (gas, fire) = (&self.settings.gas, self.settings.fire.iter());
+        let sources = self.emitters.iter().filter(|emitter| emitter.running(interval).is_some());
+        let noises = sources
+            .map(|emitter| (&emitter.settings.unevenness, emitter.settings.unevenness_period))
+            .chain(fire.map(|fire| (&fire.disturbance, fire.disturbance_period)))
+            .chain([(&gas.turbulence, gas.turbulence_period)]);
+        let on = noises.filter(|noise| largest(noise.0, interval, |strength| strength) > 0.0);
+        on.map(|(_, period)| (period / STEPS_PER_PERIOD).max(SHORTEST_NOISE_STEP)).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The limit from combustion, which must swell a cell only a little in a substep.
+    fn flame_step(&self, powders: &[Powder], [from, to]: [f64; 2]) -> f64 {
+        let Some(fire) = &self.settings.fire else { return f64::INFINITY };
+        let rate = &fire.burn_rate;
+        // Fuel that has gathered burns all at once when `burn_rate` leaves zero.
+        let lit = (rate.at(from.next_down()) == 0.0 && rate.integral(from, to) > 0.0).then(|| {
+            let unlit = rate.times_within(from, to).take_while(|&key| rate.integral(from, key) == 0.0);
+            unlit.last().unwrap_or(from)
+        });
+        let ignitions = powders.iter().filter_map(Powder::ignition).chain(lit);
         let longest = ignitions
-            .map(|at| (at - time).max(0.0) / 2.0 + FIRST_FLAME_STEP)
+            .map(|at| (at - from).max(0.0) / 2.0 + FIRST_FLAME_STEP)
             .fold(f64::INFINITY, f64::min);
-        let [squares, magnitudes] = par::sums(self.state.dilation.par_iter().map(|dilation| {
-            wide!([dilation.dot(dilation), Block::from_fn(|voxel| dilation[voxel].abs()).sum()])
-        }));
-        if magnitudes == 0.0 {
+        if self.state.dilation_rate == 0.0 {
             return longest;
         }
-        longest.min(
-            self.state.substep_length * (MILD_DILATION * magnitudes / squares).min(STEP_GROWTH),
-        )
+        longest.min(f64::from(tune!("MD", 0.3)) / self.state.dilation_rate).min(STEP_GROWTH * self.state.substep_length)
     }
 
     /// The longest step that keeps the CFL limit, allowing for the speed gained in it.
@@ -157,4 +194,16 @@ impl Gas {
             help.join("; or ")
         ))
     }
+}
+
+/// The largest `size` of a track's values at its keys in an interval, and at the ends.
+fn largest<T>(track: &Track<T>, interval @ [from, to]: [f64; 2], size: impl Fn(T) -> f64) -> f64
+where
+    T: Copy + Add<Output = T> + Mul<f64, Output = T>,
+{
+    track.times_within(from, to).chain(interval).map(|time| size(track.at(time))).fold(0.0, f64::max)
+}
+
+fn fastest(velocity: &Track<DVec3>, interval: [f64; 2]) -> f64 {
+    largest(velocity, interval, |velocity| velocity.abs().max_element())
 }

@@ -23,6 +23,7 @@ use crate::simd::wide;
 struct TrilinearWeights {
     cells: [u32; 8],
     weights: [f32; 8],
+    position: Vec3,
 }
 
 /// Particle-grid transfers between one set of parcels and the gas, for one substep.
@@ -82,7 +83,7 @@ impl Gas {
             *last = (first >> 3, topology.find(first >> 3));
         }
         let home = last.1;
-        let mut kernel = TrilinearWeights::default();
+        let mut kernel = TrilinearWeights { position, ..TrilinearWeights::default() };
         for corner in 0..8 {
             let step = IVec3::new(corner as i32 >> 2, corner as i32 >> 1 & 1, corner as i32 & 1);
             let (cell, voxel) = (first + step, voxel_index(first + step));
@@ -141,11 +142,20 @@ impl Coupling<'_> {
         }
         let thermal = self.gas.thermal;
         Air {
-            velocity: self.gas.state.wind.into(),
+            velocity: self.gas.ambient_velocity_at(self.kernels[parcel].position.into(), self.interval[1]).into(),
             temperature: thermal.air_temperature,
             density: thermal.air_density as f32,
             ..air
         }
+    }
+
+    /// The speed of the eddies within a parcel's voxels, in m/s.
+    pub fn turbulence_at(&self, parcel: usize) -> f32 {
+        let TrilinearWeights { cells, weights, .. } = &self.kernels[parcel];
+        let touched = cells.iter().zip(weights).filter(|corner| *corner.1 > 0.0);
+        let energy = &self.gas.state.subgrid_energy;
+        let energies = touched.map(|(&cell, weight)| weight * energy[cell as usize / VOXELS][cell as usize % VOXELS]);
+        (2.0 / 3.0 * energies.sum::<f32>()).sqrt()
     }
 
     /// The temperature of the hottest cell that a parcel touches, or 0.
@@ -154,7 +164,7 @@ impl Coupling<'_> {
     }
 
     fn corners(&self, parcel: usize) -> impl Iterator<Item = (&Air, f32)> {
-        let TrilinearWeights { cells, weights } = &self.kernels[parcel];
+        let TrilinearWeights { cells, weights, .. } = &self.kernels[parcel];
         let touched = cells.iter().zip(weights).filter(|corner| *corner.1 > 0.0);
         touched.map(|(&cell, &weight)| {
             (&self.air[cell as usize / VOXELS][cell as usize % VOXELS], weight)
@@ -187,16 +197,17 @@ impl Coupling<'_> {
         let (yields, thermal) = (gas.yields(fire, CREAMER, self.interval), gas.thermal);
         let State {
             topology,
-            smoke,
             heat,
             mass,
             content,
-            fire: Some(FireFields { depletion, release, dust, .. }),
+            dilation,
+ fire: Some(FireFields { soot, depletion, release, dust, .. }),
             ..
         } = &mut gas.state
         else {
             return;
         };
+        let mixed = super::burn::share_within(tune!("DM", 1e9) * (self.interval[1] - self.interval[0]) as f32);
         let per_volume = (1.0 / gas.domain.cell_volume()) as f32;
         let (per_kilogram, per_joule) =
             ((1.0 / thermal.air_density) as f32, (1.0 / thermal.enthalpy) as f32);
@@ -207,7 +218,7 @@ impl Coupling<'_> {
         let fields = (
             &self.block_parcels,
             &mut self.air,
-            smoke,
+            soot,
             heat,
             &mut *mass,
             depletion,
@@ -220,7 +231,7 @@ impl Coupling<'_> {
             |(
                 block,
                 (
-                    (block_parcels, air, smoke, heat, mass, depletion, release, dust, content),
+                    (block_parcels, air, soot, heat, mass, depletion, release, dust, content),
                     mut kicks,
                 ),
             )| {
@@ -230,7 +241,7 @@ impl Coupling<'_> {
                 }
                 let mut sums = vec![Deposit::default(); VOXELS];
                 for &parcel in block_parcels {
-                    let TrilinearWeights { cells, weights } = &self.kernels[parcel as usize];
+                    let TrilinearWeights { cells, weights, .. } = &self.kernels[parcel as usize];
                     for (&cell, weight) in cells
                         .iter()
                         .zip(weights)
@@ -258,7 +269,7 @@ impl Coupling<'_> {
                     air.temperature += warming;
 
                     let burnt = sum.burning_mass.min(
-                        yields.mixed * yields.limit(depletion[voxel], heat[voxel], mass[voxel]),
+                        mixed * yields.limit(1.0 + dilation[block][voxel] - depletion[voxel], heat[voxel], mass[voxel]),
                     );
                     air.oxygen_share = if burnt > 0.0 { burnt / sum.burning_mass } else { 0.0 };
                     air.loading = sum.mass / air.density;
@@ -269,7 +280,7 @@ impl Coupling<'_> {
                             * per_joule
                             + burnt * yields.heat;
                     mass[voxel] += (burnt + sum.lift_mass) * per_kilogram;
-                    smoke[voxel] += burnt * yields.smoke + sum.lift_smoke * extinction;
+                    soot[voxel] += burnt * yields.soot + sum.lift_smoke * extinction;
                     depletion[voxel] += burnt * yields.depletion;
                     release[voxel] += burnt * yields.release;
                     dust[voxel] += sum.extinction;
@@ -278,7 +289,7 @@ impl Coupling<'_> {
                 burnt_here
             },
         ));
-        gas.ledger.book_burning(burnt * gas.domain.cell_volume(), fire, CREAMER, self.interval[1]);
+        gas.book_burning([burnt, burnt * f64::from(yields.soot)], CREAMER);
 
         let State { topology, velocity, mass, .. } = &mut gas.state;
         by_block(velocity).enumerate().for_each(|(block, velocity)| {

@@ -1,4 +1,5 @@
-//! Viscosity, and diffusion of heat and smoke: explicit while that is safe, else backward Euler.
+//! Diffusion of one strength everywhere, as by the cold air's viscosity: explicit while that is
+//! safe, else backward Euler.
 
 use fearless_simd::{f32x8, prelude::*};
 use rayon::prelude::*;
@@ -7,7 +8,7 @@ use super::domain::Boundary;
 use super::obstacles::Obstacles;
 use super::poisson::{self, Level};
 use super::scratch::Scratch;
-use super::{Gas, State};
+use super::Gas;
 use crate::grid::{Around, Block, Field, Mask, OFFSETS, Side};
 use crate::par;
 use crate::simd::{max, wide};
@@ -20,7 +21,7 @@ const TOLERANCE: f32 = 1e-5;
 
 /// Where a field's samples lie, which decides what walls do to it.
 #[derive(Clone, Copy)]
-enum Samples {
+pub enum Samples {
     /// At cell centres. Nothing crosses a solid.
     Cells,
     /// On the faces across this axis. Solids drag the gas along.
@@ -28,66 +29,42 @@ enum Samples {
 }
 
 impl Gas {
-    /// Mixes smoke and heat, and with the heat any fuel and oxygen. Gas of any density mixes
-    /// volume for volume, so nothing expands.
-    pub(super) fn diffuse(&mut self, obstacles: &Obstacles, interval: [f64; 2]) {
-        let (smoke, heat) = (self.settings.gas.smoke_diffusion, self.settings.gas.heat_diffusion);
-        let mut spread = |diffusivity, field: Slot| {
-            self.spread(field, Samples::Cells, diffusivity, obstacles, interval)
-        };
-        spread(smoke, &|state| Some(&mut state.smoke));
-        spread(heat, &|state| Some(&mut state.heat));
-        spread(heat, &|state| Some(&mut state.fire.as_mut()?.fuel));
-        spread(heat, &|state| Some(&mut state.fire.as_mut()?.depletion));
-    }
-
     pub(super) fn apply_viscosity(&mut self, obstacles: &Obstacles, interval: [f64; 2]) {
-        let viscosity = self.settings.gas.viscosity;
         for axis in 0..3 {
-            self.spread(
-                &|state| Some(&mut state.velocity[axis]),
-                Samples::Faces(axis),
-                viscosity,
-                obstacles,
-                interval,
-            );
+            let (mut field, viscosity) = (std::mem::take(&mut self.state.velocity[axis]), self.settings.gas.viscosity);
+            self.spread(&mut field, Samples::Faces(axis), viscosity, obstacles, interval);
+            self.state.velocity[axis] = field;
         }
     }
 
-    fn spread(
+    pub(super) fn spread(
         &mut self,
-        slot: Slot,
+        field: &mut Field,
         samples: Samples,
         diffusivity: f64,
         obstacles: &Obstacles,
         [from, to]: [f64; 2],
     ) {
         let number = diffusivity * (to - from) / (self.domain.voxel_size * self.domain.voxel_size);
-        let Some(field) = slot(&mut self.state).filter(|_| number > 0.0).map(std::mem::take) else {
+        if number == 0.0 {
             return;
-        };
+        }
         let mut scratch = std::mem::take(&mut self.scratch);
         let [mut new] = scratch.take(field.len());
         let outside = Block::filled(match samples {
             Samples::Cells => 0.0,
             Samples::Faces(axis) => self.state.wind[axis],
         });
-        let problem = Problem { gas: self, obstacles, field: &field, samples, outside, time: to };
+        let problem = Problem { gas: self, obstacles, field, samples, outside, time: to };
         if number <= EXPLICIT_LIMIT {
             problem.explicit(number as f32, &mut new);
         } else {
             problem.implicit(number as f32, &mut new, &mut scratch);
         }
-        scratch.give([field]);
+        scratch.replace(field, new);
         self.scratch = scratch;
-        if let Some(field) = slot(&mut self.state) {
-            *field = new;
-        }
     }
 }
-
-/// Finds a field in the state, if the scene has it.
-type Slot<'a> = &'a dyn Fn(&mut State) -> Option<&mut Field>;
 
 struct Problem<'a> {
     gas: &'a Gas,
@@ -180,7 +157,7 @@ impl Problem<'_> {
             (Samples::Faces(axis), Some(cut)) => {
                 Mask::from_fn(|voxel| cut.open[2 * axis][voxel] > 0.0)
             }
-            _ => self.obstacles.fluid[block],
+            _ => self.obstacles.gas[block],
         }
     }
 
@@ -191,7 +168,7 @@ impl Problem<'_> {
             self.gas
                 .state
                 .topology
-                .adjacent_mask(&self.obstacles.fluid, block, side)
+                .adjacent_mask(&self.obstacles.gas, block, side)
                 .fill_off(&mut open, 0.0);
             return open;
         }

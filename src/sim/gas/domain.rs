@@ -56,6 +56,18 @@ impl Domain {
         Self { voxel_size: gas.voxel_size, origin, cells, boundaries, dense: settings.is_dense() }
     }
 
+    /// The same walls on a lattice of larger voxels, with no bounds where there is no wall.
+    pub fn coarsened(&self, voxel_size: f64) -> Self {
+        let mut cells = [IVec3::splat(-UNBOUNDED), IVec3::splat(UNBOUNDED - 1)];
+        for side in Side::ALL.into_iter().filter(|&side| self.is_wall(side)) {
+            let length = f64::from(self.cells[1][side.axis] + 1) * self.voxel_size;
+            let last = ((length / voxel_size).round() as i32 - 1).max(0);
+            cells[usize::from(side.high)][side.axis] = if side.high { last } else { 0 };
+        }
+        let boundaries = self.boundaries.clone();
+        Self { voxel_size, origin: self.origin, cells, boundaries, dense: false }
+    }
+
     pub fn boundary(&self, side: Side) -> &Boundary {
         &self.boundaries[side.index()]
     }
@@ -64,8 +76,8 @@ impl Domain {
         matches!(self.boundary(side), Boundary::FreeSlip | Boundary::NoSlip(_))
     }
 
-    pub fn is_sealed(&self) -> bool {
-        !self.boundaries.contains(&Boundary::Open)
+    pub fn is_bounded(&self) -> bool {
+        self.cells[1].x < UNBOUNDED - 1
     }
 
     /// In blocks; 0 on an axis that does not repeat.
@@ -129,6 +141,13 @@ impl Domain {
         Mask::within(first, last)
     }
 
+    /// The cells of a block that lie beyond an open face, and beyond no wall.
+    pub fn in_open_air(&self, block: IVec3) -> Mask {
+        let [first, mut last] = self.cells_from(block);
+        (0..3).filter(|&axis| !self.is_wall(Side::high(axis))).for_each(|axis| last[axis] = SIDE);
+        Mask::within(first, last).without(self.inside(block))
+    }
+
     /// The offset of the layer of cells that a wall touches, if the block has it.
     pub fn wall_layer(&self, block: IVec3, side: Side) -> Option<i32> {
         let layer = self.cells_from(block)[usize::from(side.high)][side.axis];
@@ -137,12 +156,12 @@ impl Domain {
 
     /// How far interpolation may reach from a block before it would cross a wall.
     /// `staggered` is the axis of a velocity component, which has one more sample there.
-    pub fn sampling_limits(&self, block: IVec3, staggered: Option<usize>) -> [[f32; 2]; 3] {
+    pub fn sampling_limits(&self, block: IVec3, staggered: usize) -> [[f32; 2]; 3] {
         // Stopping just short of the last sample keeps the one beyond it out of the stencil.
         const SHORT: f32 = 1.0 / 65_536.0;
         let [first, last] = self.cells_from(block);
         std::array::from_fn(|axis| {
-            let last = last[axis] + i32::from(staggered == Some(axis));
+            let last = last[axis] + i32::from(staggered == axis);
             [
                 if self.is_wall(Side::low(axis)) { first[axis] as f32 } else { f32::MIN },
                 if self.is_wall(Side::high(axis)) { last as f32 - SHORT } else { f32::MAX },

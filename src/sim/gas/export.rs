@@ -1,5 +1,6 @@
 //! The gas as the grids and numbers of a frame.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use glam::{IVec3, Vec3};
@@ -9,7 +10,7 @@ use super::advect::centre;
 use super::state::FireFields;
 use super::{Gas, State};
 use crate::frame::{Frame, Grid, Reader};
-use crate::grid::{Block, Field, Mask, SIDE, Side, Topology, VOXELS, coords_within};
+use crate::grid::{Block, Field, Mask, OFFSETS, SIDE, Side, Topology, VOXELS, coords_within};
 use crate::par;
 use crate::simd::{max, wide};
 
@@ -23,19 +24,20 @@ const FIREBALL_KELVIN: f32 = 1000.0;
 
 impl Gas {
     pub fn frame(&self, frame_seconds: f64) -> Frame {
-        let (State { topology, smoke, heat, dilation, fire, .. }, thermal) =
-            (&self.state, self.thermal);
+        let (State { topology, heat, dilation, fire, .. }, thermal) = (&self.state, self.thermal);
         let kelvin = |block: usize| {
-            let (heat, dilation) = (&heat[block], &dilation[block]);
-            wide!(Block::from_fn(|voxel| thermal
-                .temperature(thermal.overheat(heat[voxel] / (1.0 + dilation[voxel])))))
+            let (heat, dilation, deficit) = (&heat[block], &dilation[block], &self.state.deficit()[block]);
+            wide!(Block::from_fn(|at| {
+                thermal.temperature(thermal.overheat_of(heat[at], thermal.mass_in(dilation[at], deficit[at])))
+            }))
         };
+        let smoke = &*self.extinction();
         let dust = fire
             .as_ref()
             .filter(|_| !self.settings.pots.is_empty())
             .map(|fire| self.blurred(&fire.dust));
         let filled = self.masks(&[smoke, heat]);
-        let mut grids = vec![self.density_grid()];
+        let mut grids = vec![self.density_of(smoke)];
         grids.extend(dust.iter().map(|dust| {
             self.scalar_grid("dust", "1/m", &self.masks(&[dust]), |block| dust[block])
         }));
@@ -62,7 +64,7 @@ impl Gas {
             ("smoke_voxels", par::sum(smoke.par_iter().map(|block| count(block, 0.0)))),
             ("smoke_mass", self.integral(smoke) / self.settings.gas.extinction),
             ("heat", self.integral(heat) * thermal.enthalpy),
-            ("plume_height", self.plume_height()),
+            ("plume_height", self.plume_height(smoke)),
             ("peak_temperature", hottest.max(thermal.air_temperature).into()),
             ("max_speed", top_speed),
             ("rms_speed", (speed_squared / active.max(1) as f64).sqrt()),
@@ -94,8 +96,8 @@ impl Gas {
     }
 
     /// The z below which 99 % of the smoke lies, or 0 without any.
-    fn plume_height(&self) -> f64 {
-        let (topology, smoke) = (&self.state.topology, &self.state.smoke);
+    fn plume_height(&self, smoke: &Field) -> f64 {
+        let topology = &self.state.topology;
         let sums = par::map(topology.len(), |block| {
             wide!(
                 smoke[block]
@@ -126,7 +128,7 @@ impl Gas {
         for (name, probe) in &self.settings.probes {
             for grid in grids {
                 let (outside, names) = match grid.name.as_str() {
-                    "vel" => (self.state.wind, vec!["vx", "vy", "vz"]),
+                    "vel" => (self.ambient_velocity_at(probe.position.at(time), time), vec!["vx", "vy", "vz"]),
                     "temperature" => {
                         (Vec3::splat(self.thermal.air_temperature), vec!["temperature"])
                     }
@@ -145,8 +147,20 @@ impl Gas {
         columns
     }
 
+    /// Of smoke and soot together, per metre.
+    pub(super) fn extinction(&self) -> Cow<'_, Field> {
+        let state = &self.state;
+        match state.fire {
+            Some(_) => Cow::Owned(par::map(state.smoke.len(), |at| wide!(state.extinction(at)))),
+            None => Cow::Borrowed(&state.smoke),
+        }
+    }
+
     pub fn density_grid(&self) -> Grid {
-        let smoke = &self.state.smoke;
+        self.density_of(&self.extinction())
+    }
+
+    fn density_of(&self, smoke: &Field) -> Grid {
         self.scalar_grid("density", "1/m", &self.masks(&[smoke]), |block| {
             wide!(Block::from_fn(|voxel| max(smoke[block][voxel], 0.0)))
         })
@@ -155,7 +169,7 @@ impl Gas {
     /// The kilograms of smoke and fuel, and the joules, that the gas holds.
     pub fn mass_and_heat(&self) -> [f64; 2] {
         let fuel = self.state.fire.as_ref().map_or(0.0, |fire| self.integral(&fire.fuel));
-        let smoke = self.integral(&self.state.smoke) / self.settings.gas.extinction;
+        let smoke = self.integral(&self.extinction()) / self.settings.gas.extinction;
         [smoke + fuel, self.integral(&self.state.heat) * self.thermal.enthalpy]
     }
 
@@ -267,7 +281,12 @@ impl Gas {
                     let mut speeds = Block::ZERO;
                     match origins[block] {
                         Some(origin) => {
-                            centre(topology, velocity, origin, axis, *wind, &mut speeds)
+                            centre(topology, velocity, origin, axis, *wind, &mut speeds);
+                            // A last layer has no high faces, and the free wind cannot stand in for them.
+                            if self.ambient.is_some() && topology.beside(origin, Side::high(axis)).is_none() {
+                                let low = &velocity[axis][origin];
+                                speeds.update(|at, mean| if OFFSETS[axis][at] == 7.0 { low[at] } else { mean });
+                            }
                         }
                         None => speeds.fill(
                             extension

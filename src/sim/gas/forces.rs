@@ -71,7 +71,7 @@ impl Gas {
 
     /// From 0 in clear air to 1 in smoke or hot gas.
     fn presence(&self, block: usize) -> Block {
-        let (smoke, heat) = (&self.state.smoke[block], &self.state.heat[block]);
+        let (smoke, heat) = (wide!(self.state.extinction(block)), &self.state.heat[block]);
         wide!(Block::from_fn(|voxel| {
             let amount = smoke[voxel].abs() / HALF_SMOKE + heat[voxel].abs() / HALF_HEAT;
             amount / (1.0 + amount)

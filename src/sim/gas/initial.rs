@@ -13,7 +13,7 @@ use crate::grid::{Block, Field, SIDE, Side, coords_within, voxel_index, voxel_of
 use crate::scene::simulation::COLDEST;
 
 impl Gas {
-    pub(super) fn start_from(&mut self, grids: &[Grid]) -> Result<()> {
+    pub(super) fn start_from(&mut self, grids: &[Grid], time: f64) -> Result<()> {
         let find = |names: &[&str], channels: usize| {
             grids
                 .iter()
@@ -26,7 +26,7 @@ impl Gas {
             let boxes = used
                 .flat_map(extents)
                 .map(|corners| self.domain.blocks_over(self.domain.cells_around(corners)));
-            self.activate(boxes.collect())?;
+            self.activate(boxes.collect(), time)?;
         }
 
         if let Some(grid) = density {
@@ -43,7 +43,7 @@ impl Gas {
                 self.resample(grid, 0, 0.0, |kelvin| 1.0 - thermal.mass(overheat(kelvin)))
             });
             if let (Some(fire), Some(thinned)) = (&mut self.state.fire, thinned) {
-                fire.depletion = thinned;
+                (fire.depletion, fire.deficit) = (thinned.clone(), thinned);
             }
         }
         if let Some(grid) = velocity {

@@ -1,7 +1,27 @@
 //! Air that carries heat and smoke, at low Mach number, on a staggered sparse grid.
 
+macro_rules! tune {
+    ($name:literal, $default:expr) => {{
+        static VALUE: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| {
+            std::env::var($name).map_or($default, |text| text.parse().unwrap())
+        });
+        *VALUE
+    }};
+}
+
 mod activation;
 mod advect;
+mod ambient;
+mod carry;
+mod collider;
+mod enclosures;
+mod migrate;
+mod mix;
+mod soot;
+mod subgrid;
+mod transport;
+mod vent;
+mod wind;
 mod bench;
 mod burn;
 pub(super) mod cases;
@@ -13,7 +33,6 @@ mod expand;
 mod export;
 mod forces;
 mod initial;
-mod islands;
 mod obstacles;
 mod poisson;
 mod project;
@@ -29,25 +48,27 @@ mod waves;
 
 use std::sync::Arc;
 
-use glam::Vec3;
 use rayon::prelude::*;
 
 use super::checkpoint::checkpoint;
 use super::dust::Powder;
 use super::ledger::Ledger;
+use super::solid::SweptSurface;
 use super::solid_liquid::SolidLiquidSystem;
 use crate::error::{Error, Result};
 use crate::frame::Grid;
-use crate::grid::{Block, Field};
+use crate::grid::{Block, Field, SIDE, VOXELS};
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::simulation::{Advection, GasSetup, Source};
 use crate::simd::wide;
 use activation::Extrema;
-use advect::{Trajectories, by_block};
+use advect::Trajectories;
+use ambient::{Ambient, Focus};
+use collider::Collider;
 pub use couple::Coupling;
 use domain::Domain;
-use obstacles::{Collider, Obstacles};
+use obstacles::Obstacles;
 pub use radiate::STEFAN_BOLTZMANN;
 use scratch::Scratch;
 use source::Emitter;
@@ -57,6 +78,9 @@ use waves::Waves;
 
 /// A projection whose residual |∇·u| Δt exceeds this has failed to converge.
 const UNSOLVED: f32 = 0.1;
+/// Threshold for a jump in expansion: its speed through the active blocks' cross-section, over the
+/// top speed.
+const EXPANSION_JUMP: f64 = 0.05;
 
 pub struct Gas {
     settings: Arc<GasSetup>,
@@ -67,15 +91,24 @@ pub struct Gas {
     turbulence: Waves,
     disturbance: Option<Waves>,
     pub ledger: Ledger,
+    /// When the simulation began.
+    start: f64,
     state: State,
+    ambient: Option<Box<Ambient>>,
+    /// Kept for the next substep, in case nothing moves.
+    last_obstacles: Option<Obstacles>,
     scratch: Scratch,
     work: Work,
     /// The number of voxels that fit in memory.
     pub affordable_voxels: f64,
 }
 
-checkpoint!(Gas: ledger, state, work; fixed emitters;
-skip settings, domain, thermal, colliders, turbulence, disturbance, scratch, affordable_voxels);
+checkpoint!(Gas: ledger, state, work; fixed emitters; since 2: start;
+skip settings, domain, thermal, colliders, turbulence, disturbance, ambient, last_obstacles, scratch,
+affordable_voxels; then |gas, archive| match archive.format() {
+    1 => gas.migrate_from_format_1(),
+    _ => archive.each(&mut gas.ambient),
+});
 
 /// Solver statistics of the last frame.
 #[derive(Default)]
@@ -90,9 +123,32 @@ checkpoint!(Work: steps, projections, iterations, residual);
 
 impl Gas {
     pub fn new(settings: &GasSetup, start: f64, initial: &[Grid]) -> Result<Self> {
-        let (gas, domain) = (&settings.gas, Arc::new(Domain::new(settings)));
+        let mut gas = Self::empty(settings, Domain::new(settings), start);
+        if gas.domain.dense {
+            gas.activate(vec![gas.domain.all_blocks()], start)?;
+        }
+        // All that can fail here is the file's size in our voxels.
+        gas.start_from(initial, start).map_err(|error| Error::input(format!("gas.initial: {error}")))?;
+        let [mass, heat] = gas.mass_and_heat();
+        gas.ledger.mass_in = mass;
+        gas.ledger.add_heat(heat);
+
+        let corners = gas.state.topology.coords().iter().flat_map(|&coord| [coord, coord + 1]);
+        let corners = corners.map(|corner| [gas.domain.centre(corner * SIDE); 2]);
+        let extent = corners.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+        let given = extent.map(|[low, high]| Focus {
+            position: ((low + high) / 2.0).into(),
+            radius: (high - low).max_element() / 2.0,
+        });
+        gas.ambient = Ambient::new(settings, &gas.domain, given.filter(|_| !initial.is_empty()));
+        Ok(gas)
+    }
+
+    /// With no blocks.
+    fn empty(settings: &GasSetup, domain: Domain, start: f64) -> Self {
+        let gas = &settings.gas;
         let random = Random::named(settings.seed, "gas.turbulence");
-        let mut new = Self {
+        Self {
             thermal: Thermal::new(settings),
             emitters: settings
                 .sources
@@ -124,15 +180,11 @@ impl Gas {
             affordable_voxels: f64::INFINITY,
             settings: Arc::new(settings.clone()),
             ledger: Ledger::default(),
-            domain,
-        };
-        if new.domain.dense {
-            new.activate(vec![new.domain.all_blocks()])?;
+            domain: Arc::new(domain),
+            start,
+            ambient: None,
+            last_obstacles: None,
         }
-        // All that can fail here is the file's size in our voxels.
-        new.start_from(initial).map_err(|error| Error::input(format!("gas.initial: {error}")))?;
-        [new.ledger.mass_in, new.ledger.heat_in] = new.mass_and_heat();
-        Ok(new)
     }
 
     /// For changing their rates and velocities between frames.
@@ -152,6 +204,7 @@ impl Gas {
         [mut time, end]: [f64; 2],
     ) -> Result<()> {
         self.work = Work::default();
+        self.start_ambient(time)?;
         powders.iter_mut().for_each(|powder| powder.start_frame(self.domain.voxel_size as f32));
         let substeps = if self.settings.gas.advection == Advection::Reflection { 2 } else { 1 };
         loop {
@@ -174,9 +227,9 @@ impl Gas {
                 powders,
                 &solid_liquid.solids,
                 [time, next],
-                cfl_limit.acceleration * (next - time),
+                cfl_limit.vent_speed + cfl_limit.acceleration * (next - time),
             )?;
-            self.step(&extrema, powders, solid_liquid, [time, next], substeps)?;
+            self.step(&extrema, powders, solid_liquid, [time, next, end], substeps)?;
             self.work.steps += 1;
             time = next;
         }
@@ -192,23 +245,13 @@ impl Gas {
         extrema: &Extrema,
         powders: &mut [Powder],
         solid_liquid: &mut SolidLiquidSystem,
-        [from, to]: [f64; 2],
+        [from, to, frame_end]: [f64; 3],
         substeps: u32,
     ) -> Result<()> {
-        let (domain, topology) = (self.domain.clone(), self.state.topology.clone());
         let length = (to - from) / f64::from(substeps);
-        let trace = |gas: &mut Self| {
-            Trajectories::trace(
-                &domain,
-                &topology,
-                &gas.state.velocity,
-                gas.state.wind,
-                length,
-                &mut gas.scratch,
-            )
-        };
-
-        let (trajectories, outflow) = (trace(self), self.state.outflow);
+        let middle = if substeps == 2 { from + length } else { to };
+        self.find_content();
+        let (trajectories, outflow) = (self.trace([from, middle]), self.state.outflow);
         let mut pressure = std::mem::take(&mut self.state.pressure);
         let rescale = if self.state.substep_length > 0.0 {
             (length / self.state.substep_length).min(2.0) as f32
@@ -218,18 +261,18 @@ impl Gas {
         pressure
             .par_iter_mut()
             .for_each(|block| wide!(block.update(|_, pressure| pressure * rescale)));
-        let obstacles = self.substep(
+        self.substep(
             trajectories,
             extrema,
             powders,
             solid_liquid,
-            [from, from + length],
+            [from, middle, frame_end],
             &mut pressure,
         )?;
 
         if substeps == 2 {
-            let trajectories = trace(self);
-            if !self.has_expansion_jumped(outflow, extrema) {
+            let trajectories = self.trace([middle, to]);
+            if !self.has_expansion_jumped(outflow, extrema) && let Some(obstacles) = self.last_obstacles.take() {
                 self.apply_pressure_gradient(&pressure, &obstacles);
                 self.apply_pressure_to_solids(
                     &mut solid_liquid.solids,
@@ -237,15 +280,16 @@ impl Gas {
                     &obstacles,
                     length,
                 );
+ self.last_obstacles = Some(obstacles);
             }
-            let [mut correction] = self.scratch.take(topology.len());
+            let [mut correction] = self.scratch.take(pressure.len());
             correction.par_iter_mut().for_each(|block| *block = Block::ZERO);
             self.substep(
                 trajectories,
                 extrema,
                 powders,
                 solid_liquid,
-                [from + length, to],
+                [middle, to, frame_end],
                 &mut correction,
             )?;
             self.scratch.give([correction]);
@@ -254,34 +298,33 @@ impl Gas {
         Ok(())
     }
 
-    /// Operator splitting: advection, diffusion, sources, combustion, powder, radiation, expansion,
-    /// forces, and last the pressure projection.
+    /// Whether the expansion has jumped since it was `outflow`, by enough to rival the flow.
+    /// Reflecting such a jump would carry a flow twice as strong as the real one, and leave eddies.
+    fn has_expansion_jumped(&self, outflow: f64, extrema: &Extrema) -> bool {
+        let width = libm::cbrt((self.state.topology.len() * VOXELS) as f64) * self.domain.voxel_size;
+        (self.state.outflow - outflow).abs() > EXPANSION_JUMP * f64::from(extrema.speed) * width * width
+    }
+
+    /// Operator splitting. Sources, burning and radiation set how much each cell swells. Forces and
+    /// pressure then give the velocity that makes room for it, and that velocity moves the contents.
     fn substep(
         &mut self,
         trajectories: Trajectories,
         extrema: &Extrema,
         powders: &mut [Powder],
         solid_liquid: &mut SolidLiquidSystem,
-        interval: [f64; 2],
+        [from, to, frame_end]: [f64; 3],
         pressure: &mut Field,
-    ) -> Result<Obstacles> {
-        let (wind, seconds) = (self.state.wind.as_dvec3(), interval[1] - interval[0]);
+    ) -> Result<()> {
+        let (interval, seconds) = ([from, to], to - from);
         let sweeps = solid_liquid.advance(interval)?;
-        let obstacles = Obstacles::new(
-            &self.domain,
-            &self.state.topology,
-            &self.colliders,
-            &sweeps,
-            wind,
-            interval,
-        );
-        self.transport(trajectories, extrema, &obstacles);
-        self.change_wind(interval[1]);
-        self.diffuse(&obstacles, interval);
+        let obstacles = self.obstacles(&sweeps, interval);
+        self.advect_velocity(trajectories, &obstacles, from);
+        self.follow_wind(&obstacles, interval, frame_end)?;
 
         self.compute_mass();
         self.decay(interval);
-        self.emit(&obstacles, interval);
+        let held = self.emit(&obstacles, interval);
         self.burn_fuel(interval);
         let settings = self.settings.clone();
         for powder in powders {
@@ -296,11 +339,13 @@ impl Gas {
                 solid_liquid.solids.receive(pushes, seconds);
             }
         }
+        self.form_and_oxidise_soot(interval);
         self.radiate(interval);
-        self.expand(&obstacles, interval);
+        self.expand(interval);
 
         self.apply_viscosity(&obstacles, interval);
         solid_liquid.solids.receive(self.friction_on_solids(&obstacles, seconds), seconds);
+        self.apply_eddy_viscosity(&obstacles, interval);
         self.accelerate(&obstacles, interval);
         let outcome = self.project(pressure, &obstacles, seconds);
         self.apply_pressure_to_solids(&mut solid_liquid.solids, pressure, &obstacles, seconds);
@@ -310,21 +355,30 @@ impl Gas {
         self.work.residual = self.work.residual.max(outcome.residual);
         if outcome.residual.is_finite() && outcome.residual > UNSOLVED {
             return Err(Error::failure(
-                "the gas solver diverged: no pressure fits the flow\n  help: leave a gap where objects seal in gas that is heated or squeezed",
+                "the gas solver diverged: no pressure fits the flow\n  help: check for an object that crushes the gas against another, or one far faster than the rest",
             ));
         }
-        Ok(obstacles)
+
+        self.estimate_subgrid_energy(&obstacles);
+        self.transport(extrema, &obstacles, seconds);
+        self.diffuse(&obstacles, interval);
+        self.hold_smoke(held);
+        self.find_content();
+        self.last_obstacles = Some(obstacles);
+        Ok(())
     }
 
-    /// A change of wind is a pressure gradient that acts on all the air alike.
-    fn change_wind(&mut self, time: f64) {
-        let wind = self.domain.along_walls(self.settings.air.wind.at(time)).as_vec3();
-        let gust = wind - std::mem::replace(&mut self.state.wind, wind);
-        if gust != Vec3::ZERO {
-            by_block(&mut self.state.velocity).for_each(|velocity| {
-                (0..3).for_each(|axis| velocity[axis].update(|_, speed| speed + gust[axis]));
+    /// At the end of an interval.
+    fn obstacles(&mut self, solids: &[SweptSurface], interval: [f64; 2]) -> Obstacles {
+        let (last, State { topology, wind, .. }) = (self.last_obstacles.take(), &self.state);
+        let bodies = (&self.colliders[..], solids);
+        let mut obstacles = Obstacles::new(last, &self.domain, topology, bodies, wind.as_dvec3(), interval);
+        if self.ambient.is_some() {
+            obstacles.blow(&self.domain, |coord, axis| {
+                self.sheltered_wind(coord, axis, interval[0]).unwrap_or(Block::filled(wind[axis]))
             });
         }
+        obstacles
     }
 
     /// Cooling and dissipation, as exact exponentials.
@@ -335,7 +389,14 @@ impl Gas {
         if overheat_left == 1.0 && smoke_left == 1.0 {
             return;
         }
-        let (State { smoke, heat, mass, .. }, thermal) = (&mut self.state, self.thermal);
+        let (State { smoke, heat, mass, fire, .. }, thermal) = (&mut self.state, self.thermal);
+        let lost_soot = fire.as_mut().map_or(0.0, |fire| {
+            par::sum(fire.soot.par_iter_mut().map(|soot| wide!({
+                let before = soot.sum();
+                soot.update(|_, soot| soot * smoke_left);
+                before - soot.sum()
+            })))
+        });
         let [lost_smoke, lost_heat] =
             par::sums((smoke, heat, &*mass).into_par_iter().map(|(smoke, heat, mass)| {
                 wide!({
@@ -350,7 +411,7 @@ impl Gas {
                     [before[0] - smoke.sum(), before[1] - heat.sum()]
                 })
             }));
-        self.ledger.mass_out += lost_smoke * self.domain.cell_volume() / gas.extinction;
+        self.ledger.mass_out += (lost_smoke + lost_soot) * self.domain.cell_volume() / gas.extinction;
         self.ledger.heat_out += lost_heat * self.domain.cell_volume() * thermal.enthalpy;
     }
 }

@@ -1,19 +1,20 @@
 //! Walls and colliders as cut cells: the open fraction of each face (Batty, Bertails and Bridson
 //! 2007).
 
+use std::sync::Arc;
+
 use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
-use super::domain::Domain;
+use super::collider::{Collider, Placed, SLIVER};
+use super::domain::{Boundary, Domain};
+use super::enclosures::Enclosures;
 use super::solids::{SolidNearby, Wetted};
-use crate::geom::{Pose, Thickened};
+use crate::geom::Pose;
 use crate::grid::{Block, Mask, SIDE, Side, Topology, VOXELS, voxel_index, voxel_offset};
-use crate::scene::object::Body;
+use crate::par;
 use crate::sim::solid::SweptSurface;
 use crate::simd::wide;
-
-/// A face with a smaller open fraction is closed, as slivers get very large velocities.
-const SLIVER: f64 = 0.1;
 
 /// A block that a wall or a collider reaches into. Arrays are indexed by [`Side::index`].
 pub struct Cut {
@@ -22,154 +23,78 @@ pub struct Cut {
     /// The solid's velocity along the face's axis, in m/s.
     pub velocity: [Block; 6],
     /// Whether a collider is near, and not only walls.
-    collides: bool,
+    pub collides: bool,
     pub wetted: Vec<Wetted>,
 }
 
 pub struct Obstacles {
     cuts: Vec<Option<Box<Cut>>>,
-    /// The cells that hold smoke and heat: those whose centre is in no solid. The slivers of gas
-    /// in other cells pass the flow on, but are never flushed by it.
+    /// The cells whose centre is in no solid. Sources and powder feed only these.
     pub fluid: Vec<Mask>,
-}
-
-/// A body as the grid sees it.
-pub struct Collider {
-    body: Body,
-    shape: Thickened,
-}
-
-impl Collider {
-    pub fn new(body: &Body, voxel_size: f64) -> Self {
-        Self { body: body.clone(), shape: Thickened::new(&body.shape, voxel_size, 2.0, false) }
-    }
-}
-
-/// A collider during one step.
-struct Placed<'a> {
-    shape: &'a Thickened,
-    before: Pose,
-    now: Pose,
+    /// Those and the cut cells with more than a sliver of gas. All others have their faces shut.
+    pub gas: Vec<Mask>,
+    /// The gas less its rim: the outermost cells, where blocks or bounds end in open air.
+    pub free: Vec<Mask>,
+    pub enclosures: Enclosures,
+    /// Whether any object or solid is in motion.
+    pub moves: bool,
+    /// What they were made from.
+    made_for: (Arc<Topology>, Vec<Pose>, DVec3),
 }
 
 impl Obstacles {
-    /// The obstacles at the end of a step. Cells beyond the bounds are shut and move with the wind.
+    /// The obstacles at the end of a step, which are the `last` if nothing has changed. Cells beyond
+    /// the bounds are shut and move with the wind.
     pub fn new(
+        last: Option<Self>,
         domain: &Domain,
-        topology: &Topology,
-        colliders: &[Collider],
-        solids: &[SweptSurface],
+        topology: &Arc<Topology>,
+        (colliders, solids): (&[Collider], &[SweptSurface]),
         wind: DVec3,
-        [from, to]: [f64; 2],
+        interval: [f64; 2],
     ) -> Self {
-        let voxel = domain.voxel_size;
-        let placed = colliders.iter().map(|Collider { body, shape }| Placed {
-            shape,
-            before: body.pose_before([from, to]),
-            now: body.pose(to),
+        let placed: Vec<Placed> = colliders.iter().map(|each| each.place(interval)).collect();
+        let moves = !solids.is_empty() || placed.iter().any(Placed::moves);
+        let poses: Vec<Pose> = placed.iter().map(|placed| placed.now).collect();
+        if let Some(last) = last.filter(|last| {
+            let (blocks, old_poses, old_wind) = &last.made_for;
+            !moves && !last.moves && Arc::ptr_eq(blocks, topology) && (old_poses, *old_wind) == (&poses, wind)
+        }) {
+            return last;
+        }
+        let blocks = topology.coords().par_iter().map(|&coord| {
+            let (cut, fluid, gas) = Cut::of_block(domain, coord, (&placed, solids), wind);
+            (cut, (fluid, gas))
         });
-        let placed: Vec<Placed> = placed.collect();
-        let blocks = (0..topology.len()).into_par_iter().map(|block| {
-            let coord = topology.coords()[block];
-            let middle = domain.centre(coord * SIDE) + 3.5 * voxel;
-            // 7.5 voxels cover the half diagonal of a block and the width of a surface.
-            let near: Vec<&Placed> = placed
-                .iter()
-                .filter(|placed| {
-                    placed.shape.distance(placed.now.local_point(middle)) < 7.5 * voxel
-                })
-                .collect();
-            let walled = Side::ALL.iter().any(|&side| domain.wall_layer(coord, side).is_some());
-            let mut fluid = domain.inside(coord);
-            let enclosed = placed.iter().any(|placed| placed.may_enclose(middle));
-            let solids = solids.iter().map(|sweep| SolidNearby::new(sweep, domain, coord));
-            let solids: Vec<_> =
-                solids.enumerate().filter_map(|(at, near)| Some((at, near?))).collect();
-            let cut = (walled
-                || enclosed
-                || !near.is_empty()
-                || !solids.is_empty()
-                || fluid != Mask::FULL)
-                .then(|| {
-                    let mut cut = Cut::of_walls(domain, coord, wind);
-                    cut.collides = enclosed;
-                    for collider in near {
-                        cut.add_collider(domain, coord, |cell, axis, _| {
-                            collider.at(domain.face(cell, axis), axis, domain.voxel_size, to - from)
-                        });
-                        let centre = |voxel| {
-                            collider
-                                .now
-                                .local_point(domain.centre(coord * SIDE + voxel_offset(voxel)))
-                        };
-                        fluid = fluid.and(Mask::from_fn(|voxel| {
-                            collider.shape.distance(centre(voxel)) >= 0.0
-                        }));
-                    }
-                    for (number, solid) in &solids {
-                        cut.add_solid(domain, coord, *number, solid);
-                        fluid = fluid.and(Mask::from_fn(|voxel| {
-                            let cell = coord * SIDE + voxel_offset(voxel);
-                            solid
-                                .at(cell, domain.centre(cell))
-                                .is_none_or(|(distance, _)| distance >= 0.0)
-                        }));
-                    }
-                    cut
-                });
-            (cut, fluid)
+        let (mut cuts, (fluid, gas)): (Vec<_>, (Vec<_>, Vec<_>)) = blocks.unzip();
+        let solid = par::map(gas.len(), |at| domain.inside(topology.coords()[at]).without(gas[at]));
+        cuts.par_iter_mut().enumerate().for_each(|(block, cut)| {
+            let Some(cut) = cut.as_mut().filter(|cut| cut.collides) else { return };
+            for side in Side::ALL {
+                let shut = solid[block].or(topology.adjacent_mask(&solid, block, side));
+                wide!(Mask::FULL.without(shut).fill_off(&mut cut.open[side.index()], 0.0));
+            }
         });
-        let (cuts, fluid) = blocks.unzip();
-        let mut obstacles = Self { cuts, fluid };
-        obstacles.fill_pockets(topology);
-        obstacles
+        let free = par::map(gas.len(), |block| gas[block].and(within_rim(domain, topology, block)));
+        let enclosures = Enclosures::find(topology, &cuts, &gas, &free);
+        let made_for = (topology.clone(), poses, wind);
+        Self { cuts, fluid, gas, free, enclosures, moves, made_for }
     }
 
-    /// Makes solid the gas that colliders cut off, as between stacked logs: no pressure could
-    /// let it expand. Gas counts as free if it reaches a block with no collider, or the open air.
-    fn fill_pockets(&mut self, topology: &Topology) {
-        let crowded: Vec<(usize, [Mask; 6])> = (self.cuts.par_iter().enumerate())
-            .filter_map(|(block, cut)| {
-                Some((block, cut.as_ref().filter(|cut| cut.collides)?.open_faces()))
-            })
-            .collect();
-        let everywhere = vec![Mask::FULL; topology.len()];
-        let mut free = everywhere.clone();
-        for (block, open) in &crowded {
-            let to_open_air = |side: Side| {
-                open[side.index()].without(topology.adjacent_mask(&everywhere, *block, side))
-            };
-            free[*block] = Side::ALL.into_iter().map(to_open_air).fold(Mask::default(), Mask::or);
-        }
-        if free.iter().all(|mask| *mask == Mask::default()) {
-            return;
-        }
-        let mut spreading = true;
-        while std::mem::take(&mut spreading) {
-            for (block, open) in &crowded {
-                for side in Side::ALL {
-                    let grown = free[*block]
-                        .or(open[side.index()].and(topology.adjacent_mask(&free, *block, side)));
-                    spreading |= std::mem::replace(&mut free[*block], grown) != grown;
-                }
-            }
-        }
-        (&mut self.cuts, &mut self.fluid, free).into_par_iter().for_each(|(cut, fluid, free)| {
-            *fluid = fluid.and(free);
-            if let Some(cut) = cut.as_mut().filter(|cut| cut.collides) {
-                wide!(cut.open.iter_mut().for_each(|open| free.fill_off(open, 0.0)));
+    /// Lets the cells beyond open faces move with `wind`, which takes a block and an axis.
+    pub fn blow(&mut self, domain: &Domain, wind: impl Fn(IVec3, usize) -> Block + Sync) {
+        self.cuts.par_iter_mut().zip(self.made_for.0.coords()).for_each(|(cut, &coord)| {
+            let outside = domain.in_open_air(coord);
+            let Some(cut) = cut.as_mut().filter(|_| outside != Mask::default()) else { return };
+            for axis in 0..3 {
+                let wind = wind(coord, axis);
+                cut.velocity[2 * axis].update(|at, old| if outside.get(at) { wind[at] } else { old });
             }
         });
     }
 
     pub fn cut(&self, block: usize) -> Option<&Cut> {
         self.cuts[block].as_deref()
-    }
-
-    /// The cells with an open face.
-    pub fn unsealed(&self, block: usize) -> Mask {
-        self.cut(block)
-            .map_or(Mask::FULL, |cut| cut.open_faces().into_iter().fold(Mask::default(), Mask::or))
     }
 
     /// Gives shut faces the velocity of the solid.
@@ -182,8 +107,73 @@ impl Obstacles {
     }
 }
 
+/// The cells of a block that are not on the Dirichlet boundary, where p = 0.
+fn within_rim(domain: &Domain, topology: &Topology, block: usize) -> Mask {
+    let mut range = domain.cells_from(topology.coords()[block]);
+    for side in Side::ALL {
+        let edge = &mut range[usize::from(side.high)][side.axis];
+        let at_bounds = (0..SIDE).contains(edge) && *domain.boundary(side) != Boundary::Periodic;
+        if at_bounds && !domain.is_wall(side) {
+            *edge -= side.offset()[side.axis];
+        } else if !at_bounds && topology.beside(block, side).is_none() {
+            *edge = if side.high { SIDE - 2 } else { 1 };
+        }
+    }
+    Mask::within(range[0], range[1])
+}
+
 impl Cut {
-    fn open_faces(&self) -> [Mask; 6] {
+    /// A block's cut, if it has one, and its fluid and its gas cells.
+    fn of_block(
+        domain: &Domain,
+        coord: IVec3,
+        (placed, solids): (&[Placed], &[SweptSurface]),
+        wind: DVec3,
+    ) -> (Option<Box<Self>>, Mask, Mask) {
+        let middle = domain.centre(coord * SIDE) + 3.5 * domain.voxel_size;
+        // 7.5 voxels cover the half diagonal of a block and the width of a surface.
+        let near: Vec<&Placed> = placed.iter().filter(|each| each.distance(middle) < 7.5).collect();
+        let solids = solids.iter().map(|sweep| SolidNearby::new(sweep, domain, coord));
+        let solids: Vec<_> = solids.enumerate().filter_map(|(at, near)| Some((at, near?))).collect();
+        let (inside, is_clear) = (domain.inside(coord), near.is_empty() && solids.is_empty());
+        let walled = Side::ALL.iter().any(|&side| domain.wall_layer(coord, side).is_some());
+        if is_clear {
+            let cut = (walled || inside != Mask::FULL).then(|| Self::of_walls(domain, coord, wind));
+            return (cut, inside, inside);
+        }
+        let mut cut = Self::of_walls(domain, coord, wind);
+        // Of each cell's centre from the nearest surface, in voxels.
+        let mut distances = Block::filled(1.0);
+        let cell = |voxel| coord * SIDE + voxel_offset(voxel);
+        for collider in near {
+            cut.add_collider(domain, coord, collider.solidity(), |cell, axis, _| {
+                collider.at(domain.face(cell, axis), axis)
+            });
+            if collider.solidity() == 1.0 {
+                distances.update(|voxel, least| {
+                    least.min(collider.distance(domain.centre(cell(voxel))) as f32)
+                });
+            }
+        }
+        for (number, solid) in &solids {
+            cut.add_solid(domain, coord, *number, solid);
+            distances.update(|voxel, least| {
+                let found = solid.at(cell(voxel), domain.centre(cell(voxel)));
+                found.map_or(least, |(distance, _)| least.min(distance as f32))
+            });
+        }
+        let beyond = |least: f64| inside.and(Mask::from_fn(|voxel| distances[voxel] >= least as f32));
+        (Some(cut), beyond(0.0), beyond(SLIVER - 0.5))
+    }
+
+    /// The speed of gas and solid together through a face, given that of the gas.
+    #[inline(always)]
+    pub fn flow(&self, side: usize, voxel: usize, gas: f32) -> f32 {
+        let (open, solid) = (self.open[side][voxel], self.velocity[side][voxel]);
+        open * gas + (1.0 - open) * solid
+    }
+
+    pub fn open_faces(&self) -> [Mask; 6] {
         self.open.each_ref().map(|open| wide!(Mask::from_fn(|voxel| open[voxel] > 0.0)))
     }
 
@@ -207,11 +197,12 @@ impl Cut {
 
     /// Cuts the faces by one solid. `at` returns the open fraction of a cell's low face, and the
     /// solid's velocity there. For a face of this block it is also given the voxel and the open
-    /// fraction so far.
+    /// fraction so far. Porous bodies, whose `solidity` is under 1, add up what they shut.
     fn add_collider(
         &mut self,
         domain: &Domain,
         coord: IVec3,
+        solidity: f32,
         mut at: impl FnMut(IVec3, usize, Option<(usize, f32)>) -> (f32, f32),
     ) {
         self.collides = true;
@@ -220,8 +211,10 @@ impl Cut {
             for voxel in 0..VOXELS {
                 let (offset, so_far) = (voxel_offset(voxel), self.open[2 * axis][voxel]);
                 let mut add = |side: Side, voxel: usize, (open, velocity): (f32, f32)| {
-                    if open < self.open[side.index()][voxel] {
-                        self.open[side.index()][voxel] = open;
+                    let so_far = self.open[side.index()][voxel];
+                    let open = if solidity < 1.0 { so_far - solidity * (1.0 - open) } else { open };
+                    if open < so_far {
+                        self.open[side.index()][voxel] = if open < SLIVER as f32 { 0.0 } else { open };
                         self.velocity[side.index()][voxel] = velocity;
                     }
                 };
@@ -244,7 +237,7 @@ impl Cut {
 
     fn add_solid(&mut self, domain: &Domain, coord: IVec3, number: usize, solid: &SolidNearby) {
         let mut wetted = Vec::new();
-        self.add_collider(domain, coord, |cell, axis, own| {
+        self.add_collider(domain, coord, 1.0, |cell, axis, own| {
             let Some((distance, location)) = solid.at(cell, domain.face(cell, axis)) else {
                 return (1.0, 0.0);
             };
@@ -256,23 +249,5 @@ impl Cut {
         });
         self.wetted.retain(|face| self.open[2 * face.axis][face.voxel] == face.open);
         self.wetted.extend(wetted);
-    }
-}
-
-impl Placed<'_> {
-    fn may_enclose(&self, point: DVec3) -> bool {
-        self.shape.may_enclose(self.now.local_point(point))
-    }
-
-    /// How open a face is, and the solid's velocity along its axis.
-    #[inline]
-    fn at(&self, point: DVec3, axis: usize, voxel_size: f64, step: f64) -> (f32, f32) {
-        let local = self.now.local_point(point);
-        let open = 0.5 + self.shape.distance(local) / voxel_size;
-        if open >= 1.0 {
-            return (1.0, 0.0);
-        }
-        let moved = self.now.world_point(local)[axis] - self.before.world_point(local)[axis];
-        (if open < SLIVER { 0.0 } else { open as f32 }, (moved / step) as f32)
     }
 }

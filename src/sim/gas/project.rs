@@ -7,12 +7,11 @@ use fearless_simd::{f32x8, prelude::*};
 use rayon::prelude::*;
 
 use super::advect::by_block;
-use super::domain::Boundary;
 use super::obstacles::Obstacles;
 use super::poisson::{self, Level, Outcome};
+use super::vent::remove_means;
 use super::{Gas, State};
-use crate::grid::{Block, Field, Mask, SIDE, Side};
-use crate::par;
+use crate::grid::{Block, Field, Side};
 use crate::simd::wide;
 
 impl Gas {
@@ -25,10 +24,8 @@ impl Gas {
         step: f64,
     ) -> Outcome {
         let topology = self.state.topology.clone();
-        let unknown =
-            par::map(topology.len(), |block| self.within_rim(block).and(obstacles.unsealed(block)));
         let matrix =
-            Level::finest(&topology, &unknown, 0.0, |block| {
+            Level::finest(&topology, &obstacles.free, 0.0, |block| {
                 let cut = obstacles.cut(block);
                 if !self.density_varies(block) {
                     return cut.map(|cut| cut.open);
@@ -46,29 +43,20 @@ impl Gas {
 
         let [mut rhs] = self.scratch.take(topology.len());
         let speed_per_dilation = (self.domain.voxel_size / step) as f32;
-        let net = par::sum((&mut rhs, &mut *pressure).into_par_iter().enumerate().map(
-            |(block, (rhs, pressure))| {
-                self.inflow(block, obstacles, rhs);
-                wide!({
-                    if self.thermal.expands {
-                        let dilation = &self.state.dilation[block];
-                        rhs.update(|voxel, inflow| inflow + dilation[voxel] * speed_per_dilation);
-                    }
-                    matrix.stencil(block).keep_unknowns(rhs);
-                    matrix.stencil(block).keep_unknowns(pressure);
-                    rhs.sum()
-                })
-            },
-        ));
-        if self.domain.is_sealed() {
-            // A sealed box cannot grow: one part's expansion squeezes the rest.
-            let mean = (net / unknown.iter().map(Mask::count).sum::<usize>() as f64) as f32;
-            rhs.par_iter_mut().for_each(|rhs| rhs.update(|_, value| value - mean));
-        }
+        (&mut rhs, &mut *pressure).into_par_iter().enumerate().for_each(|(block, (rhs, pressure))| {
+            self.inflow(block, obstacles, rhs);
+            let dilation = &self.state.dilation[block];
+            wide!({
+                rhs.update(|voxel, inflow| inflow + dilation[voxel] * speed_per_dilation);
+                matrix.stencil(block).keep_unknowns(pressure);
+            });
+        });
+        self.vent(&obstacles.enclosures, &mut rhs, speed_per_dilation);
 
         let tolerance = self.settings.gas.tolerance as f32 * speed_per_dilation;
         let outcome = poisson::solve(&matrix, pressure, &mut rhs, tolerance, &mut self.scratch);
         self.scratch.give([rhs]);
+        remove_means(&obstacles.enclosures, pressure);
         self.apply_pressure_gradient(pressure, obstacles);
         Outcome { residual: outcome.residual / speed_per_dilation, ..outcome }
     }
@@ -134,30 +122,8 @@ impl Gas {
             };
             let high = topology.adjacent(&velocity[axis], block, side, wind[axis]);
             inflow.update(|voxel, sum| {
-                let through = |side: usize, gas: f32| {
-                    let solid = cut.velocity[side][voxel];
-                    solid + cut.open[side][voxel] * (gas - solid)
-                };
-                sum + (through(2 * axis, low[voxel]) - through(2 * axis + 1, high[voxel]))
+                sum + (cut.flow(2 * axis, voxel, low[voxel]) - cut.flow(2 * axis + 1, voxel, high[voxel]))
             });
         });
-    }
-
-    /// The cells of a block that are not on the Dirichlet boundary, where p = 0.
-    fn within_rim(&self, block: usize) -> Mask {
-        let topology = &self.state.topology;
-        let coord = topology.coords()[block];
-        let mut range = self.domain.cells_from(coord);
-        for side in Side::ALL {
-            let edge = &mut range[usize::from(side.high)][side.axis];
-            let at_bounds =
-                (0..SIDE).contains(edge) && *self.domain.boundary(side) != Boundary::Periodic;
-            if at_bounds && !self.domain.is_wall(side) {
-                *edge -= side.offset()[side.axis];
-            } else if !at_bounds && topology.beside(block, side).is_none() {
-                *edge = if side.high { SIDE - 2 } else { 1 };
-            }
-        }
-        Mask::within(range[0], range[1])
     }
 }

@@ -23,7 +23,7 @@ const DUST_ABSORPTION: f32 = 0.3;
 
 impl Gas {
     pub(super) fn radiate(&mut self, [from, to]: [f64; 2]) {
-        let State { topology, smoke, heat, mass, content, fire: Some(fire), .. } = &mut self.state
+        let State { topology, smoke, heat, mass, dilation, content, fire: Some(fire), .. } = &mut self.state
         else {
             return;
         };
@@ -47,6 +47,7 @@ impl Gas {
                     &fire.depletion[block],
                     &fire.dust[block],
                 );
+ let (soot, dilation) = (&fire.soot[block], &dilation[block]);
                 wide!({
                     let kelvin = Block::from_fn(|voxel| {
                         thermal.temperature(thermal.overheat_of(heat[voxel], mass[voxel]))
@@ -54,9 +55,10 @@ impl Gas {
                     glow.update(|voxel, _| power(kelvin[voxel]) - power(thermal.air_temperature));
                     opacity.update(|voxel, _| {
                         let soot =
-                            SOOT_ABSORPTION * max(kelvin[voxel], FLAME_KELVIN) * smoke[voxel];
+                            SOOT_ABSORPTION * max(kelvin[voxel], FLAME_KELVIN) * (smoke[voxel] + soot[voxel]);
+ let products = max(mass[voxel] - (1.0 + dilation[voxel] - depletion[voxel]), 0.0) / mass[voxel];
                         let absorption = soot
-                            + PRODUCT_ABSORPTION * depletion[voxel]
+                            + PRODUCT_ABSORPTION * products
                             + DUST_ABSORPTION * dust[voxel];
                         let depth = max(absorption, 0.0) * voxel_size;
                         depth / (1.0 + depth)

@@ -7,13 +7,12 @@ use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
 use super::Gas;
+use super::collider::THICKNESS;
 use super::domain::Domain;
 use super::obstacles::Obstacles;
 use crate::grid::{Block, Field, SIDE, Side};
 use crate::sim::solid::{ClosestPoint, Solids, SurfaceImpulse, SurfacePoint, SweptSurface};
 
-/// Minimum thickness of a solid, in voxels. Thinner parts are dilated to it.
-const THICKNESS: f64 = 2.0;
 /// In voxels: from the middle of 2³ cells to their furthest face, and how far beyond that a surface
 /// can matter to one.
 const CUBE_REACH: f64 = 1.25;
@@ -131,11 +130,12 @@ impl Gas {
     ) -> Vec<SurfaceImpulse> {
         let mass = self.thermal.air_density * self.domain.cell_volume();
         let blocks = (0..self.state.topology.len()).into_par_iter();
-        let wetted = blocks.filter_map(|block| Some((block, &obstacles.cut(block)?.wetted)));
+        let wetted = blocks.filter_map(|block| Some((block, obstacles.cut(block)?)));
         let pushes =
-            wetted.filter(|(_, faces)| !faces.is_empty()).flat_map_iter(|(block, faces)| {
+            wetted.filter(|(_, cut)| !cut.wetted.is_empty()).flat_map_iter(|(block, cut)| {
                 let gains = [0, 1, 2].map(|axis| gain(block, axis));
-                faces.iter().filter_map(move |&Wetted { axis, voxel, open, solid, location }| {
+                cut.wetted.iter().filter_map(move |&Wetted { axis, voxel, solid, location, .. }| {
+ let open = cut.open[2 * axis][voxel];
                     let impulse = mass * f64::from(gains[axis][voxel] * taken(open));
                     (impulse != 0.0).then(|| SurfaceImpulse {
                         solid,

@@ -6,12 +6,13 @@ use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
 use super::advect::by_block;
+use super::collider::Collider;
 use super::domain::Domain;
 use super::obstacles::Obstacles;
 use super::waves::Waves;
 use super::{Gas, State};
 use crate::geom::{Pose, Thickened};
-use crate::grid::{Block, SIDE, Topology, VOXELS, voxel_offset};
+use crate::grid::{Block, Mask, SIDE, Topology, VOXELS, voxel_offset};
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::object::Body;
@@ -45,6 +46,9 @@ struct SweptSource {
     /// Voxels added all round the shape.
     widening: f64,
 }
+
+/// The extinction that a source holds, and each block's part of it.
+pub struct HeldSmoke(f32, Vec<Option<Box<Footprint>>>);
 
 /// What a source does to one block.
 struct Footprint {
@@ -88,6 +92,11 @@ impl Emitter {
         8.0 * (half.x * half.y + half.y * half.z + half.z * half.x)
     }
 
+    /// In m³. It errs small, as that of the ellipsoid in the box around it.
+    pub fn volume(&self) -> f64 {
+        4.0 / 3.0 * std::f64::consts::PI * self.shape.half_size().element_product()
+    }
+
     /// The part of an interval in which the source is on.
     pub fn running(&self, [from, to]: [f64; 2]) -> Option<[f64; 2]> {
         let from = self.settings.start.map_or(from, |start| start.max(from));
@@ -123,14 +132,26 @@ impl Emitter {
         sweep: &mut SweptSource,
         domain: &Domain,
         topology: &Topology,
-        obstacles: &Obstacles,
+        (obstacles, colliders): (&Obstacles, &[Collider]),
     ) -> Vec<Option<Box<Footprint>>> {
         loop {
             let footprints = par::map(topology.len(), |block| {
                 let mut footprint =
                     Box::new(self.footprint(sweep, domain, topology.coords()[block])?);
-                obstacles.fluid[block].fill_off(&mut footprint.covered, 0.0);
-                obstacles.fluid[block].fill_off(&mut footprint.weight, 0.0);
+                let mut reached = obstacles.fluid[block];
+                if obstacles.cut(block).is_some_and(|cut| cut.collides) {
+                    let first = topology.coords()[block] * SIDE;
+                    let poses: Vec<Pose> = colliders.iter().map(|each| each.body.pose(sweep.interval[1])).collect();
+                    reached = Mask::from_fn(|voxel| {
+                        reached.get(voxel)
+                            && footprint.covered[voxel] > 0.0
+                            && self.way_to(sweep, domain.centre(first + voxel_offset(voxel))).is_none_or(|way| {
+                                !colliders.iter().zip(&poses).any(|(each, pose)| each.separates(pose, way))
+                            })
+                    });
+                }
+                reached.fill_off(&mut footprint.covered, 0.0);
+                reached.fill_off(&mut footprint.weight, 0.0);
                 Some(footprint).filter(|footprint| footprint.weight.peak() > 0.0)
             });
             if sweep.widening >= MOST_WIDENING || footprints.iter().any(Option::is_some) {
@@ -138,6 +159,18 @@ impl Emitter {
             }
             sweep.widening += 1.0;
         }
+    }
+
+    /// The shortest way from its own shape, not grown, to a point outside it. Growing must not take
+    /// a source through a wall.
+    fn way_to(&self, sweep: &SweptSource, point: DVec3) -> Option<[DVec3; 2]> {
+        let shape = &self.body.shape;
+        let distance = |pose: &&Pose| sweep.shape.distance(pose.local_point(point));
+        let pose = sweep.poses.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
+        let local = Some(pose.local_point(point)).filter(|&local| !shape.contains(local))?;
+        // A little inside, as a source may touch the wall that it stands on.
+        let nearest = shape.nearest(local, f64::INFINITY)?.lerp(shape.centre(), 1e-3);
+        Some([pose.world_point(nearest), point])
     }
 
     fn footprint(&self, sweep: &SweptSource, domain: &Domain, coord: IVec3) -> Option<Footprint> {
@@ -187,12 +220,25 @@ impl SweptSource {
 }
 
 impl Gas {
-    pub(super) fn emit(&mut self, obstacles: &Obstacles, interval: [f64; 2]) {
-        let (domain, thermal) = (&self.domain, self.thermal);
+    /// Restores held smoke that transport has just carried off, so that a frame shows it.
+    pub(super) fn hold_smoke(&mut self, held: Vec<HeldSmoke>) {
+        for HeldSmoke(density, footprints) in held {
+            let gained = par::sum(self.state.smoke.par_iter_mut().zip(footprints).map(|(smoke, footprint)| {
+                let Some(Footprint { covered, noise, .. }) = footprint.as_deref() else { return 0.0 };
+                let before = *smoke;
+                smoke.update(|at, old| hold(old, density * (1.0 + noise[2][at]), covered[at]));
+                Block::from_fn(|voxel| smoke[voxel] - before[voxel]).sum()
+            }));
+            self.ledger.mass_in += gained * self.domain.cell_volume() / self.settings.gas.extinction;
+        }
+    }
+
+    pub(super) fn emit(&mut self, obstacles: &Obstacles, interval: [f64; 2]) -> Vec<HeldSmoke> {
+        let (domain, thermal, mut holds) = (&self.domain, self.thermal, Vec::new());
         let State { topology, smoke, heat, mass, fire, velocity, content, .. } = &mut self.state;
         for emitter in &mut self.emitters {
             let Some(mut sweep) = emitter.sweep(interval) else { continue };
-            let footprints = emitter.footprints(&mut sweep, domain, topology, obstacles);
+            let footprints = emitter.footprints(&mut sweep, domain, topology, (obstacles, &self.colliders));
             emitter.fed = emitter.fed.max(Some(footprints.iter().any(Option::is_some)));
             let (source, [from, to]) = (&emitter.settings, sweep.interval);
 
@@ -207,7 +253,7 @@ impl Gas {
             let added_heat =
                 (source.emit.heat.integral(from, to) / thermal.enthalpy * per_volume) as f32;
             let added_fuel = (source.emit.fuel.integral(from, to) * per_volume) as f32;
-            let held_smoke = source.hold.density.as_ref().map(|density| density.at(to) as f32);
+            let held_smoke = source.hold.density.as_ref().map(|density| (density.at(to) as f32).min(1.0 / thermal.smoke_volume));
             let held_overheat = source
                 .hold
                 .temperature
@@ -244,7 +290,7 @@ impl Gas {
             self.ledger.mass_in += (gained_smoke / self.settings.gas.extinction
                 + f64::from(added_fuel) * weights)
                 * domain.cell_volume();
-            self.ledger.heat_in += gained_heat * thermal.enthalpy * domain.cell_volume();
+            self.ledger.add_heat(gained_heat * thermal.enthalpy * domain.cell_volume());
 
             if thermal.smoke_volume > 0.0 {
                 (&footprints, &mut *mass).into_par_iter().for_each(|(footprint, mass)| {
@@ -266,7 +312,7 @@ impl Gas {
                 );
             }
 
-            let Some(held) = held_velocity else { continue };
+            if let Some(held) = held_velocity {
             let blocks = (&footprints, topology.coords()).into_par_iter().zip(by_block(velocity));
             blocks.for_each(|((footprint, &coord), velocity)| {
                 let Some(Footprint { noise, .. }) = footprint.as_deref() else { return };
@@ -282,7 +328,10 @@ impl Gas {
                     });
                 }
             });
+            }
+            holds.extend(held_smoke.filter(|_| to == interval[1]).map(|density| HeldSmoke(density, footprints)));
         }
+        holds
     }
 }
 

@@ -4,33 +4,39 @@ use std::sync::Arc;
 
 use glam::Vec3;
 
-use crate::grid::{Field, Side, Topology};
+use crate::grid::{Block, Field, Side, Topology};
 use crate::sim::checkpoint::checkpoint;
 
-/// Smoke, heat and fuel are amounts per cell volume. Sources add to them at once, and the next
-/// advection dilutes them by `dilation`, so their sums are conserved at all times.
+/// Smoke, heat and the like are amounts per cell volume, so their sums are what is conserved.
 #[derive(Default)]
 pub struct State {
     pub topology: Arc<Topology>,
     /// In m/s, each component on the cells' low faces across its axis.
     pub velocity: [Field; 3],
-    /// The velocity where no block is.
+    /// The velocity far from any object.
     pub wind: Vec3,
-    /// Extinction per metre.
+    /// Extinction per metre, but for that of a fire's soot.
     pub smoke: Field,
     /// See [`super::thermal`].
     pub heat: Field,
-    /// The volume that each cell's gas is about to gain, in cell volumes.
+    /// The volume of each cell's gas at ambient pressure, less the cell's, in cell volumes. Heating
+    /// adds to it, and the projection makes the flow carry it off.
     pub dilation: Field,
     /// The total rate of expansion, in m³/s.
     pub outflow: f64,
+    /// That of a typical expanding cell, per second.
+    pub dilation_rate: f64,
+    /// The kinetic energy of the eddies that the voxels miss, in m²/s².
+    pub subgrid_energy: Field,
     pub fire: Option<FireFields>,
     /// The last substep's pressure and length, as a guess for the next.
     pub pressure: Field,
     pub substep_length: f64,
+    /// Whether the next transport starts along z.
+    pub reversed: bool,
 
     // Worked out anew in each substep.
-    /// The gas in each cell, between transport and expansion.
+    /// The gas in each cell, from the sources to the expansion.
     pub mass: Field,
     /// ρ/ρ₀ − 1, smoke included.
     pub excess: Field,
@@ -39,11 +45,16 @@ pub struct State {
 }
 
 checkpoint!(State: velocity, wind, smoke, heat, dilation, outflow, pressure, substep_length;
-fixed fire; skip topology, mass, excess, content; then |state, archive| {
+fixed fire; since 2: dilation_rate, subgrid_energy, reversed;
+skip topology, mass, excess, content; then |state, archive| {
     let coords = archive.transfer(state.topology.coords().to_vec());
     if archive.is_loading() {
         state.topology = Arc::new(Topology::periodic(coords, state.topology.period()));
         let blocks = state.topology.len();
+        if archive.format() < 2 {
+            let fire = state.fire.iter_mut().flat_map(|fire| [&mut fire.soot, &mut fire.deficit]);
+            fire.chain([&mut state.subgrid_energy]).for_each(|new| *new = vec![Block::ZERO; blocks]);
+        }
         archive.require(state.persistent_fields().iter().all(|(field, _)| field.len() == blocks));
     }
 });
@@ -52,27 +63,81 @@ fixed fire; skip topology, mass, excess, content; then |state, archive| {
 pub struct FireFields {
     /// In kg/m³.
     pub fuel: Field,
-    /// The share of clear air's oxygen per volume that is gone.
+    /// The gas's volume less its oxygen, which is 1 in a cell of clear air.
     pub depletion: Field,
+    /// The gas's volume less its mass.
+    pub deficit: Field,
+    /// Extinction per metre. Unlike a source's smoke, it can burn.
+    pub soot: Field,
     /// The heat released in the last substep, in W/m³.
     pub release: Field,
     /// The powder's extinction per metre.
     pub dust: Field,
 }
 
-checkpoint!(FireFields: fuel, depletion, release, dust);
+checkpoint!(FireFields: fuel, depletion, release, dust; since 2: deficit, soot);
+
+/// What a transported field holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Species {
+    Smoke,
+    Soot,
+    Heat,
+    Fuel,
+    /// A deficit of air or of oxygen, which the ledger does not follow.
+    Air,
+}
+
+impl Species {
+    pub fn is_smoke(self) -> bool {
+        matches!(self, Self::Smoke | Self::Soot)
+    }
+}
 
 impl State {
-    /// The fields that outlive a step, each with its value in clear air.
+    /// The fields that outlive a step, each with its value in clear air. The velocity is first.
     pub fn persistent_fields(&mut self) -> Vec<(&mut Field, f32)> {
         let moving = self.velocity.iter_mut().zip(self.wind.to_array());
         let fire = self.fire.iter_mut().flat_map(|fire| {
-            [&mut fire.fuel, &mut fire.depletion, &mut fire.release, &mut fire.dust]
+            let FireFields { fuel, depletion, deficit, soot, release, dust } = fire;
+            [fuel, depletion, deficit, soot, release, dust]
         });
-        let scalars = [&mut self.smoke, &mut self.heat, &mut self.dilation, &mut self.pressure]
-            .into_iter()
-            .chain(fire);
-        moving.chain(scalars.map(|field| (field, 0.0))).collect()
+        let scalars = [
+            &mut self.smoke,
+            &mut self.heat,
+            &mut self.dilation,
+            &mut self.subgrid_energy,
+            &mut self.pressure,
+        ];
+        moving.chain(scalars.into_iter().chain(fire).map(|field| (field, 0.0))).collect()
+    }
+
+    /// The fields that the flow carries.
+    pub fn species(&mut self) -> Vec<(&mut Field, Species)> {
+        let fire = self.fire.iter_mut().flat_map(|fire| {
+            [
+                (&mut fire.soot, Species::Soot),
+                (&mut fire.fuel, Species::Fuel),
+                (&mut fire.depletion, Species::Air),
+                (&mut fire.deficit, Species::Air),
+            ]
+        });
+        let all = [(&mut self.smoke, Species::Smoke), (&mut self.heat, Species::Heat)];
+        all.into_iter().chain(fire).collect()
+    }
+
+    /// The gas's volume less its mass. Without fire the heat capacity is constant, and it equals
+    /// the heat.
+    pub fn deficit(&self) -> &Field {
+        self.fire.as_ref().map_or(&self.heat, |fire| &fire.deficit)
+    }
+
+    /// The extinction per metre of smoke and soot together.
+    #[inline(always)]
+    pub fn extinction(&self, block: usize) -> Block {
+        let smoke = &self.smoke[block];
+        let soot = self.fire.as_ref().map_or(&Block::ZERO, |fire| &fire.soot[block]);
+        Block::from_fn(|voxel| smoke[voxel] + soot[voxel])
     }
 
     /// Whether a block or one that shares a face with it holds anything but clear air.

@@ -15,6 +15,8 @@ const HEAT_CAPACITY: f64 = 3.5 * GAS_CONSTANT;
 /// In J/(kg·K²). The mean c_p of flame gas rises by this per kelvin, dissociation included,
 /// which puts the adiabatic flames of creamer and propane near 2280 and 2340 K.
 const CAPACITY_SLOPE: f64 = 0.17;
+/// Over the air's. It is under that of the hottest gas in the coldest air.
+const LEAST_DENSITY: f32 = 1e-3;
 /// Keeps the gas above absolute zero.
 const MIN_OVERHEAT: f32 = -0.99;
 
@@ -30,12 +32,12 @@ pub struct Thermal {
     /// Heat per mass is overheat + `bend` × overheat², as c_p rises with temperature.
     bend: f32,
     max_overheat: f32,
+    /// Heat per mass at the highest temperature.
+    pub most_heat: f32,
     /// Smoke mass, less the air that it displaces, over air mass, at an extinction of 1/m.
     pub smoke_weight: f32,
     /// Its volume over that of the air. Only a gas has any.
     pub smoke_volume: f32,
-    /// What that weight is for the pure gas, if it is lighter than air.
-    pub lightest: f32,
 }
 
 impl Thermal {
@@ -48,15 +50,17 @@ impl Thermal {
             1.0 / (settings.gas.extinction * air_density),
             molar_mass.map_or(0.0, |grams| AIR_MOLAR_MASS / grams),
         );
+        let bend = (slope * air.temperature / HEAT_CAPACITY) as f32;
+        let max_overheat = (HOTTEST / air.temperature).max(2.0) as f32 - 1.0;
         Self {
             expands: settings.gas.model == Model::VariableDensity,
             air_temperature: air.temperature as f32,
             air_density,
             enthalpy: air_density * HEAT_CAPACITY * air.temperature,
-            bend: (slope * air.temperature / HEAT_CAPACITY) as f32,
-            max_overheat: (HOTTEST / air.temperature).max(2.0) as f32 - 1.0,
+            bend,
+            max_overheat,
+            most_heat: max_overheat * (1.0 + bend * max_overheat),
             smoke_weight: (weight * (1.0 - bulk)) as f32,
-            lightest: (1.0 / bulk.max(1.0) - 1.0) as f32,
             smoke_volume: (weight * bulk) as f32,
         }
     }
@@ -87,6 +91,19 @@ impl Thermal {
     #[inline(always)]
     pub fn mass(self, overheat: f32) -> f32 {
         if self.expands { 1.0 / (1.0 + min(overheat, self.max_overheat)) } else { 1.0 }
+    }
+
+    /// The gas in a cell, from its `dilation` and its [`super::state::State::deficit`].
+    #[inline(always)]
+    pub fn mass_in(self, dilation: f32, deficit: f32) -> f32 {
+        let volume = 1.0 + dilation;
+        if self.expands { max(volume - deficit, LEAST_DENSITY * volume) } else { volume }
+    }
+
+    /// A cell's temperature over the air's, or 1 if heat expands nothing.
+    #[inline(always)]
+    pub fn hotness(self, dilation: f32, deficit: f32) -> f32 {
+        (1.0 + dilation) / self.mass_in(dilation, deficit)
     }
 
     #[inline(always)]

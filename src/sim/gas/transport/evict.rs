@@ -1,0 +1,112 @@
+//! Pushes what an object has covered back out to the nearest gas.
+
+use rayon::prelude::*;
+
+use super::{Carried, Flow};
+use crate::grid::{Block, Field, Mask, Side, VOXELS};
+use crate::par;
+use crate::simd::wide;
+
+impl Flow<'_> {
+    /// The solid cells that hold something.
+    pub(super) fn stranded(&self, carried: &[Carried]) -> Vec<Mask> {
+        par::map(self.topology.len(), |block| {
+            let solid = self.solid(block);
+            if solid == Mask::default() {
+                return solid;
+            }
+            let mut any = Block::ZERO;
+            wide!({
+                for each in carried.iter().filter(|each| each.filled[block]) {
+                    let values = &each.amount.field[block];
+                    any.update(|voxel, any| any + values[voxel].abs());
+                }
+                solid.and(Mask::from_fn(|voxel| any[voxel] > 0.0))
+            })
+        })
+    }
+
+    fn solid(&self, block: usize) -> Mask {
+        self.domain.inside(self.topology.coords()[block]).without(self.obstacles.gas[block])
+    }
+
+    /// Empties the solid cells, but for those that are `spared`, layer by layer from the deepest.
+    pub(super) fn evict(
+        &self,
+        carried: &mut [Carried],
+        dilation: &mut Field,
+        spared: Option<&[Mask]>,
+    ) {
+        let mut stranded = self.stranded(carried);
+        for (stranded, spared) in stranded.iter_mut().zip(spared.unwrap_or_default()) {
+            *stranded = stranded.without(*spared);
+        }
+        let depths = self.depths(&stranded);
+        if depths.len() == 1 {
+            return;
+        }
+        for each in carried.iter_mut().filter(|each| !each.spare.is_empty()) {
+            for depth in (1..depths.len()).rev() {
+                for (block, &cells) in depths[depth].iter().enumerate() {
+                    let cells = spared.map_or(cells, |spared| cells.without(spared[block]));
+                    if each.filled[block] && cells != Mask::default() {
+                        for voxel in (0..VOXELS).filter(|&voxel| cells.get(voxel)) {
+                            self.push(each, (block, voxel), &depths[depth - 1]);
+                        }
+                    }
+                }
+            }
+            // A cell that now has more than any had before also has more gas, which will expand.
+            let [least, greatest] = each.range;
+            let blocks = (&mut *dilation, &*each.amount.field, &each.filled).into_par_iter();
+            blocks.enumerate().for_each(|(block, (dilation, values, &filled))| {
+                if filled && self.obstacles.cut(block).is_some() {
+                    dilation.update(|voxel, dilation| {
+                        let bound = if values[voxel] < 0.0 { least } else { greatest };
+                        if bound == 0.0 { dilation } else { dilation.max(values[voxel] / bound - 1.0) }
+                    });
+                }
+            });
+        }
+    }
+
+    /// The gas, and then the solid cells at each number of steps from it, down to the deepest that
+    /// is `stranded`.
+    fn depths(&self, stranded: &[Mask]) -> Vec<Vec<Mask>> {
+        let mut reached = self.obstacles.gas.clone();
+        let mut depths = vec![reached.clone()];
+        let is_empty = |mask: Mask| mask == Mask::default();
+        while !stranded.iter().zip(&reached).all(|(cells, done)| is_empty(cells.without(*done))) {
+            let next = par::map(reached.len(), |block| {
+                self.topology.dilated(&reached, block).and(self.solid(block)).without(reached[block])
+            });
+            if next.iter().copied().all(is_empty) {
+                break;
+            }
+            reached.iter_mut().zip(&next).for_each(|(done, next)| *done = done.or(*next));
+            depths.push(next);
+        }
+        depths
+    }
+
+    /// Shares a cell's amount among its neighbours in `shallower`, by what they hold already. So
+    /// smoke goes back to the side of a thin wall that it came from.
+    fn push(&self, each: &mut Carried, cell @ (block, voxel): (usize, usize), shallower: &[Mask]) {
+        let field = &mut *each.amount.field;
+        let amount = field[block][voxel];
+        if amount == 0.0 {
+            return;
+        }
+        let targets = Side::ALL.map(|side| {
+            let (block, voxel) = self.topology.cell_beside(cell, side)?;
+            let weight = (field[block][voxel] / amount).abs().min(1e12) + 1e-6;
+            shallower[block].get(voxel).then_some((block, voxel, weight))
+        });
+        let total: f32 = targets.iter().flatten().map(|target| target.2).sum();
+        for (block, voxel, weight) in targets.into_iter().flatten() {
+            field[block][voxel] += amount * (weight / total);
+            each.filled[block] = true;
+        }
+        field[block][voxel] = 0.0;
+    }
+}
