@@ -18,6 +18,17 @@ pub enum Basis {
     Correlation,
 }
 
+/// What passing a case shows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Proof {
+    /// That the equations are solved rightly.
+    Exact,
+    /// That they are the right equations: they predict an experiment.
+    Measured,
+    /// Only that the constants which were chosen for it still fit.
+    Calibrated,
+}
+
 /// How long a validation case takes, which decides where it runs.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum TestTier {
@@ -32,6 +43,8 @@ pub enum TestTier {
 pub struct Case {
     pub id: &'static str,
     pub basis: Basis,
+    /// Whether one of Flashpot's constants was chosen with it in view.
+    pub is_calibration: bool,
     pub tier: TestTier,
     pub about: &'static str,
     pub source: &'static str,
@@ -64,6 +77,16 @@ pub struct Trial {
     pub axes: [&'static str; 2],
     pub is_log: bool,
     pub curves: Vec<Curve>,
+}
+
+impl Case {
+    pub fn proof(&self) -> Proof {
+        match self.basis {
+            _ if self.is_calibration => Proof::Calibrated,
+            Basis::Exact => Proof::Exact,
+            Basis::Measurement | Basis::Correlation => Proof::Measured,
+        }
+    }
 }
 
 impl Check {
@@ -151,12 +174,14 @@ impl Trial {
     }
 }
 
-/// Declares `CASES`, and a test for each. An entry names the function that runs it.
+/// Declares `CASES`, and a test for each. An entry names the function that runs it, and has
+/// `+ Calibrated` after its basis if a constant was chosen to pass it.
 macro_rules! cases {
-    ($($(#[$test:meta])? $id:ident: $basis:ident, $tier:ident, $about:literal, $source:expr;)*) => {
+    ($($(#[$test:meta])? $id:ident: $basis:ident $(+ $proof:ident)?, $tier:ident, $about:literal, $source:expr;)*) => {
         pub const CASES: &[$crate::evidence::Case] = &[$($crate::evidence::Case {
             id: stringify!($id),
             basis: $crate::evidence::Basis::$basis,
+            is_calibration: !<[$crate::evidence::Proof]>::is_empty(&[$($crate::evidence::Proof::$proof)?]),
             tier: $crate::evidence::TestTier::$tier,
             about: $about,
             source: $source,

@@ -125,11 +125,17 @@ impl Topology {
 
     /// A block's flags, and those of the cells that share a face with one that is on.
     pub fn dilated(&self, masks: &[Mask], block: usize) -> Mask {
-        Side::ALL.iter().fold(masks[block], |all, &side| all.or(self.adjacent_mask(masks, block, side)))
+        Side::ALL
+            .iter()
+            .fold(masks[block], |all, &side| all.or(self.adjacent_mask(masks, block, side)))
     }
 
     /// The block and the voxel next to a cell.
-    pub fn cell_beside(&self, (block, voxel): (usize, usize), side: Side) -> Option<(usize, usize)> {
+    pub fn cell_beside(
+        &self,
+        (block, voxel): (usize, usize),
+        side: Side,
+    ) -> Option<(usize, usize)> {
         let offset = voxel_offset(voxel) + side.offset();
         Some((self.neighbour(block, offset >> 3)?, voxel_index(offset)))
     }

@@ -70,7 +70,10 @@ impl Topology {
     /// Flags for the blocks that are flagged or share a face with one that is.
     pub fn grown(&self, flags: &[bool]) -> Vec<bool> {
         par::map(self.len(), |block| {
-            flags[block] || Side::ALL.iter().any(|&side| self.beside(block, side).is_some_and(|at| flags[at]))
+            flags[block]
+                || Side::ALL
+                    .iter()
+                    .any(|&side| self.beside(block, side).is_some_and(|at| flags[at]))
         })
     }
 

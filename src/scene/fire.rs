@@ -19,14 +19,13 @@ pub struct Chemistry {
     pub heat: f64,
     /// Kilograms of air that burn one kilogram.
     pub air: f64,
-    /// Kilograms of soot from one kilogram.
+    /// Kilograms of soot from one kilogram, in the flame. Much of it burns away again.
     pub soot: f64,
 }
 
 /// Heat and air follow from the composition of USDA food 01069. The soot yields of all the fuels
 /// are our estimates.
-pub const CREAMER: Chemistry =
-    Chemistry { heat: 22.1e6, air: 7.26, soot: 0.03 };
+pub const CREAMER: Chemistry = Chemistry { heat: 22.1e6, air: 7.26, soot: 0.06 };
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,10 +42,10 @@ pub enum Fuel {
 impl Fuel {
     pub fn chemistry(self) -> Chemistry {
         match self {
-            Self::Propane => Chemistry { heat: 46.35e6, air: 15.6, soot: 0.02 },
-            Self::Butane => Chemistry { heat: 45.75e6, air: 15.4, soot: 0.025 },
+            Self::Propane => Chemistry { heat: 46.35e6, air: 15.6, soot: 0.04 },
+            Self::Butane => Chemistry { heat: 45.75e6, air: 15.4, soot: 0.05 },
             Self::Hydrogen => Chemistry { heat: 120e6, air: 34.3, soot: 0.0 },
-            Self::Wood => Chemistry { heat: 16.4e6, air: 5.4, soot: 0.015 },
+            Self::Wood => Chemistry { heat: 16.4e6, air: 5.4, soot: 0.03 },
         }
     }
 }
@@ -57,7 +56,7 @@ impl Fuel {
 pub struct Fire {
     /// What sources emit as `fuel`.
     pub fuel: Fuel,
-    /// Multiplies the soot yield. More soot is a more opaque flame that cools sooner, and darker
+    /// Multiplies the soot that forms. More soot is a more opaque flame that cools sooner, and darker
     /// smoke.
     #[serde(deserialize_with = "non_negative")]
     soot: Track<f64>,

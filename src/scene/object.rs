@@ -29,7 +29,7 @@ pub(super) struct ObjectKeys {
     pub material: Material,
     /// `false` lets gas, powder, liquid and solids through. Without it, `true`.
     pub collides: Option<bool>,
-    /// Makes a closed shape a thin wall that holds liquid and powder.
+    /// Makes a closed shape a thin wall that holds gas, liquid and powder: a room.
     #[serde(default)]
     pub hollow: bool,
     /// Makes it a stand-in for something that a filmed plate shows.

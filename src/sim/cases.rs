@@ -7,9 +7,10 @@ use crate::frame::Frame;
 use crate::scene::simulation::Simulation;
 
 /// By the name of the system.
-pub const SYSTEMS: [(&str, &[Case]); 6] = [
+pub const SYSTEMS: [(&str, &[Case]); 7] = [
     ("Smoke", super::gas::cases::CASES),
-    ("Fire and dust", super::dust::cases::CASES),
+    ("Plumes and flames", super::gas::plume_cases::CASES),
+    ("Dust", super::dust::cases::CASES),
     ("Liquid", super::liquid::cases::CASES),
     ("Solids", super::solid::cases::CASES),
     ("Balloon", super::balloon::cases::CASES),
@@ -54,6 +55,11 @@ pub fn last(frames: &[Frame], column: &str) -> f64 {
 /// The greatest magnitude.
 pub fn peak(frames: &[Frame], column: &str) -> f64 {
     frames.iter().map(|frame| frame.stat(column).abs()).fold(f64::NAN, f64::max)
+}
+
+pub fn books_close(trial: &mut Trial, frames: &[Frame], of: &str) {
+    trial.at_most(format!("Error of the ledger's mass{of}"), peak(frames, "mass_error"), 0.01);
+    trial.at_most(format!("Error of the ledger's energy{of}"), peak(frames, "energy_error"), 0.01);
 }
 
 pub fn mean(values: impl Iterator<Item = f64>) -> f64 {

@@ -44,7 +44,10 @@ impl Ledger {
         [
             ("released", self.released),
             ("radiated", self.radiated),
-            ("mass_error", relative(mass + self.products + self.mass_out - self.mass_in, self.mass_in)),
+            (
+                "mass_error",
+                relative(mass + self.products + self.mass_out - self.mass_in, self.mass_in),
+            ),
             (
                 "energy_error",
                 relative(heat + self.radiated + self.heat_out - heat_in, heat_in + 2.0 * cold_in),

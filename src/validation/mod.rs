@@ -41,7 +41,7 @@ pub struct Validation {
 #[derive(Clone, Debug)]
 pub struct Verdict {
     failed: Vec<String>,
-    count: usize,
+    counts: String,
     page: PathBuf,
 }
 
@@ -72,7 +72,8 @@ impl Outcome {
         let curves = self.trial.curves.iter().map(|curve| json!({ "name": curve.name, "reference": curve.is_reference, "points": curve.points }));
         json!({
             "name": self.name(), "system": self.system, "passed": self.passes(), "error": self.error,
-            "reference": report::basis(self.case.basis), "about": self.case.about, "source": self.case.source,
+            "reference": report::basis(self.case.basis), "proof": report::proof(self.case.proof()),
+            "about": self.case.about, "source": self.case.source,
             "checks": checks.collect::<Value>(), "axes": self.trial.axes, "curves": curves.collect::<Value>(),
             "scenes": self.trial.scenes,
         })
@@ -142,7 +143,7 @@ pub fn validate(settings: &Validation, listener: impl Fn(Event) + Sync) -> Resul
             .chain(outcome.error.clone())
             .fold(format!("{} fails", outcome.name()), |text, line| format!("{text}\n  {line}"))
     });
-    Ok(Verdict { failed: failures.collect(), count: total, page })
+    Ok(Verdict { failed: failures.collect(), counts: report::counts(&outcomes), page })
 }
 
 impl Verdict {
@@ -155,12 +156,6 @@ impl Verdict {
 impl fmt::Display for Verdict {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.failed.iter().try_for_each(|failure| writeln!(out, "{failure}"))?;
-        write!(
-            out,
-            "{} of {} cases pass\n{}",
-            self.count - self.failed.len(),
-            self.count,
-            self.page.display()
-        )
+        write!(out, "{}\n{}", self.counts, self.page.display())
     }
 }

@@ -1,7 +1,7 @@
 //! The validation report: one HTML page that needs no other file.
 
 use super::{Outcome, Validation};
-use crate::evidence::{Basis, Check, Trial};
+use crate::evidence::{Basis, Check, Proof, Trial};
 use crate::figure::{Axis, Chart, Panel, Series, Style, escaped};
 
 const STYLE: &str = "body { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: white; max-width: 78rem; margin: 2rem auto; padding: 0 1rem }
@@ -18,6 +18,25 @@ pub fn basis(basis: Basis) -> &'static str {
         Basis::Measurement => "measurement",
         Basis::Correlation => "correlation",
     }
+}
+
+pub fn proof(proof: Proof) -> &'static str {
+    match proof {
+        Proof::Exact => "exact",
+        Proof::Measured => "measured",
+        Proof::Calibrated => "calibrated",
+    }
+}
+
+/// How many cases pass, of each kind apart.
+pub fn counts(outcomes: &[Outcome]) -> String {
+    let [exact, measured, calibrated] =
+        [Proof::Exact, Proof::Measured, Proof::Calibrated].map(|kind| {
+            let cases = || outcomes.iter().filter(move |outcome| outcome.case.proof() == kind);
+            let passed = cases().filter(|outcome| outcome.passes()).count();
+            format!("{passed} of {} {}", cases().count(), proof(kind))
+        });
+    format!("{exact}, {measured} and {calibrated} cases pass")
 }
 
 /// To six figures at most.
@@ -55,7 +74,7 @@ fn verdict(passes: bool) -> &'static str {
 }
 
 pub fn page(outcomes: &[Outcome], total: usize, settings: &Validation) -> String {
-    let passed = outcomes.iter().filter(|outcome| outcome.passes()).count();
+    let counts = counts(outcomes);
     let mut notes = vec![
         if settings.quick {
             "The cases ran at their small sizes."
@@ -65,16 +84,17 @@ pub fn page(outcomes: &[Outcome], total: usize, settings: &Validation) -> String
         .to_owned(),
     ];
     notes.extend(
-        (outcomes.len() < total)
-            .then(|| format!("<strong>Only {} of them have run so far.</strong>", outcomes.len())),
+        (outcomes.len() < total).then(|| {
+            format!("<strong>Only {} of {total} have run so far.</strong>", outcomes.len())
+        }),
     );
     notes.extend(settings.edits.iter().map(|edit| {
         format!("<strong>Their scenes were changed by <code>{}</code>.</strong>", escaped(edit))
     }));
     let rows = outcomes.iter().map(|outcome| {
         let (name, Outcome { system, case, .. }) = (outcome.name(), outcome);
-        let (basis, verdict, about) = (basis(case.basis), verdict(outcome.passes()), escaped(case.about));
-        format!(r##"<tr><td>{system}</td><td><a href="#{name}">{name}</a></td><td>{basis}</td><td>{verdict}</td><td>{about}</td></tr>"##)
+        let (proof, verdict, about) = (proof(case.proof()), verdict(outcome.passes()), escaped(case.about));
+        format!(r##"<tr><td>{system}</td><td><a href="#{name}">{name}</a></td><td>{proof}</td><td>{verdict}</td><td>{about}</td></tr>"##)
     });
     let systems = outcomes.chunk_by(|a, b| a.system == b.system);
     let sections = systems.map(|cases| {
@@ -85,11 +105,11 @@ pub fn page(outcomes: &[Outcome], total: usize, settings: &Validation) -> String
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Flashpot validation</title>
 <style>{STYLE}</style></head><body>
 <h1>Flashpot {} validation</h1>
-<p><strong>{passed} of {total} cases pass.</strong> {} Run <code>flashpot validate</code> to make this page again.</p>
-<p>An <em>exact</em> reference is a formula, or a computation far more precise than the tolerance: it shows that the equations are solved
-rightly. A <em>measurement</em> shows that they are the right equations. A <em>correlation</em> is a fit to other experiments or a rule
-of thumb, and shows no more than the right scale.</p>
-<table><tr><th>System</th><th>Case</th><th>Reference</th><th>Verdict</th><th>Set-up</th></tr>
+<p><strong>{counts}.</strong> {} Run <code>flashpot validate</code> to make this page again.</p>
+<p>An <em>exact</em> case has a formula or a far more precise computation as its reference: it shows that the equations are solved
+rightly. A <em>measured</em> case predicts an experiment that no constant was fitted to: it shows that they are the right equations.
+In a <em>calibrated</em> case some constant was chosen with the reference in view, so it proves nothing new.</p>
+<table><tr><th>System</th><th>Case</th><th>Kind</th><th>Verdict</th><th>Set-up</th></tr>
 {}</table>
 {}</body></html>
 "#,

@@ -160,7 +160,7 @@ fn a_broken_solver_setting_makes_its_case_fail() {
         workspace
             .succeed("validate --quick -o out expansion balloon-coast")
             .stdout
-            .starts_with("2 of 2 cases pass")
+            .starts_with("2 of 2 exact, 0 of 0 measured and 0 of 0 calibrated cases pass")
     );
     assert!(
         report()["passed"] == true

@@ -14,6 +14,7 @@ mod first_steps;
 mod flights;
 mod folder;
 mod foreign;
+mod gas;
 mod histories;
 mod inspect;
 #[cfg(unix)]

@@ -222,10 +222,10 @@ fn a_damaged_checkpoint_falls_back_and_a_newer_one_is_refused() {
     workspace.succeed(&format!("{PUFF} -o out --frames 3"));
     let latest = "out/state/checkpoint.0003";
     let bytes = workspace.read(latest);
-    let body = bytes.strip_prefix(b"flashpot checkpoint 1").unwrap();
-    workspace.write(latest, [b"flashpot checkpoint 2", body].concat());
+    let body = bytes.strip_prefix(b"flashpot checkpoint 2").unwrap();
+    workspace.write(latest, [b"flashpot checkpoint 3", body].concat());
     let before = workspace.files("out");
-    workspace.run(&format!("{PUFF} -o out")).expect(2, &[latest, "has format 2", "--force"]);
+    workspace.run(&format!("{PUFF} -o out")).expect(2, &[latest, "has format 3", "--force"]);
     assert_eq!(workspace.files("out"), before);
 
     workspace.write(latest, bytes);
@@ -264,7 +264,10 @@ fn a_cache_and_a_checkpoint_of_format_1_render_and_continue() {
     workspace.succeed("render all.toml -o out --frames 1");
     assert!(workspace.mean("out/exr/all.0001.exr", "G") > 0.01);
     let (written, outcome) = workspace.rewritten("out", "simulate all.toml -o out");
-    outcome.expect(0, &["continuing from the checkpoint of frame 1"]);
+    outcome.expect(
+        0,
+        &["continuing from the checkpoint of frame 1", "physics of gas and fire has changed"],
+    );
     assert!(written.len() == 6 && written.iter().all(|name| !name.contains("0001")), "{written:?}");
 
     // A later solver may give other bits, but not another state.
@@ -279,4 +282,34 @@ fn a_cache_and_a_checkpoint_of_format_1_render_and_continue() {
         let [continued, fresh] = ["out", "fresh"].map(|folder| workspace.column(folder, name)[1]);
         assert!((continued / fresh - 1.0).abs() < 0.1, "{name}: {continued} against {fresh}");
     }
+}
+
+#[test]
+fn a_burning_fire_of_format_1_continues_with_its_heat_and_its_smoke() {
+    let workspace = Workspace::new();
+    workspace.write("fire.toml", fixture("format-1/fire.toml"));
+    let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/fire");
+    for name in workspace.files(kept.to_str().unwrap()).keys() {
+        workspace.write(&format!("out/{name}"), fixture(&format!("format-1/fire/{name}")));
+    }
+    let outcome = workspace.run("simulate fire.toml -o out --set time.frames=4");
+    let outcome =
+        outcome.expect(0, &["checkpoint of frame 1", "physics of gas and fire has changed"]);
+    assert!(!outcome.stderr.contains("warning"), "{outcome:?}");
+    let [heat, rate] =
+        ["gas.heat", "gas.heat_release_rate"].map(|name| workspace.column("out", name));
+    assert!(heat[1] > heat[0] && rate[3] > 0.5 * rate[0], "{heat:?} {rate:?}");
+    assert!(workspace.column("out", "ledger.energy_error")[3].abs() < 1e-3);
+}
+
+#[test]
+fn sheltered_wind_continues_from_a_checkpoint_to_the_same_bytes() {
+    let workspace = with_scene(
+        "time.frames = 4\nair.wind = [3, 0, 0]\ngas.voxel_size = 0.1\n[ground]\n[source.a]\nshape.sphere.radius = 0.2\nposition = [0, 0, 0.4]\nemit.fuel = 0.003
+        [object.wall]\nshape.box.size = [0.3, 5, 2.5]\nposition = [-2, 0, 1.25]",
+    );
+    workspace.succeed("simulate a.toml -o whole");
+    workspace.succeed("simulate a.toml -o out --frames 2 --threads 1");
+    workspace.succeed("simulate a.toml -o out");
+    workspace.assert_same("out", "whole");
 }

@@ -22,9 +22,9 @@ use crate::pipeline::preflight::liquids::{self, Workload};
 use crate::pipeline::preflight::{placement, rates};
 use crate::pipeline::shot::Shot;
 use crate::scene::simulation::{COLDEST, Simulation};
-use crate::sim::{World, ledger};
 use crate::sim::balloon::Fleet;
 use crate::sim::solid::{Model, Solids, SweptSurface};
+use crate::sim::{World, ledger};
 use crate::store::{Bake, Checkpoints, Ending, Sequence};
 
 /// Raised when the names, units or meaning of the cache's grids change.

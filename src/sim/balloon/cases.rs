@@ -11,7 +11,7 @@ cases! {
     balloon_float: Exact, Quick, "A balloon floats, loses heat, hovers and falls cold, at four altitudes", WORKED;
     balloon_cooling: Exact, Quick, "It cools on the ground with the burner off", WORKED;
     balloon_coast: Exact, Quick, "It coasts down from 1000 m, with and without added mass and expansion, and answers a burn of 5 s", WORKED;
-    real_balloons: Correlation, Quick, "The default balloon beside real ones. Its inner film and its emissivity were chosen with these in view", "Ranges from operators' and pilots' figures, not from one craft's measurements";
+    real_balloons: Correlation + Calibrated, Quick, "The default balloon beside real ones. Its inner film and its emissivity were chosen with these in view", "Ranges from operators' and pilots' figures, not from one craft's measurements";
 }
 
 /// On the plain film law and fuel of 42.344 MJ/kg.

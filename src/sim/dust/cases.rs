@@ -5,24 +5,23 @@ use glam::{IVec3, Vec3};
 use super::parcel::BURNING_CONSTANT;
 use crate::error::Result;
 use crate::evidence::{Trial, cases};
-use crate::frame::{Frame, Reader};
+use crate::frame::Frame;
 use crate::grid::coords_within;
 use crate::sim::World;
-use crate::sim::cases::{history, last, mean, peak, run, strongest_frequency, world};
+use crate::sim::cases::{books_close, history, last, mean, peak, run, world};
+use crate::sim::sph::lattice_density;
 
 const CCPS: &str = "The CCPS correlations for hydrocarbon fireballs, scaled by heat of combustion. We know of no measurement with creamer, and the default reach and soot were chosen with these in view";
 
 cases! {
+    powder_kernel: Exact, Quick, "The sum of the powder's SPH kernel over a cubic lattice at half its support, at any scale", "Computed";
     dusty_box: Exact, Quick, "Dust slips through an equal mass of gas as exp(−2Kt), and stays stable at a hundred stopping times a step", "The DUSTYBOX test, in closed form";
     settling: Exact, Quick, "A grain of 100 µm falls at its terminal speed, at long and short steps", "Stokes's drag times 1 + 0.15 Re^0.687";
     burning_grain: Exact, Quick, "A burning grain's diameter squared falls at a steady rate", "The d² law";
-    adiabatic_flame: Exact, Quick, "A cloud of creamer burns with no radiation, with just enough air and with more", "Computed from creamer's composition: 2215 K at equilibrium and 2328 K without dissociation; 1705 K at 100 g/m³";
-    lean_limit: Correlation, Slow, "A flame spreads through 150 g/m³ of dust and not through 20", "Organic dusts have their limit at 30 to 60 g/m³";
-    fireball: Correlation, Quick, "A kilogram of creamer in a pot, on default physics", CCPS;
-    fireball_scaling: Correlation, Slow, "The diameter grows as the cube root of the mass, from 100 g to 10 kg", CCPS;
-    fire_plume: Correlation, Slow, "The mean temperature on the axis over a fire of 1245 kW, of which 40 % is radiated", "Heskestad's and McCaffrey's correlations, which give 111.8 and 131.3 K at 6 m";
-    #[ignore = "long"]
-    puffing: Correlation, Long, "A pool fire 1 m across puffs at 1.5 / √D hertz", "A rule of thumb, whose source we have not verified";
+    adiabatic_flame: Exact + Calibrated, Quick, "A cloud of creamer burns with no radiation, with just enough air and with more", "Computed from creamer's composition: 2215 K at equilibrium and 2328 K without dissociation; 1705 K at 100 g/m³. The heat capacity of flame gas was fitted to the first";
+    lean_limit: Correlation + Calibrated, Slow, "A flame spreads through 150 g/m³ of dust and not through 20", "Organic dusts have their limit at 30 to 60 g/m³";
+    fireball: Correlation + Calibrated, Quick, "A kilogram of creamer in a pot, on default physics", CCPS;
+    fireball_scaling: Correlation, Slow, "The diameter grows as the cube root of the mass, from 250 g to 2 kg, with the same throw and the same voxels", "The CCPS correlation for hydrocarbon fireballs";
 }
 
 /// One block of air that repeats on every axis.
@@ -47,11 +46,6 @@ pub fn pot(trial: &mut Trial, voxel_size: f64, keys: &str, seconds: f64) -> Resu
     )
 }
 
-fn books_close(trial: &mut Trial, frames: &[Frame], of: &str) {
-    trial.at_most(format!("Error of the ledger's mass{of}"), peak(frames, "mass_error"), 0.01);
-    trial.at_most(format!("Error of the ledger's energy{of}"), peak(frames, "energy_error"), 0.01);
-}
-
 fn mean_velocity(world: &World, axis: usize) -> f64 {
     mean(
         world
@@ -60,6 +54,24 @@ fn mean_velocity(world: &World, axis: usize) -> f64 {
             .flat_map(|powder| &powder.parcels)
             .map(|parcel| parcel.velocity[axis].into()),
     )
+}
+
+fn powder_kernel(trial: &mut Trial) -> Result<()> {
+    for spacing in [1e-5, 0.025, 40.0] {
+        trial.close(
+            format!("Density over the nominal, {spacing} m apart"),
+            lattice_density(spacing, 1).into(),
+            1.009775,
+            1e-5,
+        );
+        trial.close(
+            format!("Integral, {spacing} m apart"),
+            lattice_density(spacing, 5).into(),
+            1.0,
+            1e-4,
+        );
+    }
+    Ok(())
 }
 
 fn dusty_box(trial: &mut Trial) -> Result<()> {
@@ -132,21 +144,22 @@ fn burning_grain(trial: &mut Trial) -> Result<()> {
 }
 
 fn adiabatic_flame(trial: &mut Trial) -> Result<()> {
+    // Burning stops at 2350 K, so the upper bound must lie below that to test anything.
     for (grams, expected, allowed) in
-        [(100.0, 1705.0, [1535.0, 1875.0]), (1225.0 / 7.26, 2215.0, [2100.0, 2350.0])]
+        [(100.0, 1705.0, [1535.0, 1875.0]), (1225.0 / 7.26, 2215.0, [2100.0, 2328.0])]
     {
+        let places = coords_within(IVec3::NEG_ONE, IVec3::ONE).map(|at| at.as_dvec3() * 0.2);
+        let probes: String = places
+            .enumerate()
+            .map(|(at, place)| format!("probe.p{at}.position = {place}\n"))
+            .collect();
         let mut world = world(trial, &format!(
-            "[air]\ngravity = 0\n[gas]\nvoxel_size = 0.1\n[fire]\nradiated = 0\n[pot.a]\nkind = 'cloud'\nshape.sphere.radius = 0.5
+            "{probes}[air]\ngravity = 0\n[gas]\nvoxel_size = 0.1\n[fire]\nradiated = 0\n[pot.a]\nkind = 'cloud'\nshape.sphere.radius = 0.5
             lit = true\ndiameter = 9\nlift_ratio = 1e-9\nparticles = 30000\ngrain_size = 10e-6\npowder_mass = {}",
             grams * 1e-3 * std::f64::consts::PI / 6.0
         ))?;
         let frames = run(&mut world, 0.1, 50.0)?;
-        let grids = world.frame(0.0).gas.into_iter().filter(|grid| grid.name == "temperature");
-        let kelvin = mean(grids.flat_map(|grid| {
-            let mut reader = Reader::new(&grid, grid.index_to_world);
-            let middle = coords_within(IVec3::splat(-3), IVec3::splat(2));
-            middle.map(|voxel| reader.trilinear(voxel.as_dvec3()).x.into()).collect::<Vec<f64>>()
-        }));
+        let kelvin = mean((0..27).map(|at| last(&frames, &format!("p{at}.temperature"))));
         trial.between(format!("Flame at {grams:.0} g/m³ (K)"), kelvin, expected, allowed);
         // Once it has stopped swelling at over 50 m/s, an even ball of flame is all but still.
         trial.at_most(
@@ -223,69 +236,21 @@ fn fireball(trial: &mut Trial) -> Result<()> {
 
 fn fireball_scaling(trial: &mut Trial) -> Result<()> {
     let mut diameters = Vec::new();
-    for mass in [0.1, 10.0] {
-        let (voxel, particles) = trial.size((0.16 * libm::cbrt(mass), 20_000), (0.08, 100_000));
-        let frames =
-            pot(trial, voxel, &format!("particles = {particles}\npowder_mass = {mass}"), 0.75)?;
+    for mass in [0.25, 2.0] {
+        let (voxel, particles) = trial.size((0.14, 20_000), (0.08, 100_000));
+        // The default `reach` goes with the cube root of the mass, and would give the answer away.
+        let keys = format!("particles = {particles}\npowder_mass = {mass}\nreach = 4");
+        let frames = pot(trial, voxel, &keys, 0.75)?;
         diameters.push((mass, peak(&frames, "fireball_diameter")));
     }
     trial.between(
         "Exponent",
-        libm::log(diameters[1].1 / diameters[0].1) / libm::log(100.0),
+        libm::log(diameters[1].1 / diameters[0].1) / libm::log(8.0),
         1.0 / 3.0,
         [0.3, 0.36],
     );
     (trial.axes, trial.is_log) = (["Powder (kg)", "Diameter (m)"], true);
     trial.our_points("Flashpot", diameters);
-    trial.formula("Correlation", [0.1, 10.0], |mass| 4.53 * libm::cbrt(mass));
-    Ok(())
-}
-
-fn fire_plume(trial: &mut Trial) -> Result<()> {
-    let ((voxel, seconds), heights) = (trial.size((0.15, 14.0), (0.1, 40.0)), [4, 5, 6, 7, 8]);
-    let probes = heights
-        .map(|height| format!("probe.at{height}.position = [{0}, {0}, {height}]\n", voxel / 2.0))
-        .concat();
-    let mut world = world(trial, &format!(
-        "{probes}[air]\ntemperature = 295.15\n[ground]\n[gas]\nvoxel_size = {voxel}\nbounds = {{ min = [-3, -3, 0], max = [3, 3, 9.6] }}
-        [fire]\nradiated = 0.4\n[source.pool]\nshape.box.size = [1.037, 1.037, 0.2]\nposition = [0, 0, 0.1]\nemit.fuel = {}\nunevenness = 0.5",
-        1245e3 / 46.35e6
-    ))?;
-    let frames = run(&mut world, seconds, 8.0)?.split_off(4 * 8);
-    let rises = heights.map(|height| {
-        (
-            f64::from(height),
-            mean(
-                history(&frames, &format!("at{height}.temperature"))
-                    .iter()
-                    .map(|sample| sample.1 - 295.15),
-            ),
-        )
-    });
-    trial.between("Rise at 6 m (K)", rises[2].1, 111.8, [90.0, 160.0]);
-    books_close(trial, &frames, "");
-    trial.axes = ["Height (m)", "Rise in temperature (K)"];
-    trial.our_points("Flashpot", rises);
-    for (name, rise) in [("Heskestad", 111.8), ("McCaffrey", 131.3)] {
-        trial.formula(&format!("{name} at 6 m, falling as z^−5/3"), [4.0, 8.0], |height| {
-            rise * libm::pow(height / 6.0, -5.0 / 3.0)
-        });
-    }
-    Ok(())
-}
-
-fn puffing(trial: &mut Trial) -> Result<()> {
-    let mut world = world(trial, "probe.axis.position = [0, 0, 0.5]\n[ground]\n[gas]\nvoxel_size = 0.04\nbounds = { min = [-1.28, -1.28, 0], max = [1.28, 1.28, 2.56] }
-        [fire]\nradiated = 0.3\n[source.pool]\nshape.cylinder = { radius = 0.5, height = 0.08 }\nemit.fuel = 0.015\nunevenness = 0.05")?;
-    world.advance_to(3.0)?;
-    let speeds = history(&run(&mut world, 13.0, 20.0)?, "axis.vz");
-    trial.near("Puffing (Hz)", strongest_frequency(&speeds), 1.5, 0.2);
-    let level = mean(speeds.iter().map(|sample| sample.1));
-    trial.axes = ["Time (s)", "Upward velocity at 0.5 m (m/s)"];
-    trial.our_line("Flashpot", speeds);
-    trial.their_points(
-        "One mark for each puff that is due",
-        (5..20).map(|puff| (f64::from(puff) / 1.5, level)),
-    );
+    trial.formula("Correlation", [0.25, 2.0], |mass| 4.53 * libm::cbrt(mass));
     Ok(())
 }

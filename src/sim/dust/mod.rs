@@ -146,7 +146,7 @@ impl Powder {
             gravity: Vec3::NEG_Z * setup.air.gravity as f32,
             air_temperature: self.air_temperature,
             grain_density: pot.grain_density as f32,
- clump_size: throw::clump_size(pot),
+            clump_size: throw::clump_size(pot),
             ignition_temperature: pot.ignition_temperature as f32,
             burn: BURNING_CONSTANT * burning as f32,
         };
@@ -162,7 +162,8 @@ impl Powder {
                 && gas.hottest_near(index) >= now.ignition_temperature
             {
                 // Eddies wrinkle the front, and add their own speed to it (Damköhler 1940).
- parcel.ignition_progress += (FLAME_SPEED + gas.turbulence_at(index)) * progress_per_speed;
+                parcel.ignition_progress +=
+                    (FLAME_SPEED + gas.turbulence_at(index)) * progress_per_speed;
             }
             let air = gas.air_at(index);
             let (response, mut deposit) = parcel.offer(&air, &now);
@@ -184,7 +185,7 @@ impl Powder {
                 ledger.heat_in += f64::from(deposit.lift_heat);
             }
         }
-        gas.deposit(&deposits);
+        gas.deposit(&deposits, 1.5 * BURNING_CONSTANT / (pot.grain_size * pot.grain_size) as f32);
 
         let settling = self.parcels.par_iter_mut().zip(&responses).enumerate();
         let shed = par::sum(settling.map(|(index, (parcel, response))| {

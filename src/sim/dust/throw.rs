@@ -54,7 +54,8 @@ pub fn clump_size(pot: &Pot) -> f32 {
 pub fn lift_seconds(pot: &Pot) -> f64 {
     let radius = (pot.diameter / 2.0).max(libm::cbrt(heap_volume(pot)));
     let flow = LIFT_VENT_SPEED * std::f64::consts::TAU * radius * radius;
-    (LIFT_SECONDS * length_scale(pot).sqrt()).max(LIFT_VOLUME * pot.lift_ratio * pot.powder_mass / flow)
+    (LIFT_SECONDS * length_scale(pot).sqrt())
+        .max(LIFT_VOLUME * pot.lift_ratio * pot.powder_mass / flow)
 }
 
 /// The speed of the fastest powder in m/s, apart from the pot's own velocity.

@@ -54,7 +54,9 @@ impl Extrema {
         Self {
             velocities,
             speed: par::peak(speeds.into_par_iter()),
-            smoke: par::peak((0..state.smoke.len()).into_par_iter().map(|at| wide!(state.extinction(at).peak()))),
+            smoke: par::peak(
+                (0..state.smoke.len()).into_par_iter().map(|at| wide!(state.extinction(at).peak())),
+            ),
             heat: peak(&state.heat),
         }
     }
@@ -112,12 +114,17 @@ impl Gas {
                 let [u, v, w] = velocity.each_ref().map(|field| &field[block]);
                 let (smoke, heat) = (wide!(self.state.extinction(block)), &heat[block]);
                 let ambient = [0, 1, 2].map(|axis| {
-                    let sheltered = self.sheltered_wind(topology.coords()[block], axis, interval[0]);
+                    let sheltered =
+                        self.sheltered_wind(topology.coords()[block], axis, interval[0]);
                     sheltered.unwrap_or(Block::filled(wind[axis]))
                 });
                 let fuel = fire.as_ref().map_or(&Block::ZERO, |fire| &fire.fuel[block]);
                 let matters = wide!(Mask::from_fn(|voxel| {
-                    let [u, v, w] = [u[voxel] - ambient[0][voxel], v[voxel] - ambient[1][voxel], w[voxel] - ambient[2][voxel]];
+                    let [u, v, w] = [
+                        u[voxel] - ambient[0][voxel],
+                        v[voxel] - ambient[1][voxel],
+                        w[voxel] - ambient[2][voxel],
+                    ];
                     (smoke[voxel] > faint_smoke)
                         | (fuel[voxel] > FAINT_FUEL)
                         | (heat[voxel].abs() > faint_heat)

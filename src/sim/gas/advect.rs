@@ -33,9 +33,11 @@ impl ThreadScratch {
 
 impl Gas {
     pub(super) fn trace(&mut self, [from, to]: [f64; 2]) -> Trajectories {
-        let (scale, blocks) = (((to - from) / self.domain.voxel_size) as f32, self.state.topology.len());
+        let (scale, blocks) =
+            (((to - from) / self.domain.voxel_size) as f32, self.state.topology.len());
         let (mut back, mut ahead) = (self.scratch.take(blocks), self.scratch.take(blocks));
-        let (topology, velocity, wind) = (&self.state.topology, &self.state.velocity, self.state.wind);
+        let (topology, velocity, wind) =
+            (&self.state.topology, &self.state.velocity, self.state.wind);
         let outputs = by_block(&mut back).zip(by_block(&mut ahead)).enumerate();
         outputs.for_each_init(ThreadScratch::new, |buffers, (block, (back, ahead))| {
             let ThreadScratch { window, moves: halfway, spare } = &mut **buffers;
@@ -48,7 +50,11 @@ impl Gas {
                 wide!(spare.update(|voxel, _| own[voxel] + 0.5));
                 let mut moves = halfway.each_ref();
                 moves[axis] = spare;
-                window.aim(block, moves, self.domain.sampling_limits(topology.coords()[block], axis));
+                window.aim(
+                    block,
+                    moves,
+                    self.domain.sampling_limits(topology.coords()[block], axis),
+                );
                 window.load(topology, &velocity[axis], wind[axis]);
                 window.sample(spare);
                 self.shelter(window, &velocity[axis], (block, axis), from, spare);
@@ -62,8 +68,39 @@ impl Gas {
         Trajectories { scale, back, ahead }
     }
 
+    pub(super) fn copy_of_velocity(&mut self) -> [Field; 3] {
+        let mut copy = self.scratch.take(self.state.topology.len());
+        for (copy, field) in copy.iter_mut().zip(&self.state.velocity) {
+            copy.par_iter_mut().zip(field).for_each(|(copy, block)| *copy = *block);
+        }
+        copy
+    }
+
+    /// As [`Self::trace`], with `share` of the velocity's change since it was `earlier` added to it.
+    pub(super) fn trace_ahead(
+        &mut self,
+        mut earlier: [Field; 3],
+        share: f32,
+        interval: [f64; 2],
+    ) -> Trajectories {
+        for (earlier, field) in earlier.iter_mut().zip(&self.state.velocity) {
+            earlier.par_iter_mut().zip(field).for_each(|(earlier, now)| {
+                wide!(earlier.update(|voxel, old| now[voxel] + share * (now[voxel] - old)));
+            });
+        }
+        let velocity = std::mem::replace(&mut self.state.velocity, earlier);
+        let trajectories = self.trace(interval);
+        self.scratch.give(std::mem::replace(&mut self.state.velocity, velocity));
+        trajectories
+    }
+
     /// `time` is the start of the substep.
-    pub(super) fn advect_velocity(&mut self, paths: Trajectories, obstacles: &Obstacles, time: f64) {
+    pub(super) fn advect_velocity(
+        &mut self,
+        paths: Trajectories,
+        obstacles: &Obstacles,
+        time: f64,
+    ) {
         let mut velocity = std::mem::take(&mut self.state.velocity);
         let mut estimates = self.scratch.take(self.state.topology.len());
         let (topology, wind) = (&self.state.topology, self.state.wind);
@@ -74,9 +111,13 @@ impl Gas {
                     self.aim(buffers, &paths, (block, axis), false);
                     buffers.window.load(topology, field, wind[axis]);
                     buffers.window.sample_with_extremes([rough, least, greatest]);
-                    if let Some(beyond) = self.shelter(&mut buffers.window, field, (block, axis), time, rough) {
+                    if let Some(beyond) =
+                        self.shelter(&mut buffers.window, field, (block, axis), time, rough)
+                    {
                         wide!(for bound in [least, greatest] {
-                            bound.update(|at, bound| if beyond[at] > 0.0 { rough[at] } else { bound });
+                            bound.update(
+                                |at, bound| if beyond[at] > 0.0 { rough[at] } else { bound },
+                            );
                         });
                     }
                 },
@@ -95,7 +136,8 @@ impl Gas {
                         speed.update(
                             #[inline(always)]
                             |at, old| {
-                                let error = if returned[at].is_nan() { 0.0 } else { returned[at] - old };
+                                let error =
+                                    if returned[at].is_nan() { 0.0 } else { returned[at] - old };
                                 min(max(rough[at] - 0.5 * error, least[at]), greatest[at])
                             },
                         );
@@ -135,7 +177,13 @@ impl Gas {
 
     /// Sets the window's sample points to the departure points of a block's low faces on an axis,
     /// or with `ahead` to their arrival points.
-    fn aim(&self, buffers: &mut ThreadScratch, paths: &Trajectories, (block, face): (usize, usize), ahead: bool) {
+    fn aim(
+        &self,
+        buffers: &mut ThreadScratch,
+        paths: &Trajectories,
+        (block, face): (usize, usize),
+        ahead: bool,
+    ) {
         let (moves, sign) = if ahead { (&paths.ahead, 1.0) } else { (&paths.back, -1.0) };
         let topology = &self.state.topology;
         for (axis, on_faces) in buffers.moves.iter_mut().enumerate() {

@@ -4,14 +4,12 @@
 use rayon::prelude::*;
 
 use super::state::FireFields;
+use super::subgrid::molecular_gain;
 use super::{Gas, State};
 use crate::grid::Block;
 use crate::par;
 use crate::scene::fire::{Chemistry, Fire};
 use crate::simd::{max, min, wide};
-
-/// In kelvin. Hotter products would dissociate as fast as they form.
-const FLAME_LIMIT: f32 = 2350.0;
 
 /// The change in each field for 1 kg/m³ of fuel burnt.
 #[derive(Clone, Copy)]
@@ -23,7 +21,7 @@ pub struct Yields {
     pub soot: f32,
     /// In W/m³.
     pub release: f32,
-    /// Heat per mass at [`FLAME_LIMIT`].
+    /// Heat per mass of the hottest flame.
     hottest: f32,
 }
 
@@ -51,16 +49,17 @@ impl Gas {
             depletion: (chemistry.air / self.thermal.air_density) as f32,
             heat: (chemistry.heat * (1.0 - fire.radiated.unwrap_or(0.0)) / self.thermal.enthalpy)
                 as f32,
-            soot: tune!("YF", 1.0) * (fire.soot_yield(chemistry, to) * self.settings.gas.extinction) as f32,
+            soot: (fire.soot_yield(chemistry, to) * self.settings.gas.extinction) as f32,
             release: (chemistry.heat / (to - from)) as f32,
-            hottest: self.thermal.heat_of(self.thermal.overheat_at(FLAME_LIMIT), 1.0),
+            hottest: self.thermal.flame_heat,
         }
     }
 
     pub(super) fn burn_fuel(&mut self, interval @ [from, to]: [f64; 2]) {
         let Some(fire) = &self.settings.fire else { return };
         let chemistry = fire.fuel.chemistry();
-        let (yields, thermal, mixing) = (self.yields(fire, chemistry, interval), self.thermal, self.mixing());
+        let (yields, thermal, mixing) =
+            (self.yields(fire, chemistry, interval), self.thermal, self.mixing());
         let exposure = fire.burn_rate.integral(from, to) as f32;
         let State {
             heat,
@@ -74,35 +73,40 @@ impl Gas {
             return;
         };
         let fields = (fuel, depletion, release, dust, soot, heat).into_par_iter().enumerate();
-        let sums = par::sums(fields.map(|(block, (fuel, depletion, release, dust, soot, heat))| {
-            // The powder adds to these two afterwards.
-            (*release, *dust) = (Block::ZERO, Block::ZERO);
-            let (mass, dilation, energy) = (&mass[block], &dilation[block], &subgrid_energy[block]);
-            wide!({
-                if fuel.peak() == 0.0 {
-                    return [0.0; 2];
-                }
-                let [mut burnt, mut born] = [Block::ZERO; 2];
-                for at in 0..burnt.len() {
-                    let hotness = 1.0 + thermal.overheat_of(heat[at], mass[at]);
-                    let [eddies, diffusion] = mixing.rates(energy[at], hotness);
-                    let most = yields.limit(1.0 + dilation[at] - depletion[at], heat[at], mass[at]);
-                    burnt[at] = share_within((eddies + diffusion) * exposure) * min(max(fuel[at], 0.0), most);
-                    // Where eddies do the mixing, the rich side of the flame is within the voxel.
-                    born[at] = yields.soot * burnt[at] * eddies / max(eddies + diffusion, f32::MIN_POSITIVE);
-                }
-                for (field, gain) in [
-                    (fuel, -1.0),
-                    (depletion, yields.depletion),
-                    (heat, yields.heat),
-                    (release, yields.release),
-                ] {
-                    field.update(|voxel, value| value + gain * burnt[voxel]);
-                }
-                soot.update(|voxel, soot| soot + born[voxel]);
-                [burnt.sum(), born.sum()]
-            })
-        }));
+        let sums =
+            par::sums(fields.map(|(block, (fuel, depletion, release, dust, soot, heat))| {
+                // The powder adds to these two afterwards.
+                (*release, *dust) = (Block::ZERO, Block::ZERO);
+                let (mass, dilation, energy) =
+                    (&mass[block], &dilation[block], &subgrid_energy[block]);
+                wide!({
+                    if fuel.peak() == 0.0 {
+                        return [0.0; 2];
+                    }
+                    let [mut burnt, mut born] = [Block::ZERO; 2];
+                    for at in 0..burnt.len() {
+                        let hotness = 1.0 + thermal.overheat_of(heat[at], mass[at]);
+                        let [eddies, diffusion] = mixing.rates(energy[at], molecular_gain(hotness));
+                        let most =
+                            yields.limit(1.0 + dilation[at] - depletion[at], heat[at], mass[at]);
+                        burnt[at] = share_within((eddies + diffusion) * exposure)
+                            * min(max(fuel[at], 0.0), most);
+                        // Where eddies do the mixing, the rich side of the flame is within the voxel.
+                        born[at] = yields.soot * burnt[at] * eddies
+                            / max(eddies + diffusion, f32::MIN_POSITIVE);
+                    }
+                    for (field, gain) in [
+                        (fuel, -1.0),
+                        (depletion, yields.depletion),
+                        (heat, yields.heat),
+                        (release, yields.release),
+                    ] {
+                        field.update(|voxel, value| value + gain * burnt[voxel]);
+                    }
+                    soot.update(|voxel, soot| soot + born[voxel]);
+                    [burnt.sum(), born.sum()]
+                })
+            }));
         self.book_burning(sums, chemistry);
     }
 

@@ -1,10 +1,10 @@
 //! Moves the gas's contents with its projected velocity, and books what leaves.
 
+use super::Gas;
 use super::activation::Extrema;
 use super::obstacles::Obstacles;
 use super::state::Species;
 use super::transport::{Amount, Flow};
-use super::Gas;
 use crate::par;
 use crate::simd::wide;
 
@@ -30,8 +30,14 @@ impl Gas {
             (Amount { field, floor }, kind)
         });
         let (amounts, kinds): (_, Vec<_>) = amounts.unzip();
-        let flow =
-            Flow { domain: &self.domain, topology: &topology, obstacles, velocity: &velocity, wind, seconds };
+        let flow = Flow {
+            domain: &self.domain,
+            topology: &topology,
+            obstacles,
+            velocity: &velocity,
+            wind,
+            seconds,
+        };
         let outflows = flow.advect(amounts, &mut dilation, &mut reversed, &mut self.scratch);
         (state.velocity, state.dilation, state.reversed) = (velocity, dilation, reversed);
         kinds.into_iter().zip(outflows).for_each(|(kind, sum)| self.book_outflow(kind, sum));

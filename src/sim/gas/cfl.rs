@@ -18,11 +18,13 @@ use crate::sim::dust::Powder;
 const FASTEST: f64 = 1000.0;
 /// Length in seconds of the first substep after a pot is lit.
 const FIRST_FLAME_STEP: f64 = 5e-4;
-/// Target dilation of a typical burning cell in one substep.
+/// Target dilation of a typical burning or heated cell in one substep.
 const MILD_DILATION: f64 = 0.3;
 /// Largest ratio of one substep to the last, in a scene with fire. It lets frames of one and of two
 /// steps alternate.
 const STEP_GROWTH: f64 = 2.05;
+/// The longest substep, over the time √(Δ/a) in which buoyancy overturns a voxel.
+const OVERTURN_SHARE: f64 = 0.4;
 /// Substeps in the period of a noise, whose shortest waves are five times as quick.
 const STEPS_PER_PERIOD: f64 = 10.0;
 /// In seconds. A quicker noise is not followed.
@@ -49,11 +51,13 @@ impl Gas {
         interval @ [from, to]: [f64; 2],
     ) -> Result<CflLimit> {
         let settings = &self.settings;
-        let mut speed = f64::from(extrema.speed).max(self.driving_speed(interval)).max(solids_speed);
+        let mut speed =
+            f64::from(extrema.speed).max(self.driving_speed(interval)).max(solids_speed);
         for powder in powders {
             speed = speed.max(powder.speed(to).into());
         }
-        let (voxel_size, gravity, thermal) = (self.domain.voxel_size, settings.air.gravity, self.thermal);
+        let (voxel_size, gravity, thermal) =
+            (self.domain.voxel_size, settings.air.gravity, self.thermal);
         let wind = fastest(&settings.air.wind, interval);
         let mut overheat = thermal.overheat(extrema.heat).abs();
         let mut longest = self.flame_step(powders, interval).min(self.noise_step(interval));
@@ -81,7 +85,8 @@ impl Gas {
             let added = fuel / thermal.air_density + extinction * f64::from(thermal.smoke_volume);
             let weight = warming + extinction * f64::from(thermal.smoke_weight.abs());
             heating += warming;
-            vent_speed = vent_speed.max((f64::from(thermal.expands) * warming + added) / emitter.surface());
+            vent_speed =
+                vent_speed.max((f64::from(thermal.expands) * warming + added) / emitter.surface());
             // Gas at rest gains buoyancy steadily, and so rises a voxel in about this time.
             longest = longest.min(libm::cbrt(voxel_size * emitter.volume() / (gravity * weight)));
             longest = longest.min(MILD_DILATION * emitter.volume() / (warming + added));
@@ -90,15 +95,17 @@ impl Gas {
         // A light bubble has to shift the air around it, so it gains at most 2 g.
         let buoyancy = f64::from(overheat.max(extrema.smoke * thermal.smoke_weight.abs()));
         let buoyancy = if thermal.expands { buoyancy.min(2.0) } else { buoyancy };
-        let acceleration = gravity * buoyancy + largest(&settings.gas.turbulence, interval, |at| at);
+        let acceleration =
+            gravity * buoyancy + largest(&settings.gas.turbulence, interval, |at| at);
         // Buoyancy is explicit, so a step must resolve the time in which it overturns a voxel.
-        longest = longest.min(f64::from(tune!("BT", 1.0)) * (voxel_size / acceleration).sqrt());
+        longest = longest.min(OVERTURN_SHARE * (voxel_size / acceleration).sqrt());
         // The error of a step counts most while a flow is young.
         longest = longest.min((longest + age.max(0.0)) / 4.0);
         if extrema.smoke + extrema.heat > 0.0 {
             longest = longest.min(voxel_size / solids_speed);
             for collider in &self.colliders {
-                longest = longest.min(collider.longest_move() * (to - from) / collider.body.travel(interval));
+                longest = longest
+                    .min(collider.longest_move() * (to - from) / collider.body.travel(interval));
             }
         }
 
@@ -120,7 +127,8 @@ impl Gas {
             _ => None,
         });
         let given = walls.chain([&self.settings.air.wind]).map(|track| fastest(track, interval));
-        let objects = self.settings.colliders.iter().map(|body| body.travel(interval) / (to - from));
+        let objects =
+            self.settings.colliders.iter().map(|body| body.travel(interval) / (to - from));
         given.chain(objects).fold(0.0, f64::max)
     }
 
@@ -133,7 +141,8 @@ impl Gas {
             .chain(fire.map(|fire| (&fire.disturbance, fire.disturbance_period)))
             .chain([(&gas.turbulence, gas.turbulence_period)]);
         let on = noises.filter(|noise| largest(noise.0, interval, |strength| strength) > 0.0);
-        on.map(|(_, period)| (period / STEPS_PER_PERIOD).max(SHORTEST_NOISE_STEP)).fold(f64::INFINITY, f64::min)
+        on.map(|(_, period)| (period / STEPS_PER_PERIOD).max(SHORTEST_NOISE_STEP))
+            .fold(f64::INFINITY, f64::min)
     }
 
     /// The limit from combustion, which must swell a cell only a little in a substep.
@@ -142,7 +151,8 @@ impl Gas {
         let rate = &fire.burn_rate;
         // Fuel that has gathered burns all at once when `burn_rate` leaves zero.
         let lit = (rate.at(from.next_down()) == 0.0 && rate.integral(from, to) > 0.0).then(|| {
-            let unlit = rate.times_within(from, to).take_while(|&key| rate.integral(from, key) == 0.0);
+            let unlit =
+                rate.times_within(from, to).take_while(|&key| rate.integral(from, key) == 0.0);
             unlit.last().unwrap_or(from)
         });
         let ignitions = powders.iter().filter_map(Powder::ignition).chain(lit);
@@ -152,7 +162,9 @@ impl Gas {
         if self.state.dilation_rate == 0.0 {
             return longest;
         }
-        longest.min(f64::from(tune!("MD", 0.3)) / self.state.dilation_rate).min(STEP_GROWTH * self.state.substep_length)
+        longest
+            .min(MILD_DILATION / self.state.dilation_rate)
+            .min(STEP_GROWTH * self.state.substep_length)
     }
 
     /// The longest step that keeps the CFL limit, allowing for the speed gained in it.
@@ -201,7 +213,11 @@ fn largest<T>(track: &Track<T>, interval @ [from, to]: [f64; 2], size: impl Fn(T
 where
     T: Copy + Add<Output = T> + Mul<f64, Output = T>,
 {
-    track.times_within(from, to).chain(interval).map(|time| size(track.at(time))).fold(0.0, f64::max)
+    track
+        .times_within(from, to)
+        .chain(interval)
+        .map(|time| size(track.at(time)))
+        .fold(0.0, f64::max)
 }
 
 fn fastest(velocity: &Track<DVec3>, interval: [f64; 2]) -> f64 {

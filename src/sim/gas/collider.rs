@@ -62,7 +62,8 @@ impl Collider {
     /// How far it may move in a substep, in metres, and not jump over the gas ahead of it.
     pub fn longest_move(&self) -> f64 {
         let is_plain = self.body.is_solid() && !matches!(self.body.shape, Shape::Mesh(_));
-        let thickness = if is_plain { 2.0 * self.body.shape.half_size().min_element() } else { 0.0 };
+        let thickness =
+            if is_plain { 2.0 * self.body.shape.half_size().min_element() } else { 0.0 };
         (thickness - self.voxel_size).max(self.voxel_size)
     }
 
@@ -100,6 +101,9 @@ impl Placed<'_> {
         }
         let local = self.now.local_point(point);
         let moved = self.now.world_point(local)[axis] - self.before.world_point(local)[axis];
-        (if open < SLIVER { 0.0 } else { open as f32 }, if moved == 0.0 { 0.0 } else { (moved / self.seconds) as f32 })
+        (
+            if open < SLIVER { 0.0 } else { open as f32 },
+            if moved == 0.0 { 0.0 } else { (moved / self.seconds) as f32 },
+        )
     }
 }

@@ -7,6 +7,7 @@ use glam::{DVec3, IVec3, Vec3};
 use rayon::prelude::*;
 
 use super::advect::{by_block, centre};
+use super::burn::share_within;
 use super::domain::Boundary;
 use super::obstacles::Obstacles;
 use super::state::FireFields;
@@ -142,7 +143,10 @@ impl Coupling<'_> {
         }
         let thermal = self.gas.thermal;
         Air {
-            velocity: self.gas.ambient_velocity_at(self.kernels[parcel].position.into(), self.interval[1]).into(),
+            velocity: self
+                .gas
+                .ambient_velocity_at(self.kernels[parcel].position.into(), self.interval[1])
+                .into(),
             temperature: thermal.air_temperature,
             density: thermal.air_density as f32,
             ..air
@@ -154,7 +158,8 @@ impl Coupling<'_> {
         let TrilinearWeights { cells, weights, .. } = &self.kernels[parcel];
         let touched = cells.iter().zip(weights).filter(|corner| *corner.1 > 0.0);
         let energy = &self.gas.state.subgrid_energy;
-        let energies = touched.map(|(&cell, weight)| weight * energy[cell as usize / VOXELS][cell as usize % VOXELS]);
+        let energies = touched
+            .map(|(&cell, weight)| weight * energy[cell as usize / VOXELS][cell as usize % VOXELS]);
         (2.0 / 3.0 * energies.sum::<f32>()).sqrt()
     }
 
@@ -190,24 +195,26 @@ impl Coupling<'_> {
     }
 
     /// Scatters one deposit for each parcel onto the grid. [`Self::air_at`] then gives the updated
-    /// air.
-    pub fn deposit(&mut self, deposits: &[Deposit]) {
+    /// air. `grain_rate` is that at which grains burn with ample oxygen, per second.
+    pub fn deposit(&mut self, deposits: &[Deposit], grain_rate: f32) {
         let gas = &mut *self.gas;
         let Some(fire) = &gas.settings.fire else { return };
         let (yields, thermal) = (gas.yields(fire, CREAMER, self.interval), gas.thermal);
+        let (mixing, exposure) =
+            (gas.mixing(), fire.burn_rate.integral(self.interval[0], self.interval[1]) as f32);
         let State {
             topology,
             heat,
             mass,
             content,
             dilation,
- fire: Some(FireFields { soot, depletion, release, dust, .. }),
+            subgrid_energy,
+            fire: Some(FireFields { soot, depletion, release, dust, .. }),
             ..
         } = &mut gas.state
         else {
             return;
         };
-        let mixed = super::burn::share_within(tune!("DM", 1e9) * (self.interval[1] - self.interval[0]) as f32);
         let per_volume = (1.0 / gas.domain.cell_volume()) as f32;
         let (per_kilogram, per_joule) =
             ((1.0 / thermal.air_density) as f32, (1.0 / thermal.enthalpy) as f32);
@@ -268,8 +275,16 @@ impl Coupling<'_> {
                     let warming = (sum.warmth - sum.capacity * above) / (capacity + sum.capacity);
                     air.temperature += warming;
 
+                    // Where oxygen is short, it reaches the grains as they draw it and as eddies bring it.
+                    let [eddies, _] = mixing.rates(subgrid_energy[block][voxel], 1.0);
+                    let mixed = share_within((grain_rate + eddies) * exposure);
                     let burnt = sum.burning_mass.min(
-                        mixed * yields.limit(1.0 + dilation[block][voxel] - depletion[voxel], heat[voxel], mass[voxel]),
+                        mixed
+                            * yields.limit(
+                                1.0 + dilation[block][voxel] - depletion[voxel],
+                                heat[voxel],
+                                mass[voxel],
+                            ),
                     );
                     air.oxygen_share = if burnt > 0.0 { burnt / sum.burning_mass } else { 0.0 };
                     air.loading = sum.mass / air.density;

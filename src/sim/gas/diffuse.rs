@@ -4,11 +4,11 @@
 use fearless_simd::{f32x8, prelude::*};
 use rayon::prelude::*;
 
+use super::Gas;
 use super::domain::Boundary;
 use super::obstacles::Obstacles;
 use super::poisson::{self, Level};
 use super::scratch::Scratch;
-use super::Gas;
 use crate::grid::{Around, Block, Field, Mask, OFFSETS, Side};
 use crate::par;
 use crate::simd::{max, wide};
@@ -31,7 +31,8 @@ pub enum Samples {
 impl Gas {
     pub(super) fn apply_viscosity(&mut self, obstacles: &Obstacles, interval: [f64; 2]) {
         for axis in 0..3 {
-            let (mut field, viscosity) = (std::mem::take(&mut self.state.velocity[axis]), self.settings.gas.viscosity);
+            let (mut field, viscosity) =
+                (std::mem::take(&mut self.state.velocity[axis]), self.settings.gas.viscosity);
             self.spread(&mut field, Samples::Faces(axis), viscosity, obstacles, interval);
             self.state.velocity[axis] = field;
         }

@@ -15,7 +15,12 @@ pub struct Enclosures {
 
 impl Enclosures {
     /// Labels the components of `gas`. One that has a cell which is not `free` is open.
-    pub fn find(topology: &Topology, cuts: &[Option<Box<Cut>>], gas: &[Mask], free: &[Mask]) -> Self {
+    pub fn find(
+        topology: &Topology,
+        cuts: &[Option<Box<Cut>>],
+        gas: &[Mask],
+        free: &[Mask],
+    ) -> Self {
         let collides = |block: usize| cuts[block].as_deref().filter(|cut| cut.collides);
         if (0..gas.len()).all(|block| collides(block).is_none()) && gas != free {
             return Self::default();

@@ -43,7 +43,9 @@ impl Gas {
                     let given = *heat;
                     heat.update(|voxel, heat| min(heat, thermal.most_heat * mass[voxel]));
                     let volume = if thermal.expands {
-                        Block::from_fn(|at| mass[at] * (1.0 + thermal.overheat_of(heat[at], mass[at])))
+                        Block::from_fn(|at| {
+                            mass[at] * (1.0 + thermal.overheat_of(heat[at], mass[at]))
+                        })
                     } else {
                         *mass
                     };

@@ -7,6 +7,7 @@ use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
 use super::advect::centre;
+use super::soot::ramp;
 use super::state::FireFields;
 use super::{Gas, State};
 use crate::frame::{Frame, Grid, Reader};
@@ -17,6 +18,8 @@ use crate::simd::{max, wide};
 /// Limit on how far `vel` extends beyond the smoke for motion blur, in voxels.
 const LONGEST_BLUR: f32 = 64.0;
 
+/// In kelvin: where soot begins to glow.
+const FIRST_GLOW: [f32; 2] = [700.0, 1000.0];
 /// The heat release, in W/m³, at which `flame` is one half.
 const HALF_FLAME: f32 = 1e6;
 /// Gas hotter than this, in kelvin, counts towards the fireball.
@@ -24,13 +27,8 @@ const FIREBALL_KELVIN: f32 = 1000.0;
 
 impl Gas {
     pub fn frame(&self, frame_seconds: f64) -> Frame {
-        let (State { topology, heat, dilation, fire, .. }, thermal) = (&self.state, self.thermal);
-        let kelvin = |block: usize| {
-            let (heat, dilation, deficit) = (&heat[block], &dilation[block], &self.state.deficit()[block]);
-            wide!(Block::from_fn(|at| {
-                thermal.temperature(thermal.overheat_of(heat[at], thermal.mass_in(dilation[at], deficit[at])))
-            }))
-        };
+        let (State { topology, heat, fire, .. }, thermal) = (&self.state, self.thermal);
+        let kelvin = |block: usize| self.kelvin(block);
         let smoke = &*self.extinction();
         let dust = fire
             .as_ref()
@@ -47,7 +45,8 @@ impl Gas {
             };
             self.scalar_grid("flame", "1", &self.masks(&[release]), flame)
         }));
-        let temperature = self.scalar_grid("temperature", "K", &filled, kelvin);
+        let temperature =
+            self.scalar_grid("temperature", "K", &filled, |block| self.soot_kelvin(block));
         let hottest = par::peak(temperature.channels[0].par_iter().map(|block| block.peak()));
         grids.push(temperature);
         let moving = dust.as_ref().map_or(filled, |dust| self.masks(&[smoke, heat, dust]));
@@ -95,6 +94,40 @@ impl Gas {
         Frame { gas: grids, stats, ..Frame::default() }
     }
 
+    /// The mean temperature of each cell's gas.
+    fn kelvin(&self, block: usize) -> Block {
+        let (state, thermal) = (&self.state, self.thermal);
+        let (heat, dilation, deficit) =
+            (&state.heat[block], &state.dilation[block], &state.deficit()[block]);
+        wide!(Block::from_fn(|at| {
+            thermal.temperature(
+                thermal.overheat_of(heat[at], thermal.mass_in(dilation[at], deficit[at])),
+            )
+        }))
+    }
+
+    /// The temperature at which a cell glows: that of its flame gas. Where that is too cool to be
+    /// seen, it is the mean.
+    fn soot_kelvin(&self, block: usize) -> Block {
+        let (state, thermal, mut kelvin) = (&self.state, self.thermal, self.kelvin(block));
+        let Some(fire) = &state.fire else { return kelvin };
+        let (heat, dilation) = (&state.heat[block], &state.dilation[block]);
+        let (deficit, flame_gas) = (&fire.deficit[block], &fire.flame_gas[block]);
+        wide!(kelvin.update(
+            #[inline(always)]
+            |at, mean| {
+                let glowing = thermal.glowing_mass(
+                    heat[at],
+                    thermal.mass_in(dilation[at], deficit[at]),
+                    flame_gas[at],
+                );
+                let own = thermal.temperature(thermal.overheat_of(heat[at], glowing));
+                mean + (own - mean) * ramp(own, FIRST_GLOW)
+            }
+        ));
+        kelvin
+    }
+
     /// The z below which 99 % of the smoke lies, or 0 without any.
     fn plume_height(&self, smoke: &Field) -> f64 {
         let topology = &self.state.topology;
@@ -125,10 +158,22 @@ impl Gas {
     /// The columns of each `[probe.NAME]`, from a frame's grids.
     pub fn probes(&self, grids: &[Grid], time: f64) -> Vec<(String, f64)> {
         let mut columns = Vec::new();
+        // A thermometer reads the mean, and not the soot's temperature.
+        let mean = (self.state.fire.is_some() && !self.settings.probes.is_empty()).then(|| {
+            self.scalar_grid("temperature", "K", &self.masks(&[&self.state.heat]), |at| {
+                self.kelvin(at)
+            })
+        });
+        let grids = grids
+            .iter()
+            .map(|grid| mean.as_ref().filter(|mean| mean.name == grid.name).unwrap_or(grid));
         for (name, probe) in &self.settings.probes {
-            for grid in grids {
+            for grid in grids.clone() {
                 let (outside, names) = match grid.name.as_str() {
-                    "vel" => (self.ambient_velocity_at(probe.position.at(time), time), vec!["vx", "vy", "vz"]),
+                    "vel" => (
+                        self.ambient_velocity_at(probe.position.at(time), time),
+                        vec!["vx", "vy", "vz"],
+                    ),
                     "temperature" => {
                         (Vec3::splat(self.thermal.air_temperature), vec!["temperature"])
                     }
@@ -283,9 +328,13 @@ impl Gas {
                         Some(origin) => {
                             centre(topology, velocity, origin, axis, *wind, &mut speeds);
                             // A last layer has no high faces, and the free wind cannot stand in for them.
-                            if self.ambient.is_some() && topology.beside(origin, Side::high(axis)).is_none() {
+                            if self.ambient.is_some()
+                                && topology.beside(origin, Side::high(axis)).is_none()
+                            {
                                 let low = &velocity[axis][origin];
-                                speeds.update(|at, mean| if OFFSETS[axis][at] == 7.0 { low[at] } else { mean });
+                                speeds.update(|at, mean| {
+                                    if OFFSETS[axis][at] == 7.0 { low[at] } else { mean }
+                                });
                             }
                         }
                         None => speeds.fill(

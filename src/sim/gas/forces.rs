@@ -39,8 +39,10 @@ impl Gas {
                 speed - fall * excess[voxel] / inertia
             }));
             let mut shake = |waves: &Waves, strength: f32, weight: Block| {
-                let noise =
-                    waves.on_block(self.domain.centre(state.topology.coords()[block] * SIDE), to);
+                let noise = waves.mean_on_block(
+                    self.domain.centre(state.topology.coords()[block] * SIDE),
+                    [from, to],
+                );
                 wide!(for (velocity, noise) in velocity.iter_mut().zip(&noise) {
                     velocity.update(|voxel, speed| speed + strength * weight[voxel] * noise[voxel]);
                 });

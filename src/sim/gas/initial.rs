@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::Gas;
 use super::advect::by_block;
+use super::flamelet::all_mixed;
 use crate::error::Result;
 use crate::frame::{Grid, Tile};
 use crate::grid::{Block, Field, SIDE, Side, coords_within, voxel_index, voxel_offset};
@@ -44,6 +45,7 @@ impl Gas {
             });
             if let (Some(fire), Some(thinned)) = (&mut self.state.fire, thinned) {
                 (fire.depletion, fire.deficit) = (thinned.clone(), thinned);
+                fire.flame_gas = all_mixed(&self.state.heat, &self.state.dilation, &fire.deficit);
             }
         }
         if let Some(grid) = velocity {

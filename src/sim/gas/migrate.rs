@@ -1,5 +1,6 @@
 //! Checkpoints of earlier formats.
 
+use super::flamelet::all_mixed;
 use super::{Gas, State};
 use crate::grid::Block;
 
@@ -21,6 +22,7 @@ impl Gas {
             depletion.update(|voxel, depletion| depletion + dilation[voxel]);
             peak = peak.max(dilation.peak());
         }
+        fire.flame_gas = all_mixed(heat, dilation, &fire.deficit);
         *dilation_rate = if peak > 0.0 { f64::from(peak) / *substep_length } else { 0.0 };
     }
 }

@@ -12,39 +12,42 @@ macro_rules! tune {
 mod activation;
 mod advect;
 mod ambient;
-mod carry;
-mod collider;
-mod enclosures;
-mod migrate;
-mod mix;
-mod soot;
-mod subgrid;
-mod transport;
-mod vent;
-mod wind;
+mod backscatter;
 mod bench;
 mod burn;
+mod carry;
 pub(super) mod cases;
 mod cfl;
+mod collider;
 mod couple;
 mod diffuse;
 mod domain;
+mod enclosures;
 mod expand;
 mod export;
+mod flamelet;
 mod forces;
 mod initial;
+mod migrate;
+mod mix;
 mod obstacles;
+pub(super) mod plume_cases;
 mod poisson;
 mod project;
 mod radiate;
 mod scratch;
 mod solids;
+mod soot;
 mod source;
 mod state;
+mod subgrid;
 #[cfg(test)]
 mod tests;
 mod thermal;
+mod transport;
+mod vent;
 mod waves;
+mod wind;
 
 use std::sync::Arc;
 
@@ -90,6 +93,7 @@ pub struct Gas {
     colliders: Vec<Collider>,
     turbulence: Waves,
     disturbance: Option<Waves>,
+    backscatter_noise: Waves,
     pub ledger: Ledger,
     /// When the simulation began.
     start: f64,
@@ -104,7 +108,7 @@ pub struct Gas {
 }
 
 checkpoint!(Gas: ledger, state, work; fixed emitters; since 2: start;
-skip settings, domain, thermal, colliders, turbulence, disturbance, ambient, last_obstacles, scratch,
+skip settings, domain, thermal, colliders, turbulence, disturbance, backscatter_noise, ambient, last_obstacles, scratch,
 affordable_voxels; then |gas, archive| match archive.format() {
     1 => gas.migrate_from_format_1(),
     _ => archive.each(&mut gas.ambient),
@@ -128,7 +132,8 @@ impl Gas {
             gas.activate(vec![gas.domain.all_blocks()], start)?;
         }
         // All that can fail here is the file's size in our voxels.
-        gas.start_from(initial, start).map_err(|error| Error::input(format!("gas.initial: {error}")))?;
+        gas.start_from(initial, start)
+            .map_err(|error| Error::input(format!("gas.initial: {error}")))?;
         let [mass, heat] = gas.mass_and_heat();
         gas.ledger.mass_in = mass;
         gas.ledger.add_heat(heat);
@@ -170,6 +175,7 @@ impl Gas {
                 let random = Random::named(settings.seed, "fire.disturbance");
                 Waves::new(random, fire.disturbance_size, fire.disturbance_period, gas.voxel_size)
             }),
+            backscatter_noise: backscatter::noise(settings),
             state: State {
                 fire: settings.fire.as_ref().map(|_| FireFields::default()),
                 wind: domain.along_walls(settings.air.wind.at(start)).as_vec3(),
@@ -239,7 +245,9 @@ impl Gas {
     /// Thomaszewski 2018).
     ///
     /// Reflection applies the first substep's pressure twice, which restores the energy that
-    /// projection removes. The second substep's pressure only corrects what is left.
+    /// projection removes. The second substep's pressure only corrects what is left. Its paths
+    /// follow the velocity as extrapolated to the end of the step, which makes the step of second
+    /// order (Narain, Zehnder and Thomaszewski 2019).
     fn step(
         &mut self,
         extrema: &Extrema,
@@ -252,6 +260,7 @@ impl Gas {
         let middle = if substeps == 2 { from + length } else { to };
         self.find_content();
         let (trajectories, outflow) = (self.trace([from, middle]), self.state.outflow);
+        let first_velocity = (substeps == 2).then(|| self.copy_of_velocity());
         let mut pressure = std::mem::take(&mut self.state.pressure);
         let rescale = if self.state.substep_length > 0.0 {
             (length / self.state.substep_length).min(2.0) as f32
@@ -270,9 +279,10 @@ impl Gas {
             &mut pressure,
         )?;
 
-        if substeps == 2 {
-            let trajectories = self.trace([middle, to]);
-            if !self.has_expansion_jumped(outflow, extrema) && let Some(obstacles) = self.last_obstacles.take() {
+        if let Some(first_velocity) = first_velocity {
+            let is_smooth = !self.has_expansion_jumped(outflow, extrema);
+            let trajectories = self.trace_ahead(first_velocity, f32::from(is_smooth), [middle, to]);
+            if is_smooth && let Some(obstacles) = self.last_obstacles.take() {
                 self.apply_pressure_gradient(&pressure, &obstacles);
                 self.apply_pressure_to_solids(
                     &mut solid_liquid.solids,
@@ -280,7 +290,7 @@ impl Gas {
                     &obstacles,
                     length,
                 );
- self.last_obstacles = Some(obstacles);
+                self.last_obstacles = Some(obstacles);
             }
             let [mut correction] = self.scratch.take(pressure.len());
             correction.par_iter_mut().for_each(|block| *block = Block::ZERO);
@@ -301,8 +311,10 @@ impl Gas {
     /// Whether the expansion has jumped since it was `outflow`, by enough to rival the flow.
     /// Reflecting such a jump would carry a flow twice as strong as the real one, and leave eddies.
     fn has_expansion_jumped(&self, outflow: f64, extrema: &Extrema) -> bool {
-        let width = libm::cbrt((self.state.topology.len() * VOXELS) as f64) * self.domain.voxel_size;
-        (self.state.outflow - outflow).abs() > EXPANSION_JUMP * f64::from(extrema.speed) * width * width
+        let width =
+            libm::cbrt((self.state.topology.len() * VOXELS) as f64) * self.domain.voxel_size;
+        (self.state.outflow - outflow).abs()
+            > EXPANSION_JUMP * f64::from(extrema.speed) * width * width
     }
 
     /// Operator splitting. Sources, burning and radiation set how much each cell swells. Forces and
@@ -339,13 +351,15 @@ impl Gas {
                 solid_liquid.solids.receive(pushes, seconds);
             }
         }
+        self.mix_flame_gas(interval);
         self.form_and_oxidise_soot(interval);
         self.radiate(interval);
         self.expand(interval);
 
         self.apply_viscosity(&obstacles, interval);
         solid_liquid.solids.receive(self.friction_on_solids(&obstacles, seconds), seconds);
-        self.apply_eddy_viscosity(&obstacles, interval);
+        self.apply_hot_viscosity(&obstacles, interval);
+        self.backscatter(&obstacles, interval);
         self.accelerate(&obstacles, interval);
         let outcome = self.project(pressure, &obstacles, seconds);
         self.apply_pressure_to_solids(&mut solid_liquid.solids, pressure, &obstacles, seconds);
@@ -372,7 +386,8 @@ impl Gas {
     fn obstacles(&mut self, solids: &[SweptSurface], interval: [f64; 2]) -> Obstacles {
         let (last, State { topology, wind, .. }) = (self.last_obstacles.take(), &self.state);
         let bodies = (&self.colliders[..], solids);
-        let mut obstacles = Obstacles::new(last, &self.domain, topology, bodies, wind.as_dvec3(), interval);
+        let mut obstacles =
+            Obstacles::new(last, &self.domain, topology, bodies, wind.as_dvec3(), interval);
         if self.ambient.is_some() {
             obstacles.blow(&self.domain, |coord, axis| {
                 self.sheltered_wind(coord, axis, interval[0]).unwrap_or(Block::filled(wind[axis]))
@@ -391,11 +406,13 @@ impl Gas {
         }
         let (State { smoke, heat, mass, fire, .. }, thermal) = (&mut self.state, self.thermal);
         let lost_soot = fire.as_mut().map_or(0.0, |fire| {
-            par::sum(fire.soot.par_iter_mut().map(|soot| wide!({
-                let before = soot.sum();
-                soot.update(|_, soot| soot * smoke_left);
-                before - soot.sum()
-            })))
+            par::sum(fire.soot.par_iter_mut().map(|soot| {
+                wide!({
+                    let before = soot.sum();
+                    soot.update(|_, soot| soot * smoke_left);
+                    before - soot.sum()
+                })
+            }))
         });
         let [lost_smoke, lost_heat] =
             par::sums((smoke, heat, &*mass).into_par_iter().map(|(smoke, heat, mass)| {
@@ -411,7 +428,8 @@ impl Gas {
                     [before[0] - smoke.sum(), before[1] - heat.sum()]
                 })
             }));
-        self.ledger.mass_out += (lost_smoke + lost_soot) * self.domain.cell_volume() / gas.extinction;
+        self.ledger.mass_out +=
+            (lost_smoke + lost_soot) * self.domain.cell_volume() / gas.extinction;
         self.ledger.heat_out += lost_heat * self.domain.cell_volume() * thermal.enthalpy;
     }
 }

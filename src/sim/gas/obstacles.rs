@@ -58,7 +58,10 @@ impl Obstacles {
         let poses: Vec<Pose> = placed.iter().map(|placed| placed.now).collect();
         if let Some(last) = last.filter(|last| {
             let (blocks, old_poses, old_wind) = &last.made_for;
-            !moves && !last.moves && Arc::ptr_eq(blocks, topology) && (old_poses, *old_wind) == (&poses, wind)
+            !moves
+                && !last.moves
+                && Arc::ptr_eq(blocks, topology)
+                && (old_poses, *old_wind) == (&poses, wind)
         }) {
             return last;
         }
@@ -88,7 +91,8 @@ impl Obstacles {
             let Some(cut) = cut.as_mut().filter(|_| outside != Mask::default()) else { return };
             for axis in 0..3 {
                 let wind = wind(coord, axis);
-                cut.velocity[2 * axis].update(|at, old| if outside.get(at) { wind[at] } else { old });
+                cut.velocity[2 * axis]
+                    .update(|at, old| if outside.get(at) { wind[at] } else { old });
             }
         });
     }
@@ -134,7 +138,8 @@ impl Cut {
         // 7.5 voxels cover the half diagonal of a block and the width of a surface.
         let near: Vec<&Placed> = placed.iter().filter(|each| each.distance(middle) < 7.5).collect();
         let solids = solids.iter().map(|sweep| SolidNearby::new(sweep, domain, coord));
-        let solids: Vec<_> = solids.enumerate().filter_map(|(at, near)| Some((at, near?))).collect();
+        let solids: Vec<_> =
+            solids.enumerate().filter_map(|(at, near)| Some((at, near?))).collect();
         let (inside, is_clear) = (domain.inside(coord), near.is_empty() && solids.is_empty());
         let walled = Side::ALL.iter().any(|&side| domain.wall_layer(coord, side).is_some());
         if is_clear {
@@ -162,7 +167,8 @@ impl Cut {
                 found.map_or(least, |(distance, _)| least.min(distance as f32))
             });
         }
-        let beyond = |least: f64| inside.and(Mask::from_fn(|voxel| distances[voxel] >= least as f32));
+        let beyond =
+            |least: f64| inside.and(Mask::from_fn(|voxel| distances[voxel] >= least as f32));
         (Some(cut), beyond(0.0), beyond(SLIVER - 0.5))
     }
 
@@ -214,7 +220,8 @@ impl Cut {
                     let so_far = self.open[side.index()][voxel];
                     let open = if solidity < 1.0 { so_far - solidity * (1.0 - open) } else { open };
                     if open < so_far {
-                        self.open[side.index()][voxel] = if open < SLIVER as f32 { 0.0 } else { open };
+                        self.open[side.index()][voxel] =
+                            if open < SLIVER as f32 { 0.0 } else { open };
                         self.velocity[side.index()][voxel] = velocity;
                     }
                 };

@@ -43,14 +43,16 @@ impl Gas {
 
         let [mut rhs] = self.scratch.take(topology.len());
         let speed_per_dilation = (self.domain.voxel_size / step) as f32;
-        (&mut rhs, &mut *pressure).into_par_iter().enumerate().for_each(|(block, (rhs, pressure))| {
-            self.inflow(block, obstacles, rhs);
-            let dilation = &self.state.dilation[block];
-            wide!({
-                rhs.update(|voxel, inflow| inflow + dilation[voxel] * speed_per_dilation);
-                matrix.stencil(block).keep_unknowns(pressure);
-            });
-        });
+        (&mut rhs, &mut *pressure).into_par_iter().enumerate().for_each(
+            |(block, (rhs, pressure))| {
+                self.inflow(block, obstacles, rhs);
+                let dilation = &self.state.dilation[block];
+                wide!({
+                    rhs.update(|voxel, inflow| inflow + dilation[voxel] * speed_per_dilation);
+                    matrix.stencil(block).keep_unknowns(pressure);
+                });
+            },
+        );
         self.vent(&obstacles.enclosures, &mut rhs, speed_per_dilation);
 
         let tolerance = self.settings.gas.tolerance as f32 * speed_per_dilation;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{Gas, State};
 use crate::grid::{Block, Field, Side, Topology};
 use crate::par;
-use crate::simd::{max, wide};
+use crate::simd::{max, min, wide};
 
 pub const STEFAN_BOLTZMANN: f32 = 5.670_374e-8;
 /// Soot's Planck-mean absorption over its visible extinction, per kelvin: 3.83 λ/c₂ for an
@@ -23,7 +23,8 @@ const DUST_ABSORPTION: f32 = 0.3;
 
 impl Gas {
     pub(super) fn radiate(&mut self, [from, to]: [f64; 2]) {
-        let State { topology, smoke, heat, mass, dilation, content, fire: Some(fire), .. } = &mut self.state
+        let State { topology, smoke, heat, mass, dilation, content, fire: Some(fire), .. } =
+            &mut self.state
         else {
             return;
         };
@@ -47,19 +48,31 @@ impl Gas {
                     &fire.depletion[block],
                     &fire.dust[block],
                 );
- let (soot, dilation) = (&fire.soot[block], &dilation[block]);
+                let (soot, dilation, flame_gas) =
+                    (&fire.soot[block], &dilation[block], &fire.flame_gas[block]);
                 wide!({
                     let kelvin = Block::from_fn(|voxel| {
-                        thermal.temperature(thermal.overheat_of(heat[voxel], mass[voxel]))
+                        let glowing =
+                            thermal.glowing_mass(heat[voxel], mass[voxel], flame_gas[voxel]);
+                        thermal.temperature(thermal.overheat_of(heat[voxel], glowing))
                     });
                     glow.update(|voxel, _| power(kelvin[voxel]) - power(thermal.air_temperature));
                     opacity.update(|voxel, _| {
-                        let soot =
-                            SOOT_ABSORPTION * max(kelvin[voxel], FLAME_KELVIN) * (smoke[voxel] + soot[voxel]);
- let products = max(mass[voxel] - (1.0 + dilation[voxel] - depletion[voxel]), 0.0) / mass[voxel];
+                        let soot = SOOT_ABSORPTION
+                            * max(kelvin[voxel], FLAME_KELVIN)
+                            * (smoke[voxel] + soot[voxel]);
+                        let products =
+                            max(mass[voxel] - (1.0 + dilation[voxel] - depletion[voxel]), 0.0)
+                                * kelvin[voxel]
+                                / thermal.air_temperature;
                         let absorption = soot
                             + PRODUCT_ABSORPTION * products
-                            + DUST_ABSORPTION * dust[voxel];
+                            + DUST_ABSORPTION
+                                * dust[voxel]
+                                * min(
+                                    flame_gas[voxel] * kelvin[voxel] / thermal.air_temperature,
+                                    1.0,
+                                );
                         let depth = max(absorption, 0.0) * voxel_size;
                         depth / (1.0 + depth)
                     });
@@ -79,15 +92,17 @@ impl Gas {
             }
             let [a, b, c, d, e, f] = arriving.each_ref().map(|field| &field[block]);
             let (opacity, glow, mass) = (&opacity[block], &glow[block], &mass[block]);
+            let flame_gas = &fire.flame_gas[block];
             wide!({
                 let gain = Block::from_fn(|voxel| {
                     let arriving =
                         (a[voxel] + b[voxel]) + (c[voxel] + d[voxel]) + (e[voxel] + f[voxel]);
-                    let overheat = thermal.overheat_of(heat[voxel], mass[voxel]);
+                    let glowing = thermal.glowing_mass(heat[voxel], mass[voxel], flame_gas[voxel]);
+                    let overheat = thermal.overheat_of(heat[voxel], glowing);
                     let kelvin = thermal.temperature(overheat);
                     // Implicit in the cell's own emission, so that no step overshoots.
                     let stiffness = 24.0 * opacity[voxel] * power(kelvin) / kelvin * per_flux
-                        / thermal.capacity(overheat, mass[voxel]);
+                        / thermal.capacity(overheat, glowing);
                     opacity[voxel] * (arriving - 6.0 * glow[voxel]) * per_flux / (1.0 + stiffness)
                 });
                 let per_joule = 1.0 / thermal.enthalpy as f32;

@@ -134,15 +134,17 @@ impl Gas {
         let pushes =
             wetted.filter(|(_, cut)| !cut.wetted.is_empty()).flat_map_iter(|(block, cut)| {
                 let gains = [0, 1, 2].map(|axis| gain(block, axis));
-                cut.wetted.iter().filter_map(move |&Wetted { axis, voxel, solid, location, .. }| {
- let open = cut.open[2 * axis][voxel];
-                    let impulse = mass * f64::from(gains[axis][voxel] * taken(open));
-                    (impulse != 0.0).then(|| SurfaceImpulse {
-                        solid,
-                        location,
-                        impulse: DVec3::AXES[axis] * impulse,
-                    })
-                })
+                cut.wetted.iter().filter_map(
+                    move |&Wetted { axis, voxel, solid, location, .. }| {
+                        let open = cut.open[2 * axis][voxel];
+                        let impulse = mass * f64::from(gains[axis][voxel] * taken(open));
+                        (impulse != 0.0).then(|| SurfaceImpulse {
+                            solid,
+                            location,
+                            impulse: DVec3::AXES[axis] * impulse,
+                        })
+                    },
+                )
             });
         pushes.collect()
     }

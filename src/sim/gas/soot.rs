@@ -1,14 +1,23 @@
 //! Soot forms from fuel that is hot before it meets oxygen, and burns away in hot gas that has
 //! oxygen to spare. What cools first escapes as smoke.
+//!
+//! Where eddies do the mixing, the rich side of a flame lies within a voxel, and its soot is born as
+//! the fuel burns. Here is the rest: the formation that a laminar flame resolves, and all oxidation.
 
 use rayon::prelude::*;
 
 use super::burn::share_within;
 use super::state::FireFields;
+use super::subgrid::molecular_gain;
 use super::{Gas, State};
 use crate::grid::Block;
 use crate::par;
 use crate::simd::{max, min, wide};
+
+/// In kelvin: from where soot begins to form, or to burn, to where it does so at the full rate.
+/// Both stop near 1300 K in laminar flames (Glassman 1989; Kent and Wagner 1984).
+const FORMATION_KELVIN: [f32; 2] = [1200.0, 1600.0];
+const OXIDATION_KELVIN: [f32; 2] = [1200.0, 1800.0];
 
 impl Gas {
     pub(super) fn form_and_oxidise_soot(&mut self, interval @ [from, to]: [f64; 2]) {
@@ -20,37 +29,40 @@ impl Gas {
         else {
             return;
         };
-        let FireFields { soot, fuel, depletion, .. } = fields;
-        let (f0, kox, t0, t1, kf, tf, kmix) = (tune!("F0", 0.5), tune!("KOX", 100.0), tune!("T0", 1200.0), tune!("T1", 1800.0), tune!("KF", 30.0), tune!("TF", 1200.0), tune!("KMIX", 1.0));
+        let FireFields { soot, fuel, depletion, flame_gas, .. } = fields;
+        let (kox, kf) = (tune!("KOX", 400.0), tune!("KF", 120.0));
         let gained = par::sum(soot.par_iter_mut().enumerate().map(|(block, soot)| {
-            if !content[block] {
-                return 0.0;
-            }
             let (heat, mass, dilation) = (&heat[block], &mass[block], &dilation[block]);
-            let (fuel, depletion, energy) = (&fuel[block], &depletion[block], &subgrid_energy[block]);
+            let (fuel, depletion, flame_gas) = (&fuel[block], &depletion[block], &flame_gas[block]);
+            let energy = &subgrid_energy[block];
             wide!({
-                if soot.peak() == 0.0 && fuel.peak() == 0.0 {
+                if !content[block] || soot.peak() + fuel.peak() == 0.0 {
                     return 0.0;
                 }
                 let old = *soot;
-                soot.update(#[inline(always)] |at, soot| {
-                    let overheat = thermal.overheat_of(heat[at], mass[at]);
-                    let [eddies, diffusion] = mixing.rates(energy[at], 1.0 + overheat);
-                    let unmixed = eddies / max(eddies + diffusion, f32::MIN_POSITIVE);
-                    let oxygen = min(max(1.0 + dilation[at] - depletion[at], 0.0) / mass[at], 1.0);
-                    let spare = max(oxygen - fuel[at] * yields.depletion / mass[at], 0.0);
+                soot.update(
+                    #[inline(always)]
+                    |at, soot| {
+                        let glowing = thermal.glowing_mass(heat[at], mass[at], flame_gas[at]);
+                        let overheat = thermal.overheat_of(heat[at], glowing);
+                        let (kelvin, fuel) = (thermal.temperature(overheat), max(fuel[at], 0.0));
+                        let without_oxygen =
+                            max(mass[at] - (1.0 + dilation[at] - depletion[at]), 0.0);
 
-                    let kelvin = thermal.temperature(overheat);
-                    let pyrolysis = kf * ramp(kelvin, [tf, tf + 400.0]) * (1.0 - unmixed);
-                    let most = yields.soot * (fuel[at] + (1.0 - oxygen) * mass[at] / yields.depletion);
-                    let formed = min(yields.soot * max(fuel[at], 0.0) * pyrolysis * seconds, max(most - soot, 0.0));
+                        let [eddies, diffusion] =
+                            mixing.rates(energy[at], molecular_gain(1.0 + overheat));
+                        let laminar = diffusion / max(eddies + diffusion, f32::MIN_POSITIVE);
+                        let formation = kf * ramp(kelvin, FORMATION_KELVIN) * laminar;
+                        let most = yields.soot * (fuel + without_oxygen / yields.depletion);
+                        let formed =
+                            min(yields.soot * fuel * formation * seconds, max(most - soot, 0.0));
 
-                    let flame_share = 1.0 - unmixed * (1.0 - max(1.0 - oxygen, f0));
-                    let flame = thermal.temperature(thermal.overheat_of(heat[at], mass[at] * flame_share));
-                    let chemistry = kox * ramp(flame, [t0, t1]);
-                    let rate = spare * min(chemistry, kmix * (eddies + diffusion));
-                    (soot + formed) * (1.0 - share_within(rate * seconds))
-                });
+                        let spare =
+                            max(1.0 - (without_oxygen + fuel * yields.depletion) / glowing, 0.0);
+                        let oxidation = kox * ramp(kelvin, OXIDATION_KELVIN) * spare;
+                        (soot + formed) * (1.0 - share_within(oxidation * seconds))
+                    },
+                );
                 Block::from_fn(|voxel| soot[voxel] - old[voxel]).sum()
             })
         }));
@@ -60,7 +72,7 @@ impl Gas {
 
 /// From 0 to 1 between two temperatures, smoothly.
 #[inline(always)]
-fn ramp(kelvin: f32, [cold, hot]: [f32; 2]) -> f32 {
+pub fn ramp(kelvin: f32, [cold, hot]: [f32; 2]) -> f32 {
     let along = min(max((kelvin - cold) / (hot - cold), 0.0), 1.0);
     along * along * (3.0 - 2.0 * along)
 }

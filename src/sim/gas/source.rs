@@ -141,13 +141,19 @@ impl Emitter {
                 let mut reached = obstacles.fluid[block];
                 if obstacles.cut(block).is_some_and(|cut| cut.collides) {
                     let first = topology.coords()[block] * SIDE;
-                    let poses: Vec<Pose> = colliders.iter().map(|each| each.body.pose(sweep.interval[1])).collect();
+                    let poses: Vec<Pose> =
+                        colliders.iter().map(|each| each.body.pose(sweep.interval[1])).collect();
                     reached = Mask::from_fn(|voxel| {
                         reached.get(voxel)
                             && footprint.covered[voxel] > 0.0
-                            && self.way_to(sweep, domain.centre(first + voxel_offset(voxel))).is_none_or(|way| {
-                                !colliders.iter().zip(&poses).any(|(each, pose)| each.separates(pose, way))
-                            })
+                            && self
+                                .way_to(sweep, domain.centre(first + voxel_offset(voxel)))
+                                .is_none_or(|way| {
+                                    !colliders
+                                        .iter()
+                                        .zip(&poses)
+                                        .any(|(each, pose)| each.separates(pose, way))
+                                })
                     });
                 }
                 reached.fill_off(&mut footprint.covered, 0.0);
@@ -223,13 +229,18 @@ impl Gas {
     /// Restores held smoke that transport has just carried off, so that a frame shows it.
     pub(super) fn hold_smoke(&mut self, held: Vec<HeldSmoke>) {
         for HeldSmoke(density, footprints) in held {
-            let gained = par::sum(self.state.smoke.par_iter_mut().zip(footprints).map(|(smoke, footprint)| {
-                let Some(Footprint { covered, noise, .. }) = footprint.as_deref() else { return 0.0 };
-                let before = *smoke;
-                smoke.update(|at, old| hold(old, density * (1.0 + noise[2][at]), covered[at]));
-                Block::from_fn(|voxel| smoke[voxel] - before[voxel]).sum()
-            }));
-            self.ledger.mass_in += gained * self.domain.cell_volume() / self.settings.gas.extinction;
+            let gained = par::sum(self.state.smoke.par_iter_mut().zip(footprints).map(
+                |(smoke, footprint)| {
+                    let Some(Footprint { covered, noise, .. }) = footprint.as_deref() else {
+                        return 0.0;
+                    };
+                    let before = *smoke;
+                    smoke.update(|at, old| hold(old, density * (1.0 + noise[2][at]), covered[at]));
+                    Block::from_fn(|voxel| smoke[voxel] - before[voxel]).sum()
+                },
+            ));
+            self.ledger.mass_in +=
+                gained * self.domain.cell_volume() / self.settings.gas.extinction;
         }
     }
 
@@ -238,7 +249,8 @@ impl Gas {
         let State { topology, smoke, heat, mass, fire, velocity, content, .. } = &mut self.state;
         for emitter in &mut self.emitters {
             let Some(mut sweep) = emitter.sweep(interval) else { continue };
-            let footprints = emitter.footprints(&mut sweep, domain, topology, (obstacles, &self.colliders));
+            let footprints =
+                emitter.footprints(&mut sweep, domain, topology, (obstacles, &self.colliders));
             emitter.fed = emitter.fed.max(Some(footprints.iter().any(Option::is_some)));
             let (source, [from, to]) = (&emitter.settings, sweep.interval);
 
@@ -253,7 +265,11 @@ impl Gas {
             let added_heat =
                 (source.emit.heat.integral(from, to) / thermal.enthalpy * per_volume) as f32;
             let added_fuel = (source.emit.fuel.integral(from, to) * per_volume) as f32;
-            let held_smoke = source.hold.density.as_ref().map(|density| (density.at(to) as f32).min(1.0 / thermal.smoke_volume));
+            let held_smoke = source
+                .hold
+                .density
+                .as_ref()
+                .map(|density| (density.at(to) as f32).min(1.0 / thermal.smoke_volume));
             let held_overheat = source
                 .hold
                 .temperature
@@ -301,35 +317,45 @@ impl Gas {
                 });
             }
             if let Some(fire) = fire {
-                (&footprints, &mut fire.fuel, &mut *mass).into_par_iter().for_each(
-                    |(footprint, fuel, mass)| {
+                let is_hot = added_heat > 0.0 || held_overheat.is_some();
+                (&footprints, &mut fire.fuel, &mut fire.flame_gas, &mut *mass)
+                    .into_par_iter()
+                    .for_each(|(footprint, fuel, flame_gas, mass)| {
                         let Some(Footprint { weight, .. }) = footprint.as_deref() else { return };
                         fuel.update(|voxel, old| old + added_fuel * weight[voxel]);
                         mass.update(|voxel, old| {
                             old + added_fuel * weight[voxel] / thermal.air_density as f32
                         });
-                    },
-                );
+                        // A source heats all of a cell's gas alike.
+                        flame_gas.update(
+                            |at, old| if is_hot && weight[at] > 0.0 { mass[at] } else { old },
+                        );
+                    });
             }
 
             if let Some(held) = held_velocity {
-            let blocks = (&footprints, topology.coords()).into_par_iter().zip(by_block(velocity));
-            blocks.for_each(|((footprint, &coord), velocity)| {
-                let Some(Footprint { noise, .. }) = footprint.as_deref() else { return };
+                let blocks =
+                    (&footprints, topology.coords()).into_par_iter().zip(by_block(velocity));
+                blocks.for_each(|((footprint, &coord), velocity)| {
+                    let Some(Footprint { noise, .. }) = footprint.as_deref() else { return };
 
-                for axis in 0..3 {
-                    let to_face = DVec3::AXES[axis] * (-domain.voxel_size / 2.0);
-                    let Some([covered, _]) = sweep.coverage(domain, coord, to_face) else {
-                        continue;
-                    };
-                    velocity[axis].update(|voxel, old| {
-                        let held = held[axis] + 0.5 * held.length() * noise[axis][voxel];
-                        old + (held - old) * covered[voxel]
-                    });
-                }
-            });
+                    for axis in 0..3 {
+                        let to_face = DVec3::AXES[axis] * (-domain.voxel_size / 2.0);
+                        let Some([covered, _]) = sweep.coverage(domain, coord, to_face) else {
+                            continue;
+                        };
+                        velocity[axis].update(|voxel, old| {
+                            let held = held[axis] + 0.5 * held.length() * noise[axis][voxel];
+                            old + (held - old) * covered[voxel]
+                        });
+                    }
+                });
             }
-            holds.extend(held_smoke.filter(|_| to == interval[1]).map(|density| HeldSmoke(density, footprints)));
+            holds.extend(
+                held_smoke
+                    .filter(|_| to == interval[1])
+                    .map(|density| HeldSmoke(density, footprints)),
+            );
         }
         holds
     }

@@ -52,7 +52,7 @@ skip topology, mass, excess, content; then |state, archive| {
         state.topology = Arc::new(Topology::periodic(coords, state.topology.period()));
         let blocks = state.topology.len();
         if archive.format() < 2 {
-            let fire = state.fire.iter_mut().flat_map(|fire| [&mut fire.soot, &mut fire.deficit]);
+            let fire = state.fire.iter_mut().flat_map(|fire| [&mut fire.soot, &mut fire.deficit, &mut fire.flame_gas]);
             fire.chain([&mut state.subgrid_energy]).for_each(|new| *new = vec![Block::ZERO; blocks]);
         }
         archive.require(state.persistent_fields().iter().all(|(field, _)| field.len() == blocks));
@@ -67,6 +67,8 @@ pub struct FireFields {
     pub depletion: Field,
     /// The gas's volume less its mass.
     pub deficit: Field,
+    /// The part of the mass that is flame gas: see [`super::flamelet`].
+    pub flame_gas: Field,
     /// Extinction per metre. Unlike a source's smoke, it can burn.
     pub soot: Field,
     /// The heat released in the last substep, in W/m³.
@@ -75,7 +77,7 @@ pub struct FireFields {
     pub dust: Field,
 }
 
-checkpoint!(FireFields: fuel, depletion, release, dust; since 2: deficit, soot);
+checkpoint!(FireFields: fuel, depletion, release, dust; since 2: deficit, flame_gas, soot);
 
 /// What a transported field holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -84,7 +86,7 @@ pub enum Species {
     Soot,
     Heat,
     Fuel,
-    /// A deficit of air or of oxygen, which the ledger does not follow.
+    /// Air or oxygen, which the ledger does not follow.
     Air,
 }
 
@@ -99,8 +101,8 @@ impl State {
     pub fn persistent_fields(&mut self) -> Vec<(&mut Field, f32)> {
         let moving = self.velocity.iter_mut().zip(self.wind.to_array());
         let fire = self.fire.iter_mut().flat_map(|fire| {
-            let FireFields { fuel, depletion, deficit, soot, release, dust } = fire;
-            [fuel, depletion, deficit, soot, release, dust]
+            let FireFields { fuel, depletion, deficit, flame_gas, soot, release, dust } = fire;
+            [fuel, depletion, deficit, flame_gas, soot, release, dust]
         });
         let scalars = [
             &mut self.smoke,
@@ -120,6 +122,7 @@ impl State {
                 (&mut fire.fuel, Species::Fuel),
                 (&mut fire.depletion, Species::Air),
                 (&mut fire.deficit, Species::Air),
+                (&mut fire.flame_gas, Species::Air),
             ]
         });
         let all = [(&mut self.smoke, Species::Smoke), (&mut self.heat, Species::Heat)];

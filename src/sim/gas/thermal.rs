@@ -15,6 +15,11 @@ const HEAT_CAPACITY: f64 = 3.5 * GAS_CONSTANT;
 /// In J/(kg·K²). The mean c_p of flame gas rises by this per kelvin, dissociation included,
 /// which puts the adiabatic flames of creamer and propane near 2280 and 2340 K.
 const CAPACITY_SLOPE: f64 = 0.17;
+/// In kelvin. Hotter products would dissociate as fast as they form.
+const FLAME_LIMIT: f64 = 2350.0;
+/// Of a cell's air, the share that is always mixed with its flame gas. It keeps a mere trace of
+/// flame gas from glowing.
+const LEAST_MIXED: f32 = 0.01;
 /// Over the air's. It is under that of the hottest gas in the coldest air.
 const LEAST_DENSITY: f32 = 1e-3;
 /// Keeps the gas above absolute zero.
@@ -34,6 +39,8 @@ pub struct Thermal {
     max_overheat: f32,
     /// Heat per mass at the highest temperature.
     pub most_heat: f32,
+    /// And at [`FLAME_LIMIT`].
+    pub flame_heat: f32,
     /// Smoke mass, less the air that it displaces, over air mass, at an extinction of 1/m.
     pub smoke_weight: f32,
     /// Its volume over that of the air. Only a gas has any.
@@ -52,6 +59,7 @@ impl Thermal {
         );
         let bend = (slope * air.temperature / HEAT_CAPACITY) as f32;
         let max_overheat = (HOTTEST / air.temperature).max(2.0) as f32 - 1.0;
+        let flame = (FLAME_LIMIT / air.temperature - 1.0).max(0.01) as f32;
         Self {
             expands: settings.gas.model == Model::VariableDensity,
             air_temperature: air.temperature as f32,
@@ -59,6 +67,7 @@ impl Thermal {
             enthalpy: air_density * HEAT_CAPACITY * air.temperature,
             bend,
             max_overheat,
+            flame_heat: flame * (1.0 + bend * flame),
             most_heat: max_overheat * (1.0 + bend * max_overheat),
             smoke_weight: (weight * (1.0 - bulk)) as f32,
             smoke_volume: (weight * bulk) as f32,
@@ -104,6 +113,13 @@ impl Thermal {
     #[inline(always)]
     pub fn hotness(self, dilation: f32, deficit: f32) -> f32 {
         (1.0 + dilation) / self.mass_in(dilation, deficit)
+    }
+
+    /// The mass that holds a cell's heat, given its [`super::state::FireFields::flame_gas`].
+    #[inline(always)]
+    pub fn glowing_mass(self, heat: f32, mass: f32, flame_gas: f32) -> f32 {
+        let least = max(flame_gas + LEAST_MIXED * (mass - flame_gas), heat / self.flame_heat);
+        if heat > 0.0 { min(least, mass) } else { mass }
     }
 
     #[inline(always)]

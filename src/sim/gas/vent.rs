@@ -19,7 +19,12 @@ const KEPT: [f64; 2] = [0.1, 10.0];
 impl Gas {
     /// Takes each enclosure's net expansion out of its gas and out of the pressure equation's
     /// right-hand side, which then has a solution.
-    pub(super) fn vent(&mut self, enclosures: &Enclosures, rhs: &mut Field, speed_per_dilation: f32) {
+    pub(super) fn vent(
+        &mut self,
+        enclosures: &Enclosures,
+        rhs: &mut Field,
+        speed_per_dilation: f32,
+    ) {
         if enclosures.count == 0 {
             return;
         }
@@ -68,7 +73,10 @@ impl Gas {
         change(rhs, &|block, kept, rhs| add_volume(speed_per_dilation, block, kept, rhs));
         if let Some(fire) = fire.as_mut() {
             change(&mut fire.deficit, &thin);
-            change(&mut fire.depletion, &|block, kept, values| add_volume(1.0, block, kept, values));
+            change(&mut fire.flame_gas, &thin);
+            change(&mut fire.depletion, &|block, kept, values| {
+                add_volume(1.0, block, kept, values)
+            });
         }
         change(dilation, &|_, kept, dilation| {
             wide!(dilation.update(|voxel, old| old + (kept[voxel] - 1.0) * (1.0 + old)));
@@ -79,7 +87,10 @@ impl Gas {
             let vented = change(smoke, &|block, _, smoke| {
                 let (dilation, deficit) = (&dilation[block], &deficit[block]);
                 wide!(smoke.update(|voxel, smoke| {
-                    min(smoke, thermal.mass_in(dilation[voxel], deficit[voxel]) / thermal.smoke_volume)
+                    min(
+                        smoke,
+                        thermal.mass_in(dilation[voxel], deficit[voxel]) / thermal.smoke_volume,
+                    )
                 }));
             });
             self.ledger.mass_out += vented * cell_volume / self.settings.gas.extinction;

@@ -66,11 +66,20 @@ impl Waves {
 
     /// The field on a block whose first voxel is at `origin`.
     pub fn on_block(&self, origin: DVec3, time: f64) -> [Block; 3] {
+        self.mean_on_block(origin, [time, time])
+    }
+
+    /// Its mean over an interval, so that a force made of it is the same at any step.
+    pub fn mean_on_block(&self, origin: DVec3, [from, to]: [f64; 2]) -> [Block; 3] {
+        let time = (from + to) / 2.0;
         let mut field = [Block::ZERO; 3];
         let [x, y, z] = &mut field;
         wide!(for wave in &self.0 {
             let phase = (wave.number.dot(origin) + wave.frequency * time + wave.phase) / TAU;
             let (sine, cosine) = libm::sincosf(((phase - phase.floor()) * TAU) as f32);
+            let sweep = (wave.frequency * (to - from) / 2.0) as f32;
+            let left = if sweep > 0.0 { libm::sinf(sweep) / sweep } else { 1.0 };
+            let (sine, cosine) = (left * sine, left * cosine);
             for voxel in 0..x.len() {
                 let height = cosine * wave.cosines[voxel] - sine * wave.sines[voxel];
                 x[voxel] += wave.amplitude.x * height;

@@ -62,10 +62,13 @@ impl Gas {
         let (ambient, domain, coords) = (&self.ambient, &self.domain, self.state.topology.coords());
         by_block(&mut self.state.velocity).enumerate().for_each(|(block, velocity)| {
             for (axis, velocity) in velocity.into_iter().enumerate() {
-                let own = ambient.as_ref().and_then(|air| air.acceleration(domain, coords[block], axis));
+                let own =
+                    ambient.as_ref().and_then(|air| air.acceleration(domain, coords[block], axis));
                 wide!({
                     match &own {
-                        Some(own) => velocity.update(|at, speed| speed + own[at] * (to - from) as f32),
+                        Some(own) => {
+                            velocity.update(|at, speed| speed + own[at] * (to - from) as f32)
+                        }
                         None => velocity.update(|_, speed| speed + gust[axis]),
                     }
                     obstacles.impose(block, axis, velocity);

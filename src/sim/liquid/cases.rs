@@ -2,17 +2,20 @@
 
 use std::f64::consts::PI;
 
-use glam::{DVec3, Vec3};
+use fearless_simd::{f32x16, prelude::*};
+use glam::{DVec3, IVec3, Vec3};
 
 use crate::error::Result;
 use crate::evidence::{Trial, cases};
 use crate::frame::{Frame, Points};
+use crate::grid::coords_within;
 use crate::sim::World;
 use crate::sim::cases::{mean, world};
-use crate::sim::sph::lattice_density;
+use crate::sim::sph::spline;
+use crate::simd::wide;
 
 cases! {
-    kernel: Exact, Quick, "The kernel's sum over a cubic lattice at half its support, at any scale", "Computed";
+    kernel: Exact, Quick, "The liquid's cubic spline integrates to 1 at any scale, and its slope is its derivative", "Monaghan 1992, and its sum over a cubic lattice in closed form";
     dam_break: Measurement, Quick, "A column of water, a wide and 2a high, collapses. Their gate took time to lift, for which one shift of 0.2 in T allows", "Martin and Moyce 1952, Phil. Trans. R. Soc. A 244:312, figure 3, as digitised in PySPH";
     wave_impact: Measurement, Slow, "A dam break strikes a block (SPHERIC test 2). The gauge is three particles deep, and averaged over 25 ms", "Kleefsman et al. 2005, J. Comput. Phys. 206:363, gauge P1, as digitised in PySPH";
     sph_convergence: Exact, Quick, "A sliding sheet of syrup slows as its momentum diffuses to the ground, with finer and finer particles", "The series solution of the diffusion equation";
@@ -64,20 +67,36 @@ fn at(world: &mut World, time: f64) -> Result<Frame> {
 }
 
 fn kernel(trial: &mut Trial) -> Result<()> {
-    for spacing in [1e-5, 0.025, 40.0] {
+    // The centre, 6 faces, 12 edges and 8 corners, of which only the centre is in the inner part.
+    let outer = |distance: f64| libm::pow(1.0 - distance / 2.0, 3.0);
+    let on_lattice = 0.5 + 6.0 * outer(1.0) + 12.0 * outer(2f64.sqrt()) + 8.0 * outer(3f64.sqrt());
+    for support in [2e-5_f32, 0.05, 80.0] {
+        // The sums of W and of −r dW/dr, each times a site's volume.
+        let sums = |steps: i32| {
+            let sites = coords_within(IVec3::splat(-steps), IVec3::splat(steps));
+            let terms = sites.map(|site| {
+                let q_squared = site.length_squared() as f32 / (steps * steps) as f32;
+                wide!(simd => {
+                    let (squared, h) = (f32x16::splat(simd, q_squared * support * support), f32x16::splat(simd, support));
+                    let weight = spline::weight(squared, h).to_array()[0] / (support * support * support);
+                    let moment = 3.0 * q_squared * spline::slope(squared, h).to_array()[0] / support;
+                    glam::dvec2(weight.into(), moment.into())
+                })
+            });
+            terms.sum::<glam::DVec2>() * 16.0 / (PI * f64::from(steps.pow(3)))
+        };
+        let (coarse, fine) = (sums(2), sums(12));
         trial.close(
-            format!("Density over the nominal, {spacing} m apart"),
-            lattice_density(spacing, 1).into(),
-            1.009775,
+            format!("Density of a lattice over the nominal, h = {support} m"),
+            coarse.x,
+            2.0 / PI * on_lattice,
             1e-5,
         );
-        trial.close(
-            format!("Integral, {spacing} m apart"),
-            lattice_density(spacing, 5).into(),
-            1.0,
-            1e-4,
-        );
+        trial.close(format!("Integral, h = {support} m"), fine.x, 1.0, 1e-4);
+        trial.close(format!("Integral of −r dW/dr, h = {support} m"), fine.y, 3.0, 3e-4);
     }
+    let at_rest = [spline::LATTICE_WEIGHT.into(), on_lattice];
+    trial.near("The solver's weight at rest", at_rest[0], at_rest[1], 1e-5);
     Ok(())
 }
 

@@ -16,7 +16,12 @@ const DEPTH: usize = 3;
 impl Ambient {
     /// Gives each shut face the mean of the nearest open ones. A closed room with a source in it is
     /// calm right through its walls, so that interpolation brings no wind in.
-    pub(super) fn extended(&self, mut fields: [Field; 3], obstacles: &Obstacles, time: f64) -> [Field; 3] {
+    pub(super) fn extended(
+        &self,
+        mut fields: [Field; 3],
+        obstacles: &Obstacles,
+        time: f64,
+    ) -> [Field; 3] {
         let topology = &self.gas.state.topology;
         let mut calm = self.rooms(obstacles, time);
         for _ in 0..DEPTH {
@@ -24,7 +29,8 @@ impl Ambient {
         }
         for (axis, field) in fields.iter_mut().enumerate() {
             let mut known = par::map(topology.len(), |block| {
-                let open = obstacles.cut(block).filter(|cut| cut.collides).map(|cut| &cut.open[2 * axis]);
+                let open =
+                    obstacles.cut(block).filter(|cut| cut.collides).map(|cut| &cut.open[2 * axis]);
                 open.map_or(Mask::FULL, |open| wide!(Mask::from_fn(|voxel| open[voxel] > 0.0)))
             });
             for _ in 0..DEPTH {
@@ -34,21 +40,32 @@ impl Ambient {
                     (new != Mask::default()).then(|| {
                         let [mut sum, mut count] = [Block::ZERO; 2];
                         for side in Side::ALL {
-                            let (values, mut weight) = (topology.adjacent(field, block, side, 0.0), Block::filled(1.0));
+                            let (values, mut weight) =
+                                (topology.adjacent(field, block, side, 0.0), Block::filled(1.0));
                             wide!({
-                                topology.adjacent_mask(&known, block, side).fill_off(&mut weight, 0.0);
+                                topology
+                                    .adjacent_mask(&known, block, side)
+                                    .fill_off(&mut weight, 0.0);
                                 sum.update(|voxel, sum| sum + weight[voxel] * values[voxel]);
                                 count.update(|voxel, count| count + weight[voxel]);
                             });
                         }
                         let own = &field[block];
-                        Box::new(Block::from_fn(|at| if new.get(at) { sum[at] / count[at] } else { own[at] }))
+                        Box::new(Block::from_fn(|at| {
+                            if new.get(at) { sum[at] / count[at] } else { own[at] }
+                        }))
                     })
                 });
-                field.par_iter_mut().zip(grown).for_each(|(block, grown)| grown.into_iter().for_each(|grown| *block = *grown));
+                field
+                    .par_iter_mut()
+                    .zip(grown)
+                    .for_each(|(block, grown)| grown.into_iter().for_each(|grown| *block = *grown));
                 known = reached;
             }
-            field.par_iter_mut().zip(&calm).for_each(|(block, calm)| Mask::FULL.without(*calm).fill_off(block, 0.0));
+            field
+                .par_iter_mut()
+                .zip(&calm)
+                .for_each(|(block, calm)| Mask::FULL.without(*calm).fill_off(block, 0.0));
         }
         fields
     }
@@ -56,10 +73,13 @@ impl Ambient {
     /// The cells of the enclosures that hold a focus.
     fn rooms(&self, obstacles: &Obstacles, time: f64) -> Vec<Mask> {
         let places = self.foci.iter().map(|focus| focus.position.at(time));
-        let held: Vec<usize> = places.filter_map(|at| self.enclosure_at(obstacles, at, time)).collect();
+        let held: Vec<usize> =
+            places.filter_map(|at| self.enclosure_at(obstacles, at, time)).collect();
         par::map(self.gas.state.topology.len(), |block| {
             let parts = obstacles.enclosures.parts(block).iter();
-            parts.filter(|part| held.contains(&part.1)).fold(Mask::default(), |all, part| all.or(part.0))
+            parts
+                .filter(|part| held.contains(&part.1))
+                .fold(Mask::default(), |all, part| all.or(part.0))
         })
     }
 
@@ -67,11 +87,18 @@ impl Ambient {
     fn enclosure_at(&self, obstacles: &Obstacles, point: DVec3, time: f64) -> Option<usize> {
         let (gas, reach) = (&self.gas, IVec3::splat(DEPTH as i32));
         let [cell, _] = gas.domain.cells_around([point; 2]);
-        let around = coords_within(cell - reach, cell + reach).filter(|_| obstacles.enclosures.count > 0);
+        let around =
+            coords_within(cell - reach, cell + reach).filter(|_| obstacles.enclosures.count > 0);
         let cells = around.filter_map(|cell| {
-            let (block, voxel, centre) = (gas.state.topology.find(cell >> 3)?, voxel_index(cell), gas.domain.centre(cell));
-            let is_hidden = || gas.colliders.iter().any(|each| each.separates(&each.body.pose(time), [point, centre]));
-            (obstacles.fluid[block].get(voxel) && !is_hidden()).then(|| (centre.distance(point), block, voxel))
+            let (block, voxel, centre) =
+                (gas.state.topology.find(cell >> 3)?, voxel_index(cell), gas.domain.centre(cell));
+            let is_hidden = || {
+                gas.colliders
+                    .iter()
+                    .any(|each| each.separates(&each.body.pose(time), [point, centre]))
+            };
+            (obstacles.fluid[block].get(voxel) && !is_hidden())
+                .then(|| (centre.distance(point), block, voxel))
         });
         let (_, block, voxel) = cells.min_by(|a, b| a.0.total_cmp(&b.0))?;
         obstacles.enclosures.parts(block).iter().find(|part| part.0.get(voxel)).map(|part| part.1)

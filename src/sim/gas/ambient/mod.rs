@@ -66,7 +66,10 @@ impl Ambient {
         let sources = settings.sources.values().map(|source| {
             let body = source.body();
             let offset = body.pose(0.0).rotation * body.shape.centre();
-            Focus { position: body.position.map(|at| at + offset), radius: body.shape.half_size().max_element() }
+            Focus {
+                position: body.position.map(|at| at + offset),
+                radius: body.shape.half_size().max_element(),
+            }
         });
         let pots = settings.pots.values().map(|pot| Focus {
             position: pot.position.into(),
@@ -75,28 +78,45 @@ impl Ambient {
         let foci: Vec<Focus> = sources.chain(pots).chain(others).collect();
 
         let mut reach = 0.0_f64;
-        for (focus, body) in foci.iter().flat_map(|at| settings.colliders.iter().map(move |body| (at, body))) {
-            let (radius, is_still) = (body.shape.reach(), body.position.values().count() + focus.position.values().count() == 2);
-            for (place, source) in body.position.values().flat_map(|a| focus.position.values().map(move |b| (a, b))) {
+        for (focus, body) in
+            foci.iter().flat_map(|at| settings.colliders.iter().map(move |body| (at, body)))
+        {
+            let (radius, is_still) = (
+                body.shape.reach(),
+                body.position.values().count() + focus.position.values().count() == 2,
+            );
+            for (place, source) in
+                body.position.values().flat_map(|a| focus.position.values().map(move |b| (a, b)))
+            {
                 let distance = place.distance(*source);
                 if distance < WAKE * (radius + focus.radius) || !is_still {
-                    reach = reach.max(distance.min(WAKE * radius) + CLEARANCE * (radius + focus.radius));
+                    reach = reach
+                        .max(distance.min(WAKE * radius) + CLEARANCE * (radius + focus.radius));
                 }
             }
         }
         let smallest = foci.iter().map(|focus| focus.radius).fold(f64::INFINITY, f64::min);
         let mut sizes = vec![(2.0 * domain.voxel_size).max(smallest / 2.0)];
-        while let Some(&size) = sizes.last().filter(|&size| HALF_WIDTH * size < reach && sizes.len() < MOST_LEVELS) {
+        while let Some(&size) =
+            sizes.last().filter(|&size| HALF_WIDTH * size < reach && sizes.len() < MOST_LEVELS)
+        {
             sizes.push(RATIO * size);
         }
         let levels = sizes.into_iter().rev().filter(|_| reach > 0.0);
         levels.fold(None, |coarser, voxel_size| {
-            let fits = |focus: &&Focus| coarser.is_none() || focus.radius < HALF_WIDTH / 4.0 * voxel_size;
+            let fits =
+                |focus: &&Focus| coarser.is_none() || focus.radius < HALF_WIDTH / 4.0 * voxel_size;
             let foci = foci.iter().filter(fits).cloned().collect();
-            let mut air = GasSetup { sources: Default::default(), pots: Default::default(), fire: None, ..settings.clone() };
+            let mut air = GasSetup {
+                sources: Default::default(),
+                pots: Default::default(),
+                fire: None,
+                ..settings.clone()
+            };
             air.gas.voxel_size = voxel_size;
             let mut gas = Gas::empty(&air, domain.coarsened(voxel_size), 0.0);
-            gas.colliders = air.colliders.iter().map(|body| Collider::porous(body, voxel_size)).collect();
+            gas.colliders =
+                air.colliders.iter().map(|body| Collider::porous(body, voxel_size)).collect();
             gas.ambient = coarser;
             let [before, after, acceleration] = Default::default();
             Some(Box::new(Self { gas, foci, interval: None, before, after, acceleration }))
@@ -126,7 +146,8 @@ impl Ambient {
     pub fn advance(&mut self, time: f64, frame_end: f64) -> Result<()> {
         while let Some([_, from]) = self.interval.filter(|interval| interval[1] < time) {
             let gas = &self.gas;
-            let speed = f64::from(Extrema::of(&gas.state).speed).max(gas.driving_speed([from, frame_end]));
+            let speed =
+                f64::from(Extrema::of(&gas.state).speed).max(gas.driving_speed([from, frame_end]));
             let steps = ((frame_end - from) * speed / (CFL * gas.domain.voxel_size)).ceil();
             let to = if steps > 1.0 { from + (frame_end - from) / steps } else { frame_end };
             self.step([from, to], frame_end)?;
@@ -174,12 +195,14 @@ impl Ambient {
     /// Keeps a box of blocks round each focus that has an object in it.
     fn follow_foci(&mut self, time: f64) -> Result<()> {
         let (gas, reach) = (&self.gas, HALF_WIDTH * self.gas.domain.voxel_size);
-        let boxes = self.foci.iter().map(|focus| [-reach, reach].map(|by| focus.position.at(time) + by));
+        let boxes =
+            self.foci.iter().map(|focus| [-reach, reach].map(|by| focus.position.at(time) + by));
         let crowded = boxes.filter(|[low, high]| {
             let mut bounds = gas.colliders.iter().map(|collider| collider.bounds(time));
             bounds.any(|[min, max]| min.cmplt(*high).all() && max.cmpgt(*low).all())
         });
-        let blocks = crowded.map(|corners| gas.domain.blocks_over(gas.domain.cells_around(corners)));
+        let blocks =
+            crowded.map(|corners| gas.domain.blocks_over(gas.domain.cells_around(corners)));
         self.gas.activate(blocks.collect(), time)
     }
 }

@@ -41,7 +41,8 @@ impl Ambient {
 
     /// In m/s², as [`Self::velocity`].
     pub fn acceleration(&self, domain: &Domain, coord: IVec3, axis: usize) -> Option<Block> {
-        let (level, patch) = self.patch(domain.face(coord * SIDE, axis), domain.voxel_size, axis)?;
+        let (level, patch) =
+            self.patch(domain.face(coord * SIDE, axis), domain.voxel_size, axis)?;
         let field: &Field = &level.acceleration[axis];
         Some(patch.interpolate(|(block, voxel)| field[block][voxel]))
     }
@@ -76,7 +77,8 @@ impl Ambient {
         let (step, low) = (spacing / domain.voxel_size, start.floor().as_ivec3());
         let places = [0, 1, 2].map(|axis| {
             std::array::from_fn(|point| {
-                let at = (start[axis] - f64::from(low[axis]) + step * point as f64).clamp(0.0, 4.999);
+                let at =
+                    (start[axis] - f64::from(low[axis]) + step * point as f64).clamp(0.0, 4.999);
                 (at as usize, at.fract() as f32)
             })
         });

@@ -4,7 +4,7 @@ use glam::{DVec3, IVec3};
 
 use super::super::Gas;
 use super::{assert_near, gas};
-use crate::grid::{SIDE, Side, voxel_offset};
+use crate::grid::{SIDE, voxel_offset};
 
 const PUFF: &str =
     "[source.puff]\nshape.sphere = { radius = 0.15 }\nemit.smoke = 1e-3\nstop = 0.01\n";
@@ -102,8 +102,7 @@ fn a_frame_restarts_the_gas_at_another_voxel_size() {
             Gas::new(&gas(&format!("[gas]\nvoxel_size = {voxel_size}")).settings, 0.0, &grids)
                 .unwrap();
         assert_near(second.stat("smoke_mass"), first.stat("smoke_mass"), tolerance);
-        // A temperature does not show the heat that the last expansion has yet to spread.
-        assert_near(second.stat("heat"), first.stat("heat"), tolerance + 0.005);
+        assert_near(second.stat("heat"), first.stat("heat"), tolerance + 1e-3);
         assert_near(second.smoke_mean(|at| at.z), first.smoke_mean(|at| at.z), tolerance);
         assert_near(second.stat("max_speed"), first.stat("max_speed"), 0.1);
     }
@@ -165,25 +164,11 @@ fn a_fire_among_crossed_logs_stays_tame() {
     ));
     gas.run(0.0, 2.0, 48);
     // Undiluted products that had cooled to the air's temperature would reach 25 per metre.
-    let (thickest, speed) =
-        (gas.cells(&gas.state.smoke).map(|cell| cell.1).fold(0.0, f64::max), gas.stat("max_speed"));
+    let (thickest, speed) = (
+        gas.cells(&gas.extinction()).map(|cell| cell.1).fold(0.0, f64::max),
+        gas.stat("max_speed"),
+    );
     assert!(thickest < 25.0 && speed < 8.0, "{thickest} per metre, {speed} m/s");
-}
-
-#[test]
-fn a_heated_pocket_between_objects_is_filled() {
-    let walls = Side::ALL.map(|side| {
-        let (position, size) = (side.offset().as_dvec3() * 0.1, 0.3 - 0.2 * DVec3::AXES[side.axis]);
-        format!("[object.wall{}]\nshape.box.size = {size}\nposition = {position}\n", side.index())
-    });
-    let mut gas = gas(&format!(
-        "[gas]\nvoxel_size = 0.025\n[source.a]\nshape.sphere.radius = 0.3\nemit = {{ heat = 5000, smoke = 1e-4 }}\n{}",
-        walls.concat()
-    ));
-    gas.run(0.0, 0.25, 6);
-    assert_near(gas.stat("smoke_mass"), 2.5e-5, 0.005);
-    assert!(gas.stat("divergence_error") <= 1e-4);
-    assert_eq!(gas.value(&gas.state.smoke, IVec3::ZERO), 0.0);
 }
 
 #[test]

@@ -1,9 +1,13 @@
 //! The gas, beyond its validation cases.
 
 mod boundaries;
+mod enclosures;
+mod flames;
 mod flows;
+mod invariance;
 mod sources;
 mod transport;
+mod wind;
 
 use std::path::Path;
 

@@ -63,7 +63,11 @@ impl Flow<'_> {
                 if filled && self.obstacles.cut(block).is_some() {
                     dilation.update(|voxel, dilation| {
                         let bound = if values[voxel] < 0.0 { least } else { greatest };
-                        if bound == 0.0 { dilation } else { dilation.max(values[voxel] / bound - 1.0) }
+                        if bound == 0.0 {
+                            dilation
+                        } else {
+                            dilation.max(values[voxel] / bound - 1.0)
+                        }
                     });
                 }
             });
@@ -78,7 +82,10 @@ impl Flow<'_> {
         let is_empty = |mask: Mask| mask == Mask::default();
         while !stranded.iter().zip(&reached).all(|(cells, done)| is_empty(cells.without(*done))) {
             let next = par::map(reached.len(), |block| {
-                self.topology.dilated(&reached, block).and(self.solid(block)).without(reached[block])
+                self.topology
+                    .dilated(&reached, block)
+                    .and(self.solid(block))
+                    .without(reached[block])
             });
             if next.iter().copied().all(is_empty) {
                 break;

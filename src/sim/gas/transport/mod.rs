@@ -23,7 +23,7 @@ use layout::{Layer, layers, turn};
 use sweep::{Pencil, Sweep, role};
 
 /// The most fields that travel together.
-const MOST_FIELDS: usize = 6;
+const MOST_FIELDS: usize = 7;
 /// The largest share of its volume that a cell may lose in one sweep: the Lipschitz number.
 const DEFORMATION_LIMIT: f32 = 0.9;
 /// The largest Courant number of one sweep, which sees one block upwind.
@@ -131,11 +131,13 @@ impl Flow<'_> {
     /// The blocks that hold something, or may by the end of the substep.
     fn within_reach(&self, carried: &[Carried]) -> Vec<bool> {
         let topology = self.topology;
-        let mut near: Vec<bool> =
-            (0..topology.len()).map(|block| carried.iter().any(|each| each.filled[block])).collect();
-        let speed = par::peak((0..near.len()).into_par_iter().filter(|&at| near[at]).map(|block| {
-            wide!(self.velocity.iter().fold(0.0, |peak, field| max(field[block].peak(), peak)))
-        }));
+        let mut near: Vec<bool> = (0..topology.len())
+            .map(|block| carried.iter().any(|each| each.filled[block]))
+            .collect();
+        let speed =
+            par::peak((0..near.len()).into_par_iter().filter(|&at| near[at]).map(|block| {
+                wide!(self.velocity.iter().fold(0.0, |peak, field| max(field[block].peak(), peak)))
+            }));
         let voxels = speed * (self.seconds.abs() / self.domain.voxel_size) as f32 + 1.0;
         for _ in 0..(voxels / SIDE as f32).ceil().min(16.0) as usize {
             near = par::map(near.len(), |block| topology.around(block).any(|other| near[other]));
@@ -244,7 +246,9 @@ impl Flow<'_> {
                 fields: std::array::from_fn(|number| {
                     let (field, filled) = inputs.get(number)?;
                     let line = line.map(|at| at.filter(|&at| filled[at]).map(|at| &field[at]));
-                    line.iter().any(Option::is_some).then(|| line.map(|at| at.unwrap_or(&Block::ZERO)))
+                    line.iter()
+                        .any(Option::is_some)
+                        .then(|| line.map(|at| at.unwrap_or(&Block::ZERO)))
                 }),
                 low_faces: &fluxes.low[sweep.axis][faces.block],
                 last_faces: &faces.last[sweep.axis],

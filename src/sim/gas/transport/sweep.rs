@@ -114,22 +114,33 @@ impl Sweep {
             let (through, swept) = (fluxes[number].as_flattened(), &mut swept[number]);
             let (inflow, outflow) = (&through[..VOXELS], &through[64..][..VOXELS]);
             wide!({
-                values.update(|cell, _| old[cell] * old_volume[cell] + (inflow[cell] - outflow[cell]));
+                values.update(|cell, _| {
+                    old[cell] * old_volume[cell] + (inflow[cell] - outflow[cell])
+                });
                 if pencil.roles.is_some() {
                     let amounts = *values;
-                    values.update(#[inline(always)] |cell, amount| {
-                        let (role, share) = (roles[cell], amount * inverse_volume[cell]);
-                        let is_emptied = (role == role::RIM) & (volume[cell].abs() < 0.05);
-                        let share = if is_emptied { old[cell] } else { share };
-                        let other = if role == role::SOLID { amount } else { 0.0 };
-                        if role <= role::RIM { share } else { other }
-                    });
+                    values.update(
+                        #[inline(always)]
+                        |cell, amount| {
+                            let (role, share) = (roles[cell], amount * inverse_volume[cell]);
+                            let is_emptied = (role == role::RIM) & (volume[cell].abs() < 0.05);
+                            let share = if is_emptied { old[cell] } else { share };
+                            let other = if role == role::SOLID { amount } else { 0.0 };
+                            if role <= role::RIM { share } else { other }
+                        },
+                    );
                     let reset = |cell: usize| amounts[cell] - values[cell];
                     swept.lost =
-                        Block::from_fn(|cell| if roles[cell] == role::FREE { 0.0 } else { reset(cell) }).sum();
-                    for (is_end, layer, sign) in [(pencil.ends[0], 0, -1.0), (pencil.ends[1], 8, 1.0)] {
+                        Block::from_fn(
+                            |cell| if roles[cell] == role::FREE { 0.0 } else { reset(cell) },
+                        )
+                        .sum();
+                    for (is_end, layer, sign) in
+                        [(pencil.ends[0], 0, -1.0), (pencil.ends[1], 8, 1.0)]
+                    {
                         if is_end {
-                            swept.lost += sign * f64::from(fluxes[number][layer].iter().sum::<f32>());
+                            swept.lost +=
+                                sign * f64::from(fluxes[number][layer].iter().sum::<f32>());
                         }
                     }
                 } else {
@@ -152,10 +163,16 @@ impl Sweep {
     }
 
     #[inline(always)]
-    fn face_fluxes<S: Simd>(self, simd: S, pencil: &Pencil, fluxes: &mut [[Layer; 9]; MOST_FIELDS]) {
+    fn face_fluxes<S: Simd>(
+        self,
+        simd: S,
+        pencil: &Pencil,
+        fluxes: &mut [[Layer; 9]; MOST_FIELDS],
+    ) {
         let zero = f32x16::splat(simd, 0.0);
         for (face, group) in (0..36).map(|at| (at / 4, at % 4)) {
-            let wanted = f32x16::from_slice(simd, &pencil.faces(face)[16 * group..][..16]) * self.share;
+            let wanted =
+                f32x16::from_slice(simd, &pencil.faces(face)[16 * group..][..16]) * self.share;
             let forwards = wanted.simd_ge(zero);
             // The cell that is `steps` upwind of the face, where 0 is the one downwind.
             macro_rules! upwind {
@@ -178,11 +195,13 @@ impl Sweep {
             }
             let courant = (rest / volume).min(1.0);
             let (weight, left) = (rest * (-courant + 1.0) * (1.0 / 6.0), (volume - rest).max(zero));
-            let (ahead_weight, behind_weight) = (weight * (-courant + 2.0), weight * (courant + 1.0));
+            let (ahead_weight, behind_weight) =
+                (weight * (-courant + 2.0), weight * (courant + 1.0));
 
             for (line, fluxes) in pencil.fields.iter().zip(fluxes.iter_mut()) {
                 let Some(line) = line else { continue };
-                let (mut ahead, mut donor, mut behind) = (upwind!(line, 0), upwind!(line, 1), upwind!(line, 2));
+                let (mut ahead, mut donor, mut behind) =
+                    (upwind!(line, 0), upwind!(line, 1), upwind!(line, 2));
                 let mut whole = zero;
                 for (step, &taken) in taken[..whole_cells].iter().enumerate() {
                     let goes_on = taken.simd_gt(zero);

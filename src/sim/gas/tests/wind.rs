@@ -1,0 +1,49 @@
+//! Wind that meets objects far from the smoke.
+
+use glam::DVec3;
+
+use super::{assert_near, gas};
+
+const PUFF: &str =
+    "[source.a]\nshape.sphere.radius = 0.2\nposition = [0, 0, 1]\nemit.smoke = 1e-4\n";
+
+#[test]
+fn a_closed_room_is_calm_in_a_gusting_wind() {
+    let tight = "bounds = { min = [-0.7, -0.7, 0.4], max = [0.7, 0.7, 1.7] }";
+    for (size, keys) in
+        [(3.0, ""), (20.0, ""), (6.0, tight), (6.0, &format!("{tight}\nsparse = false"))]
+    {
+        let mut gas = gas(&format!(
+            "[air]\ngravity = 0\nwind.keys = [[0, [4, 0, 0]], [1, [8, 3, 0]]]\n[ground]\n[gas]\nvoxel_size = 0.1\n{keys}\n{PUFF}
+            [object.room]\nshape.box.size = [{size}, {size}, 3]\nhollow = true\nposition = [0, 0, 1.5]\nrotation = [0, 0, 25]"
+        ));
+        gas.run(0.0, 1.0, 4);
+        let drift = DVec3::new(gas.smoke_mean(|at| at.x), gas.smoke_mean(|at| at.y), 0.0);
+        assert!(drift.length() < 0.01, "{size} m, {keys}: {drift}");
+    }
+}
+
+#[test]
+fn the_wind_starts_as_potential_flow_round_a_distant_ball() {
+    let mut gas = gas("[air]\ngravity = 0\nwind = [2, 0, 0]\n[gas]\nvoxel_size = 0.05\n[object.ball]\nshape.sphere.radius = 2\nposition = [3, 0, 0]
+        [source.a]\nshape.sphere.radius = 0.2\nemit.smoke = 1e-4");
+    gas.run(0.0, 0.02, 1);
+    // U (1 − (R/r)³) ahead of it.
+    assert_near(
+        gas.value(&gas.state.velocity[0], glam::IVec3::ZERO),
+        2.0 * (1.0 - 8.0 / 27.0),
+        0.08,
+    );
+}
+
+#[test]
+fn a_vast_floor_and_a_thin_pole_shelter_nothing() {
+    let floor = "shape.box.size = [200, 200, 0.1]";
+    for object in [floor, "shape.cylinder = { radius = 0.02, height = 4 }\nposition = [-3, 0, 1]"] {
+        let mut gas = gas(&format!(
+            "[air]\ngravity = 0\nwind = [3, 0, 0]\n[gas]\nvoxel_size = 0.1\n{PUFF}start = 2\nstop = 2.01\n[object.a]\n{object}"
+        ));
+        gas.run(0.0, 2.5, 5);
+        assert_near(gas.smoke_mean(|at| at.x), 1.5, 0.1);
+    }
+}
