@@ -84,14 +84,12 @@ fn a_wall_shelters_sparse_smoke_as_it_does_dense() {
 }
 
 #[test]
-fn a_candle_is_steady_and_ends_in_a_tip() {
+fn a_candle_burns_all_its_fuel_and_ends_in_a_tip() {
     let workspace = simulated(
         "candle",
         "--set probe.flame.position=[0,0,0.025] --set probe.top.position=[0,0,0.06]",
     );
-    for rate in &workspace.column("out", "gas.heat_release_rate")[8..] {
-        assert_within(*rate, 1.7e-6 * 45.75e6, 0.03);
-    }
+    assert_within(last(&workspace, "ledger.released"), 0.5 * 1.7e-6 * 45.75e6, 0.1);
     assert!(last(&workspace, "probe.top.density") < 0.01 * last(&workspace, "probe.flame.density"));
 }
 

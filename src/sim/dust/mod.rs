@@ -30,6 +30,9 @@ const LIFT_LEAD: f32 = 2.0;
 /// In m/s: how fast a flame crosses a voxel of dust, which the grid cannot resolve. Our estimate
 /// for a stirred cloud.
 const FLAME_SPEED: f32 = 1.5;
+/// In m/s. Powder that is lit all at once burns no faster than this over its width. Past that the
+/// gas would swell near the speed of sound, which the solver lacks.
+const SWELLING_SPEED: f32 = 120.0;
 const FRICTION: f32 = 0.6;
 /// A lit pot that burns less than this fraction of its powder has failed to ignite.
 const DUD_SHARE: f64 = 0.15;
@@ -107,12 +110,17 @@ impl Powder {
         (self.settings.is_lit() && !self.flying).then_some(self.thrown_at)
     }
 
+    /// Of the powder that is lit at the start, in metres.
+    fn lit_width(&self) -> f32 {
+        let cloud = self.settings.shape.as_ref().map(|shape| 2.0 * shape.half_size().max_element());
+        self.settings.diameter.min(cloud.unwrap_or(f64::INFINITY)) as f32
+    }
+
     /// A bounding box of each parcel's path through an interval, at its present velocity.
     pub fn swept_bounds(&self, [from, to]: [f64; 2]) -> impl ParallelIterator<Item = [Vec3; 2]> {
         // A cloud that is lit all at once needs room for its pressure from the first step.
-        let flash = self.settings.shape.as_ref().filter(|_| !self.flying).map_or(0.0, |shape| {
-            self.settings.diameter.min(2.0 * shape.half_size().max_element()) as f32
-        });
+        let is_waiting = self.settings.shape.is_some() && !self.flying;
+        let flash = if is_waiting { self.lit_width() } else { 0.0 };
         let flight = (to - from.max(self.thrown_at)) as f32;
         self.fuelled(to).map(move |parcel| {
             let (start, end) = (parcel.position, parcel.position + parcel.velocity * flight);
@@ -185,7 +193,8 @@ impl Powder {
                 ledger.heat_in += f64::from(deposit.lift_heat);
             }
         }
-        gas.deposit(&deposits, 1.5 * BURNING_CONSTANT / (pot.grain_size * pot.grain_size) as f32);
+        let grain_rate = 1.5 * BURNING_CONSTANT / (pot.grain_size * pot.grain_size) as f32;
+        gas.deposit(&deposits, [grain_rate, SWELLING_SPEED / self.lit_width()]);
 
         let settling = self.parcels.par_iter_mut().zip(&responses).enumerate();
         let shed = par::sum(settling.map(|(index, (parcel, response))| {

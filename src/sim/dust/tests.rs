@@ -45,9 +45,14 @@ fn pot(voxel_size: f64, keys: &str, seconds: f64) -> Vec<Frame> {
 
 #[test]
 fn finer_powder_burns_faster() {
+    // Thrown wide, so that it is not short of oxygen.
     let burnt = [40e-6, 150e-6, 500e-6].map(|size| {
         last(
-            &pot(0.16, &format!("particles = 20000\ngrain_size = {size}"), 0.2),
+            &pot(
+                0.16,
+                &format!("particles = 20000\npowder_mass = 0.5\nreach = 4.2\ngrain_size = {size}"),
+                0.2,
+            ),
             "pot.a.burnt_mass",
         )
     });

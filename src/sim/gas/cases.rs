@@ -281,7 +281,7 @@ fn gas_convergence(trial: &mut Trial) -> Result<()> {
 
 fn enright(trial: &mut Trial) -> Result<()> {
     let mut errors = Vec::new();
-    for &cells in trial.size(&[32, 64][..], &[32, 64, 128]) {
+    for &cells in trial.size(&[64, 96][..], &[32, 64, 128]) {
         let voxel = 1.0 / f64::from(cells);
         let mut gas = gas(
             trial,

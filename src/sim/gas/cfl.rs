@@ -25,6 +25,8 @@ const MILD_DILATION: f64 = 0.3;
 const STEP_GROWTH: f64 = 2.05;
 /// The longest substep, over the time √(Δ/a) in which buoyancy overturns a voxel.
 const OVERTURN_SHARE: f64 = 0.4;
+/// The fewest substeps in the time for which a source has been on.
+const YOUNG_STEPS: f64 = 16.0;
 /// Substeps in the period of a noise, whose shortest waves are five times as quick.
 const STEPS_PER_PERIOD: f64 = 10.0;
 /// In seconds. A quicker noise is not followed.
@@ -88,7 +90,9 @@ impl Gas {
             vent_speed =
                 vent_speed.max((f64::from(thermal.expands) * warming + added) / emitter.surface());
             // Gas at rest gains buoyancy steadily, and so rises a voxel in about this time.
-            longest = longest.min(libm::cbrt(voxel_size * emitter.volume() / (gravity * weight)));
+            longest = longest.min(
+                OVERTURN_SHARE * libm::cbrt(voxel_size * emitter.volume() / (gravity * weight)),
+            );
             longest = longest.min(MILD_DILATION * emitter.volume() / (warming + added));
         }
         speed = speed.max(vent_speed);
@@ -100,7 +104,7 @@ impl Gas {
         // Buoyancy is explicit, so a step must resolve the time in which it overturns a voxel.
         longest = longest.min(OVERTURN_SHARE * (voxel_size / acceleration).sqrt());
         // The error of a step counts most while a flow is young.
-        longest = longest.min((longest + age.max(0.0)) / 4.0);
+        longest = longest.min((longest + age.max(0.0)) / YOUNG_STEPS);
         if extrema.smoke + extrema.heat > 0.0 {
             longest = longest.min(voxel_size / solids_speed);
             for collider in &self.colliders {

@@ -12,12 +12,17 @@ pub const SLIVER: f64 = 0.1;
 /// In voxels: what thinner parts are grown to, so that no gas passes through them.
 pub const THICKNESS: f64 = 2.0;
 
+/// In voxels: too little to matter, but enough to keep a surface off the centres of cells.
+const HAIR: f64 = 1.37e-4;
+
 pub struct Collider {
     pub body: Body,
     shape: Thickened,
     voxel_size: f64,
     /// The share of its grown shape that blocks the flow.
     solidity: f32,
+    /// Whether it is not grown, and shuts just the faces between cells that its surface parts.
+    is_exact: bool,
 }
 
 /// A collider during one step.
@@ -30,24 +35,30 @@ pub struct Placed<'a> {
 
 impl Collider {
     pub fn new(body: &Body, voxel_size: f64) -> Self {
-        let shape = if body.hollow {
-            Thickened::hollow(&body.shape, voxel_size, THICKNESS)
-        } else {
-            Thickened::new(&body.shape, voxel_size, THICKNESS, false)
-        };
-        Self { body: body.clone(), shape, voxel_size, solidity: 1.0 }
+        Self::grown(body, voxel_size, THICKNESS)
     }
 
-    /// For a coarse grid. A body that is narrower than a voxel turns porous, so that a pole does
-    /// not grow into a tower.
-    pub fn porous(body: &Body, voxel_size: f64) -> Self {
+    fn grown(body: &Body, voxel_size: f64, voxels: f64) -> Self {
+        let shape = if body.hollow {
+            Thickened::hollow(&body.shape, voxel_size, voxels)
+        } else {
+            Thickened::new(&body.shape, voxel_size, voxels, false)
+        };
+        Self { body: body.clone(), shape, voxel_size, solidity: 1.0, is_exact: false }
+    }
+
+    /// For a coarse grid of clear air, where growing would make a cliff of a floor's edge and a
+    /// tower of a pole. A wide body keeps its own shape, and a narrow one turns porous.
+    pub fn coarse(body: &Body, voxel_size: f64) -> Self {
         let size = 2.0 * body.shape.half_size();
         let mut width = size.element_sum() - size.min_element() - size.max_element();
         if let Shape::Mesh(tree) = &body.shape {
             width = width.min(2.0 * tree.area() / (PI * size.max_element()));
         }
-        let solidity = if width < voxel_size { width / (THICKNESS * voxel_size) } else { 1.0 };
-        Self { solidity: solidity as f32, ..Self::new(body, voxel_size) }
+        if width >= voxel_size {
+            return Self { is_exact: true, ..Self::grown(body, voxel_size, HAIR) };
+        }
+        Self { solidity: (width / (THICKNESS * voxel_size)) as f32, ..Self::new(body, voxel_size) }
     }
 
     pub fn place(&self, interval @ [from, to]: [f64; 2]) -> Placed<'_> {
@@ -92,10 +103,38 @@ impl Placed<'_> {
         self.collider.shape.distance(self.now.local_point(point)) / self.collider.voxel_size
     }
 
+    /// As [`Self::distance`], for deciding whether a cell with this centre holds gas.
+    pub fn clearance(&self, centre: DVec3) -> f64 {
+        match self.collider {
+            Collider { solidity: ..1.0, .. } => 1.0,
+            Collider { is_exact: false, .. } => self.distance(centre),
+            Collider { body, voxel_size, .. } => {
+                let point = self.now.local_point(centre + HAIR * voxel_size);
+                let distance = self.distance(centre);
+                let is_inside = body.is_solid()
+                    && if distance.abs() > 1.0 {
+                        distance < 0.0
+                    } else {
+                        body.shape.contains(point)
+                    };
+                if is_inside { -1.0 } else { 1.0 }
+            }
+        }
+    }
+
     /// How open a face is, and the solid's velocity along its axis.
     #[inline]
     pub fn at(&self, point: DVec3, axis: usize) -> (f32, f32) {
-        let open = 0.5 + self.distance(point);
+        let mut open = 0.5 + self.distance(point);
+        if self.collider.is_exact && (0.0..1.5).contains(&open) {
+            let Collider { body, voxel_size, .. } = self.collider;
+            let ends = [-0.5, 0.5].map(|by| {
+                self.now.local_point(point + (DVec3::AXES[axis] * by + HAIR) * voxel_size)
+            });
+            let is_shut = body.shape.blocks(ends[0], ends[1] - ends[0], 1.0)
+                || (body.is_solid() && body.shape.contains(ends[0]));
+            open = f64::from(!is_shut);
+        }
         if open >= 1.0 {
             return (1.0, 0.0);
         }

@@ -195,13 +195,15 @@ impl Coupling<'_> {
     }
 
     /// Scatters one deposit for each parcel onto the grid. [`Self::air_at`] then gives the updated
-    /// air. `grain_rate` is that at which grains burn with ample oxygen, per second.
-    pub fn deposit(&mut self, deposits: &[Deposit], grain_rate: f32) {
+    /// air. `grain_rate` is that at which grains burn with ample oxygen, and nothing burns faster
+    /// than `fastest`. Both are per second.
+    pub fn deposit(&mut self, deposits: &[Deposit], [grain_rate, fastest]: [f32; 2]) {
         let gas = &mut *self.gas;
         let Some(fire) = &gas.settings.fire else { return };
         let (yields, thermal) = (gas.yields(fire, CREAMER, self.interval), gas.thermal);
         let (mixing, exposure) =
             (gas.mixing(), fire.burn_rate.integral(self.interval[0], self.interval[1]) as f32);
+        let seconds = (self.interval[1] - self.interval[0]) as f32;
         let State {
             topology,
             heat,
@@ -277,7 +279,8 @@ impl Coupling<'_> {
 
                     // Where oxygen is short, it reaches the grains as they draw it and as eddies bring it.
                     let [eddies, _] = mixing.rates(subgrid_energy[block][voxel], 1.0);
-                    let mixed = share_within((grain_rate + eddies) * exposure);
+                    let mixed =
+                        share_within(((grain_rate + eddies) * exposure).min(fastest * seconds));
                     let burnt = sum.burning_mass.min(
                         mixed
                             * yields.limit(

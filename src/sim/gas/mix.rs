@@ -18,8 +18,10 @@ const PASS_LIMIT: f32 = 1.0 / 7.0;
 const IMPLICIT_FROM: f64 = 1.0;
 /// The diffusion number at which passes stop being added. Such a step evens out several voxels.
 const LARGEST_NUMBER: f32 = 8.0;
-/// Under this diffusion number of cold air, even a flame's viscosity is far below the advection's.
-const LEAST_COLD_NUMBER: f32 = 5e-4;
+/// A viscosity of a smaller diffusion number is lost in the advection's own.
+const LEAST_NUMBER: f32 = 6e-4;
+/// The [`molecular_gain`] of a flame.
+const FLAME_GAIN: f32 = 30.0;
 /// A face's conductance is the mean of its cells', up to this many times the lesser. That is near
 /// their harmonic mean, and zero beside a solid.
 const CONTRAST: f32 = 2.0;
@@ -106,7 +108,7 @@ impl Gas {
     pub(super) fn apply_hot_viscosity(&mut self, obstacles: &Obstacles, [from, to]: [f64; 2]) {
         let (thermal, voxel_size) = (self.thermal, self.domain.voxel_size);
         let cold = (self.settings.gas.viscosity * (to - from) / (voxel_size * voxel_size)) as f32;
-        if !thermal.expands || cold < LEAST_COLD_NUMBER {
+        if !thermal.expands || cold * FLAME_GAIN < LEAST_NUMBER {
             return;
         }
         let mut velocity = std::mem::take(&mut self.state.velocity);
@@ -124,7 +126,7 @@ impl Gas {
             })
         }));
         let passes = (peak / PASS_LIMIT).ceil();
-        for (axis, field) in velocity.iter_mut().enumerate().filter(|_| peak > LEAST_COLD_NUMBER) {
+        for (axis, field) in velocity.iter_mut().enumerate().filter(|_| peak > LEAST_NUMBER) {
             (&mut numbers, &mut densities).into_par_iter().enumerate().for_each(
                 |(block, (number, density))| {
                     topology.midway((&at_centres, 0.0), (block, Side::low(axis)), number);

@@ -154,11 +154,9 @@ impl Cut {
             cut.add_collider(domain, coord, collider.solidity(), |cell, axis, _| {
                 collider.at(domain.face(cell, axis), axis)
             });
-            if collider.solidity() == 1.0 {
-                distances.update(|voxel, least| {
-                    least.min(collider.distance(domain.centre(cell(voxel))) as f32)
-                });
-            }
+            distances.update(|voxel, least| {
+                least.min(collider.clearance(domain.centre(cell(voxel))) as f32)
+            });
         }
         for (number, solid) in &solids {
             cut.add_solid(domain, coord, *number, solid);

@@ -16,8 +16,9 @@ pub const STEFAN_BOLTZMANN: f32 = 5.670_374e-8;
 const SOOT_ABSORPTION: f32 = 1.26e-4;
 /// Radiation is that of a flame at least this hot, whatever absorbs it.
 const FLAME_KELVIN: f32 = 1400.0;
-/// Per metre, of the carbon dioxide and water in undiluted products.
-const PRODUCT_ABSORPTION: f32 = 0.2;
+/// Per metre, of the carbon dioxide and water in undiluted products. It gives a few metres of them an
+/// emissivity of about 0.3, as Hottel's charts do.
+const PRODUCT_ABSORPTION: f32 = 0.1;
 /// Of the powder's extinction, of which half is diffraction.
 const DUST_ABSORPTION: f32 = 0.3;
 

@@ -24,17 +24,16 @@ impl Gas {
         let Some(fire) = &self.settings.fire else { return };
         let yields = self.yields(fire, fire.fuel.chemistry(), interval);
         let (thermal, mixing, seconds) = (self.thermal, self.mixing(), (to - from) as f32);
-        let State { heat, mass, dilation, subgrid_energy, content, fire: Some(fields), .. } =
-            &mut self.state
+        let State { heat, mass, dilation, content, fire: Some(fields), .. } = &mut self.state
         else {
             return;
         };
         let FireFields { soot, fuel, depletion, flame_gas, .. } = fields;
+        let t0 = tune!("T0", 1400.0);
         let (kox, kf) = (tune!("KOX", 400.0), tune!("KF", 120.0));
         let gained = par::sum(soot.par_iter_mut().enumerate().map(|(block, soot)| {
             let (heat, mass, dilation) = (&heat[block], &mass[block], &dilation[block]);
             let (fuel, depletion, flame_gas) = (&fuel[block], &depletion[block], &flame_gas[block]);
-            let energy = &subgrid_energy[block];
             wide!({
                 if !content[block] || soot.peak() + fuel.peak() == 0.0 {
                     return 0.0;
@@ -49,17 +48,15 @@ impl Gas {
                         let without_oxygen =
                             max(mass[at] - (1.0 + dilation[at] - depletion[at]), 0.0);
 
-                        let [eddies, diffusion] =
-                            mixing.rates(energy[at], molecular_gain(1.0 + overheat));
-                        let laminar = diffusion / max(eddies + diffusion, f32::MIN_POSITIVE);
-                        let formation = kf * ramp(kelvin, FORMATION_KELVIN) * laminar;
+                        let [_, diffusion] = mixing.rates(0.0, molecular_gain(1.0 + overheat));
+                        let formation = min(kf, diffusion) * ramp(kelvin, FORMATION_KELVIN);
                         let most = yields.soot * (fuel + without_oxygen / yields.depletion);
                         let formed =
                             min(yields.soot * fuel * formation * seconds, max(most - soot, 0.0));
 
                         let spare =
                             max(1.0 - (without_oxygen + fuel * yields.depletion) / glowing, 0.0);
-                        let oxidation = kox * ramp(kelvin, OXIDATION_KELVIN) * spare;
+                        let oxidation = kox * ramp(kelvin, [t0, t0 + 500.0]) * spare;
                         (soot + formed) * (1.0 - share_within(oxidation * seconds))
                     },
                 );

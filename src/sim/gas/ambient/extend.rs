@@ -1,5 +1,5 @@
-//! Extends a coarse flow into its objects. They are thicker than the real ones, so finer grids ask
-//! for the wind where this one has none.
+//! Extends a coarse flow into its objects. They end at the faces of its voxels, so finer grids ask for
+//! the wind where this one has none.
 
 use glam::{DVec3, IVec3};
 use rayon::prelude::*;
@@ -11,7 +11,7 @@ use crate::sim::gas::obstacles::Obstacles;
 use crate::simd::wide;
 
 /// In voxels.
-const DEPTH: usize = 3;
+const DEPTH: usize = 2;
 
 impl Ambient {
     /// Gives each shut face the mean of the nearest open ones. A closed room with a source in it is

@@ -116,7 +116,7 @@ impl Ambient {
             air.gas.voxel_size = voxel_size;
             let mut gas = Gas::empty(&air, domain.coarsened(voxel_size), 0.0);
             gas.colliders =
-                air.colliders.iter().map(|body| Collider::porous(body, voxel_size)).collect();
+                air.colliders.iter().map(|body| Collider::coarse(body, voxel_size)).collect();
             gas.ambient = coarser;
             let [before, after, acceleration] = Default::default();
             Some(Box::new(Self { gas, foci, interval: None, before, after, acceleration }))
@@ -164,7 +164,9 @@ impl Ambient {
             false => self.extended(self.gas.state.velocity.clone(), &obstacles, from),
         };
 
+        // The extended flow slips along objects, whose boundary layers are far thinner than a voxel.
         let gas = &mut self.gas;
+        gas.state.velocity.clone_from(&self.before);
         let trajectories = gas.trace(interval);
         gas.advect_velocity(trajectories, &obstacles, from);
         let mut gain = gas.state.velocity.clone();

@@ -26,13 +26,17 @@ fn the_subgrid_energy_of_a_smooth_flow_falls_as_the_fourth_power_of_the_voxel() 
 
 #[test]
 fn a_large_fire_smokes_and_a_small_one_burns_its_soot() {
-    // The soot that is left a while after the fuel stops, per kilogram of it.
-    let [small, large] = [(0.002, 0.004, 1e-6, 0.15), (0.4, 1.5, 1.0, 2.0)].map(|(voxel, radius, rate, seconds)| {
+    // The soot that has left the flame, per kilogram of fuel.
+    let [small, large] = [(0.002, 0.004, 1e-6, 0.4), (0.4, 1.5, 1.0, 5.0)].map(|(voxel, radius, rate, seconds)| {
         let mut gas = gas(&format!(
-            "[gas]\nvoxel_size = {voxel}\n[source.a]\nshape.sphere.radius = {radius}\nemit.fuel = {rate}\nstop = {seconds}"
+            "[gas]\nvoxel_size = {voxel}\n[source.a]\nshape.sphere.radius = {radius}\nemit.fuel = {rate}"
         ));
-        gas.run(0.0, 2.0 * seconds, 4);
-        gas.stat("smoke_mass") / (rate * seconds)
+        gas.run(0.0, seconds, 4);
+        let top = gas.stat("plume_height");
+        let cool = gas.cells(&gas.state.heat).zip(gas.cells(&gas.state.fire.as_ref().unwrap().soot));
+        let escaped: f64 = cool.filter(|(heat, _)| heat.1 < 0.7).map(|(_, soot)| soot.1).sum();
+        assert!(top > radius);
+        escaped * gas.domain.cell_volume() / 8700.0 / (rate * seconds)
     });
     assert!(small < 1e-3 && large > 5e-3, "{small} and {large}");
 }

@@ -60,17 +60,17 @@ fn moving_the_bounds_by_a_few_voxels_keeps_the_flow_through_a_flue() {
 fn moving_or_turning_a_scene_keeps_the_shelter_of_its_wall() {
     let drifts = [([0.0, 0.0], 0.0), ([100.03, -7.41], 0.0), ([0.0, 0.0], 40.0_f64)].map(|([x, y], degrees)| {
         let (sine, cosine) = libm::sincos(degrees.to_radians());
-        let gas = after(1.0, 4, &format!(
+        let gas = after(3.0, 6, &format!(
             "[air]\nwind = [{}, {}, 0]\n[ground]\n[gas]\nvoxel_size = 0.1
-            [source.a]\nshape.sphere.radius = 0.2\nposition = [{x}, {y}, 0.5]\nemit.smoke = 1e-5\nstop = 0.02
+            [source.a]\nshape.sphere.radius = 0.2\nposition = [{x}, {y}, 0.5]\nemit.smoke = 1e-5\nstart = 2.5\nstop = 2.52
             [object.wall]\nshape.box.size = [0.3, 5, 2.5]\nposition = [{}, {}, 1.25]\nrotation = [0, 0, {degrees}]",
             3.0 * cosine, 3.0 * sine, x - 2.0 * cosine, y - 2.0 * sine
         ));
         gas.smoke_mean(|at| (at.x - x) * cosine + (at.y - y) * sine)
     });
-    // The free wind would take it 3 m.
+    // The free wind would take it 1.5 m away, and the wake draws it back.
     assert!(
-        drifts.iter().all(|drift| drift.abs() < 1.2 && (drift - drifts[0]).abs() < 0.3),
+        drifts.iter().all(|drift| *drift < 0.0 && (drift - drifts[0]).abs() < 0.3),
         "{drifts:?}"
     );
 }

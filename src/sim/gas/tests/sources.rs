@@ -82,9 +82,10 @@ fn a_source_holds_its_values_and_blows_its_jet() {
 
 #[test]
 fn unevenness_breaks_the_symmetry_and_follows_the_seed() {
+    // The viscosity keeps the flow laminar, as sub-grid turbulence would make it lean too.
     let lean = |seed: u32, unevenness: f64| {
         let mut gas = gas(&format!(
-            "seed = {seed}\n[gas]\nvoxel_size = 0.04\n[source.a]\nshape.sphere = {{ radius = 0.2 }}
+            "seed = {seed}\n[gas]\nvoxel_size = 0.04\nviscosity = 2e-3\n[source.a]\nshape.sphere = {{ radius = 0.2 }}
             hold = {{ density = 1, temperature = 500 }}\nunevenness = {unevenness}"
         ));
         gas.run(0.0, 0.5, 12);
@@ -111,7 +112,7 @@ fn leaked_fuel_drifts_until_it_is_lit() {
         [source.leak]\nshape.sphere.radius = 0.15\nemit.fuel = 0.002\nstop = 0.5");
     gas.run(0.0, 1.0, 24);
     assert_near(gas.stat("fuel_mass"), 0.001, 0.005);
-    gas.run(1.0, 1.25, 6);
+    gas.run(1.0, 6.0, 6);
     assert_near(gas.ledger.released, 0.001 * 46.35e6, 0.01);
 }
 

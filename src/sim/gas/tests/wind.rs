@@ -41,9 +41,10 @@ fn a_vast_floor_and_a_thin_pole_shelter_nothing() {
     let floor = "shape.box.size = [200, 200, 0.1]";
     for object in [floor, "shape.cylinder = { radius = 0.02, height = 4 }\nposition = [-3, 0, 1]"] {
         let mut gas = gas(&format!(
-            "[air]\ngravity = 0\nwind = [3, 0, 0]\n[gas]\nvoxel_size = 0.1\n{PUFF}start = 2\nstop = 2.01\n[object.a]\n{object}"
+            "[air]\ngravity = 0\nwind = [3, 0, 0]\n[gas]\nvoxel_size = 0.2\n{PUFF}start = 20\nstop = 20.01\n[object.a]\n{object}"
         ));
-        gas.run(0.0, 2.5, 5);
+        gas.run(0.0, 20.0, 2);
+        gas.run(20.0, 20.5, 1);
         assert_near(gas.smoke_mean(|at| at.x), 1.5, 0.1);
     }
 }
