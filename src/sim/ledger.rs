@@ -67,3 +67,23 @@ pub fn imbalance(stats: &[(String, f64)]) -> Option<String> {
         format!("the ledger's {errors}\n  help: stats.csv has each frame's errors. Remove gas.steps_per_frame or lower gas.cfl, and leave the gas room to escape from moving objects")
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn heat_and_cold_do_not_cancel_and_only_errors_past_a_percent_are_named() {
+        let mut ledger = Ledger { mass_in: 2.0, ..Ledger::default() };
+        ledger.add_heat(100.0);
+        ledger.add_heat(-100.0);
+        let warning = |mass, heat| {
+            imbalance(
+                &ledger.stats(mass, heat).map(|(name, value)| (format!("ledger.{name}"), value)),
+            )
+        };
+        assert_eq!(warning(1.99, 1.0), None);
+        assert!(warning(1.9, 1.0).unwrap().starts_with("the ledger's mass is off by -5.0 %\n"));
+        assert!(warning(2.0, 6.0).unwrap().starts_with("the ledger's energy is off by +3.0 %\n"));
+    }
+}

@@ -21,7 +21,7 @@ cases! {
     adiabatic_flame: Exact + Calibrated, Quick, "A cloud of creamer burns with no radiation, with just enough air and with more", "Computed from creamer's composition: 2215 K at equilibrium and 2328 K without dissociation; 1705 K at 100 g/m³. The heat capacity of flame gas was fitted to the first";
     lean_limit: Correlation + Calibrated, Slow, "A flame spreads through 150 g/m³ of dust and not through 20", "Organic dusts have their limit at 30 to 60 g/m³";
     fireball: Correlation + Calibrated, Quick, "A kilogram of creamer in a pot, on default physics", CCPS;
-    fireball_scaling: Correlation, Slow, "The diameter grows as the cube root of the mass, from 250 g to 2 kg, with the same short throw", "The CCPS correlation for hydrocarbon fireballs";
+    fireball_scaling: Correlation + Calibrated, Slow, "The diameter grows as the cube root of the mass, from 100 g to 10 kg, and also when the throw does not", CCPS;
 }
 
 /// One block of air that repeats on every axis.
@@ -235,22 +235,25 @@ fn fireball(trial: &mut Trial) -> Result<()> {
 }
 
 fn fireball_scaling(trial: &mut Trial) -> Result<()> {
-    let mut diameters = Vec::new();
-    for mass in [0.25, 2.0] {
-        let (voxel, particles) = trial.size((0.11, 20_000), (0.07, 100_000));
-        // The default `reach` goes with the cube root of the mass, and would give the answer away.
-        let keys = format!("particles = {particles}\npowder_mass = {mass}\nreach = 1");
-        let frames = pot(trial, voxel * libm::cbrt(mass), &keys, 1.5)?;
-        diameters.push((mass, peak(&frames, "fireball_diameter")));
+    // The default `reach` goes with the cube root of the mass, and so gives the answer away. With
+    // one short throw for both masses, only the burning can make the difference.
+    let throws = [
+        ("the default throw", "", [0.1, 10.0], 0.75, [0.3, 0.36]),
+        ("the same short throw", "reach = 1", [0.25, 2.0], 1.5, [0.28, 0.39]),
+    ];
+    for (name, keys, masses, seconds, allowed) in throws {
+        let mut diameters = Vec::new();
+        for mass in masses {
+            let (voxel, particles) = trial.size((0.16 * libm::cbrt(mass), 20_000), (0.08, 100_000));
+            let keys = format!("particles = {particles}\npowder_mass = {mass}\n{keys}");
+            diameters.push((mass, peak(&pot(trial, voxel, &keys, seconds)?, "fireball_diameter")));
+        }
+        let exponent =
+            libm::log(diameters[1].1 / diameters[0].1) / libm::log(masses[1] / masses[0]);
+        trial.between(format!("Exponent, with {name}"), exponent, 1.0 / 3.0, allowed);
+        trial.our_points(&format!("With {name}"), diameters);
     }
-    trial.between(
-        "Exponent",
-        libm::log(diameters[1].1 / diameters[0].1) / libm::log(8.0),
-        1.0 / 3.0,
-        [0.3, 0.36],
-    );
     (trial.axes, trial.is_log) = (["Powder (kg)", "Diameter (m)"], true);
-    trial.our_points("Flashpot", diameters);
-    trial.formula("Correlation", [0.25, 2.0], |mass| 4.53 * libm::cbrt(mass));
+    trial.formula("Correlation", [0.1, 10.0], |mass| 4.53 * libm::cbrt(mass));
     Ok(())
 }

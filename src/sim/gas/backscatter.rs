@@ -20,8 +20,11 @@ use crate::simd::{max, wide};
 /// The width of its largest eddies in voxels, and their period over √(Δ/g).
 const SIZE: f64 = 4.0;
 const PERIOD: f64 = 4.0;
+/// Its root mean square, over the buoyancy across a voxel. This and [`ONSET`] are calibrated on the
+/// helium plume and on McCaffrey's flames.
+const STRENGTH: f32 = 3.0;
 /// Below this Reynolds number of a voxel's overturning, viscosity stops it.
-const ONSET: f32 = 10.0;
+const ONSET: f32 = 30.0;
 /// Fingers grow from the eddies that are there. The force has half its strength when their energy
 /// is this share of the overturning's, and none in a smooth flow.
 const SEED_ENERGY: f32 = 0.01;
@@ -29,8 +32,8 @@ const SEED_ENERGY: f32 = 0.01;
 pub fn noise(settings: &GasSetup) -> Waves {
     let (voxel_size, random) =
         (settings.gas.voxel_size, Random::named(settings.seed, "gas.subgrid"));
-    let period = f64::from(tune!("BP", 4.0)) * (voxel_size / settings.air.gravity.max(1e-9)).sqrt();
-    Waves::new(random, f64::from(tune!("BL", 4.0)) * voxel_size, period, voxel_size)
+    let period = PERIOD * (voxel_size / settings.air.gravity.max(1e-9)).sqrt();
+    Waves::new(random, SIZE * voxel_size, period, voxel_size)
 }
 
 impl Gas {
@@ -38,8 +41,7 @@ impl Gas {
         let (gravity, voxel_size) =
             (self.settings.air.gravity as f32, self.domain.voxel_size as f32);
         let (thermal, viscosity) = (self.thermal, self.settings.gas.viscosity as f32);
-        let (expands, impulse) =
-            (f32::from(thermal.expands), tune!("BB", 2.8) * (to - from) as f32);
+        let (expands, impulse) = (f32::from(thermal.expands), STRENGTH * (to - from) as f32);
         let mut velocity = std::mem::take(&mut self.state.velocity);
         let state @ State { topology, excess, subgrid_energy, content, .. } = &self.state;
         let blocks = by_block(&mut velocity).enumerate().filter(|(block, _)| content[*block]);

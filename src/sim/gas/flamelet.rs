@@ -15,8 +15,8 @@ use crate::par;
 use crate::simd::{max, min, wide};
 
 /// How much faster eddies dilute flame gas than they burn fuel. Calibrated so that a fireball's light
-/// is the same at three voxel sizes.
-const DILUTION: f32 = 1.8;
+/// is the same at three voxel sizes, and it radiates as much as real ones do.
+const DILUTION: f32 = 3.0;
 
 impl Gas {
     /// Adds to the flame gas the air that has burnt, and that which mixes in, by interaction by
@@ -29,7 +29,6 @@ impl Gas {
             return;
         };
         let FireFields { flame_gas, depletion, .. } = fire;
-        let cm = tune!("CM", 1.8);
         let blocks = flame_gas.par_iter_mut().enumerate().filter(|(block, _)| content[*block]);
         blocks.for_each(|(block, flame_gas)| {
             let (heat, mass, dilation) = (&heat[block], &mass[block], &dilation[block]);
@@ -42,7 +41,7 @@ impl Gas {
                     let flame_gas = min(max(flame_gas, least), mass[at]);
                     let hotness = 1.0 + thermal.overheat_of(heat[at], mass[at]);
                     let [eddies, diffusion] = mixing.rates(energy[at], molecular_gain(hotness));
-                    let mixed = min(share_within((cm * eddies + diffusion) * seconds), 0.99);
+                    let mixed = min(share_within((DILUTION * eddies + diffusion) * seconds), 0.99);
                     flame_gas * mass[at] / (mass[at] - mixed * (mass[at] - flame_gas))
                 }
             ));

@@ -1,14 +1,5 @@
 //! Air that carries heat and smoke, at low Mach number, on a staggered sparse grid.
 
-macro_rules! tune {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| {
-            std::env::var($name).map_or($default, |text| text.parse().unwrap())
-        });
-        *VALUE
-    }};
-}
-
 mod activation;
 mod advect;
 mod ambient;

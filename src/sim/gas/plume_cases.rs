@@ -136,7 +136,7 @@ fn mccaffrey(
 }
 
 fn fire_plume(trial: &mut Trial) -> Result<()> {
-    let ((voxel, seconds), heights) = (trial.size((0.15, 30.0), (0.1, 60.0)), [4, 5, 6, 7, 8]);
+    let ((voxel, seconds), heights) = ((0.1, trial.size(20.0, 60.0)), [4, 5, 6, 7, 8]);
     let probes = heights
         .map(|height| format!("probe.at{height}.position = [{0}, {0}, {height}]\n", voxel / 2.0))
         .concat();

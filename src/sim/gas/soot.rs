@@ -17,7 +17,11 @@ use crate::simd::{max, min, wide};
 /// In kelvin: from where soot begins to form, or to burn, to where it does so at the full rate.
 /// Both stop near 1300 K in laminar flames (Glassman 1989; Kent and Wagner 1984).
 const FORMATION_KELVIN: [f32; 2] = [1200.0, 1600.0];
-const OXIDATION_KELVIN: [f32; 2] = [1200.0, 1800.0];
+const OXIDATION_KELVIN: [f32; 2] = [1250.0, 1750.0];
+/// Those full rates, per second, the second in pure air. They are our estimates, with which a candle
+/// radiates a seventh of its heat and does not smoke.
+const FORMATION_RATE: f32 = 120.0;
+const OXIDATION_RATE: f32 = 400.0;
 
 impl Gas {
     pub(super) fn form_and_oxidise_soot(&mut self, interval @ [from, to]: [f64; 2]) {
@@ -29,8 +33,6 @@ impl Gas {
             return;
         };
         let FireFields { soot, fuel, depletion, flame_gas, .. } = fields;
-        let t0 = tune!("T0", 1400.0);
-        let (kox, kf) = (tune!("KOX", 400.0), tune!("KF", 120.0));
         let gained = par::sum(soot.par_iter_mut().enumerate().map(|(block, soot)| {
             let (heat, mass, dilation) = (&heat[block], &mass[block], &dilation[block]);
             let (fuel, depletion, flame_gas) = (&fuel[block], &depletion[block], &flame_gas[block]);
@@ -49,14 +51,16 @@ impl Gas {
                             max(mass[at] - (1.0 + dilation[at] - depletion[at]), 0.0);
 
                         let [_, diffusion] = mixing.rates(0.0, molecular_gain(1.0 + overheat));
-                        let formation = min(kf, diffusion) * ramp(kelvin, FORMATION_KELVIN);
+                        // Only as much of the fuel as diffusion burns is in a laminar flame.
+                        let formation =
+                            min(FORMATION_RATE, diffusion) * ramp(kelvin, FORMATION_KELVIN);
                         let most = yields.soot * (fuel + without_oxygen / yields.depletion);
                         let formed =
                             min(yields.soot * fuel * formation * seconds, max(most - soot, 0.0));
 
                         let spare =
                             max(1.0 - (without_oxygen + fuel * yields.depletion) / glowing, 0.0);
-                        let oxidation = kox * ramp(kelvin, [t0, t0 + 500.0]) * spare;
+                        let oxidation = OXIDATION_RATE * ramp(kelvin, OXIDATION_KELVIN) * spare;
                         (soot + formed) * (1.0 - share_within(oxidation * seconds))
                     },
                 );
