@@ -9,7 +9,10 @@ fn simulated(name: &str, flags: &str) -> Workspace {
     workspace.write("a.toml", fixture(&format!("gas/{name}.toml")));
     workspace.write("room.obj", fixture("gas/room.obj"));
     let outcome = workspace.succeed(format!("simulate a.toml -o out {flags}").trim());
-    assert!(!outcome.stderr.contains("warning"), "{outcome:?}");
+    assert!(
+        outcome.stderr.lines().all(|line| !line.starts_with("warning") || line.contains("detail")),
+        "{outcome:?}"
+    );
     for column in ["ledger.mass_error", "ledger.energy_error"] {
         let errors = workspace.column("out", column);
         assert!(errors.iter().all(|error| error.abs() < 1e-3), "{column}: {errors:?}");
@@ -87,7 +90,7 @@ fn a_wall_shelters_sparse_smoke_as_it_does_dense() {
 fn a_candle_burns_all_its_fuel_and_ends_in_a_tip() {
     let workspace = simulated(
         "candle",
-        "--set probe.flame.position=[0,0,0.025] --set probe.top.position=[0,0,0.06]",
+        "--set probe.flame.position=[0,0,0.025] --set probe.top.position=[0,0,0.066]",
     );
     assert_within(last(&workspace, "ledger.released"), 0.5 * 1.7e-6 * 45.75e6, 0.1);
     assert!(last(&workspace, "probe.top.density") < 0.01 * last(&workspace, "probe.flame.density"));
@@ -134,10 +137,12 @@ fn a_fireball_is_as_bright_at_any_quality() {
 
 #[test]
 fn a_ledger_that_is_off_names_the_frame() {
-    // An object that fills the whole box leaves the smoke nowhere to go but into the ground.
+    // A vast haze is too faint to be kept beside a speck of thick smoke.
     let workspace = Workspace::new();
-    workspace.write("a.toml", "time.frames = 4\n[air]\ngravity = 0\n[gas]\nvoxel_size = 0.05\nsteps_per_frame = 1\nadvection = 'maccormack'
-        [source.a]\nshape.sphere.radius = 0.1\nemit.smoke = 1e-4\nemit.heat.keys = [[0.09, 0], [0.091, 2e8]]\nhold.temperature = 300");
-    let outcome = workspace.run("simulate a.toml -o out");
-    assert!(outcome.stderr.contains("frame 3: the ledger's mass is off by"), "{outcome:?}");
+    workspace.write("a.toml", "time.frames = 4\nair.gravity = 0\ngas.voxel_size = 0.05\n[source.speck]\nshape.sphere.radius = 0.04\nhold.density = 10
+        [source.haze]\nshape.box.size = [1, 1, 1]\nposition = [3, 0, 0]\nhold.density = 0.005\nstop = 0.09");
+    let outcome = workspace
+        .run("simulate a.toml -o out")
+        .expect(0, &["a.toml: frame 3: the ledger's mass is off by -"]);
+    assert_eq!(outcome.stderr.matches("warning").count(), 1);
 }

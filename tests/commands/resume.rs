@@ -298,7 +298,7 @@ fn a_burning_fire_of_format_1_continues_with_its_heat_and_its_smoke() {
     assert!(!outcome.stderr.contains("warning"), "{outcome:?}");
     let [heat, rate] =
         ["gas.heat", "gas.heat_release_rate"].map(|name| workspace.column("out", name));
-    assert!(heat[1] > heat[0] && rate[3] > 0.5 * rate[0], "{heat:?} {rate:?}");
+    assert!(heat[1] > heat[0] && rate[3] > rate[1] && rate[1] > 0.0, "{heat:?} {rate:?}");
     assert!(workspace.column("out", "ledger.energy_error")[3].abs() < 1e-3);
 }
 

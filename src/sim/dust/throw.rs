@@ -32,7 +32,7 @@ const EMBER_SOLIDITY: f32 = 0.3;
 
 /// In kilograms. Gravity would pull down the throw of a heavier pot, so past this it keeps its shape
 /// by Froude's scaling.
-const HEAVY: f64 = 4.0;
+const HEAVY: f64 = 10.0;
 /// In seconds, and in metres: the lift and the clumps of a pot that is not heavy.
 const LIFT_SECONDS: f64 = 0.02;
 const CLUMP_SIZE: f64 = 0.01;

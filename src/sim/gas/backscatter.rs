@@ -22,9 +22,9 @@ const SIZE: f64 = 4.0;
 const PERIOD: f64 = 4.0;
 /// Its root mean square, over the buoyancy across a voxel. This and [`ONSET`] are calibrated on the
 /// helium plume and on McCaffrey's flames.
-const STRENGTH: f32 = 3.0;
+const STRENGTH: f32 = 3.7;
 /// Below this Reynolds number of a voxel's overturning, viscosity stops it.
-const ONSET: f32 = 30.0;
+const ONSET: f32 = 55.0;
 /// Fingers grow from the eddies that are there. The force has half its strength when their energy
 /// is this share of the overturning's, and none in a smooth flow.
 const SEED_ENERGY: f32 = 0.01;

@@ -26,7 +26,7 @@ const STEP_GROWTH: f64 = 2.05;
 /// The longest substep, over the time √(Δ/a) in which buoyancy overturns a voxel.
 const OVERTURN_SHARE: f64 = 0.4;
 /// The fewest substeps in the time for which a source has been on.
-const YOUNG_STEPS: f64 = 16.0;
+const YOUNG_STEPS: f64 = 25.0;
 /// Substeps in the period of a noise, whose shortest waves are five times as quick.
 const STEPS_PER_PERIOD: f64 = 10.0;
 /// In seconds. A quicker noise is not followed.

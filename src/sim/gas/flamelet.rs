@@ -18,30 +18,42 @@ use crate::simd::{max, min, wide};
 /// is the same at three voxel sizes, and it radiates as much as real ones do.
 const DILUTION: f32 = 3.0;
 
+/// While there is fuel, the air that eddies bring burns before it can dilute. Dilution is at half
+/// its rate when the flame gas is this many times what the fuel has yet to make.
+const SHIELDING: f32 = 10.0;
+
 impl Gas {
     /// Adds to the flame gas the air that has burnt, and that which mixes in, by interaction by
     /// exchange with the mean (Villermaux and Devillon 1972).
     pub(super) fn mix_flame_gas(&mut self, [from, to]: [f64; 2]) {
+        let Some(settings) = &self.settings.fire else { return };
+        let (air_per_fuel, per_density) =
+            (settings.fuel.chemistry().air as f32, (1.0 / self.thermal.air_density) as f32);
         let (thermal, mixing, seconds) = (self.thermal, self.mixing(), (to - from) as f32);
         let State { heat, mass, dilation, subgrid_energy, content, fire: Some(fire), .. } =
             &mut self.state
         else {
             return;
         };
-        let FireFields { flame_gas, depletion, .. } = fire;
+        let FireFields { flame_gas, depletion, fuel, .. } = fire;
         let blocks = flame_gas.par_iter_mut().enumerate().filter(|(block, _)| content[*block]);
         blocks.for_each(|(block, flame_gas)| {
             let (heat, mass, dilation) = (&heat[block], &mass[block], &dilation[block]);
-            let (depletion, energy) = (&depletion[block], &subgrid_energy[block]);
+            let (depletion, fuel, energy) =
+                (&depletion[block], &fuel[block], &subgrid_energy[block]);
             wide!(flame_gas.update(
                 #[inline(always)]
                 |at, flame_gas| {
                     let without_oxygen = mass[at] - (1.0 + dilation[at] - depletion[at]);
-                    let least = max(without_oxygen, heat[at] / thermal.flame_heat);
+                    let fuel = max(fuel[at], 0.0) * per_density;
+                    let least = max(without_oxygen - fuel, heat[at] / thermal.flame_heat);
                     let flame_gas = min(max(flame_gas, least), mass[at]);
                     let hotness = 1.0 + thermal.overheat_of(heat[at], mass[at]);
                     let [eddies, diffusion] = mixing.rates(energy[at], molecular_gain(hotness));
-                    let mixed = min(share_within((DILUTION * eddies + diffusion) * seconds), 0.99);
+                    let burnt_out = flame_gas
+                        / max(flame_gas + SHIELDING * air_per_fuel * fuel, f32::MIN_POSITIVE);
+                    let rate = DILUTION * eddies * burnt_out + diffusion;
+                    let mixed = min(share_within(rate * seconds), 0.99);
                     flame_gas * mass[at] / (mass[at] - mixed * (mass[at] - flame_gas))
                 }
             ));

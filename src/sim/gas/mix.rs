@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::diffuse::Samples;
 use super::obstacles::Obstacles;
+use super::state::Species;
 use super::subgrid::molecular_gain;
 use super::{Gas, State};
 use crate::grid::{Around, Block, Field, Side, Topology};
@@ -26,81 +27,125 @@ const FLAME_GAIN: f32 = 30.0;
 /// their harmonic mean, and zero beside a solid.
 const CONTRAST: f32 = 2.0;
 
+/// How one species diffuses.
+#[derive(Clone, Copy, PartialEq)]
+struct Diffusion {
+    /// In cold air, in m²/s.
+    molecular: f64,
+    /// Heat quickens a gas's molecules. It does not quicken soot, which would leak out of a flame.
+    is_gas: bool,
+    /// A source's smoke has none: eddies fold its edges finer than a voxel, but do not blur them.
+    has_eddies: bool,
+}
+
 impl Gas {
     /// Mixes smoke, heat, fuel and oxygen. Gas of any density mixes volume for volume.
     pub(super) fn diffuse(&mut self, obstacles: &Obstacles, interval @ [from, to]: [f64; 2]) {
-        let gas = &self.settings.gas;
         let per_diffusivity = (to - from) / (self.domain.voxel_size * self.domain.voxel_size);
-        let molecular = [gas.smoke_diffusion, gas.heat_diffusion];
-        let is_implicit =
-            molecular.map(|diffusivity| diffusivity * per_diffusivity > IMPLICIT_FROM);
-        let (state, thermal, mixing) = (&self.state, self.thermal, self.mixing());
-
-        let mut numbers: [Field; 2] = self.scratch.take(state.topology.len());
-        let [of_smoke, of_heat] = &mut numbers;
-        let peaks =
-            (of_smoke, of_heat).into_par_iter().enumerate().map(|(block, (smoke, heat))| {
-                if !state.near_content(block) {
-                    (*smoke, *heat) = (Block::ZERO, Block::ZERO);
-                    return [0.0; 2];
+        let [mut numbers] = self.scratch.take(self.state.topology.len());
+        let (topology, mut prepared) = (self.state.topology.clone(), None);
+        for at in 0..self.state.species().len() {
+            let (field, kind) = self.state.species().swap_remove(at);
+            let mut wanted = par::map(field.len(), |block| wide!(field[block].peak()) != 0.0);
+            if !wanted.contains(&true) {
+                continue;
+            }
+            let diffusion = self.diffusion(kind);
+            let is_implicit = diffusion.molecular * per_diffusivity > IMPLICIT_FROM;
+            let passes = match prepared {
+                Some((last, passes)) if last == diffusion => passes,
+                _ => {
+                    let scales = [per_diffusivity as f32, f32::from(is_implicit)];
+                    (self.diffusion_numbers(diffusion, scales, obstacles, &mut numbers)
+                        / PASS_LIMIT)
+                        .ceil()
                 }
-                let (dilation, deficit) = (&state.dilation[block], &state.deficit()[block]);
-                let energy = &state.subgrid_energy[block];
-                wide!({
-                    let gain = Block::from_fn(|at| {
-                        molecular_gain(thermal.hotness(dilation[at], deficit[at]))
-                    });
-                    let eddies = Block::from_fn(|at| mixing.eddy_diffusivity(energy[at], gain[at]));
-                    let mut peaks = [0.0; 2];
-                    for (kind, number) in [smoke, heat].into_iter().enumerate() {
-                        let (own, done) = (molecular[kind] as f32, f32::from(is_implicit[kind]));
-                        number.update(|at, _| {
-                            let diffusivity = own * (gain[at] - done) + eddies[at];
-                            min(diffusivity * per_diffusivity as f32, LARGEST_NUMBER)
-                        });
-                        obstacles.gas[block].fill_off(number, 0.0);
-                        peaks[kind] = number.peak();
-                    }
-                    peaks
-                })
-            });
-        let peaks = peaks.reduce(|| [0.0; 2], |a, b| [a[0].max(b[0]), a[1].max(b[1])]);
+            };
+            prepared = Some((diffusion, passes));
 
-        let topology = self.state.topology.clone();
-        let species = self.state.species().into_iter();
-        let mut species =
-            Vec::from_iter(species.map(|(field, kind)| (std::mem::take(field), kind)));
-        for &mut (ref mut field, kind) in &mut species {
-            let class = usize::from(!kind.is_smoke());
-            if is_implicit[class] {
+            let mut field = std::mem::take(self.state.species().swap_remove(at).0);
+            if is_implicit {
                 let before = par::sum(field.par_iter().map(Block::sum));
-                self.spread(field, Samples::Cells, molecular[class], obstacles, interval);
+                self.spread(&mut field, Samples::Cells, diffusion.molecular, obstacles, interval);
                 // The open faces hold clear air.
                 let lost = before - par::sum(field.par_iter().map(Block::sum));
                 self.book_outflow(kind, if self.domain.is_bounded() { lost } else { 0.0 });
+                wanted.fill(true);
             }
-            let (number, passes) = (&numbers[class], (peaks[class] / PASS_LIMIT).ceil());
-            let mut wanted = par::map(field.len(), |block| wide!(field[block].peak()) != 0.0);
-            for _ in 0..if wanted.contains(&true) { passes as usize } else { 0 } {
+            let [mut gains] = self.scratch.take(field.len());
+            for _ in 0..passes as usize {
                 wanted = topology.grown(&wanted);
-                let [mut new] = self.scratch.take(field.len());
-                new.par_iter_mut().enumerate().filter(|(block, _)| wanted[*block]).for_each(
-                    |(block, new)| {
-                        exchange(&topology, number, field, block, new);
-                        let (old, share) = (&field[block], 1.0 / passes);
-                        wide!(new.update(|voxel, gain| old[voxel] + share * gain));
-                    },
-                );
-                (&mut *field, &new, &mut wanted).into_par_iter().filter(|block| *block.2).for_each(
-                    |(old, new, wanted)| (*old, *wanted) = (*new, wide!(new.peak()) != 0.0),
-                );
-                self.scratch.give([new]);
+                let gaining = gains.par_iter_mut().enumerate().filter(|(block, _)| wanted[*block]);
+                gaining
+                    .for_each(|(block, gain)| exchange(&topology, &numbers, &field, block, gain));
+                let blocks = (&mut field, &gains, &mut wanted).into_par_iter();
+                blocks.filter(|block| *block.2).for_each(|(values, gain, wanted)| {
+                    let share = 1.0 / passes;
+                    wide!({
+                        values.update(|voxel, old| old + share * gain[voxel]);
+                        *wanted = values.peak() != 0.0;
+                    });
+                });
             }
+            self.scratch.give([gains]);
+            *self.state.species().swap_remove(at).0 = field;
         }
-        for ((slot, _), (field, _)) in self.state.species().into_iter().zip(species) {
-            *slot = field;
-        }
-        self.scratch.give(numbers);
+        self.scratch.give([numbers]);
+    }
+
+    fn diffusion(&self, kind: Species) -> Diffusion {
+        let gas = &self.settings.gas;
+        let (molecular, is_gas) = match kind {
+            Species::Smoke => (gas.smoke_diffusion, self.thermal.smoke_volume > 0.0),
+            Species::Soot => (gas.smoke_diffusion, false),
+            Species::Heat | Species::Fuel | Species::Air => (gas.heat_diffusion, true),
+        };
+        Diffusion { molecular, is_gas, has_eddies: is_gas || kind == Species::Soot }
+    }
+
+    /// Sets each cell's diffusion number, less the `done` share of the cold air's, and returns the
+    /// largest.
+    fn diffusion_numbers(
+        &self,
+        diffusion: Diffusion,
+        [per_diffusivity, done]: [f32; 2],
+        obstacles: &Obstacles,
+        numbers: &mut Field,
+    ) -> f32 {
+        let (state, thermal, mixing) = (&self.state, self.thermal, self.mixing());
+        let molecular = diffusion.molecular as f32;
+        par::peak(numbers.par_iter_mut().enumerate().map(|(block, number)| {
+            if !state.near_content(block) {
+                *number = Block::ZERO;
+                return 0.0;
+            }
+            let (dilation, deficit) = (&state.dilation[block], &state.deficit()[block]);
+            let energy = &state.subgrid_energy[block];
+            wide!({
+                if diffusion.has_eddies {
+                    number.update(
+                        #[inline(always)]
+                        |at, _| {
+                            let gain = if thermal.expands {
+                                molecular_gain(thermal.hotness(dilation[at], deficit[at]))
+                            } else {
+                                1.0
+                            };
+                            let own =
+                                molecular * (if diffusion.is_gas { gain } else { 1.0 } - done);
+                            min(
+                                (own + mixing.eddy_diffusivity(energy[at], gain)) * per_diffusivity,
+                                LARGEST_NUMBER,
+                            )
+                        },
+                    );
+                } else {
+                    number.fill(molecular * (1.0 - done) * per_diffusivity);
+                }
+                obstacles.gas[block].fill_off(number, 0.0);
+                number.peak()
+            })
+        }))
     }
 
     /// The viscosity that heat adds to the cold air's own, which matters in small flames. Volumes

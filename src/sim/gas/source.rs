@@ -12,7 +12,7 @@ use super::obstacles::Obstacles;
 use super::waves::Waves;
 use super::{Gas, State};
 use crate::geom::{Pose, Thickened};
-use crate::grid::{Block, Mask, SIDE, Topology, VOXELS, voxel_offset};
+use crate::grid::{Block, Field, Mask, SIDE, Topology, VOXELS, voxel_offset};
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::object::Body;
@@ -251,6 +251,7 @@ impl Gas {
             let Some(mut sweep) = emitter.sweep(interval) else { continue };
             let footprints =
                 emitter.footprints(&mut sweep, domain, topology, (obstacles, &self.colliders));
+            let is_first = emitter.fed.is_none();
             emitter.fed = emitter.fed.max(Some(footprints.iter().any(Option::is_some)));
             let (source, [from, to]) = (&emitter.settings, sweep.interval);
 
@@ -276,6 +277,13 @@ impl Gas {
                 .as_ref()
                 .map(|kelvin| thermal.overheat_at(kelvin.at(to) as f32));
             let held_velocity = source.velocity.as_ref().map(|velocity| velocity.at(to).as_vec3());
+
+            if let Some(held) =
+                held_overheat.filter(|&held| is_first && thermal.expands && held > 0.0)
+            {
+                let depletion = fire.as_mut().map(|fire| &mut fire.depletion);
+                make_room(&footprints, held, heat, mass, depletion);
+            }
 
             let fields =
                 (&footprints, &mut *smoke, &mut *heat, &*mass, &mut *content).into_par_iter();
@@ -358,6 +366,28 @@ impl Gas {
             );
         }
         holds
+    }
+}
+
+/// Thins the clear air in a source that comes on, as if it had been at `overheat` all along. Heating
+/// it within one step would be an explosion.
+fn make_room(
+    footprints: &[Option<Box<Footprint>>],
+    overheat: f32,
+    heat: &Field,
+    mass: &mut Field,
+    mut depletion: Option<&mut Field>,
+) {
+    for (block, footprint) in footprints.iter().enumerate() {
+        let Some(Footprint { covered, noise, .. }) = footprint.as_deref() else { continue };
+        let removed = Block::from_fn(|at| {
+            let held = overheat * (1.0 + noise[2][at]) * covered[at];
+            if heat[block][at] == 0.0 { mass[block][at] * held / (1.0 + held) } else { 0.0 }
+        });
+        mass[block].update(|at, mass| mass - removed[at]);
+        if let Some(depletion) = &mut depletion {
+            depletion[block].update(|at, depletion| depletion + removed[at]);
+        }
     }
 }
 

@@ -90,12 +90,6 @@ pub enum Species {
     Air,
 }
 
-impl Species {
-    pub fn is_smoke(self) -> bool {
-        matches!(self, Self::Smoke | Self::Soot)
-    }
-}
-
 impl State {
     /// The fields that outlive a step, each with its value in clear air. The velocity is first.
     pub fn persistent_fields(&mut self) -> Vec<(&mut Field, f32)> {
