@@ -11,6 +11,10 @@ use crate::par;
 use crate::scene::fire::{Chemistry, Fire};
 use crate::simd::{max, min, wide};
 
+/// The share of the soot that gets through the lean side of a flame within a voxel. Our estimate,
+/// which leaves about the 0.02 kg/kg that is measured over turbulent propane fires.
+const FLAMELET_SURVIVAL: f32 = 0.45;
+
 /// The change in each field for 1 kg/m³ of fuel burnt.
 #[derive(Clone, Copy)]
 pub struct Yields {
@@ -92,7 +96,7 @@ impl Gas {
                         burnt[at] = share_within((eddies + diffusion) * exposure)
                             * min(max(fuel[at], 0.0), most);
                         // Where eddies do the mixing, the rich side of the flame is within the voxel.
-                        born[at] = yields.soot * burnt[at] * eddies
+                        born[at] = FLAMELET_SURVIVAL * yields.soot * burnt[at] * eddies
                             / max(eddies + diffusion, f32::MIN_POSITIVE);
                     }
                     for (field, gain) in [

@@ -22,6 +22,9 @@ const OXIDATION_KELVIN: [f32; 2] = [1250.0, 1750.0];
 /// radiates a seventh of its heat and does not smoke.
 const FORMATION_RATE: f32 = 120.0;
 const OXIDATION_RATE: f32 = 400.0;
+const HYDROXYL_RATE: f32 = 1000.0;
+/// The share of unburnt air from which hydroxyl has its full rate.
+const SHEET_OXYGEN: f32 = 0.05;
 
 impl Gas {
     pub(super) fn form_and_oxidise_soot(&mut self, interval @ [from, to]: [f64; 2]) {
@@ -60,7 +63,11 @@ impl Gas {
 
                         let spare =
                             max(1.0 - (without_oxygen + fuel * yields.depletion) / glowing, 0.0);
-                        let oxidation = OXIDATION_RATE * ramp(kelvin, OXIDATION_KELVIN) * spare;
+                        // Hydroxyl burns it far faster than oxygen, but only in a flame sheet that is resolved.
+                        let by_hydroxyl =
+                            min(HYDROXYL_RATE, diffusion) * min(spare / SHEET_OXYGEN, 1.0);
+                        let oxidation =
+                            (OXIDATION_RATE * spare + by_hydroxyl) * ramp(kelvin, OXIDATION_KELVIN);
                         (soot + formed) * (1.0 - share_within(oxidation * seconds))
                     },
                 );

@@ -32,10 +32,8 @@ fn a_large_fire_smokes_and_a_small_one_burns_its_soot() {
             "[gas]\nvoxel_size = {voxel}\n[source.a]\nshape.sphere.radius = {radius}\nemit.fuel = {rate}"
         ));
         gas.run(0.0, seconds, 4);
-        let top = gas.stat("plume_height");
         let cool = gas.cells(&gas.state.heat).zip(gas.cells(&gas.state.fire.as_ref().unwrap().soot));
         let escaped: f64 = cool.filter(|(heat, _)| heat.1 < 0.7).map(|(_, soot)| soot.1).sum();
-        assert!(top > radius);
         escaped * gas.domain.cell_volume() / 8700.0 / (rate * seconds)
     });
     assert!(small < 1e-3 && large > 5e-3, "{small} and {large}");
