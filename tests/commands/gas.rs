@@ -139,10 +139,10 @@ fn a_fireball_is_as_bright_at_any_quality() {
 fn a_ledger_that_is_off_names_the_frame() {
     // A vast haze is too faint to be kept beside a speck of thick smoke.
     let workspace = Workspace::new();
-    workspace.write("a.toml", "time.frames = 4\nair.gravity = 0\ngas.voxel_size = 0.05\n[source.speck]\nshape.sphere.radius = 0.04\nhold.density = 10
+    workspace.write("a.toml", "time.frames = 4\nair.gravity = 0\ngas.voxel_size = 0.05\n[source.speck]\nshape.sphere.radius = 0.04\nhold.density = 100
         [source.haze]\nshape.box.size = [1, 1, 1]\nposition = [3, 0, 0]\nhold.density = 0.005\nstop = 0.09");
     let outcome = workspace
         .run("simulate a.toml -o out")
-        .expect(0, &["a.toml: frame 3: the ledger's mass is off by -"]);
+        .expect(0, &["a.toml: frame 4: the ledger's mass is off by -"]);
     assert_eq!(outcome.stderr.matches("warning").count(), 1);
 }
