@@ -25,7 +25,7 @@ pub struct Chemistry {
 
 /// Heat and air follow from the composition of USDA food 01069. The soot yields of all the fuels
 /// are our estimates.
-pub const CREAMER: Chemistry = Chemistry { heat: 22.1e6, air: 7.26, soot: 0.06 };
+pub const CREAMER: Chemistry = Chemistry { heat: 22.1e6, air: 7.26, soot: 0.04 };
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

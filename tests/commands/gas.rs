@@ -135,14 +135,27 @@ fn a_fireball_is_as_bright_at_any_quality() {
     assert!(draft.abs() < 0.75 && preview.abs() < 0.4, "{draft} and {preview}");
 }
 
+/// A speck that holds one value, and far from it a cubic metre that holds another for two frames.
+fn speck_and_haze(key: &str, [speck, haze]: [f64; 2]) -> Workspace {
+    let workspace = Workspace::new();
+    workspace.write("a.toml", format!("time.frames = 4\nair.gravity = 0\ngas.voxel_size = 0.05\n[source.speck]\nshape.sphere.radius = 0.04\nhold.{key} = {speck}
+        [source.haze]\nshape.box.size = [1, 1, 1]\nposition = [3, 0, 0]\nhold.{key} = {haze}\nstop = 0.09"));
+    workspace
+}
+
+#[test]
+fn a_faint_haze_is_kept_beside_thick_smoke() {
+    let workspace = speck_and_haze("density", [100.0, 0.005]);
+    workspace.succeed("simulate a.toml -o out");
+    let masses = workspace.column("out", "gas.smoke_mass");
+    assert_within(masses[3], masses[1], 1e-3);
+}
+
 #[test]
 fn a_ledger_that_is_off_names_the_frame() {
-    // A vast haze is too faint to be kept beside a speck of thick smoke.
-    let workspace = Workspace::new();
-    workspace.write("a.toml", "time.frames = 4\nair.gravity = 0\ngas.voxel_size = 0.05\n[source.speck]\nshape.sphere.radius = 0.04\nhold.density = 100
-        [source.haze]\nshape.box.size = [1, 1, 1]\nposition = [3, 0, 0]\nhold.density = 0.005\nstop = 0.09");
-    let outcome = workspace
+    // A fifth of a kelvin is too little to be kept beside a hot speck.
+    let outcome = speck_and_haze("temperature", [900.0, 288.35])
         .run("simulate a.toml -o out")
-        .expect(0, &["a.toml: frame 4: the ledger's mass is off by -"]);
+        .expect(0, &["a.toml: frame 4: the ledger's energy is off by -"]);
     assert_eq!(outcome.stderr.matches("warning").count(), 1);
 }

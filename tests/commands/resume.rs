@@ -253,14 +253,20 @@ fn gas_that_outgrows_the_memory_stops_at_a_checkpoint() {
     workspace.assert_same("out", "whole");
 }
 
+/// A scene of format 1, and its stored folder as `out`.
+fn with_format_1(scene: &str, folder: &str) -> Workspace {
+    let workspace = Workspace::new();
+    workspace.write(scene, fixture(&format!("format-1/{scene}")));
+    let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(folder);
+    for name in workspace.files(kept.to_str().unwrap()).keys() {
+        workspace.write(&format!("out/{name}"), fixture(&format!("format-1/{folder}/{name}")));
+    }
+    workspace
+}
+
 #[test]
 fn a_cache_and_a_checkpoint_of_format_1_render_and_continue() {
-    let workspace = Workspace::new();
-    workspace.write("all.toml", fixture("format-1/all.toml"));
-    let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/shot");
-    for name in workspace.files(kept.to_str().unwrap()).keys() {
-        workspace.write(&format!("out/{name}"), fixture(&format!("format-1/shot/{name}")));
-    }
+    let workspace = with_format_1("all.toml", "shot");
     workspace.succeed("render all.toml -o out --frames 1");
     assert!(workspace.mean("out/exr/all.0001.exr", "G") > 0.01);
     let (written, outcome) = workspace.rewritten("out", "simulate all.toml -o out");
@@ -286,12 +292,7 @@ fn a_cache_and_a_checkpoint_of_format_1_render_and_continue() {
 
 #[test]
 fn a_burning_fire_of_format_1_continues_with_its_heat_and_its_smoke() {
-    let workspace = Workspace::new();
-    workspace.write("fire.toml", fixture("format-1/fire.toml"));
-    let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/fire");
-    for name in workspace.files(kept.to_str().unwrap()).keys() {
-        workspace.write(&format!("out/{name}"), fixture(&format!("format-1/fire/{name}")));
-    }
+    let workspace = with_format_1("fire.toml", "fire");
     let outcome = workspace.run("simulate fire.toml -o out --set time.frames=4");
     let outcome =
         outcome.expect(0, &["checkpoint of frame 1", "physics of gas and fire has changed"]);

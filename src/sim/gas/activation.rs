@@ -26,6 +26,9 @@ const ACTIVE_SPEED_FLOOR: f32 = 0.02;
 /// Activation threshold for fuel, in kg/m³: enough to warm the air by a twentieth of a kelvin.
 const FAINT_FUEL: f32 = 1e-6;
 
+/// The share of all the mass that has come in that deactivation may drop, as faint smoke.
+const DROPPED_SHARE: f64 = 1e-3;
+
 /// The extremes of the gas at the start of a step.
 #[derive(Default)]
 pub struct Extrema {
@@ -35,10 +38,13 @@ pub struct Extrema {
     pub speed: f32,
     pub smoke: f32,
     pub heat: f32,
+    /// Activation threshold for smoke, as extinction per metre.
+    pub faint_smoke: f32,
 }
 
 impl Extrema {
-    pub fn of(state: &State) -> Self {
+    /// `spare_smoke` is the sum of extinction that may be dropped.
+    pub fn of(state: &State, spare_smoke: f64) -> Self {
         let peak = |field: &Field| par::peak(field.par_iter().map(|block| wide!(block.peak())));
         let (velocities, speeds): (Vec<_>, Vec<_>) = (0..state.topology.len())
             .into_par_iter()
@@ -51,19 +57,29 @@ impl Extrema {
                 (range, f32::from_bits(speed))
             })
             .unzip();
+        let mut blocks = par::map(state.smoke.len(), |block| {
+            wide!({
+                let extinction = state.extinction(block);
+                (extinction.peak(), extinction.sum())
+            })
+        });
+        let smoke = par::peak(blocks.par_iter().map(|block| block.0));
+        let unseen = (1e-3 * smoke).min(0.01);
+        blocks.retain(|block| block.0 > 0.0 && block.0 < unseen);
+        blocks.sort_by(|a, b| a.0.total_cmp(&b.0));
+        // A haze is kept, however faint, if its mass counts.
+        let mut dropped = 0.0;
+        let kept = blocks.iter().find(|block| {
+            dropped += block.1;
+            dropped > spare_smoke
+        });
         Self {
             velocities,
             speed: par::peak(speeds.into_par_iter()),
-            smoke: par::peak(
-                (0..state.smoke.len()).into_par_iter().map(|at| wide!(state.extinction(at).peak())),
-            ),
+            smoke,
+            faint_smoke: kept.map_or(unseen, |block| 0.5 * block.0).max(1e-9),
             heat: peak(&state.heat),
         }
-    }
-
-    /// Activation threshold for smoke, as extinction per metre.
-    pub fn faint_smoke(&self) -> f32 {
-        (1e-3 * self.smoke).clamp(1e-9, 0.01)
     }
 
     /// Activation threshold for heat: at most half a kelvin.
@@ -107,7 +123,7 @@ impl Gas {
         // An object's wake differs from the coarse one by up to the wind's speed, all the way down it.
         let wake_speed = if self.ambient.is_some() { 1.5 * wind.length() } else { 0.0 };
         let active_speed = active_speed.max(ACTIVE_SPEED_FLOOR).max(wake_speed);
-        let (faint_smoke, faint_heat) = (extrema.faint_smoke(), extrema.faint_heat());
+        let (faint_smoke, faint_heat) = (extrema.faint_smoke, extrema.faint_heat());
         let mut boxes: Vec<[IVec3; 2]> = (0..topology.len())
             .into_par_iter()
             .filter_map(|block| {
@@ -165,6 +181,12 @@ impl Gas {
         self.activate(boxes, interval[0])
     }
 
+    /// The sum of extinction that may be dropped in a step: half of what is left to spare.
+    pub(super) fn spare_smoke(&self) -> f64 {
+        let given = self.ledger.mass_in * self.settings.gas.extinction / self.domain.cell_volume();
+        0.5 * (DROPPED_SHARE * given - self.state.dropped_smoke)
+    }
+
     pub fn memory_share(&self) -> f64 {
         (self.state.topology.len() * VOXELS) as f64 / self.affordable_voxels
     }
@@ -200,6 +222,13 @@ impl Gas {
             return Ok(());
         }
 
+        let state = &self.state;
+        let old = state.topology.coords().par_iter().enumerate();
+        self.state.dropped_smoke +=
+            par::sum(old.map(|(block, &coord)| match topology.find(coord) {
+                Some(_) => 0.0,
+                None => wide!(state.extinction(block).sum()),
+            }));
         let origins =
             par::map(topology.len(), |block| self.state.topology.find(topology.coords()[block]));
         for (field, clear) in self.state.persistent_fields() {

@@ -20,9 +20,11 @@ use crate::simd::{max, wide};
 /// The width of its largest eddies in voxels, and their period over √(Δ/g).
 const SIZE: f64 = 4.0;
 const PERIOD: f64 = 4.0;
-/// Its root mean square, over the buoyancy across a voxel. This and [`ONSET`] are calibrated on the
-/// helium plume and on McCaffrey's flames.
-const STRENGTH: f32 = 3.7;
+/// Its root mean square, over the buoyancy across a voxel. This and the next two are calibrated on
+/// the helium plume and on McCaffrey's flames.
+const STRENGTH: f32 = 4.2;
+/// Heat release weakens mixing (Hermanson and Dimotakis 1989), by 1 plus this in the hottest gas.
+const HEAT_DAMPING: f32 = 0.7;
 /// Below this Reynolds number of a voxel's overturning, viscosity stops it.
 const ONSET: f32 = 55.0;
 /// Fingers grow from the eddies that are there. The force has half its strength when their energy
@@ -67,11 +69,13 @@ impl Gas {
                         let contrast =
                             max(0.5 * (above - below[at]), 0.0) / (1.0 + expands * own[at]);
                         let speed = (gravity * contrast * voxel_size).sqrt() + 1e-12;
-                        let gain = molecular_gain(thermal.hotness(dilation[at], deficit[at]));
+                        let hotness = thermal.hotness(dilation[at], deficit[at]);
+                        let gain = molecular_gain(hotness);
                         let unstable =
                             max(1.0 - ONSET * viscosity * gain / (speed * voxel_size), 0.0);
                         let seeded = energy[at] / (energy[at] + SEED_ENERGY * speed * speed);
                         impulse * gravity * contrast * unstable * seeded
+                            / (1.0 + HEAT_DAMPING * max(1.0 - 1.0 / hotness, 0.0))
                     },
                 );
                 push.peak()

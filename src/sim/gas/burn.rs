@@ -7,6 +7,7 @@ use super::state::FireFields;
 use super::subgrid::molecular_gain;
 use super::{Gas, State};
 use crate::grid::Block;
+use crate::math::track::Track;
 use crate::par;
 use crate::scene::fire::{Chemistry, Fire};
 use crate::simd::{max, min, wide};
@@ -14,6 +15,11 @@ use crate::simd::{max, min, wide};
 /// The share of the soot that gets through the lean side of a flame within a voxel. Our estimate,
 /// which leaves about the 0.02 kg/kg that is measured over turbulent propane fires.
 const FLAMELET_SURVIVAL: f32 = 0.45;
+
+/// Fuel that has gathered unlit has mixed with its air already. Once lit it burns at this rate per
+/// second, until this many seconds have passed. Both are our estimates, for a flash.
+const PREMIXED_RATE: f64 = 60.0;
+const PREMIXED_SECONDS: f64 = 0.15;
 
 /// The change in each field for 1 kg/m³ of fuel burnt.
 #[derive(Clone, Copy)]
@@ -65,6 +71,8 @@ impl Gas {
         let (yields, thermal, mixing) =
             (self.yields(fire, chemistry, interval), self.thermal, self.mixing());
         let exposure = fire.burn_rate.integral(from, to) as f32;
+        let flash =
+            (PREMIXED_RATE * premixed_exposure(&fire.burn_rate, self.start, interval)) as f32;
         let State {
             heat,
             mass,
@@ -93,7 +101,7 @@ impl Gas {
                         let [eddies, diffusion] = mixing.rates(energy[at], molecular_gain(hotness));
                         let most =
                             yields.limit(1.0 + dilation[at] - depletion[at], heat[at], mass[at]);
-                        burnt[at] = share_within((eddies + diffusion) * exposure)
+                        burnt[at] = share_within((eddies + diffusion) * exposure + flash)
                             * min(max(fuel[at], 0.0), most);
                         // Where eddies do the mixing, the rich side of the flame is within the voxel.
                         born[at] = FLAMELET_SURVIVAL * yields.soot * burnt[at] * eddies
@@ -122,4 +130,14 @@ impl Gas {
         self.ledger.radiated += fuel * chemistry.heat * radiated;
         self.ledger.products += fuel - soot / self.settings.gas.extinction;
     }
+}
+
+/// The integral of `burn_rate` over the part of an interval in which gathered fuel flashes.
+fn premixed_exposure(burn_rate: &Track<f64>, start: f64, [from, to]: [f64; 2]) -> f64 {
+    let was_unlit = |time: &f64| burn_rate.at(time.next_down()).min(burn_rate.at(*time)) == 0.0;
+    let lit = burn_rate.times_within(start, to).filter(was_unlit).last();
+    lit.map_or(0.0, |lit| {
+        let since = |time: f64| burn_rate.integral(lit, time.max(lit)).min(PREMIXED_SECONDS);
+        since(to) - since(from)
+    })
 }

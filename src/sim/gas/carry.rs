@@ -22,7 +22,7 @@ impl Gas {
         let mut dilation = std::mem::take(&mut state.dilation);
         let amounts = state.species().into_iter().map(|(field, kind)| {
             let floor = match kind {
-                Species::Smoke | Species::Soot => FLOOR * extrema.faint_smoke(),
+                Species::Smoke | Species::Soot => FLOOR * extrema.faint_smoke,
                 Species::Heat => FLOOR * extrema.faint_heat(),
                 Species::Fuel => FUEL_FLOOR,
                 Species::Air => SHARE_FLOOR,

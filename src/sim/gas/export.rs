@@ -116,12 +116,8 @@ impl Gas {
         wide!(kelvin.update(
             #[inline(always)]
             |at, mean| {
-                let glowing = thermal.glowing_mass(
-                    heat[at],
-                    thermal.mass_in(dilation[at], deficit[at]),
-                    flame_gas[at],
-                );
-                let own = thermal.temperature(thermal.overheat_of(heat[at], glowing));
+                let mass = thermal.mass_in(dilation[at], deficit[at]);
+                let own = thermal.glowing_temperature(heat[at], mass, flame_gas[at]);
                 mean + (own - mean) * ramp(own, FIRST_GLOW)
             }
         ));

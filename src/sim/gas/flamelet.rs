@@ -16,7 +16,7 @@ use crate::simd::{max, min, wide};
 
 /// How much faster eddies dilute flame gas than they burn fuel. Calibrated so that a fireball's light
 /// is the same at three voxel sizes, and it radiates as much as real ones do.
-const DILUTION: f32 = 3.0;
+const DILUTION: f32 = 3.7;
 
 /// While there is fuel, the air that eddies bring burns before it can dilute. Dilution is at half
 /// its rate when the flame gas is this many times what the fuel has yet to make.

@@ -49,6 +49,7 @@ impl Gas {
             }
         }
         if let Some(grid) = velocity {
+            self.is_free_wind = false;
             let wind = self.state.wind;
             let centres =
                 [0, 1, 2].map(|axis| self.resample(grid, axis, wind[axis], |speed| speed));

@@ -8,7 +8,7 @@ impl Gas {
     /// Format 1 has no field of mass, which followed from the heat, and its depletion leaves out the
     /// expansion that is still to come. Its soot stays as smoke that does not burn.
     pub(super) fn migrate_from_format_1(&mut self) {
-        self.start = f64::NEG_INFINITY;
+        (self.start, self.is_free_wind) = (f64::NEG_INFINITY, false);
         let (State { heat, dilation, fire, substep_length, dilation_rate, .. }, thermal) =
             (&mut self.state, self.thermal);
         let Some(fire) = fire else { return };

@@ -8,6 +8,7 @@ use super::diffuse::Samples;
 use super::obstacles::Obstacles;
 use super::state::Species;
 use super::subgrid::molecular_gain;
+use super::transport::filled_blocks;
 use super::{Gas, State};
 use crate::grid::{Around, Block, Field, Side, Topology};
 use crate::par;
@@ -46,7 +47,7 @@ impl Gas {
         let (topology, mut prepared) = (self.state.topology.clone(), None);
         for at in 0..self.state.species().len() {
             let (field, kind) = self.state.species().swap_remove(at);
-            let mut wanted = par::map(field.len(), |block| wide!(field[block].peak()) != 0.0);
+            let mut wanted = filled_blocks(field);
             if !wanted.contains(&true) {
                 continue;
             }

@@ -90,6 +90,8 @@ pub struct Gas {
     start: f64,
     state: State,
     ambient: Option<Box<Ambient>>,
+    /// Whether the velocity is only the free wind so far, and not one from a file.
+    is_free_wind: bool,
     /// Kept for the next substep, in case nothing moves.
     last_obstacles: Option<Obstacles>,
     scratch: Scratch,
@@ -99,8 +101,8 @@ pub struct Gas {
 }
 
 checkpoint!(Gas: ledger, state, work; fixed emitters; since 2: start;
-skip settings, domain, thermal, colliders, turbulence, disturbance, backscatter_noise, ambient, last_obstacles, scratch,
-affordable_voxels; then |gas, archive| match archive.format() {
+skip settings, domain, thermal, colliders, turbulence, disturbance, backscatter_noise, ambient, is_free_wind,
+last_obstacles, scratch, affordable_voxels; then |gas, archive| match archive.format() {
     1 => gas.migrate_from_format_1(),
     _ => archive.each(&mut gas.ambient),
 });
@@ -180,6 +182,7 @@ impl Gas {
             domain: Arc::new(domain),
             start,
             ambient: None,
+            is_free_wind: true,
             last_obstacles: None,
         }
     }
@@ -205,7 +208,7 @@ impl Gas {
         powders.iter_mut().for_each(|powder| powder.start_frame(self.domain.voxel_size as f32));
         let substeps = if self.settings.gas.advection == Advection::Reflection { 2 } else { 1 };
         loop {
-            let extrema = Extrema::of(&self.state);
+            let extrema = Extrema::of(&self.state, self.spare_smoke());
             let cfl_limit =
                 self.cfl_limit(&extrema, powders, solid_liquid.solids.speed(), [time, end])?;
             if time >= end {

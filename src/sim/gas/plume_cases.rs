@@ -156,11 +156,13 @@ fn fire_plume(trial: &mut Trial) -> Result<()> {
             ),
         )
     });
-    trial.between("Rise at 6 m (K)", rises[2].1, 111.8, [90.0, 160.0]);
     let logs = rises.map(|(height, rise)| (libm::log(height), libm::log(rise)));
     let middle = mean(logs.iter().map(|point| point.0));
     let slope = mean(logs.iter().map(|(x, y)| (x - middle) * y))
         / mean(logs.iter().map(|(x, _)| (x - middle) * x));
+    // One probe's mean wanders with the plume, so all five give the level.
+    let level = libm::exp(mean(logs.iter().map(|(x, y)| y + slope * (libm::log(6.0) - x))));
+    trial.between("Rise at 6 m, on the fitted line (K)", level, 111.8, [90.0, 160.0]);
     trial.close("Power of the height, from 4 to 8 m", slope, -5.0 / 3.0, 0.25);
     books_close(trial, &frames, "");
     trial.axes = ["Height (m)", "Rise in temperature (K)"];

@@ -53,9 +53,7 @@ impl Gas {
                     (&fire.soot[block], &dilation[block], &fire.flame_gas[block]);
                 wide!({
                     let kelvin = Block::from_fn(|voxel| {
-                        let glowing =
-                            thermal.glowing_mass(heat[voxel], mass[voxel], flame_gas[voxel]);
-                        thermal.temperature(thermal.overheat_of(heat[voxel], glowing))
+                        thermal.glowing_temperature(heat[voxel], mass[voxel], flame_gas[voxel])
                     });
                     glow.update(|voxel, _| power(kelvin[voxel]) - power(thermal.air_temperature));
                     opacity.update(|voxel, _| {

@@ -32,6 +32,8 @@ pub struct State {
     /// The last substep's pressure and length, as a guess for the next.
     pub pressure: Field,
     pub substep_length: f64,
+    /// The sum of the extinction in the blocks that have been deactivated.
+    pub dropped_smoke: f64,
     /// Whether the next transport starts along z.
     pub reversed: bool,
 
@@ -45,7 +47,7 @@ pub struct State {
 }
 
 checkpoint!(State: velocity, wind, smoke, heat, dilation, outflow, pressure, substep_length;
-fixed fire; since 2: dilation_rate, subgrid_energy, reversed;
+fixed fire; since 2: dilation_rate, subgrid_energy, dropped_smoke, reversed;
 skip topology, mass, excess, content; then |state, archive| {
     let coords = archive.transfer(state.topology.coords().to_vec());
     if archive.is_loading() {

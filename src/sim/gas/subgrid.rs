@@ -18,7 +18,7 @@ use crate::simd::{max, wide};
 const DEARDORFF: f32 = 0.1;
 /// The rates at which a voxel's gases mix: by eddies over √k/Δ, by buoyancy over √(g/Δ), and by
 /// diffusion over D/Δ². The first two are calibrated on McCaffrey's flames.
-const EDDY_MIXING: f32 = 0.4;
+const EDDY_MIXING: f32 = 0.3;
 const BUOYANT_MIXING: f32 = 0.07;
 const DIFFUSIVE_MIXING: f32 = 6.0;
 

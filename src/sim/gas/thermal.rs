@@ -122,6 +122,12 @@ impl Thermal {
         if heat > 0.0 { min(least, mass) } else { mass }
     }
 
+    /// In kelvin, of that mass.
+    #[inline(always)]
+    pub fn glowing_temperature(self, heat: f32, mass: f32, flame_gas: f32) -> f32 {
+        self.temperature(self.overheat_of(heat, self.glowing_mass(heat, mass, flame_gas)))
+    }
+
     #[inline(always)]
     pub fn overheat_of(self, heat: f32, mass: f32) -> f32 {
         let per_mass = max(heat / mass, MIN_OVERHEAT);

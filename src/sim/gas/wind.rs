@@ -30,7 +30,7 @@ impl Gas {
     /// Starts the ambient flow, and gives it to the blocks that began in the free wind.
     pub(super) fn start_ambient(&mut self, time: f64) -> Result<()> {
         let Some(ambient) = &mut self.ambient else { return Ok(()) };
-        if !ambient.start(time)? || self.state.substep_length > 0.0 {
+        if !ambient.start(time)? || !self.is_free_wind {
             return Ok(());
         }
         let mut velocity = std::mem::take(&mut self.state.velocity);

@@ -146,8 +146,8 @@ impl Ambient {
     pub fn advance(&mut self, time: f64, frame_end: f64) -> Result<()> {
         while let Some([_, from]) = self.interval.filter(|interval| interval[1] < time) {
             let gas = &self.gas;
-            let speed =
-                f64::from(Extrema::of(&gas.state).speed).max(gas.driving_speed([from, frame_end]));
+            let speed = f64::from(Extrema::of(&gas.state, 0.0).speed)
+                .max(gas.driving_speed([from, frame_end]));
             let steps = ((frame_end - from) * speed / (CFL * gas.domain.voxel_size)).ceil();
             let to = if steps > 1.0 { from + (frame_end - from) / steps } else { frame_end };
             self.step([from, to], frame_end)?;

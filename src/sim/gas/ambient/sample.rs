@@ -22,7 +22,9 @@ struct Patch {
 impl Ambient {
     /// One component on the low faces of a block of `domain`. `None` where the wind is free.
     pub fn velocity(&self, domain: &Domain, coord: IVec3, axis: usize, time: f64) -> Option<Block> {
-        self.velocity_from(domain.face(coord * SIDE, axis), domain.voxel_size, axis, time)
+        let (level, patch) =
+            self.patch(domain.face(coord * SIDE, axis), domain.voxel_size, axis)?;
+        Some(patch.interpolate(|cell| level.velocity_in(cell, axis, time)))
     }
 
     pub fn velocity_at(&self, point: DVec3, time: f64) -> Option<Vec3> {
@@ -45,11 +47,6 @@ impl Ambient {
             self.patch(domain.face(coord * SIDE, axis), domain.voxel_size, axis)?;
         let field: &Field = &level.acceleration[axis];
         Some(patch.interpolate(|(block, voxel)| field[block][voxel]))
-    }
-
-    fn velocity_from(&self, first: DVec3, spacing: f64, axis: usize, time: f64) -> Option<Block> {
-        let (level, patch) = self.patch(first, spacing, axis)?;
-        Some(patch.interpolate(|cell| level.velocity_in(cell, axis, time)))
     }
 
     #[inline(always)]

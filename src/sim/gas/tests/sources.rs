@@ -112,7 +112,7 @@ fn leaked_fuel_drifts_until_it_is_lit() {
         [source.leak]\nshape.sphere.radius = 0.15\nemit.fuel = 0.002\nstop = 0.5");
     gas.run(0.0, 1.0, 24);
     assert_near(gas.stat("fuel_mass"), 0.001, 0.005);
-    gas.run(1.0, 6.0, 6);
+    gas.run(1.0, 1.25, 6);
     assert_near(gas.ledger.released, 0.001 * 46.35e6, 0.01);
 }
 

@@ -48,3 +48,15 @@ fn a_vast_floor_and_a_thin_pole_shelter_nothing() {
         assert_near(gas.smoke_mean(|at| at.x), 1.5, 0.1);
     }
 }
+
+#[test]
+fn a_velocity_from_a_file_is_not_sheltered_again() {
+    let mut first = gas("[air]\ngravity = 0\nwind = [2, 0, 0]\n[gas]\nvoxel_size = 0.05\n[object.ball]\nshape.sphere.radius = 2\nposition = [3, 0, 0]
+        [source.a]\nshape.sphere.radius = 0.2\nemit.smoke = 1e-4");
+    first.run(0.0, 0.02, 1);
+    let mut second = super::Gas::new(&first.settings, 0.0, &first.frame(0.02).gas).unwrap();
+    second.start_ambient(0.0).unwrap();
+    let [first, second] =
+        [first, second].map(|gas| gas.value(&gas.state.velocity[0], glam::IVec3::ZERO));
+    assert_near(second, first, 0.01);
+}

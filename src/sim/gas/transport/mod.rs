@@ -270,7 +270,8 @@ impl Flow<'_> {
     }
 }
 
-fn filled_blocks(field: &Field) -> Vec<bool> {
+/// Whether each block holds anything but zero.
+pub fn filled_blocks(field: &Field) -> Vec<bool> {
     par::map(field.len(), |block| wide!(field[block].peak()) != 0.0)
 }
 
