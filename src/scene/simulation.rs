@@ -177,8 +177,8 @@ pub struct Gas {
     pub moving: BTreeMap<Face, Track<DVec3>>,
     /// Axes that repeat. Each needs a multiple of 8 voxels.
     pub periodic: Vec<Axis>,
-    /// `false` keeps the whole box active and exports it all. A sealed box, or one with a moving
-    /// face, is always wholly active.
+    /// `false` keeps the whole box active and exports it all. A box is always wholly active if it
+    /// is sealed, has a moving face, or is periodic with wind and objects.
     pub sparse: bool,
     /// A VDB whose `density`, `temperature` and `vel` start the gas, resampled to our voxels. Under
     /// 20 K counts as the air's temperature.
