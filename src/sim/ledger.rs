@@ -59,7 +59,12 @@ impl Ledger {
 /// A warning, if a frame's `stats` show that the books do not close.
 pub fn imbalance(stats: &[(String, f64)]) -> Option<String> {
     let errors = stats.iter().filter_map(|(name, error)| {
-        let quantity = name.strip_prefix("ledger.")?.strip_suffix("_error")?;
+        // Not the solids' momentum: beside a faint breeze, a harmless residual is a large share.
+        let quantity = match name.as_str() {
+            "ledger.mass_error" => "mass",
+            "ledger.energy_error" => "energy",
+            _ => return None,
+        };
         (error.abs() > TOLERANCE).then(|| format!("{quantity} is off by {:+.1} %", 100.0 * error))
     });
     let errors = errors.collect::<Vec<_>>().join(", and ");

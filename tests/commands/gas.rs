@@ -138,8 +138,8 @@ fn a_fireball_is_as_bright_at_any_quality() {
 /// A speck that holds one value, and far from it a cubic metre that holds another for two frames.
 fn speck_and_haze(key: &str, [speck, haze]: [f64; 2]) -> Workspace {
     let workspace = Workspace::new();
-    workspace.write("a.toml", format!("time.frames = 4\nair.gravity = 0\ngas.voxel_size = 0.05\n[source.speck]\nshape.sphere.radius = 0.04\nhold.{key} = {speck}
-        [source.haze]\nshape.box.size = [1, 1, 1]\nposition = [3, 0, 0]\nhold.{key} = {haze}\nstop = 0.09"));
+    workspace.write("a.toml", format!("time.frames = 4\nair.gravity = 0\ngas.voxel_size = 0.05\n[source.speck]\nshape.sphere.radius = 0.04\nhold.{key} = {speck}\nstop = 0.08
+        [source.haze]\nshape.box.size = [1, 1, 1]\nposition = [3, 0, 0]\nhold.{key} = {haze}\nstop = 0.08"));
     workspace
 }
 

@@ -277,9 +277,9 @@ fn a_cache_and_a_checkpoint_of_format_1_render_and_continue() {
     assert!(written.len() == 6 && written.iter().all(|name| !name.contains("0001")), "{written:?}");
 
     // A later solver may give other bits, but not another state.
-    workspace.succeed("simulate all.toml -o fresh");
+    let outcome = workspace.succeed("simulate all.toml -o fresh");
+    assert!(!outcome.stderr.contains("ledger"), "{outcome:?}");
     for name in [
-        "gas.smoke_mass",
         "liquid.drop.kinetic_energy",
         "solid.block.centre_z",
         "burst.flash.photons",
@@ -287,6 +287,11 @@ fn a_cache_and_a_checkpoint_of_format_1_render_and_continue() {
     ] {
         let [continued, fresh] = ["out", "fresh"].map(|folder| workspace.column(folder, name)[1]);
         assert!((continued / fresh - 1.0).abs() < 0.1, "{name}: {continued} against {fresh}");
+    }
+    // The stored frame's source started with a blast, so the gas is held to that frame.
+    for name in ["gas.smoke_mass", "gas.heat"] {
+        let values = workspace.column("out", name);
+        assert!((1.0..1.02).contains(&(values[1] / values[0])), "{name}: {values:?}");
     }
 }
 
