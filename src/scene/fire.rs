@@ -127,7 +127,8 @@ pub struct Pot {
     /// The cone's axis.
     #[schemars(with = "Vector")]
     pub direction: DVec3,
-    /// Of the layer, or of the spot at a cloud's centre where it is lit.
+    /// Of the layer, which spreads wider rather than stand over twice as deep, or of the spot at a
+    /// cloud's centre where it is lit.
     #[serde(deserialize_with = "positive")]
     pub diameter: f64,
     /// Of a cloud.

@@ -86,6 +86,23 @@ impl Body {
         let turned = self.rotation.path_length(from, to).to_radians();
         self.position.path_length(from, to) + turned * self.shape.reach()
     }
+
+    /// The speed of its fastest point at the fastest time in an interval, in m/s.
+    pub fn top_speed(&self, [from, to]: [f64; 2]) -> f64 {
+        /// Of the time between two keys, as a smooth motion is fastest halfway.
+        const PARTS: u32 = 5;
+        let keys = [&self.position, &self.rotation].map(|track| track.times_within(from, to));
+        let mut times: Vec<f64> = keys.into_iter().flatten().chain([from, to]).collect();
+        times.sort_by(f64::total_cmp);
+        // Rounding would swamp the speed over a shorter time, as between a frame and its key.
+        let spans = times.windows(2).filter(|span| span[1] - span[0] > 1e-6 * (to - from));
+        let speeds = spans.flat_map(|span| {
+            let (start, length) = (span[0], (span[1] - span[0]) / f64::from(PARTS));
+            let part = move |part: u32| [part, part + 1].map(|end| start + length * f64::from(end));
+            (0..PARTS).map(move |at| self.travel(part(at)) / length)
+        });
+        speeds.fold(0.0, f64::max)
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -69,7 +69,7 @@ pub fn imbalance(stats: &[(String, f64)]) -> Option<String> {
     });
     let errors = errors.collect::<Vec<_>>().join(", and ");
     (!errors.is_empty()).then(|| {
-        format!("the ledger's {errors}\n  help: stats.csv has each frame's errors. Warmth under half a kelvin is dropped from clear air, unless gas.sparse = false. Otherwise remove gas.steps_per_frame, or lower gas.cfl")
+        format!("the ledger's {errors}\n  help: stats.csv has each frame's errors. Warmth under half a kelvin is dropped from clear air, unless gas.sparse = false. Otherwise remove gas.steps_per_frame, lower gas.cfl, or leave room between objects that crush the gas")
     })
 }
 

@@ -156,6 +156,6 @@ fn a_ledger_that_is_off_names_the_frame() {
     // A fifth of a kelvin is too little to be kept beside a hot speck.
     let outcome = speck_and_haze("temperature", [900.0, 288.35])
         .run("simulate a.toml -o out")
-        .expect(0, &["a.toml: frame 4: the ledger's energy is off by -"]);
+        .expect(0, &["a.toml: frame 3: the ledger's energy is off by -"]);
     assert_eq!(outcome.stderr.matches("warning").count(), 1);
 }

@@ -24,6 +24,8 @@ const LIGHTING_RATIO: f32 = 0.05;
 const LIFT_TEMPERATURE: f32 = 2000.0;
 /// Packing fraction of a heap of grains.
 const PACKING: f64 = 0.4;
+/// The depth of a pot's powder in its own radii, past which it spreads wider than the pot.
+const DEEPEST: f32 = 4.0;
 const JETS: usize = 48;
 /// Limit on rejection sampling for a point of a cloud that is outside all solids.
 const MOST_TRIES: usize = 1000;
@@ -200,7 +202,7 @@ impl<'a> Throw<'a> {
         let outwards = aim.normalize_or_zero();
         parcel.position += turned(if pot.kind == PotKind::Pot {
             // What lies at the rim leaves at the edge of the cone, and what lies on top is fastest.
-            let radius = pot.diameter as f32 / 2.0;
+            let radius = (pot.diameter as f32 / 2.0).max(libm::cbrtf(volume / (PI * DEEPEST)));
             let tilt =
                 ((1.0 - outwards.z) / (1.0 - libm::cosf(half_angle)).max(1e-6)).clamp(0.0, 1.0);
             let across = outwards.truncate().normalize_or_zero() * radius * tilt.sqrt();

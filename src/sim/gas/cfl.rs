@@ -108,8 +108,7 @@ impl Gas {
         if extrema.smoke + extrema.heat > 0.0 {
             longest = longest.min(voxel_size / solids_speed);
             for collider in &self.colliders {
-                longest = longest
-                    .min(collider.longest_move() * (to - from) / collider.body.travel(interval));
+                longest = longest.min(collider.longest_move() / collider.body.top_speed(interval));
             }
         }
 
@@ -125,14 +124,13 @@ impl Gas {
     }
 
     /// The top speed of the wind, the walls and the objects, in m/s.
-    pub(super) fn driving_speed(&self, interval @ [from, to]: [f64; 2]) -> f64 {
+    pub(super) fn driving_speed(&self, interval: [f64; 2]) -> f64 {
         let walls = Side::ALL.into_iter().filter_map(|side| match self.domain.boundary(side) {
             Boundary::NoSlip(velocity) => Some(velocity),
             _ => None,
         });
         let given = walls.chain([&self.settings.air.wind]).map(|track| fastest(track, interval));
-        let objects =
-            self.settings.colliders.iter().map(|body| body.travel(interval) / (to - from));
+        let objects = self.settings.colliders.iter().map(|body| body.top_speed(interval));
         given.chain(objects).fold(0.0, f64::max)
     }
 

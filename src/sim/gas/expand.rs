@@ -5,9 +5,17 @@ use rayon::prelude::*;
 use super::{Gas, State};
 use crate::grid::Block;
 use crate::par;
+use crate::scene::simulation::HOTTEST;
 use crate::simd::{max, min, wide};
 
 impl Gas {
+    /// A warning, if the bound on temperature has taken over a hundredth of the heat.
+    pub(super) fn overheating(&self) -> Option<String> {
+        let share =
+            self.shed_heat / (self.ledger.heat_in + self.ledger.cold_in + self.ledger.released);
+        (self.shed_heat > 0.0 && share > 0.01).then(|| format!("{:.0} % of the heat was left out, as it would take the gas past {HOTTEST} K\n  help: lower emit.heat, or give it a larger source", 100.0 * share))
+    }
+
     /// Computes each cell's gas mass, before sources and heating.
     pub(super) fn compute_mass(&mut self) {
         let ([mut mass], thermal) = (self.scratch.take(self.state.heat.len()), self.thermal);
@@ -76,6 +84,7 @@ impl Gas {
         self.scratch.give([std::mem::take(mass)]);
         let cell_volume = self.domain.cell_volume();
         self.ledger.heat_out += shed * cell_volume * thermal.enthalpy;
+        self.shed_heat += shed * cell_volume * thermal.enthalpy;
         self.state.outflow = total * cell_volume / (to - from);
         self.state.dilation_rate =
             if magnitudes > 0.0 { squares / magnitudes / (to - from) } else { 0.0 };

@@ -9,6 +9,7 @@ mod burn;
 mod carry;
 pub(super) mod cases;
 mod cfl;
+mod choke;
 mod collider;
 mod couple;
 mod diffuse;
@@ -88,6 +89,8 @@ pub struct Gas {
     pub ledger: Ledger,
     /// When the simulation began.
     start: f64,
+    /// The joules that would have made the gas hotter than it can be.
+    shed_heat: f64,
     state: State,
     ambient: Option<Box<Ambient>>,
     /// Whether the velocity is only the free wind so far, and not one from a file.
@@ -100,7 +103,7 @@ pub struct Gas {
     pub affordable_voxels: f64,
 }
 
-checkpoint!(Gas: ledger, state, work; fixed emitters; since 2: start;
+checkpoint!(Gas: ledger, state, work; fixed emitters; since 2: start, shed_heat;
 skip settings, domain, thermal, colliders, turbulence, disturbance, backscatter_noise, ambient, is_free_wind,
 last_obstacles, scratch, affordable_voxels; then |gas, archive| match archive.format() {
     1 => gas.migrate_from_format_1(),
@@ -137,6 +140,7 @@ impl Gas {
         let given = extent.map(|[low, high]| Focus {
             position: ((low + high) / 2.0).into(),
             radius: (high - low).max_element() / 2.0,
+            half_width: (high - low).min_element() / 2.0,
         });
         gas.ambient = Ambient::new(settings, &gas.domain, given.filter(|_| !initial.is_empty()));
         Ok(gas)
@@ -181,6 +185,7 @@ impl Gas {
             ledger: Ledger::default(),
             domain: Arc::new(domain),
             start,
+            shed_heat: 0.0,
             ambient: None,
             is_free_wind: true,
             last_obstacles: None,
@@ -193,7 +198,7 @@ impl Gas {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.emitters.iter().filter_map(Emitter::warning)
+        self.emitters.iter().filter_map(Emitter::warning).chain(self.overheating())
     }
 
     /// Steps through one frame, splitting what is left of it evenly by the CFL limit.
@@ -324,7 +329,7 @@ impl Gas {
     ) -> Result<()> {
         let (interval, seconds) = ([from, to], to - from);
         let sweeps = solid_liquid.advance(interval)?;
-        let obstacles = self.obstacles(&sweeps, interval);
+        let mut obstacles = self.obstacles(&sweeps, interval);
         self.advect_velocity(trajectories, &obstacles, from);
         self.follow_wind(&obstacles, interval, frame_end)?;
 
@@ -356,6 +361,7 @@ impl Gas {
         self.backscatter(&obstacles, interval);
         self.accelerate(&obstacles, interval);
         let outcome = self.project(pressure, &obstacles, seconds);
+        let outcome = self.choke_cracks(pressure, &mut obstacles, seconds, outcome);
         self.apply_pressure_to_solids(&mut solid_liquid.solids, pressure, &obstacles, seconds);
 
         self.work.projections += 1;

@@ -38,6 +38,9 @@ pub struct Obstacles {
     pub enclosures: Enclosures,
     /// Whether any object or solid is in motion.
     pub moves: bool,
+    pub objects_move: bool,
+    /// The cells that objects at rest leave no gas in.
+    pub fixed: Vec<Mask>,
     /// What they were made from.
     made_for: (Arc<Topology>, Vec<Pose>, DVec3),
 }
@@ -54,7 +57,8 @@ impl Obstacles {
         interval: [f64; 2],
     ) -> Self {
         let placed: Vec<Placed> = colliders.iter().map(|each| each.place(interval)).collect();
-        let moves = !solids.is_empty() || placed.iter().any(Placed::moves);
+        let objects_move = placed.iter().any(Placed::moves);
+        let moves = objects_move || !solids.is_empty();
         let poses: Vec<Pose> = placed.iter().map(|placed| placed.now).collect();
         if let Some(last) = last.filter(|last| {
             let (blocks, old_poses, old_wind) = &last.made_for;
@@ -66,10 +70,11 @@ impl Obstacles {
             return last;
         }
         let blocks = topology.coords().par_iter().map(|&coord| {
-            let (cut, fluid, gas) = Cut::of_block(domain, coord, (&placed, solids), wind);
-            (cut, (fluid, gas))
+            let (cut, [fluid, gas, fixed]) = Cut::of_block(domain, coord, (&placed, solids), wind);
+            ((cut, fixed), (fluid, gas))
         });
-        let (mut cuts, (fluid, gas)): (Vec<_>, (Vec<_>, Vec<_>)) = blocks.unzip();
+        type Pair<A, B> = (Vec<A>, Vec<B>);
+        let ((mut cuts, fixed), (fluid, gas)): (Pair<_, _>, Pair<_, _>) = blocks.unzip();
         let solid = par::map(gas.len(), |at| domain.inside(topology.coords()[at]).without(gas[at]));
         cuts.par_iter_mut().enumerate().for_each(|(block, cut)| {
             let Some(cut) = cut.as_mut().filter(|cut| cut.collides) else { return };
@@ -81,7 +86,41 @@ impl Obstacles {
         let free = par::map(gas.len(), |block| gas[block].and(within_rim(domain, topology, block)));
         let enclosures = Enclosures::find(topology, &cuts, &gas, &free);
         let made_for = (topology.clone(), poses, wind);
-        Self { cuts, fluid, gas, free, enclosures, moves, made_for }
+        Self { cuts, fluid, gas, free, enclosures, moves, objects_move, fixed, made_for }
+    }
+
+    /// Shuts the faces by objects where the gas is too fast, and leaves them the flow of the limit.
+    /// `limits` are for a face that is cut and for a whole one. Returns whether there were any.
+    pub fn choke(
+        &mut self,
+        speeds: impl Fn(usize, Side) -> Block + Sync,
+        limits: [f32; 2],
+    ) -> bool {
+        let choked = self.cuts.par_iter_mut().enumerate().filter_map(|(block, cut)| {
+            let (cut, mut any) = (cut.as_mut().filter(|cut| cut.collides)?, false);
+            for side in Side::ALL {
+                // The next block may have no cut, and then could not shut its side of a whole face.
+                let inner = Mask::FULL.shifted(side, Mask::default());
+                let (speeds, side) = (speeds(block, side), side.index());
+                if wide!(speeds.peak()) <= limits[0] {
+                    continue;
+                }
+                for (voxel, &speed) in speeds.iter().enumerate() {
+                    let open = cut.open[side][voxel];
+                    let limit = limits[usize::from(open == 1.0)];
+                    if open > 0.0 && speed.abs() > limit && (open < 1.0 || inner.get(voxel)) {
+                        cut.velocity[side][voxel] = cut.flow(side, voxel, limit.copysign(speed));
+                        (cut.open[side][voxel], any) = (0.0, true);
+                    }
+                }
+            }
+            any.then_some(())
+        });
+        let any = choked.count() > 0;
+        if any {
+            self.enclosures = Enclosures::find(&self.made_for.0, &self.cuts, &self.gas, &self.free);
+        }
+        any
     }
 
     /// Lets the cells beyond open faces move with `wind`, which takes a block and an axis.
@@ -127,16 +166,19 @@ fn within_rim(domain: &Domain, topology: &Topology, block: usize) -> Mask {
 }
 
 impl Cut {
-    /// A block's cut, if it has one, and its fluid and its gas cells.
+    /// A block's cut, if it has one, and its fluid, its gas and its fixed cells.
     fn of_block(
         domain: &Domain,
         coord: IVec3,
         (placed, solids): (&[Placed], &[SweptSurface]),
         wind: DVec3,
-    ) -> (Option<Box<Self>>, Mask, Mask) {
+    ) -> (Option<Box<Self>>, [Mask; 3]) {
         let middle = domain.centre(coord * SIDE) + 3.5 * domain.voxel_size;
         // 7.5 voxels cover the half diagonal of a block and the width of a surface.
-        let near: Vec<&Placed> = placed.iter().filter(|each| each.distance(middle) < 7.5).collect();
+        let mut near: Vec<&Placed> =
+            placed.iter().filter(|each| each.distance(middle) < 7.5).collect();
+        // The first to shut a face gives it its velocity, and nothing may pass through a still wall.
+        near.sort_by_key(|each| each.moves());
         let solids = solids.iter().map(|sweep| SolidNearby::new(sweep, domain, coord));
         let solids: Vec<_> =
             solids.enumerate().filter_map(|(at, near)| Some((at, near?))).collect();
@@ -144,12 +186,13 @@ impl Cut {
         let walled = Side::ALL.iter().any(|&side| domain.wall_layer(coord, side).is_some());
         if is_clear {
             let cut = (walled || inside != Mask::FULL).then(|| Self::of_walls(domain, coord, wind));
-            return (cut, inside, inside);
+            return (cut, [inside, inside, Mask::default()]);
         }
         let mut cut = Self::of_walls(domain, coord, wind);
         // Of each cell's centre from the nearest surface, in voxels.
         let mut distances = Block::filled(1.0);
         let cell = |voxel| coord * SIDE + voxel_offset(voxel);
+        let mut fixed = Mask::default();
         for collider in near {
             cut.add_collider(domain, coord, collider.solidity(), |cell, axis, _| {
                 collider.at(domain.face(cell, axis), axis)
@@ -157,6 +200,9 @@ impl Cut {
             distances.update(|voxel, least| {
                 least.min(collider.clearance(domain.centre(cell(voxel))) as f32)
             });
+            if !collider.moves() {
+                fixed = Mask::from_fn(|voxel| distances[voxel] < (SLIVER - 0.5) as f32);
+            }
         }
         for (number, solid) in &solids {
             cut.add_solid(domain, coord, *number, solid);
@@ -167,7 +213,7 @@ impl Cut {
         }
         let beyond =
             |least: f64| inside.and(Mask::from_fn(|voxel| distances[voxel] >= least as f32));
-        (Some(cut), beyond(0.0), beyond(SLIVER - 0.5))
+        (Some(cut), [beyond(0.0), beyond(SLIVER - 0.5), fixed])
     }
 
     /// The speed of gas and solid together through a face, given that of the gas.

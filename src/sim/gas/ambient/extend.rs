@@ -1,6 +1,8 @@
 //! Extends a coarse flow into its objects. They end at the faces of its voxels, so finer grids ask for
 //! the wind where this one has none.
 
+use std::collections::BTreeSet;
+
 use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
@@ -14,8 +16,9 @@ use crate::simd::wide;
 const DEPTH: usize = 2;
 
 impl Ambient {
-    /// Gives each shut face the mean of the nearest open ones. A closed room with a source in it is
-    /// calm right through its walls, so that interpolation brings no wind in.
+    /// Gives each shut face the mean of the nearest open ones. The air in a closed room moves as
+    /// one. With a source in it, that reaches right through its walls, so that interpolation brings
+    /// no wind in.
     pub(super) fn extended(
         &self,
         mut fields: [Field; 3],
@@ -23,11 +26,14 @@ impl Ambient {
         time: f64,
     ) -> [Field; 3] {
         let topology = &self.gas.state.topology;
-        let mut calm = self.rooms(obstacles, time);
-        for _ in 0..DEPTH {
-            calm = par::map(calm.len(), |block| topology.dilated(&calm, block));
-        }
+        let rooms = self.rooms(obstacles, time);
         for (axis, field) in fields.iter_mut().enumerate() {
+            let sums = (obstacles.enclosures)
+                .sums(|block, cells| [cells.sum(&field[block]), cells.count() as f64]);
+            let mean = |room: usize| match obstacles.moves {
+                true => (sums[room][0] / sums[room][1]) as f32,
+                false => 0.0,
+            };
             let mut known = par::map(topology.len(), |block| {
                 let open =
                     obstacles.cut(block).filter(|cut| cut.collides).map(|cut| &cut.open[2 * axis]);
@@ -62,25 +68,35 @@ impl Ambient {
                     .for_each(|(block, grown)| grown.into_iter().for_each(|grown| *block = *grown));
                 known = reached;
             }
-            field
-                .par_iter_mut()
-                .zip(&calm)
-                .for_each(|(block, calm)| Mask::FULL.without(*calm).fill_off(block, 0.0));
+            field.par_iter_mut().enumerate().for_each(|(block, values)| {
+                let widened = rooms.iter().map(|(cells, room)| (cells[block], *room));
+                for (cells, room) in widened.chain(obstacles.enclosures.parts(block).to_vec()) {
+                    Mask::FULL.without(cells).fill_off(values, mean(room));
+                }
+            });
         }
         fields
     }
 
-    /// The cells of the enclosures that hold a focus.
-    fn rooms(&self, obstacles: &Obstacles, time: f64) -> Vec<Mask> {
+    /// The enclosures that hold a focus, each with the cells in it and in its walls.
+    fn rooms(&self, obstacles: &Obstacles, time: f64) -> Vec<(Vec<Mask>, usize)> {
+        let topology = &self.gas.state.topology;
         let places = self.foci.iter().map(|focus| focus.position.at(time));
-        let held: Vec<usize> =
+        let held: BTreeSet<usize> =
             places.filter_map(|at| self.enclosure_at(obstacles, at, time)).collect();
-        par::map(self.gas.state.topology.len(), |block| {
-            let parts = obstacles.enclosures.parts(block).iter();
-            parts
-                .filter(|part| held.contains(&part.1))
-                .fold(Mask::default(), |all, part| all.or(part.0))
-        })
+        let widened = held.into_iter().map(|room| {
+            let mut cells = par::map(topology.len(), |block| {
+                let parts = obstacles.enclosures.parts(block).iter();
+                parts
+                    .filter(|part| part.1 == room)
+                    .fold(Mask::default(), |all, part| all.or(part.0))
+            });
+            for _ in 0..DEPTH {
+                cells = par::map(cells.len(), |block| topology.dilated(&cells, block));
+            }
+            (cells, room)
+        });
+        widened.collect()
     }
 
     /// That of the nearest cell of gas that can be seen from a point.

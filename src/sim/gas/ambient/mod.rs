@@ -18,6 +18,7 @@ use super::collider::Collider;
 use super::domain::Domain;
 use super::obstacles::Obstacles;
 use crate::error::Result;
+use crate::geom::Shape;
 use crate::grid::{Block, Field};
 use crate::math::track::Track;
 use crate::scene::simulation::GasSetup;
@@ -28,6 +29,8 @@ use crate::simd::wide;
 const RATIO: f64 = 3.0;
 /// How far a level reaches from a source, in its voxels.
 const HALF_WIDTH: f64 = 20.0;
+/// The largest radius of a source that a level serves, in its voxels.
+const FOCUS: f64 = 10.0;
 const MOST_LEVELS: usize = 8;
 /// How far an object shelters, and how much room the flow round it needs, in its own radii.
 const WAKE: f64 = 40.0;
@@ -39,6 +42,8 @@ const CFL: f64 = 2.5;
 pub struct Focus {
     pub position: Track<DVec3>,
     pub radius: f64,
+    /// Its half size across its length, which any room round it exceeds.
+    pub half_width: f64,
 }
 
 /// One level, which holds the coarser ones as its own gas's ambient flow.
@@ -58,22 +63,29 @@ pub struct Ambient {
 checkpoint!(Ambient: gas, interval, after; skip foci, before, acceleration);
 
 impl Ambient {
-    /// `None` if the wind meets nothing. `others` are the foci beside the sources and pots.
+    /// `None` if the wind meets nothing and no room moves. `others` are the foci beside the sources and pots.
     pub fn new(settings: &GasSetup, domain: &Domain, others: Option<Focus>) -> Option<Box<Self>> {
-        if !settings.has_wind_on_objects() || !settings.gas.periodic.is_empty() {
+        let carries_air = settings.colliders.iter().any(|body| {
+            (body.hollow || matches!(body.shape, Shape::Mesh(_)) && !body.is_solid())
+                && body.position.values().count() > 1
+        });
+        let is_needed = settings.has_wind_on_objects() || carries_air;
+        if !is_needed || !settings.gas.periodic.is_empty() {
             return None;
         }
         let sources = settings.sources.values().map(|source| {
             let body = source.body();
             let offset = body.pose(0.0).rotation * body.shape.centre();
+            let half = body.shape.half_size();
             Focus {
                 position: body.position.map(|at| at + offset),
-                radius: body.shape.half_size().max_element(),
+                radius: half.max_element(),
+                half_width: half.element_sum() - half.max_element() - half.min_element(),
             }
         });
-        let pots = settings.pots.values().map(|pot| Focus {
-            position: pot.position.into(),
-            radius: pot.shape.as_ref().map_or(pot.reach() / 2.0, |cloud| cloud.reach()),
+        let pots = settings.pots.values().map(|pot| {
+            let radius = pot.shape.as_ref().map_or(pot.reach() / 2.0, |cloud| cloud.reach());
+            Focus { position: pot.position.into(), radius, half_width: radius }
         });
         let foci: Vec<Focus> = sources.chain(pots).chain(others).collect();
 
@@ -95,8 +107,8 @@ impl Ambient {
                 }
             }
         }
-        let smallest = foci.iter().map(|focus| focus.radius).fold(f64::INFINITY, f64::min);
-        let mut sizes = vec![(2.0 * domain.voxel_size).max(smallest / 2.0)];
+        let wanted = foci.iter().map(|focus| (focus.half_width / 2.0).max(focus.radius / FOCUS));
+        let mut sizes = vec![(2.0 * domain.voxel_size).max(wanted.fold(f64::INFINITY, f64::min))];
         while let Some(&size) =
             sizes.last().filter(|&size| HALF_WIDTH * size < reach && sizes.len() < MOST_LEVELS)
         {
@@ -104,8 +116,7 @@ impl Ambient {
         }
         let levels = sizes.into_iter().rev().filter(|_| reach > 0.0);
         levels.fold(None, |coarser, voxel_size| {
-            let fits =
-                |focus: &&Focus| coarser.is_none() || focus.radius < HALF_WIDTH / 4.0 * voxel_size;
+            let fits = |focus: &&Focus| coarser.is_none() || focus.radius / FOCUS <= voxel_size;
             let foci = foci.iter().filter(fits).cloned().collect();
             let mut air = GasSetup {
                 sources: Default::default(),

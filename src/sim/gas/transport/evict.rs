@@ -47,7 +47,8 @@ impl Flow<'_> {
         }
         for each in carried.iter_mut().filter(|each| !each.spare.is_empty()) {
             for depth in (1..depths.len()).rev() {
-                for (block, &cells) in depths[depth].iter().enumerate() {
+                for (block, cells) in depths[depth].iter().enumerate() {
+                    let cells = cells.without(depths[depth - 1][block]);
                     let cells = spared.map_or(cells, |spared| cells.without(spared[block]));
                     if each.filled[block] && cells != Mask::default() {
                         for voxel in (0..VOXELS).filter(|&voxel| cells.get(voxel)) {
@@ -74,24 +75,28 @@ impl Flow<'_> {
         }
     }
 
-    /// The gas, and then the solid cells at each number of steps from it, down to the deepest that
-    /// is `stranded`.
+    /// The cells within each number of steps of the gas, down to the deepest that is `stranded`. The
+    /// steps go round objects at rest if they can, so that nothing is squeezed through a wall.
     fn depths(&self, stranded: &[Mask]) -> Vec<Vec<Mask>> {
-        let mut reached = self.obstacles.gas.clone();
-        let mut depths = vec![reached.clone()];
-        let is_empty = |mask: Mask| mask == Mask::default();
-        while !stranded.iter().zip(&reached).all(|(cells, done)| is_empty(cells.without(*done))) {
-            let next = par::map(reached.len(), |block| {
-                self.topology
-                    .dilated(&reached, block)
-                    .and(self.solid(block))
-                    .without(reached[block])
-            });
-            if next.iter().copied().all(is_empty) {
-                break;
+        let mut depths = vec![self.obstacles.gas.clone()];
+        for goes_round in [true, false] {
+            let barred =
+                |at: usize| if goes_round { self.obstacles.fixed[at] } else { Mask::default() };
+            loop {
+                let reached = &depths[depths.len() - 1];
+                let left = |at: usize| stranded[at].without(reached[at]).without(barred(at));
+                if (0..reached.len()).all(|block| left(block) == Mask::default()) {
+                    break;
+                }
+                let next = par::map(reached.len(), |block| {
+                    let passable = self.solid(block).without(barred(block));
+                    reached[block].or(self.topology.dilated(reached, block).and(passable))
+                });
+                if next == *reached {
+                    break;
+                }
+                depths.push(next);
             }
-            reached.iter_mut().zip(&next).for_each(|(done, next)| *done = done.or(*next));
-            depths.push(next);
         }
         depths
     }

@@ -118,7 +118,7 @@ impl Flow<'_> {
                 let sweep = Sweep { axis, turned_to, share: 1.0 / cycles as f32 };
                 self.sweep(sweep, &fluxes, &near, &mut carried, [dilation, &mut spare_volume]);
             }
-            restore(&mut carried, dilation, &near);
+            restore(&mut carried, dilation, &near, self.obstacles.moves);
             let spared = (batch + 1 < batches).then_some(&covered[..]);
             self.evict(&mut carried, dilation, spared);
         }
@@ -301,8 +301,10 @@ fn concentrate(
     });
 }
 
-/// The inverse of [`concentrate`]. The clamp only undoes rounding.
-fn restore(carried: &mut [Carried], volume: &mut Field, near: &[bool]) {
+/// The inverse of [`concentrate`]. The clamp only undoes rounding: what an object has `crushed`
+/// together may lie further out of range, and is kept.
+fn restore(carried: &mut [Carried], volume: &mut Field, near: &[bool], crushed: bool) {
+    let rounding = if crushed { 1.0001 } else { f32::INFINITY };
     for each in carried.iter_mut().filter(|each| !each.spare.is_empty()) {
         let ([least, greatest], floor) = (each.range, each.amount.floor);
         (&mut *each.amount.field, &*volume, &mut each.filled).into_par_iter().for_each(
@@ -312,7 +314,9 @@ fn restore(carried: &mut [Carried], volume: &mut Field, near: &[bool]) {
                 }
                 wide!({
                     values.update(|voxel, share| {
-                        let amount = min(max(share, least), greatest) * volume[voxel];
+                        let bounded = min(max(share, least), greatest);
+                        let is_piled = (bounded != 0.0) & (share.abs() > rounding * bounded.abs());
+                        let amount = if is_piled { share } else { bounded } * volume[voxel];
                         if amount.abs() < floor { 0.0 } else { amount }
                     });
                     *filled = values.peak() != 0.0;
