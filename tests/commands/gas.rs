@@ -159,3 +159,13 @@ fn a_ledger_that_is_off_names_the_frame() {
         .expect(0, &["a.toml: frame 3: the ledger's energy is off by -"]);
     assert_eq!(outcome.stderr.matches("warning").count(), 1);
 }
+
+#[test]
+fn heat_that_no_gas_could_hold_is_a_warning() {
+    let workspace = Workspace::new();
+    for (watts, warnings) in [(1e3, 0), (1e6, 1)] {
+        workspace.write("a.toml", format!("time = {{ frames = 2, speed = 0.5 }}\ngas.voxel_size = 0.06\n[source.a]\nshape.sphere.radius = 0.08\nemit.heat = {watts}"));
+        let outcome = workspace.succeed(&format!("simulate a.toml -o out{warnings}"));
+        assert_eq!(outcome.stderr.matches("past 6000 K").count(), warnings, "{outcome:?}");
+    }
+}

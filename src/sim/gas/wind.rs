@@ -54,11 +54,22 @@ impl Gas {
     ) -> Result<()> {
         let wind = self.wind_at(to);
         let gust = wind - std::mem::replace(&mut self.state.wind, wind);
-        match &mut self.ambient {
-            Some(ambient) => ambient.advance(to, frame_end)?,
-            None if gust == Vec3::ZERO => return Ok(()),
-            None => {}
+        // The ambient flow has its own steps, and a sudden push acts in only one of them.
+        let mut time = from;
+        while time < to {
+            let end = match &mut self.ambient {
+                Some(ambient) => ambient.advance_past(time, frame_end)?.min(to),
+                None if gust == Vec3::ZERO => break,
+                None => to,
+            };
+            self.push_with_wind(obstacles, gust * ((end - time) / (to - from)) as f32, end - time);
+            time = end;
         }
+        Ok(())
+    }
+
+    /// `gust` is what the free wind gains in these seconds.
+    fn push_with_wind(&mut self, obstacles: &Obstacles, gust: Vec3, seconds: f64) {
         let (ambient, domain, coords) = (&self.ambient, &self.domain, self.state.topology.coords());
         by_block(&mut self.state.velocity).enumerate().for_each(|(block, velocity)| {
             for (axis, velocity) in velocity.into_iter().enumerate() {
@@ -66,15 +77,12 @@ impl Gas {
                     ambient.as_ref().and_then(|air| air.acceleration(domain, coords[block], axis));
                 wide!({
                     match &own {
-                        Some(own) => {
-                            velocity.update(|at, speed| speed + own[at] * (to - from) as f32)
-                        }
+                        Some(own) => velocity.update(|at, speed| speed + own[at] * seconds as f32),
                         None => velocity.update(|_, speed| speed + gust[axis]),
                     }
                     obstacles.impose(block, axis, velocity);
                 });
             }
         });
-        Ok(())
     }
 }

@@ -153,17 +153,22 @@ impl Ambient {
         Ok(true)
     }
 
-    /// Steps until it has passed `time`, in steps that end with the frame.
-    pub fn advance(&mut self, time: f64, frame_end: f64) -> Result<()> {
-        while let Some([_, from]) = self.interval.filter(|interval| interval[1] < time) {
+    /// Steps until it has passed `time`, and returns where its last step ends. Each step lies within
+    /// the frame and within a step of the coarser level, so all levels have one acceleration in it.
+    pub fn advance_past(&mut self, time: f64, frame_end: f64) -> Result<f64> {
+        while let Some([_, from]) = self.interval.filter(|interval| interval[1] <= time) {
+            let end = match &mut self.gas.ambient {
+                Some(coarser) => coarser.advance_past(from, frame_end)?,
+                None => frame_end,
+            };
             let gas = &self.gas;
-            let speed = f64::from(Extrema::of(&gas.state, 0.0).speed)
-                .max(gas.driving_speed([from, frame_end]));
-            let steps = ((frame_end - from) * speed / (CFL * gas.domain.voxel_size)).ceil();
-            let to = if steps > 1.0 { from + (frame_end - from) / steps } else { frame_end };
+            let speed =
+                f64::from(Extrema::of(&gas.state, 0.0).speed).max(gas.driving_speed([from, end]));
+            let steps = ((end - from) * speed / (CFL * gas.domain.voxel_size)).ceil();
+            let to = if steps > 1.0 { from + (end - from) / steps } else { end };
             self.step([from, to], frame_end)?;
         }
-        Ok(())
+        Ok(self.interval.map_or(frame_end, |interval| interval[1]))
     }
 
     fn step(&mut self, interval @ [from, to]: [f64; 2], frame_end: f64) -> Result<()> {

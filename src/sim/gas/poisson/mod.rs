@@ -209,6 +209,23 @@ mod tests {
     }
 
     #[test]
+    fn a_sealed_column_along_any_axis_is_solved() {
+        let topology = Arc::new(Topology::new(vec![IVec3::ZERO]));
+        for axis in 0..3 {
+            let ends = [IVec3::splat(2), 2 + IVec3::AXES[axis]].map(crate::grid::voxel_index);
+            let matrix = Level::finest(&topology, &[Mask::FULL], 0.0, |_| {
+                let mut links = [Block::ZERO; 6];
+                (links[2 * axis + 1][ends[0]], links[2 * axis][ends[1]]) = (1.0, 1.0);
+                Some(links)
+            });
+            let [mut solution, mut rhs] = [(); 2].map(|()| vec![Block::ZERO]);
+            (rhs[0][ends[0]], rhs[0][ends[1]]) = (1.0, -1.0);
+            solve(&matrix, &mut solution, &mut rhs, 1e-6, &mut Scratch::default());
+            assert!((solution[0][ends[0]] - solution[0][ends[1]] - 1.0).abs() < 1e-5, "{axis}");
+        }
+    }
+
+    #[test]
     fn iterations_stay_nearly_flat_as_the_grid_grows() {
         let counts = [2, 4, 8, 12].map(iterations);
         assert!(counts[3] <= counts[0] + 4 && counts[3] <= 12, "{counts:?}");

@@ -8,6 +8,11 @@ use fearless_simd::{f32x8, prelude::*};
 use crate::grid::{Around, Block, Mask, Row, Topology, VOXELS};
 use crate::simd::wide;
 
+/// Along z the smoother is Jacobi's, under which a cell with hardly any other link would swing for
+/// ever. One whose links along z are over this share of its diagonal is damped by this factor.
+const COLUMN_SHARE: f32 = 0.9;
+const COLUMN_DAMPING: f32 = 2.0 / 3.0;
+
 /// (A x)ᵢ = leakᵢ xᵢ + Σⱼ linkᵢⱼ (xᵢ − xⱼ), over the six neighbours j.
 #[repr(C)]
 pub struct Stencil {
@@ -23,6 +28,8 @@ pub struct Stencil {
     inverse: Block,
     /// Whether all links are 1 and nothing leaks, so that the kernels need not read them.
     uniform: bool,
+    /// The relaxation factor of each cell, if any is under 1.
+    damping: Option<Box<Block>>,
 }
 
 impl Stencil {
@@ -68,6 +75,7 @@ impl Stencil {
             mass,
             inverse: Block::ZERO,
             uniform: false,
+            damping: None,
         };
         wide!({
             let [west, east, south, north, down, up] = links;
@@ -77,6 +85,12 @@ impl Stencil {
                     + (down[voxel] + up[voxel])
                     + leak[voxel];
                 stencil.inverse[voxel] = if total > 0.0 { 1.0 / (total + mass) } else { 0.0 };
+            }
+            let shares = Block::from_fn(|at| (down[at] + up[at]) * stencil.inverse[at]);
+            if shares.peak() > COLUMN_SHARE {
+                let factor =
+                    |at: usize| if shares[at] > COLUMN_SHARE { COLUMN_DAMPING } else { 1.0 };
+                stencil.damping = Some(Box::new(Block::from_fn(factor)));
             }
             for x in 0..8 {
                 for y in 0..8 {
@@ -168,7 +182,7 @@ impl Stencil {
             let mut relaxed = [f32x8::splat(simd, 0.0); 4];
             for (pair, relaxed) in relaxed.iter_mut().enumerate() {
                 let y = 2 * pair + first;
-                let (_, mut terms) = plane.star(simd, y);
+                let (old, mut terms) = plane.star(simd, y);
                 if !UNIFORM {
                     for (term, link) in terms.iter_mut().zip(self.links(x, y)) {
                         *term *= f32x8::load_array(simd, link);
@@ -179,6 +193,10 @@ impl Stencil {
                     + ((down + up) + f32x8::load_array(simd, rhs.planes()[x][y]));
                 let inverse = self.inverse.rows()[if UNIFORM { 0 } else { x * 8 + y }];
                 *relaxed = total * f32x8::load_array(simd, inverse);
+                if !UNIFORM && let Some(damping) = &self.damping {
+                    let factor = f32x8::load_array(simd, damping.planes()[x][y]);
+                    *relaxed = old + (*relaxed - old) * factor;
+                }
             }
             for (pair, relaxed) in relaxed.into_iter().enumerate() {
                 values.rows_mut()[x * 8 + 2 * pair + first] = relaxed.to_array();

@@ -24,6 +24,33 @@ fn a_closed_room_is_calm_in_a_gusting_wind() {
 }
 
 #[test]
+fn a_room_is_calm_with_no_source_in_it_or_with_a_long_one() {
+    let far = "[source.a]\nshape.sphere.radius = 0.3\nposition = [0, -3, 1]";
+    for source in [far, "[source.a]\nshape.box.size = [6, 0.4, 0.2]\nposition = [0, 0, 0.2]"] {
+        let mut gas = gas(&format!(
+            "[air]\nwind = [4, 1, 0]\n[ground]\n[gas]\nvoxel_size = 0.1\n{source}\nemit.smoke = 1e-5
+            [object.room]\nshape.box.size = [7, 1.4, 2]\nhollow = true\nposition = [0, 0, 1]"
+        ));
+        gas.run(0.0, 2.0, 2);
+        let draught = gas.ambient_velocity_at(DVec3::new(0.0, 0.0, 1.0), 2.0).length();
+        assert!(draught < 0.01, "{source}: {draught}");
+    }
+}
+
+#[test]
+fn a_carriage_takes_its_air_along_with_or_without_wind() {
+    for wind in [0, 2] {
+        let path = "position.keys = [[0, [0, 0, 0]], [2, [10, 0, 0]]]";
+        let mut gas = gas(&format!(
+            "[air]\ngravity = 0\nwind = [0, {wind}, 0]\n[gas]\nvoxel_size = 0.08\n[source.a]\nshape.sphere.radius = 0.15\n{path}\nemit.smoke = 1e-5
+            [object.carriage]\nshape.box.size = [6, 2.6, 2.4]\nhollow = true\n{path}"
+        ));
+        gas.run(0.0, 1.0, 6);
+        assert_near(gas.smoke_mean(|at| at.x), 5.0, 0.01);
+    }
+}
+
+#[test]
 fn the_wind_starts_as_potential_flow_round_a_distant_ball() {
     let mut gas = gas("[air]\ngravity = 0\nwind = [2, 0, 0]\n[gas]\nvoxel_size = 0.05\n[object.ball]\nshape.sphere.radius = 2\nposition = [3, 0, 0]
         [source.a]\nshape.sphere.radius = 0.2\nemit.smoke = 1e-4");

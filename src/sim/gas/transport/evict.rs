@@ -37,6 +37,9 @@ impl Flow<'_> {
         dilation: &mut Field,
         spared: Option<&[Mask]>,
     ) {
+        if self.obstacles.moves {
+            self.leave_still_walls(carried);
+        }
         let mut stranded = self.stranded(carried);
         for (stranded, spared) in stranded.iter_mut().zip(spared.unwrap_or_default()) {
             *stranded = stranded.without(*spared);
@@ -50,11 +53,7 @@ impl Flow<'_> {
                 for (block, cells) in depths[depth].iter().enumerate() {
                     let cells = cells.without(depths[depth - 1][block]);
                     let cells = spared.map_or(cells, |spared| cells.without(spared[block]));
-                    if each.filled[block] && cells != Mask::default() {
-                        for voxel in (0..VOXELS).filter(|&voxel| cells.get(voxel)) {
-                            self.push(each, (block, voxel), &depths[depth - 1]);
-                        }
-                    }
+                    self.empty(each, block, cells, &depths[depth - 1]);
                 }
             }
             // A cell that now has more than any had before also has more gas, which will expand.
@@ -72,6 +71,27 @@ impl Flow<'_> {
                     });
                 }
             });
+        }
+    }
+
+    /// Takes what was pressed into the face of a still wall back to the side that it came from,
+    /// though the nearest gas may now be on the other.
+    fn leave_still_walls(&self, carried: &mut [Carried]) {
+        let (fixed, coords) = (&self.obstacles.fixed, self.topology.coords());
+        let others = par::map(fixed.len(), |at| self.domain.inside(coords[at]).without(fixed[at]));
+        let stranded = self.stranded(carried);
+        for each in carried.iter_mut().filter(|each| !each.spare.is_empty()) {
+            for (block, stranded) in stranded.iter().enumerate() {
+                self.empty(each, block, stranded.and(fixed[block]), &others);
+            }
+        }
+    }
+
+    fn empty(&self, each: &mut Carried, block: usize, cells: Mask, into: &[Mask]) {
+        if each.filled[block] && cells != Mask::default() {
+            for voxel in (0..VOXELS).filter(|&voxel| cells.get(voxel)) {
+                self.push(each, (block, voxel), into);
+            }
         }
     }
 
@@ -115,6 +135,9 @@ impl Flow<'_> {
             shallower[block].get(voxel).then_some((block, voxel, weight))
         });
         let total: f32 = targets.iter().flatten().map(|target| target.2).sum();
+        if total == 0.0 {
+            return;
+        }
         for (block, voxel, weight) in targets.into_iter().flatten() {
             field[block][voxel] += amount * (weight / total);
             each.filled[block] = true;
