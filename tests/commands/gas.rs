@@ -132,6 +132,7 @@ fn a_fireball_is_as_bright_in_a_draft_as_in_a_preview() {
 #[ignore = "long"]
 fn a_fireball_is_as_bright_at_any_quality() {
     let [draft, preview, _] = stops([("draft", 4), ("preview", 2), ("final", 1)]);
+    println!("a draft is {draft:+.2} stop from its final, and a preview {preview:+.2}");
     assert!(draft.abs() < 0.75 && preview.abs() < 0.4, "{draft} and {preview}");
 }
 
