@@ -244,7 +244,7 @@ fn gas_that_outgrows_the_memory_stops_at_a_checkpoint() {
     );
     workspace.succeed("simulate a.toml -o whole");
     let voxels = workspace.column("whole", "gas.active_voxels");
-    let gigabytes = (voxels[4] * 130e-9).to_string();
+    let gigabytes = (voxels[4] * 210e-9).to_string();
     Outcome::of(workspace.command("simulate a.toml -o out").env("FLASHPOT_MEMORY_GB", gigabytes))
         .expect(1, &["outgrown the memory", "gas.voxel_size"]);
     let done = workspace.column("out", "frame").len();

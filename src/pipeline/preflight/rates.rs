@@ -22,8 +22,11 @@ const fn rate(microseconds: f64, [memory, cache, usd, checkpoint]: [f64; 4]) -> 
 }
 
 /// An active voxel. A step is two advections, and the cache holds compressed floats.
-pub const VOXEL: Rate = rate(0.5, [115.0, 13.0, 0.0, 25.0]);
-pub const BURNING_VOXEL: Rate = rate(0.6, [135.0, 16.0, 0.0, 35.0]);
+pub const VOXEL: Rate = rate(0.5, [125.0, 13.0, 0.0, 25.0]);
+pub const BURNING_VOXEL: Rate = rate(0.6, [175.0, 16.0, 0.0, 35.0]);
+/// The peak memory of a sparse gas over that of a dense one of as many voxels: 1.4 to 1.8 in the
+/// shipped scenes.
+const SPARSE_MEMORY: f64 = 1.5;
 /// A parcel of powder. Its time is for a whole frame.
 pub const PARCEL: Rate = rate(5.0, [345.0, 44.0, 130.0, 64.0]);
 /// A particle of liquid.
@@ -51,7 +54,8 @@ pub const IDLE_BYTES: f64 = 15e6;
 pub const SCRIPT_BYTES: f64 = 30e3;
 
 pub fn voxel(settings: &GasSetup) -> Rate {
-    if settings.fire.is_some() { BURNING_VOXEL } else { VOXEL }
+    let dense = if settings.fire.is_some() { BURNING_VOXEL } else { VOXEL };
+    if settings.is_dense() { dense } else { Rate { memory: SPARSE_MEMORY * dense.memory, ..dense } }
 }
 
 /// Estimated number of active voxels in a burner's flame.
