@@ -117,6 +117,12 @@ impl Shape {
         (high - low) / 2.0
     }
 
+    /// The middle one of its three sizes: a pole's thickness, and a sheet's shorter side.
+    pub fn width(&self) -> f64 {
+        let size = 2.0 * self.half_size();
+        size.element_sum() - size.min_element() - size.max_element()
+    }
+
     /// A bound on how far it reaches from its origin.
     pub fn reach(&self) -> f64 {
         (self.centre().abs() + self.half_size()).length()

@@ -50,10 +50,9 @@ impl Collider {
     /// For a coarse grid of clear air, where growing would make a cliff of a floor's edge and a
     /// tower of a pole. A wide body keeps its own shape, and a narrow one turns porous.
     pub fn coarse(body: &Body, voxel_size: f64) -> Self {
-        let size = 2.0 * body.shape.half_size();
-        let mut width = size.element_sum() - size.min_element() - size.max_element();
+        let mut width = body.shape.width();
         if let Shape::Mesh(tree) = &body.shape {
-            width = width.min(2.0 * tree.area() / (PI * size.max_element()));
+            width = width.min(tree.area() / (PI * body.shape.half_size().max_element()));
         }
         if width >= voxel_size {
             return Self { is_exact: true, ..Self::grown(body, voxel_size, HAIR) };

@@ -70,7 +70,8 @@ impl Ambient {
             }
             field.par_iter_mut().enumerate().for_each(|(block, values)| {
                 let widened = rooms.iter().map(|(cells, room)| (cells[block], *room));
-                for (cells, room) in widened.chain(obstacles.enclosures.parts(block).to_vec()) {
+                let parts = obstacles.enclosures.parts(block).iter().copied();
+                for (cells, room) in widened.chain(parts) {
                     Mask::FULL.without(cells).fill_off(values, mean(room));
                 }
             });

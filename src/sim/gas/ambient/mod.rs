@@ -63,7 +63,8 @@ pub struct Ambient {
 checkpoint!(Ambient: gas, interval, after; skip foci, before, acceleration);
 
 impl Ambient {
-    /// `None` if the wind meets nothing and no room moves. `others` are the foci beside the sources and pots.
+    /// `None` if the wind meets nothing and no room moves. `others` are the foci beside the sources
+    /// and pots.
     pub fn new(settings: &GasSetup, domain: &Domain, others: Option<Focus>) -> Option<Box<Self>> {
         let carries_air = settings.colliders.iter().any(|body| {
             (body.hollow || matches!(body.shape, Shape::Mesh(_)) && !body.is_solid())
@@ -76,11 +77,10 @@ impl Ambient {
         let sources = settings.sources.values().map(|source| {
             let body = source.body();
             let offset = body.pose(0.0).rotation * body.shape.centre();
-            let half = body.shape.half_size();
             Focus {
                 position: body.position.map(|at| at + offset),
-                radius: half.max_element(),
-                half_width: half.element_sum() - half.max_element() - half.min_element(),
+                radius: body.shape.half_size().max_element(),
+                half_width: body.shape.width() / 2.0,
             }
         });
         let pots = settings.pots.values().map(|pot| {
