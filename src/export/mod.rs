@@ -58,7 +58,7 @@ impl<'a> Exporter<'a> {
         {
             match moving {
                 Moving::Gas(name, _) => {
-                    let path = self.shot.assets.cached_file(Sequence::Volume(name), frame)?;
+                    let path = self.shot.assets.cached_file(self.shot.gas_sequence(name), frame)?;
                     self.shot.with_archive(&path, |_| Ok(()))?;
                 }
                 Moving::Particles(name, _) | Moving::Paths(name) | Moving::Surface(name, ..) => {
@@ -119,7 +119,7 @@ impl<'a> Exporter<'a> {
     fn moving(&self) -> Vec<Moving<'a>> {
         let (picture, mut all) = (self.picture, Vec::new());
         if let Some(gas) = &picture.gas {
-            let dust = (!gas.pots.is_empty()).then_some(("dust", &gas.dust));
+            let dust = gas.has_dust.then_some(("dust", &gas.dust));
             let media = [("density", &gas.smoke)].into_iter().chain(dust);
             all.push(Moving::Gas("gas".into(), media.collect()));
             for name in &gas.pots {

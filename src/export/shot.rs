@@ -49,6 +49,11 @@ pub struct ShotView<'a> {
 }
 
 impl ShotView<'_> {
+    /// The files that show the gas of this name.
+    pub fn gas_sequence<'n>(&self, name: &'n str) -> Sequence<'n> {
+        if name == "gas" && self.scene.upres.is_some() { Sequence::Upres } else { Sequence::Volume(name) }
+    }
+
     /// Errors name the file.
     pub fn with_bytes<T>(&self, path: &Path, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         read(&self.assets.read(path)?).map_err(|error| error.at(path.display()))

@@ -35,6 +35,9 @@ impl Frame {
     }
 }
 
+/// The ids of a pot's grains are below this, and those of its embers are not.
+pub const FIRST_EMBER_ID: u32 = 16_000_000;
+
 /// Particles, as lists of equal length.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Points {
@@ -245,6 +248,20 @@ pub struct Piece {
     /// Only if it glows.
     pub temperature: Option<Grid>,
     pub velocity: Option<Grid>,
+}
+
+/// The heat release, in W/m³, at which the `flame` grid is one half.
+pub const HALF_FLAME: f32 = 1e6;
+
+/// The value of the `flame` grid, for a heat release in W/m³.
+#[inline(always)]
+pub fn flame_of(release: f32) -> f32 {
+    release / (release + HALF_FLAME)
+}
+
+/// The inverse, up to what a half float can tell from 1.
+pub fn release_of(flame: f32) -> f32 {
+    HALF_FLAME * flame / (1.0 - flame).max(2.5e-4)
 }
 
 /// The `unit` of a scaled temperature, and the kelvin in one.

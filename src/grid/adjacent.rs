@@ -3,7 +3,7 @@
 use fearless_simd::{f32x8, prelude::*};
 use glam::IVec3;
 
-use super::{Block, Mask, Topology, voxel_index, voxel_offset};
+use super::{Block, Mask, OFFSETS, Topology, voxel_index, voxel_offset};
 use crate::simd::{prefetch, wide};
 
 /// One of the six directions along the axes.
@@ -116,6 +116,20 @@ impl Topology {
         wide!(simd => self.adjacent_rows(simd, field, place, #[inline(always)] |row, own, beside| {
             mean.rows_mut()[row] = ((own + beside) * 0.5).to_array();
         }));
+    }
+
+    /// Sets `smooth` to the field filtered by 1-2-1 along an axis. A missing neighbour is mirrored,
+    /// which keeps the sum.
+    pub fn smooth_along(&self, field: &[Block], block: usize, axis: usize, smooth: &mut Block) {
+        let own = &field[block];
+        let [low, high] = [(Side::low(axis), 0.0), (Side::high(axis), 7.0)].map(|(side, edge)| {
+            let mut beside = self.adjacent(field, block, side, 0.0);
+            if self.beside(block, side).is_none() {
+                wide!(beside.update(|at, beside| if OFFSETS[axis][at] == edge { own[at] } else { beside }));
+            }
+            beside
+        });
+        wide!(smooth.update(|at, _| 0.5 * own[at] + 0.25 * (low[at] + high[at])));
     }
 
     /// As [`Self::adjacent`] for flags, which are off where no block is.

@@ -11,6 +11,11 @@ pub const COLDEST_GLOW: f32 = 750.0;
 /// Hotter matter glows as this does.
 pub const HOTTEST_GLOW: f32 = 1e5;
 
+/// The radiance of a hydrocarbon flame's reaction zone, for each W/m² of heat release along a ray. It has the
+/// blue of CH* and C₂*, at x = 0.19 and y = 0.17, and 0.5 lm/kW. Both are our estimates, with which a
+/// Bunsen flame has about 100 cd/m².
+pub const CHEMILUMINESCENCE: Rgb = Rgb::new(1.22e-8, 5.53e-8, 2.24e-7);
+
 /// The radiation constants: 2hc² in W·m²/sr, and hc/k in m·K.
 const FIRST_CONSTANT: f64 = 1.191_042_972e-16;
 const SECOND_CONSTANT: f64 = 1.438_776_877e-2;

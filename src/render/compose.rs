@@ -9,7 +9,7 @@ use super::film::pixel::{
     CATCHER, CATCHER_COVERAGE, CLEAR, EMISSION, GROUPS, Pixels, SCATTER, SURFACES,
 };
 use super::film::plate::{self, Catch};
-use super::film::{Control, Film, embers, photon_trails};
+use super::film::{Control, Film, chemiluminescence, embers, photon_trails};
 use super::integrator;
 use super::scene::Scene;
 use crate::error::Result;
@@ -32,7 +32,7 @@ const PARTS: [(LayerKind, &str); 3] = [
 struct Exposed<'a> {
     scene: &'a Scene,
     pixels: Pixels,
-    /// Of embers and photons in flight, which have no noise.
+    /// Of embers, reaction zones and photons in flight, which have no noise.
     splats: Vec<Rgb>,
     /// The stand-ins alone, if any catches shadows.
     bare: Option<Pixels>,
@@ -93,6 +93,9 @@ impl<'a> Exposed<'a> {
         let pixels = integrator::render(scene, film, &picture.render)?;
         let mut splats = vec![Rgb::ZERO; pixels.count()];
         embers::draw(scene, film, &contents.embers, &pixels, &mut splats);
+        if let Some(zone) = &contents.reaction_zone {
+            chemiluminescence::draw(scene, film, zone, &mut splats)?;
+        }
         for trails in &contents.trails {
             photon_trails::draw(scene, film, trails, &mut splats);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::medium::Volume;
-use crate::frame::Points;
+use crate::frame::{Grid, Points};
 use crate::geom::MeshTree;
 use crate::scene::material::Material;
 
@@ -14,6 +14,7 @@ use crate::scene::material::Material;
 pub struct Contents<'a> {
     pub volumes: Vec<Volume<'a>>,
     pub embers: Vec<Embers<'a>>,
+    pub reaction_zone: Option<ReactionZone<'a>>,
     pub trails: Vec<PhotonTrails<'a>>,
     /// Particles that are drawn as spheres.
     pub liquids: Vec<(&'a Points, &'a Material)>,
@@ -24,6 +25,14 @@ pub struct Contents<'a> {
 pub struct Embers<'a> {
     pub points: &'a Points,
     /// Multiplies their light.
+    pub brightness: f32,
+}
+
+/// Where a gas flame burns, which shines blue.
+pub struct ReactionZone<'a> {
+    pub flame: &'a Grid,
+    pub velocity: Option<&'a Grid>,
+    /// Multiplies its light.
     pub brightness: f32,
 }
 

@@ -23,7 +23,7 @@ mod transport;
 
 pub use cases::CASES;
 pub use compose::{Denoise, render};
-pub use contents::{Contents, Embers, MovingMesh, PhotonTrails};
+pub use contents::{Contents, Embers, MovingMesh, PhotonTrails, ReactionZone};
 pub use film::Control;
 pub use film::checkpoint::CheckpointStore;
 pub use film::denoise::Denoiser;

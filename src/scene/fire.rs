@@ -113,6 +113,7 @@ pub enum PotKind {
 range!(pub cone, "degrees from 0 to 360", |degrees| (0.0..=360.0).contains(&degrees));
 range!(grain_size, "metres above 0 and up to 0.1; 100 µm is 100e-6", |metres| (1e-9..=0.1)
     .contains(&metres));
+range!(stirring, "a factor from 0 to 5", |factor| (0.0..=5.0).contains(&factor));
 range!(grain_spread, "a factor from 1 to 5", |factor| (1.0..=5.0).contains(&factor));
 
 /// `[pot.NAME]`.
@@ -167,6 +168,9 @@ pub struct Pot {
     /// The share of the powder that flies in jets.
     #[serde(deserialize_with = "fraction")]
     pub unevenness: f64,
+    /// Multiplies the turbulence of the burst, which follows its own speed and reach.
+    #[serde(deserialize_with = "stirring")]
+    pub stirring: f64,
 
     /// The median diameter by mass.
     #[serde(deserialize_with = "grain_size")]
@@ -183,7 +187,7 @@ pub struct Pot {
 
     /// Hot bits of char thrown with the powder, which glow and cool.
     pub embers: Whole<0, 500_000>,
-    /// Their diameter.
+    /// Their median diameter.
     #[serde(deserialize_with = "grain_size")]
     pub ember_size: f64,
 }
@@ -207,6 +211,7 @@ impl Default for Pot {
             spread: None,
             reach: None,
             unevenness: 0.6,
+            stirring: 1.0,
             grain_size: 100e-6,
             grain_spread: 1.5,
             grain_density: 1300.0,

@@ -34,6 +34,7 @@ mod tests;
 mod texture;
 pub mod time;
 mod unused;
+pub mod upres;
 pub mod value;
 
 use std::collections::BTreeMap;
@@ -54,7 +55,7 @@ use develop::Develop;
 pub use document::Document;
 use export::Export;
 use figure::{Figure, Probe};
-use fire::{Fire, Pot};
+use fire::{Fire, Fuel, Pot};
 use foreign::{Cloud, Volume};
 use light::{Environment, Light};
 use liquid::Liquid;
@@ -67,12 +68,15 @@ use simulation::{Gas, GasSetup, Simulation, Source};
 use solid::{Solid, SolidLook};
 use survey::steady_pose;
 use time::Time;
+use upres::Upres;
 use value::{Whole, range};
 
 pub struct Scene {
     pub time: Time,
     /// `None` when there is nothing to simulate.
     pub simulation: Option<Simulation>,
+    /// `None` in a draft too.
+    pub upres: Option<Upres>,
     /// `None` without a camera.
     pub picture: Option<Picture>,
     /// What a scene without a camera would show, for its export.
@@ -116,6 +120,9 @@ struct SceneKeys {
     pot: BTreeMap<String, Pot>,
     /// How things burn. Fuel or a pot brings a default one with it.
     fire: Option<Fire>,
+    /// Finer grids of the gas, under `upres/`, which the pictures and the stage then use. A draft
+    /// leaves it out.
+    upres: Option<Upres>,
     /// A shape full of water or the like.
     #[serde(default)]
     liquid: BTreeMap<String, Liquid>,
@@ -177,11 +184,12 @@ impl SceneKeys {
             .chain(self.solid.keys().map(|name| ["solid", name]));
         cache_names::validate(files, &["gas"], document)?;
         cache_names::validate(self.figure.keys().map(|name| ["figure", name]), &[], document)?;
-        if let Some(name) = self.probe.keys().next()
-            && self.gas.is_none()
-            && self.source.is_empty()
-            && self.pot.is_empty()
-        {
+        let has_gas = self.gas.is_some() || !self.source.is_empty() || !self.pot.is_empty();
+        if self.upres.is_some() && !has_gas {
+            let help = "add a [source.NAME] or a [pot.NAME]; for a [volume.NAME], use its `detail`";
+            return Err(document.error(&["upres"], "there is no simulated gas to refine", help));
+        }
+        if let Some(name) = self.probe.keys().next().filter(|_| !has_gas) {
             return Err(document.error(
                 &["probe", name],
                 "there is no gas to measure",
@@ -287,9 +295,14 @@ impl Scene {
         let burns = !keys.pot.is_empty() || keys.source.values().any(fuelled);
         let fire = keys.fire.or_else(|| burns.then(Fire::default));
         let mut gas = keys.gas.or_else(|| (burns || !keys.source.is_empty()).then(Gas::default));
+        let ground_dust = keys.ground.as_ref().map_or(0.0, |ground| ground.dust);
         let look = gas.as_mut().map(|gas| {
             let pots = keys.pot.keys().cloned().collect();
-            GasLook::new(&gas.look.take().unwrap_or_default(), pots, fire.is_some())
+            let look = GasLook::new(&gas.look.take().unwrap_or_default(), pots, fire.is_some());
+            let has_carbon = fire.as_ref().is_some_and(|fire| fire.fuel != Fuel::Hydrogen);
+            let is_blue = has_carbon && keys.source.values().any(fuelled) && keys.export.keeps("flame");
+            let blue = look.blue.or_else(|| is_blue.then(|| 1.0.into())).filter(|_| look.burns);
+            GasLook { has_dust: look.has_dust || ground_dust > 0.0, blue, ..look }
         });
         let (air, ground, export) = (keys.air, keys.ground.is_some(), keys.export);
         let gas = gas.map(|gas| GasSetup {
@@ -302,6 +315,7 @@ impl Scene {
             fire,
             colliders: colliders.clone(),
             ground,
+            ground_dust,
         });
         if let Some(gas) = &gas {
             gas_check::validate(gas, &document)?;
@@ -366,6 +380,7 @@ impl Scene {
         let scene = Self {
             time: keys.time,
             simulation,
+            upres: keys.upres,
             picture,
             unfilmed,
             export,

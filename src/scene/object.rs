@@ -119,6 +119,9 @@ pub struct Object {
 pub struct Ground {
     /// How it looks.
     pub material: Material,
+    /// The share of it that is loose dust, which a blast or a jet raises into the `dust` grid.
+    #[serde(deserialize_with = "super::value::fraction")]
+    pub dust: f64,
     /// Makes it a stand-in for the ground of a filmed plate.
     pub matte: Option<Matte>,
 }

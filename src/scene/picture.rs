@@ -246,12 +246,16 @@ look_keys! {
     /// `[gas.look]`.
     #[schemars(rename = "Look")]
     pub struct GasLookKeys {
-        /// How unburnt powder looks.
+        /// How unburnt powder, dust from the ground and the trails of embers look.
         #[serde(default)]
         dust: DustKeys,
         /// Multiplies the light of hot particles. At 0 the pots' PLYs are not read. Without it, 1.
         #[serde(default, deserialize_with = "emission")]
         embers: Option<Track<f64>>,
+        /// Multiplies the blue light of a gas flame's reaction zone, which needs the `flame` grid.
+        /// Without it, 1 if a source gives any fuel but hydrogen.
+        #[serde(default, deserialize_with = "emission")]
+        blue: Option<Track<f64>>,
     }
 }
 
@@ -267,8 +271,12 @@ pub struct GasLook {
     pub dust: Look,
     /// Multiplies the light of hot particles.
     pub embers: Track<f64>,
+    /// And that of the reaction zone, if it is drawn.
+    pub blue: Option<Track<f64>>,
     /// The names of the pots.
     pub pots: Vec<String>,
+    /// Whether there is a `dust` grid.
+    pub has_dust: bool,
     pub burns: bool,
 }
 
@@ -281,6 +289,8 @@ impl GasLook {
             smoke: keys.over(if burns { soot } else { Look::default() }),
             dust: keys.dust.over(powder),
             embers: keys.embers.clone().unwrap_or(1.0.into()),
+            blue: keys.blue.clone(),
+            has_dust: !pots.is_empty(),
             pots,
             burns,
         }

@@ -59,6 +59,10 @@ impl Quality {
         if let Some(picture) = &mut scene.picture {
             self.coarsen_render(&mut picture.render, names_method);
         }
+        if self == Self::Draft && scene.upres.take().is_some() {
+            let text = "a draft leaves the up-res out\n  help: use --quality preview to see it";
+            scene.document.warn(&["upres"], text);
+        }
         let Some(simulation) = &mut scene.simulation else { return Ok(()) };
         if let Some(setup) = &mut simulation.gas {
             setup.gas.voxel_size *= self.voxel_factor(&setup.gas);

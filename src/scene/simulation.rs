@@ -59,6 +59,8 @@ pub struct GasSetup {
     pub fire: Option<Fire>,
     pub colliders: Vec<Body>,
     pub ground: bool,
+    /// The share of the ground that is loose dust.
+    pub ground_dust: f64,
 }
 
 impl GasSetup {

@@ -93,7 +93,7 @@ impl Archive<'_> {
     }
 
     #[inline]
-    fn bytes(&mut self, bytes: &mut [u8]) {
+    pub fn bytes(&mut self, bytes: &mut [u8]) {
         match &mut self.0 {
             Direction::Saving(gathered, sink) => {
                 gathered.extend_from_slice(bytes);

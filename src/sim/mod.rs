@@ -16,13 +16,16 @@ mod sph;
 
 pub use cases::SYSTEMS;
 
+use rayon::prelude::*;
+
 use crate::error::Result;
 use crate::frame::{Frame, Grid};
 use crate::scene::simulation::Simulation;
+use crate::scene::upres::Upres;
 use balloon::Fleet;
 use checkpoint::checkpoint;
 use dust::Powder;
-use gas::Gas;
+use gas::{Gas, Speck, with_specks};
 use liquid::{Plan, Pool};
 use photons::Bursts;
 use solid::Solids;
@@ -95,6 +98,24 @@ impl World {
         self.gas.iter_mut().for_each(|gas| gas.affordable_voxels = voxels);
     }
 
+    /// Makes the gas carry fine fields, of which the memory holds so many `voxels`.
+    pub fn start_upres(&mut self, settings: &Upres, voxels: f64) {
+        let Some(gas) = &mut self.gas else { return };
+        let fine = gas.voxel_size() / f64::from(settings.factor.0);
+        let shares = self.powders.iter().map(|powder| powder.grain_share(fine));
+        gas.start_upres(settings, shares.fold(1.0, f32::min), voxels);
+    }
+
+    /// The gas's grids at the fine voxels, given those of [`Self::frame`].
+    pub fn fine_grids(&mut self, coarse: Vec<Grid>) -> Vec<Grid> {
+        let Some(gas) = &mut self.gas else { return coarse };
+        let mut specks: Vec<Speck> = self.powders.iter().flat_map(Powder::trails).collect();
+        for powder in &self.powders {
+            specks.par_extend(powder.grains(self.time, gas.grain_share()));
+        }
+        gas.fine_grids(coarse, &specks)
+    }
+
     /// The gas's active voxels, as a fraction of that limit.
     pub fn memory_share(&self) -> f64 {
         self.gas.as_ref().map_or(0.0, Gas::memory_share)
@@ -130,6 +151,11 @@ impl World {
         if let Some(gas) = &self.gas {
             frame = gas.frame(frame_seconds);
             frame.stats.extend(gas.probes(&frame.gas, self.time));
+            let trails: Vec<Speck> = self.powders.iter().flat_map(Powder::trails).collect();
+            for dust in frame.gas.iter_mut().filter(|grid| grid.name == "dust") {
+                *dust = with_specks(std::mem::replace(dust, Grid::empty(1)), &trails);
+                dust.describe("1/m");
+            }
             let [mut mass, mut heat] = gas.mass_and_heat();
             for powder in &self.powders {
                 frame.points.push(powder.points());

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::receipt::Receipt;
 use super::stamp::{Stamp, is_taken};
-use super::{Bake, Settings, digest, write};
+use super::{Bake, BakeKind, Settings, digest, write};
 use crate::error::Result;
 
 pub const PREVIOUS: &str = "previous";
@@ -70,8 +70,8 @@ pub fn bytes_under(directory: &Path) -> u64 {
 
 /// Deletes the files that an archive's records list, unless they have changed since.
 pub fn clear(archive: &Path) -> Result<()> {
-    if let Some(bake) = Bake::read(archive)? {
-        bake.delete()?;
+    for kind in BakeKind::ALL {
+        Bake::read(archive, kind)?.iter().try_for_each(Bake::delete)?;
     }
     for (name, receipt) in Receipt::all(archive) {
         let intact = receipt.files.iter().filter(|stamp| stamp.is_intact(archive, None));

@@ -1,4 +1,4 @@
-//! The record of a folder's simulation: its settings, and each finished frame's files and numbers.
+//! The record of a folder's simulation or up-res: its settings, and each finished frame's files and numbers.
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,8 +15,33 @@ use super::stamp::{self, Stamp, is_taken};
 use super::{Checkpoints, Freshness, Manifest, Settings, aside, digest, prepare, stats, write};
 use crate::error::{Error, Result};
 
-const RECORD: &str = "state/simulation";
 const STATS: &str = "stats.csv";
+
+/// The stages that step through the frames in order. Each has a record and checkpoints of its own.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum BakeKind {
+    #[default]
+    Simulation,
+    Upres,
+}
+
+impl BakeKind {
+    pub const ALL: [Self; 2] = [Self::Simulation, Self::Upres];
+
+    /// For messages.
+    pub fn noun(self) -> &'static str {
+        ["simulation", "up-res"][self as usize]
+    }
+
+    /// Where its files are.
+    pub fn directory(self) -> &'static str {
+        ["cache/", "upres/"][self as usize]
+    }
+
+    fn record(self) -> &'static str {
+        ["state/simulation", "state/upres"][self as usize]
+    }
+}
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Bake {
@@ -29,6 +54,8 @@ pub struct Bake {
     /// From `--force` until a command has succeeded, which may be a later one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_forced: bool,
+    #[serde(skip)]
+    pub kind: BakeKind,
     #[serde(skip)]
     pub root: PathBuf,
     #[serde(skip)]
@@ -55,21 +82,26 @@ pub struct Ending {
 }
 
 impl Bake {
-    pub fn new(root: &Path, settings: Settings) -> Self {
-        Self { root: root.into(), settings, is_unsaved: true, ..Self::default() }
+    pub fn new(root: &Path, kind: BakeKind, settings: Settings) -> Self {
+        Self { root: root.into(), kind, settings, is_unsaved: true, ..Self::default() }
     }
 
     /// `None` if the folder has no record, or a damaged one.
-    pub fn read(root: &Path) -> Result<Option<Self>> {
-        let written = stamp::written(&root.join(RECORD));
-        let found = sealed::read_record(&root.join(RECORD)).map(Found::whole)?;
-        let bake = found.map(|bake| Self { root: root.into(), written, ..bake });
+    pub fn read(root: &Path, kind: BakeKind) -> Result<Option<Self>> {
+        let written = stamp::written(&root.join(kind.record()));
+        let found = sealed::read_record(&root.join(kind.record())).map(Found::whole)?;
+        let bake = found.map(|bake| Self { root: root.into(), kind, written, ..bake });
         Ok(bake.filter(|bake| bake.stamps().all(Stamp::is_inside)))
     }
 
+    /// A folder's readable ones, of every kind.
+    pub fn all(root: &Path) -> impl Iterator<Item = Self> {
+        BakeKind::ALL.into_iter().filter_map(|kind| Self::read(root, kind).ok()?)
+    }
+
     /// Those that have been set aside in a folder.
-    pub fn previous(root: &Path) -> Vec<Self> {
-        aside::archives(root).iter().filter_map(|archive| Self::read(archive).ok()?).collect()
+    pub fn previous(root: &Path, kind: BakeKind) -> Vec<Self> {
+        aside::archives(root).iter().filter_map(|archive| Self::read(archive, kind).ok()?).collect()
     }
 
     pub fn is_forced(&self) -> bool {
@@ -136,6 +168,16 @@ impl Bake {
         wanted.filter(|frame| self.frames.get(frame).is_none_or(|entry| entry.is_suspect)).collect()
     }
 
+    /// Whether it has the frame, with these very numbers.
+    pub fn has_row(&self, (frame, time): (u32, f64), columns: &[(String, f64)]) -> bool {
+        self.frames.get(&frame).is_some_and(|entry| entry.row == stats::row(frame, time, columns))
+    }
+
+    /// Whether the two stepped through the same states, on the frames that both have.
+    pub fn follows(&self, other: &Self) -> bool {
+        self.frames.iter().all(|(frame, own)| other.frames.get(frame).is_none_or(|its| own.row == its.row))
+    }
+
     pub fn is_damaged(&self, frame: u32) -> bool {
         self.frames.get(&frame).is_some_and(|entry| entry.is_suspect)
     }
@@ -158,10 +200,10 @@ impl Bake {
     /// Writes what has changed of the record, and of `stats.csv` up to the shot's `last` frame.
     pub fn save(&mut self, manifest: &Manifest, last: u32, durable: bool) -> Result<()> {
         if self.is_unsaved {
-            sealed::write_record(&self.root.join(RECORD), durable, self)?;
+            sealed::write_record(&self.root.join(self.kind.record()), durable, self)?;
             self.is_unsaved = false;
         }
-        if self.frames.is_empty() || self.has_stats(last) {
+        if self.frames.is_empty() || self.kind == BakeKind::Upres || self.has_stats(last) {
             return Ok(());
         }
         manifest.write(&self.root.join(STATS), |file| {
@@ -181,7 +223,7 @@ impl Bake {
     /// Of `stats.csv`, if it holds nothing but rows of this simulation.
     pub(super) fn stats_stamp(&self) -> Option<Stamp> {
         let path = self.root.join(STATS);
-        let text = std::fs::read(&path).ok()?;
+        let text = std::fs::read(&path).ok().filter(|_| self.kind == BakeKind::Simulation)?;
         let is_ours = text.ends_with(b"\n") && self.stats(u32::MAX).as_bytes().starts_with(&text);
         Stamp::of(STATS.into(), &path).ok().filter(|_| is_ours)
     }
@@ -198,11 +240,11 @@ impl Bake {
     /// Moves it to `previous/`, and returns its place. It joins a run of the same simulation that lies
     /// there, which may be the half of it that a killed command had moved.
     pub fn set_aside(&self, manifest: &Manifest) -> Result<PathBuf> {
-        let twin = Self::previous(&self.root).into_iter().find(|other| self.agrees_with(other));
+        let twin = Self::previous(&self.root, self.kind).into_iter().find(|other| self.agrees_with(other));
         let archive = twin.as_ref().map(|twin| twin.root.clone()).unwrap_or_else(|| {
             let all = [&self.settings].into_iter().chain(self.inputs.values());
             let label = digest(all.map(Settings::digest));
-            aside::free_archive(&self.root, &label, |archive| !is_taken(&archive.join(RECORD)))
+            aside::free_archive(&self.root, &label, |archive| !is_taken(&archive.join(self.kind.record())))
         });
         let is_longer = twin.as_ref().is_some_and(|twin| twin.frame_count() > self.frame_count());
         let archived_stats = twin.and_then(|twin| twin.stats_stamp());
@@ -245,13 +287,13 @@ impl Bake {
                 (frame, Entry { is_suspect: entry.is_suspect || is_there, ..entry.clone() })
             });
             sealed::write_record(
-                &root.join(RECORD),
+                &root.join(self.kind.record()),
                 true,
                 &Self { frames: frames.collect(), is_forced: false, ..self.clone() },
             )?;
         }
         intact.iter().try_for_each(move_file)?;
-        for name in Checkpoints::names(&self.root) {
+        for name in Checkpoints::names(&self.root, self.kind) {
             write::relocate(&self.root.join(&name), &root.join(&name))?;
         }
         self.remove_record()
@@ -260,7 +302,7 @@ impl Bake {
     /// Leaves any file that is no longer what we wrote.
     pub fn delete(&self) -> Result<()> {
         let names = self.intact().into_iter().map(|stamp| PathBuf::from(stamp.name));
-        for name in names.chain(Checkpoints::names(&self.root)) {
+        for name in names.chain(Checkpoints::names(&self.root, self.kind)) {
             write::remove(&self.root.join(name))?;
         }
         self.remove_record()
@@ -272,9 +314,9 @@ impl Bake {
     }
 
     fn remove_record(&self) -> Result<()> {
-        write::remove(&self.root.join(RECORD))?;
+        write::remove(&self.root.join(self.kind.record()))?;
         if self.root.parent().is_some_and(|parent| parent.ends_with(aside::PREVIOUS)) {
-            ["cache/", "state/"].iter().for_each(|name| aside::prune(&self.root, name));
+            [self.kind.directory(), "state/"].iter().for_each(|name| aside::prune(&self.root, name));
         }
         Ok(())
     }

@@ -6,53 +6,58 @@ use std::path::{Path, PathBuf};
 
 use super::sealed::Kind;
 use super::write::remove;
-use super::{Bake, Settings};
+use super::{Bake, BakeKind, Settings};
 use crate::error::{Error, Result};
 use crate::sim::checkpoint::{self, Checkpoint};
 
 /// A line with the frame and a digest of the settings, and then what [`Checkpoint`] saves.
 const CHECKPOINT: Kind = Kind("checkpoint", checkpoint::FORMAT);
-/// The latest, and one to fall back on.
-const KEPT: usize = 2;
 
 pub struct Checkpoints {
     root: PathBuf,
+    kind: BakeKind,
     settings: Settings,
     frames: BTreeSet<u32>,
     /// Those that this run has loaded or saved. A repair's lie before the latest.
     recent: Vec<u32>,
 }
 
-fn name(frame: u32) -> PathBuf {
-    Path::new("state").join(format!("checkpoint.{frame:04}"))
+/// What the names of a kind's checkpoints begin with.
+fn prefix(kind: BakeKind) -> &'static str {
+    ["checkpoint.", "checkpoint.upres-"][kind as usize]
+}
+
+fn name(kind: BakeKind, frame: u32) -> PathBuf {
+    Path::new("state").join(format!("{}{frame:04}", prefix(kind)))
 }
 
 impl Checkpoints {
     pub fn of(bake: &Bake) -> Self {
         let (root, settings) = (bake.root.clone(), bake.settings.clone());
-        Self { frames: Self::frames(&root), root, settings, recent: Vec::new() }
+        Self { frames: Self::frames(&root, bake.kind), root, kind: bake.kind, settings, recent: Vec::new() }
     }
 
-    pub fn frames(root: &Path) -> BTreeSet<u32> {
+    pub fn frames(root: &Path, kind: BakeKind) -> BTreeSet<u32> {
         let files = root.join("state").read_dir().into_iter().flatten().flatten();
         let frames = files.filter_map(|file| {
-            let frame = file.file_name().to_str()?.strip_prefix("checkpoint.")?.parse().ok()?;
-            file.path().ends_with(name(frame)).then_some(frame)
+            let frame = file.file_name().to_str()?.strip_prefix(prefix(kind))?.parse().ok()?;
+            file.path().ends_with(name(kind, frame)).then_some(frame)
         });
         frames.collect()
     }
 
     /// Relative to the folder.
-    pub(super) fn names(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-        Self::frames(root).into_iter().map(name)
+    pub(super) fn names(root: &Path, kind: BakeKind) -> impl Iterator<Item = PathBuf> + use<> {
+        Self::frames(root, kind).into_iter().map(move |frame| name(kind, frame))
     }
 
     pub fn refuse_newer(root: &Path) -> Result<()> {
-        Self::names(root).try_for_each(|name| CHECKPOINT.refuse_newer(&root.join(name)))
+        let mut names = BakeKind::ALL.into_iter().flat_map(|kind| Self::names(root, kind));
+        names.try_for_each(|name| CHECKPOINT.refuse_newer(&root.join(name)))
     }
 
-    pub fn remove_all(root: &Path) -> Result<()> {
-        Self::names(root).try_for_each(|name| remove(&root.join(name)))
+    pub fn remove_all(root: &Path, kind: BakeKind) -> Result<()> {
+        Self::names(root, kind).try_for_each(|name| remove(&root.join(name)))
     }
 
     fn label(&self, frame: u32) -> String {
@@ -60,7 +65,7 @@ impl Checkpoints {
     }
 
     pub fn save(&mut self, frame: u32, world: &mut impl Checkpoint, durable: bool) -> Result<()> {
-        CHECKPOINT.write(&self.root.join(name(frame)), durable, |sink| {
+        CHECKPOINT.write(&self.root.join(name(self.kind, frame)), durable, |sink| {
             sink(self.label(frame).as_bytes());
             checkpoint::save(world, sink);
         })?;
@@ -78,7 +83,7 @@ impl Checkpoints {
         warn: impl Fn(&str),
     ) -> Result<Option<(u32, u32)>> {
         while let Some(&frame) = self.frames.range(range.clone()).next_back() {
-            let path = self.root.join(name(frame));
+            let path = self.root.join(name(self.kind, frame));
             let format = CHECKPOINT.format_of(&path).unwrap_or(CHECKPOINT.1).min(CHECKPOINT.1);
             CHECKPOINT.refuse_newer(&path)?;
             let body = Kind(CHECKPOINT.0, format).read(&path)?.whole().unwrap_or_default();
@@ -110,9 +115,11 @@ impl Checkpoints {
     }
 
     fn prune(&mut self) -> Result<()> {
-        let latest = self.frames.iter().rev().take(KEPT).chain(self.recent.iter().rev().take(KEPT));
+        // The latest, and one to fall back on. An up-res's is as large as several of its frames.
+        let count = if self.kind == BakeKind::Upres { 1 } else { 2 };
+        let latest = self.frames.iter().rev().take(count).chain(self.recent.iter().rev().take(count));
         let kept: BTreeSet<u32> = latest.copied().collect();
         let mut old = self.frames.extract_if(.., |frame| !kept.contains(frame));
-        old.try_for_each(|frame| remove(&self.root.join(name(frame))))
+        old.try_for_each(|frame| remove(&self.root.join(name(self.kind, frame))))
     }
 }

@@ -12,15 +12,17 @@ use super::{Lock, Manifest, prepare, write};
 use crate::error::Result;
 
 /// The directories that we write in.
-pub(super) const OURS: [&str; 13] = [
+pub(super) const OURS: [&str; 14] = [
     "analysis", "assets", "cache", "exr", "farm", "figures", "jpg", "png", "previous", "region",
-    "state", "usd", "y-up",
+    "state", "upres", "usd", "y-up",
 ];
 
 /// A kind of file of which each frame has one.
 #[derive(Clone, Copy)]
 pub enum Sequence<'a> {
     Gas,
+    /// The same at the fine voxels.
+    Upres,
     /// Other gas, of this name.
     Volume(&'a str),
     /// The particles or the surface of this name.
@@ -60,7 +62,7 @@ impl Folder {
 
     pub fn file(&self, sequence: Sequence, frame: u32) -> PathBuf {
         let (mut name, extension) = match sequence {
-            Sequence::Gas => ("gas".into(), "vdb"),
+            Sequence::Gas | Sequence::Upres => ("gas".into(), "vdb"),
             Sequence::Volume(name) => (name.into(), "vdb"),
             Sequence::Points(name) => (name.into(), "ply"),
             Sequence::Exr => (self.scene.clone(), "exr"),
@@ -194,6 +196,7 @@ impl Folder {
             Sequence::Gas | Sequence::Volume(_) | Sequence::Points(_) => {
                 return self.cache_root().join("cache");
             }
+            Sequence::Upres => return self.cache_root().join("upres"),
             _ if self.is_region => "region",
             Sequence::Jpeg => "jpg",
             Sequence::Exr => "exr",

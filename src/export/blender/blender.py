@@ -148,6 +148,14 @@ def medium(nodes: Nodes, look: Entry, grids: list[str]) -> NodeSocket:
     return nodes.out("ShaderNodeVolumePrincipled", inputs)
 
 
+def reaction_zone(nodes: Nodes, blue: Entry) -> NodeSocket:
+    """The blue of a gas flame, in step with the heat release, which is flame / (1 - flame)."""
+    flame = nodes.attribute("flame")
+    release = nodes.math("DIVIDE", flame, nodes.math("MAXIMUM", nodes.math("SUBTRACT", 1, flame), 2.5e-4))
+    strength = nodes.math("MULTIPLY", release, nodes.value("Blue", blue["brightness"]))
+    return nodes.out("ShaderNodeEmission", {"Color": blue["colour"], "Strength": strength})
+
+
 def dress_volume(target: Object, entry: Entry, _folder: Path) -> None:
     volume = target.data
     volume.render.clipping, volume.render.precision, volume.render.space = 0, "FULL", "WORLD"
@@ -155,6 +163,8 @@ def dress_volume(target: Object, entry: Entry, _folder: Path) -> None:
     volume.filepath = portable(volume.filepath)
     nodes = new_material(target)
     shaders = [medium(nodes, look, entry["grids"]) for look in entry["media"]]
+    if "blue" in entry:
+        shaders.append(reaction_zone(nodes, entry["blue"]))
     nodes.add("ShaderNodeOutputMaterial", {"Volume": nodes.sum(shaders)})
 
 

@@ -11,8 +11,9 @@ use crate::error::Result;
 use crate::export::shot::collapsed;
 use crate::formats::usd::{Asset, Prim};
 use crate::formats::vdb::{self, Archive, Summary};
-use crate::frame::{Grid, Metadata, Piece, kelvin_per_unit};
-use crate::optics::{COLDEST_GLOW, angstrom_factors};
+use crate::frame::{Grid, HALF_FLAME, Metadata, Piece, kelvin_per_unit};
+use crate::math::track::Track;
+use crate::optics::{CHEMILUMINESCENCE, COLDEST_GLOW, angstrom_factors};
 use crate::scene::export::{Export, GRID_NAMES, Precision};
 use crate::scene::foreign::{Up, Volume};
 use crate::scene::picture::Look;
@@ -35,10 +36,11 @@ impl Writer<'_> {
     /// A sequence of the cache. `media` has the name and the look of each density.
     pub fn add_gas(&mut self, name: &str, media: &[(&str, &Look)]) -> Result<()> {
         let (mut fields, mut files) = (Fields::default(), Vec::new());
-        let mut extents = Vec::new();
+        let (mut extents, sequence) = (Vec::new(), self.shot.gas_sequence(name));
+        let directory = if matches!(sequence, Sequence::Upres) { "upres" } else { "cache" };
         for frame in self.shot.frames.clone() {
-            let file = format!("cache/{name}.{frame:04}.vdb");
-            let path = self.shot.assets.cached_file(Sequence::Volume(name), frame)?;
+            let file = format!("{directory}/{name}.{frame:04}.vdb");
+            let path = self.shot.assets.cached_file(sequence, frame)?;
             let own = self.shot.with_archive(&path, |archive| {
                 let drawn = archive.entries.iter().filter(|entry| entry.name != "vel");
                 extents.push(self.extent(drawn.filter_map(vdb::Entry::corners)));
@@ -59,7 +61,9 @@ impl Writer<'_> {
         }
         let mut thing = self.begin("Volume", name);
         thing.prim.animate(EXTENT, self.first, &collapsed(extents));
-        self.add_fields(thing, &fields, &files, media);
+        let gas = self.picture.gas.as_ref().filter(|_| name == "gas");
+        let blue = gas.and_then(|gas| gas.blue.as_ref());
+        self.add_fields(thing, &fields, &files, (media, blue));
         Ok(())
     }
 
@@ -112,7 +116,7 @@ impl Writer<'_> {
                 frames.clone().map(|frame| filled.get(&frame).copied().unwrap_or_default());
             (thing.prim.animate(EXTENT, self.first, &collapsed(extents.collect())))
                 .place(self.first, &shot.track(|time| self.placement(import.placement(time))));
-            self.add_fields(thing, &fields, &files, &[("density", &volume.look)]);
+            self.add_fields(thing, &fields, &files, (&[("density", &volume.look)], None));
         }
         Ok(())
     }
@@ -167,7 +171,7 @@ impl Writer<'_> {
         mut thing: Thing,
         fields: &Fields,
         files: &[Asset],
-        media: &[(&str, &Look)],
+        (media, blue): (&[(&str, &Look)], Option<&Track<f64>>),
     ) {
         for (name, is_vector) in &fields.grids {
             let mut field = Prim::new(Some("OpenVDBAsset"), name);
@@ -198,7 +202,12 @@ impl Writer<'_> {
         let grids: Vec<&str> = fields.grids.iter().map(|grid| grid.0.as_str()).collect();
         let media: Vec<Value> =
             media.iter().filter(|medium| grids.contains(&medium.0)).map(medium).collect();
-        self.add(thing, json!({ "kind": "volume", "grids": grids, "media": media }));
+        let mut entry = json!({ "kind": "volume", "grids": grids, "media": media });
+        if let Some(blue) = blue.filter(|_| grids.contains(&"flame")) {
+            let brightness = self.shot.track(|time| blue.at(time));
+            entry["blue"] = json!({ "colour": CHEMILUMINESCENCE * HALF_FLAME, "brightness": brightness });
+        }
+        self.add(thing, entry);
     }
 }
 

@@ -13,7 +13,7 @@ use crate::frame::{Grid, Points, Surface};
 use crate::geom::{Mesh, MeshTree};
 use crate::optics::COLDEST_GLOW;
 use crate::pipeline::shot::Shot;
-use crate::render::{Contents, Embers, MovingMesh, PhotonTrails, Volume, shows_hot_air};
+use crate::render::{Contents, Embers, MovingMesh, PhotonTrails, ReactionZone, Volume, shows_hot_air};
 use crate::scene::material::Material;
 use crate::scene::picture::{GasLook, Look, Picture};
 use crate::store::Sequence;
@@ -25,6 +25,8 @@ pub struct Cached<'a> {
     /// Only if they change the picture.
     temperature: Option<Grid>,
     velocity: Option<Grid>,
+    /// With the brightness of its blue.
+    flame: Option<(Grid, f32)>,
     pots: Vec<Points>,
     ember_brightness: f32,
     liquids: Vec<(Points, &'a Material)>,
@@ -41,9 +43,15 @@ impl<'a> Cached<'a> {
         let time = &shot.scene.time;
         let mut cached = Self::default();
         if let Some(gas) = &picture.gas {
-            let path = existing(shot, Sequence::Gas, frame)?;
+            let path = existing(shot, shot.shown_gas(), frame)?;
             let wanted = [shows_hot_air(picture, time.of_frame(frame)), picture.needs_flow()];
-            inputs::with_archive(&path, |archive| cached.read_gas(archive, gas, wanted))?;
+            let blue = gas.blue.as_ref().map(|blue| blue.at(time.of_frame(frame)) as f32);
+            inputs::with_archive(&path, |archive| {
+                if let Some(blue) = blue.filter(|&blue| blue > 0.0) {
+                    cached.flame = Some((inputs::decode(inputs::find(archive, "flame")?, 1)?, blue));
+                }
+                cached.read_gas(archive, gas, wanted)
+            })?;
             cached.ember_brightness = gas.embers.at(time.of_frame(frame)) as f32;
             if cached.ember_brightness > 0.0 {
                 let pots = gas.pots.iter().map(|name| read_points(shot, name, frame));
@@ -107,6 +115,11 @@ impl<'a> Cached<'a> {
                 .collect(),
             volumes: gas.chain(flames).collect(),
             embers: self.pots.iter().map(|points| Embers { points, brightness }).collect(),
+            reaction_zone: self.flame.as_ref().map(|&(ref flame, brightness)| ReactionZone {
+                flame,
+                velocity: self.velocity.as_ref(),
+                brightness,
+            }),
             liquids: self.liquids.iter().map(|(points, material)| (points, *material)).collect(),
             meshes: meshes.collect(),
         }
@@ -137,7 +150,7 @@ impl<'a> Cached<'a> {
     ) -> Result<()> {
         let grid = |name| inputs::decode(inputs::find(archive, name)?, 1);
         self.densities.push((grid("density")?, &gas.smoke));
-        if !gas.pots.is_empty() {
+        if gas.has_dust {
             self.densities.push((grid("dust")?, &gas.dust));
         }
         let hottest = inputs::find(archive, "temperature").map_or(0.0, Entry::peak_kelvin);

@@ -1,27 +1,30 @@
 //! Archives a simulation cache that no longer matches the scene, and restores one that does.
 
+use std::path::PathBuf;
+
 use super::keys::Keys;
 use super::records::changes;
 use crate::error::Result;
 use crate::event::{Event, Listener};
 use crate::pipeline::shot::Shot;
 use crate::scene::Quality;
-use crate::store::{Access, Bake, Checkpoints, Lock};
+use crate::store::{Access, Bake, BakeKind, Checkpoints, Lock};
 
 /// The bake to continue: the folder's own if it matches the scene, or else a matching one from
 /// `previous/`, or else a new one. A bake that is replaced is archived. `again` forces a new one.
-pub fn select_bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) -> Result<Bake> {
+pub fn select_bake(shot: &Shot, keys: &Keys, (kind, again): (BakeKind, bool), listener: Listener) -> Result<Bake> {
+    let noun = kind.noun();
     let (root, manifest) = (&shot.folder.root, &shot.folder.manifest);
     let warn = |text: String| listener(Event::Warning(&format!("{}: {text}", root.display())));
-    let own = match Checkpoints::refuse_newer(root).and_then(|()| Bake::read(root)) {
-        Err(_) if again => Bake::read(root).ok().flatten(),
+    let own = match Checkpoints::refuse_newer(root).and_then(|()| Bake::read(root, kind)) {
+        Err(_) if again => Bake::read(root, kind).ok().flatten(),
         found => found?,
     };
     let edit = own.as_ref().and_then(|bake| changes(shot, keys, bake));
     let is_kept = edit.is_none() && !again;
     // If the folder's own bake matches too, prefer an archived one that agrees and is at least as
     // long. That happens after a short trial run, or when a move was interrupted.
-    let wanted = Bake::previous(root).into_iter().filter(|bake| {
+    let wanted = Bake::previous(root, kind).into_iter().filter(|bake| {
         let gains = |own: &Bake| {
             !own.is_forced() && bake.frame_count() >= own.frame_count() && bake.agrees_with(own)
         };
@@ -37,7 +40,7 @@ pub fn select_bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) ->
 
     let _alone =
         Lock::wait(&shot.folder.cache_lock(), Access::Alone, || shot.note_waiting(listener))?;
-    let is_cached = |name: &str| name.starts_with("cache/");
+    let is_cached = |name: &str| name.starts_with(kind.directory());
     match &own {
         Some(_) if is_kept => {}
         Some(own) => {
@@ -50,7 +53,7 @@ pub fn select_bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) ->
             } else {
                 let place = own.set_aside(manifest)?;
                 let moved =
-                    format!("the simulation of {count} frames is moved to {}", place.display());
+                    format!("the {noun} of {count} frames is moved to {}", place.display());
                 match &edit {
                     Some(edit) => warn(format!(
                         "the settings have changed ({edit}), so {moved}\n  help: undo the edit to get it back, or free the space with `flashpot clean`"
@@ -60,19 +63,20 @@ pub fn select_bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) ->
             }
         }
         None => {
-            Checkpoints::remove_all(root)?;
-            if shot.planned_cache().any(|file| file.exists()) && !again {
-                warn("the record of the simulation is lost, so the cache is made again".into());
+            Checkpoints::remove_all(root, kind)?;
+            let is_ours = |file: &PathBuf| file.starts_with(root.join("upres")) == (kind == BakeKind::Upres);
+            if shot.planned_cache().filter(is_ours).any(|file| file.exists()) && !again {
+                warn(format!("the record of the {noun} is lost, so the cache is made again"));
             }
             manifest.preserve(is_cached)?;
         }
     }
     if let Some(wanted) = wanted {
-        listener(Event::Note(&format!("taking back the simulation in {}", wanted.root.display())));
+        listener(Event::Note(&format!("taking back the {noun} in {}", wanted.root.display())));
         wanted.take_back(manifest)?;
     }
-    let found = if again { None } else { Bake::read(root)? };
-    let mut bake = found.unwrap_or_else(|| Bake::new(root, keys.simulation()));
+    let found = if again { None } else { Bake::read(root, kind)? };
+    let mut bake = found.unwrap_or_else(|| Bake::new(root, kind, keys.of_bake(kind)));
     bake.set_forced(again);
     bake.save(manifest, *shot.scene.time.frames().end(), false).map(|()| bake)
 }
@@ -82,7 +86,7 @@ pub fn select_bake(shot: &Shot, keys: &Keys, again: bool, listener: Listener) ->
 /// longer.
 pub fn prune_archived(shot: &Shot, own: &Bake, listener: Listener) -> Result<()> {
     let (twins, mut others): (Vec<Bake>, Vec<Bake>) =
-        Bake::previous(&own.root).into_iter().partition(|other| own.covers(other));
+        Bake::previous(&own.root, own.kind).into_iter().partition(|other| own.covers(other));
     twins.iter().try_for_each(Bake::delete)?;
     others.retain(|other| {
         shot.quality == Quality::Draft && other.settings.quality() == Quality::Draft

@@ -15,10 +15,10 @@ use crate::formats::tets;
 use crate::pipeline::assets::files::admit_file;
 use crate::pipeline::shot::Shot;
 use crate::scene::foreign::numbered;
-use crate::store::{self, Settings};
+use crate::store::{self, BakeKind, Settings};
 
 /// Top-level tables that switch something on even when they are empty.
-const SWITCHES: [&str; 6] = ["camera", "fire", "gas", "ground", "sky", "sun"];
+const SWITCHES: [&str; 7] = ["camera", "fire", "gas", "ground", "sky", "sun", "upres"];
 /// Scene keys whose value is a file's path.
 const FILES: [&str; 6] = ["file", "initial", "measured", "mesh", "plate", "sounding"];
 
@@ -52,6 +52,13 @@ impl<'a> Keys<'a> {
         // A source implies `[gas]`. Always include it, so that adding `[gas.look]` does not change
         // the key.
         if has_gas { settings.with("gas", Settings::TABLE) } else { settings }
+    }
+
+    pub fn of_bake(&self, kind: BakeKind) -> Settings {
+        match kind {
+            BakeKind::Simulation => self.simulation(),
+            BakeKind::Upres => self.simulation().and(self.settings_where(|path| path[0] == "upres")),
+        }
     }
 
     /// For each frame, the hashes of the imported sequence files that the simulation reads.
@@ -132,7 +139,7 @@ impl<'a> Keys<'a> {
             ["camera"] => table("balloon")
                 .is_some_and(|all| all.values().any(|keys| keys.get("visible").is_none())),
             ["camera" | "sun" | "sky" | "environment" | "light" | "points", ..]
-            | ["render" | "develop" | "figure", ..]
+            | ["render" | "develop" | "figure" | "upres", ..]
             | ["time", "frames"]
             | ["export", "stage" | "stage_points"]
             | ["burst", _, "look", ..]

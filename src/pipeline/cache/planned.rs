@@ -17,7 +17,14 @@ impl Shot {
                 _ => self.folder.file(Sequence::Points(&name), frame),
             })
         });
-        Box::new(files.chain(stats))
+        let fine = *self.scene.time.frames().start()..=*self.frames.end();
+        let fine = fine.filter(|_| self.scene.upres.is_some());
+        Box::new(files.chain(stats).chain(fine.map(|frame| self.folder.file(Sequence::Upres, frame))))
+    }
+
+    /// The gas that pictures and the stage show.
+    pub(in crate::pipeline) fn shown_gas(&self) -> Sequence<'static> {
+        if self.scene.upres.is_some() { Sequence::Upres } else { Sequence::Gas }
     }
 
     /// The name and the file extension of each sequence in the cache.

@@ -14,21 +14,29 @@ use crate::par;
 use crate::pipeline::shot::Shot;
 use crate::render::Denoiser;
 use crate::scene::foreign::Up;
-use crate::store::{self, Bake, Freshness, Settings, Task};
+use crate::store::{self, Bake, BakeKind, Freshness, Settings, Task};
 
 pub struct Records<'a> {
     pub shot: &'a Shot,
     pub keys: &'a Keys<'a>,
     /// The simulation's record, if the scene simulates and the folder has one.
     pub bake: Option<Bake>,
+    /// The same of the up-res.
+    pub upres: Option<Bake>,
     /// The state of the cache at each requested frame.
     cache: BTreeMap<u32, Freshness>,
     has_denoiser: OnceLock<bool>,
 }
 
-/// How a recorded simulation differs from the scene's, if it does.
+/// How a recorded simulation or up-res differs from the scene's, if it does.
 pub fn changes(shot: &Shot, keys: &Keys, bake: &Bake) -> Option<String> {
-    keys.simulation().changes_since(&bake.settings).or_else(|| input_changes(shot, keys, bake))
+    let edit = keys.of_bake(bake.kind).changes_since(&bake.settings);
+    edit.or_else(|| input_changes(shot, keys, bake)).or_else(|| {
+        // Another release may have simulated the same settings again.
+        let root = Some(shot.folder.cache_root()).filter(|_| bake.kind == BakeKind::Upres)?;
+        let simulation = Bake::read(root, BakeKind::Simulation).ok()??;
+        (!bake.follows(&simulation)).then(|| "new simulation".into())
+    })
 }
 
 fn input_changes(shot: &Shot, keys: &Keys, bake: &Bake) -> Option<String> {
@@ -40,41 +48,48 @@ fn input_changes(shot: &Shot, keys: &Keys, bake: &Bake) -> Option<String> {
 
 impl<'a> Records<'a> {
     pub fn read(shot: &'a Shot, keys: &'a Keys<'a>) -> Result<Self> {
-        let simulates = shot.scene.simulation.is_some();
-        let bake = if simulates { Bake::read(shot.folder.cache_root())? } else { None };
+        let read = |kind, is_used| if is_used { Bake::read(shot.folder.cache_root(), kind) } else { Ok(None) };
+        let bake = read(BakeKind::Simulation, shot.scene.simulation.is_some())?;
+        let upres = read(BakeKind::Upres, shot.scene.upres.is_some())?;
         let mut records =
-            Self { shot, keys, bake, cache: BTreeMap::new(), has_denoiser: OnceLock::new() };
+            Self { shot, keys, bake, upres, cache: BTreeMap::new(), has_denoiser: OnceLock::new() };
         let frames = shot.frames.clone().into_par_iter();
         records.cache = frames.map(|frame| (frame, records.cached(frame))).collect();
         Ok(records)
     }
 
-    /// The state of the cache at one frame.
+    /// The state of the cache at one frame, with its up-res.
     fn cached(&self, frame: u32) -> Freshness {
         self.cache.get(&frame).cloned().unwrap_or_else(|| match &self.bake {
+            Some(bake) if self.shot.scene.upres.is_some() => {
+                let fine = self.upres.as_ref().map_or(Freshness::Missing, |upres| upres.freshness(frame));
+                let both = [bake.freshness(frame), fine];
+                let wanting = both.iter().find(|freshness| !freshness.is_done());
+                wanting.cloned().unwrap_or_else(|| Freshness::Done(digest(&both)))
+            }
             Some(bake) => bake.freshness(frame),
             None if self.shot.scene.simulation.is_some() => Freshness::Missing,
             None => Freshness::Done("none".into()),
         })
     }
 
-    pub fn cache_changes(&self) -> Option<String> {
-        changes(self.shot, self.keys, self.bake.as_ref()?)
-    }
-
     /// Refuses a cache that was simulated with other settings. It only warns if `is_allowed`, or if
     /// just the quality differs.
     pub fn check_cache(&self, is_allowed: bool, listener: Listener) -> Result<()> {
-        let (Some(bake), Some(changes)) = (&self.bake, self.cache_changes()) else { return Ok(()) };
-        let [ours, its] = [self.keys.simulation(), bake.settings.clone()]
-            .map(|all| all.without(Settings::QUALITY));
-        let is_same_shot = ours == its && input_changes(self.shot, self.keys, bake).is_none();
+        let mut bakes = self.bake.iter().chain(&self.upres);
+        let stale = bakes.find_map(|bake| Some((bake, changes(self.shot, self.keys, bake)?)));
+        let Some((bake, changes)) = stale else { return Ok(()) };
+        let is_same_shot = self.bake.iter().chain(&self.upres).all(|bake| {
+            let [ours, its] = [self.keys.of_bake(bake.kind), bake.settings.clone()]
+                .map(|all| all.without(Settings::QUALITY));
+            ours == its && input_changes(self.shot, self.keys, bake).is_none()
+        });
         let problem = format!(
             "{}: the cache was simulated with other settings ({changes})",
             bake.root.display()
         );
         if is_allowed || is_same_shot {
-            let mut aside = Bake::previous(&bake.root).into_iter();
+            let mut aside = Bake::previous(&bake.root, bake.kind).into_iter();
             let help = match aside
                 .any(|other| self::changes(self.shot, self.keys, &other).is_none())
             {

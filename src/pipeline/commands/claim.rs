@@ -14,7 +14,7 @@ use crate::pipeline::cache::keys::Keys;
 use crate::pipeline::cache::records::Records;
 use crate::pipeline::shot::Shot;
 use crate::store::owner::{Owner, Source, path_from};
-use crate::store::{Access, Checkpoints, Lock, Receipt};
+use crate::store::{Access, BakeKind, Checkpoints, Lock, Receipt};
 
 /// A callback that commits a claim. A command calls it after validating its input and before
 /// writing.
@@ -159,8 +159,9 @@ impl Shot {
         }
         claim.commit()?;
         folder.manifest.move_foreign_aside(planned)?;
-        if self.scene.simulation.is_some() {
-            archiving::select_bake(self, &keys, claim.simulates_again(), listener)?;
+        let used = [self.scene.simulation.is_some(), self.scene.upres.is_some()];
+        for (kind, _) in BakeKind::ALL.into_iter().zip(used).filter(|kind| kind.1) {
+            archiving::select_bake(self, &keys, (kind, claim.simulates_again()), listener)?;
         }
         Receipt::outdate_all(&folder.root)
     }
@@ -189,7 +190,7 @@ impl Shot {
     fn check_inputs_are_safe(&self) -> Result<()> {
         for (key, file) in Keys::new(self).files() {
             let is_written = |name: &&str| {
-                self.scene.simulation.is_some() || !["cache", "previous"].contains(name)
+                self.scene.simulation.is_some() || !["cache", "previous", "upres"].contains(name)
             };
             if let Some(name) = self.folder.directory_of(&file).filter(is_written) {
                 return Err(self.scene.document.error(

@@ -20,9 +20,9 @@ fn folders(shot: &Shot) -> Vec<PathBuf> {
 }
 
 fn describe(archive: &Path) -> String {
-    let what = match Bake::read(archive).ok().flatten() {
+    let what = match Bake::all(archive).next() {
         Some(bake) => {
-            format!("a {} simulation of {} frames", bake.settings.quality(), bake.frame_count())
+            format!("a {} {} of {} frames", bake.settings.quality(), bake.kind.noun(), bake.frame_count())
         }
         None => {
             let files = aside::files_under(archive).into_iter();
@@ -39,7 +39,7 @@ fn describe(archive: &Path) -> String {
 pub fn list(shot: &Shot, keys: &Keys) -> Vec<String> {
     let archives = folders(shot).into_iter().flat_map(|root| aside::archives(&root));
     let lines = archives.map(|archive| {
-        let fate = match Bake::read(&archive).ok().flatten() {
+        let fate = match Bake::all(&archive).next() {
             Some(bake) if changes(shot, keys, &bake).is_none() => {
                 "it fits this scene, and a run takes it back"
             }

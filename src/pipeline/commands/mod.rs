@@ -103,7 +103,7 @@ impl Shot {
         })
     }
 
-    /// Writes `cache/` and `stats.csv`, from the shot's first frame to the last one asked for.
+    /// Writes `cache/`, `stats.csv` and any `upres/`, from the shot's first frame to the last one asked for.
     pub fn simulate(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         limits::admit(self, Work::Simulation)?;
         self.command(&listener, |listener| {

@@ -82,14 +82,14 @@ impl Shot {
                 (stem == id || (unnumbered == Some(id) && has_twin(id)))
                     && *place == directory
                     && file.ends_with(&format!(".{extension}"))
-            }) || (directory == "cache"
+            }) || (["cache", "upres"].contains(&directory)
                 && cache.iter().any(|(name, kind)| {
                     file.starts_with(&format!("{name}.")) && file.ends_with(kind)
                 }))
         };
         let (root, top, directories): (_, &[_], &[_]) = match up {
             Up::Z => (root.clone(), &["blender.py", "stage.usda"], &["assets", "usd"]),
-            Up::Y => (root.join("y-up"), &["stage.usda"], &["assets", "usd", "cache"]),
+            Up::Y => (root.join("y-up"), &["stage.usda"], &["assets", "usd", "cache", "upres"]),
         };
         let found = directories.iter().flat_map(|&directory| {
             let entries = root.join(directory).read_dir().into_iter().flatten().flatten();

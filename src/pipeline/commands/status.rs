@@ -7,11 +7,11 @@ use crate::error::Result;
 use crate::pipeline::cache::coverage;
 use crate::pipeline::cache::identity::Relation;
 use crate::pipeline::cache::keys::Keys;
-use crate::pipeline::cache::records::Records;
+use crate::pipeline::cache::records::{Records, changes};
 use crate::pipeline::shot::Shot;
 use crate::pipeline::stages::movie;
 use crate::scene::foreign::Up;
-use crate::store::{Checkpoints, Freshness};
+use crate::store::{BakeKind, Checkpoints, Freshness};
 
 /// Limit on the frame ranges that are listed for one stage.
 const MOST_LINES: usize = 12;
@@ -25,16 +25,20 @@ impl Status {
     pub fn of(records: &Records) -> Result<Self> {
         let (shot, mut stages) = (records.shot, Vec::new());
         let (scene, pictures) = (&shot.scene, records.pictures()?);
-        if scene.simulation.is_some() {
-            let (first, changes) = (*scene.time.frames().start(), records.cache_changes());
-            let freshness =
-                |frame| match (records.bake.as_ref().map(|bake| bake.freshness(frame)), &changes) {
-                    (None | Some(Freshness::Missing), _) => Freshness::Missing,
-                    (_, Some(changes)) => Freshness::Stale(changes.clone()),
-                    (Some(freshness), None) => freshness,
-                };
+        let bakes = [
+            ("simulate", scene.simulation.is_some(), &records.bake),
+            ("upres", scene.upres.is_some(), &records.upres),
+        ];
+        for (name, _, bake) in bakes.into_iter().filter(|stage| stage.1) {
+            let first = *scene.time.frames().start();
+            let changes = bake.as_ref().and_then(|bake| changes(shot, records.keys, bake));
+            let freshness = |frame| match (bake.as_ref().map(|bake| bake.freshness(frame)), &changes) {
+                (None | Some(Freshness::Missing), _) => Freshness::Missing,
+                (_, Some(changes)) => Freshness::Stale(changes.clone()),
+                (Some(freshness), None) => freshness,
+            };
             let frames = (first..=*shot.frames.end()).into_par_iter().map(freshness);
-            stages.push(("simulate".into(), Some(first), frames.collect()));
+            stages.push((name.into(), Some(first), frames.collect()));
         }
         if scene.export.stage {
             let export = records.export(Up::Z, coverage::usd_frames(records));
@@ -112,7 +116,7 @@ pub fn report(shot: &Shot) -> Result<String> {
             is_done = false;
         }
     }
-    if let Some(frame) = Checkpoints::frames(root).last() {
+    if let Some(frame) = Checkpoints::frames(root, BakeKind::Simulation).last() {
         lines.push(("checkpoint".into(), format!("frame {frame}")));
     }
     lines.extend(clean::list(shot, &keys).into_iter().map(|line| ("set aside".into(), line)));

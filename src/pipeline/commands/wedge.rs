@@ -12,7 +12,7 @@ use crate::pipeline::cache::keys::Keys;
 use crate::pipeline::shot::{Options, Shot};
 use crate::pipeline::stages::develop;
 use crate::pipeline::stages::simulate::Simulator;
-use crate::store::{Manifest, Settings};
+use crate::store::{BakeKind, Manifest, Settings};
 
 const MOST_VARIANTS: usize = 256;
 /// Frames of each variant on the contact sheet.
@@ -42,7 +42,7 @@ pub fn wedge(
         let frames = *shot.scene.time.frames().start()..=*shot.frames.end();
         let inputs: Vec<String> =
             keys.simulation_inputs(frames.clone()).values().map(Settings::digest).collect();
-        let owner = caches.entry((keys.simulation().digest(), frames.into_inner(), inputs));
+        let owner = caches.entry((keys.of_bake(BakeKind::Upres).digest(), frames.into_inner(), inputs));
         let owner = owner.or_insert(shot.folder.root.clone());
         shot.folder.shared = Some(owner.clone()).filter(|owner| *owner != shot.folder.root);
         shot.pool.install(|| {

@@ -3,6 +3,7 @@
 use crate::scene::balloon::Balloon;
 use crate::scene::render::{Method, Render};
 use crate::scene::simulation::GasSetup;
+use crate::scene::upres::Upres;
 
 #[derive(Clone, Copy)]
 pub struct Rate {
@@ -56,6 +57,11 @@ pub const SCRIPT_BYTES: f64 = 30e3;
 pub fn voxel(settings: &GasSetup) -> Rate {
     let dense = if settings.fire.is_some() { BURNING_VOXEL } else { VOXEL };
     if settings.is_dense() { dense } else { Rate { memory: SPARSE_MEMORY * dense.memory, ..dense } }
+}
+
+/// A voxel of the up-res, with its part of the simulation that is stepped beside it.
+pub fn fine_voxel(upres: &Upres) -> Rate {
+    rate(0.04, [24.0 + 400.0 / f64::from(upres.factor.0.pow(3)), 5.0, 0.0, 9.0])
 }
 
 /// Estimated number of active voxels in a burner's flame.

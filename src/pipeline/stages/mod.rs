@@ -7,3 +7,4 @@ pub mod render;
 mod save_timer;
 pub mod simulate;
 mod storage;
+mod upres;

@@ -25,28 +25,30 @@ use crate::scene::simulation::{COLDEST, Simulation};
 use crate::sim::balloon::Fleet;
 use crate::sim::solid::{Model, Solids, SweptSurface};
 use crate::sim::{World, ledger};
-use crate::store::{Bake, Checkpoints, Ending, Sequence};
+use crate::store::{Bake, BakeKind, Checkpoints, Ending, Sequence};
 
 /// Raised when the names, units or meaning of the cache's grids change.
 const CACHE_FORMAT: f64 = 1.0;
 
 /// Above this fraction of the memory limit the next frame may not fit, so every frame gets a
 /// checkpoint.
-const HIGH_MEMORY_USE: f64 = 0.6;
+pub(super) const HIGH_MEMORY_USE: f64 = 0.6;
 /// After this much run time the work is worth an fsync on each save.
-const FSYNC_AFTER: Duration = Duration::from_secs(60);
+pub(super) const FSYNC_AFTER: Duration = Duration::from_secs(60);
 
 /// The grids that `gas.initial` may supply: the accepted names of each, and its channel count.
 const INITIAL_GRIDS: [(&[&str], usize); 3] =
     [(&["density"], 1), (&["temperature"], 1), (&["vel", "velocity", "v"], 3)];
 
 pub struct Simulator<'a> {
-    shot: &'a Shot,
+    pub(super) shot: &'a Shot,
     settings: &'a Simulation,
     initial: Vec<Grid>,
     liquids: Vec<Workload>,
     solids: Vec<Model>,
-    listener: Listener<'a>,
+    pub(super) listener: Listener<'a>,
+    /// Whether `initial` and `solids` have gone into a world.
+    is_spent: bool,
 }
 
 impl<'a> Simulator<'a> {
@@ -74,7 +76,7 @@ impl<'a> Simulator<'a> {
             let place = shot.scene.document.place(&["balloon", name]);
             listener(Event::Warning(&format!("{place}: {warning}")));
         }
-        let simulator = Self { shot, settings, initial, liquids, solids, listener };
+        let simulator = Self { shot, settings, initial, liquids, solids, listener, is_spent: false };
         if settings.bursts.is_some() {
             pictures::read_all(shot)?;
             simulator.frames().try_for_each(|frame| simulator.volumes(frame).map(drop))?;
@@ -84,7 +86,7 @@ impl<'a> Simulator<'a> {
 
     /// The density grids of each `[volume.NAME]`. They are read only if there are photons to
     /// scatter in them.
-    fn volumes(&self, frame: u32) -> Result<Vec<Vec<Grid>>> {
+    pub(super) fn volumes(&self, frame: u32) -> Result<Vec<Vec<Grid>>> {
         let volumes = self.settings.bursts.iter().flat_map(|setup| &setup.volumes);
         let grids = volumes.map(|volume| {
             let pieces = foreign::volume(self.shot, volume, frame, Reading::Density)?;
@@ -99,15 +101,15 @@ impl<'a> Simulator<'a> {
     }
 
     /// The frames to simulate. They start at the shot's first, as each depends on the one before.
-    fn frames(&self) -> RangeInclusive<u32> {
+    pub(super) fn frames(&self) -> RangeInclusive<u32> {
         *self.shot.scene.time.frames().start()..=*self.shot.frames.end()
     }
 
-    /// Simulates the frames that are missing or damaged, from the nearest checkpoints. `again`
-    /// redoes them all.
+    /// Simulates the frames that are missing or damaged, from the nearest checkpoints, and then makes
+    /// their up-res. `again` redoes them all.
     pub fn run(mut self, keys: &Keys, again: bool) -> Result<()> {
         let (shot, last) = (self.shot, *self.shot.frames.end());
-        let mut bake = archiving::select_bake(shot, keys, again, self.listener)?;
+        let mut bake = archiving::select_bake(shot, keys, (BakeKind::Simulation, again), self.listener)?;
         shot.folder.prepare(Sequence::Gas)?;
         let missing = bake.audit(self.frames());
         let mut checkpoints = Checkpoints::of(&bake);
@@ -137,14 +139,21 @@ impl<'a> Simulator<'a> {
         outcome.and(saved)?;
         checkpoints.finish()?;
         archiving::prune_archived(shot, &writer.bake, self.listener)?;
-        if let Some(ending) = writer.bake.ending.filter(|ending| ending.frame == last) {
+        if let Some(ending) = writer.bake.ending.as_ref().filter(|ending| ending.frame == last) {
             ending.warnings.iter().for_each(|warning| self.warn(warning));
             ending.summaries.iter().for_each(|summary| (self.listener)(Event::Summary(summary)));
         }
-        Ok(())
+        shot.scene.upres.iter().try_for_each(|upres| self.upres(upres, (keys, again), &writer.bake))
     }
 
-    fn world(&mut self) -> Result<World> {
+    /// At the start of the shot.
+    pub(super) fn world(&mut self) -> Result<World> {
+        if std::mem::replace(&mut self.is_spent, true) {
+            // Any warnings have been given.
+            let again = Simulator::new(self.shot, &|_| ())?.expect("the scene has a simulation");
+            (self.initial, self.solids) = (again.initial, again.solids);
+            self.shot.scene.document.take_warnings();
+        }
         let time = &self.shot.scene.time;
         let (initial, models) =
             (std::mem::take(&mut self.initial), std::mem::take(&mut self.solids));
@@ -233,37 +242,23 @@ impl<'a> Simulator<'a> {
             writer.is_ledger_off = true;
             self.warn(&format!("frame {number}: {problem}"));
         }
-        let files = self.write(number, time, &mut frame)?;
+        let files = self.write(number, &mut frame)?;
         writer.bake.add((number, time), &frame.stats, (&files, &self.shot.folder.manifest))?;
         if writer.save_timer.is_due() { writer.record(self.shot) } else { Ok(()) }
     }
 
     /// Writes one frame's VDB and PLY files, and returns their paths.
-    fn write(&self, number: u32, time: f64, frame: &mut Frame) -> Result<Vec<PathBuf>> {
-        let (Shot { scene, folder, .. }, mut files) = (self.shot, Vec::new());
+    fn write(&self, number: u32, frame: &mut Frame) -> Result<Vec<PathBuf>> {
+        let (folder, mut files) = (&self.shot.folder, Vec::new());
+        for (name, grids) in std::mem::take(&mut frame.volumes) {
+            files.extend(self.write_grids(Sequence::Volume(&name), number, grids)?);
+        }
+        files.extend(self.write_gas(Sequence::Gas, number, std::mem::take(&mut frame.gas))?);
         let mut file = |sequence| {
             files.push(folder.file(sequence, number));
             folder.file(sequence, number)
         };
-        if let Some(look) = &scene.exported_look {
-            storage::add_emission(&mut frame.gas, look, time)?;
-        }
-        let export = self.settings.export;
-        frame.gas.retain(|grid| export.keeps(&grid.name));
-        let style = ply::Style { encoding: export.ply, ..ply::Style::default() };
-        let clock =
-            [("frame_rate", scene.time.fps), ("time", time), ("cache_format", CACHE_FORMAT)];
-        let others = frame.volumes.iter_mut().map(|(name, grids)| (Sequence::Volume(name), grids));
-        for (sequence, grids) in others.chain([(Sequence::Gas, &mut frame.gas)]) {
-            for grid in grids.iter_mut() {
-                storage::convert(grid, &export);
-                grid.metadata
-                    .extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
-            }
-            if !grids.is_empty() {
-                folder.write(&file(sequence), |out| vdb::write(out, grids, export))?;
-            }
-        }
+        let style = ply::Style { encoding: self.settings.export.ply, ..ply::Style::default() };
         for points in &frame.points {
             folder.write(&file(Sequence::Points(&points.name)), |out| {
                 ply::write(out, points, style)
@@ -276,7 +271,30 @@ impl<'a> Simulator<'a> {
         Ok(files)
     }
 
-    fn warn(&self, warning: &str) {
+    /// Writes those of the gas's grids that `[export]` asks for.
+    pub(super) fn write_gas(&self, sequence: Sequence, number: u32, mut grids: Vec<Grid>) -> Result<Option<PathBuf>> {
+        if let Some(look) = &self.shot.scene.exported_look {
+            storage::add_emission(&mut grids, look, self.shot.scene.time.of_frame(number))?;
+        }
+        grids.retain(|grid| self.settings.export.keeps(&grid.name));
+        self.write_grids(sequence, number, grids)
+    }
+
+    /// Returns the file's path, unless there are no grids.
+    fn write_grids(&self, sequence: Sequence, number: u32, mut grids: Vec<Grid>) -> Result<Option<PathBuf>> {
+        let (Shot { scene, folder, .. }, export) = (self.shot, self.settings.export);
+        let time = scene.time.of_frame(number);
+        let clock = [("frame_rate", scene.time.fps), ("time", time), ("cache_format", CACHE_FORMAT)];
+        for grid in &mut grids {
+            storage::convert(grid, &export);
+            grid.metadata.extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
+        }
+        let path = Some(folder.file(sequence, number)).filter(|_| !grids.is_empty());
+        path.iter().try_for_each(|path| folder.write(path, |out| vdb::write(out, &grids, export)))?;
+        Ok(path)
+    }
+
+    pub(super) fn warn(&self, warning: &str) {
         (self.listener)(Event::Warning(&format!("{}: {warning}", self.shot.path.display())));
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod aov;
 pub mod checkpoint;
+pub mod chemiluminescence;
 pub mod denoise;
 pub mod embers;
 pub mod photon_trails;

@@ -3,6 +3,7 @@
 mod area;
 mod bvh;
 mod distribution;
+pub mod embers;
 mod environment;
 mod flames;
 mod groups;

@@ -40,7 +40,7 @@ impl Lights {
         (picture, time): (&Picture, f64),
         groups: &Groups,
         environment: Option<Environment>,
-        solids: Vec<AreaLight>,
+        (solids, embers): (Vec<AreaLight>, Vec<PointLight>),
         flames: Option<Flames>,
         cloth: &[Cloth],
     ) -> Result<Self> {
@@ -51,6 +51,7 @@ impl Lights {
         sky.environment = environment;
         let mut lights = Self { sun, sky, flames, daylight, ..Self::default() };
         lights.add_lamps(picture, time, groups);
+        lights.points.extend(embers);
         let panels_end = lights.lamp_count();
         lights.areas.extend(solids);
         lights.bvh = LightBvh::new(lights.lamps());

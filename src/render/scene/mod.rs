@@ -13,12 +13,13 @@ mod top_level;
 use glam::{DVec3, UVec2, Vec2};
 
 use super::contents::Contents;
-use super::light::{Environment, Flames, Groups, Lights, Occluders};
+use super::light::{Environment, Flames, Groups, Lights, Occluders, embers};
 use super::medium::{Medium, Recipe, TrackedRay};
 use super::ray::Ray;
 use super::sampler::CameraSample;
 use crate::error::Result;
 use crate::math::random::Random;
+use crate::scene::material::Material;
 use crate::scene::picture::Picture;
 use crate::scene::render::Method;
 use camera::Camera;
@@ -113,8 +114,12 @@ impl Scene {
         let environment =
             environment.and_then(|keys| Environment::new(keys, time, retained.environment));
         let solids = surfaces.area_lights(groups.emitters);
+        // Beside the fire that threw them, embers show only in what is glossy.
+        let is_glossy = picture.materials().any(|(_, material)| !matches!(material, Material::Diffuse { .. }));
+        let pixel = camera.pixels_per_metre().map_or(0.0, f64::recip);
+        let embers = embers::lamps(if is_glossy { &contents.embers } else { &[] }, pixel, groups.fire);
         let lights =
-            Lights::new((picture, time), &groups, environment, solids, flames, &surfaces.cloth())?;
+            Lights::new((picture, time), &groups, environment, (solids, embers), flames, &surfaces.cloth())?;
         Ok(Self {
             time,
             shutter: picture.shutter,

@@ -71,6 +71,7 @@ impl Flame {
             fire: Some(fire),
             colliders: Vec::new(),
             ground: false,
+            ground_dust: 0.0,
         };
         Self { setup, fuel_flow: craft.fuel_flow, throttle: Vec::new(), gas: None }
     }

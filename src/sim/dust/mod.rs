@@ -2,16 +2,17 @@
 //! Arikan 2003). SPH gives their density, and pushes them apart only where they are packed.
 
 pub(super) mod cases;
+mod ember;
 mod parcel;
 #[cfg(test)]
 mod tests;
 mod throw;
 
-use glam::Vec3;
+use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
 use super::checkpoint::checkpoint;
-use super::gas::Coupling;
+use super::gas::{Coupling, Speck};
 use super::ledger::Ledger;
 use super::solid::{SurfaceImpulse, SweptSurface};
 use super::sph::{self, Colliders};
@@ -20,7 +21,9 @@ use crate::math::random::Random;
 use crate::par;
 use crate::scene::fire::{CREAMER, Pot};
 use crate::scene::simulation::GasSetup;
+use ember::Puff;
 use parcel::{BURNING_CONSTANT, Conditions, Parcel};
+pub use throw::top_speed as throw_speed;
 
 /// Soot-equivalent mass over a lift charge's mass. Half of the charge becomes smoke, but a pale
 /// one.
@@ -34,6 +37,10 @@ const FLAME_SPEED: f32 = 1.5;
 /// gas would swell near the speed of sound, which the solver lacks.
 const SWELLING_SPEED: f32 = 120.0;
 const FRICTION: f32 = 0.6;
+/// In metres: how near a puff of smoke comes to a surface.
+const PUFF_RADIUS: f32 = 5e-3;
+/// The greatest share of the powder that the up-res draws as grains. The rest is fog.
+const MOST_GRAINS: f32 = 0.5;
 /// A lit pot that burns less than this fraction of its powder has failed to ignite.
 const DUD_SHARE: f64 = 0.15;
 
@@ -42,6 +49,8 @@ pub struct Powder {
     name: String,
     settings: Pot,
     parcels: Vec<Parcel>,
+    /// The smoke that its embers have left.
+    trails: Vec<Puff>,
     /// When it is thrown: `fire_at`, or the start of the shot if that is later.
     thrown_at: f64,
     /// Whether the powder has been thrown.
@@ -53,7 +62,7 @@ pub struct Powder {
     air_temperature: f32,
 }
 
-checkpoint!(Powder: flying, crowded; fixed parcels;
+checkpoint!(Powder: flying, crowded; fixed parcels; since 2: trails;
     skip name, settings, thrown_at, first_mass, air_temperature);
 
 impl Powder {
@@ -65,6 +74,7 @@ impl Powder {
             name: name.into(),
             settings: pot.clone(),
             parcels,
+            trails: Vec::new(),
             thrown_at: pot.fire_at.max(start),
             flying: false,
             crowded: true,
@@ -158,6 +168,9 @@ impl Powder {
             ignition_temperature: pot.ignition_temperature as f32,
             burn: BURNING_CONSTANT * burning as f32,
         };
+        let for_embers = Conditions { grain_density: ember::SOLIDITY * now.grain_density, ..now };
+        let is_ember = |parcel: &Parcel| parcel.id >= pot.particles.0;
+        let conditions = |parcel: &Parcel| if is_ember(parcel) { &for_embers } else { &now };
         let lifted = |time: f64| ((time - self.thrown_at) / throw::lift_seconds(pot)).min(1.0);
         let lift_share = (lifted(to) - lifted(from)) as f32;
         // An unlit pot is thrown by cold gas.
@@ -174,7 +187,7 @@ impl Powder {
                     (FLAME_SPEED + gas.turbulence_at(index)) * progress_per_speed;
             }
             let air = gas.air_at(index);
-            let (response, mut deposit) = parcel.offer(&air, &now);
+            let (response, mut deposit) = parcel.offer(&air, conditions(parcel));
             deposit.lift_mass = parcel.lift * lift_share * air.coupled.round();
             deposit.dragged_mass += deposit.lift_mass;
             deposit.momentum = (Vec3::from(deposit.momentum)
@@ -199,23 +212,78 @@ impl Powder {
         let settling = self.parcels.par_iter_mut().zip(&responses).enumerate();
         let shed = par::sum(settling.map(|(index, (parcel, response))| {
             let (air, heat) = (gas.air_at(index), parcel.heat(now.air_temperature));
-            parcel.settle(response, &air, &now);
+            let falling = parcel.velocity + now.gravity * now.step;
+            parcel.settle(response, &air, conditions(parcel));
+            if is_ember(parcel) {
+                parcel.swerve(parcel.velocity - falling, now.age);
+            }
             if air.coupled > 0.0 { 0.0 } else { f64::from(heat - parcel.heat(now.air_temperature)) }
         }));
         gas.ledger().heat_out += shed;
 
+        let grains = pot.particles.0;
         if self.crowded {
             self.apply_granular_pressure(now.step);
         }
         let colliders = Colliders::new(&setup.colliders, setup.ground, [from, to]);
-        let blows = self.parcels.par_iter_mut().zip(before).filter_map(|(parcel, before)| {
+        let blows = self.parcels.par_iter_mut().zip(&before).filter_map(|(parcel, &before)| {
+            if parcel.id >= grains {
+                parcel.bounce(&colliders, before);
+            }
             let (radius, Parcel { position, velocity, mass, .. }) = (parcel.diameter / 2.0, parcel);
             let blow = sph::stop_at_solids(solids, before, position, velocity, [radius, FRICTION]);
             colliders.collide(before, position, velocity, radius, FRICTION);
             gas.confine(position, velocity);
             blow.map(|blow| SurfaceImpulse { impulse: blow.impulse * f64::from(*mass), ..blow })
         });
-        blows.collect()
+        let blows = blows.collect();
+        self.extend_trails(&gas, &colliders, &before, now.step);
+        blows
+    }
+
+    fn extend_trails(&mut self, gas: &Coupling, colliders: &Colliders, before: &[Vec3], seconds: f32) {
+        self.trails.par_iter_mut().for_each_init(
+            || (IVec3::MAX, None),
+            |last, puff| {
+                let (start, mut velocity) = (puff.position, gas.velocity_at(puff.position, last));
+                puff.drift(velocity, seconds);
+                colliders.collide(start, &mut puff.position, &mut velocity, PUFF_RADIUS, 0.0);
+                gas.confine(&mut puff.position, &mut velocity);
+            },
+        );
+        self.trails.retain(|puff| !puff.is_gone());
+        let first = self.settings.particles.0.max(throw::LAST_ID + 1 - ember::MOST_TRAILS);
+        let smoking = self.parcels.par_iter().zip(before).filter(|(parcel, _)| parcel.id >= first);
+        // One that has wrapped round a periodic axis has not flown that way.
+        let flown = smoking.filter(|(ember, before)| {
+            ember.position.distance(**before) <= (4.0 * ember.velocity.length() + 10.0) * seconds
+        });
+        self.trails.par_extend(flown.flat_map_iter(|(ember, &before)| ember.puffs(before, seconds)));
+    }
+
+    /// The smoke of its embers.
+    pub fn trails(&self) -> impl Iterator<Item = Speck> {
+        self.trails.iter().map(Puff::speck)
+    }
+
+    /// The most of its extinction that can be drawn as grains in voxels of this size, before single
+    /// parcels would be opaque.
+    pub fn grain_share(&self, voxel_size: f64) -> f32 {
+        let pot = &self.settings;
+        let mass = (pot.powder_mass / f64::from(pot.particles.0)) as f32;
+        let typical = parcel::extinction(mass, pot.grain_size as f32, pot.grain_density as f32);
+        ((voxel_size * voxel_size) as f32 / typical).min(MOST_GRAINS)
+    }
+
+    /// A share of the unburnt powder at `time`, parcel by parcel.
+    pub fn grains(&self, time: f64, share: f32) -> impl ParallelIterator<Item = Speck> {
+        let (pot, age) = (&self.settings, (time - self.thrown_at) as f32);
+        let (clump, density) = (throw::clump_size(pot), pot.grain_density as f32);
+        self.fuelled(time).map(move |parcel| {
+            let size = if age >= parcel.loose_at { parcel.diameter } else { parcel.diameter.max(clump) };
+            let extinction = share * parcel::extinction(parcel.mass, size, density);
+            Speck { position: parcel.position, radius: 0.0, extinction }
+        })
     }
 
     fn apply_granular_pressure(&mut self, step: f32) {

@@ -45,7 +45,8 @@ pub struct Parcel {
 checkpoint!(Parcel: position, velocity, diameter, mass, residue, temperature, loose_at, lift,
     ignition_progress, loading, packing, id);
 
-/// What all the parcels of a pot share in one substep.
+/// What all the grains of a pot, or all its embers, share in one substep.
+#[derive(Clone, Copy)]
 pub struct Conditions {
     pub step: f32,
     /// Seconds since the throw, at the end of the substep.
@@ -127,8 +128,7 @@ impl Parcel {
             burning_mass,
             burning_heat: burning_mass * HEAT_CAPACITY * above,
             mass: self.mass,
-            // The extinction efficiency of a sphere much larger than the wavelength is 2.
-            extinction: 3.0 * self.mass / (now.grain_density * size),
+            extinction: extinction(self.mass, size, now.grain_density),
             ..Deposit::default()
         };
         (Response { drag, stopping, conduction, burning_mass }, deposit)
@@ -151,6 +151,12 @@ impl Parcel {
         }
         self.mass = left;
     }
+}
+
+/// The cross-section of a mass of spheres, in m². Their extinction efficiency is 2, as they are much
+/// larger than the wavelength.
+pub fn extinction(mass: f32, diameter: f32, density: f32) -> f32 {
+    3.0 * mass / (density * diameter)
 }
 
 /// Mass of a sphere, in kilograms.

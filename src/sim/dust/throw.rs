@@ -7,8 +7,10 @@ use std::f32::consts::{PI, TAU};
 
 use glam::{DVec3, Vec3};
 
+use super::ember;
 use super::parcel::{ASH, Parcel, sphere_mass};
 use crate::math::random::Random;
+use crate::sim::gas::tune;
 use crate::par;
 use crate::scene::fire::{Pot, PotKind};
 use crate::scene::simulation::GasSetup;
@@ -26,11 +28,12 @@ const LIFT_TEMPERATURE: f32 = 2000.0;
 const PACKING: f64 = 0.4;
 /// The depth of a pot's powder in its own radii, past which it spreads wider than the pot.
 const DEEPEST: f32 = 4.0;
-const JETS: usize = 48;
+/// The largest id that survives a PLY import.
+pub const LAST_ID: u32 = (1 << 24) - 1;
+/// The geometric standard deviation of the embers' diameters.
+const EMBER_SPREAD: f32 = 1.7;
 /// Limit on rejection sampling for a point of a cloud that is outside all solids.
 const MOST_TRIES: usize = 1000;
-/// Embers are porous: their mass is this share of a solid grain's.
-const EMBER_SOLIDITY: f32 = 0.3;
 
 /// In kilograms. Gravity would pull down the throw of a heavier pot, so past this it keeps its shape
 /// by Froude's scaling.
@@ -83,7 +86,7 @@ pub fn parcels(pot: &Pot, random: &mut Random, setup: &GasSetup) -> Vec<Parcel> 
     let throw = Throw::new(pot, random, setup);
     let (grains, embers) = (pot.particles.0, if throw.ignites { pot.embers.0 } else { 0 });
     // Embers count down from the last id, so that they are the same at any number of particles.
-    let ids = |index: u32| if index < grains { index } else { (1 << 24) - 1 - (index - grains) };
+    let ids = |index: u32| if index < grains { index } else { LAST_ID - (index - grains) };
     let mut parcels = par::map((grains + embers) as usize, |index| {
         throw.parcel(ids(index as u32), index >= grains as usize)
     });
@@ -100,28 +103,25 @@ struct Throw<'a> {
     ignites: bool,
     /// Across the pot, and along it.
     axes: [Vec3; 3],
-    /// Each jet's direction in those axes, as long as its share of the reach.
-    jets: Vec<Vec3>,
+    /// Each strand's direction in those axes, as long as its share of the reach.
+    strands: Vec<Vec3>,
 }
 
 impl<'a> Throw<'a> {
     fn new(pot: &'a Pot, random: &mut Random, setup: &'a GasSetup) -> Self {
         let along = (pot.direction / pot.direction.abs().max_element()).normalize().as_vec3();
         let (first, second) = along.any_orthonormal_pair();
-        let jets = (0..JETS)
-            .map(|_| in_cone(random, pot.spread()) * (1.0 - 0.5 * random.unit()))
-            .collect();
+        let strands = strands(random, pot.spread());
         let ignites = pot.is_lit()
             && pot.lift_ratio > 0.0
             && pot.ignition_temperature < LIFT_TEMPERATURE.into();
-        Self { pot, key: random.bits(), setup, ignites, axes: [first, second, along], jets }
+        Self { pot, key: random.bits(), setup, ignites, axes: [first, second, along], strands }
     }
 
     fn parcel(&self, id: u32, ember: bool) -> Parcel {
         let (pot, random) = (self.pot, &mut Random::keyed(&[self.key, id.into()]));
         let mass = (pot.powder_mass / f64::from(pot.particles.0)) as f32;
         let size = libm::powf(pot.grain_spread as f32, normal(random).clamp(-2.5, 2.5));
-        let lit_share = -libm::expm1f(-pot.lift_ratio as f32 / LIGHTING_RATIO);
         let mut parcel = Parcel {
             position: pot.position.as_vec3(),
             velocity: pot.velocity.as_vec3(),
@@ -131,7 +131,7 @@ impl<'a> Throw<'a> {
             temperature: self.setup.air.temperature as f32,
             loose_at: 0.0,
             lift: 1.0,
-            ignition_progress: if self.ignites && random.unit() < lit_share {
+            ignition_progress: if self.ignites && random.unit() < lit_share(pot) {
                 1.0
             } else {
                 random.unit()
@@ -159,9 +159,9 @@ impl<'a> Throw<'a> {
             _ => self.launch(&mut parcel, random, ember),
         }
         if ember {
-            parcel.diameter = pot.ember_size as f32 * (0.5 + random.unit());
-            parcel.mass = EMBER_SOLIDITY * sphere_mass(parcel.diameter, pot.grain_density as f32);
-            parcel.temperature = LIFT_TEMPERATURE * (1.0 - 0.1 * random.unit());
+            parcel.diameter = pot.ember_size as f32 * libm::powf(EMBER_SPREAD, normal(random).clamp(-2.5, 2.0));
+            parcel.mass = ember::SOLIDITY * sphere_mass(parcel.diameter, pot.grain_density as f32);
+            parcel.temperature = LIFT_TEMPERATURE * (1.0 - 0.25 * random.unit());
             (parcel.residue, parcel.loose_at, parcel.lift, parcel.ignition_progress) =
                 (parcel.mass, 0.0, 0.0, 0.0);
         }
@@ -182,10 +182,11 @@ impl<'a> Throw<'a> {
         let half_angle = (pot.spread() as f32 / 2.0).to_radians();
         let mut aim = in_cone(random, pot.spread()) * 0.85;
         if !ember && random.unit() < pot.unevenness as f32 {
-            let jet = self.jets[random.bits() as usize % JETS];
-            aim = jet
-                + Vec3::from([(); 3].map(|()| normal(random)))
-                    * (0.09 * half_angle.min(1.0) * jet.length());
+            let strand = random.bits() as usize % self.strands.len();
+            aim = scattered(random, self.strands[strand], tune("JITTER", 0.02) * half_angle.min(1.0));
+            // A strand is alight as a whole, or waits for the flame.
+            let is_lit = self.ignites && Random::keyed(&[self.key, u64::MAX, strand as u64]).unit() < lit_share(pot);
+            parcel.ignition_progress = if is_lit { 1.0 } else { random.unit() };
         }
         // A cube root fills the cone evenly.
         let share = libm::cbrtf(random.unit());
@@ -211,6 +212,34 @@ impl<'a> Throw<'a> {
             outwards * libm::cbrtf(0.75 / PI * volume) * share
         });
     }
+}
+
+/// The share of the clumps that the lift sets alight.
+fn lit_share(pot: &Pot) -> f32 {
+    -libm::expm1f(-pot.lift_ratio as f32 / LIGHTING_RATIO)
+}
+
+/// A layer that is thrown breaks into lobes, those into jets, and those into strands.
+fn strands(random: &mut Random, degrees: f64) -> Vec<Vec3> {
+    let (half_angle, cap) = ((degrees as f32 / 2.0).to_radians(), 1.0 - libm::cos((degrees / 2.0).to_radians()) as f32);
+    let (count, turn) = ((tune("LOBES", 8.0) + 6.0 * cap) as usize, TAU * random.unit());
+    // A Fibonacci spiral, so that no side of the cone is left empty.
+    let mut aims: Vec<Vec3> = (0..count).map(|lobe| {
+        let z = 1.0 - cap * (lobe as f32 + random.unit()) / count as f32;
+        let (sine, cosine) = libm::sincosf(turn + 2.4 * lobe as f32 + 0.6 * random.unit());
+        let across = (1.0 - z * z).max(0.0).sqrt();
+        Vec3::new(across * cosine, across * sine, z) * (1.0 - tune("LVAR", 0.45) * random.unit())
+    }).collect();
+    for (children, scatter) in [(6, tune("JET", 0.17)), (12, tune("STRAND", 0.06))] {
+        let parents = aims.iter().flat_map(|&aim| std::iter::repeat_n(aim, children));
+        aims = parents.map(|aim| scattered(random, aim, scatter * half_angle.min(1.0))).collect();
+    }
+    aims
+}
+
+/// A vector changed at random, by a standard deviation of this share of its length along each axis.
+fn scattered(random: &mut Random, aim: Vec3, share: f32) -> Vec3 {
+    aim + Vec3::from([(); 3].map(|()| normal(random))) * (share * aim.length())
 }
 
 /// A direction uniform in solid angle about z, within a cone of this full angle.

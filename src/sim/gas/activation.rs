@@ -25,6 +25,8 @@ const ACTIVE_SPEED_FLOOR: f32 = 0.02;
 
 /// Activation threshold for fuel, in kg/m³: enough to warm the air by a twentieth of a kelvin.
 const FAINT_FUEL: f32 = 1e-6;
+/// And for dust from the ground, as extinction per metre.
+pub const FAINT_DUST: f32 = 5e-3;
 
 /// The share of all the mass that has come in that deactivation may drop, as faint smoke.
 const DROPPED_SHARE: f64 = 1e-3;
@@ -122,6 +124,8 @@ impl Gas {
             extrema.velocities.iter().map(against_wind).fold(0.0, f32::max) * ACTIVE_SPEED_FRACTION;
         // An object's wake differs from the coarse one by up to the wind's speed, all the way down it.
         let wake_speed = if self.ambient.is_some() { 1.5 * wind.length() } else { 0.0 };
+        // Air that could raise dust must reach the ground.
+        let active_speed = self.eroding_speed().map_or(active_speed, |speed| speed.min(active_speed));
         let active_speed = active_speed.max(ACTIVE_SPEED_FLOOR).max(wake_speed);
         let (faint_smoke, faint_heat) = (extrema.faint_smoke, extrema.faint_heat());
         let mut boxes: Vec<[IVec3; 2]> = (0..topology.len())
@@ -135,6 +139,7 @@ impl Gas {
                     sheltered.unwrap_or(Block::filled(wind[axis]))
                 });
                 let fuel = fire.as_ref().map_or(&Block::ZERO, |fire| &fire.fuel[block]);
+                let dust = self.state.raised_dust.as_ref().map_or(&Block::ZERO, |dust| &dust[block]);
                 let matters = wide!(Mask::from_fn(|voxel| {
                     let [u, v, w] = [
                         u[voxel] - ambient[0][voxel],
@@ -143,6 +148,7 @@ impl Gas {
                     ];
                     (smoke[voxel] > faint_smoke)
                         | (fuel[voxel] > FAINT_FUEL)
+                        | (dust[voxel] > FAINT_DUST)
                         | (heat[voxel].abs() > faint_heat)
                         | (u * u + v * v + w * w > active_speed * active_speed)
                 }));
@@ -188,7 +194,8 @@ impl Gas {
     }
 
     pub fn memory_share(&self) -> f64 {
-        (self.state.topology.len() * VOXELS) as f64 / self.affordable_voxels
+        let fine = self.upres.as_ref().map_or(0.0, |upres| upres.fine_voxels() / upres.affordable_voxels);
+        fine.max((self.state.topology.len() * VOXELS) as f64 / self.affordable_voxels)
     }
 
     /// Makes exactly the blocks in these inclusive boxes active. New ones hold clear air.

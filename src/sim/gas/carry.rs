@@ -1,7 +1,7 @@
 //! Moves the gas's contents with its projected velocity, and books what leaves.
 
 use super::Gas;
-use super::activation::Extrema;
+use super::activation::{Extrema, FAINT_DUST};
 use super::obstacles::Obstacles;
 use super::state::Species;
 use super::transport::{Amount, Flow};
@@ -25,6 +25,7 @@ impl Gas {
                 Species::Smoke | Species::Soot => FLOOR * extrema.faint_smoke,
                 Species::Heat => FLOOR * extrema.faint_heat(),
                 Species::Fuel => FUEL_FLOOR,
+                Species::Dust => FLOOR * FAINT_DUST,
                 Species::Air => SHARE_FLOOR,
             };
             (Amount { field, floor }, kind)
@@ -53,7 +54,7 @@ impl Gas {
             }
             Species::Fuel => self.ledger.mass_out += amount,
             Species::Heat => self.ledger.heat_out += amount * self.thermal.enthalpy,
-            Species::Air => {}
+            Species::Dust | Species::Air => {}
         }
     }
 

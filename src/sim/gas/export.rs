@@ -7,10 +7,11 @@ use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
 use super::advect::centre;
+use super::scratch::Scratch;
 use super::soot::ramp;
 use super::state::FireFields;
 use super::{Gas, State};
-use crate::frame::{Frame, Grid, Reader};
+use crate::frame::{Frame, Grid, Reader, flame_of};
 use crate::grid::{Block, Field, Mask, OFFSETS, SIDE, Side, Topology, VOXELS, coords_within};
 use crate::par;
 use crate::simd::{max, wide};
@@ -20,8 +21,6 @@ const LONGEST_BLUR: f32 = 64.0;
 
 /// In kelvin: where soot begins to glow.
 const FIRST_GLOW: [f32; 2] = [700.0, 1000.0];
-/// The heat release, in W/m³, at which `flame` is one half.
-const HALF_FLAME: f32 = 1e6;
 /// Gas hotter than this, in kelvin, counts towards the fireball.
 const FIREBALL_KELVIN: f32 = 1000.0;
 
@@ -30,19 +29,14 @@ impl Gas {
         let (State { topology, heat, fire, .. }, thermal) = (&self.state, self.thermal);
         let kelvin = |block: usize| self.kelvin(block);
         let smoke = &*self.extinction();
-        let dust = fire
-            .as_ref()
-            .filter(|_| !self.settings.pots.is_empty())
-            .map(|fire| self.blurred(&fire.dust));
+        let dust = self.dust(1.0);
         let filled = self.masks(&[smoke, heat]);
         let mut grids = vec![self.density_of(smoke)];
         grids.extend(dust.iter().map(|dust| {
             self.scalar_grid("dust", "1/m", &self.masks(&[dust]), |block| dust[block])
         }));
         grids.extend(fire.iter().map(|FireFields { release, .. }| {
-            let flame = |block: usize| {
-                Block::from_fn(|voxel| release[block][voxel] / (release[block][voxel] + HALF_FLAME))
-            };
+            let flame = |block: usize| Block::from_fn(|voxel| flame_of(release[block][voxel]));
             self.scalar_grid("flame", "1", &self.masks(&[release]), flame)
         }));
         let temperature =
@@ -108,7 +102,7 @@ impl Gas {
 
     /// The temperature at which a cell glows: that of its flame gas. Where that is too cool to be
     /// seen, it is the mean.
-    fn soot_kelvin(&self, block: usize) -> Block {
+    pub(super) fn soot_kelvin(&self, block: usize) -> Block {
         let (state, thermal, mut kelvin) = (&self.state, self.thermal, self.kelvin(block));
         let Some(fire) = &state.fire else { return kelvin };
         let (heat, dilation) = (&state.heat[block], &state.dilation[block]);
@@ -235,19 +229,19 @@ impl Gas {
         })
     }
 
-    /// Smooths by 1-2-1 along each axis, so that single parcels do not show.
-    fn blurred(&self, field: &Field) -> Field {
-        let topology = &self.state.topology;
-        let along = |field: &Field, axis| {
-            par::map(topology.len(), |block| {
-                let [low, high] = [Side::low(axis), Side::high(axis)]
-                    .map(|side| topology.adjacent(field, block, side, 0.0));
-                Block::from_fn(|voxel| {
-                    0.5 * field[block][voxel] + 0.25 * (low[voxel] + high[voxel])
-                })
-            })
+    /// The extinction per metre of the dust from the ground, and of a share of the powder. That is
+    /// smoothed, so that single parcels do not show. `None` if the scene has neither.
+    pub(super) fn dust(&self, powder_share: f32) -> Option<Field> {
+        let State { topology, fire, raised_dust, .. } = &self.state;
+        let Some(fire) = fire.as_ref().filter(|_| !self.settings.pots.is_empty()) else {
+            return raised_dust.clone();
         };
-        along(&along(&along(field, 0), 1), 2)
+        let mut dust = Scratch::default().smoothed(topology, fire.dust.clone(), 1);
+        dust.par_iter_mut().enumerate().for_each(|(block, dust)| {
+            let raised = raised_dust.as_ref().map_or(&Block::ZERO, |field| &field[block]);
+            wide!(dust.update(|at, powder| powder_share * powder + max(raised[at], 0.0)));
+        });
+        Some(dust)
     }
 
     /// Leaves out the blocks with no active voxel, and zeroes the inactive voxels of the rest.

@@ -81,7 +81,7 @@ impl Gas {
     }
 
     /// 1 where flame gas and air are mixed half and half by volume, and 0 in either alone.
-    fn flame_edge(&self, block: usize) -> Block {
+    pub(super) fn flame_edge(&self, block: usize) -> Block {
         let excess = &self.state.excess[block];
         wide!(Block::from_fn(|voxel| {
             let hot = -excess[voxel] / FLAME_LIGHTNESS;

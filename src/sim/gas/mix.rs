@@ -98,10 +98,10 @@ impl Gas {
         let gas = &self.settings.gas;
         let (molecular, is_gas) = match kind {
             Species::Smoke => (gas.smoke_diffusion, self.thermal.smoke_volume > 0.0),
-            Species::Soot => (gas.smoke_diffusion, false),
+            Species::Soot | Species::Dust => (gas.smoke_diffusion, false),
             Species::Heat | Species::Fuel | Species::Air => (gas.heat_diffusion, true),
         };
-        Diffusion { molecular, is_gas, has_eddies: is_gas || kind == Species::Soot }
+        Diffusion { molecular, is_gas, has_eddies: kind != Species::Smoke || is_gas }
     }
 
     /// Sets each cell's diffusion number, less the `done` share of the cold air's, and returns the

@@ -15,6 +15,7 @@ mod couple;
 mod diffuse;
 mod domain;
 mod enclosures;
+mod erosion;
 mod expand;
 mod export;
 mod flamelet;
@@ -31,12 +32,15 @@ mod scratch;
 mod solids;
 mod soot;
 mod source;
+mod specks;
 mod state;
+mod stir;
 mod subgrid;
 #[cfg(test)]
 mod tests;
 mod thermal;
 mod transport;
+mod upres;
 mod vent;
 mod waves;
 mod wind;
@@ -67,8 +71,12 @@ use obstacles::Obstacles;
 pub use radiate::STEFAN_BOLTZMANN;
 use scratch::Scratch;
 use source::Emitter;
+pub use specks::{Speck, added as with_specks};
 use state::{FireFields, State};
+use stir::Stirring;
 pub use thermal::Thermal;
+pub use upres::tune;
+use upres::Upres;
 use waves::Waves;
 
 /// A projection whose residual |∇·u| Δt exceeds this has failed to converge.
@@ -86,6 +94,7 @@ pub struct Gas {
     turbulence: Waves,
     disturbance: Option<Waves>,
     backscatter_noise: Waves,
+    stirrings: Vec<Stirring>,
     pub ledger: Ledger,
     /// When the simulation began.
     start: f64,
@@ -97,6 +106,8 @@ pub struct Gas {
     is_free_wind: bool,
     /// Kept for the next substep, in case nothing moves.
     last_obstacles: Option<Obstacles>,
+    /// Only in the up-res stage.
+    upres: Option<Box<Upres>>,
     scratch: Scratch,
     work: Work,
     /// The number of voxels that fit in memory.
@@ -105,9 +116,12 @@ pub struct Gas {
 
 checkpoint!(Gas: ledger, state, work; fixed emitters; since 2: start, shed_heat;
 skip settings, domain, thermal, colliders, turbulence, disturbance, backscatter_noise, ambient, is_free_wind,
-last_obstacles, scratch, affordable_voxels; then |gas, archive| match archive.format() {
-    1 => gas.migrate_from_format_1(),
-    _ => archive.each(&mut gas.ambient),
+stirrings, last_obstacles, upres, scratch, affordable_voxels; then |gas, archive| {
+    match archive.format() {
+        1 => gas.migrate_from_format_1(),
+        _ => archive.each(&mut gas.ambient),
+    }
+    gas.upres.iter_mut().for_each(|upres| upres.checkpoint(archive));
 });
 
 /// Solver statistics of the last frame.
@@ -173,7 +187,11 @@ impl Gas {
                 Waves::new(random, fire.disturbance_size, fire.disturbance_period, gas.voxel_size)
             }),
             backscatter_noise: backscatter::noise(settings),
+            stirrings: (settings.pots.iter())
+                .filter_map(|(name, pot)| Stirring::new(name, pot, settings, start))
+                .collect(),
             state: State {
+                raised_dust: (settings.ground_dust > 0.0).then(Field::new),
                 fire: settings.fire.as_ref().map(|_| FireFields::default()),
                 wind: domain.along_walls(settings.air.wind.at(start)).as_vec3(),
                 ..State::default()
@@ -189,6 +207,7 @@ impl Gas {
             ambient: None,
             is_free_wind: true,
             last_obstacles: None,
+            upres: None,
         }
     }
 
@@ -234,7 +253,9 @@ impl Gas {
                 [time, next],
                 cfl_limit.vent_speed + cfl_limit.acceleration * (next - time),
             )?;
+            self.begin_upres_step();
             self.step(&extrema, powders, solid_liquid, [time, next, end], substeps)?;
+            self.finish_upres_step([time, next])?;
             self.work.steps += 1;
             time = next;
         }
@@ -336,6 +357,7 @@ impl Gas {
         self.compute_mass();
         self.decay(interval);
         let held = self.emit(&obstacles, interval);
+        self.raise_dust(&obstacles, seconds);
         self.burn_fuel(interval);
         let settings = self.settings.clone();
         for powder in powders {
@@ -359,6 +381,7 @@ impl Gas {
         solid_liquid.solids.receive(self.friction_on_solids(&obstacles, seconds), seconds);
         self.apply_hot_viscosity(&obstacles, interval);
         self.backscatter(&obstacles, interval);
+        self.stir(&obstacles, interval);
         self.accelerate(&obstacles, interval);
         let outcome = self.project(pressure, &obstacles, seconds);
         let outcome = self.choke_cracks(pressure, &mut obstacles, seconds, outcome);
@@ -375,6 +398,7 @@ impl Gas {
 
         self.estimate_subgrid_energy(&obstacles);
         self.transport(extrema, &obstacles, seconds);
+        self.extend_flow_map(seconds);
         self.diffuse(&obstacles, interval);
         self.hold_smoke(held);
         self.find_content();

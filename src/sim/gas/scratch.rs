@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::grid::{Block, Field};
+use crate::grid::{Block, Field, Topology};
 
 #[derive(Default)]
 pub struct Scratch(Vec<Field>);
@@ -24,6 +24,17 @@ impl Scratch {
 
     pub fn give(&mut self, fields: impl IntoIterator<Item = Field>) {
         self.0.extend(fields);
+    }
+
+    /// The field filtered by 1-2-1 along each axis, so many times.
+    pub fn smoothed(&mut self, topology: &Topology, mut field: Field, passes: usize) -> Field {
+        for axis in (0..3).cycle().take(3 * passes) {
+            let [mut next] = self.take(topology.len());
+            let blocks = next.par_iter_mut().enumerate();
+            blocks.for_each(|(block, next)| topology.smooth_along(&field, block, axis, next));
+            self.replace(&mut field, next);
+        }
+        field
     }
 
     /// Makes `new` the value of `field`, and keeps the old memory.

@@ -255,6 +255,11 @@ impl Gas {
             emitter.fed = emitter.fed.max(Some(footprints.iter().any(Option::is_some)));
             let (source, [from, to]) = (&emitter.settings, sweep.interval);
 
+            if let Some(upres) = &mut self.upres {
+                let covered = footprints.par_iter().map(|each| each.as_ref().map(|each| &each.covered));
+                upres.note_source(covered, source.unevenness.at(to) as f32);
+            }
+
             // Dividing by the weights' own sum emits the stated rate exactly, at any voxel size.
             let weights: f64 =
                 footprints.iter().flatten().map(|footprint| footprint.weight.sum()).sum();

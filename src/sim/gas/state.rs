@@ -29,6 +29,8 @@ pub struct State {
     /// The kinetic energy of the eddies that the voxels miss, in m²/s².
     pub subgrid_energy: Field,
     pub fire: Option<FireFields>,
+    /// Extinction per metre of the dust from the ground, if that has any.
+    pub raised_dust: Option<Field>,
     /// The last substep's pressure and length, as a guess for the next.
     pub pressure: Field,
     pub substep_length: f64,
@@ -48,7 +50,8 @@ pub struct State {
 
 checkpoint!(State: velocity, wind, smoke, heat, dilation, outflow, pressure, substep_length;
 fixed fire; since 2: dilation_rate, subgrid_energy, dropped_smoke, reversed;
-skip topology, mass, excess, content; then |state, archive| {
+skip topology, raised_dust, mass, excess, content; then |state, archive| {
+    state.raised_dust.iter_mut().for_each(|dust| dust.checkpoint(archive));
     let coords = archive.transfer(state.topology.coords().to_vec());
     if archive.is_loading() {
         state.topology = Arc::new(Topology::periodic(coords, state.topology.period()));
@@ -88,7 +91,8 @@ pub enum Species {
     Soot,
     Heat,
     Fuel,
-    /// Air or oxygen, which the ledger does not follow.
+    /// The ledger does not follow these two. The second is air or oxygen.
+    Dust,
     Air,
 }
 
@@ -107,7 +111,8 @@ impl State {
             &mut self.subgrid_energy,
             &mut self.pressure,
         ];
-        moving.chain(scalars.into_iter().chain(fire).map(|field| (field, 0.0))).collect()
+        let scalars = scalars.into_iter().chain(fire).chain(&mut self.raised_dust);
+        moving.chain(scalars.map(|field| (field, 0.0))).collect()
     }
 
     /// The fields that the flow carries.
@@ -122,7 +127,8 @@ impl State {
             ]
         });
         let all = [(&mut self.smoke, Species::Smoke), (&mut self.heat, Species::Heat)];
-        all.into_iter().chain(fire).collect()
+        let dust = self.raised_dust.iter_mut().map(|dust| (dust, Species::Dust));
+        all.into_iter().chain(fire).chain(dust).collect()
     }
 
     /// The gas's volume less its mass. Without fire the heat capacity is constant, and it equals

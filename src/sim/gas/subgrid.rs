@@ -92,6 +92,12 @@ impl Mixing {
         max(DEARDORFF * self.voxel_size * energy.sqrt() - self.viscosity * gain, 0.0)
     }
 
+    /// In m/s, of those eddies.
+    #[inline(always)]
+    pub fn eddy_speed(self, energy: f32, gain: f32) -> f32 {
+        self.eddy_diffusivity(energy, gain) / (DEARDORFF * self.voxel_size)
+    }
+
     /// Per second: how fast the gases in a voxel mix, by eddies and by diffusion alone.
     #[inline(always)]
     pub fn rates(self, energy: f32, gain: f32) -> [f32; 2] {

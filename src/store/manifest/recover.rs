@@ -22,8 +22,8 @@ const SIGNED: [([&str; 2], &str, &str); 4] = [
 /// The files that the other records have stamps of.
 pub fn stamped(root: &Path) -> Entries {
     let receipts = Receipt::all(root).into_iter().flat_map(|(_, receipt)| receipt.files);
-    let bake = Bake::read(root).ok().flatten();
-    let cache = bake.iter().flat_map(|bake| bake.stamps().cloned().chain(bake.stats_stamp()));
+    let bakes: Vec<Bake> = Bake::all(root).collect();
+    let cache = bakes.iter().flat_map(|bake| bake.stamps().cloned().chain(bake.stats_stamp()));
     let entries = receipts.chain(cache).map(|stamp| Entry { stamp, is_preserved: false });
     entries::gather(entries.chain(entries::journal(root)))
 }
@@ -55,7 +55,7 @@ pub fn entries(root: &Path) -> Entries {
 
 /// In a `state/` that Flashpot has never used, the files that have the names of its records.
 pub fn foreign_state(root: &Path) -> Vec<PathBuf> {
-    const STEMS: [&str; 10] = [
+    const STEMS: [&str; 11] = [
         "checkpoint",
         "export",
         "figure",
@@ -65,6 +65,7 @@ pub fn foreign_state(root: &Path) -> Vec<PathBuf> {
         "scene",
         "simulation",
         "source",
+        "upres",
         "y-up",
     ];
     let state = root.join("state");

@@ -12,6 +12,7 @@ use crate::par;
 use crate::pipeline::assets::{cached, inputs};
 use crate::scene::export::GRID_NAMES;
 use crate::scene::figure::{ColourMap, Direction};
+use crate::scene::figure::Kind;
 use crate::store::Sequence;
 
 const SPEEDS: [&str; 4] = ["vx", "vy", "vz", "speed"];
@@ -82,11 +83,13 @@ impl Job<'_> {
         let names: Vec<&str> = gas.iter().map(|_| "gas").chain(flames).collect();
         let owner = self.choose("of", "gas", self.keys.of.as_deref(), &names)?;
         let flame = format!("{owner}.flame");
-        let path = cached::existing(
-            self.shot,
-            if owner == "gas" { Sequence::Gas } else { Sequence::Volume(&flame) },
-            frame,
-        )?;
+        // A picture shows the up-res, and numbers are the simulation's.
+        let sequence = match (owner, self.keys.kind) {
+            ("gas", Kind::Slice) => self.shot.shown_gas(),
+            ("gas", _) => Sequence::Gas,
+            _ => Sequence::Volume(&flame),
+        };
+        let path = cached::existing(self.shot, sequence, frame)?;
         let burns = owner != "gas" || gas.is_some_and(|gas| gas.fire.is_some());
         inputs::with_archive(&path, |archive| {
             let stored = archive.entries.iter().map(|entry| entry.name.as_str());

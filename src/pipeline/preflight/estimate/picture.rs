@@ -5,7 +5,7 @@ use super::{Cost, RenderInputs};
 use crate::error::Result;
 use crate::grid::VOXELS;
 use crate::pipeline::cache::keys::Keys;
-use crate::pipeline::cache::records::Records;
+use crate::pipeline::cache::records::{Records, changes};
 use crate::pipeline::preflight::rates;
 use crate::pipeline::shot::Shot;
 use crate::render::{VolumeSize, frame_memory};
@@ -65,7 +65,8 @@ fn fullest_frame(shot: &Shot) -> Result<Option<u32>> {
     let keys = Keys::new(shot);
     let records = Records::read(shot, &keys)?;
     let is_whole = shot.frames.clone().all(|frame| records.is_cache_verified(frame));
-    let bake = records.bake.as_ref().filter(|_| is_whole && records.cache_changes().is_none());
+    let shown = records.upres.as_ref().or(records.bake.as_ref());
+    let bake = shown.filter(|bake| is_whole && changes(shot, &keys, bake).is_none());
     Ok(bake.and_then(|bake| shot.frames.clone().max_by_key(|&frame| bake.bytes_of(frame))))
 }
 
@@ -73,7 +74,8 @@ fn fullest_frame(shot: &Shot) -> Result<Option<u32>> {
 fn guessed_volumes(shot: &Shot, picture: &Picture, load: &Load) -> f64 {
     let Some(simulation) = &shot.scene.simulation else { return 0.0 };
     let gas = picture.gas.as_ref().zip(simulation.gas.as_ref());
-    let gas = gas.map(|(look, setup)| (&look.smoke, setup.gas.voxel_size));
+    let factor = shot.scene.upres.as_ref().map_or(1.0, |upres| upres.factor.0.into());
+    let gas = gas.map(|(look, setup)| (&look.smoke, setup.gas.voxel_size / factor));
     let balloons = simulation.balloons.iter().flat_map(|setup| &setup.balloons);
     let mut flames = balloons.filter_map(|(name, balloon)| {
         Some((&picture.balloons.get(name)?.flame, balloon.voxel_size))

@@ -17,6 +17,8 @@ const TYPICAL_PATH: f64 = 2.0;
 const FLAME_SPEED: f64 = 5.0;
 const BALLOON_TRIANGLES: f64 = 50e3;
 const CHECKPOINTS: f64 = 2.0;
+/// The share of the active voxels in which the up-res finds something to see.
+const FILLED: f64 = 0.45;
 
 /// A count of voxels or particles: its mean over the frames, and its peak.
 #[derive(Clone, Copy, Default)]
@@ -84,6 +86,18 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
         let (size, millions) = (gas.voxel_size, voxels.peak / 1e6);
         lines
             .push(format!("gas       voxels of {size} m, about {millions:.2} million at the peak"));
+        if let Some(upres) = &shot.scene.upres {
+            let fine = Count { mean: FILLED * voxels.mean, peak: FILLED * voxels.peak };
+            let cube = f64::from(upres.factor.0.pow(3));
+            let (fine, memory) = (Count { mean: cube * fine.mean, peak: cube * fine.peak }, cost.memory);
+            cost.add(fine, stored(rates::fine_voxel(upres)), frames, steps);
+            // It follows the simulation, which it steps again.
+            cost.memory = memory.max(cost.memory - memory);
+            cost.seconds += voxels.mean * frames * steps * rates::voxel(setup).seconds;
+            load.voxels = Count { mean: cube * voxels.mean, peak: cube * voxels.peak };
+            let (size, millions) = (size / f64::from(upres.factor.0), fine.peak / 1e6);
+            lines.push(format!("upres     voxels of {size:.4} m, about {millions:.1} million at the peak"));
+        }
         for pot in setup.pots.values() {
             let parcels = f64::from(pot.particles.0);
             cost.add(parcels, sampled(parcels, rates::PARCEL), frames, 1.0);

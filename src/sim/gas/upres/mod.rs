@@ -1,0 +1,227 @@
+//! Up-res: finer smoke, heat and dust, carried beside the gas. They are passive, so the gas keeps its bytes.
+//!
+//! As in wavelet turbulence (Kim, Thürey, James and Gross 2008), they move with the coarse velocity
+//! and with synthetic turbulence whose strength is the sub-grid energy's. They have no velocity or
+//! pressure of their own, and exist only where there is something to see.
+
+mod advect;
+mod eddies;
+mod export;
+mod flame;
+mod flow_map;
+mod hold;
+mod leaf;
+mod light;
+mod resample;
+mod targets;
+mod tricubic;
+
+use std::sync::Arc;
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::Gas;
+use crate::error::{Error, Result};
+use crate::grid::{Block, Field, Mask, Topology, VOXELS};
+use crate::math::random::Random;
+use crate::math::track::Track;
+use crate::scene::upres::Upres as Settings;
+use crate::sim::checkpoint::checkpoint;
+use crate::simd::{max, wide};
+use advect::{Advection, Flow};
+use eddies::{Carrier, Eddies};
+use flame::Exposures;
+use hold::{Correction, Hold};
+use leaf::{FIELDS, FLAME_GAS, FineFields, Leaf, SMOKE, Tile, leaf_offset};
+use resample::{Prolongation, restrict};
+use targets::Targets;
+
+pub fn tune(name: &str, default: f32) -> f32 {
+    static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?))).collect()
+    });
+    ALL.iter().find(|each| each.0 == name).map_or(default, |each| each.1)
+}
+
+/// A field's greatest coarse value is stored as this, which leaves a half room above and below.
+const STORED_PEAK: f32 = 1024.0;
+
+pub struct Upres {
+    factor: i32,
+    strength: Track<f64>,
+    /// Of each octave of eddies, in coarse voxels.
+    radii: Vec<f32>,
+    /// The share of the powder's extinction that is drawn as grains.
+    grain_share: f32,
+    fields: FineFields,
+    eddies: Eddies,
+    steps: u64,
+    /// The fine voxels that fit in memory.
+    pub affordable_voxels: f64,
+
+    // Gathered during a step.
+    /// Where the gas in each cell was when the step began, in voxels from the cell.
+    flow_map: Option<[Field; 3]>,
+    /// How much of each cell a source has reached, and that times its unevenness.
+    sources: [Field; 2],
+}
+
+checkpoint!(Upres: fields, eddies, steps;
+    skip factor, strength, radii, grain_share, affordable_voxels, flow_map, sources);
+
+impl Upres {
+    pub fn fine_voxels(&self) -> f64 {
+        (self.fields.leaf_count() * VOXELS) as f64
+    }
+
+    /// Takes note of the part of each block that a source covers.
+    pub fn note_source<'a>(&mut self, covered: impl IndexedParallelIterator<Item = Option<&'a Block>>, unevenness: f32) {
+        let [reached, patchiness] = &mut self.sources;
+        (reached, patchiness).into_par_iter().zip(covered).for_each(|((reached, patchiness), covered)| {
+            let Some(covered) = covered else { return };
+            reached.update(|at, old| max(old, f32::from(covered[at] > 0.0)));
+            patchiness.update(|at, old| max(old, unevenness * f32::from(covered[at] > 0.0)));
+        });
+    }
+
+    /// Advects every tile and lets it burn. Returns the tiles, and each field's mean in each coarse cell.
+    fn advect(&self, flow: &Flow, targets: &Targets, fire: Option<(&Exposures, f32)>, units: [f32; FIELDS], means: &mut [Field; FIELDS]) -> Vec<Tile> {
+        let factor = self.factor;
+        let buffers = || (Advection::new(factor), [(); 2].map(|()| Prolongation::new(factor)));
+        let [smoke, heat, flame_gas, dust] = means;
+        let blocks = (smoke, heat, flame_gas, dust).into_par_iter().enumerate().with_max_len(64);
+        let tiles = blocks.map_init(buffers, |(advection, exposures), (block, (smoke, heat, flame_gas, dust))| {
+            let (mut means, mut tile) = ([smoke, heat, flame_gas, dust], Tile::new());
+            means.iter_mut().for_each(|means| **means = Block::ZERO);
+            if targets.visible[block] == Mask::default() {
+                return tile;
+            }
+            for (exposure, field) in exposures.iter_mut().zip(fire.iter().flat_map(|fire| &fire.0.0)) {
+                exposure.load(flow.topology, field, block);
+            }
+            let mut exposed = [Block::ZERO; 2];
+            advection.tile((self, flow), (block, targets.visible[block]), |number, fields| {
+                let offset = leaf_offset(number, factor);
+                let peaks = wide!(fields.each_ref().map(Block::peak));
+                if peaks == [0.0; FIELDS] {
+                    return;
+                }
+                if let Some((_, air_kelvin)) = fire {
+                    exposures.iter().zip(&mut exposed).for_each(|(exposure, values)| exposure.fill(offset, values));
+                    flame::react(fields, &exposed, air_kelvin);
+                }
+                for field in (0..FIELDS).filter(|&field| peaks[field] > 0.0) {
+                    restrict(&fields[field], offset, factor, means[field]);
+                }
+                tile.resize_with(factor.pow(3) as usize, || None);
+                tile[number].insert(Box::<Leaf>::default()).write(fields, units);
+            });
+            tile
+        });
+        tiles.collect()
+    }
+}
+
+impl Gas {
+    /// From now on the gas carries fine fields.
+    pub fn start_upres(&mut self, settings: &Settings, grain_share: f32, affordable_voxels: f64) {
+        let factor = settings.factor.0 as i32;
+        let topology = Arc::new(Topology::periodic(Vec::new(), self.domain.period()));
+        self.upres = Some(Box::new(Upres {
+            factor,
+            strength: settings.strength.clone(),
+            radii: eddies::radii(factor),
+            grain_share,
+            fields: FineFields { topology, tiles: Vec::new(), units: [1.0; FIELDS] },
+            eddies: Eddies::default(),
+            steps: 0,
+            affordable_voxels,
+            flow_map: None,
+            sources: Default::default(),
+        }));
+    }
+
+    pub fn voxel_size(&self) -> f64 {
+        self.domain.voxel_size
+    }
+
+    /// The share of the powder that the fine dust leaves to be drawn as grains.
+    pub fn grain_share(&self) -> f32 {
+        self.upres.as_ref().map_or(0.0, |upres| upres.grain_share)
+    }
+
+    /// Once the blocks of a step are known.
+    pub(super) fn begin_upres_step(&mut self) {
+        let Some(upres) = &mut self.upres else { return };
+        upres.sources = self.scratch.take(self.state.topology.len());
+        upres.sources.iter_mut().for_each(|field| field.par_iter_mut().for_each(|block| *block = Block::ZERO));
+    }
+
+    /// Brings the fine fields up to the gas, which has just made a step.
+    pub(super) fn finish_upres_step(&mut self, [from, to]: [f64; 2]) -> Result<()> {
+        let Some(mut upres) = self.upres.take() else { return Ok(()) };
+        let (topology, seconds) = (self.state.topology.clone(), (to - from) as f32);
+        let flow_map = upres.flow_map.take().expect("a step has a substep");
+        let targets = self.targets(1.0 - upres.grain_share);
+        let leaves = targets.visible.par_iter().map(|&cells| advect::leaves_over(cells, upres.factor).len());
+        if (leaves.collect::<Vec<_>>().iter().sum::<usize>() * VOXELS) as f64 > upres.affordable_voxels {
+            return Err(Error::failure(format!(
+                "the up-res has outgrown the memory, which holds {:.1e} fine voxels\n  help: the finished frames and a checkpoint are kept, so the same command continues where there is more memory. Or lower upres.factor",
+                upres.affordable_voxels
+            )));
+        }
+
+        let travel = self.eddy_travel(tune("SPEED", 1.5) * upres.strength.integral(from, to) as f32);
+        let travel = self.scratch.smoothed(&topology, travel, 1);
+        let wanted: Vec<bool> = targets.visible.iter().map(|&cells| cells != Mask::default()).collect();
+        let filling = [SMOKE, leaf::DUST, FLAME_GAS].into_iter().find(|&field| targets.peaks[field] > 0.0);
+        let carrier = Carrier {
+            topology: &topology,
+            flow_map: &flow_map,
+            travel: &travel,
+            filling: &targets.fields[filling.unwrap_or(SMOKE)],
+            wanted: &topology.grown(&wanted),
+            key: Random::keyed(&[Random::named(self.settings.seed, "upres").bits(), upres.steps]).bits(),
+        };
+        upres.eddies.step(&upres.fields.topology, &carrier, &upres.radii);
+        self.scratch.give([travel]);
+
+        let units = targets.peaks.map(|peak| (peak / STORED_PEAK).max(1e-30));
+        let (exposures, mut means) = (self.exposures(seconds), self.scratch.take(topology.len()));
+        let flow = Flow { domain: &self.domain, topology: &topology, flow_map: &flow_map };
+        let fire = exposures.as_ref().map(|exposures| (exposures, self.thermal.air_temperature));
+        let tiles = upres.advect(&flow, &targets, fire, units, &mut means);
+        upres.fields = FineFields { topology: topology.clone(), tiles, units };
+        self.scratch.give(flow_map.into_iter().chain(exposures.into_iter().flat_map(|each| each.0)));
+
+        let gas = &self.last_obstacles.as_ref().expect("a step leaves its obstacles").gas;
+        let [covered, patchiness] = std::mem::take(&mut upres.sources);
+        let mut field = 0..FIELDS;
+        let corrections = means.map(|mut means| {
+            let field = field.next()?;
+            if targets.peaks[field] == 0.0 {
+                self.scratch.give([means]);
+                return None;
+            }
+            (&mut means, gas).into_par_iter().for_each(|(means, gas)| wide!(gas.fill_off(means, 0.0)));
+            Some(Correction::new(&topology, [&targets.fields[field], &covered], means, &mut self.scratch))
+        });
+        let hold = Hold {
+            topology: &topology,
+            factor: upres.factor,
+            targets: &targets,
+            corrections,
+            support: Hold::support(&targets, gas),
+            patchiness: &patchiness,
+            noise_origin: DVec3::new(0.31, 0.23, -1.0) * (to * f64::from(tune("PRATE", 6.0))),
+            units,
+        };
+        hold.apply(&mut upres.fields.tiles);
+        self.scratch.give(hold.corrections.into_iter().flatten().flat_map(Correction::into_fields));
+        self.scratch.give(targets.fields.into_iter().take(3).chain([covered, patchiness]));
+        upres.steps += 1;
+        self.upres = Some(upres);
+        Ok(())
+    }
+}
