@@ -17,7 +17,7 @@ const BRICK: f64 = 3044.0;
 /// Of a glowing block: two bricks of temperature, and the tables that sample it as a light.
 const GLOW: f64 = 2.0 * BRICK + 2300.0;
 /// Of the look-back of a block that flows, with the clear air that it sweeps,
-/// twice over while it is built: if its voxels are those of the velocity, and if they are refined.
+/// twice over while it is built: if its voxels are those of the velocity, and if they are finer.
 const FLOW: [f64; 2] = [2.0 * 1.5 * 125.0 * 32.0, 2.0 * 1.5 * 27.0 * 32.0];
 /// Of a point of a shadow map, whose bundles overlap by one ray in eight and are copied once.
 const SHADOW_POINT: f64 = 2.0 * 4.0 * 64.0 / 49.0;
@@ -37,6 +37,8 @@ pub struct VolumeSize<'a> {
     /// The share of those blocks that glows.
     pub glowing: f64,
     pub is_blurred: bool,
+    /// Whether the voxels of its velocity are at least half as wide again.
+    pub has_coarse_velocity: bool,
     /// Bytes of its grids as they were read.
     pub decoded: f64,
 }
@@ -60,29 +62,35 @@ impl<'a> VolumeSize<'a> {
             voxels: sizes.sum(),
             glowing: (hot as f64 / boxes.len().max(1) as f64).min(1.0),
             is_blurred: volume.velocity.is_some() && picture.shutter > 0.0,
+            has_coarse_velocity: volume.velocity.is_some_and(|grid| {
+                mean_edge(grid.index_to_world) >= 1.5 * mean_edge(volume.density.index_to_world)
+            }),
             decoded: grids.into_iter().flatten().map(bytes).sum(),
         }
     }
 
-    /// One that is not simulated yet, from its active voxels.
+    /// One that is not simulated yet, from its active voxels. The up-res has `factor` along each.
     pub fn guessed(
         look: &'a Look,
-        voxel: f64,
+        (voxel, factor): (f64, f64),
         active: f64,
         glows: bool,
         picture: &Picture,
     ) -> Self {
         // The solver keeps a margin of clear air round the smoke.
         const SMOKY: f64 = 0.5;
-        let (blocks, is_blurred) = (active / VOXELS as f64, picture.shutter > 0.0);
+        let (cube, is_blurred) = (factor * factor * factor, picture.shutter > 0.0);
+        let blocks = cube * active / VOXELS as f64;
         Self {
             look,
-            voxel,
+            voxel: voxel / factor,
             blocks: SMOKY * blocks,
-            voxels: SMOKY * active,
+            voxels: SMOKY * cube * active,
             glowing: if glows { 0.5 } else { 0.0 },
             is_blurred,
-            decoded: blocks * BLOCK * (1.0 + f64::from(glows) + 3.0 * f64::from(is_blurred)),
+            has_coarse_velocity: factor > 1.0,
+            decoded: blocks * BLOCK * (1.0 + f64::from(glows) + 3.0 * f64::from(is_blurred) / cube)
+                * if factor > 1.0 { SMOKY } else { 1.0 },
         }
     }
 }
@@ -110,7 +118,7 @@ pub fn frame_memory(picture: &Picture, time: f64, sizes: &[VolumeSize], rest: f6
                 .max(size.blocks)
         });
         let channels = if size.glowing > 0.0 { 2.0 } else { 1.0 };
-        let flow = f64::from(size.is_blurred) * blocks * FLOW[usize::from(divisions.is_some())];
+        let flow = f64::from(size.is_blurred) * blocks * FLOW[usize::from(divisions.is_some() || size.has_coarse_velocity)];
         let medium = |blocks: f64| blocks * (BRICK + size.glowing * GLOW);
         // Refining holds the fine grids and the coarse medium beside the fine one.
         let refining =

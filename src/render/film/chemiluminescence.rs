@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{Film, TILE};
 use crate::error::Result;
-use crate::frame::{HALF_FLAME, release_of};
+use crate::frame::release_of;
 use crate::optics::{CHEMILUMINESCENCE, Rgb};
 use crate::render::contents::ReactionZone;
 use crate::render::dither::dither;
@@ -20,11 +20,14 @@ use crate::scene::picture::Look;
 
 /// Through each pixel.
 const RAYS: u32 = 4;
-/// The heat release is marched as a thin medium, in which a voxel at half of `flame` has this optical depth.
-const VOXEL_DEPTH: f32 = 1e-5;
+/// The heat release is marched as a thin medium, in which the fiercest voxel has this optical depth.
+const VOXEL_DEPTH: f32 = 0.02;
 
 pub fn draw(scene: &Scene, film: &Film, zone: &ReactionZone, light: &mut [Rgb]) -> Result<()> {
-    let per_watt = VOXEL_DEPTH / (HALF_FLAME * medium::mean_edge(zone.flame.index_to_world) as f32);
+    let Some(fiercest) = zone.flame.range(0).map(|range| release_of(range[1])).filter(|&watts| watts > 1.0) else {
+        return Ok(());
+    };
+    let per_watt = VOXEL_DEPTH / (fiercest * medium::mean_edge(zone.flame.index_to_world) as f32);
     let (mut release, look) = (zone.flame.clone(), Look::default());
     release.map_values(|flame| per_watt * release_of(flame));
     let volume = Volume { velocity: zone.velocity, ..Volume::new(&release, None, &look) };
@@ -61,7 +64,7 @@ fn seen_depths(scene: &Scene, zone: &Medium, rays: &[Ray]) -> Vec<Rgb> {
     let limits = scene.surfaces.hits(rays).into_iter().map(|hit| hit.map_or(f64::INFINITY, |hit| hit.distance));
     let limited: Vec<(Ray, f64)> = rays.iter().copied().zip(limits).collect();
     let found: Vec<(f32, f64)> = medium::marched(zone, &limited, f32::MAX, 1.0).collect();
-    let reach = |(&ray, &(depth, distance)): (&Ray, &(f32, f64))| (ray, if depth > 0.0 { distance } else { 0.0 });
+    let reach = |(&ray, &(depth, distance)): (&Ray, &(f32, f64))| (ray, if depth > 0.0 && distance.is_finite() { distance } else { 0.0 });
     let before: Vec<(Ray, f64)> = rays.iter().zip(&found).map(reach).collect();
     let through = medium::marched_transmittance(&scene.media, &before);
     found.iter().zip(through).map(|(found, through)| through * found.0).collect()

@@ -228,9 +228,9 @@ fn strands(random: &mut Random, degrees: f64) -> Vec<Vec3> {
         let z = 1.0 - cap * (lobe as f32 + random.unit()) / count as f32;
         let (sine, cosine) = libm::sincosf(turn + 2.4 * lobe as f32 + 0.6 * random.unit());
         let across = (1.0 - z * z).max(0.0).sqrt();
-        Vec3::new(across * cosine, across * sine, z) * (1.0 - tune("LVAR", 0.45) * random.unit())
+        Vec3::new(across * cosine, across * sine, z) * (1.0 - tune("LVAR", 0.6) * random.unit())
     }).collect();
-    for (children, scatter) in [(6, tune("JET", 0.17)), (12, tune("STRAND", 0.06))] {
+    for (children, scatter) in [(6, tune("JET", 0.1)), (12, tune("STRAND", 0.06))] {
         let parents = aims.iter().flat_map(|&aim| std::iter::repeat_n(aim, children));
         aims = parents.map(|aim| scattered(random, aim, scatter * half_angle.min(1.0))).collect();
     }

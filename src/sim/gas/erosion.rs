@@ -12,12 +12,12 @@ use crate::grid::Side;
 const VON_KARMAN: f32 = 0.41;
 /// In metres: the roughness length of bare soil.
 const ROUGHNESS: f32 = 1e-3;
-/// In m/s: the friction velocity that moves fine sand (Bagnold 1941).
-const THRESHOLD: f32 = 0.22;
+/// In m/s: the friction velocity that begins to move a disturbed desert soil (Gillette et al. 1980).
+const THRESHOLD: f32 = 0.35;
 /// The mass flux over ρ times the excess of u*. Our estimate for a loose, dry bed.
 const PICKUP: f32 = 0.3;
-/// In m²/kg, of mineral grains 30 µm across.
-const EXTINCTION: f32 = 38.0;
+/// In m²/kg, of mineral grains 10 µm across.
+const EXTINCTION: f32 = 113.0;
 
 impl Gas {
     /// The friction velocity over the speed in the lowest cell.

@@ -13,7 +13,7 @@ use crate::simd::{max, min, wide};
 pub const STEFAN_BOLTZMANN: f32 = 5.670_374e-8;
 /// Soot's Planck-mean absorption over its visible extinction, per kelvin: 3.83 λ/c₂ for an
 /// absorption ∝ 1/λ that is 7500/8700 of the extinction at λ = 550 nm.
-const SOOT_ABSORPTION: f32 = 1.26e-4;
+pub const SOOT_ABSORPTION: f32 = 1.26e-4;
 /// Radiation is that of a flame at least this hot, whatever absorbs it.
 const FLAME_KELVIN: f32 = 1400.0;
 /// Per metre, of the carbon dioxide and water in undiluted products. It gives a few metres of them an

@@ -38,14 +38,14 @@ impl Stirring {
     pub fn new(name: &str, pot: &Pot, settings: &GasSetup, start: f64) -> Option<Self> {
         let reach = pot.shape.as_ref().map_or(pot.reach(), |cloud| 2.0 * cloud.half_size().max_element());
         let random = Random::named(settings.seed, &format!("pot.{name}.stirring"));
-        let size = f64::from(tune("SSIZE", 0.15)) * reach;
+        let size = f64::from(tune("SSIZE", 0.2)) * reach;
         (pot.stirring > 0.0 && reach > 0.0).then(|| Self {
             noise: Waves::new(random, size, f64::from(tune("SPERIOD", 0.5)), settings.gas.voxel_size),
             centre: pot.position,
             reach,
             speed: f64::from(throw_speed(pot)).max(LEAST_SPEED),
             thrown_at: pot.fire_at.max(start),
-            strength: tune("STIR", 1.0) * (pot.stirring / size) as f32,
+            strength: tune("STIR", 2.0) * (pot.stirring / size) as f32,
         })
     }
 
@@ -63,7 +63,7 @@ impl Gas {
             // Drag slows a throw as 1/(1 + age), and its eddies turn over as much more slowly.
             let slowing = (1.0 / (1.0 + burst.age(to))) as f32;
             let clock = [from, to].map(|time| libm::log1p(burst.age(time)));
-            let (fastest, impulse) = (burst.speed as f32 * slowing, burst.strength * (to - from.max(burst.thrown_at)) as f32);
+            let (fastest, impulse) = (burst.speed as f32 * slowing, burst.strength * libm::powf(slowing, tune("SFADE", 0.0)) * (to - from.max(burst.thrown_at)) as f32);
             let (reach, spacing) = (burst.reach as f32, (self.domain.voxel_size / burst.reach) as f32);
             let nearness = |square: f32| 1.0 / (1.0 + square * square * square * square / 16.0);
             let blocks = by_block(&mut velocity).enumerate().filter(|(block, _)| state.content[*block]);

@@ -40,8 +40,9 @@ pub fn cost(shot: &Shot, renderer: &dyn RenderInputs, load: &Load) -> Result<Cos
         .chain(solids.values().map(|look| &look.material));
     let glass = materials.any(|material| matches!(material, Material::Glass { .. }));
     let microseconds = if glass { 1.5 * microseconds } else { microseconds };
+    let voxels = load.voxels.mean + load.fine_voxels + foreign;
     let seconds =
-        pixels * rays * microseconds * 1e-6 + (load.voxels.mean + foreign) * SECONDS_PER_VOXEL;
+        pixels * rays * microseconds * 1e-6 + voxels * SECONDS_PER_VOXEL;
     let of_files = match fullest_frame(shot)? {
         Some(frame) => renderer.memory(frame)?,
         None if shot.scene.simulation.is_none() => renderer.memory(renderer.most_blocks().1)?,
@@ -75,10 +76,10 @@ fn guessed_volumes(shot: &Shot, picture: &Picture, load: &Load) -> f64 {
     let Some(simulation) = &shot.scene.simulation else { return 0.0 };
     let gas = picture.gas.as_ref().zip(simulation.gas.as_ref());
     let factor = shot.scene.upres.as_ref().map_or(1.0, |upres| upres.factor.0.into());
-    let gas = gas.map(|(look, setup)| (&look.smoke, setup.gas.voxel_size / factor));
+    let gas = gas.map(|(look, setup)| (&look.smoke, (setup.gas.voxel_size, factor)));
     let balloons = simulation.balloons.iter().flat_map(|setup| &setup.balloons);
     let mut flames = balloons.filter_map(|(name, balloon)| {
-        Some((&picture.balloons.get(name)?.flame, balloon.voxel_size))
+        Some((&picture.balloons.get(name)?.flame, (balloon.voxel_size, 1.0)))
     });
     gas.or_else(|| flames.next()).map_or(0.0, |(look, voxel)| {
         let size = VolumeSize::guessed(look, voxel, load.voxels.peak, load.glows, picture);

@@ -37,6 +37,8 @@ impl From<f64> for Count {
 #[derive(Default)]
 pub struct Load {
     pub voxels: Count,
+    /// Of the up-res, in the mean.
+    pub fine_voxels: f64,
     pub points: f64,
     pub triangles: f64,
     pub glows: bool,
@@ -94,7 +96,7 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
             // It follows the simulation, which it steps again.
             cost.memory = memory.max(cost.memory - memory);
             cost.seconds += voxels.mean * frames * steps * rates::voxel(setup).seconds;
-            load.voxels = Count { mean: cube * voxels.mean, peak: cube * voxels.peak };
+            load.fine_voxels = fine.mean;
             let (size, millions) = (size / f64::from(upres.factor.0), fine.peak / 1e6);
             lines.push(format!("upres     voxels of {size:.4} m, about {millions:.1} million at the peak"));
         }

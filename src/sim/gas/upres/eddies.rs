@@ -52,6 +52,8 @@ pub struct Carrier<'a> {
     pub flow_map: &'a [Field; 3],
     /// How far the sub-grid eddies' speed goes in the step, in coarse voxels.
     pub travel: &'a Field,
+    /// Multiplies how far they move the gas.
+    pub strength: f32,
     /// Anything that falls from the smoke toward clear air.
     pub filling: &'a Field,
     /// The blocks that need eddies.
@@ -107,7 +109,7 @@ impl Eddies {
             }
             for eddy in &mut eddies {
                 let (radius, gain) = (radii[eddy.octave as usize], gains[eddy.octave as usize]);
-                let turn = gain * trilinear(topology, [carrier.travel], block, eddy.position).x / radius;
+                let turn = carrier.strength * gain * trilinear(topology, [carrier.travel], block, eddy.position).x / radius;
                 let turn = turn * most / (turn * turn + most * most).sqrt();
                 (eddy.travel, eddy.life) = (turn * radius, eddy.life - turn / life);
                 eddy.heading = eddy.ring + outward * carrier.outward(block, eddy.position);

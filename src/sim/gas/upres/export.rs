@@ -5,55 +5,82 @@ use std::sync::Arc;
 use glam::{DAffine3, IVec3};
 use rayon::prelude::*;
 
-use super::flame::{FLAME_KELVIN, excess_kelvin, sheet};
-use super::leaf::{DUST, FIELDS, FLAME_GAS, HEAT, Leaf, SMOKE, leaf_number, leaf_offset};
+use super::flame::{FLAME_KELVIN, sheet, sheet_share};
+use super::leaf::{DUST, FIELDS, HEAT, FUEL, SMOKE, leaf_offset};
 use super::resample::{Prolongation, restrict};
-use super::{Upres, light};
+use super::{Upres, light, tune};
 use crate::frame::{Grid, flame_of};
-use crate::grid::{Block, Mask, Topology};
+use crate::grid::{Block, Field, Mask, Topology};
 use crate::par;
 use crate::sim::gas::Gas;
 use crate::sim::gas::scratch::Scratch;
 use crate::sim::gas::specks::{self, Speck};
 use crate::simd::{max, min, wide};
 
-/// Values below this share of a field's greatest coarse one are left inactive.
-const UNSEEN: f32 = 1e-2 / 1024.0;
-/// The share of a sheet's burning that goes on in plain flame gas, as where grains burn.
-const BULK_BURNING: f32 = 0.05;
+/// The mean of [`sheet`] through a flame.
+const USUAL_SHEETS: f32 = 0.3;
+/// The burning outside the sheets, over that in them.
+const BULK_BURNING: f32 = 0.03;
+/// Of `flame`, which is then 10 kW/m³.
+const FAINT_FLAME: f32 = 0.01;
+
+/// Coarse fields that gather the burning and its glow into the flame sheets.
+struct Sheets {
+    /// The heat release in a sheet, in W/m³.
+    release: Field,
+    /// See [`sheet_share`].
+    share: Field,
+}
 
 impl Gas {
     /// The grids of `coarse`, which is this frame's, at the fine voxels. `vel` stays as it is.
     /// `specks` join the dust.
     pub fn fine_grids(&mut self, coarse: Vec<Grid>, specks: &[Speck]) -> Vec<Grid> {
         // The next step takes this memory anew.
-        self.scratch = Default::default();
+        self.scratch = Scratch::default();
         let Some(upres) = &self.upres else { return coarse };
         let to_world = self.domain.index_to_world() * Grid::coarse_to_fine(upres.factor).inverse();
-        let (air, burns, units) = (self.thermal.air_temperature, self.state.fire.is_some(), upres.fields.units);
-        let least = units.map(|unit| unit * super::STORED_PEAK * UNSEEN);
+        let (air, faint, sheets) = (self.thermal.air_temperature, upres.fields.faint, self.sheets(upres));
         let named = |name: &str| coarse.iter().find(|grid| grid.name == name);
         let extinction = |name: &str, field: usize| {
-            upres.grid(name, to_world, |_, fields, values| {
-                wide!(values.update(|at, _| if fields[field][at] > least[field] { fields[field][at] } else { 0.0 }));
+            upres.grid(name, to_world, &[], |fields, _, values| {
+                wide!(values.update(|at, _| if fields[field][at] > faint[field] { fields[field][at] } else { 0.0 }));
             })
         };
+        let dust = named("dust").map(|_| specks::added(extinction("dust", DUST), specks));
         let density = extinction("density", SMOKE);
-        let hottest = named("temperature").and_then(|grid| grid.range(0)).map_or(air, |range| range[1]);
-        let hottest = hottest.max(if burns { FLAME_KELVIN } else { air });
-        let mut temperature = upres.grid("temperature", to_world, |_, fields, kelvin| {
-            let [smoke, heat, flame_gas, _] = fields;
-            wide!(kelvin.update(|at, _| {
-                let excess = if burns { excess_kelvin(heat[at], flame_gas[at]) } else { heat[at] };
-                let is_filled = (smoke[at] > least[SMOKE]) | (heat[at].abs() > least[HEAT]);
-                if is_filled { min(max(air + excess, 0.01 * air), hottest) } else { 0.0 }
-            }));
+
+        let range = named("temperature").and_then(|grid| grid.range(0)).unwrap_or([air; 2]);
+        let [coldest, hottest] = [range[0].min(air), range[1].max(if sheets.is_some() { FLAME_KELVIN } else { air })];
+        let around: Vec<&Field> = sheets.iter().map(|sheets| &sheets.share).collect();
+        let place = [tune("AT", 0.1), tune("CORE", 0.15)];
+        let mut temperature = upres.grid("temperature", to_world, &around, |fields, around, kelvin| {
+            let [smoke, heat, fuel, _] = fields;
+            wide!({
+                kelvin.update(|at, _| air + heat[at]);
+                if let [share] = around {
+                    kelvin.update(#[inline(always)] |at, kelvin| {
+                        let in_sheet = sheet(fuel[at], place) / USUAL_SHEETS;
+                        light::brightened(kelvin, log(1.0 + share[at] * (in_sheet - 1.0)))
+                    });
+                }
+                kelvin.update(|at, kelvin| {
+                    let is_filled = (smoke[at] > faint[SMOKE]) | (heat[at].abs() > faint[HEAT]);
+                    if is_filled { min(max(kelvin, coldest), hottest) } else { 0.0 }
+                });
+            });
         });
         if let (Some(smoke), Some(kelvin)) = (named("density"), named("temperature")) {
             light::hold([smoke, kelvin], (&density, &mut temperature), upres.factor);
         }
-        let dust = named("dust").map(|_| specks::added(extinction("dust", DUST), specks));
-        let flame = self.fine_flame(upres, to_world);
+        let flame = sheets.as_ref().map(|sheets| {
+            upres.grid("flame", to_world, &[&sheets.release], |fields, around, flame| {
+                wide!(flame.update(|at, _| {
+                    let flame = flame_of(around[0][at] * (sheet(fields[FUEL][at], place) + BULK_BURNING));
+                    if flame > FAINT_FLAME { flame } else { 0.0 }
+                }));
+            })
+        });
         let scalars = [(Some(density), "1/m"), (dust, "1/m"), (flame, "1"), (Some(temperature), "K")];
         let scalars = scalars.into_iter().filter_map(|(grid, unit)| {
             let mut grid = grid?;
@@ -63,85 +90,103 @@ impl Gas {
         scalars.chain(coarse.into_iter().filter(|grid| grid.name == "vel")).collect()
     }
 
-    /// The coarse heat release, gathered into the flame sheets.
-    fn fine_flame(&self, upres: &Upres, to_world: DAffine3) -> Option<Grid> {
-        let (release, fields, factor) = (&self.state.fire.as_ref()?.release, &upres.fields, upres.factor);
-        let weigh = |leaf: &Leaf| {
-            let mut values = [Block::ZERO; FIELDS];
-            leaf.read(fields.units, &mut values);
-            let share = &values[FLAME_GAS];
-            wide!(Block::from_fn(|at| sheet(share[at]) + BULK_BURNING * share[at]))
-        };
-        let means = par::map(fields.tiles.len(), |block| {
-            let mut means = Block::ZERO;
-            let burns = fields.topology.around(block).any(|near| wide!(release[near].peak()) > 0.0);
-            for (number, leaf) in fields.tiles[block].iter().enumerate().filter(|_| burns) {
-                leaf.iter().for_each(|leaf| restrict(&weigh(leaf), leaf_offset(number, factor), factor, &mut means));
-            }
-            means
+    fn sheets(&self, upres: &Upres) -> Option<Sheets> {
+        let (state, topology, mut scratch) = (&self.state, &*upres.fields.topology, Scratch::default());
+        let own = &state.fire.as_ref().filter(|_| topology.len() == state.topology.len())?.release;
+        let release = scratch.smoothed(topology, own.clone(), 2);
+        let (mut mean, place) = (vec![Block::ZERO; topology.len()], [tune("AT", 0.1), tune("CORE", 0.15)]);
+        mean.par_iter_mut().enumerate().for_each(|(block, mean)| {
+            upres.visit(block, (&[], &mut []), |offset, fields, _| {
+                let sheets = wide!(Block::from_fn(|at| sheet(fields[FUEL][at], place)));
+                restrict(&sheets, offset, upres.factor, mean);
+            });
         });
-        let means = Scratch::default().smoothed(&fields.topology, means, 1);
-        let per_weight = par::map(means.len(), |block| {
-            wide!(Block::from_fn(|at| release[block][at] / max(means[block][at], 1e-3)))
+        let (most, weight) = (tune("SHEET", 0.95), tune("RADIATED", 0.1));
+        let share = par::map(topology.len(), |block| {
+            let kelvin = self.soot_kelvin(block);
+            wide!({
+                let extinction = state.extinction(block);
+                Block::from_fn(|at| most * sheet_share(release[block][at], max(extinction[at], 0.0), kelvin[at], weight))
+            })
         });
-        let tiles = fields.tiles.par_iter().enumerate().map_init(
-            || Prolongation::new(factor),
-            |prolongation, (block, tile)| {
-                let mut leaves = Vec::new();
-                if !tile.is_empty() {
-                    prolongation.load(&fields.topology, &per_weight, block);
-                }
-                for (number, leaf) in tile.iter().enumerate() {
-                    let Some(leaf) = leaf.as_ref().filter(|_| prolongation.uniform != Some(0.0)) else { continue };
-                    let (offset, weights, mut values) = (leaf_offset(number, factor), weigh(leaf), Block::ZERO);
-                    prolongation.fill(offset, &mut values);
-                    wide!(values.update(|at, rate| {
-                        let flame = flame_of(rate * weights[at]);
-                        if flame > FAINT_FLAME { flame } else { 0.0 }
-                    }));
-                    if wide!(values.peak()) > 0.0 {
-                        leaves.push((fields.topology.coords()[block] * factor + offset, Box::new(values)));
-                    }
-                }
-                leaves
-            },
-        );
-        let mut leaves: Vec<(IVec3, Box<Block>)> = tiles.flatten_iter().collect();
-        leaves.par_sort_unstable_by_key(|leaf| leaf.0.to_array());
-        let (coords, values) = leaves.into_iter().map(|(coord, values)| (coord, *values)).unzip();
-        Some(sparse_grid("flame", to_world, coords, values))
+        let mut release = release;
+        release.par_iter_mut().zip(scratch.smoothed(topology, mean, 2)).for_each(|(release, mean)| {
+            wide!(release.update(|at, release| release / (mean[at] + BULK_BURNING)));
+        });
+        Some(Sheets { release, share })
     }
 }
 
-/// Of `flame`, which is then 1 kW/m³.
-const FAINT_FLAME: f32 = 1e-3;
+/// The natural logarithm to within 2 % from 0.03 to 30, in operations that vectorise.
+#[inline(always)]
+fn log(x: f32) -> f32 {
+    let root = x.sqrt().sqrt().sqrt();
+    4.0 * (root - 1.0 / root)
+}
 
 impl Upres {
-    /// `fill` gets each leaf's coordinates and fields. The voxels that it leaves at 0 are inactive.
-    fn grid(&self, name: &str, to_world: DAffine3, fill: impl Fn(IVec3, &[Block; FIELDS], &mut Block) + Sync) -> Grid {
-        let (fields, factor) = (&self.fields, self.factor);
-        let values = |&(coord, block): &(IVec3, usize)| {
-            let (mut read, mut values) = ([Block::ZERO; FIELDS], Block::ZERO);
-            let leaf = &fields.tiles[block][leaf_number(coord.rem_euclid(IVec3::splat(factor)), factor)];
-            leaf.iter().for_each(|leaf| leaf.read(fields.units, &mut read));
-            fill(coord, &read, &mut values);
-            values
-        };
-        let leaves = fields.tiles.par_iter().enumerate().flat_map_iter(|(block, tile)| {
-            let numbers = (0..tile.len()).filter(|&number| tile[number].is_some());
-            numbers.map(move |number| (fields.topology.coords()[block] * factor + leaf_offset(number, factor), block))
-        });
-        // Filling twice is cheaper than holding the empty blocks.
-        let mut leaves: Vec<_> = leaves.filter(|leaf| { let values = values(leaf); wide!(values.peak()) > 0.0 }).collect();
-        leaves.par_sort_unstable_by_key(|leaf| leaf.0.to_array());
-        let coords = leaves.iter().map(|leaf| leaf.0).collect();
-        sparse_grid(name, to_world, coords, par::map(leaves.len(), |at| values(&leaves[at])))
+    fn prolongations(&self, count: usize) -> Vec<Prolongation> {
+        (0..count).map(|_| Prolongation::new(self.factor)).collect()
     }
-}
 
-/// `coords` are sorted.
-fn sparse_grid(name: &str, index_to_world: DAffine3, coords: Vec<IVec3>, values: Vec<Block>) -> Grid {
-    let active = par::map(values.len(), |block| wide!(Mask::from_fn(|at| values[block][at] > 0.0)));
-    let topology = Arc::new(Topology::new(coords));
-    Grid { name: name.into(), index_to_world, topology, active, channels: vec![values], ..Grid::empty(1) }
+    /// Gives `each` the offset and the fields of every leaf of a tile, and the `coarse` fields on it.
+    fn visit(
+        &self,
+        block: usize,
+        (coarse, buffers): (&[&Field], &mut [Prolongation]),
+        mut each: impl FnMut(IVec3, &[Block; FIELDS], &[Block]),
+    ) {
+        let (tile, mut fields) = (&self.fields.tiles[block], [Block::ZERO; FIELDS]);
+        if tile.is_empty() {
+            return;
+        }
+        for (prolongation, field) in buffers.iter_mut().zip(coarse) {
+            prolongation.load(&self.fields.topology, field, block);
+        }
+        let mut around = vec![Block::ZERO; coarse.len()];
+        for (number, leaf) in tile.iter().enumerate() {
+            let (Some(leaf), offset) = (leaf, leaf_offset(number, self.factor)) else { continue };
+            leaf.read(self.fields.units, &mut fields);
+            buffers.iter().zip(&mut around).for_each(|(buffer, values)| buffer.fill(offset, values));
+            each(offset, &fields, &around);
+        }
+    }
+
+    /// `fill` gets each leaf's fields, and the `coarse` ones on it. The voxels that it leaves at 0 are inactive.
+    fn grid(
+        &self,
+        name: &str,
+        index_to_world: DAffine3,
+        coarse: &[&Field],
+        fill: impl Fn(&[Block; FIELDS], &[Block], &mut Block) + Sync,
+    ) -> Grid {
+        let (tiles, buffers) = (&self.fields.topology, || self.prolongations(coarse.len()));
+        // Filling twice is cheaper than holding a grid twice, or its empty blocks.
+        let kept = (0..tiles.len()).into_par_iter().map_init(buffers, |buffers, block| {
+            let (mut coords, mut values) = (Vec::new(), Block::ZERO);
+            self.visit(block, (coarse, buffers), |offset, fields, around| {
+                fill(fields, around, &mut values);
+                coords.extend((wide!(values.peak()) > 0.0).then(|| tiles.coords()[block] * self.factor + offset));
+            });
+            coords
+        });
+        let kept: Vec<Vec<IVec3>> = kept.collect();
+        let topology = Topology::new(kept.concat());
+        let mut values = par::map(topology.len(), |_| Block::ZERO);
+        let mut slots: Vec<Option<&mut Block>> = values.iter_mut().map(Some).collect();
+        let mut slot = |&coord: &IVec3| Some((coord, slots[topology.find(coord)?].take()?));
+        let mut slots: Vec<Vec<_>> = kept.iter().map(|coords| coords.iter().filter_map(&mut slot).collect()).collect();
+        let filled = slots.par_iter_mut().enumerate().filter(|(_, slots)| !slots.is_empty());
+        filled.for_each_init(buffers, |buffers, (block, slots)| {
+            let mut slots = slots.iter_mut().peekable();
+            self.visit(block, (coarse, buffers), |offset, fields, around| {
+                if let Some(slot) = slots.next_if(|slot| slot.0 == tiles.coords()[block] * self.factor + offset) {
+                    fill(fields, around, slot.1);
+                }
+            });
+        });
+        let active = par::map(values.len(), |block| wide!(Mask::from_fn(|at| values[block][at] > 0.0)));
+        let topology = Arc::new(topology);
+        Grid { name: name.into(), index_to_world, topology, active, channels: vec![values], ..Grid::empty(1) }
+    }
 }

@@ -1,66 +1,86 @@
-//! Fire at the fine scale. Flame gas is heated in the sheet where it meets air while the coarse gas
-//! burns there, and is cooled by that air once it no longer does.
+//! Fire at the fine scale.
+//!
+//! What burns is eaten away from its edges, which leaves tongues with sharp outlines, and the flame is
+//! the sheet just inside those. Soot cools by its own radiation, so its thick folds go dark first.
 
 use rayon::prelude::*;
 
-use super::leaf::FIELDS;
-use super::targets::LEAST_FLAME_GAS;
+use super::leaf::{FIELDS, HEAT, FUEL, SMOKE};
+use super::targets::Targets;
 use super::tune;
 use crate::grid::{Block, Field};
-use crate::sim::gas::Gas;
 use crate::sim::gas::burn::share_within;
+use crate::sim::gas::radiate::{SOOT_ABSORPTION, STEFAN_BOLTZMANN};
+use crate::sim::gas::{Gas, Thermal};
 use crate::simd::{max, min, wide};
 
 /// In kelvin: an adiabatic flame of a hydrocarbon in air.
 pub const FLAME_KELVIN: f32 = 2300.0;
-/// In J/m³: what burning adds to the air that becomes a cubic metre of flame gas.
-const FLAME_ENTHALPY: f32 = 4.2e5;
 
-/// Over a step, in each coarse cell: the share of its volume that burning has made flame gas, and
-/// how many times over eddies have mixed it.
-pub struct Exposures(pub [Field; 2]);
+/// One step of burning and cooling.
+pub struct Burning {
+    /// The fuel that each cell's tongues lose from their edges.
+    pub erosion: Field,
+    thermal: Thermal,
+    seconds: f32,
+}
 
 impl Gas {
-    pub(super) fn exposures(&mut self, seconds: f32) -> Option<Exposures> {
+    /// The [`FUEL`] of a block.
+    pub(super) fn unburnt(&self, block: usize, unburnt: &mut Block) {
+        let (state, thermal) = (&self.state, self.thermal);
+        let Some((fire, settings)) = state.fire.as_ref().zip(self.settings.fire.as_ref()) else {
+            return *unburnt = Block::ZERO;
+        };
+        let per_fuel = (settings.fuel.chemistry().air / thermal.air_density) as f32;
+        // Grains burn as they give off their gas, so only their heat release tells of it.
+        let per_watt = f32::from(!self.settings.pots.is_empty()) * tune("GRAIN", 0.005) / 4.2e5;
+        let (fuel, release, dilation, deficit) = (&fire.fuel[block], &fire.release[block], &state.dilation[block], &fire.deficit[block]);
+        wide!(unburnt.update(|at, _| {
+            let gas = max(fuel[at], 0.0) * per_fuel / thermal.mass_in(dilation[at], deficit[at]);
+            max(gas, release[at] * per_watt)
+        }));
+    }
+
+    pub(super) fn burning(&mut self, targets: &Targets, seconds: f32) -> Option<Burning> {
         let (state, mixing) = (&self.state, self.mixing());
-        let fire = state.fire.as_ref()?;
-        let [mut burnt, mut mixed] = self.scratch.take(state.topology.len());
-        (&mut burnt, &mut mixed, &fire.release, &state.subgrid_energy).into_par_iter().for_each(
-            |(burnt, mixed, release, energy)| {
-                wide!({
-                    burnt.update(|at, _| release[at] * (seconds / FLAME_ENTHALPY));
-                    mixed.update(|at, _| mixing.rates(energy[at], 1.0)[0] * seconds);
-                });
-            },
-        );
-        Some(Exposures([burnt, mixed]))
+        state.fire.as_ref()?;
+        let ([mut erosion], rate) = (self.scratch.take(state.topology.len()), tune("ERODE", 2.0));
+        (&mut erosion, &targets.fields[FUEL], &state.subgrid_energy).into_par_iter().for_each(|(erosion, release, energy)| {
+            wide!(erosion.update(|at, _| release[at] * share_within(rate * mixing.rates(energy[at], 1.0)[0] * seconds)));
+        });
+        Some(Burning { erosion, thermal: self.thermal, seconds })
     }
 }
 
-/// 1 in the flame sheet, where flame gas and air meet half and half, and 0 in either alone.
-#[inline(always)]
-pub fn sheet(flame_gas: f32) -> f32 {
-    let mixed = max(4.0 * flame_gas * (1.0 - flame_gas), 0.0);
-    mixed * mixed
+impl Burning {
+    pub fn apply(&self, fields: &mut [Block; FIELDS], erosion: &Block) {
+        let (air, smoke) = (self.thermal.air_temperature, fields[SMOKE]);
+        // A thin gas loses 4κσT⁴, and its heat capacity per volume falls as 1/T.
+        let rate = tune("COOL", 0.3) * 4.0 * SOOT_ABSORPTION * STEFAN_BOLTZMANN * self.seconds / self.thermal.enthalpy as f32;
+        wide!({
+            fields[FUEL].update(|at, release| max(release - erosion[at], 0.0));
+            fields[HEAT].update(|at, excess| {
+                let kelvin = min(air + excess, FLAME_KELVIN);
+                let exposure = rate * smoke[at] * (kelvin * kelvin) * (kelvin * kelvin) * kelvin;
+                // The loss falls as T⁵, so a long step does not overshoot.
+                excess / (1.0 + 4.0 * exposure).sqrt().sqrt()
+            });
+        });
+    }
 }
 
-/// Kelvin above the air's.
+/// From 0 outside a tongue, to 1 just inside its edge, and less again in its middle, where air is short.
 #[inline(always)]
-pub fn excess_kelvin(heat: f32, flame_gas: f32) -> f32 {
-    heat / max(flame_gas, LEAST_FLAME_GAS)
+pub fn sheet(fuel: f32, [at, core]: [f32; 2]) -> f32 {
+    let depth = fuel / at;
+    let square = depth * depth;
+    square * square / (0.05 + square * square) * (core + (1.0 - core) / (1.0 + 0.5 * square * square))
 }
 
-pub fn react([smoke, heat, flame_gas, _]: &mut [Block; FIELDS], [burnt, mixed]: &[Block; 2], air_kelvin: f32) {
-    let (heating, cooling, sooting, sharpening) = (tune("HEAT", 2.0), tune("COOL", 3.0), tune("SOOT", 0.0), tune("SHARP", 0.0));
-    wide!(for at in 0..heat.len() {
-        let (share, excess) = (flame_gas[at], excess_kelvin(heat[at], flame_gas[at]));
-        let heated = share_within(heating * burnt[at] * sheet(share));
-        let cooled = share_within(cooling * mixed[at] * max(1.0 - share, 0.0));
-        let excess = excess * (1.0 - cooled);
-        let excess = excess + heated * max(FLAME_KELVIN - air_kelvin - excess, 0.0);
-        let sharper = share + share_within(sharpening * mixed[at]) * share * (1.0 - share) * (2.0 * share - 1.0);
-        smoke[at] *= (1.0 + sooting * heated) * (sharper + 1e-6) / (share + 1e-6);
-        flame_gas[at] = sharper;
-        heat[at] = excess * max(sharper, min(LEAST_FLAME_GAS, 1.0));
-    });
+/// The share of the glow that comes from the sheets, which is the more the more that burning outweighs radiation.
+#[inline(always)]
+pub fn sheet_share(release: f32, extinction: f32, kelvin: f32, weight: f32) -> f32 {
+    let radiated = 4.0 * SOOT_ABSORPTION * STEFAN_BOLTZMANN * extinction * (kelvin * kelvin) * (kelvin * kelvin) * kelvin;
+    release / max(release + weight * radiated, 1.0)
 }

@@ -8,7 +8,7 @@ use fearless_simd::{f32x8, prelude::*};
 use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
-use super::leaf::{DUST, FIELDS, FLAME_GAS, HEAT, Leaf, SMOKE, Tile, leaf_offset};
+use super::leaf::{DUST, FIELDS, HEAT, Leaf, SMOKE, Tile, leaf_offset};
 use super::resample::Prolongation;
 use super::targets::Targets;
 use super::{advect, tune};
@@ -18,15 +18,17 @@ use crate::par;
 use crate::sim::gas::scratch::Scratch;
 use crate::simd::{max, min, wide};
 
-/// A fine field becomes `gain` times itself plus `added`.
+/// A fine field becomes `gain` times itself plus `added`. The gain takes no value past the `ceiling`, or a
+/// stray wisp would grow into a knot.
 pub struct Correction {
     gain: Field,
+    ceiling: Field,
     added: Field,
 }
 
 impl Correction {
     /// `means` are the fine field's in each coarse cell, and `covered` is how much of each a source reached.
-    pub fn new(topology: &Topology, [target, covered]: [&Field; 2], mut means: Field, scratch: &mut Scratch) -> Self {
+    pub fn new(topology: &Topology, [target, covered]: [&Field; 2], (mut means, headroom): (Field, f32), scratch: &mut Scratch) -> Self {
         let [mut added, mut wanted] = scratch.take(topology.len());
         (&mut added, &mut wanted, &mut means, target, covered).into_par_iter().for_each(
             |(added, wanted, means, target, covered)| {
@@ -39,8 +41,10 @@ impl Correction {
         );
         let (passes, most) = (tune("BLUR", 2.0) as usize, tune("GAIN", 3.0));
         let [mut wanted, mut found] = [wanted, means].map(|field| scratch.smoothed(topology, field, passes));
-        (&mut wanted, &mut found).into_par_iter().for_each(|(wanted, found)| {
+        let [mut ceiling] = scratch.take(topology.len());
+        (&mut wanted, &mut found, &mut ceiling, target).into_par_iter().for_each(|(wanted, found, ceiling, target)| {
             wide!({
+                ceiling.update(|at, _| headroom * max(wanted[at], target[at].abs()));
                 let lacking = Block::from_fn(|at| max(wanted[at] - most * found[at], 0.0) / max(wanted[at], 1e-30));
                 found.update(|at, found| min(wanted[at] / max(found, 1e-30), most));
                 *wanted = lacking;
@@ -51,11 +55,11 @@ impl Correction {
             wide!(added.update(|at, added| (added * gain[at]).copysign(target[at]) + lacking[at] * target[at]));
         });
         scratch.give([lacking]);
-        Self { gain, added }
+        Self { gain, ceiling, added }
     }
 
-    pub fn into_fields(self) -> [Field; 2] {
-        [self.gain, self.added]
+    pub fn into_fields(self) -> [Field; 3] {
+        [self.gain, self.ceiling, self.added]
     }
 }
 
@@ -87,28 +91,29 @@ impl Hold<'_> {
     }
 
     pub fn apply(&self, tiles: &mut [Tile]) {
-        let buffers = || std::array::from_fn::<_, { 2 * FIELDS + 2 }, _>(|_| Prolongation::new(self.factor));
+        let buffers = || std::array::from_fn::<_, { 3 * FIELDS + 2 }, _>(|_| Prolongation::new(self.factor));
         tiles.par_iter_mut().enumerate().with_max_len(64).for_each_init(buffers, |buffers, (block, tile)| {
             self.tile(block, tile, buffers);
         });
     }
 
-    fn tile(&self, block: usize, tile: &mut Tile, buffers: &mut [Prolongation; 2 * FIELDS + 2]) {
+    fn tile(&self, block: usize, tile: &mut Tile, buffers: &mut [Prolongation; 3 * FIELDS + 2]) {
         let leaves = advect::leaves_over(self.targets.visible[block], self.factor);
         if leaves.is_empty() {
             return;
         }
         let [support, patchiness, pairs @ ..] = buffers;
-        let pairs = pairs.as_chunks_mut::<2>().0;
+        let pairs = pairs.as_chunks_mut::<3>().0;
         support.load(self.topology, &self.support, block);
         patchiness.load(self.topology, self.patchiness, block);
-        for (correction, [gain, added]) in self.corrections.iter().zip(&mut *pairs) {
+        for (correction, [gain, ceiling, added]) in self.corrections.iter().zip(&mut *pairs) {
             let Some(correction) = correction else { continue };
             gain.load(self.topology, &correction.gain, block);
+            ceiling.load(self.topology, &correction.ceiling, block);
             added.load(self.topology, &correction.added, block);
         }
         tile.resize_with(self.factor.pow(3) as usize, || None);
-        let (mut fields, [mut inside, mut patches, mut gains, mut additions]) = ([Block::ZERO; FIELDS], [Block::ZERO; 4]);
+        let (mut fields, [mut inside, mut patches, mut gains, mut ceilings, mut additions]) = ([Block::ZERO; FIELDS], [Block::ZERO; 5]);
         let faint = self.targets.faint;
         for number in leaves {
             let offset = leaf_offset(number, self.factor);
@@ -119,24 +124,20 @@ impl Hold<'_> {
             support.fill(offset, &mut inside);
             patchiness.fill(offset, &mut patches);
             self.make_patches(self.topology.coords()[block] * self.factor + offset, &mut patches);
-            for ((field, correction), [gain, added]) in fields.iter_mut().zip(&self.corrections).zip(&*pairs) {
+            for ((field, correction), [gain, ceiling, added]) in fields.iter_mut().zip(&self.corrections).zip(&*pairs) {
                 if correction.is_none() {
                     *field = Block::ZERO;
                     continue;
                 }
                 gain.fill(offset, &mut gains);
+                ceiling.fill(offset, &mut ceilings);
                 added.fill(offset, &mut additions);
                 wide!(field.update(|at, value| {
-                    if inside[at] > 0.5 { value * gains[at] + additions[at] * patches[at] } else { 0.0 }
+                    let size = min(value.abs() * gains[at], max(value.abs(), ceilings[at]));
+                    if inside[at] > 0.5 { size.copysign(value) + additions[at] * patches[at] } else { 0.0 }
                 }));
             }
-            let is_seen = wide!({
-                let [_, heat, flame_gas, _] = &mut fields;
-                // Flame gas that overfills a voxel keeps its temperature.
-                heat.update(|at, heat| heat / max(flame_gas[at], 1.0));
-                flame_gas.update(|_, share| min(share, 1.0));
-                (0..FIELDS).any(|field| field != FLAME_GAS && fields[field].peak() > faint[field])
-            });
+            let is_seen = wide!((0..FIELDS).any(|field| fields[field].peak() > faint[field]));
             match is_seen {
                 true => tile[number].get_or_insert_with(Box::<Leaf>::default).write(&fields, self.units),
                 false => tile[number] = None,

@@ -14,10 +14,10 @@ use crate::simd::{max, min, wide};
 pub const FIELDS: usize = 4;
 /// Extinction per metre of smoke and soot.
 pub const SMOKE: usize = 0;
-/// Kelvin above the air's, times [`FLAME_GAS`] if there is fire.
+/// Kelvin above the air's.
 pub const HEAT: usize = 1;
-/// The share of the volume that is flame gas.
-pub const FLAME_GAS: usize = 2;
+/// Unburnt fuel, over what the air of its voxel could burn.
+pub const FUEL: usize = 2;
 /// Extinction per metre of dust.
 pub const DUST: usize = 3;
 
@@ -35,9 +35,11 @@ pub struct FineFields {
     pub tiles: Vec<Tile>,
     /// Of each field: what a stored 1 stands for, which keeps it within a half's range.
     pub units: [f32; FIELDS],
+    /// And the value below which it is not seen.
+    pub faint: [f32; FIELDS],
 }
 
-checkpoint!(FineFields: tiles, units; skip topology; then |fields, archive| {
+checkpoint!(FineFields: tiles, units, faint; skip topology; then |fields, archive| {
     let coords = archive.transfer(fields.topology.coords().to_vec());
     if archive.is_loading() {
         archive.require(coords.len() == fields.tiles.len());

@@ -4,22 +4,24 @@
 //! keeps it. It is measured along the six axes, block by block. By Wien's approximation a factor of
 //! the light is then a shift of 1/T.
 
-use glam::{DAffine3, DVec3, IVec3, Vec3};
+use glam::{DVec3, IVec3, Vec3};
 use rayon::prelude::*;
 
+use super::leaf::leaf_number;
 use super::resample::spline_weights;
-use crate::frame::{Grid, Reader};
+use crate::frame::Grid;
 use crate::grid::{Block, Topology, coords_within};
 use crate::math::random::Random;
 use crate::optics::{BLACKBODY, COLDEST_GLOW, luminance};
 use crate::par;
+use crate::sim::gas::burn::share_within;
 use crate::sim::gas::soot::ramp;
-use crate::simd::wide;
+use crate::simd::{max, wide};
 
 /// In kelvin: the slope of a blackbody's log luminance against −1/T, near 1600 K.
 const WIEN_KELVIN: f32 = 24_600.0;
 /// The rays that measure a frame, along each axis, unless that is under three or over sixteen across a block.
-const RAYS: f64 = 20_000.0;
+const RAYS: f64 = 8000.0;
 /// No place is made brighter or dimmer by more than this factor.
 const MOST_GAIN: f64 = 8.0;
 /// Gas colder than the first, in kelvin, is left as it is.
@@ -45,14 +47,13 @@ pub fn hold(coarse: [&Grid; 2], (density, temperature): (&Grid, &mut Grid), fact
         return;
     }
     let across = (RAYS.sqrt() / libm::cbrt(count)).clamp(3.0, 16.0) as usize;
-    let space = coarse[0].index_to_world;
-    let [wanted, found] = [coarse, [density, temperature]].map(|grids| escaping(grids, (blocks, &hot), space, [across, 8 * factor as usize]));
+    let [wanted, found] = [(coarse, 1), ([density, temperature], factor)].map(|(grids, own)| escaping(grids, own, (blocks, &hot), [across, 8 * factor as usize]));
     let totals = [&wanted, &found].map(|light| light.iter().sum::<f64>());
     if totals.contains(&0.0) {
         return;
     }
     // A block of little light follows the whole.
-    let floors = totals.map(|total| 1e-3 * total / count);
+    let floors = totals.map(|total| f64::from(super::tune("FLOOR", 1.0)) * total / count);
     let mut shifts = par::map(blocks.len(), |block| {
         let ratio = (local_mean(blocks, &wanted, block) + floors[0]) / (local_mean(blocks, &found, block) + floors[1]);
         libm::log(ratio.clamp(1.0 / MOST_GAIN, MOST_GAIN))
@@ -74,14 +75,20 @@ pub fn hold(coarse: [&Grid; 2], (density, temperature): (&Grid, &mut Grid), fact
         let mut shift = Block::ZERO;
         for column in coords_within(IVec3::ZERO, IVec3::new(2, 2, 0)) {
             let values = Vec3::from([0, 1, 2].map(|z| shifts[blocks.neighbour(block, column.with_z(z) - 1).unwrap_or(block)] as f32));
-            let line = weights[2].map(|weights| values.dot(weights.into()) / WIEN_KELVIN);
+            let line = weights[2].map(|weights| values.dot(weights.into()));
             wide!(for (row, shift) in shift.rows_mut().iter_mut().enumerate() {
                 let weight = weights[0][row / 8][column.x as usize] * weights[1][row % 8][column.y as usize];
                 *shift = std::array::from_fn(|z| shift[z] + weight * line[z]);
             });
         }
-        wide!(kelvin.update(|at, kelvin| kelvin / (1.0 - (kelvin * shift[at] * ramp(kelvin, SHIFTED_KELVIN)).min(0.5))));
+        wide!(kelvin.update(|at, kelvin| brightened(kelvin, shift[at])));
     });
+}
+
+/// The temperature at which the logarithm of the luminance is `shift` more.
+#[inline(always)]
+pub fn brightened(kelvin: f32, shift: f32) -> f32 {
+    kelvin / max(1.0 - kelvin / WIEN_KELVIN * shift * ramp(kelvin, SHIFTED_KELVIN), 0.5)
 }
 
 /// Over a block and its neighbours, with the weights that the B-spline has over a block.
@@ -93,59 +100,94 @@ fn local_mean(blocks: &Topology, values: &[f64], block: usize) -> f64 {
     terms.sum()
 }
 
-/// The luminance from each block that gets out along the axes. `space` is that of the blocks' voxels.
-/// A block has so many rays `across`, of so many `steps`.
-fn escaping(grids: [&Grid; 2], (blocks, hot): (&Topology, &[bool]), space: DAffine3, [across, steps]: [usize; 2]) -> Vec<f64> {
+/// The luminance from each block that gets out along the axes. The grids have `factor` voxels to one of
+/// the blocks'. A block has so many rays `across`, of so many `steps`.
+fn escaping(grids: [&Grid; 2], factor: i32, (blocks, hot): (&Topology, &[bool]), [across, steps]: [usize; 2]) -> Vec<f64> {
+    let step_metres = (grids[0].index_to_world.matrix3.x_axis.length() * f64::from(8 * factor)) as f32 / steps as f32;
+    let segments = par::map(blocks.len(), |block| {
+        let coord = blocks.coords()[block];
+        let [density, temperature] = grids.map(|grid| Surroundings::new(grid, coord, factor));
+        let (mut depths, mut kelvins) = (vec![0.0; steps], vec![0.0; steps]);
+        let rays = (0..3).flat_map(|axis| (0..across * across).map(move |ray| (axis, ray)));
+        let segments = rays.map(|(axis, ray)| {
+            let [u, v] = column(coord, axis);
+            let mut random = Random::keyed(&[axis as u64, u as u64, v as u64, ray as u64]);
+            let [a, b] = [ray / across, ray % across].map(|cell| (cell as f32 + random.unit()) / across as f32);
+            let start = [random.unit() / steps as f32, a, b];
+            density.line(axis, start, &mut depths);
+            if hot[block] {
+                temperature.line(axis, start, &mut kelvins);
+            }
+            let mut segment = Segment { through: 1.0, light: [0.0; 2] };
+            for (extinction, &kelvin) in depths.iter().zip(&kelvins).filter(|step| *step.0 > 0.0) {
+                let (opacity, [back, forth]) = (share_within(extinction * step_metres), segment.light);
+                let glow = luminance(BLACKBODY.radiance(kelvin)) * opacity;
+                segment.light = [back + segment.through * glow, forth * (1.0 - opacity) + glow];
+                segment.through *= 1.0 - opacity;
+            }
+            segment
+        });
+        segments.collect::<Vec<Segment>>()
+    });
     let mut escaped = vec![0.0; blocks.len()];
-    let step_metres = (space.matrix3.x_axis.length() * 8.0 / steps as f64) as f32;
     for axis in 0..3 {
-        let others = [(axis + 1) % 3, (axis + 2) % 3];
-        let place = |&block: &usize| others.map(|other| blocks.coords()[block][other]);
+        let place = |&block: &usize| column(blocks.coords()[block], axis);
         let mut order: Vec<usize> = (0..blocks.len()).collect();
         order.sort_by_key(place);
-        let columns = order.chunk_by(|a, b| place(a) == place(b));
-        let columns: Vec<&[usize]> = columns.filter(|column| column.iter().any(|&block| hot[block])).collect();
-        let lights = columns.par_iter().map(|column| {
-            let [mut density, mut temperature] = grids.map(|grid| Reader::new(grid, space));
-            let [u, v] = place(&column[0]);
-            let mut random = Random::keyed(&[axis as u64, u as u64, v as u64]);
-            let mut lights = vec![0.0; column.len()];
-            for ray in 0..across * across {
-                let mut start = DVec3::splat(-0.5);
-                for (other, cell) in others.into_iter().zip([ray / across, ray % across]) {
-                    start[other] += 8.0 * (cell as f64 + f64::from(random.unit())) / across as f64;
-                }
-                start[axis] += f64::from(random.unit()) * 8.0 / steps as f64;
-                let segment = |&block: &usize| {
-                    let mut segment = Segment { through: 1.0, light: [0.0; 2] };
-                    for step in 0..steps {
-                        let point = (blocks.coords()[block] * 8).as_dvec3() + start + DVec3::AXES[axis] * (8.0 * step as f64 / steps as f64);
-                        let depth = density.trilinear(point).x * step_metres;
-                        if depth > 0.0 {
-                            let through = libm::expf(-depth);
-                            let kelvin = if hot[block] { temperature.trilinear(point).x } else { 0.0 };
-                            let glow = luminance(BLACKBODY.radiance(kelvin)) * (1.0 - through);
-                            let [back, forth] = segment.light;
-                            segment.light = [back + segment.through * glow, forth * through + glow];
-                            segment.through *= through;
-                        }
-                    }
-                    segment
-                };
-                let segments: Vec<Segment> = column.iter().map(segment).collect();
+        for column in order.chunk_by(|a, b| place(a) == place(b)) {
+            for ray in axis * across * across..(axis + 1) * across * across {
                 let mut through = [1.0; 2];
-                for at in 0..column.len() {
-                    for (end, at) in [at, column.len() - 1 - at].into_iter().enumerate() {
-                        lights[at] += f64::from(through[end] * segments[at].light[end]);
-                        through[end] *= segments[at].through;
+                for (&near, &far) in column.iter().zip(column.iter().rev()) {
+                    for (end, block) in [near, far].into_iter().enumerate() {
+                        escaped[block] += f64::from(through[end] * segments[block][ray].light[end]);
+                        through[end] *= segments[block][ray].through;
                     }
                 }
             }
-            lights
-        });
-        for (column, lights) in columns.iter().zip(lights.collect::<Vec<_>>()) {
-            column.iter().zip(lights).for_each(|(&block, light)| escaped[block] += light);
         }
     }
     escaped
+}
+
+/// A block's place across an axis.
+fn column(coord: IVec3, axis: usize) -> [i32; 2] {
+    [coord[(axis + 1) % 3], coord[(axis + 2) % 3]]
+}
+
+/// A grid's leaves in and around one coarse block. Its inactive voxels hold 0.
+struct Surroundings<'a> {
+    leaves: Vec<Option<&'a Block>>,
+    factor: i32,
+}
+
+impl<'a> Surroundings<'a> {
+    fn new(grid: &'a Grid, coord: IVec3, factor: i32) -> Self {
+        let leaves = coords_within(coord * factor - 1, (coord + 1) * factor);
+        Self { leaves: leaves.map(|leaf| Some(&grid.channels[0][grid.topology.find(leaf)?])).collect(), factor }
+    }
+
+    /// Interpolates as the renderer does, at even steps across the block. `start` is in the block's widths,
+    /// along the axis and then the other two.
+    fn line(&self, axis: usize, start: [f32; 3], values: &mut [f32]) {
+        let (side, axes) = (8.0 * self.factor as f32, [axis, (axis + 1) % 3, (axis + 2) % 3]);
+        let [first, u, v] = start.map(|share| share * side + 7.5);
+        let (strides, count) = (axes.map(|axis| 64 >> (3 * axis)), self.factor + 2);
+        let mut line = [[0.0; 8]; 6];
+        for (a, b) in [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(a, b)| (u as usize + a, v as usize + b)) {
+            let weight = (1.0 - (u - a as f32).abs()) * (1.0 - (v - b as f32).abs());
+            for (along, line) in (0..count).zip(&mut line) {
+                let mut place = IVec3::ZERO;
+                (place[axes[0]], place[axes[1]], place[axes[2]]) = (along, a as i32 / 8, b as i32 / 8);
+                let Some(leaf) = self.leaves[leaf_number(place, count)] else { continue };
+                let corner = a % 8 * strides[1] + b % 8 * strides[2];
+                (0..8).for_each(|at| line[at] += weight * leaf[corner + at * strides[0]]);
+            }
+        }
+        let (line, spacing) = (line.as_flattened(), side / values.len() as f32);
+        for (step, value) in values.iter_mut().enumerate() {
+            let point = first + spacing * step as f32;
+            let [low, high] = [line[point as usize], line[point as usize + 1]];
+            *value = low + (high - low) * (point - point as usize as f32);
+        }
+    }
 }

@@ -31,9 +31,9 @@ use crate::sim::checkpoint::checkpoint;
 use crate::simd::{max, wide};
 use advect::{Advection, Flow};
 use eddies::{Carrier, Eddies};
-use flame::Exposures;
+use flame::Burning;
 use hold::{Correction, Hold};
-use leaf::{FIELDS, FLAME_GAS, FineFields, Leaf, SMOKE, Tile, leaf_offset};
+use leaf::{FIELDS, FineFields, Leaf, SMOKE, Tile, leaf_offset};
 use resample::{Prolongation, restrict};
 use targets::Targets;
 
@@ -86,30 +86,28 @@ impl Upres {
     }
 
     /// Advects every tile and lets it burn. Returns the tiles, and each field's mean in each coarse cell.
-    fn advect(&self, flow: &Flow, targets: &Targets, fire: Option<(&Exposures, f32)>, units: [f32; FIELDS], means: &mut [Field; FIELDS]) -> Vec<Tile> {
+    fn advect(&self, flow: &Flow, targets: &Targets, burning: Option<&Burning>, units: [f32; FIELDS], means: &mut [Field; FIELDS]) -> Vec<Tile> {
         let factor = self.factor;
-        let buffers = || (Advection::new(factor), [(); 2].map(|()| Prolongation::new(factor)));
-        let [smoke, heat, flame_gas, dust] = means;
-        let blocks = (smoke, heat, flame_gas, dust).into_par_iter().enumerate().with_max_len(64);
-        let tiles = blocks.map_init(buffers, |(advection, exposures), (block, (smoke, heat, flame_gas, dust))| {
-            let (mut means, mut tile) = ([smoke, heat, flame_gas, dust], Tile::new());
+        let buffers = || (Advection::new(factor), Prolongation::new(factor));
+        let [smoke, heat, release, dust] = means;
+        let blocks = (smoke, heat, release, dust).into_par_iter().enumerate().with_max_len(64);
+        let tiles = blocks.map_init(buffers, |(advection, erosion), (block, (smoke, heat, release, dust))| {
+            let (mut means, mut tile) = ([smoke, heat, release, dust], Tile::new());
             means.iter_mut().for_each(|means| **means = Block::ZERO);
             if targets.visible[block] == Mask::default() {
                 return tile;
             }
-            for (exposure, field) in exposures.iter_mut().zip(fire.iter().flat_map(|fire| &fire.0.0)) {
-                exposure.load(flow.topology, field, block);
-            }
-            let mut exposed = [Block::ZERO; 2];
+            burning.inspect(|burning| erosion.load(flow.topology, &burning.erosion, block));
+            let mut eroded = Block::ZERO;
             advection.tile((self, flow), (block, targets.visible[block]), |number, fields| {
                 let offset = leaf_offset(number, factor);
                 let peaks = wide!(fields.each_ref().map(Block::peak));
                 if peaks == [0.0; FIELDS] {
                     return;
                 }
-                if let Some((_, air_kelvin)) = fire {
-                    exposures.iter().zip(&mut exposed).for_each(|(exposure, values)| exposure.fill(offset, values));
-                    flame::react(fields, &exposed, air_kelvin);
+                if let Some(burning) = burning {
+                    erosion.fill(offset, &mut eroded);
+                    burning.apply(fields, &eroded);
                 }
                 for field in (0..FIELDS).filter(|&field| peaks[field] > 0.0) {
                     restrict(&fields[field], offset, factor, means[field]);
@@ -133,7 +131,7 @@ impl Gas {
             strength: settings.strength.clone(),
             radii: eddies::radii(factor),
             grain_share,
-            fields: FineFields { topology, tiles: Vec::new(), units: [1.0; FIELDS] },
+            fields: FineFields { topology, tiles: Vec::new(), units: [1.0; FIELDS], faint: [0.0; FIELDS] },
             eddies: Eddies::default(),
             steps: 0,
             affordable_voxels,
@@ -172,14 +170,14 @@ impl Gas {
             )));
         }
 
-        let travel = self.eddy_travel(tune("SPEED", 1.5) * upres.strength.integral(from, to) as f32);
-        let travel = self.scratch.smoothed(&topology, travel, 1);
+        let travel = self.eddy_travel(&flow_map, seconds);
         let wanted: Vec<bool> = targets.visible.iter().map(|&cells| cells != Mask::default()).collect();
-        let filling = [SMOKE, leaf::DUST, FLAME_GAS].into_iter().find(|&field| targets.peaks[field] > 0.0);
+        let filling = [SMOKE, leaf::DUST, leaf::HEAT].into_iter().find(|&field| targets.peaks[field] > 0.0);
         let carrier = Carrier {
             topology: &topology,
             flow_map: &flow_map,
             travel: &travel,
+            strength: upres.strength.at(to) as f32,
             filling: &targets.fields[filling.unwrap_or(SMOKE)],
             wanted: &topology.grown(&wanted),
             key: Random::keyed(&[Random::named(self.settings.seed, "upres").bits(), upres.steps]).bits(),
@@ -188,16 +186,15 @@ impl Gas {
         self.scratch.give([travel]);
 
         let units = targets.peaks.map(|peak| (peak / STORED_PEAK).max(1e-30));
-        let (exposures, mut means) = (self.exposures(seconds), self.scratch.take(topology.len()));
+        let (burning, mut means) = (self.burning(&targets, seconds), self.scratch.take(topology.len()));
         let flow = Flow { domain: &self.domain, topology: &topology, flow_map: &flow_map };
-        let fire = exposures.as_ref().map(|exposures| (exposures, self.thermal.air_temperature));
-        let tiles = upres.advect(&flow, &targets, fire, units, &mut means);
-        upres.fields = FineFields { topology: topology.clone(), tiles, units };
-        self.scratch.give(flow_map.into_iter().chain(exposures.into_iter().flat_map(|each| each.0)));
+        let tiles = upres.advect(&flow, &targets, burning.as_ref(), units, &mut means);
+        upres.fields = FineFields { topology: topology.clone(), tiles, units, faint: targets.faint };
+        self.scratch.give(flow_map.into_iter().chain(burning.map(|burning| burning.erosion)));
 
         let gas = &self.last_obstacles.as_ref().expect("a step leaves its obstacles").gas;
         let [covered, patchiness] = std::mem::take(&mut upres.sources);
-        let mut field = 0..FIELDS;
+        let (mut field, headroom) = (0..FIELDS, [tune("CS", 6.0), tune("CH", 1.3), tune("CR", 3.0), tune("CS", 6.0)]);
         let corrections = means.map(|mut means| {
             let field = field.next()?;
             if targets.peaks[field] == 0.0 {
@@ -205,7 +202,7 @@ impl Gas {
                 return None;
             }
             (&mut means, gas).into_par_iter().for_each(|(means, gas)| wide!(gas.fill_off(means, 0.0)));
-            Some(Correction::new(&topology, [&targets.fields[field], &covered], means, &mut self.scratch))
+            Some(Correction::new(&topology, [&targets.fields[field], &covered], (means, headroom[field]), &mut self.scratch))
         });
         let hold = Hold {
             topology: &topology,

@@ -2,21 +2,20 @@
 
 use rayon::prelude::*;
 
-use super::leaf::{DUST, FIELDS, FLAME_GAS, HEAT, SMOKE};
+use super::leaf::{DUST, FIELDS, HEAT, FUEL, SMOKE};
 use super::tune;
-use crate::grid::{Block, Field, Mask};
+use crate::grid::{Block, Field, Mask, Side};
 use crate::par;
 use crate::sim::gas::Gas;
 use crate::sim::gas::subgrid::molecular_gain;
-use crate::simd::{max, min, wide};
+use crate::simd::{max, wide};
 
-/// Gas that is warm or cold counts as at least this share of flame gas, so that it has a temperature.
-pub const LEAST_FLAME_GAS: f32 = 0.01;
-/// Smoke is too faint to keep below this share of the thickest, and this optical depth in a coarse voxel.
-const FAINT_SHARE: f32 = 1e-3;
-const FAINT_DEPTH: f32 = 5e-4;
-/// The same for heat, as a share of the greatest.
-const FAINT_HEAT: f32 = 0.01;
+/// Each field is too faint to keep below this share of its greatest value.
+const FAINT_SHARES: [f32; FIELDS] = [1e-3, 1e-2, 1e-3, 1e-2];
+/// Smoke and dust must also be below this optical depth in a coarse voxel.
+const FAINT_DEPTHS: [f32; 2] = [5e-4, 2e-3];
+/// Wisps reach as far as the coarse fields have this share of that.
+const REACH: f32 = 0.2;
 
 /// What the fine fields are held to.
 pub struct Targets {
@@ -32,55 +31,54 @@ impl Gas {
     /// `fog_share` is how much of the powder is not drawn as grains.
     pub(super) fn targets(&mut self, fog_share: f32) -> Targets {
         let blocks = self.state.topology.len();
-        let mut fields: [Field; FIELDS] = self.scratch.take(blocks);
-        let (state, thermal, dust) = (&self.state, self.thermal, self.dust(fog_share));
-        let [smoke, heat, flame_gas, _] = &mut fields;
-        (smoke, heat, flame_gas).into_par_iter().enumerate().for_each(|(block, (smoke, excess, share))| {
-            let (kelvin, heat) = (self.soot_kelvin(block), &state.heat[block]);
+        let [mut smoke, mut heat, mut fuel] = self.scratch.take(blocks);
+        let (state, air) = (&self.state, self.thermal.air_temperature);
+        (&mut smoke, &mut heat, &mut fuel).into_par_iter().enumerate().for_each(|(block, (smoke, heat, fuel))| {
+            let kelvin = self.soot_kelvin(block);
+            self.unburnt(block, fuel);
             wide!({
-                *smoke = state.extinction(block);
-                smoke.update(|_, smoke| max(smoke, 0.0));
-                excess.update(|at, _| kelvin[at] - thermal.air_temperature);
-                let Some(fire) = &state.fire else { return *share = Block::ZERO };
-                let (dilation, deficit, flame_gas) = (&state.dilation[block], &fire.deficit[block], &fire.flame_gas[block]);
-                share.update(#[inline(always)] |at, _| {
-                    let mass = thermal.mass_in(dilation[at], deficit[at]);
-                    let glowing = thermal.glowing_mass(heat[at], mass, flame_gas[at]);
-                    let volume = glowing * (1.0 + thermal.overheat_of(heat[at], glowing));
-                    let share = if heat[at] > 0.0 { volume / (volume + mass - glowing) } else { 0.0 };
-                    if heat[at] == 0.0 { 0.0 } else { min(max(share, LEAST_FLAME_GAS), 1.0) }
-                });
-                excess.update(|at, excess| excess * share[at]);
+                let extinction = state.extinction(block);
+                smoke.update(|at, _| max(extinction[at], 0.0));
+                heat.update(|at, _| kelvin[at] - air);
             });
         });
-        match dust {
-            Some(dust) => fields[DUST] = dust,
-            None => fields[DUST].par_iter_mut().for_each(|block| *block = Block::ZERO),
-        }
+        let fields = [smoke, heat, fuel, self.dust(fog_share).unwrap_or_else(|| vec![Block::ZERO; blocks])];
         let peaks = fields.each_ref().map(|field| par::peak(field.par_iter().map(|block| wide!(block.peak()))));
-        let mut faint = peaks.map(|peak| (FAINT_SHARE * peak).min(FAINT_DEPTH / self.domain.voxel_size as f32));
-        (faint[HEAT], faint[FLAME_GAS]) = (FAINT_HEAT * peaks[HEAT], f32::MAX);
-        let margin = tune("MARGIN", 0.2);
+        let mut faint: [f32; FIELDS] = std::array::from_fn(|field| FAINT_SHARES[field] * peaks[field]);
+        for (field, depth) in [SMOKE, DUST].into_iter().zip(FAINT_DEPTHS) {
+            faint[field] = faint[field].min(tune("FS", 1.0) * depth / self.domain.voxel_size as f32);
+        }
+        faint[FUEL] = faint[FUEL].max(1e-3);
         let visible = par::map(blocks, |block| {
-            let [smoke, heat, dust] = [SMOKE, HEAT, DUST].map(|field| &fields[field][block]);
-            wide!(Mask::from_fn(|at| {
-                (smoke[at] > margin * faint[SMOKE]) | (heat[at].abs() > margin * faint[HEAT]) | (dust[at] > margin * faint[DUST])
-            }))
+            let seen = [SMOKE, HEAT, FUEL, DUST].map(|field| {
+                let (values, least) = (&fields[field][block], REACH * faint[field]);
+                wide!(Mask::from_fn(|at| values[at].abs() > least))
+            });
+            seen.into_iter().fold(Mask::default(), Mask::or)
         });
         Targets { fields, peaks, faint, visible }
     }
 
-    /// The speed of the sub-grid eddies times `seconds`, in voxels. It is 0 where viscosity damps them.
-    pub(super) fn eddy_travel(&mut self, seconds: f32) -> Field {
+    /// How far the missing eddies' speed goes in a step of so many `seconds`, in voxels. It has a part
+    /// from the sub-grid energy, and one from the strain of the `flow_map` as in Smagorinsky's model, which
+    /// the smooth cap of a billow has too. It is 0 where viscosity damps them.
+    pub(super) fn eddy_travel(&mut self, flow_map: &[Field; 3], seconds: f32) -> Field {
         let [mut travel] = self.scratch.take(self.state.topology.len());
         let (state, thermal, mixing) = (&self.state, self.thermal, self.mixing());
-        let scale = seconds / self.domain.voxel_size as f32;
+        let (scale, [by_energy, by_strain]) = (seconds / self.domain.voxel_size as f32, [tune("SPEED", 2.0), tune("STRAIN", 1.0)]);
         travel.par_iter_mut().enumerate().for_each(|(block, travel)| {
+            let mut strain = Block::ZERO;
+            for (field, axis) in flow_map.iter().flat_map(|field| (0..3).map(move |axis| (field, axis))) {
+                let (own, beside) = (&field[block], state.topology.adjacent(field, block, Side::high(axis), f32::NAN));
+                wide!(strain.update(|at, sum| sum + max((beside[at] - own[at]) * (beside[at] - own[at]), 0.0)));
+            }
             let (energy, dilation, deficit) = (&state.subgrid_energy[block], &state.dilation[block], &state.deficit()[block]);
             wide!(travel.update(#[inline(always)] |at, _| {
-                scale * mixing.eddy_speed(energy[at], molecular_gain(thermal.hotness(dilation[at], deficit[at])))
+                let speed = by_energy * energy[at].sqrt() + by_strain * strain[at].sqrt() / scale;
+                let gain = molecular_gain(thermal.hotness(dilation[at], deficit[at]));
+                scale * mixing.eddy_speed(speed * speed, by_energy * gain)
             }));
         });
-        travel
+        self.scratch.smoothed(&self.state.topology, travel, 1)
     }
 }

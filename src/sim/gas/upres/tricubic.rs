@@ -127,7 +127,7 @@ mod tests {
             Some(leaf)
         };
         let topology = Arc::new(Topology::new(vec![IVec3::ZERO]));
-        let fields = FineFields { topology, tiles: vec![(0..8).map(leaf).collect()], units: [1.0; 4] };
+        let fields = FineFields { topology, tiles: vec![(0..8).map(leaf).collect()], units: [1.0; 4], faint: [0.0; 4] };
         let (mut window, mut random) = (Tricubic::default(), Random::keyed(&[3]));
         assert!(window.load(&fields, 2, [IVec3::ONE, IVec3::splat(15)]));
         let points = OFFSETS.map(|axis| Block::from_fn(|at| axis[at] + 3.0 * random.unit() - 1.0));
