@@ -21,7 +21,7 @@ const RESTITUTION: [f32; 2] = [0.4, 0.65];
 const SLOWEST_BOUNCE: f32 = 0.4;
 
 /// Only so many of a pot's embers smoke.
-pub const MOST_TRAILS: u32 = 200;
+pub const MOST_TRAILS: u32 = 80;
 /// In kelvin: below this an ember no longer smoulders.
 const SMOULDERING: f32 = 800.0;
 /// The cross-section of smoke from each m² of an ember's diameter squared, per second. Our estimate,
@@ -30,8 +30,10 @@ const SMOKE_RATE: f32 = 600.0;
 /// In metres: the least gap between the puffs of a trail, and the width of the swirls that bend it.
 const PUFF_SPACING: f32 = 0.01;
 const SWIRL_SIZE: f32 = 0.25;
+/// In metres: the length of a trail's thick and thin stretches.
+const SPUTTER_LENGTH: f32 = 0.15;
 /// In m/s and m²/s, of the air's own turbulence.
-const SWIRL_SPEED: f32 = 0.2;
+const SWIRL_SPEED: f32 = 0.35;
 const DIFFUSIVITY: f32 = 6e-4;
 /// In seconds. A puff fades out by then.
 const PUFF_LIFE: f32 = 2.0;
@@ -75,7 +77,10 @@ impl Parcel {
         let extinction = SMOKE_RATE * self.diameter * self.diameter * seconds / count;
         (0..count as u32).map(move |puff| {
             let along = (puff as f32 + 0.5) / count;
-            Puff { position: before.lerp(end, along), extinction, age: (1.0 - along) * seconds }
+            // It sputters as it tumbles.
+            let position = before.lerp(end, along);
+            let sputter = (3.0 * value_noise((position / SPUTTER_LENGTH).into())).clamp(-1.0, 1.0);
+            Puff { position, extinction: extinction * (1.0 + sputter), age: (1.0 - along) * seconds }
         })
     }
 }

@@ -185,7 +185,7 @@ impl<'a> Throw<'a> {
             let strand = random.bits() as usize % self.strands.len();
             aim = scattered(random, self.strands[strand], tune("JITTER", 0.02) * half_angle.min(1.0));
             // A strand is alight as a whole, or waits for the flame.
-            let is_lit = self.ignites && Random::keyed(&[self.key, u64::MAX, strand as u64]).unit() < lit_share(pot);
+            let is_lit = self.ignites && Random::keyed(&[self.key, u64::MAX, (strand / tune("GROUP", 12.0) as usize) as u64]).unit() < lit_share(pot);
             parcel.ignition_progress = if is_lit { 1.0 } else { random.unit() };
         }
         // A cube root fills the cone evenly.

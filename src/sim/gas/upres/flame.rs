@@ -1,29 +1,17 @@
 //! Fire at the fine scale.
 //!
-//! What burns is eaten away from its edges, which leaves tongues with sharp outlines, and the flame is
-//! the sheet just inside those. Soot cools by its own radiation, so its thick folds go dark first.
+//! The flame is the sheet at the edge of the unburnt fuel, as in Burke and Schumann's (1928) limit of
+//! fast chemistry. Soot cools by its own radiation, so its thick folds go dark first.
 
-use rayon::prelude::*;
-
-use super::leaf::{FIELDS, HEAT, FUEL, SMOKE};
-use super::targets::Targets;
+use super::leaf::FIELDS;
 use super::tune;
-use crate::grid::{Block, Field};
-use crate::sim::gas::burn::share_within;
+use crate::grid::Block;
 use crate::sim::gas::radiate::{SOOT_ABSORPTION, STEFAN_BOLTZMANN};
 use crate::sim::gas::{Gas, Thermal};
 use crate::simd::{max, min, wide};
 
 /// In kelvin: an adiabatic flame of a hydrocarbon in air.
 pub const FLAME_KELVIN: f32 = 2300.0;
-
-/// One step of burning and cooling.
-pub struct Burning {
-    /// The fuel that each cell's tongues lose from their edges.
-    pub erosion: Field,
-    thermal: Thermal,
-    seconds: f32,
-}
 
 impl Gas {
     /// The [`FUEL`] of a block.
@@ -41,33 +29,19 @@ impl Gas {
             max(gas, release[at] * per_watt)
         }));
     }
-
-    pub(super) fn burning(&mut self, targets: &Targets, seconds: f32) -> Option<Burning> {
-        let (state, mixing) = (&self.state, self.mixing());
-        state.fire.as_ref()?;
-        let ([mut erosion], rate) = (self.scratch.take(state.topology.len()), tune("ERODE", 2.0));
-        (&mut erosion, &targets.fields[FUEL], &state.subgrid_energy).into_par_iter().for_each(|(erosion, release, energy)| {
-            wide!(erosion.update(|at, _| release[at] * share_within(rate * mixing.rates(energy[at], 1.0)[0] * seconds)));
-        });
-        Some(Burning { erosion, thermal: self.thermal, seconds })
-    }
 }
 
-impl Burning {
-    pub fn apply(&self, fields: &mut [Block; FIELDS], erosion: &Block) {
-        let (air, smoke) = (self.thermal.air_temperature, fields[SMOKE]);
-        // A thin gas loses 4κσT⁴, and its heat capacity per volume falls as 1/T.
-        let rate = tune("COOL", 0.3) * 4.0 * SOOT_ABSORPTION * STEFAN_BOLTZMANN * self.seconds / self.thermal.enthalpy as f32;
-        wide!({
-            fields[FUEL].update(|at, release| max(release - erosion[at], 0.0));
-            fields[HEAT].update(|at, excess| {
-                let kelvin = min(air + excess, FLAME_KELVIN);
-                let exposure = rate * smoke[at] * (kelvin * kelvin) * (kelvin * kelvin) * kelvin;
-                // The loss falls as T⁵, so a long step does not overshoot.
-                excess / (1.0 + 4.0 * exposure).sqrt().sqrt()
-            });
-        });
-    }
+/// Soot's own radiation over a step.
+pub fn cool(fields: &mut [Block; FIELDS], thermal: Thermal, seconds: f32) {
+    let [smoke, heat, ..] = fields;
+    // A thin gas loses 4κσT⁴, and its heat capacity per volume falls as 1/T.
+    let rate = tune("COOL", 0.3) * 4.0 * SOOT_ABSORPTION * STEFAN_BOLTZMANN * seconds / thermal.enthalpy as f32;
+    wide!(heat.update(|at, excess| {
+        let kelvin = min(thermal.air_temperature + excess, FLAME_KELVIN);
+        let exposure = rate * smoke[at] * (kelvin * kelvin) * (kelvin * kelvin) * kelvin;
+        // The loss falls as T⁵, so a long step does not overshoot.
+        excess / (1.0 + 4.0 * exposure).sqrt().sqrt()
+    }));
 }
 
 /// From 0 outside a tongue, to 1 just inside its edge, and less again in its middle, where air is short.

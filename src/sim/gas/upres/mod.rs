@@ -31,9 +31,8 @@ use crate::sim::checkpoint::checkpoint;
 use crate::simd::{max, wide};
 use advect::{Advection, Flow};
 use eddies::{Carrier, Eddies};
-use flame::Burning;
 use hold::{Correction, Hold};
-use leaf::{FIELDS, FineFields, Leaf, SMOKE, Tile, leaf_offset};
+use leaf::{DUST, FIELDS, FineFields, Leaf, SMOKE, Tile, leaf_offset};
 use resample::{Prolongation, restrict};
 use targets::Targets;
 
@@ -86,28 +85,29 @@ impl Upres {
     }
 
     /// Advects every tile and lets it burn. Returns the tiles, and each field's mean in each coarse cell.
-    fn advect(&self, flow: &Flow, targets: &Targets, burning: Option<&Burning>, units: [f32; FIELDS], means: &mut [Field; FIELDS]) -> Vec<Tile> {
+    fn advect(&self, flow: &Flow, targets: &Targets, (unmixing, cool): (&[Field; 2], &(dyn Fn(&mut [Block; FIELDS]) + Sync)), units: [f32; FIELDS], means: &mut [Field; FIELDS]) -> Vec<Tile> {
         let factor = self.factor;
-        let buffers = || (Advection::new(factor), Prolongation::new(factor));
+        let buffers = || (Advection::new(factor), [(); 2].map(|()| Prolongation::new(factor)));
         let [smoke, heat, release, dust] = means;
         let blocks = (smoke, heat, release, dust).into_par_iter().enumerate().with_max_len(64);
-        let tiles = blocks.map_init(buffers, |(advection, erosion), (block, (smoke, heat, release, dust))| {
+        let tiles = blocks.map_init(buffers, |(advection, losses), (block, (smoke, heat, release, dust))| {
             let (mut means, mut tile) = ([smoke, heat, release, dust], Tile::new());
             means.iter_mut().for_each(|means| **means = Block::ZERO);
             if targets.visible[block] == Mask::default() {
                 return tile;
             }
-            burning.inspect(|burning| erosion.load(flow.topology, &burning.erosion, block));
-            let mut eroded = Block::ZERO;
+            losses.iter_mut().zip(unmixing).for_each(|(loss, field)| loss.load(flow.topology, field, block));
+            let mut lost = Block::ZERO;
             advection.tile((self, flow), (block, targets.visible[block]), |number, fields| {
                 let offset = leaf_offset(number, factor);
                 let peaks = wide!(fields.each_ref().map(Block::peak));
                 if peaks == [0.0; FIELDS] {
                     return;
                 }
-                if let Some(burning) = burning {
-                    erosion.fill(offset, &mut eroded);
-                    burning.apply(fields, &eroded);
+                cool(fields);
+                for (field, loss) in [SMOKE, DUST].into_iter().zip(&*losses).filter(|each| peaks[each.0] > 0.0) {
+                    loss.fill(offset, &mut lost);
+                    wide!(fields[field].update(|at, value| max(value - lost[at], 0.0)));
                 }
                 for field in (0..FIELDS).filter(|&field| peaks[field] > 0.0) {
                     restrict(&fields[field], offset, factor, means[field]);
@@ -172,7 +172,7 @@ impl Gas {
 
         let travel = self.eddy_travel(&flow_map, seconds);
         let wanted: Vec<bool> = targets.visible.iter().map(|&cells| cells != Mask::default()).collect();
-        let filling = [SMOKE, leaf::DUST, leaf::HEAT].into_iter().find(|&field| targets.peaks[field] > 0.0);
+        let filling = [SMOKE, DUST, leaf::HEAT].into_iter().find(|&field| targets.peaks[field] > 0.0);
         let carrier = Carrier {
             topology: &topology,
             flow_map: &flow_map,
@@ -183,14 +183,16 @@ impl Gas {
             key: Random::keyed(&[Random::named(self.settings.seed, "upres").bits(), upres.steps]).bits(),
         };
         upres.eddies.step(&upres.fields.topology, &carrier, &upres.radii);
+        let unmixing = self.unmixing(&targets, &travel, upres.strength.at(to) as f32);
         self.scratch.give([travel]);
 
         let units = targets.peaks.map(|peak| (peak / STORED_PEAK).max(1e-30));
-        let (burning, mut means) = (self.burning(&targets, seconds), self.scratch.take(topology.len()));
+        let (thermal, burns, mut means) = (self.thermal, self.state.fire.is_some(), self.scratch.take(topology.len()));
+        let cool = |fields: &mut [Block; FIELDS]| if burns { flame::cool(fields, thermal, seconds) };
         let flow = Flow { domain: &self.domain, topology: &topology, flow_map: &flow_map };
-        let tiles = upres.advect(&flow, &targets, burning.as_ref(), units, &mut means);
+        let tiles = upres.advect(&flow, &targets, (&unmixing, &cool), units, &mut means);
         upres.fields = FineFields { topology: topology.clone(), tiles, units, faint: targets.faint };
-        self.scratch.give(flow_map.into_iter().chain(burning.map(|burning| burning.erosion)));
+        self.scratch.give(flow_map.into_iter().chain(unmixing));
 
         let gas = &self.last_obstacles.as_ref().expect("a step leaves its obstacles").gas;
         let [covered, patchiness] = std::mem::take(&mut upres.sources);

@@ -7,6 +7,7 @@ use super::tune;
 use crate::grid::{Block, Field, Mask, Side};
 use crate::par;
 use crate::sim::gas::Gas;
+use crate::sim::gas::burn::share_within;
 use crate::sim::gas::subgrid::molecular_gain;
 use crate::simd::{max, wide};
 
@@ -57,6 +58,19 @@ impl Gas {
             seen.into_iter().fold(Mask::default(), Mask::or)
         });
         Targets { fields, peaks, faint, visible }
+    }
+
+    /// What the smoke and the dust lose in a step all over each cell, down to 0, and the hold gives back
+    /// in proportion. This undoes the haze that interpolation leaves between their sheets.
+    pub(super) fn unmixing(&mut self, targets: &Targets, travel: &Field, strength: f32) -> [Field; 2] {
+        let rate = tune("ERODE", 0.3) * strength.min(1.0);
+        [SMOKE, DUST].map(|field| {
+            let [mut lost] = self.scratch.take(travel.len());
+            (&mut lost, &targets.fields[field], travel).into_par_iter().for_each(|(lost, target, travel)| {
+                wide!(lost.update(|at, _| target[at] * 0.5 * share_within(2.0 * rate * travel[at])));
+            });
+            lost
+        })
     }
 
     /// How far the missing eddies' speed goes in a step of so many `seconds`, in voxels. It has a part
