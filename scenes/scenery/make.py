@@ -144,20 +144,6 @@ def barrier() -> Mesh:
     return mesh
 
 
-def pallets(dice: random.Random) -> Mesh:
-    """A loose stack of six."""
-    mesh = Mesh()
-    for level in range(6):
-        x, y, z = dice.uniform(-0.05, 0.05), dice.uniform(-0.04, 0.04), 0.144 * level
-        for at in (-0.35, 0.0, 0.35):
-            low, high = (x - 0.6, y + at - 0.04, z), (x + 0.6, y + at + 0.04, z + 0.12)
-            mesh.box(low, high, dimmed(WHITE, dice.uniform(0.4, 0.8)))
-        for board in range(7):
-            low = (x - 0.6 + 0.18 * board, y - 0.41, z + 0.12)
-            mesh.box(low, moved(low, (0.12, 0.82, 0.022)), dimmed(WHITE, dice.uniform(0.5, 1)))
-    return mesh
-
-
 def power_line(dice: random.Random) -> Mesh:
     """Nine poles 30 m apart along +y, and the wires that sag between them."""
     mesh, wood, wire = Mesh(), (0.16, 0.11, 0.075), (0.04, 0.04, 0.04)
@@ -255,7 +241,7 @@ def trees(dice: random.Random) -> Mesh:
 def main() -> None:
     for fixed in (drum, container, barrier, hills):
         fixed().save(fixed.__name__)
-    for varied in (pallets, power_line, scrub, trees):
+    for varied in (power_line, scrub, trees):
         varied(random.Random(1)).save(varied.__name__.replace("_", "-"))
 
 

@@ -191,7 +191,7 @@ impl<'a> Throw<'a> {
         // A cube root fills the cone evenly.
         let share = libm::cbrtf(random.unit());
         let speed =
-            top_speed(pot) * if ember { 0.1 + 0.9 * random.unit() } else { 0.7 + 0.3 * share };
+            top_speed(pot) * if ember { 0.1 + 0.9 * random.unit() } else { 1.0 - tune("SLOW", 0.3) * (1.0 - share) };
         let turned =
             |local: Vec3| self.axes[0] * local.x + self.axes[1] * local.y + self.axes[2] * local.z;
         parcel.velocity += turned(aim) * speed;

@@ -17,6 +17,8 @@ use crate::sim::gas::scratch::Scratch;
 use crate::sim::gas::specks::{self, Speck};
 use crate::simd::{max, min, wide};
 
+/// Dust is left out where it has less than this share of the extinction of the smoke.
+const HIDDEN_DUST: f32 = 0.04;
 /// The mean of [`sheet`] through a flame.
 const USUAL_SHEETS: f32 = 0.3;
 /// The burning outside the sheets, over that in them.
@@ -42,13 +44,13 @@ impl Gas {
         let to_world = self.domain.index_to_world() * Grid::coarse_to_fine(upres.factor).inverse();
         let (air, faint, sheets) = (self.thermal.air_temperature, upres.fields.faint, self.sheets(upres));
         let named = |name: &str| coarse.iter().find(|grid| grid.name == name);
-        let extinction = |name: &str, field: usize| {
+        let extinction = |name: &str, field: usize, hidden: f32| {
             upres.grid(name, to_world, &[], |fields, _, values| {
-                wide!(values.update(|at, _| if fields[field][at] > faint[field] { fields[field][at] } else { 0.0 }));
+                wide!(values.update(|at, _| if fields[field][at] > faint[field] + hidden * fields[SMOKE][at] { fields[field][at] } else { 0.0 }));
             })
         };
-        let dust = named("dust").map(|_| specks::added(extinction("dust", DUST), specks));
-        let density = extinction("density", SMOKE);
+        let dust = named("dust").map(|_| specks::added(extinction("dust", DUST, HIDDEN_DUST), specks));
+        let density = extinction("density", SMOKE, 0.0);
 
         let range = named("temperature").and_then(|grid| grid.range(0)).unwrap_or([air; 2]);
         let [coldest, hottest] = [range[0].min(air), range[1].max(if sheets.is_some() { FLAME_KELVIN } else { air })];

@@ -50,7 +50,7 @@ impl Correction {
                 *wanted = lacking;
             });
         });
-        let [lacking, gain] = [wanted, found].map(|field| scratch.smoothed(topology, field, passes));
+        let [lacking, gain] = [wanted, found].map(|field| scratch.smoothed(topology, field, tune("BLUR2", 1.0) as usize));
         (&mut added, &lacking, &gain, target).into_par_iter().for_each(|(added, lacking, gain, target)| {
             wide!(added.update(|at, added| (added * gain[at]).copysign(target[at]) + lacking[at] * target[at]));
         });

@@ -52,13 +52,18 @@ pub fn hold(coarse: [&Grid; 2], (density, temperature): (&Grid, &mut Grid), fact
     if totals.contains(&0.0) {
         return;
     }
-    // A block of little light follows the whole.
-    let floors = totals.map(|total| f64::from(super::tune("FLOOR", 1.0)) * total / count);
-    let mut shifts = par::map(blocks.len(), |block| {
-        let ratio = (local_mean(blocks, &wanted, block) + floors[0]) / (local_mean(blocks, &found, block) + floors[1]);
-        libm::log(ratio.clamp(1.0 / MOST_GAIN, MOST_GAIN))
-    });
-    let reached = par::sum((0..blocks.len()).into_par_iter().map(|block| found[block] * libm::exp(local_mean(blocks, &shifts, block))));
+    let (wanted, mut shifts) = (par::map(blocks.len(), |block| local_mean(blocks, &wanted, block)), vec![0.0; blocks.len()]);
+    let reached = |shifts: &[f64]| par::map(blocks.len(), |block| found[block] * libm::exp(local_mean(blocks, shifts, block)));
+    let most = libm::log(MOST_GAIN);
+    for _ in 0..super::tune("ROUNDS", 3.0) as usize {
+        let found = reached(&shifts);
+        let floors = [totals[0], found.iter().sum()].map(|total| f64::from(super::tune("FLOOR", 1.0)) * total / count);
+        shifts.par_iter_mut().enumerate().for_each(|(block, shift)| {
+            let ratio = (wanted[block] + floors[0]) / (local_mean(blocks, &found, block) + floors[1]);
+            *shift = (*shift + libm::log(ratio)).clamp(-most, most);
+        });
+    }
+    let reached: f64 = reached(&shifts).iter().sum();
     let rest = libm::log((totals[0] / reached).clamp(1.0 / MOST_GAIN, MOST_GAIN));
     shifts.iter_mut().for_each(|shift| *shift += rest);
 

@@ -64,10 +64,15 @@ impl Gas {
     /// in proportion. This undoes the haze that interpolation leaves between their sheets.
     pub(super) fn unmixing(&mut self, targets: &Targets, travel: &Field, strength: f32) -> [Field; 2] {
         let rate = tune("ERODE", 0.3) * strength.min(1.0);
+        let (voxel, thick) = (self.domain.voxel_size as f32, tune("THICK", 0.3));
         [SMOKE, DUST].map(|field| {
             let [mut lost] = self.scratch.take(travel.len());
             (&mut lost, &targets.fields[field], travel).into_par_iter().for_each(|(lost, target, travel)| {
-                wide!(lost.update(|at, _| target[at] * 0.5 * share_within(2.0 * rate * travel[at])));
+                wide!(lost.update(|at, _| {
+                    // A thin veil would only turn to stipple.
+                    let depth = target[at] * voxel;
+                    target[at] * depth / (depth + thick) * 0.5 * share_within(2.0 * rate * travel[at])
+                }));
             });
             lost
         })
