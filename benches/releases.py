@@ -1,9 +1,8 @@
 """Time the rendering workloads beside an earlier build, turn by turn, and print the ratios.
 
-    python benches/releases.py EARLIER [cloud] [fireball] [caustic] [final] [groups] [lamps]
+    python benches/releases.py EARLIER [cloud] [fireball] [caustic] [groups] [lamps]
 
 EARLIER is a binary built from history. The first three workloads are those of compare.py, and
-`final` is frame 13 of scenes/fireball.toml, whose simulation takes ten minutes on two cores.
 `groups` and `lamps` compare this build with itself. Use an idle machine.
 Needs a Python 3.11 with benches/requirements.txt.
 """
@@ -64,14 +63,6 @@ def caustic(builds: Builds) -> None:
     builds.both("`caustic.toml`", HERE / "scenes" / "caustic.toml")
 
 
-def final(builds: Builds) -> None:
-    scene = HERE.parent / "scenes" / "fireball.toml"
-    for binary in (builds.earlier, builds.current):
-        output = builds.folder / binary.name
-        timed(list(map(str, [binary, "simulate", scene, "-o", output, "--frames=1-13"])))
-    builds.both("Frame 13 of `scenes/fireball.toml`", scene, "--frames=13")
-
-
 def lamplit(builds: Builds, name: str, count: int, render: str) -> Callable[[], float]:
     """A ball on the ground under a square of lamps, which are as bright together at any count."""
     side = round(count**0.5 + 0.49)
@@ -104,7 +95,7 @@ def lamps(builds: Builds) -> None:
 
 
 def main() -> None:
-    workloads = {work.__name__: work for work in (cloud, fireball, caustic, final, groups, lamps)}
+    workloads = {work.__name__: work for work in (cloud, fireball, caustic, groups, lamps)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("earlier", type=Path, help="the binary to compare with")
     parser.add_argument("workloads", nargs="*", help=f"{', '.join(workloads)}; by default all")

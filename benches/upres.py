@@ -13,8 +13,10 @@ import shutil
 import sys
 import tempfile
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import OpenEXR
@@ -42,7 +44,7 @@ class Shot:
         line = [self.flashpot, command, self.scene, "-o", self.output, f"--frames={frame}"]
         return timed([*map(str, line), *(f"--set={edit}" for edit in self.edits)])
 
-    def grid(self, folder: str, frame: int, name: str):  # type: ignore[no-untyped-def]
+    def grid(self, folder: str, frame: int, name: str) -> Any:
         return blender_openvdb().read(str(self.output / folder / f"gas.{frame:04}.vdb"), name)
 
     def light(self, frame: int) -> float:
@@ -52,14 +54,14 @@ class Shot:
         return float((pixels.astype(np.float64) @ LUMINANCE).sum())
 
 
-def dense(grid, box: np.ndarray) -> np.ndarray:  # type: ignore[no-untyped-def]
+def dense(grid: Any, box: np.ndarray) -> np.ndarray:
     """The voxels from the first corner up to the second. A temperature counts from the air's."""
     values = np.zeros(box[1] - box[0], np.float32)
     grid.copyToArray(values, tuple(map(int, box[0])))
     return np.maximum(values - AIR_KELVIN, 0) if grid.name == "temperature" else values
 
 
-def box_of(grid) -> np.ndarray:  # type: ignore[no-untyped-def]
+def box_of(grid: Any) -> np.ndarray:
     return np.array(grid.evalActiveVoxelBoundingBox()) + [[-3], [4]]
 
 
@@ -92,31 +94,35 @@ def compare_fields(shot: Shot, truth: Shot | None, frame: int, name: str) -> str
     return f"{text}, detail {ours / true:.2f} of the true {true:.3f} (interpolated {interpolated / true:.2f})"
 
 
-def measure(name: str, arguments: argparse.Namespace, folder: Path) -> None:
+def simulate(name: str, arguments: argparse.Namespace, folder: Path) -> Callable[[], None]:
+    """Returns the analysis. A child's peak memory counts this process's, so that must wait."""
     scene, frames = HERE / "scenes" / f"upres-{name}.toml", WORKLOADS[name]
     keys = tomllib.loads(scene.read_text())
     shot = Shot(arguments.flashpot, scene, folder / name, arguments.set)
     shutil.rmtree(shot.output, ignore_errors=True)
     alone = shot.run("simulate", frames[-1])
     lights = {frame: shot.light(frame) for frame in frames if "pot" in keys}
-
     shot.edits = [*arguments.set, f"upres.factor={FACTOR}"]
     upres = shot.run("simulate", frames[-1])
-    voxels = shot.grid("upres", frames[-1], "density").activeVoxelCount()
     print(f"{name}: the simulation takes {alone.seconds:.1f} s, and the up-res {upres.seconds:.1f} s")
-    print(f"  {upres.peak_bytes / voxels:.1f} bytes for each of {voxels / 1e6:.1f} million voxels of smoke")
     truth = None
     if not arguments.no_truth:
         edits = [*arguments.set, f"gas.voxel_size={keys['gas']['voxel_size'] / FACTOR}"]
         truth = Shot(arguments.flashpot, scene, folder / f"{name}-truth", edits)
         shutil.rmtree(truth.output, ignore_errors=True)
         seconds = truth.run("simulate", frames[-1]).seconds
-        print(f"  the true simulation takes {seconds:.1f} s: the up-res is {upres.seconds / seconds:.2f} of that")
-    for frame in frames:
-        for field in ("density", "temperature"):
-            print(f"  frame {frame}, {field}: {compare_fields(shot, truth, frame, field)}")
-        if frame in lights:
-            print(f"  frame {frame}, light: {shot.light(frame) / lights[frame] - 1:+.1%}")
+        print(f"  the true one takes {seconds:.1f} s: the up-res is {upres.seconds / seconds:.2f} of that")
+
+    def analyse() -> None:
+        voxels = shot.grid("upres", frames[-1], "temperature").activeVoxelCount()
+        print(f"{name}: {upres.peak_bytes / voxels:.1f} bytes for each of {voxels / 1e6:.1f} million voxels")
+        for frame in frames:
+            for field in ("density", "temperature"):
+                print(f"  frame {frame}, {field}: {compare_fields(shot, truth, frame, field)}")
+            if frame in lights:
+                print(f"  frame {frame}, light: {shot.light(frame) / lights[frame] - 1:+.1%}")
+
+    return analyse
 
 
 def main() -> None:
@@ -128,8 +134,9 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], help="an edit of every scene")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for name in arguments.workloads:
-            measure(name, arguments, arguments.keep or Path(scratch))
+        folder = arguments.keep or Path(scratch)
+        for analyse in [simulate(name, arguments, folder) for name in arguments.workloads]:
+            analyse()
 
 
 if __name__ == "__main__":

@@ -41,7 +41,13 @@ def heat(point: Point) -> float:
     return min(max((edge - math.hypot(*point[:2])) / 0.12, 0.0), 1.0)
 
 
-def add_log(log: tuple[Point, Point, float], wood: Mesh, glow: Mesh, dice: random.Random) -> None:
+def glow_at(point: Point, glows: list[Mesh], dice: random.Random) -> Mesh:
+    """The meshes that glow are in order from the hottest, which is in the middle."""
+    distance = math.hypot(*point) / 0.14 + dice.uniform(-0.7, 0.7)
+    return glows[min(max(int(distance), 0), len(glows) - 1)]
+
+
+def add_log(log: tuple[Point, Point, float], wood: Mesh, glows: list[Mesh], dice: random.Random) -> None:
     """Tiles of bark, which shrink into char near the fire and show the glow between them."""
     strips = 11
     for strip in range(strips):
@@ -64,7 +70,8 @@ def add_log(log: tuple[Point, Point, float], wood: Mesh, glow: Mesh, dice: rando
     turns = [side / 12 for side in range(13)]
     for ring in range(20):
         rows = [[on_log(log, (ring + end) / 20, turn, 0.92) for turn in turns] for end in (0, 1)]
-        (glow if heat(rows[0][0]) > 0.3 else wood).sheet(rows, lambda _: CHAR)
+        core = glow_at(rows[0][0], glows, dice) if heat(rows[0][0]) > 0.3 else wood
+        core.sheet(rows, lambda _: CHAR)
     for end, colour in ((0, (0.3, 0.2, 0.11)), (1, CHAR)):
         rings = [[on_log(log, end, turn, height) for turn in turns] for height in (0, 1)]
         wood.sheet(rings, lambda _, colour=colour: colour)  # type: ignore[misc]
@@ -85,14 +92,14 @@ def add_lump(mesh: Mesh, centre: Point, size: float, colour: Point, dice: random
 
 
 def main() -> None:
-    dice, wood, glow, stones = random.Random(1), Mesh(), Mesh(), Mesh()
+    dice, wood, stones, glows = random.Random(1), Mesh(), Mesh(), [Mesh(), Mesh(), Mesh()]
     for log in LOGS:
-        add_log(log, wood, glow, dice)
+        add_log(log, wood, glows, dice)
     for _ in range(520):
         angle, distance = dice.uniform(0, math.tau), 0.42 * math.sqrt(dice.random())
         at = (distance * math.cos(angle), distance * math.sin(angle), dice.uniform(0, 0.012))
-        if dice.random() < 0.45 * heat(at) + 0.02:
-            add_lump(glow, at, dice.uniform(0.005, 0.02), CHAR, dice)
+        if dice.random() < 0.55 * heat(at) + 0.015:
+            add_lump(glow_at(at, glows, dice), at, dice.uniform(0.004, 0.018), CHAR, dice)
         else:
             add_lump(wood, at, dice.uniform(0.008, 0.034), blended(CHAR, ASH, dice.uniform(-1, 0.7)), dice)
     angle = 0.0
@@ -101,7 +108,8 @@ def main() -> None:
         at = (distance * math.cos(angle), distance * math.sin(angle), 0.15 * size)
         add_lump(stones, at, size, dimmed((1, 0.94, 0.86), dice.uniform(0.4, 0.7)), dice)
         angle += 3.1 * size
-    for mesh, name in ((wood, "firewood"), (glow, "coals"), (stones, "stones")):
+    names = ["firewood", "stones", "coals-1", "coals-2", "coals-3"]
+    for mesh, name in zip([wood, stones, *glows], names, strict=True):
         mesh.save(name)
 
 

@@ -51,7 +51,11 @@ pub struct ShotView<'a> {
 impl ShotView<'_> {
     /// The files that show the gas of this name.
     pub fn gas_sequence<'n>(&self, name: &'n str) -> Sequence<'n> {
-        if name == "gas" && self.scene.upres.is_some() { Sequence::Upres } else { Sequence::Volume(name) }
+        if name == "gas" && self.scene.upres.is_some() {
+            Sequence::Upres
+        } else {
+            Sequence::Volume(name)
+        }
     }
 
     /// Errors name the file.

@@ -125,7 +125,11 @@ impl Topology {
         let [low, high] = [(Side::low(axis), 0.0), (Side::high(axis), 7.0)].map(|(side, edge)| {
             let mut beside = self.adjacent(field, block, side, 0.0);
             if self.beside(block, side).is_none() {
-                wide!(beside.update(|at, beside| if OFFSETS[axis][at] == edge { own[at] } else { beside }));
+                wide!(beside.update(|at, beside| if OFFSETS[axis][at] == edge {
+                    own[at]
+                } else {
+                    beside
+                }));
             }
             beside
         });

@@ -12,7 +12,8 @@ mod spectrum;
 mod texture;
 
 pub use blackbody::{
-    BLACKBODY, Blackbody, CHEMILUMINESCENCE, COLDEST_GLOW, HOTTEST_GLOW, XYZ_TO_RGB, luminance, planck_xyz,
+    BLACKBODY, Blackbody, CHEMILUMINESCENCE, COLDEST_GLOW, HOTTEST_GLOW, XYZ_TO_RGB, luminance,
+    planck_xyz,
 };
 pub use bsdf::{Bsdf, Lobe};
 pub use gamut::{Gamut, filter_firelight};

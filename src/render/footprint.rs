@@ -89,7 +89,9 @@ impl<'a> VolumeSize<'a> {
             glowing: if glows { 0.5 } else { 0.0 },
             is_blurred,
             has_coarse_velocity: factor > 1.0,
-            decoded: blocks * BLOCK * (1.0 + f64::from(glows) + 3.0 * f64::from(is_blurred) / cube)
+            decoded: blocks
+                * BLOCK
+                * (1.0 + f64::from(glows) + 3.0 * f64::from(is_blurred) / cube)
                 * if factor > 1.0 { SMOKY } else { 1.0 },
         }
     }
@@ -118,7 +120,9 @@ pub fn frame_memory(picture: &Picture, time: f64, sizes: &[VolumeSize], rest: f6
                 .max(size.blocks)
         });
         let channels = if size.glowing > 0.0 { 2.0 } else { 1.0 };
-        let flow = f64::from(size.is_blurred) * blocks * FLOW[usize::from(divisions.is_some() || size.has_coarse_velocity)];
+        let flow = f64::from(size.is_blurred)
+            * blocks
+            * FLOW[usize::from(divisions.is_some() || size.has_coarse_velocity)];
         let medium = |blocks: f64| blocks * (BRICK + size.glowing * GLOW);
         // Refining holds the fine grids and the coarse medium beside the fine one.
         let refining =

@@ -125,8 +125,11 @@ impl Export {
 
     /// Refuses to leave out a grid that the scene's own picture reads from the cache.
     pub(super) fn validate(&self, gas: &GasLook, document: &Document) -> Result<()> {
-        let needs =
-            [("temperature", gas.burns && gas.smoke.emits()), ("dust", gas.has_dust), ("flame", gas.blue.is_some())];
+        let needs = [
+            ("temperature", gas.burns && gas.smoke.emits()),
+            ("dust", gas.has_dust),
+            ("flame", gas.blue.is_some()),
+        ];
         match needs.into_iter().find(|&(grid, needed)| needed && !self.keeps(grid)) {
             Some((grid, _)) => Err(document.error(
                 &["export", "grids"],

@@ -300,7 +300,8 @@ impl Scene {
             let pots = keys.pot.keys().cloned().collect();
             let look = GasLook::new(&gas.look.take().unwrap_or_default(), pots, fire.is_some());
             let has_carbon = fire.as_ref().is_some_and(|fire| fire.fuel != Fuel::Hydrogen);
-            let is_blue = has_carbon && keys.source.values().any(fuelled) && keys.export.keeps("flame");
+            let is_blue =
+                has_carbon && keys.source.values().any(fuelled) && keys.export.keeps("flame");
             let blue = look.blue.or_else(|| is_blue.then(|| 1.0.into())).filter(|_| look.burns);
             GasLook { has_dust: look.has_dust || ground_dust > 0.0, blue, ..look }
         });

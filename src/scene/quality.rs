@@ -59,10 +59,7 @@ impl Quality {
         if let Some(picture) = &mut scene.picture {
             self.coarsen_render(&mut picture.render, names_method);
         }
-        if self == Self::Draft && scene.upres.take().is_some() {
-            let text = "a draft leaves the up-res out\n  help: use --quality preview to see it";
-            scene.document.warn(&["upres"], text);
-        }
+        scene.upres.take_if(|_| self == Self::Draft);
         let Some(simulation) = &mut scene.simulation else { return Ok(()) };
         if let Some(setup) = &mut simulation.gas {
             setup.gas.voxel_size *= self.voxel_factor(&setup.gas);

@@ -175,7 +175,9 @@ impl Bake {
 
     /// Whether the two stepped through the same states, on the frames that both have.
     pub fn follows(&self, other: &Self) -> bool {
-        self.frames.iter().all(|(frame, own)| other.frames.get(frame).is_none_or(|its| own.row == its.row))
+        self.frames
+            .iter()
+            .all(|(frame, own)| other.frames.get(frame).is_none_or(|its| own.row == its.row))
     }
 
     pub fn is_damaged(&self, frame: u32) -> bool {
@@ -240,11 +242,14 @@ impl Bake {
     /// Moves it to `previous/`, and returns its place. It joins a run of the same simulation that lies
     /// there, which may be the half of it that a killed command had moved.
     pub fn set_aside(&self, manifest: &Manifest) -> Result<PathBuf> {
-        let twin = Self::previous(&self.root, self.kind).into_iter().find(|other| self.agrees_with(other));
+        let twin =
+            Self::previous(&self.root, self.kind).into_iter().find(|other| self.agrees_with(other));
         let archive = twin.as_ref().map(|twin| twin.root.clone()).unwrap_or_else(|| {
             let all = [&self.settings].into_iter().chain(self.inputs.values());
             let label = digest(all.map(Settings::digest));
-            aside::free_archive(&self.root, &label, |archive| !is_taken(&archive.join(self.kind.record())))
+            aside::free_archive(&self.root, &label, |archive| {
+                !is_taken(&archive.join(self.kind.record()))
+            })
         });
         let is_longer = twin.as_ref().is_some_and(|twin| twin.frame_count() > self.frame_count());
         let archived_stats = twin.and_then(|twin| twin.stats_stamp());
@@ -316,7 +321,9 @@ impl Bake {
     fn remove_record(&self) -> Result<()> {
         write::remove(&self.root.join(self.kind.record()))?;
         if self.root.parent().is_some_and(|parent| parent.ends_with(aside::PREVIOUS)) {
-            [self.kind.directory(), "state/"].iter().for_each(|name| aside::prune(&self.root, name));
+            [self.kind.directory(), "state/"]
+                .iter()
+                .for_each(|name| aside::prune(&self.root, name));
         }
         Ok(())
     }

@@ -34,7 +34,13 @@ fn name(kind: BakeKind, frame: u32) -> PathBuf {
 impl Checkpoints {
     pub fn of(bake: &Bake) -> Self {
         let (root, settings) = (bake.root.clone(), bake.settings.clone());
-        Self { frames: Self::frames(&root, bake.kind), root, kind: bake.kind, settings, recent: Vec::new() }
+        Self {
+            frames: Self::frames(&root, bake.kind),
+            root,
+            kind: bake.kind,
+            settings,
+            recent: Vec::new(),
+        }
     }
 
     pub fn frames(root: &Path, kind: BakeKind) -> BTreeSet<u32> {
@@ -117,7 +123,8 @@ impl Checkpoints {
     fn prune(&mut self) -> Result<()> {
         // The latest, and one to fall back on. An up-res's is as large as several of its frames.
         let count = if self.kind == BakeKind::Upres { 1 } else { 2 };
-        let latest = self.frames.iter().rev().take(count).chain(self.recent.iter().rev().take(count));
+        let latest =
+            self.frames.iter().rev().take(count).chain(self.recent.iter().rev().take(count));
         let kept: BTreeSet<u32> = latest.copied().collect();
         let mut old = self.frames.extract_if(.., |frame| !kept.contains(frame));
         old.try_for_each(|frame| remove(&self.root.join(name(self.kind, frame))))

@@ -28,5 +28,6 @@ mod resume;
 mod sharing;
 mod solids;
 mod tables;
+mod upres;
 mod volumes;
 mod workspace;

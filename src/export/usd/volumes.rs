@@ -205,7 +205,8 @@ impl Writer<'_> {
         let mut entry = json!({ "kind": "volume", "grids": grids, "media": media });
         if let Some(blue) = blue.filter(|_| grids.contains(&"flame")) {
             let brightness = self.shot.track(|time| blue.at(time));
-            entry["blue"] = json!({ "colour": CHEMILUMINESCENCE * HALF_FLAME, "brightness": brightness });
+            entry["blue"] =
+                json!({ "colour": CHEMILUMINESCENCE * HALF_FLAME, "brightness": brightness });
         }
         self.add(thing, entry);
     }

@@ -13,7 +13,9 @@ use crate::frame::{Grid, Points, Surface};
 use crate::geom::{Mesh, MeshTree};
 use crate::optics::COLDEST_GLOW;
 use crate::pipeline::shot::Shot;
-use crate::render::{Contents, Embers, MovingMesh, PhotonTrails, ReactionZone, Volume, shows_hot_air};
+use crate::render::{
+    Contents, Embers, MovingMesh, PhotonTrails, ReactionZone, Volume, shows_hot_air,
+};
 use crate::scene::material::Material;
 use crate::scene::picture::{GasLook, Look, Picture};
 use crate::store::Sequence;
@@ -48,7 +50,8 @@ impl<'a> Cached<'a> {
             let blue = gas.blue.as_ref().map(|blue| blue.at(time.of_frame(frame)) as f32);
             inputs::with_archive(&path, |archive| {
                 if let Some(blue) = blue.filter(|&blue| blue > 0.0) {
-                    cached.flame = Some((inputs::decode(inputs::find(archive, "flame")?, 1)?, blue));
+                    cached.flame =
+                        Some((inputs::decode(inputs::find(archive, "flame")?, 1)?, blue));
                 }
                 cached.read_gas(archive, gas, wanted)
             })?;

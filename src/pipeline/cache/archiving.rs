@@ -12,7 +12,12 @@ use crate::store::{Access, Bake, BakeKind, Checkpoints, Lock};
 
 /// The bake to continue: the folder's own if it matches the scene, or else a matching one from
 /// `previous/`, or else a new one. A bake that is replaced is archived. `again` forces a new one.
-pub fn select_bake(shot: &Shot, keys: &Keys, (kind, again): (BakeKind, bool), listener: Listener) -> Result<Bake> {
+pub fn select_bake(
+    shot: &Shot,
+    keys: &Keys,
+    (kind, again): (BakeKind, bool),
+    listener: Listener,
+) -> Result<Bake> {
     let noun = kind.noun();
     let (root, manifest) = (&shot.folder.root, &shot.folder.manifest);
     let warn = |text: String| listener(Event::Warning(&format!("{}: {text}", root.display())));
@@ -52,8 +57,7 @@ pub fn select_bake(shot: &Shot, keys: &Keys, (kind, again): (BakeKind, bool), li
                 own.delete()?;
             } else {
                 let place = own.set_aside(manifest)?;
-                let moved =
-                    format!("the {noun} of {count} frames is moved to {}", place.display());
+                let moved = format!("the {noun} of {count} frames is moved to {}", place.display());
                 match &edit {
                     Some(edit) => warn(format!(
                         "the settings have changed ({edit}), so {moved}\n  help: undo the edit to get it back, or free the space with `flashpot clean`"
@@ -64,7 +68,8 @@ pub fn select_bake(shot: &Shot, keys: &Keys, (kind, again): (BakeKind, bool), li
         }
         None => {
             Checkpoints::remove_all(root, kind)?;
-            let is_ours = |file: &PathBuf| file.starts_with(root.join("upres")) == (kind == BakeKind::Upres);
+            let is_ours =
+                |file: &PathBuf| file.starts_with(root.join("upres")) == (kind == BakeKind::Upres);
             if shot.planned_cache().filter(is_ours).any(|file| file.exists()) && !again {
                 warn(format!("the record of the {noun} is lost, so the cache is made again"));
             }

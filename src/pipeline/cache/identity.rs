@@ -68,7 +68,10 @@ impl Shot {
             };
             return if is_copy { Relation::Copy } else { Relation::Other };
         }
-        let simulation = Bake::read(root, BakeKind::Simulation).ok().flatten().map(|bake| bake.settings.of_scene());
+        let simulation = Bake::read(root, BakeKind::Simulation)
+            .ok()
+            .flatten()
+            .map(|bake| bake.settings.of_scene());
         // A matching simulation is too little evidence if both the name and the directory differ.
         let is_near =
             is_namesake || ours.as_ref().is_some_and(|ours| directory.as_deref() == ours.parent());

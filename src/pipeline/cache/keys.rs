@@ -57,7 +57,9 @@ impl<'a> Keys<'a> {
     pub fn of_bake(&self, kind: BakeKind) -> Settings {
         match kind {
             BakeKind::Simulation => self.simulation(),
-            BakeKind::Upres => self.simulation().and(self.settings_where(|path| path[0] == "upres")),
+            BakeKind::Upres => {
+                self.simulation().and(self.settings_where(|path| path[0] == "upres"))
+            }
         }
     }
 

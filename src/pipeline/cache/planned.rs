@@ -19,7 +19,9 @@ impl Shot {
         });
         let fine = *self.scene.time.frames().start()..=*self.frames.end();
         let fine = fine.filter(|_| self.scene.upres.is_some());
-        Box::new(files.chain(stats).chain(fine.map(|frame| self.folder.file(Sequence::Upres, frame))))
+        Box::new(
+            files.chain(stats).chain(fine.map(|frame| self.folder.file(Sequence::Upres, frame))),
+        )
     }
 
     /// The gas that pictures and the stage show.

@@ -48,7 +48,9 @@ fn input_changes(shot: &Shot, keys: &Keys, bake: &Bake) -> Option<String> {
 
 impl<'a> Records<'a> {
     pub fn read(shot: &'a Shot, keys: &'a Keys<'a>) -> Result<Self> {
-        let read = |kind, is_used| if is_used { Bake::read(shot.folder.cache_root(), kind) } else { Ok(None) };
+        let read = |kind, is_used| {
+            if is_used { Bake::read(shot.folder.cache_root(), kind) } else { Ok(None) }
+        };
         let bake = read(BakeKind::Simulation, shot.scene.simulation.is_some())?;
         let upres = read(BakeKind::Upres, shot.scene.upres.is_some())?;
         let mut records =
@@ -62,7 +64,8 @@ impl<'a> Records<'a> {
     fn cached(&self, frame: u32) -> Freshness {
         self.cache.get(&frame).cloned().unwrap_or_else(|| match &self.bake {
             Some(bake) if self.shot.scene.upres.is_some() => {
-                let fine = self.upres.as_ref().map_or(Freshness::Missing, |upres| upres.freshness(frame));
+                let fine =
+                    self.upres.as_ref().map_or(Freshness::Missing, |upres| upres.freshness(frame));
                 let both = [bake.freshness(frame), fine];
                 let wanting = both.iter().find(|freshness| !freshness.is_done());
                 wanting.cloned().unwrap_or_else(|| Freshness::Done(digest(&both)))

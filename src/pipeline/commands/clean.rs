@@ -22,7 +22,12 @@ fn folders(shot: &Shot) -> Vec<PathBuf> {
 fn describe(archive: &Path) -> String {
     let what = match Bake::all(archive).next() {
         Some(bake) => {
-            format!("a {} {} of {} frames", bake.settings.quality(), bake.kind.noun(), bake.frame_count())
+            format!(
+                "a {} {} of {} frames",
+                bake.settings.quality(),
+                bake.kind.noun(),
+                bake.frame_count()
+            )
         }
         None => {
             let files = aside::files_under(archive).into_iter();

@@ -32,11 +32,12 @@ impl Status {
         for (name, _, bake) in bakes.into_iter().filter(|stage| stage.1) {
             let first = *scene.time.frames().start();
             let changes = bake.as_ref().and_then(|bake| changes(shot, records.keys, bake));
-            let freshness = |frame| match (bake.as_ref().map(|bake| bake.freshness(frame)), &changes) {
-                (None | Some(Freshness::Missing), _) => Freshness::Missing,
-                (_, Some(changes)) => Freshness::Stale(changes.clone()),
-                (Some(freshness), None) => freshness,
-            };
+            let freshness =
+                |frame| match (bake.as_ref().map(|bake| bake.freshness(frame)), &changes) {
+                    (None | Some(Freshness::Missing), _) => Freshness::Missing,
+                    (_, Some(changes)) => Freshness::Stale(changes.clone()),
+                    (Some(freshness), None) => freshness,
+                };
             let frames = (first..=*shot.frames.end()).into_par_iter().map(freshness);
             stages.push((name.into(), Some(first), frames.collect()));
         }

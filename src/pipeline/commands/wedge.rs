@@ -42,7 +42,8 @@ pub fn wedge(
         let frames = *shot.scene.time.frames().start()..=*shot.frames.end();
         let inputs: Vec<String> =
             keys.simulation_inputs(frames.clone()).values().map(Settings::digest).collect();
-        let owner = caches.entry((keys.of_bake(BakeKind::Upres).digest(), frames.into_inner(), inputs));
+        let owner =
+            caches.entry((keys.of_bake(BakeKind::Upres).digest(), frames.into_inner(), inputs));
         let owner = owner.or_insert(shot.folder.root.clone());
         shot.folder.shared = Some(owner.clone()).filter(|owner| *owner != shot.folder.root);
         shot.pool.install(|| {

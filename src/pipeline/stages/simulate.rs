@@ -76,7 +76,8 @@ impl<'a> Simulator<'a> {
             let place = shot.scene.document.place(&["balloon", name]);
             listener(Event::Warning(&format!("{place}: {warning}")));
         }
-        let simulator = Self { shot, settings, initial, liquids, solids, listener, is_spent: false };
+        let simulator =
+            Self { shot, settings, initial, liquids, solids, listener, is_spent: false };
         if settings.bursts.is_some() {
             pictures::read_all(shot)?;
             simulator.frames().try_for_each(|frame| simulator.volumes(frame).map(drop))?;
@@ -109,7 +110,8 @@ impl<'a> Simulator<'a> {
     /// their up-res. `again` redoes them all.
     pub fn run(mut self, keys: &Keys, again: bool) -> Result<()> {
         let (shot, last) = (self.shot, *self.shot.frames.end());
-        let mut bake = archiving::select_bake(shot, keys, (BakeKind::Simulation, again), self.listener)?;
+        let mut bake =
+            archiving::select_bake(shot, keys, (BakeKind::Simulation, again), self.listener)?;
         shot.folder.prepare(Sequence::Gas)?;
         let missing = bake.audit(self.frames());
         let mut checkpoints = Checkpoints::of(&bake);
@@ -142,6 +144,9 @@ impl<'a> Simulator<'a> {
         if let Some(ending) = writer.bake.ending.as_ref().filter(|ending| ending.frame == last) {
             ending.warnings.iter().for_each(|warning| self.warn(warning));
             ending.summaries.iter().for_each(|summary| (self.listener)(Event::Summary(summary)));
+        }
+        if shot.scene.upres.is_none() && shot.scene.document.values.contains_key("upres") {
+            (self.listener)(Event::Note("upres: a draft leaves it out; --quality preview has it"));
         }
         shot.scene.upres.iter().try_for_each(|upres| self.upres(upres, (keys, again), &writer.bake))
     }
@@ -272,7 +277,12 @@ impl<'a> Simulator<'a> {
     }
 
     /// Writes those of the gas's grids that `[export]` asks for.
-    pub(super) fn write_gas(&self, sequence: Sequence, number: u32, mut grids: Vec<Grid>) -> Result<Option<PathBuf>> {
+    pub(super) fn write_gas(
+        &self,
+        sequence: Sequence,
+        number: u32,
+        mut grids: Vec<Grid>,
+    ) -> Result<Option<PathBuf>> {
         if let Some(look) = &self.shot.scene.exported_look {
             storage::add_emission(&mut grids, look, self.shot.scene.time.of_frame(number))?;
         }
@@ -281,16 +291,23 @@ impl<'a> Simulator<'a> {
     }
 
     /// Returns the file's path, unless there are no grids.
-    fn write_grids(&self, sequence: Sequence, number: u32, mut grids: Vec<Grid>) -> Result<Option<PathBuf>> {
+    fn write_grids(
+        &self,
+        sequence: Sequence,
+        number: u32,
+        mut grids: Vec<Grid>,
+    ) -> Result<Option<PathBuf>> {
         let (Shot { scene, folder, .. }, export) = (self.shot, self.settings.export);
         let time = scene.time.of_frame(number);
-        let clock = [("frame_rate", scene.time.fps), ("time", time), ("cache_format", CACHE_FORMAT)];
+        let clock =
+            [("frame_rate", scene.time.fps), ("time", time), ("cache_format", CACHE_FORMAT)];
         for grid in &mut grids {
             storage::convert(grid, &export);
             grid.metadata.extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
         }
         let path = Some(folder.file(sequence, number)).filter(|_| !grids.is_empty());
-        path.iter().try_for_each(|path| folder.write(path, |out| vdb::write(out, &grids, export)))?;
+        path.iter()
+            .try_for_each(|path| folder.write(path, |out| vdb::write(out, &grids, export)))?;
         Ok(path)
     }
 

@@ -15,13 +15,20 @@ use crate::store::{Bake, BakeKind, Checkpoints, Sequence};
 
 impl Simulator<'_> {
     /// Makes the fine frames that are missing or damaged. `approved` is the simulation's record.
-    pub(super) fn upres(&mut self, settings: &Upres, (keys, again): (&Keys, bool), approved: &Bake) -> Result<()> {
+    pub(super) fn upres(
+        &mut self,
+        settings: &Upres,
+        (keys, again): (&Keys, bool),
+        approved: &Bake,
+    ) -> Result<()> {
         let shot = self.shot;
         let mut bake = archiving::select_bake(shot, keys, (BakeKind::Upres, again), self.listener)?;
         shot.folder.prepare(Sequence::Upres)?;
         let missing = bake.audit(self.frames());
         if let Some(frame) = missing.iter().find(|&&frame| bake.is_damaged(frame)) {
-            self.warn(&format!("frame {frame} of the up-res is damaged or deleted, and is made again"));
+            self.warn(&format!(
+                "frame {frame} of the up-res is damaged or deleted, and is made again"
+            ));
         }
         let mut checkpoints = Checkpoints::of(&bake);
         let outcome = if missing.is_empty() {
@@ -54,15 +61,20 @@ impl Simulator<'_> {
         for &wanted in missing {
             let warn = |warning: &str| (self.listener)(Event::Warning(warning));
             if let Some((frame, _)) = checkpoints.load(next..=wanted, &mut world, warn)? {
-                (self.listener)(Event::Note(&format!("upres: continuing from the checkpoint of frame {frame}")));
+                (self.listener)(Event::Note(&format!(
+                    "upres: continuing from the checkpoint of frame {frame}"
+                )));
                 next = frame + 1;
             }
             let start = *start.get_or_insert(next.min(wanted));
             let report = |next: u32| {
-                let (done, total) = ((next - start).into(), (missing[missing.len() - 1] + 1 - start) as usize);
+                let (done, total) =
+                    ((next - start).into(), (missing[missing.len() - 1] + 1 - start) as usize);
                 (self.listener)(Event::Progress { stage: "upres", done, total });
             };
-            let at_frame = |frame: u32| move |error: Error| error.at(format_args!("{}: frame {frame}", shot.path.display()));
+            let at_frame = |frame: u32| {
+                move |error: Error| error.at(format_args!("{}: frame {frame}", shot.path.display()))
+            };
             let stepped = next..=wanted;
             for number in stepped.clone() {
                 report(number);
@@ -75,14 +87,21 @@ impl Simulator<'_> {
                     "the up-res must step the simulation again, and this release does not repeat the one in the cache\n  help: use the Flashpot that simulated it, or simulate again with --force",
                 )));
             }
-            let (stats, coarse) = (std::mem::take(&mut frame.stats), std::mem::take(&mut frame.gas));
+            let (stats, coarse) =
+                (std::mem::take(&mut frame.stats), std::mem::take(&mut frame.gas));
             drop(frame);
             let file = self.write_gas(Sequence::Upres, wanted, world.fine_grids(coarse))?;
-            bake.add((wanted, time.of_frame(wanted)), &stats, (file.as_slice(), &shot.folder.manifest))?;
+            bake.add(
+                (wanted, time.of_frame(wanted)),
+                &stats,
+                (file.as_slice(), &shot.folder.manifest),
+            )?;
             let is_durable = began.elapsed() > FSYNC_AFTER;
             bake.save(&shot.folder.manifest, last, is_durable)?;
             // The last frame always has one, so that a finished folder does not depend on timing.
-            if !stepped.is_empty() && (wanted == last || save_timer.is_due() || world.memory_share() > HIGH_MEMORY_USE) {
+            if !stepped.is_empty()
+                && (wanted == last || save_timer.is_due() || world.memory_share() > HIGH_MEMORY_USE)
+            {
                 save_timer.time(|| checkpoints.save(wanted, &mut world, is_durable))?;
             }
             next = wanted + 1;

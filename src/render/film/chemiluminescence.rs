@@ -24,7 +24,9 @@ const RAYS: u32 = 4;
 const VOXEL_DEPTH: f32 = 0.02;
 
 pub fn draw(scene: &Scene, film: &Film, zone: &ReactionZone, light: &mut [Rgb]) -> Result<()> {
-    let Some(fiercest) = zone.flame.range(0).map(|range| release_of(range[1])).filter(|&watts| watts > 1.0) else {
+    let Some(fiercest) =
+        zone.flame.range(0).map(|range| release_of(range[1])).filter(|&watts| watts > 1.0)
+    else {
         return Ok(());
     };
     let per_watt = VOXEL_DEPTH / (fiercest * medium::mean_edge(zone.flame.index_to_world) as f32);
@@ -36,23 +38,26 @@ pub fn draw(scene: &Scene, film: &Film, zone: &ReactionZone, light: &mut [Rgb]) 
     let per_depth = CHEMILUMINESCENCE * (zone.brightness / (per_watt * RAYS as f32));
 
     let width = film.size.x;
-    light.par_chunks_mut(4 * width as usize).with_max_len(1).enumerate().for_each(|(strip, light)| {
-        // Squares of four by four keep the sixteen rays of a packet together.
-        let corners = (0..width).step_by(4).map(|x| UVec2::new(x, 4 * strip as u32));
-        for corner in corners.filter(|&corner| film.wants(corner / TILE, 0)) {
-            let pixels = film.within(corner, 4);
-            for index in 0..RAYS {
-                let ray = |&pixel: &UVec2| {
-                    let point = film.filtered(pixel, hammersley(index, RAYS));
-                    scene.ray(point, camera_lattice(index, RAYS, dither(pixel)))
-                };
-                let rays: Vec<Ray> = pixels.iter().map(ray).collect();
-                for (pixel, depth) in pixels.iter().zip(seen_depths(scene, &zone_medium, &rays)) {
-                    light[(pixel.y % 4 * width + pixel.x) as usize] += per_depth * depth;
+    light.par_chunks_mut(4 * width as usize).with_max_len(1).enumerate().for_each(
+        |(strip, light)| {
+            // Squares of four by four keep the sixteen rays of a packet together.
+            let corners = (0..width).step_by(4).map(|x| UVec2::new(x, 4 * strip as u32));
+            for corner in corners.filter(|&corner| film.wants(corner / TILE, 0)) {
+                let pixels = film.within(corner, 4);
+                for index in 0..RAYS {
+                    let ray = |&pixel: &UVec2| {
+                        let point = film.filtered(pixel, hammersley(index, RAYS));
+                        scene.ray(point, camera_lattice(index, RAYS, dither(pixel)))
+                    };
+                    let rays: Vec<Ray> = pixels.iter().map(ray).collect();
+                    for (pixel, depth) in pixels.iter().zip(seen_depths(scene, &zone_medium, &rays))
+                    {
+                        light[(pixel.y % 4 * width + pixel.x) as usize] += per_depth * depth;
+                    }
                 }
             }
-        }
-    });
+        },
+    );
     Ok(())
 }
 
@@ -61,10 +66,16 @@ fn seen_depths(scene: &Scene, zone: &Medium, rays: &[Ray]) -> Vec<Rgb> {
     if rays.iter().all(|ray| zone.chord(ray, f64::INFINITY).is_none()) {
         return Vec::new();
     }
-    let limits = scene.surfaces.hits(rays).into_iter().map(|hit| hit.map_or(f64::INFINITY, |hit| hit.distance));
+    let limits = scene
+        .surfaces
+        .hits(rays)
+        .into_iter()
+        .map(|hit| hit.map_or(f64::INFINITY, |hit| hit.distance));
     let limited: Vec<(Ray, f64)> = rays.iter().copied().zip(limits).collect();
     let found: Vec<(f32, f64)> = medium::marched(zone, &limited, f32::MAX, 1.0).collect();
-    let reach = |(&ray, &(depth, distance)): (&Ray, &(f32, f64))| (ray, if depth > 0.0 && distance.is_finite() { distance } else { 0.0 });
+    let reach = |(&ray, &(depth, distance)): (&Ray, &(f32, f64))| {
+        (ray, if depth > 0.0 && distance.is_finite() { distance } else { 0.0 })
+    };
     let before: Vec<(Ray, f64)> = rays.iter().zip(&found).map(reach).collect();
     let through = medium::marched_transmittance(&scene.media, &before);
     found.iter().zip(through).map(|(found, through)| through * found.0).collect()

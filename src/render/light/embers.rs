@@ -19,18 +19,25 @@ pub fn lamps(sets: &[Embers], pixel: f64, group: Group) -> Vec<PointLight> {
     let hot = sets.par_iter().flat_map(|Embers { points, brightness }| {
         // Grains of powder have ids that count up from 0, and are too faint.
         let hot = (0..points.position.len()).into_par_iter().filter(|&at| {
-            points.temperature[at] > COLDEST_GLOW && points.id.get(at).is_some_and(|&id| id >= FIRST_EMBER_ID)
+            points.temperature[at] > COLDEST_GLOW
+                && points.id.get(at).is_some_and(|&id| id >= FIRST_EMBER_ID)
         });
         hot.map(move |at| {
             let radius = points.radius[at].max(0.0);
-            let intensity = BLACKBODY.in_gamut(points.temperature[at]) * (brightness * PI * radius * radius);
+            let intensity =
+                BLACKBODY.in_gamut(points.temperature[at]) * (brightness * PI * radius * radius);
             (luminance(intensity), points.position[at], radius, intensity)
         })
     });
     let mut hot: Vec<_> = hot.filter(|ember| ember.0 > 0.0).collect();
     hot.sort_by(|a, b| b.0.total_cmp(&a.0));
     let lamp = |&(_, position, radius, intensity): &(f32, glam::Vec3, f32, _)| {
-        PointLight::new(position.into(), f64::from(radius).max(LEAST_PIXELS * pixel), intensity, group)
+        PointLight::new(
+            position.into(),
+            f64::from(radius).max(LEAST_PIXELS * pixel),
+            intensity,
+            group,
+        )
     };
     hot.iter().take(MOST_LAMPS).map(lamp).collect()
 }

@@ -115,11 +115,19 @@ impl Scene {
             environment.and_then(|keys| Environment::new(keys, time, retained.environment));
         let solids = surfaces.area_lights(groups.emitters);
         // Beside the fire that threw them, embers show only in what is glossy.
-        let is_glossy = picture.materials().any(|(_, material)| !matches!(material, Material::Diffuse { .. }));
+        let is_glossy =
+            picture.materials().any(|(_, material)| !matches!(material, Material::Diffuse { .. }));
         let pixel = camera.pixels_per_metre().map_or(0.0, f64::recip);
-        let embers = embers::lamps(if is_glossy { &contents.embers } else { &[] }, pixel, groups.fire);
-        let lights =
-            Lights::new((picture, time), &groups, environment, (solids, embers), flames, &surfaces.cloth())?;
+        let embers =
+            embers::lamps(if is_glossy { &contents.embers } else { &[] }, pixel, groups.fire);
+        let lights = Lights::new(
+            (picture, time),
+            &groups,
+            environment,
+            (solids, embers),
+            flames,
+            &surfaces.cloth(),
+        )?;
         Ok(Self {
             time,
             shutter: picture.shutter,

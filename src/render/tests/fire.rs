@@ -179,3 +179,23 @@ fn the_emission_grid_holds_absorption_times_planck_radiance() {
     }
     assert_eq!(export(&Look { emission: 0.0.into(), ..soot() }).topology.len(), 0);
 }
+
+#[test]
+fn a_reaction_zone_shines_blue_by_its_heat_release_and_smoke_dims_it() {
+    // A metre of 3 MW/m³, behind a metre of black smoke.
+    let slab = |y: f64, value: f32| {
+        grid(IVec3::splat(16), [DVec3::new(-1.0, y, -1.0), DVec3::new(1.0, y + 1.0, 1.0)], |_| {
+            value
+        })
+    };
+    for (depth, method) in [(0.0, "path"), (1.0, "march")] {
+        let shot = Shot::new("camera = { position = [0, -9, 0], fov = 1 }\nrender.size = [8, 8]");
+        let black = Look { albedo: Colour::grey(0.0), ..Look::default() };
+        let image = Shot { flame: Some(slab(0.0, 0.75)), ..shot.with(slab(-2.0, depth), black) }
+            .render(method, 4);
+        let (found, lumens) = (mean(&image), 5e-4 * 3e6);
+        let due = lumens / (4.0 * std::f64::consts::PI * 683.0) * libm::exp(-f64::from(depth));
+        assert_near(luminance_of(found), due, 0.02, method);
+        assert!(found.z > 3.0 * found.y && found.y > found.x);
+    }
+}

@@ -25,7 +25,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3, DVec4, IVec3, Vec3, Vec4};
 
 use super::cases::{grid, look};
-use super::{Contents, Control, Embers, MovingMesh, Volume, render};
+use super::{Contents, Control, Embers, MovingMesh, ReactionZone, Volume, render};
 use crate::error::Result;
 use crate::frame::{Grid, Image, Points};
 use crate::geom::MeshTree;
@@ -51,6 +51,8 @@ struct Shot {
     volumes: Vec<(Grid, Look, Option<Grid>)>,
     /// The velocity of the volumes.
     flow: Option<Grid>,
+    /// The `flame` grid of a reaction zone.
+    flame: Option<Grid>,
     embers: Points,
     liquid: Points,
     mesh: Option<Arc<MeshTree>>,
@@ -113,7 +115,12 @@ impl Shot {
                 material: &self.material,
             })
             .collect();
-        Contents { volumes, embers, liquids, meshes, ..Contents::default() }
+        let reaction_zone = self.flame.as_ref().map(|flame| ReactionZone {
+            flame,
+            velocity: None,
+            brightness: 1.0,
+        });
+        Contents { volumes, embers, reaction_zone, liquids, meshes, ..Contents::default() }
     }
 
     fn try_render(&self, method: &str, samples: u32) -> Result<Image> {

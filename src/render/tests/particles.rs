@@ -106,3 +106,20 @@ fn fire_and_particles_have_the_same_bits_on_1_2_and_5_threads() {
         particles((0..20_000).map(|_| place() - Vec3::X * 1.5).collect(), 0.01, Vec3::ZERO);
     assert_same_bits_on_1_2_and_5_threads(&shot, &METHODS);
 }
+
+#[test]
+fn an_ember_shows_in_a_mirror_with_the_flux_of_its_image() {
+    // The camera looks down at the mirror, and not at the ember.
+    let mut shot = Shot::new(
+        "camera = { position = [0, -2, 2], look_at = [0, 0, 0], fov = 4 }\nrender.size = [32, 32]\nground.material.mirror = {}",
+    );
+    shot.embers = Points {
+        id: vec![crate::frame::FIRST_EMBER_ID],
+        ..particles(vec![Vec3::new(0.0, 1.0, 1.0)], 2e-3, Vec3::ZERO)
+    };
+    let (solid_angle, view) = (PI * 4e-6 / 18.0, 2.0 * libm::tan(2f64.to_radians()));
+    let due = f64::from(luminance(BLACKBODY.radiance(1800.0))) * solid_angle / (view * view);
+    for method in METHODS {
+        assert_near(luminance_of(mean(&shot.render(method, 128))), due, 0.12, method);
+    }
+}

@@ -53,7 +53,8 @@ impl Parcel {
     pub fn swerve(&mut self, drag: Vec3, age: f32) {
         let mut random = Random::keyed(&[self.id.into()]);
         let [lift, rate, phase] = [(); 3].map(|()| random.unit());
-        let (sine, cosine) = libm::sincosf(PRECESSION * (2.0 * rate - 1.0) * age + std::f32::consts::TAU * phase);
+        let (sine, cosine) =
+            libm::sincosf(PRECESSION * (2.0 * rate - 1.0) * age + std::f32::consts::TAU * phase);
         let axis = Vec3::new(cosine, sine, 2.0 * random.unit() - 1.0).normalize();
         self.velocity += LIFT_OVER_DRAG * lift * axis.cross(drag);
     }
@@ -73,14 +74,22 @@ impl Parcel {
     /// The smoke that it has left in a step from `before`.
     pub fn puffs(&self, before: Vec3, seconds: f32) -> impl Iterator<Item = Puff> + use<> {
         let (end, spacing) = (self.position, PUFF_SPACING.max(2.0 * self.diameter));
-        let count = if self.temperature > SMOULDERING { (end.distance(before) / spacing).ceil().clamp(1.0, 256.0) } else { 0.0 };
+        let count = if self.temperature > SMOULDERING {
+            (end.distance(before) / spacing).ceil().clamp(1.0, 256.0)
+        } else {
+            0.0
+        };
         let extinction = SMOKE_RATE * self.diameter * self.diameter * seconds / count;
         (0..count as u32).map(move |puff| {
             let along = (puff as f32 + 0.5) / count;
             // It sputters as it tumbles.
             let position = before.lerp(end, along);
             let sputter = (3.0 * value_noise((position / SPUTTER_LENGTH).into())).clamp(-1.0, 1.0);
-            Puff { position, extinction: extinction * (1.0 + sputter), age: (1.0 - along) * seconds }
+            Puff {
+                position,
+                extinction: extinction * (1.0 + sputter),
+                age: (1.0 - along) * seconds,
+            }
         })
     }
 }
@@ -100,6 +109,10 @@ impl Puff {
     pub fn speck(&self) -> Speck {
         // A tent's variance is a sixth of its radius squared.
         let radius = (PUFF_SPACING * PUFF_SPACING + 12.0 * DIFFUSIVITY * self.age).sqrt();
-        Speck { position: self.position, radius, extinction: self.extinction * (1.0 - self.age / PUFF_LIFE) }
+        Speck {
+            position: self.position,
+            radius,
+            extinction: self.extinction * (1.0 - self.age / PUFF_LIFE),
+        }
     }
 }

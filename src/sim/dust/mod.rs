@@ -241,7 +241,13 @@ impl Powder {
         blows
     }
 
-    fn extend_trails(&mut self, gas: &Coupling, colliders: &Colliders, before: &[Vec3], seconds: f32) {
+    fn extend_trails(
+        &mut self,
+        gas: &Coupling,
+        colliders: &Colliders,
+        before: &[Vec3],
+        seconds: f32,
+    ) {
         self.trails.par_iter_mut().for_each_init(
             || (IVec3::MAX, None),
             |last, puff| {
@@ -258,7 +264,8 @@ impl Powder {
         let flown = smoking.filter(|(ember, before)| {
             ember.position.distance(**before) <= (4.0 * ember.velocity.length() + 10.0) * seconds
         });
-        self.trails.par_extend(flown.flat_map_iter(|(ember, &before)| ember.puffs(before, seconds)));
+        self.trails
+            .par_extend(flown.flat_map_iter(|(ember, &before)| ember.puffs(before, seconds)));
     }
 
     /// The smoke of its embers.
@@ -280,7 +287,8 @@ impl Powder {
         let (pot, age) = (&self.settings, (time - self.thrown_at) as f32);
         let (clump, density) = (throw::clump_size(pot), pot.grain_density as f32);
         self.fuelled(time).map(move |parcel| {
-            let size = if age >= parcel.loose_at { parcel.diameter } else { parcel.diameter.max(clump) };
+            let size =
+                if age >= parcel.loose_at { parcel.diameter } else { parcel.diameter.max(clump) };
             let extinction = share * parcel::extinction(parcel.mass, size, density);
             Speck { position: parcel.position, radius: 0.0, extinction }
         })

@@ -121,3 +121,49 @@ fn bad_pots_are_refused_by_their_key() {
         );
     }
 }
+
+#[test]
+fn embers_differ_bounce_and_leave_their_smoke_in_the_dust() {
+    let text = "[ground]\n[gas]\nvoxel_size = 0.3\n[fire]\nburn_rate = 0
+        [pot.a]\nposition = [0, 0, 1]\ndirection = [0, 0, -1]\nspread = 20\npowder_mass = 1e-4\nparticles = 1\nembers = 60\nember_size = 0.01";
+    let frames = run(&mut world(text), 0.5, 100.0);
+    let embers = |frame: &Frame| frame.points[0].position[1..].to_vec();
+    let mut radii = frames[0].points[0].radius[1..].to_vec();
+    radii.sort_by(f32::total_cmp);
+    assert_within((2.0 * radii[30]).into(), 0.008..=0.012);
+    assert_within((radii[50] / radii[10]).into(), 2.0..=4.0);
+
+    let mut ratios = Vec::new();
+    for pair in frames.windows(2) {
+        let [before, after] = [0, 1].map(|at| &pair[at].points[0].velocity[1..]);
+        let bounced =
+            before.iter().zip(after).filter(|(before, after)| before.z < -3.0 && after.z > 0.0);
+        ratios.extend(bounced.map(|(before, after)| f64::from(-after.z / before.z)));
+    }
+    assert!(ratios.len() > 40 && embers(&frames[49]).iter().all(|at| at.z >= 0.0));
+    assert_within(shared::mean(ratios.into_iter()), 0.33..=0.43);
+
+    // 600 m² a second for each m² of diameter squared, fading over two seconds.
+    let due = radii.iter().map(|&radius| 600.0 * 4.0 * f64::from(radius * radius)).sum::<f64>()
+        * 0.2
+        * 0.95;
+    let dust = frames[19].gas.iter().find(|grid| grid.name == "dust").unwrap();
+    let found = dust.channels[0].iter().map(|block| block.sum()).sum::<f64>() * 0.027;
+    assert_within(found / due, 0.7..=1.3);
+}
+
+#[test]
+fn a_throw_has_strands_that_do_not_depend_on_the_number_of_parcels() {
+    // The share of the cone's cells of direction that hold powder.
+    let coverage = |keys: &str| {
+        let world = world(&format!("[pot.a]\n{keys}"));
+        let cell = |parcel: &super::Parcel| {
+            (parcel.velocity.normalize() * 30.0).floor().as_ivec3().to_array()
+        };
+        std::collections::BTreeSet::from_iter(world.powders[0].parcels.iter().map(cell)).len()
+            as f64
+    };
+    let jets = coverage("unevenness = 1\nparticles = 30000");
+    assert_within(jets / coverage("unevenness = 0\nparticles = 30000"), 0.3..=0.85);
+    assert_within(coverage("unevenness = 1\nparticles = 120000") / jets, 1.0..=1.2);
+}

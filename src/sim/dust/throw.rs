@@ -10,7 +10,6 @@ use glam::{DVec3, Vec3};
 use super::ember;
 use super::parcel::{ASH, Parcel, sphere_mass};
 use crate::math::random::Random;
-use crate::sim::gas::tune;
 use crate::par;
 use crate::scene::fire::{Pot, PotKind};
 use crate::scene::simulation::GasSetup;
@@ -28,6 +27,15 @@ const LIFT_TEMPERATURE: f32 = 2000.0;
 const PACKING: f64 = 0.4;
 /// The depth of a pot's powder in its own radii, past which it spreads wider than the pot.
 const DEEPEST: f32 = 4.0;
+/// The lobes of the narrowest throw and of one that goes every way, and the shortest over the longest.
+const LOBES: [f32; 2] = [8.0, 20.0];
+const SHORTEST_LOBE: f32 = 0.4;
+/// The jets of a lobe and the strands of a jet, each with their scatter over the cone's half angle.
+const BREAKUP: [(usize, f32); 2] = [(6, 0.12), (12, 0.06)];
+/// The same scatter, of the parcels of a strand.
+const STRAND_WIDTH: f32 = 0.02;
+/// The speed of the powder at the bottom of the pot, over that at the top.
+const SLOWEST: f32 = 0.3;
 /// The largest id that survives a PLY import.
 pub const LAST_ID: u32 = (1 << 24) - 1;
 /// The geometric standard deviation of the embers' diameters.
@@ -159,7 +167,8 @@ impl<'a> Throw<'a> {
             _ => self.launch(&mut parcel, random, ember),
         }
         if ember {
-            parcel.diameter = pot.ember_size as f32 * libm::powf(EMBER_SPREAD, normal(random).clamp(-2.5, 2.0));
+            parcel.diameter =
+                pot.ember_size as f32 * libm::powf(EMBER_SPREAD, normal(random).clamp(-2.5, 2.0));
             parcel.mass = ember::SOLIDITY * sphere_mass(parcel.diameter, pot.grain_density as f32);
             parcel.temperature = LIFT_TEMPERATURE * (1.0 - 0.25 * random.unit());
             (parcel.residue, parcel.loose_at, parcel.lift, parcel.ignition_progress) =
@@ -183,15 +192,17 @@ impl<'a> Throw<'a> {
         let mut aim = in_cone(random, pot.spread()) * 0.85;
         if !ember && random.unit() < pot.unevenness as f32 {
             let strand = random.bits() as usize % self.strands.len();
-            aim = scattered(random, self.strands[strand], tune("JITTER", 0.02) * half_angle.min(1.0));
-            // A strand is alight as a whole, or waits for the flame.
-            let is_lit = self.ignites && Random::keyed(&[self.key, u64::MAX, (strand / tune("GROUP", 12.0) as usize) as u64]).unit() < lit_share(pot);
+            aim = scattered(random, self.strands[strand], STRAND_WIDTH * half_angle.min(1.0));
+            // A jet is alight as a whole, or waits for the flame to run up it.
+            let is_lit = self.ignites
+                && Random::keyed(&[self.key, u64::MAX, (strand / BREAKUP[1].0) as u64]).unit()
+                    < lit_share(pot);
             parcel.ignition_progress = if is_lit { 1.0 } else { random.unit() };
         }
         // A cube root fills the cone evenly.
         let share = libm::cbrtf(random.unit());
-        let speed =
-            top_speed(pot) * if ember { 0.1 + 0.9 * random.unit() } else { 1.0 - tune("SLOW", 0.3) * (1.0 - share) };
+        let speed = top_speed(pot)
+            * if ember { 0.1 + 0.9 * random.unit() } else { SLOWEST + (1.0 - SLOWEST) * share };
         let turned =
             |local: Vec3| self.axes[0] * local.x + self.axes[1] * local.y + self.axes[2] * local.z;
         parcel.velocity += turned(aim) * speed;
@@ -221,16 +232,21 @@ fn lit_share(pot: &Pot) -> f32 {
 
 /// A layer that is thrown breaks into lobes, those into jets, and those into strands.
 fn strands(random: &mut Random, degrees: f64) -> Vec<Vec3> {
-    let (half_angle, cap) = ((degrees as f32 / 2.0).to_radians(), 1.0 - libm::cos((degrees / 2.0).to_radians()) as f32);
-    let (count, turn) = ((tune("LOBES", 8.0) + 6.0 * cap) as usize, TAU * random.unit());
+    let (half_angle, cap) =
+        ((degrees as f32 / 2.0).to_radians(), 1.0 - libm::cos((degrees / 2.0).to_radians()) as f32);
+    let (count, turn) =
+        ((LOBES[0] + (LOBES[1] - LOBES[0]) * cap / 2.0) as usize, TAU * random.unit());
     // A Fibonacci spiral, so that no side of the cone is left empty.
-    let mut aims: Vec<Vec3> = (0..count).map(|lobe| {
-        let z = 1.0 - cap * (lobe as f32 + random.unit()) / count as f32;
-        let (sine, cosine) = libm::sincosf(turn + 2.4 * lobe as f32 + 0.6 * random.unit());
-        let across = (1.0 - z * z).max(0.0).sqrt();
-        Vec3::new(across * cosine, across * sine, z) * (1.0 - tune("LVAR", 0.6) * random.unit())
-    }).collect();
-    for (children, scatter) in [(6, tune("JET", 0.1)), (12, tune("STRAND", 0.06))] {
+    let mut aims: Vec<Vec3> = (0..count)
+        .map(|lobe| {
+            let z = 1.0 - cap * (lobe as f32 + random.unit()) / count as f32;
+            let (sine, cosine) = libm::sincosf(turn + 2.4 * lobe as f32 + 0.6 * random.unit());
+            let across = (1.0 - z * z).max(0.0).sqrt();
+            Vec3::new(across * cosine, across * sine, z)
+                * (1.0 - (1.0 - SHORTEST_LOBE) * random.unit())
+        })
+        .collect();
+    for (children, scatter) in BREAKUP {
         let parents = aims.iter().flat_map(|&aim| std::iter::repeat_n(aim, children));
         aims = parents.map(|aim| scattered(random, aim, scatter * half_angle.min(1.0))).collect();
     }

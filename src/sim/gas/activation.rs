@@ -125,7 +125,8 @@ impl Gas {
         // An object's wake differs from the coarse one by up to the wind's speed, all the way down it.
         let wake_speed = if self.ambient.is_some() { 1.5 * wind.length() } else { 0.0 };
         // Air that could raise dust must reach the ground.
-        let active_speed = self.eroding_speed().map_or(active_speed, |speed| speed.min(active_speed));
+        let active_speed =
+            self.eroding_speed().map_or(active_speed, |speed| speed.min(active_speed));
         let active_speed = active_speed.max(ACTIVE_SPEED_FLOOR).max(wake_speed);
         let (faint_smoke, faint_heat) = (extrema.faint_smoke, extrema.faint_heat());
         let mut boxes: Vec<[IVec3; 2]> = (0..topology.len())
@@ -139,7 +140,8 @@ impl Gas {
                     sheltered.unwrap_or(Block::filled(wind[axis]))
                 });
                 let fuel = fire.as_ref().map_or(&Block::ZERO, |fire| &fire.fuel[block]);
-                let dust = self.state.raised_dust.as_ref().map_or(&Block::ZERO, |dust| &dust[block]);
+                let dust =
+                    self.state.raised_dust.as_ref().map_or(&Block::ZERO, |dust| &dust[block]);
                 let matters = wide!(Mask::from_fn(|voxel| {
                     let [u, v, w] = [
                         u[voxel] - ambient[0][voxel],
@@ -194,7 +196,8 @@ impl Gas {
     }
 
     pub fn memory_share(&self) -> f64 {
-        let fine = self.upres.as_ref().map_or(0.0, |upres| upres.fine_voxels() / upres.affordable_voxels);
+        let fine =
+            self.upres.as_ref().map_or(0.0, |upres| upres.fine_voxels() / upres.affordable_voxels);
         fine.max((self.state.topology.len() * VOXELS) as f64 / self.affordable_voxels)
     }
 

@@ -155,11 +155,16 @@ impl Coupling<'_> {
 
     /// Roughly the gas's velocity at any point. `last` is the latest block looked up.
     pub fn velocity_at(&self, position: Vec3, last: &mut (IVec3, Option<usize>)) -> Vec3 {
-        let TrilinearWeights { cells, weights, .. } = self.gas.kernel(self.obstacles, position, last);
-        let corners = cells.into_iter().zip(weights).filter(|corner| corner.1 > 0.0).map(|(cell, weight)| {
-            let (block, voxel) = (cell as usize / VOXELS, cell as usize % VOXELS);
-            weight * Vec3::from(self.gas.state.velocity.each_ref().map(|field| field[block][voxel]))
-        });
+        let TrilinearWeights { cells, weights, .. } =
+            self.gas.kernel(self.obstacles, position, last);
+        let corners =
+            cells.into_iter().zip(weights).filter(|corner| corner.1 > 0.0).map(|(cell, weight)| {
+                let (block, voxel) = (cell as usize / VOXELS, cell as usize % VOXELS);
+                weight
+                    * Vec3::from(
+                        self.gas.state.velocity.each_ref().map(|field| field[block][voxel]),
+                    )
+            });
         let ambient = || self.gas.ambient_velocity_at(position.into(), self.interval[1]);
         corners.reduce(|a, b| a + b).unwrap_or_else(ambient)
     }

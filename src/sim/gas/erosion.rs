@@ -34,21 +34,28 @@ impl Gas {
 
     pub(super) fn raise_dust(&mut self, obstacles: &Obstacles, seconds: f64) {
         let Some(threshold) = self.eroding_speed() else { return };
-        let per_speed = (self.settings.ground_dust * self.thermal.air_density * seconds / self.domain.voxel_size) as f32
+        let per_speed = (self.settings.ground_dust * self.thermal.air_density * seconds
+            / self.domain.voxel_size) as f32
             * (PICKUP * EXTINCTION * self.friction_ratio());
-        let (domain, State { topology, velocity, wind, raised_dust: Some(dust), content, .. }) = (&self.domain, &mut self.state) else {
+        let (domain, State { topology, velocity, wind, raised_dust: Some(dust), content, .. }) =
+            (&self.domain, &mut self.state)
+        else {
             return;
         };
         (dust, content).into_par_iter().enumerate().for_each(|(block, (dust, content))| {
             let coord = topology.coords()[block];
-            let on_ground = domain.wall_layer(coord, Side::low(2)).filter(|_| domain.face(coord * 8, 2).z == 0.0);
+            let on_ground = domain
+                .wall_layer(coord, Side::low(2))
+                .filter(|_| domain.face(coord * 8, 2).z == 0.0);
             let Some(layer) = on_ground else { return };
             let mut speeds = [Default::default(); 2];
             for (axis, speeds) in speeds.iter_mut().enumerate() {
                 super::advect::centre(topology, velocity, block, axis, *wind, speeds);
             }
             let cells = (0..64).map(|column| column * 8 + layer as usize);
-            for at in cells.filter(|&at| obstacles.fluid[block].get(at) && obstacles.free[block].get(at)) {
+            for at in
+                cells.filter(|&at| obstacles.fluid[block].get(at) && obstacles.free[block].get(at))
+            {
                 let excess = glam::Vec2::new(speeds[0][at], speeds[1][at]).length() - threshold;
                 if excess > 0.0 {
                     (dust[at], *content) = (dust[at] + per_speed * excess, true);

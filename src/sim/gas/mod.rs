@@ -75,7 +75,6 @@ pub use specks::{Speck, added as with_specks};
 use state::{FireFields, State};
 use stir::Stirring;
 pub use thermal::Thermal;
-pub use upres::tune;
 use upres::Upres;
 use waves::Waves;
 

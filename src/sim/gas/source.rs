@@ -256,7 +256,8 @@ impl Gas {
             let (source, [from, to]) = (&emitter.settings, sweep.interval);
 
             if let Some(upres) = &mut self.upres {
-                let covered = footprints.par_iter().map(|each| each.as_ref().map(|each| &each.covered));
+                let covered =
+                    footprints.par_iter().map(|each| each.as_ref().map(|each| &each.covered));
                 upres.note_source(covered, source.unevenness.at(to) as f32);
             }
 

@@ -25,10 +25,14 @@ pub fn added(grid: Grid, specks: &[Speck]) -> Grid {
     if specks.is_empty() {
         return grid;
     }
-    let (to_index, voxel) = (grid.index_to_world.inverse(), grid.index_to_world.matrix3.x_axis.length() as f32);
+    let (to_index, voxel) =
+        (grid.index_to_world.inverse(), grid.index_to_world.matrix3.x_axis.length() as f32);
     // Its first and last voxel, its centre from the first, and its radius.
     let footprint = |speck: &Speck| {
-        let (centre, radius) = (to_index.transform_point3(speck.position.into()), (speck.radius / voxel).clamp(1.0, WIDEST));
+        let (centre, radius) = (
+            to_index.transform_point3(speck.position.into()),
+            (speck.radius / voxel).clamp(1.0, WIDEST),
+        );
         let first = (centre - f64::from(radius)).floor().as_ivec3() + 1;
         let last = (centre + f64::from(radius)).floor().as_ivec3();
         ([first, last], (centre - first.as_dvec3()).as_vec3(), radius)
@@ -49,11 +53,15 @@ pub fn added(grid: Grid, specks: &[Speck]) -> Grid {
         for (_, number) in touched[start..].iter().take_while(|entry| entry.0 == coord.to_array()) {
             let speck = &specks[*number as usize];
             let ([first, last], centre, radius) = footprint(speck);
-            let tent = |axis: usize, at: i32| (radius - ((at - first[axis]) as f32 - centre[axis]).abs()).max(0.0);
-            let sums = [0, 1, 2].map(|axis| (first[axis]..=last[axis]).map(|at| tent(axis, at)).sum::<f32>());
+            let tent = |axis: usize, at: i32| {
+                (radius - ((at - first[axis]) as f32 - centre[axis]).abs()).max(0.0)
+            };
+            let sums = [0, 1, 2]
+                .map(|axis| (first[axis]..=last[axis]).map(|at| tent(axis, at)).sum::<f32>());
             let scale = speck.extinction / (Vec3::from(sums) * voxel).element_product();
             for cell in coords_within(first.max(coord * 8), last.min(coord * 8 + 7)) {
-                values[crate::grid::voxel_index(cell)] += scale * tent(0, cell.x) * tent(1, cell.y) * tent(2, cell.z);
+                values[crate::grid::voxel_index(cell)] +=
+                    scale * tent(0, cell.x) * tent(1, cell.y) * tent(2, cell.z);
             }
         }
         let active = found.map_or(Mask::default(), |found| grid.active[found]);
@@ -80,7 +88,8 @@ mod tests {
             Speck { position, radius: 0.6 * random.unit() * random.unit(), extinction: 0.01 }
         };
         let specks: Vec<Speck> = (0..200).map(|_| speck()).collect();
-        let empty = Grid { index_to_world: DAffine3::from_scale(DVec3::splat(0.05)), ..Grid::empty(1) };
+        let empty =
+            Grid { index_to_world: DAffine3::from_scale(DVec3::splat(0.05)), ..Grid::empty(1) };
         let grid = added(added(empty, &specks[..50]), &specks[50..]);
         let total = par::sum(grid.channels[0].par_iter().map(Block::sum)) * 0.05 * 0.05 * 0.05;
         assert!((total - 2.0).abs() < 1e-4, "{total}");

@@ -11,8 +11,8 @@ use crate::grid::voxel_offset;
 use crate::par;
 use crate::pipeline::assets::{cached, inputs};
 use crate::scene::export::GRID_NAMES;
-use crate::scene::figure::{ColourMap, Direction};
 use crate::scene::figure::Kind;
+use crate::scene::figure::{ColourMap, Direction};
 use crate::store::Sequence;
 
 const SPEEDS: [&str; 4] = ["vx", "vy", "vz", "speed"];

@@ -41,8 +41,7 @@ pub fn cost(shot: &Shot, renderer: &dyn RenderInputs, load: &Load) -> Result<Cos
     let glass = materials.any(|material| matches!(material, Material::Glass { .. }));
     let microseconds = if glass { 1.5 * microseconds } else { microseconds };
     let voxels = load.voxels.mean + load.fine_voxels + foreign;
-    let seconds =
-        pixels * rays * microseconds * 1e-6 + voxels * SECONDS_PER_VOXEL;
+    let seconds = pixels * rays * microseconds * 1e-6 + voxels * SECONDS_PER_VOXEL;
     let of_files = match fullest_frame(shot)? {
         Some(frame) => renderer.memory(frame)?,
         None if shot.scene.simulation.is_none() => renderer.memory(renderer.most_blocks().1)?,

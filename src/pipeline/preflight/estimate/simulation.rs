@@ -91,14 +91,17 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
         if let Some(upres) = &shot.scene.upres {
             let fine = Count { mean: FILLED * voxels.mean, peak: FILLED * voxels.peak };
             let cube = f64::from(upres.factor.0.pow(3));
-            let (fine, memory) = (Count { mean: cube * fine.mean, peak: cube * fine.peak }, cost.memory);
+            let (fine, memory) =
+                (Count { mean: cube * fine.mean, peak: cube * fine.peak }, cost.memory);
             cost.add(fine, stored(rates::fine_voxel(upres)), frames, steps);
             // It follows the simulation, which it steps again.
             cost.memory = memory.max(cost.memory - memory);
             cost.seconds += voxels.mean * frames * steps * rates::voxel(setup).seconds;
             load.fine_voxels = fine.mean;
             let (size, millions) = (size / f64::from(upres.factor.0), fine.peak / 1e6);
-            lines.push(format!("upres     voxels of {size:.4} m, about {millions:.1} million at the peak"));
+            lines.push(format!(
+                "upres     voxels of {size:.4} m, about {millions:.1} million at the peak"
+            ));
         }
         for pot in setup.pots.values() {
             let parcels = f64::from(pot.particles.0);

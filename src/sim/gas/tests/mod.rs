@@ -1,12 +1,14 @@
 //! The gas, beyond its validation cases.
 
 mod boundaries;
+mod bursts;
 mod enclosures;
 mod flames;
 mod flows;
 mod invariance;
 mod sources;
 mod transport;
+mod upres;
 mod wind;
 
 use std::path::Path;

@@ -56,7 +56,8 @@ impl Advection {
             }
         }
         let points = self.points.iter_mut().enumerate();
-        let mut points: Vec<_> = points.map(|(leaf, points)| wanted.contains(&leaf).then_some(points)).collect();
+        let mut points: Vec<_> =
+            points.map(|(leaf, points)| wanted.contains(&leaf).then_some(points)).collect();
         upres.eddies.displace((flow.topology, block), (factor, &upres.radii), &mut points);
 
         let (origin, walls) = (coord * 8 * factor, flow.domain.sampling_limits(coord, usize::MAX));
@@ -67,7 +68,8 @@ impl Advection {
                 let [first, last] = [first, last + (factor - 1) as f32];
                 let [least, greatest] = points.range().map(|at| min(max(at, first), last));
                 let middle = 0.5 * (least + greatest);
-                let ends = [max(least, middle - WIDEST_SPREAD), min(greatest, middle + WIDEST_SPREAD)];
+                let ends =
+                    [max(least, middle - WIDEST_SPREAD), min(greatest, middle + WIDEST_SPREAD)];
                 points.update(|_, at| min(max(at, ends[0]), ends[1]));
                 [low[axis], high[axis]] = ends;
             });
@@ -75,7 +77,8 @@ impl Advection {
         });
         let boxes: Vec<[IVec3; 2]> = boxes.collect();
         let all = boxes.iter().copied().reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
-        let shared = all.filter(|[low, high]| (high - low + 8).as_i64vec3().element_product() <= SHARED_WINDOW);
+        let shared = all
+            .filter(|[low, high]| (high - low + 8).as_i64vec3().element_product() <= SHARED_WINDOW);
         if shared.is_some_and(|all| !self.window.load(&upres.fields, factor, all)) {
             return;
         }

@@ -10,12 +10,25 @@ use glam::{IVec3, Vec3, Vec4};
 use rayon::prelude::*;
 
 use super::leaf::leaf_number;
-use super::tune;
 use crate::grid::{Block, Field, OFFSETS, Topology, VOXELS, coords_within, voxel_index};
 use crate::math::random::Random;
 use crate::par;
-use crate::sim::checkpoint::checkpoint;
+use crate::sim::checkpoint::{Archive, Checkpoint, checkpoint};
 use crate::simd::wide;
+
+/// Of the largest eddies in coarse voxels, and of the smallest in fine ones: the two grids damp the same.
+const RADII: [f32; 2] = [4.0, 4.5];
+/// An eddy's speed goes as its radius to this power. Kolmogorov's 1/3 leaves more fuzz than billows.
+const SPEED_EXPONENT: f32 = 0.6;
+/// The eddies of one octave that cover a point, in the mean.
+const OVERLAP: f32 = 1.5;
+/// How far an eddy moves the gas in its life, and at most in one step, over its radius.
+const LIFETIME: f32 = 0.8;
+const MOST_TURN: f32 = 0.25;
+/// Over a ring's speed: that of the swirl, and the outward push of a ring at the smoke's edge, which
+/// makes round billows between sharp creases.
+const SWIRL: f32 = 2.0;
+const OUTWARD: f32 = 1.3;
 
 #[derive(Clone, Copy, Default)]
 struct Eddy {
@@ -39,8 +52,8 @@ checkpoint!(Eddy: position, ring, swirl, life, octave; skip heading, travel);
 #[derive(Default)]
 pub struct Eddies(Vec<Vec<Eddy>>);
 
-impl crate::sim::checkpoint::Checkpoint for Eddies {
-    fn checkpoint(&mut self, archive: &mut crate::sim::checkpoint::Archive) {
+impl Checkpoint for Eddies {
+    fn checkpoint(&mut self, archive: &mut Archive) {
         self.0.checkpoint(archive);
     }
 }
@@ -63,9 +76,10 @@ pub struct Carrier<'a> {
 
 /// The radius of each octave's eddies, in coarse voxels.
 pub fn radii(factor: i32) -> Vec<f32> {
-    let (largest, smallest) = (tune("RMAX", 4.0), tune("RMIN", 4.0) / factor as f32);
+    let (largest, smallest) = (RADII[0], RADII[1] / factor as f32);
     let count = if factor == 2 { 2 } else { 3 };
-    let radius = |octave| largest * libm::powf(smallest / largest, octave as f32 / (count - 1) as f32);
+    let radius =
+        |octave| largest * libm::powf(smallest / largest, octave as f32 / (count - 1) as f32);
     (0..count).map(radius).collect()
 }
 
@@ -81,21 +95,25 @@ impl Eddies {
             })
             .collect();
         moved.par_sort_by_key(|eddy| eddy.0);
-        let (overlap, life, outward, most, slope) = (tune("OVERLAP", 1.5), tune("LIFE", 0.8), tune("OUTWARD", 1.0), tune("MOST", 0.25), tune("SLOPE", 0.333));
-        let (ring, swirl) = (tune("RING", 1.0), tune("SWIRL", 2.0));
-        let gains: Vec<f32> = radii.iter().map(|&radius| libm::powf(radius, slope)).collect();
+        let gains: Vec<f32> =
+            radii.iter().map(|&radius| libm::powf(radius, SPEED_EXPONENT)).collect();
         self.0 = par::map(topology.len(), |block| {
             if !carrier.wanted[block] {
                 return Vec::new();
             }
-            let [start, end] = [block, block + 1].map(|at| moved.partition_point(|eddy| (eddy.0 as usize) < at));
+            let [start, end] =
+                [block, block + 1].map(|at| moved.partition_point(|eddy| (eddy.0 as usize) < at));
             let coord = topology.coords()[block].to_array().map(|at| at as u64);
             let mut random = Random::keyed(&[carrier.key, coord[0], coord[1], coord[2]]);
             let mut eddies = Vec::new();
             for (octave, radius) in (0..).zip(radii) {
-                let due = overlap * VOXELS as f32 / (4.0 / 3.0 * std::f32::consts::PI * radius * radius * radius);
+                let due = OVERLAP * VOXELS as f32
+                    / (4.0 / 3.0 * std::f32::consts::PI * radius * radius * radius);
                 let (due, spread) = (due.round() as usize, due.sqrt() as usize);
-                let own = moved[start..end].iter().map(|eddy| eddy.1).filter(|eddy| eddy.octave == octave);
+                let own = moved[start..end]
+                    .iter()
+                    .map(|eddy| eddy.1)
+                    .filter(|eddy| eddy.octave == octave);
                 // Chance alone crowds or thins a block by the root of its count, and needs no remedy.
                 let before = eddies.len();
                 eddies.extend(own.take(due + 2 * spread));
@@ -103,16 +121,26 @@ impl Eddies {
                     let mut vector = || Vec3::from([(); 3].map(|()| random.unit()));
                     let position = vector() * 8.0 - 0.5;
                     let life = 0.5 + vector().x;
-                    let [a, b] = [(); 2].map(|()| direction(&mut random));
-                    eddies.push(Eddy { position, ring: a * ring, swirl: b * swirl, life, octave, ..Eddy::default() });
+                    let [ring, swirl] = [(); 2].map(|()| direction(&mut random));
+                    eddies.push(Eddy {
+                        position,
+                        ring,
+                        swirl: SWIRL * swirl,
+                        life,
+                        octave,
+                        ..Eddy::default()
+                    });
                 }
             }
             for eddy in &mut eddies {
                 let (radius, gain) = (radii[eddy.octave as usize], gains[eddy.octave as usize]);
-                let turn = carrier.strength * gain * trilinear(topology, [carrier.travel], block, eddy.position).x / radius;
-                let turn = turn * most / (turn * turn + most * most).sqrt();
-                (eddy.travel, eddy.life) = (turn * radius, eddy.life - turn / life);
-                eddy.heading = eddy.ring + outward * carrier.outward(block, eddy.position);
+                let turn = carrier.strength
+                    * gain
+                    * trilinear(topology, [carrier.travel], block, eddy.position).x
+                    / radius;
+                let turn = turn * MOST_TURN / (turn * turn + MOST_TURN * MOST_TURN).sqrt();
+                (eddy.travel, eddy.life) = (turn * radius, eddy.life - turn / LIFETIME);
+                eddy.heading = eddy.ring + OUTWARD * carrier.outward(block, eddy.position);
             }
             eddies
         });
@@ -196,14 +224,20 @@ impl Carrier<'_> {
 }
 
 /// Up to four fields at a point near a block. Cells in no block are left out of the mean.
-fn trilinear<const N: usize>(topology: &Topology, fields: [&Field; N], block: usize, point: Vec3) -> Vec4 {
+fn trilinear<const N: usize>(
+    topology: &Topology,
+    fields: [&Field; N],
+    block: usize,
+    point: Vec3,
+) -> Vec4 {
     let first = (point + 256.0).as_ivec3() - 256;
     let (along, mut sum, mut total) = (point - first.as_vec3(), Vec4::ZERO, f32::MIN_POSITIVE);
     for corner in 0..8 {
         let step = IVec3::new(corner >> 2, corner >> 1 & 1, corner & 1);
         let Some(found) = topology.neighbour(block, (first + step) >> 3) else { continue };
         let weight = Vec3::select(step.cmpeq(IVec3::ONE), along, 1.0 - along).element_product();
-        let value = |at: usize| fields.get(at).map_or(0.0, |field| field[found][voxel_index(first + step)]);
+        let value =
+            |at: usize| fields.get(at).map_or(0.0, |field| field[found][voxel_index(first + step)]);
         (sum, total) = (sum + Vec4::from(std::array::from_fn(value)) * weight, total + weight);
     }
     sum / total
@@ -216,5 +250,42 @@ fn direction(random: &mut Random) -> Vec3 {
         if (1e-4..1.0).contains(&point.length_squared()) {
             return point.normalize();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_eddy_moves_the_gas_without_squeezing_it() {
+        let (heading, swirl) = (Vec3::new(0.3, -0.8, 0.5), Vec3::new(1.0, 0.4, -0.7));
+        let eddy = Eddy {
+            position: Vec3::new(3.4, 3.6, 3.5),
+            heading,
+            swirl,
+            travel: 1.0,
+            ..Eddy::default()
+        };
+        let mut leaves = vec![[Block::ZERO; 3]; 64];
+        let mut points: Vec<_> = leaves.iter_mut().map(Some).collect();
+        Eddies(vec![vec![eddy]]).displace(
+            (&Topology::new(vec![IVec3::ZERO]), 0),
+            (4, &[3.7]),
+            &mut points,
+        );
+        let moved = |at: IVec3, axis: usize| leaves[leaf_number(at >> 3, 4)][axis][voxel_index(at)];
+        let (mut divergence, mut stretching) = (0.0, 0.0);
+        for at in coords_within(IVec3::ONE, IVec3::splat(30)) {
+            let slopes = [0, 1, 2].map(|axis| {
+                moved(at + IVec3::AXES[axis], axis) - moved(at - IVec3::AXES[axis], axis)
+            });
+            divergence += slopes.iter().sum::<f32>().abs();
+            stretching += slopes.map(f32::abs).iter().sum::<f32>();
+        }
+        assert!(
+            stretching > 1000.0 && divergence < 0.03 * stretching,
+            "{divergence} of {stretching}"
+        );
     }
 }

@@ -6,9 +6,9 @@ use glam::{DAffine3, IVec3};
 use rayon::prelude::*;
 
 use super::flame::{FLAME_KELVIN, sheet, sheet_share};
-use super::leaf::{DUST, FIELDS, HEAT, FUEL, SMOKE, leaf_offset};
+use super::leaf::{DUST, FIELDS, FUEL, HEAT, SMOKE, leaf_offset};
 use super::resample::{Prolongation, restrict};
-use super::{Upres, light, tune};
+use super::{Upres, light};
 use crate::frame::{Grid, flame_of};
 use crate::grid::{Block, Field, Mask, Topology};
 use crate::par;
@@ -42,48 +42,61 @@ impl Gas {
         self.scratch = Scratch::default();
         let Some(upres) = &self.upres else { return coarse };
         let to_world = self.domain.index_to_world() * Grid::coarse_to_fine(upres.factor).inverse();
-        let (air, faint, sheets) = (self.thermal.air_temperature, upres.fields.faint, self.sheets(upres));
+        let (air, faint, sheets) =
+            (self.thermal.air_temperature, upres.fields.faint, self.sheets(upres));
         let named = |name: &str| coarse.iter().find(|grid| grid.name == name);
         let extinction = |name: &str, field: usize, hidden: f32| {
             upres.grid(name, to_world, &[], |fields, _, values| {
-                wide!(values.update(|at, _| if fields[field][at] > faint[field] + hidden * fields[SMOKE][at] { fields[field][at] } else { 0.0 }));
+                wide!(values.update(|at, _| {
+                    if fields[field][at] > faint[field] + hidden * fields[SMOKE][at] {
+                        fields[field][at]
+                    } else {
+                        0.0
+                    }
+                }));
             })
         };
-        let dust = named("dust").map(|_| specks::added(extinction("dust", DUST, HIDDEN_DUST), specks));
+        let dust =
+            named("dust").map(|_| specks::added(extinction("dust", DUST, HIDDEN_DUST), specks));
         let density = extinction("density", SMOKE, 0.0);
 
         let range = named("temperature").and_then(|grid| grid.range(0)).unwrap_or([air; 2]);
-        let [coldest, hottest] = [range[0].min(air), range[1].max(if sheets.is_some() { FLAME_KELVIN } else { air })];
+        let [coldest, hottest] =
+            [range[0].min(air), range[1].max(if sheets.is_some() { FLAME_KELVIN } else { air })];
         let around: Vec<&Field> = sheets.iter().map(|sheets| &sheets.share).collect();
-        let place = [tune("AT", 0.1), tune("CORE", 0.15)];
-        let mut temperature = upres.grid("temperature", to_world, &around, |fields, around, kelvin| {
-            let [smoke, heat, fuel, _] = fields;
-            wide!({
-                kelvin.update(|at, _| air + heat[at]);
-                if let [share] = around {
-                    kelvin.update(#[inline(always)] |at, kelvin| {
-                        let in_sheet = sheet(fuel[at], place) / USUAL_SHEETS;
-                        light::brightened(kelvin, log(1.0 + share[at] * (in_sheet - 1.0)))
+        let mut temperature =
+            upres.grid("temperature", to_world, &around, |fields, around, kelvin| {
+                let [smoke, heat, fuel, _] = fields;
+                wide!({
+                    kelvin.update(|at, _| air + heat[at]);
+                    if let [share] = around {
+                        kelvin.update(
+                            #[inline(always)]
+                            |at, kelvin| {
+                                let in_sheet = sheet(fuel[at]) / USUAL_SHEETS;
+                                light::brightened(kelvin, log(1.0 + share[at] * (in_sheet - 1.0)))
+                            },
+                        );
+                    }
+                    kelvin.update(|at, kelvin| {
+                        let is_filled = (smoke[at] > faint[SMOKE]) | (heat[at].abs() > faint[HEAT]);
+                        if is_filled { min(max(kelvin, coldest), hottest) } else { 0.0 }
                     });
-                }
-                kelvin.update(|at, kelvin| {
-                    let is_filled = (smoke[at] > faint[SMOKE]) | (heat[at].abs() > faint[HEAT]);
-                    if is_filled { min(max(kelvin, coldest), hottest) } else { 0.0 }
                 });
             });
-        });
         if let (Some(smoke), Some(kelvin)) = (named("density"), named("temperature")) {
             light::hold([smoke, kelvin], (&density, &mut temperature), upres.factor);
         }
         let flame = sheets.as_ref().map(|sheets| {
             upres.grid("flame", to_world, &[&sheets.release], |fields, around, flame| {
                 wide!(flame.update(|at, _| {
-                    let flame = flame_of(around[0][at] * (sheet(fields[FUEL][at], place) + BULK_BURNING));
+                    let flame = flame_of(around[0][at] * (sheet(fields[FUEL][at]) + BULK_BURNING));
                     if flame > FAINT_FLAME { flame } else { 0.0 }
                 }));
             })
         });
-        let scalars = [(Some(density), "1/m"), (dust, "1/m"), (flame, "1"), (Some(temperature), "K")];
+        let scalars =
+            [(Some(density), "1/m"), (dust, "1/m"), (flame, "1"), (Some(temperature), "K")];
         let scalars = scalars.into_iter().filter_map(|(grid, unit)| {
             let mut grid = grid?;
             grid.describe(unit);
@@ -93,28 +106,31 @@ impl Gas {
     }
 
     fn sheets(&self, upres: &Upres) -> Option<Sheets> {
-        let (state, topology, mut scratch) = (&self.state, &*upres.fields.topology, Scratch::default());
+        let (state, topology, mut scratch) =
+            (&self.state, &*upres.fields.topology, Scratch::default());
         let own = &state.fire.as_ref().filter(|_| topology.len() == state.topology.len())?.release;
-        let release = scratch.smoothed(topology, own.clone(), 2);
-        let (mut mean, place) = (vec![Block::ZERO; topology.len()], [tune("AT", 0.1), tune("CORE", 0.15)]);
+        let mut release = scratch.smoothed(topology, own.clone(), 2);
+        let mut mean = vec![Block::ZERO; topology.len()];
         mean.par_iter_mut().enumerate().for_each(|(block, mean)| {
             upres.visit(block, (&[], &mut []), |offset, fields, _| {
-                let sheets = wide!(Block::from_fn(|at| sheet(fields[FUEL][at], place)));
+                let sheets = wide!(Block::from_fn(|at| sheet(fields[FUEL][at])));
                 restrict(&sheets, offset, upres.factor, mean);
             });
         });
-        let (most, weight) = (tune("SHEET", 0.95), tune("RADIATED", 0.1));
         let share = par::map(topology.len(), |block| {
             let kelvin = self.soot_kelvin(block);
             wide!({
                 let extinction = state.extinction(block);
-                Block::from_fn(|at| most * sheet_share(release[block][at], max(extinction[at], 0.0), kelvin[at], weight))
+                Block::from_fn(|at| {
+                    sheet_share(release[block][at], max(extinction[at], 0.0), kelvin[at])
+                })
             })
         });
-        let mut release = release;
-        release.par_iter_mut().zip(scratch.smoothed(topology, mean, 2)).for_each(|(release, mean)| {
-            wide!(release.update(|at, release| release / (mean[at] + BULK_BURNING)));
-        });
+        release.par_iter_mut().zip(scratch.smoothed(topology, mean, 2)).for_each(
+            |(release, mean)| {
+                wide!(release.update(|at, release| release / (mean[at] + BULK_BURNING)));
+            },
+        );
         Some(Sheets { release, share })
     }
 }
@@ -149,7 +165,10 @@ impl Upres {
         for (number, leaf) in tile.iter().enumerate() {
             let (Some(leaf), offset) = (leaf, leaf_offset(number, self.factor)) else { continue };
             leaf.read(self.fields.units, &mut fields);
-            buffers.iter().zip(&mut around).for_each(|(buffer, values)| buffer.fill(offset, values));
+            buffers
+                .iter()
+                .zip(&mut around)
+                .for_each(|(buffer, values)| buffer.fill(offset, values));
             each(offset, &fields, &around);
         }
     }
@@ -168,7 +187,10 @@ impl Upres {
             let (mut coords, mut values) = (Vec::new(), Block::ZERO);
             self.visit(block, (coarse, buffers), |offset, fields, around| {
                 fill(fields, around, &mut values);
-                coords.extend((wide!(values.peak()) > 0.0).then(|| tiles.coords()[block] * self.factor + offset));
+                coords.extend(
+                    (wide!(values.peak()) > 0.0)
+                        .then(|| tiles.coords()[block] * self.factor + offset),
+                );
             });
             coords
         });
@@ -177,18 +199,29 @@ impl Upres {
         let mut values = par::map(topology.len(), |_| Block::ZERO);
         let mut slots: Vec<Option<&mut Block>> = values.iter_mut().map(Some).collect();
         let mut slot = |&coord: &IVec3| Some((coord, slots[topology.find(coord)?].take()?));
-        let mut slots: Vec<Vec<_>> = kept.iter().map(|coords| coords.iter().filter_map(&mut slot).collect()).collect();
+        let mut slots: Vec<Vec<_>> =
+            kept.iter().map(|coords| coords.iter().filter_map(&mut slot).collect()).collect();
         let filled = slots.par_iter_mut().enumerate().filter(|(_, slots)| !slots.is_empty());
         filled.for_each_init(buffers, |buffers, (block, slots)| {
             let mut slots = slots.iter_mut().peekable();
             self.visit(block, (coarse, buffers), |offset, fields, around| {
-                if let Some(slot) = slots.next_if(|slot| slot.0 == tiles.coords()[block] * self.factor + offset) {
+                if let Some(slot) =
+                    slots.next_if(|slot| slot.0 == tiles.coords()[block] * self.factor + offset)
+                {
                     fill(fields, around, slot.1);
                 }
             });
         });
-        let active = par::map(values.len(), |block| wide!(Mask::from_fn(|at| values[block][at] > 0.0)));
+        let active =
+            par::map(values.len(), |block| wide!(Mask::from_fn(|at| values[block][at] > 0.0)));
         let topology = Arc::new(topology);
-        Grid { name: name.into(), index_to_world, topology, active, channels: vec![values], ..Grid::empty(1) }
+        Grid {
+            name: name.into(),
+            index_to_world,
+            topology,
+            active,
+            channels: vec![values],
+            ..Grid::empty(1)
+        }
     }
 }

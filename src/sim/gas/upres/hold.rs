@@ -8,15 +8,24 @@ use fearless_simd::{f32x8, prelude::*};
 use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
+use super::advect;
 use super::leaf::{DUST, FIELDS, HEAT, Leaf, SMOKE, Tile, leaf_offset};
 use super::resample::Prolongation;
 use super::targets::Targets;
-use super::{advect, tune};
 use crate::grid::{Block, Field, Mask, OFFSETS, Topology};
 use crate::math::noise::{split, value_noises};
 use crate::par;
 use crate::sim::gas::scratch::Scratch;
 use crate::simd::{max, min, wide};
+
+/// In one step. What is still lacking is added.
+const MOST_GAIN: f32 = 3.0;
+/// Of each field: how far the gain may take a value, over the coarse one.
+pub const HEADROOM: [f32; FIELDS] = [3.0, 1.15, 3.0, 3.0];
+/// The width of the patches in which an uneven source gives its smoke, in coarse voxels, and the gain of
+/// their noise before it is clipped.
+const PATCH_SIZE: f32 = 1.5;
+const PATCH_CONTRAST: f32 = 4.0;
 
 /// A fine field becomes `gain` times itself plus `added`. The gain takes no value past the `ceiling`, or a
 /// stray wisp would grow into a knot.
@@ -28,7 +37,12 @@ pub struct Correction {
 
 impl Correction {
     /// `means` are the fine field's in each coarse cell, and `covered` is how much of each a source reached.
-    pub fn new(topology: &Topology, [target, covered]: [&Field; 2], (mut means, headroom): (Field, f32), scratch: &mut Scratch) -> Self {
+    pub fn new(
+        topology: &Topology,
+        [target, covered]: [&Field; 2],
+        (mut means, headroom): (Field, f32),
+        scratch: &mut Scratch,
+    ) -> Self {
         let [mut added, mut wanted] = scratch.take(topology.len());
         (&mut added, &mut wanted, &mut means, target, covered).into_par_iter().for_each(
             |(added, wanted, means, target, covered)| {
@@ -39,21 +53,31 @@ impl Correction {
                 });
             },
         );
-        let (passes, most) = (tune("BLUR", 2.0) as usize, tune("GAIN", 3.0));
-        let [mut wanted, mut found] = [wanted, means].map(|field| scratch.smoothed(topology, field, passes));
+        let [mut wanted, mut found] =
+            [wanted, means].map(|field| scratch.smoothed(topology, field, 2));
         let [mut ceiling] = scratch.take(topology.len());
-        (&mut wanted, &mut found, &mut ceiling, target).into_par_iter().for_each(|(wanted, found, ceiling, target)| {
-            wide!({
-                ceiling.update(|at, _| headroom * max(wanted[at], target[at].abs()));
-                let lacking = Block::from_fn(|at| max(wanted[at] - most * found[at], 0.0) / max(wanted[at], 1e-30));
-                found.update(|at, found| min(wanted[at] / max(found, 1e-30), most));
-                *wanted = lacking;
-            });
-        });
-        let [lacking, gain] = [wanted, found].map(|field| scratch.smoothed(topology, field, tune("BLUR2", 1.0) as usize));
-        (&mut added, &lacking, &gain, target).into_par_iter().for_each(|(added, lacking, gain, target)| {
-            wide!(added.update(|at, added| (added * gain[at]).copysign(target[at]) + lacking[at] * target[at]));
-        });
+        (&mut wanted, &mut found, &mut ceiling, target).into_par_iter().for_each(
+            |(wanted, found, ceiling, target)| {
+                wide!({
+                    ceiling.update(|at, _| headroom * max(wanted[at], target[at].abs()));
+                    let lacking = Block::from_fn(|at| {
+                        max(wanted[at] - MOST_GAIN * found[at], 0.0) / max(wanted[at], 1e-30)
+                    });
+                    found.update(|at, found| min(wanted[at] / max(found, 1e-30), MOST_GAIN));
+                    *wanted = lacking;
+                });
+            },
+        );
+        // The prolongation smooths them further.
+        let [lacking, gain] = [wanted, found].map(|field| scratch.smoothed(topology, field, 1));
+        (&mut added, &lacking, &gain, target).into_par_iter().for_each(
+            |(added, lacking, gain, target)| {
+                wide!(
+                    added.update(|at, added| (added * gain[at]).copysign(target[at])
+                        + lacking[at] * target[at])
+                );
+            },
+        );
         scratch.give([lacking]);
         Self { gain, ceiling, added }
     }
@@ -81,9 +105,11 @@ pub struct Hold<'a> {
 impl Hold<'_> {
     pub fn support(targets: &Targets, gas: &[Mask]) -> Field {
         par::map(gas.len(), |block| {
-            let [smoke, heat, dust] = [SMOKE, HEAT, DUST].map(|field| &targets.fields[field][block]);
+            let [smoke, heat, dust] =
+                [SMOKE, HEAT, DUST].map(|field| &targets.fields[field][block]);
             wide!({
-                let mut support = Block::from_fn(|at| f32::from(smoke[at] + heat[at].abs() + dust[at] > 0.0));
+                let mut support =
+                    Block::from_fn(|at| f32::from(smoke[at] + heat[at].abs() + dust[at] > 0.0));
                 gas[block].fill_off(&mut support, 0.0);
                 support
             })
@@ -91,10 +117,14 @@ impl Hold<'_> {
     }
 
     pub fn apply(&self, tiles: &mut [Tile]) {
-        let buffers = || std::array::from_fn::<_, { 3 * FIELDS + 2 }, _>(|_| Prolongation::new(self.factor));
-        tiles.par_iter_mut().enumerate().with_max_len(64).for_each_init(buffers, |buffers, (block, tile)| {
-            self.tile(block, tile, buffers);
-        });
+        let buffers =
+            || std::array::from_fn::<_, { 3 * FIELDS + 2 }, _>(|_| Prolongation::new(self.factor));
+        tiles.par_iter_mut().enumerate().with_max_len(64).for_each_init(
+            buffers,
+            |buffers, (block, tile)| {
+                self.tile(block, tile, buffers);
+            },
+        );
     }
 
     fn tile(&self, block: usize, tile: &mut Tile, buffers: &mut [Prolongation; 3 * FIELDS + 2]) {
@@ -113,7 +143,8 @@ impl Hold<'_> {
             added.load(self.topology, &correction.added, block);
         }
         tile.resize_with(self.factor.pow(3) as usize, || None);
-        let (mut fields, [mut inside, mut patches, mut gains, mut ceilings, mut additions]) = ([Block::ZERO; FIELDS], [Block::ZERO; 5]);
+        let (mut fields, [mut inside, mut patches, mut gains, mut ceilings, mut additions]) =
+            ([Block::ZERO; FIELDS], [Block::ZERO; 5]);
         let faint = self.targets.faint;
         for number in leaves {
             let offset = leaf_offset(number, self.factor);
@@ -124,7 +155,9 @@ impl Hold<'_> {
             support.fill(offset, &mut inside);
             patchiness.fill(offset, &mut patches);
             self.make_patches(self.topology.coords()[block] * self.factor + offset, &mut patches);
-            for ((field, correction), [gain, ceiling, added]) in fields.iter_mut().zip(&self.corrections).zip(&*pairs) {
+            for ((field, correction), [gain, ceiling, added]) in
+                fields.iter_mut().zip(&self.corrections).zip(&*pairs)
+            {
                 if correction.is_none() {
                     *field = Block::ZERO;
                     continue;
@@ -134,12 +167,18 @@ impl Hold<'_> {
                 added.fill(offset, &mut additions);
                 wide!(field.update(|at, value| {
                     let size = min(value.abs() * gains[at], max(value.abs(), ceilings[at]));
-                    if inside[at] > 0.5 { size.copysign(value) + additions[at] * patches[at] } else { 0.0 }
+                    if inside[at] > 0.5 {
+                        size.copysign(value) + additions[at] * patches[at]
+                    } else {
+                        0.0
+                    }
                 }));
             }
             let is_seen = wide!((0..FIELDS).any(|field| fields[field].peak() > faint[field]));
             match is_seen {
-                true => tile[number].get_or_insert_with(Box::<Leaf>::default).write(&fields, self.units),
+                true => {
+                    tile[number].get_or_insert_with(Box::<Leaf>::default).write(&fields, self.units)
+                }
                 false => tile[number] = None,
             }
         }
@@ -153,12 +192,12 @@ impl Hold<'_> {
         if wide!(patches.peak()) == 0.0 {
             return patches.fill(1.0);
         }
-        let scale = 1.0 / (tune("PATCH", 1.5) * self.factor as f32);
-        let origin = (self.noise_origin + (leaf * 8).as_dvec3() * f64::from(scale)).to_array().map(split);
-        let contrast = tune("CONTRAST", 4.0);
+        let scale = 1.0 / (PATCH_SIZE * self.factor as f32);
+        let origin =
+            (self.noise_origin + (leaf * 8).as_dvec3() * f64::from(scale)).to_array().map(split);
         wide!(simd => for (row, patches) in patches.rows_mut().iter_mut().enumerate() {
             let offsets = [0, 1, 2].map(|axis| f32x8::load_array_ref(simd, &OFFSETS[axis].rows()[row]) * scale);
-            let noise = (value_noises(&origin, offsets) * contrast).max(-1.0).min(1.0);
+            let noise = (value_noises(&origin, offsets) * PATCH_CONTRAST).max(-1.0).min(1.0);
             *patches = (f32x8::load_array_ref(simd, patches) * noise + 1.0).to_array();
         });
     }

@@ -31,20 +31,17 @@ use crate::sim::checkpoint::checkpoint;
 use crate::simd::{max, wide};
 use advect::{Advection, Flow};
 use eddies::{Carrier, Eddies};
-use hold::{Correction, Hold};
+use flame::Radiation;
+use hold::{Correction, HEADROOM, Hold};
 use leaf::{DUST, FIELDS, FineFields, Leaf, SMOKE, Tile, leaf_offset};
 use resample::{Prolongation, restrict};
 use targets::Targets;
 
-pub fn tune(name: &str, default: f32) -> f32 {
-    static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    ALL.iter().find(|each| each.0 == name).map_or(default, |each| each.1)
-}
-
 /// A field's greatest coarse value is stored as this, which leaves a half room above and below.
 const STORED_PEAK: f32 = 1024.0;
+
+/// How far the noise of a source's patches moves in its `unevenness_period`, in their widths.
+const PATCH_DRIFT: DVec3 = DVec3::new(0.9, 0.7, -3.0);
 
 pub struct Upres {
     factor: i32,
@@ -75,48 +72,69 @@ impl Upres {
     }
 
     /// Takes note of the part of each block that a source covers.
-    pub fn note_source<'a>(&mut self, covered: impl IndexedParallelIterator<Item = Option<&'a Block>>, unevenness: f32) {
+    pub fn note_source<'a>(
+        &mut self,
+        covered: impl IndexedParallelIterator<Item = Option<&'a Block>>,
+        unevenness: f32,
+    ) {
         let [reached, patchiness] = &mut self.sources;
-        (reached, patchiness).into_par_iter().zip(covered).for_each(|((reached, patchiness), covered)| {
-            let Some(covered) = covered else { return };
-            reached.update(|at, old| max(old, f32::from(covered[at] > 0.0)));
-            patchiness.update(|at, old| max(old, unevenness * f32::from(covered[at] > 0.0)));
-        });
+        (reached, patchiness).into_par_iter().zip(covered).for_each(
+            |((reached, patchiness), covered)| {
+                let Some(covered) = covered else { return };
+                reached.update(|at, old| max(old, f32::from(covered[at] > 0.0)));
+                patchiness.update(|at, old| max(old, unevenness * f32::from(covered[at] > 0.0)));
+            },
+        );
     }
 
-    /// Advects every tile and lets it burn. Returns the tiles, and each field's mean in each coarse cell.
-    fn advect(&self, flow: &Flow, targets: &Targets, (unmixing, cool): (&[Field; 2], &(dyn Fn(&mut [Block; FIELDS]) + Sync)), units: [f32; FIELDS], means: &mut [Field; FIELDS]) -> Vec<Tile> {
+    /// Advects every tile and lets it cool and unmix. Returns the tiles, and each field's mean in each coarse cell.
+    fn advect(
+        &self,
+        flow: &Flow,
+        targets: &Targets,
+        (unmixing, radiation): (&[Field; 2], Option<Radiation>),
+        units: [f32; FIELDS],
+        means: &mut [Field; FIELDS],
+    ) -> Vec<Tile> {
         let factor = self.factor;
         let buffers = || (Advection::new(factor), [(); 2].map(|()| Prolongation::new(factor)));
         let [smoke, heat, release, dust] = means;
         let blocks = (smoke, heat, release, dust).into_par_iter().enumerate().with_max_len(64);
-        let tiles = blocks.map_init(buffers, |(advection, losses), (block, (smoke, heat, release, dust))| {
-            let (mut means, mut tile) = ([smoke, heat, release, dust], Tile::new());
-            means.iter_mut().for_each(|means| **means = Block::ZERO);
-            if targets.visible[block] == Mask::default() {
-                return tile;
-            }
-            losses.iter_mut().zip(unmixing).for_each(|(loss, field)| loss.load(flow.topology, field, block));
-            let mut lost = Block::ZERO;
-            advection.tile((self, flow), (block, targets.visible[block]), |number, fields| {
-                let offset = leaf_offset(number, factor);
-                let peaks = wide!(fields.each_ref().map(Block::peak));
-                if peaks == [0.0; FIELDS] {
-                    return;
+        let tiles = blocks.map_init(
+            buffers,
+            |(advection, losses), (block, (smoke, heat, release, dust))| {
+                let (mut means, mut tile) = ([smoke, heat, release, dust], Tile::new());
+                means.iter_mut().for_each(|means| **means = Block::ZERO);
+                if targets.visible[block] == Mask::default() {
+                    return tile;
                 }
-                cool(fields);
-                for (field, loss) in [SMOKE, DUST].into_iter().zip(&*losses).filter(|each| peaks[each.0] > 0.0) {
-                    loss.fill(offset, &mut lost);
-                    wide!(fields[field].update(|at, value| max(value - lost[at], 0.0)));
-                }
-                for field in (0..FIELDS).filter(|&field| peaks[field] > 0.0) {
-                    restrict(&fields[field], offset, factor, means[field]);
-                }
-                tile.resize_with(factor.pow(3) as usize, || None);
-                tile[number].insert(Box::<Leaf>::default()).write(fields, units);
-            });
-            tile
-        });
+                losses
+                    .iter_mut()
+                    .zip(unmixing)
+                    .for_each(|(loss, field)| loss.load(flow.topology, field, block));
+                let mut lost = Block::ZERO;
+                advection.tile((self, flow), (block, targets.visible[block]), |number, fields| {
+                    let offset = leaf_offset(number, factor);
+                    let peaks = wide!(fields.each_ref().map(Block::peak));
+                    if peaks == [0.0; FIELDS] {
+                        return;
+                    }
+                    radiation.inspect(|radiation| radiation.cool(fields));
+                    for (field, loss) in
+                        [SMOKE, DUST].into_iter().zip(&*losses).filter(|each| peaks[each.0] > 0.0)
+                    {
+                        loss.fill(offset, &mut lost);
+                        wide!(fields[field].update(|at, value| max(value - lost[at], 0.0)));
+                    }
+                    for field in (0..FIELDS).filter(|&field| peaks[field] > 0.0) {
+                        restrict(&fields[field], offset, factor, means[field]);
+                    }
+                    tile.resize_with(factor.pow(3) as usize, || None);
+                    tile[number].insert(Box::<Leaf>::default()).write(fields, units);
+                });
+                tile
+            },
+        );
         tiles.collect()
     }
 }
@@ -131,7 +149,12 @@ impl Gas {
             strength: settings.strength.clone(),
             radii: eddies::radii(factor),
             grain_share,
-            fields: FineFields { topology, tiles: Vec::new(), units: [1.0; FIELDS], faint: [0.0; FIELDS] },
+            fields: FineFields {
+                topology,
+                tiles: Vec::new(),
+                units: [1.0; FIELDS],
+                faint: [0.0; FIELDS],
+            },
             eddies: Eddies::default(),
             steps: 0,
             affordable_voxels,
@@ -153,7 +176,10 @@ impl Gas {
     pub(super) fn begin_upres_step(&mut self) {
         let Some(upres) = &mut self.upres else { return };
         upres.sources = self.scratch.take(self.state.topology.len());
-        upres.sources.iter_mut().for_each(|field| field.par_iter_mut().for_each(|block| *block = Block::ZERO));
+        upres
+            .sources
+            .iter_mut()
+            .for_each(|field| field.par_iter_mut().for_each(|block| *block = Block::ZERO));
     }
 
     /// Brings the fine fields up to the gas, which has just made a step.
@@ -162,8 +188,11 @@ impl Gas {
         let (topology, seconds) = (self.state.topology.clone(), (to - from) as f32);
         let flow_map = upres.flow_map.take().expect("a step has a substep");
         let targets = self.targets(1.0 - upres.grain_share);
-        let leaves = targets.visible.par_iter().map(|&cells| advect::leaves_over(cells, upres.factor).len());
-        if (leaves.collect::<Vec<_>>().iter().sum::<usize>() * VOXELS) as f64 > upres.affordable_voxels {
+        let leaves =
+            targets.visible.par_iter().map(|&cells| advect::leaves_over(cells, upres.factor).len());
+        if (leaves.collect::<Vec<_>>().iter().sum::<usize>() * VOXELS) as f64
+            > upres.affordable_voxels
+        {
             return Err(Error::failure(format!(
                 "the up-res has outgrown the memory, which holds {:.1e} fine voxels\n  help: the finished frames and a checkpoint are kept, so the same command continues where there is more memory. Or lower upres.factor",
                 upres.affordable_voxels
@@ -171,8 +200,10 @@ impl Gas {
         }
 
         let travel = self.eddy_travel(&flow_map, seconds);
-        let wanted: Vec<bool> = targets.visible.iter().map(|&cells| cells != Mask::default()).collect();
-        let filling = [SMOKE, DUST, leaf::HEAT].into_iter().find(|&field| targets.peaks[field] > 0.0);
+        let wanted: Vec<bool> =
+            targets.visible.iter().map(|&cells| cells != Mask::default()).collect();
+        let filling =
+            [SMOKE, DUST, leaf::HEAT].into_iter().find(|&field| targets.peaks[field] > 0.0);
         let carrier = Carrier {
             topology: &topology,
             flow_map: &flow_map,
@@ -180,31 +211,41 @@ impl Gas {
             strength: upres.strength.at(to) as f32,
             filling: &targets.fields[filling.unwrap_or(SMOKE)],
             wanted: &topology.grown(&wanted),
-            key: Random::keyed(&[Random::named(self.settings.seed, "upres").bits(), upres.steps]).bits(),
+            key: Random::keyed(&[Random::named(self.settings.seed, "upres").bits(), upres.steps])
+                .bits(),
         };
         upres.eddies.step(&upres.fields.topology, &carrier, &upres.radii);
         let unmixing = self.unmixing(&targets, &travel, upres.strength.at(to) as f32);
         self.scratch.give([travel]);
 
         let units = targets.peaks.map(|peak| (peak / STORED_PEAK).max(1e-30));
-        let (thermal, burns, mut means) = (self.thermal, self.state.fire.is_some(), self.scratch.take(topology.len()));
-        let cool = |fields: &mut [Block; FIELDS]| if burns { flame::cool(fields, thermal, seconds) };
+        let radiation =
+            self.state.fire.as_ref().map(|_| Radiation { thermal: self.thermal, seconds });
+        let mut means = self.scratch.take(topology.len());
         let flow = Flow { domain: &self.domain, topology: &topology, flow_map: &flow_map };
-        let tiles = upres.advect(&flow, &targets, (&unmixing, &cool), units, &mut means);
-        upres.fields = FineFields { topology: topology.clone(), tiles, units, faint: targets.faint };
+        let tiles = upres.advect(&flow, &targets, (&unmixing, radiation), units, &mut means);
+        upres.fields =
+            FineFields { topology: topology.clone(), tiles, units, faint: targets.faint };
         self.scratch.give(flow_map.into_iter().chain(unmixing));
 
         let gas = &self.last_obstacles.as_ref().expect("a step leaves its obstacles").gas;
         let [covered, patchiness] = std::mem::take(&mut upres.sources);
-        let (mut field, headroom) = (0..FIELDS, [tune("CS", 6.0), tune("CH", 1.3), tune("CR", 3.0), tune("CS", 6.0)]);
+        let mut field = 0..FIELDS;
         let corrections = means.map(|mut means| {
             let field = field.next()?;
             if targets.peaks[field] == 0.0 {
                 self.scratch.give([means]);
                 return None;
             }
-            (&mut means, gas).into_par_iter().for_each(|(means, gas)| wide!(gas.fill_off(means, 0.0)));
-            Some(Correction::new(&topology, [&targets.fields[field], &covered], (means, headroom[field]), &mut self.scratch))
+            (&mut means, gas)
+                .into_par_iter()
+                .for_each(|(means, gas)| wide!(gas.fill_off(means, 0.0)));
+            Some(Correction::new(
+                &topology,
+                [&targets.fields[field], &covered],
+                (means, HEADROOM[field]),
+                &mut self.scratch,
+            ))
         });
         let hold = Hold {
             topology: &topology,
@@ -213,7 +254,12 @@ impl Gas {
             corrections,
             support: Hold::support(&targets, gas),
             patchiness: &patchiness,
-            noise_origin: DVec3::new(0.31, 0.23, -1.0) * (to * f64::from(tune("PRATE", 6.0))),
+            noise_origin: PATCH_DRIFT * to
+                / self
+                    .emitters
+                    .iter()
+                    .map(|each| each.settings.unevenness_period)
+                    .fold(f64::MAX, f64::min),
             units,
         };
         hold.apply(&mut upres.fields.tiles);

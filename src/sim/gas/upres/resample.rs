@@ -22,7 +22,8 @@ pub struct Prolongation {
 
 /// The weights of three samples, for a point that is `along` their spacing past the middle one.
 pub fn spline_weights(along: f32) -> [f32; 3] {
-    let (before, after) = (0.5 * (0.5 - along) * (0.5 - along), 0.5 * (0.5 + along) * (0.5 + along));
+    let (before, after) =
+        (0.5 * (0.5 - along) * (0.5 - along), 0.5 * (0.5 + along) * (0.5 + along));
     [before, 1.0 - before - after, after]
 }
 
@@ -70,7 +71,8 @@ impl Prolongation {
             }
             for (line, &(first, [a, b, c])) in plane.iter_mut().zip(&self.taps) {
                 for z in 0..MOST_SIDE {
-                    line[z] = a * lines[first][z] + b * lines[first + 1][z] + c * lines[first + 2][z];
+                    line[z] =
+                        a * lines[first][z] + b * lines[first + 1][z] + c * lines[first + 2][z];
                 }
             }
         });
@@ -96,9 +98,9 @@ impl Prolongation {
 
 /// Adds a leaf's part of the mean of each coarse voxel.
 pub fn restrict(values: &Block, offset: IVec3, factor: i32, means: &mut Block) {
-    let [xs, ys, zs] = offset
-        .to_array()
-        .map(|leaves| std::array::from_fn::<_, 8, _>(|at| ((8 * leaves + at as i32) / factor) as usize));
+    let [xs, ys, zs] = offset.to_array().map(|leaves| {
+        std::array::from_fn::<_, 8, _>(|at| ((8 * leaves + at as i32) / factor) as usize)
+    });
     // A leaf reaches into at most four coarse voxels along an axis.
     let mut columns = [[[0.0; 8]; 4]; 4];
     wide!(for (row, values) in values.rows().iter().enumerate() {
@@ -126,10 +128,12 @@ mod tests {
     fn a_linear_field_is_exact_on_the_way_down_and_back() {
         let linear = |at: Vec3| at.dot(Vec3::new(0.5, -2.0, 1.25));
         let topology = Topology::new(coords_within(IVec3::NEG_ONE, IVec3::ONE).collect());
-        let fill = |&coord: &IVec3| Block::from_fn(|at| linear((coord * 8 + voxel_offset(at)).as_vec3()));
+        let fill =
+            |&coord: &IVec3| Block::from_fn(|at| linear((coord * 8 + voxel_offset(at)).as_vec3()));
         let field: Vec<Block> = topology.coords().iter().map(fill).collect();
         for factor in 2..=4 {
-            let (mut prolongation, [mut fine, mut means]) = (Prolongation::new(factor), [Block::ZERO; 2]);
+            let (mut prolongation, [mut fine, mut means]) =
+                (Prolongation::new(factor), [Block::ZERO; 2]);
             prolongation.load(&topology, &field, 13);
             for offset in coords_within(IVec3::ZERO, IVec3::splat(factor - 1)) {
                 prolongation.fill(offset, &mut fine);

@@ -2,8 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::leaf::{DUST, FIELDS, HEAT, FUEL, SMOKE};
-use super::tune;
+use super::leaf::{DUST, FIELDS, FUEL, HEAT, SMOKE};
 use crate::grid::{Block, Field, Mask, Side};
 use crate::par;
 use crate::sim::gas::Gas;
@@ -17,6 +16,13 @@ const FAINT_SHARES: [f32; FIELDS] = [1e-3, 1e-2, 1e-3, 1e-2];
 const FAINT_DEPTHS: [f32; 2] = [5e-4, 2e-3];
 /// Wisps reach as far as the coarse fields have this share of that.
 const REACH: f32 = 0.2;
+
+/// The speed of eddies one coarse voxel Δ in radius: over √k, and over Δ times the strain rate.
+const EDDY_SPEED: [f32; 2] = [1.2, 0.5];
+/// The share of the smoke that is unmixed while they go a coarse voxel. Half as much is at this optical
+/// depth of one.
+const UNMIXING: f32 = 0.2;
+const THICK_VOXEL: f32 = 0.15;
 
 /// What the fine fields are held to.
 pub struct Targets {
@@ -34,20 +40,26 @@ impl Gas {
         let blocks = self.state.topology.len();
         let [mut smoke, mut heat, mut fuel] = self.scratch.take(blocks);
         let (state, air) = (&self.state, self.thermal.air_temperature);
-        (&mut smoke, &mut heat, &mut fuel).into_par_iter().enumerate().for_each(|(block, (smoke, heat, fuel))| {
-            let kelvin = self.soot_kelvin(block);
-            self.unburnt(block, fuel);
-            wide!({
-                let extinction = state.extinction(block);
-                smoke.update(|at, _| max(extinction[at], 0.0));
-                heat.update(|at, _| kelvin[at] - air);
-            });
-        });
-        let fields = [smoke, heat, fuel, self.dust(fog_share).unwrap_or_else(|| vec![Block::ZERO; blocks])];
-        let peaks = fields.each_ref().map(|field| par::peak(field.par_iter().map(|block| wide!(block.peak()))));
-        let mut faint: [f32; FIELDS] = std::array::from_fn(|field| FAINT_SHARES[field] * peaks[field]);
+        (&mut smoke, &mut heat, &mut fuel).into_par_iter().enumerate().for_each(
+            |(block, (smoke, heat, fuel))| {
+                let kelvin = self.soot_kelvin(block);
+                self.unburnt(block, fuel);
+                wide!({
+                    let extinction = state.extinction(block);
+                    smoke.update(|at, _| max(extinction[at], 0.0));
+                    heat.update(|at, _| kelvin[at] - air);
+                });
+            },
+        );
+        let fields =
+            [smoke, heat, fuel, self.dust(fog_share).unwrap_or_else(|| vec![Block::ZERO; blocks])];
+        let peaks = fields
+            .each_ref()
+            .map(|field| par::peak(field.par_iter().map(|block| wide!(block.peak()))));
+        let mut faint: [f32; FIELDS] =
+            std::array::from_fn(|field| FAINT_SHARES[field] * peaks[field]);
         for (field, depth) in [SMOKE, DUST].into_iter().zip(FAINT_DEPTHS) {
-            faint[field] = faint[field].min(tune("FS", 1.0) * depth / self.domain.voxel_size as f32);
+            faint[field] = faint[field].min(depth / self.domain.voxel_size as f32);
         }
         faint[FUEL] = faint[FUEL].max(1e-3);
         let visible = par::map(blocks, |block| {
@@ -62,18 +74,27 @@ impl Gas {
 
     /// What the smoke and the dust lose in a step all over each cell, down to 0, and the hold gives back
     /// in proportion. This undoes the haze that interpolation leaves between their sheets.
-    pub(super) fn unmixing(&mut self, targets: &Targets, travel: &Field, strength: f32) -> [Field; 2] {
-        let rate = tune("ERODE", 0.3) * strength.min(1.0);
-        let (voxel, thick) = (self.domain.voxel_size as f32, tune("THICK", 0.3));
+    pub(super) fn unmixing(
+        &mut self,
+        targets: &Targets,
+        travel: &Field,
+        strength: f32,
+    ) -> [Field; 2] {
+        let rate = UNMIXING * strength.min(1.0);
+        let voxel = self.domain.voxel_size as f32;
         [SMOKE, DUST].map(|field| {
             let [mut lost] = self.scratch.take(travel.len());
-            (&mut lost, &targets.fields[field], travel).into_par_iter().for_each(|(lost, target, travel)| {
-                wide!(lost.update(|at, _| {
-                    // A thin veil would only turn to stipple.
-                    let depth = target[at] * voxel;
-                    target[at] * depth / (depth + thick) * 0.5 * share_within(2.0 * rate * travel[at])
-                }));
-            });
+            (&mut lost, &targets.fields[field], travel).into_par_iter().for_each(
+                |(lost, target, travel)| {
+                    wide!(lost.update(|at, _| {
+                        // A thin veil would only turn to stipple.
+                        let depth = target[at] * voxel;
+                        target[at] * depth / (depth + THICK_VOXEL)
+                            * 0.5
+                            * share_within(2.0 * rate * travel[at])
+                    }));
+                },
+            );
             lost
         })
     }
@@ -84,19 +105,31 @@ impl Gas {
     pub(super) fn eddy_travel(&mut self, flow_map: &[Field; 3], seconds: f32) -> Field {
         let [mut travel] = self.scratch.take(self.state.topology.len());
         let (state, thermal, mixing) = (&self.state, self.thermal, self.mixing());
-        let (scale, [by_energy, by_strain]) = (seconds / self.domain.voxel_size as f32, [tune("SPEED", 2.0), tune("STRAIN", 1.0)]);
+        let (scale, [by_energy, by_strain]) = (seconds / self.domain.voxel_size as f32, EDDY_SPEED);
         travel.par_iter_mut().enumerate().for_each(|(block, travel)| {
             let mut strain = Block::ZERO;
-            for (field, axis) in flow_map.iter().flat_map(|field| (0..3).map(move |axis| (field, axis))) {
-                let (own, beside) = (&field[block], state.topology.adjacent(field, block, Side::high(axis), f32::NAN));
-                wide!(strain.update(|at, sum| sum + max((beside[at] - own[at]) * (beside[at] - own[at]), 0.0)));
+            for (field, axis) in
+                flow_map.iter().flat_map(|field| (0..3).map(move |axis| (field, axis)))
+            {
+                let (own, beside) = (
+                    &field[block],
+                    state.topology.adjacent(field, block, Side::high(axis), f32::NAN),
+                );
+                wide!(strain.update(
+                    |at, sum| sum + max((beside[at] - own[at]) * (beside[at] - own[at]), 0.0)
+                ));
             }
-            let (energy, dilation, deficit) = (&state.subgrid_energy[block], &state.dilation[block], &state.deficit()[block]);
-            wide!(travel.update(#[inline(always)] |at, _| {
-                let speed = by_energy * energy[at].sqrt() + by_strain * strain[at].sqrt() / scale;
-                let gain = molecular_gain(thermal.hotness(dilation[at], deficit[at]));
-                scale * mixing.eddy_speed(speed * speed, by_energy * gain)
-            }));
+            let (energy, dilation, deficit) =
+                (&state.subgrid_energy[block], &state.dilation[block], &state.deficit()[block]);
+            wide!(travel.update(
+                #[inline(always)]
+                |at, _| {
+                    let speed =
+                        by_energy * energy[at].sqrt() + by_strain * strain[at].sqrt() / scale;
+                    let gain = molecular_gain(thermal.hotness(dilation[at], deficit[at]));
+                    scale * mixing.eddy_speed(speed * speed, by_energy * gain)
+                }
+            ));
         });
         self.scratch.smoothed(&self.state.topology, travel, 1)
     }

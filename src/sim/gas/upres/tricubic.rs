@@ -119,15 +119,22 @@ mod tests {
     #[test]
     fn a_rising_quadratic_is_exact_and_a_step_does_not_ring() {
         // Whole numbers under 2048, which halves hold exactly.
-        let exact = |at: Vec3| [at.x * at.x + at.y * at.z, 3.0 * at.z * at.z, at.y, f32::from(at.x > 7.5)];
+        let exact =
+            |at: Vec3| [at.x * at.x + at.y * at.z, 3.0 * at.z * at.z, at.y, f32::from(at.x > 7.5)];
         let leaf = |number: usize| {
-            let voxel = |at: usize| exact((leaf_offset(number, 2) * 8 + voxel_offset(at)).as_vec3());
+            let voxel =
+                |at: usize| exact((leaf_offset(number, 2) * 8 + voxel_offset(at)).as_vec3());
             let mut leaf = Box::<Leaf>::default();
             leaf.write(&[0, 1, 2, 3].map(|field| Block::from_fn(|at| voxel(at)[field])), [1.0; 4]);
             Some(leaf)
         };
         let topology = Arc::new(Topology::new(vec![IVec3::ZERO]));
-        let fields = FineFields { topology, tiles: vec![(0..8).map(leaf).collect()], units: [1.0; 4], faint: [0.0; 4] };
+        let fields = FineFields {
+            topology,
+            tiles: vec![(0..8).map(leaf).collect()],
+            units: [1.0; 4],
+            faint: [0.0; 4],
+        };
         let (mut window, mut random) = (Tricubic::default(), Random::keyed(&[3]));
         assert!(window.load(&fields, 2, [IVec3::ONE, IVec3::splat(15)]));
         let points = OFFSETS.map(|axis| Block::from_fn(|at| axis[at] + 3.0 * random.unit() - 1.0));
@@ -135,7 +142,10 @@ mod tests {
         window.sample(IVec3::splat(3), &points, &mut sampled);
         for (at, found) in sampled.iter().enumerate() {
             let wanted = exact(Vec3::from(points.each_ref().map(|axis| axis[at])) + 3.0);
-            assert!((0..3).all(|field| (found[field] - wanted[field]).abs() < 1e-3), "{found:?} {wanted:?}");
+            assert!(
+                (0..3).all(|field| (found[field] - wanted[field]).abs() < 1e-3),
+                "{found:?} {wanted:?}"
+            );
             assert!((0.0..=1.0).contains(&found[3]));
         }
     }
