@@ -23,9 +23,10 @@ EDITS = {
         "time={frames=3,speed=4}",
         "gas.voxel_size=0.04",
         "pot.main.particles=40000",
-        # Without `detail`, which only our renderer adds.
         "gas.look={albedo=0.33,embers=12}",
+        "export={precision='half'}",
     ],
+    "campfire": ["time={frames=3,speed=4}", "gas.voxel_size=0.02", "upres.factor=2"],
     "photon-room": ["time={frames=3,fps=1}", "export.stage_points=5000"],
     "jelly": ["time={frames=3,speed=0.4}"],
     "balloon": ["time={frames=3,speed=6}"],
@@ -38,8 +39,10 @@ class Shot:
     scene: Path
     flags: list[str]
     folder: Path
+    quality: str = "draft"
 
-    def do(self, command, *flags, quality="draft"):
+    def do(self, command, *flags, quality=None):
+        quality = quality or self.quality
         flashpot(
             command, self.scene, "-o", self.folder, f"--quality={quality}", *self.flags, *flags
         )
@@ -53,13 +56,13 @@ def vectors(vertices, names=("x", "y", "z")):
 
 
 @functools.cache
-def shot(name, *more):
+def shot(name, *more, quality="draft"):
     """Simulated, exported both ways up, and then moved."""
     scene, edits = ROOT / "scenes" / f"{name}.toml", [*EDITS[name], "render.size=[640,360]", *more]
     if name == "oddities":
         scene, key = ROOT / "tests" / "fixtures" / "oddities.toml", json.dumps(AWKWARD)
         edits.append(f"object.{key}={{shape.sphere.radius=0.2,position=[-1,-1,0.2]}}")
-    made = Shot(scene, [f"--set={edit}" for edit in edits], SCRATCH / name)
+    made = Shot(scene, [f"--set={edit}" for edit in edits], SCRATCH / name, quality)
     made.do("simulate")
     made.do("export", "--up=y")
     made.folder = made.folder.rename(SCRATCH / f"prise {{finale}} é {name} {len(more)}")

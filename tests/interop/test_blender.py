@@ -118,6 +118,14 @@ class InBlender(ShotCase):
     def test_fireball_by_its_emission_grid(self):
         self.check_fireball(shot("fireball", "export.emission=true"))
 
+    def test_fireball_by_its_upres(self):
+        self.check_fireball(shot("fireball", "gas.voxel_size=0.08", "upres.factor=3", quality="preview"))
+
+    def test_the_blue_of_a_clean_flame(self):
+        made = shot("campfire", "fire.soot=0", "gas.look.blue=10", quality="preview")
+        self.assert_volume(self.open(made, (1, 3), 24, SAMPLES=32), "gas", "flame")
+        self.assert_alike(made, 3, "gas.look.blue=0")
+
     def test_a_volume_streaks_by_its_velocity_times_the_shutter_time(self):
         folder, radius, speed = self.scratch(), 0.15, 24
         density, velocity = vdb.FloatGrid(), vdb.Vec3SGrid()
