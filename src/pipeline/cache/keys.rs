@@ -343,6 +343,7 @@ mod tests {
             "tests/fixtures/solids",
             "tests/fixtures/flights",
             "scenes/fireball",
+            "scenes/smoke",
             "scenes/dam-break",
             "scenes/balloon",
         ] {

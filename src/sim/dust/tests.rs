@@ -126,7 +126,11 @@ fn bad_pots_are_refused_by_their_key() {
 fn embers_differ_bounce_and_leave_their_smoke_in_the_dust() {
     let text = "[ground]\n[gas]\nvoxel_size = 0.3\n[fire]\nburn_rate = 0
         [pot.a]\nposition = [0, 0, 1]\ndirection = [0, 0, -1]\nspread = 20\npowder_mass = 1e-4\nparticles = 1\nembers = 60\nember_size = 0.01";
-    let frames = run(&mut world(text), 0.5, 100.0);
+    let mut world = world(text);
+    let frame = |number: u32| {
+        world.advance_to(f64::from(number) / 100.0).map(|()| world.frame(0.0)).unwrap()
+    };
+    let frames: Vec<Frame> = (1..=50).map(frame).collect();
     let embers = |frame: &Frame| frame.points[0].position[1..].to_vec();
     let mut radii = frames[0].points[0].radius[1..].to_vec();
     radii.sort_by(f32::total_cmp);

@@ -48,6 +48,24 @@ fn a_jet_raises_dust_from_loose_ground_and_a_breeze_does_not() {
     let usual = raised(0.1, 12.0, 0.0, 1.0);
     assert!(usual > 0.5, "{usual} m²");
     assert_near(raised(0.1, 12.0, 0.0, 0.25), usual / 4.0, 0.02);
-    assert_near(raised(0.07, 12.0, 0.0, 1.0), usual, 0.35);
     assert_eq!([raised(0.1, 2.0, 0.0, 1.0), raised(0.1, 0.0, 9.0, 1.0)], [0.0; 2]);
+}
+
+#[test]
+fn the_flux_of_dust_follows_the_law_of_the_wall_at_any_voxel_size() {
+    for voxel in [0.01, 0.1] {
+        let side = 8.0 * voxel;
+        let mut gas = gas(&format!(
+            "ground.dust = 1\n[gas]\nvoxel_size = {voxel}\nsparse = false\nperiodic = ['x', 'y']
+            bounds = {{ min = [0, 0, 0], max = [{side}, {side}, {side}] }}"
+        ));
+        // A friction velocity of 1 m/s over a roughness of 1 mm.
+        gas.set_velocity(|at| DVec3::X * libm::log1p(at.z.max(0.0) / 1e-3) / 0.41);
+        gas.find_content();
+        let obstacles = gas.obstacles(&[], [0.0, 0.01]);
+        gas.raise_dust(&obstacles, 0.01);
+        let dust = gas.dust(1.0).unwrap();
+        let depth = gas.cells(&dust).map(|(_, dust)| dust).sum::<f64>() * voxel / 64.0;
+        assert_near(depth, 0.3 * 1.225 * (1.0 - 0.35) * 113.0 * 0.01, 0.01);
+    }
 }

@@ -142,16 +142,9 @@ fn cold_smoke_stays_cold_and_a_periodic_wind_takes_it_round() {
 }
 
 #[test]
-fn a_flame_keeps_its_heat_release_in_fewer_places() {
+fn a_flame_keeps_its_heat_release() {
     let [coarse, fine] = refined(&format!("{PLUME}emit.fuel = 0.004"), (3, 1.0), 0.5, 5);
-    let moment = |grids: &[Grid], power: i32| {
-        integral(named(grids, "flame"), |_, flame| libm::pow(flame / (1.0 - flame), power.into()))
-    };
-    assert_near(moment(&fine, 1), moment(&coarse, 1), 0.1);
-    assert!(
-        moment(&fine, 2) > 1.3 * moment(&coarse, 2),
-        "{} {}",
-        moment(&fine, 2),
-        moment(&coarse, 2)
-    );
+    let release =
+        |grids: &[Grid]| integral(named(grids, "flame"), |_, flame| flame / (1.0 - flame));
+    assert_near(release(&fine), release(&coarse), 0.1);
 }

@@ -20,8 +20,10 @@ use crate::simd::{max, min, wide};
 
 /// In one step. What is still lacking is added.
 const MOST_GAIN: f32 = 3.0;
-/// Of each field: how far the gain may take a value, over the coarse one.
-pub const HEADROOM: [f32; FIELDS] = [3.0, 1.15, 3.0, 3.0];
+/// How far the gain may take a value, over the coarse one. A flame's temperature has less room, as its
+/// glow is so steep.
+pub const HEADROOM: f32 = 3.0;
+pub const FLAME_HEADROOM: f32 = 1.15;
 /// The width of the patches in which an uneven source gives its smoke, in coarse voxels, and the gain of
 /// their noise before it is clipped.
 const PATCH_SIZE: f32 = 1.5;

@@ -32,8 +32,8 @@ use crate::simd::{max, wide};
 use advect::{Advection, Flow};
 use eddies::{Carrier, Eddies};
 use flame::Radiation;
-use hold::{Correction, HEADROOM, Hold};
-use leaf::{DUST, FIELDS, FineFields, Leaf, SMOKE, Tile, leaf_offset};
+use hold::{Correction, FLAME_HEADROOM, HEADROOM, Hold};
+use leaf::{DUST, FIELDS, FineFields, HEAT, Leaf, SMOKE, Tile, leaf_offset};
 use resample::{Prolongation, restrict};
 use targets::Targets;
 
@@ -202,8 +202,7 @@ impl Gas {
         let travel = self.eddy_travel(&flow_map, seconds);
         let wanted: Vec<bool> =
             targets.visible.iter().map(|&cells| cells != Mask::default()).collect();
-        let filling =
-            [SMOKE, DUST, leaf::HEAT].into_iter().find(|&field| targets.peaks[field] > 0.0);
+        let filling = [SMOKE, DUST, HEAT].into_iter().find(|&field| targets.peaks[field] > 0.0);
         let carrier = Carrier {
             topology: &topology,
             flow_map: &flow_map,
@@ -240,10 +239,12 @@ impl Gas {
             (&mut means, gas)
                 .into_par_iter()
                 .for_each(|(means, gas)| wide!(gas.fill_off(means, 0.0)));
+            let headroom =
+                if field == HEAT && radiation.is_some() { FLAME_HEADROOM } else { HEADROOM };
             Some(Correction::new(
                 &topology,
                 [&targets.fields[field], &covered],
-                (means, HEADROOM[field]),
+                (means, headroom),
                 &mut self.scratch,
             ))
         });
