@@ -4,7 +4,7 @@
 
 For each field, "correlation" is between the coarse voxels and the fine ones blurred by a Gaussian
 of one coarse voxel, over the voxels in which either has anything. "Detail" is the share of its
-energy that a Gaussian of half a coarse voxel removes. The light is the sum of the `emission` layer.
+energy that a Gaussian of half a coarse voxel removes. The light is all that leaves the gas, in the dark.
 Needs bpy, OpenEXR and SciPy, from benches/requirements.txt. Use an idle machine.
 """
 
@@ -50,7 +50,8 @@ class Shot:
     def light(self, frame: int) -> float:
         self.run("render", frame)
         path = self.output / "exr" / f"{self.scene.stem}.{frame:04}.exr"
-        pixels = OpenEXR.File(str(path)).channels()["emission"].pixels
+        layers = OpenEXR.File(str(path)).channels()
+        pixels = layers["emission"].pixels + layers["scatter"].pixels
         return float((pixels.astype(np.float64) @ LUMINANCE).sum())
 
 

@@ -162,7 +162,8 @@ pub struct Pot {
     #[serde(deserialize_with = "cone")]
     spread: Option<f64>,
     /// How far clumps fly before they fall apart. Short is a rich, slow ball, and long a thin
-    /// flash. Without it, 4.2 × ∛mass, or 2 × ∛mass for a burst.
+    /// flash. Without it, 4.2 × ∛mass, or 2 × ∛mass for a burst. A pot of under 1 kg has
+    /// 4.8 × ∛mass − 0.6, and no less than a burst.
     #[serde(deserialize_with = "non_negative")]
     reach: Option<f64>,
     /// The share of the powder that flies in jets.
@@ -234,8 +235,10 @@ impl Pot {
 
     /// Metres that the furthest clumps fly before they fall apart into grains.
     pub fn reach(&self) -> f64 {
-        let per_kilogram = if self.kind == PotKind::Pot { 4.2 } else { 2.0 };
-        self.reach.unwrap_or(per_kilogram * libm::cbrt(self.powder_mass))
+        let size = libm::cbrt(self.powder_mass);
+        // Loose grains coast on by a length that no mass changes, which would make a light pot lean.
+        let thrown = (4.8 * size - 0.6).clamp(2.0 * size, 4.2 * size);
+        self.reach.unwrap_or(if self.kind == PotKind::Pot { thrown } else { 2.0 * size })
     }
 
     /// The air just above its base, which must be clear. A cloud has none: it hangs round objects.

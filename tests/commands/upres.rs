@@ -9,7 +9,7 @@ pot.main = { powder_mass = 0.3, particles = 3000, embers = 10, position = [0, 0,
 source.jet = { shape.sphere.radius = 0.2, position = [1, 0, 0.3], emit.fuel = 0.01, unevenness = 0.5 }
 ground.dust = 1
 camera = { position = [0, -7, 1], look_at = [0, 0, 1.5], shutter = 0 }
-render = { size = [40, 40], method = 'march', samples = 1, layers = ['emission'] }
+render = { size = [40, 40], method = 'march', samples = 1 }
 develop.movie = false
 ";
 
@@ -24,7 +24,7 @@ fn an_approved_cache_keeps_its_bytes_and_its_light_and_everything_shows_the_fine
     let workspace = Workspace::new();
     workspace.write("a.toml", BLAZE);
     workspace.succeed("run a.toml -o out");
-    let light = || workspace.mean("out/exr/a.0004.exr", "emission.G");
+    let light = || workspace.mean("out/exr/a.0004.exr", "G");
     let coarse = light();
 
     workspace.write("a.toml", format!("{BLAZE}upres.factor = 3"));

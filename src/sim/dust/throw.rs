@@ -31,7 +31,8 @@ const DEEPEST: f32 = 4.0;
 const LOBES: [f32; 2] = [8.0, 20.0];
 const SHORTEST_LOBE: f32 = 0.4;
 /// The jets of a lobe and the strands of a jet, each with their scatter over the cone's half angle.
-const BREAKUP: [(usize, f32); 2] = [(6, 0.12), (12, 0.06)];
+/// Narrower ones would burn faster in a draft, whose voxels mix them with the air.
+const BREAKUP: [(usize, f32); 2] = [(6, 0.2), (12, 0.1)];
 /// The same scatter, of the parcels of a strand.
 const STRAND_WIDTH: f32 = 0.02;
 /// The speed of the powder at the bottom of the pot, over that at the top.
@@ -193,10 +194,9 @@ impl<'a> Throw<'a> {
         if !ember && random.unit() < pot.unevenness as f32 {
             let strand = random.bits() as usize % self.strands.len();
             aim = scattered(random, self.strands[strand], STRAND_WIDTH * half_angle.min(1.0));
-            // A jet is alight as a whole, or waits for the flame to run up it.
+            // A strand is alight as a whole, or waits for the flame to run up it.
             let is_lit = self.ignites
-                && Random::keyed(&[self.key, u64::MAX, (strand / BREAKUP[1].0) as u64]).unit()
-                    < lit_share(pot);
+                && Random::keyed(&[self.key, u64::MAX, strand as u64]).unit() < lit_share(pot);
             parcel.ignition_progress = if is_lit { 1.0 } else { random.unit() };
         }
         // A cube root fills the cone evenly.

@@ -72,13 +72,13 @@ fn the_gas_keeps_its_bytes_and_the_fine_smoke_its_amount_and_shape_at_every_fact
         assert_near(fine.index_to_world.matrix3.x_axis.x, 0.06 / f64::from(factor), 1e-12);
         assert_near(integral(fine, |_, smoke| smoke), integral(coarse, |_, smoke| smoke), 0.03);
 
-        // Blurred by a tent whose standard deviation is 0.7 of a coarse voxel.
+        // Blurred by a tent whose standard deviation is a coarse voxel.
         let mut reader = Reader::new(fine, DAffine3::IDENTITY);
         let pairs: Vec<[f64; 2]> = voxels(coarse)
             .map(|(at, smoke)| {
                 let terms = coords_within([-2; 3].into(), [2; 3].into()).map(|offset| {
                     let weight = (3.0 - offset.abs().as_dvec3()).element_product() / 729.0;
-                    weight * f64::from(reader.trilinear(at + 0.036 * offset.as_dvec3()).x)
+                    weight * f64::from(reader.trilinear(at + 0.052 * offset.as_dvec3()).x)
                 });
                 [smoke, terms.sum()]
             })

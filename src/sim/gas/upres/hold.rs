@@ -56,7 +56,7 @@ impl Correction {
             },
         );
         let [mut wanted, mut found] =
-            [wanted, means].map(|field| scratch.smoothed(topology, field, 2));
+            [wanted, means].map(|field| scratch.smoothed(topology, field, 1));
         let [mut ceiling] = scratch.take(topology.len());
         (&mut wanted, &mut found, &mut ceiling, target).into_par_iter().for_each(
             |(wanted, found, ceiling, target)| {
@@ -70,7 +70,6 @@ impl Correction {
                 });
             },
         );
-        // The prolongation smooths them further.
         let [lacking, gain] = [wanted, found].map(|field| scratch.smoothed(topology, field, 1));
         (&mut added, &lacking, &gain, target).into_par_iter().for_each(
             |(added, lacking, gain, target)| {
