@@ -158,16 +158,19 @@ fn embers_differ_bounce_and_leave_their_smoke_in_the_dust() {
 
 #[test]
 fn a_throw_has_strands_that_do_not_depend_on_the_number_of_parcels() {
-    // The share of the cone's cells of direction that hold powder.
-    let coverage = |keys: &str| {
-        let world = world(&format!("[pot.a]\n{keys}"));
-        let cell = |parcel: &super::Parcel| {
-            (parcel.velocity.normalize() * 30.0).floor().as_ivec3().to_array()
-        };
-        std::collections::BTreeSet::from_iter(world.powders[0].parcels.iter().map(cell)).len()
-            as f64
+    // The chance that two parcels fly within a cell of a degree or so of each other.
+    let clustering = |keys: &str| {
+        let (world, mut cells) =
+            (world(&format!("[pot.a]\n{keys}")), std::collections::BTreeMap::new());
+        let parcels = &world.powders[0].parcels;
+        for parcel in parcels {
+            *cells
+                .entry((parcel.velocity.normalize() * 60.0).floor().as_ivec3().to_array())
+                .or_insert(0.0) += 1.0;
+        }
+        cells.values().map(|count| count * (count - 1.0)).sum::<f64>() / parcels.len().pow(2) as f64
     };
-    let jets = coverage("unevenness = 1\nparticles = 30000");
-    assert_within(jets / coverage("unevenness = 0\nparticles = 30000"), 0.3..=0.85);
-    assert_within(coverage("unevenness = 1\nparticles = 120000") / jets, 1.0..=1.2);
+    let strands = clustering("unevenness = 1\nparticles = 30000");
+    assert_within(strands / clustering("unevenness = 0\nparticles = 30000"), 1.4..=5.0);
+    assert_within(clustering("unevenness = 1\nparticles = 120000") / strands, 0.95..=1.05);
 }

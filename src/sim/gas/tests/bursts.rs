@@ -12,9 +12,10 @@ fn a_burst_of_any_size_is_stirred_alike() {
         let (scale, pace) = (libm::cbrt(mass), libm::pow((mass / 10.0).max(1.0), 1.0 / 6.0));
         let mut gas = gas(&format!(
             "[gas]\nsparse = false\nvoxel_size = {}\nbounds = {{ min = [0, 0, 0], max = {:?} }}
-            [pot.a]\npowder_mass = {mass}\nstirring = {stirring}",
+            [pot.a]\npowder_mass = {mass}\nstirring = {stirring}\nreach = {}",
             0.1 * scale,
-            [1.6 * scale; 3]
+            [1.6 * scale; 3],
+            4.0 * scale
         ));
         let (speed, blocks) = (8.0 * pace, gas.state.topology.len());
         gas.set_velocity(|_| DVec3::Z * speed);

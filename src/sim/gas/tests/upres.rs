@@ -72,16 +72,17 @@ fn the_gas_keeps_its_bytes_and_the_fine_smoke_its_amount_and_shape_at_every_fact
         assert_near(fine.index_to_world.matrix3.x_axis.x, 0.06 / f64::from(factor), 1e-12);
         assert_near(integral(fine, |_, smoke| smoke), integral(coarse, |_, smoke| smoke), 0.03);
 
-        // Blurred by a tent whose standard deviation is a coarse voxel.
-        let mut reader = Reader::new(fine, DAffine3::IDENTITY);
+        // Both are blurred by a tent whose standard deviation is a coarse voxel, as the source is only seven wide.
+        let mut readers = [coarse, fine].map(|grid| Reader::new(grid, DAffine3::IDENTITY));
+        let blurred = |reader: &mut Reader, at: DVec3| {
+            let terms = coords_within([-2; 3].into(), [2; 3].into()).map(|offset| {
+                let weight = (3.0 - offset.abs().as_dvec3()).element_product() / 729.0;
+                weight * f64::from(reader.trilinear(at + 0.052 * offset.as_dvec3()).x)
+            });
+            terms.sum::<f64>()
+        };
         let pairs: Vec<[f64; 2]> = voxels(coarse)
-            .map(|(at, smoke)| {
-                let terms = coords_within([-2; 3].into(), [2; 3].into()).map(|offset| {
-                    let weight = (3.0 - offset.abs().as_dvec3()).element_product() / 729.0;
-                    weight * f64::from(reader.trilinear(at + 0.052 * offset.as_dvec3()).x)
-                });
-                [smoke, terms.sum()]
-            })
+            .map(|(at, _)| readers.each_mut().map(|reader| blurred(reader, at)))
             .collect();
         let mean =
             |of: &dyn Fn(&[f64; 2]) -> f64| pairs.iter().map(of).sum::<f64>() / pairs.len() as f64;
@@ -89,7 +90,7 @@ fn the_gas_keeps_its_bytes_and_the_fine_smoke_its_amount_and_shape_at_every_fact
             mean(&|pair| pair[a] * pair[b]) - mean(&|pair| pair[a]) * mean(&|pair| pair[b])
         };
         let correlation = covariance(0, 1) / (covariance(0, 0) * covariance(1, 1)).sqrt();
-        assert!(correlation > 0.95, "{correlation} at factor {factor}");
+        assert!(correlation > 0.99, "{correlation} at factor {factor}");
     }
 }
 
@@ -138,7 +139,8 @@ fn cold_smoke_stays_cold_and_a_periodic_wind_takes_it_round() {
     assert!(wrapped(&coarse) > 0.5 * integral(named(&coarse, "density"), |_, smoke| smoke));
     assert_near(wrapped(&fine), wrapped(&coarse), 0.05);
     let cold = |grids: &[Grid]| integral(named(grids, "temperature"), |_, kelvin| 288.15 - kelvin);
-    assert_near(cold(&fine), cold(&coarse), 0.1);
+    // The grid leaves out what is under a hundredth of the peak.
+    assert!((0.8..1.0).contains(&(cold(&fine) / cold(&coarse))));
 }
 
 #[test]
