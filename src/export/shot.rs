@@ -23,6 +23,8 @@ pub trait Assets: Sync {
     /// The path of a file that the scene names.
     fn resolve(&self, file: &Path) -> PathBuf;
 
+    /// The gas's own cache, or its up-res.
+    fn shown_gas(&self, frame: u32) -> Sequence<'static>;
     /// The path of one frame of the cache. It is an error if the file is missing.
     fn cached_file(&self, sequence: Sequence, frame: u32) -> Result<PathBuf>;
 
@@ -51,10 +53,9 @@ pub struct ShotView<'a> {
 impl ShotView<'_> {
     /// The files that show the gas of this name.
     pub fn gas_sequence<'n>(&self, name: &'n str) -> Sequence<'n> {
-        if name == "gas" && self.scene.upres.is_some() {
-            Sequence::Upres
-        } else {
-            Sequence::Volume(name)
+        match self.assets.shown_gas(*self.frames.start()) {
+            Sequence::Upres if name == "gas" => Sequence::Upres,
+            _ => Sequence::Volume(name),
         }
     }
 

@@ -302,9 +302,21 @@ impl Scene {
             let has_carbon = fire.as_ref().is_some_and(|fire| fire.fuel != Fuel::Hydrogen);
             let is_blue =
                 has_carbon && keys.source.values().any(fuelled) && keys.export.keeps("flame");
-            let blue = look.blue.or_else(|| is_blue.then(|| 1.0.into())).filter(|_| look.burns);
+            let blue = look
+                .blue
+                .or_else(|| is_blue.then(|| 1.0.into()))
+                .filter(|blue| look.burns && blue.values().any(|&blue| blue > 0.0));
             GasLook { has_dust: look.has_dust || ground_dust > 0.0, blue, ..look }
         });
+        if ground_dust > 0.0 && gas.is_none() {
+            let text = "this is ignored: there is no gas to raise it\n  help: add a [source.NAME] or a [pot.NAME]";
+            document.warn(&["ground", "dust"], text);
+        }
+        let blue = document.values.get("gas").and_then(|gas| gas.get("look")?.get("blue"));
+        if blue.is_some() && fire.is_none() {
+            let text = "this is ignored: nothing burns\n  help: give a source emit.fuel";
+            document.warn(&["gas", "look", "blue"], text);
+        }
         let (air, ground, export) = (keys.air, keys.ground.is_some(), keys.export);
         let gas = gas.map(|gas| GasSetup {
             seed,

@@ -25,7 +25,7 @@ use crate::scene::upres::Upres;
 use balloon::Fleet;
 use checkpoint::checkpoint;
 use dust::Powder;
-use gas::{Gas, Speck, with_specks};
+use gas::{Gas, Speck};
 use liquid::{Plan, Pool};
 use photons::Bursts;
 use solid::Solids;
@@ -153,7 +153,7 @@ impl World {
             frame.stats.extend(gas.probes(&frame.gas, self.time));
             let trails: Vec<Speck> = self.powders.iter().flat_map(Powder::trails).collect();
             for dust in frame.gas.iter_mut().filter(|grid| grid.name == "dust") {
-                *dust = with_specks(std::mem::replace(dust, Grid::empty(1)), &trails);
+                *dust = gas.with_specks(std::mem::replace(dust, Grid::empty(1)), &trails, 1);
                 dust.describe("1/m");
             }
             let [mut mass, mut heat] = gas.mass_and_heat();

@@ -121,3 +121,31 @@ fn a_draft_leaves_it_out_and_says_so_and_bad_keys_are_refused() {
     workspace.write("b.toml", "camera.position = [0, -3, 0]\n[upres]");
     workspace.run("check b.toml").expect(2, &["b.toml:2", "no simulated gas"]);
 }
+
+#[test]
+fn a_run_without_it_sets_it_aside_and_a_draft_cache_can_be_drawn_as_a_final() {
+    let workspace = workspace();
+    workspace.succeed("simulate a.toml -o out --frames 1");
+    workspace
+        .run("simulate a.toml -o out --frames 1 --quality draft")
+        .expect(0, &["this run has no up-res"]);
+    assert!(!workspace.path("out/upres/gas.0001.vdb").exists());
+    workspace.succeed("render a.toml -o out --frames 1");
+    workspace.succeed("export a.toml -o out --frames 1");
+    assert!(workspace.text("out/stage.usda").contains("cache/gas.0001.vdb"));
+    workspace
+        .run("simulate a.toml -o out --frames 1")
+        .expect(0, &["taking back the up-res", "upres: every frame is done"]);
+}
+
+#[test]
+fn a_sparse_periodic_gas_resumes_across_its_seam() {
+    let workspace = Workspace::new();
+    workspace.write("a.toml", "time.frames = 8\nair.wind = [2, 0, 0]\nupres = {}
+        gas = { voxel_size = 0.05, periodic = ['x'], bounds = { min = [0, 0, 0], max = [0.8, 0.4, 0.4] } }
+        source.a = { shape.sphere.radius = 0.1, position = [0.4, 0.2, 0.2], hold.density = 5 }");
+    workspace.succeed("simulate a.toml -o whole");
+    workspace.succeed("simulate a.toml -o parts --frames 6");
+    workspace.succeed("simulate a.toml -o parts");
+    workspace.assert_same("parts", "whole");
+}

@@ -45,7 +45,7 @@ impl<'a> Cached<'a> {
         let time = &shot.scene.time;
         let mut cached = Self::default();
         if let Some(gas) = &picture.gas {
-            let path = existing(shot, shot.shown_gas(), frame)?;
+            let path = existing(shot, shot.shown_gas(frame), frame)?;
             let wanted = [shows_hot_air(picture, time.of_frame(frame)), picture.needs_flow()];
             let blue = gas.blue.as_ref().map(|blue| blue.at(time.of_frame(frame)) as f32);
             inputs::with_archive(&path, |archive| {

@@ -86,6 +86,23 @@ pub fn select_bake(
     bake.save(manifest, *shot.scene.time.frames().end(), false).map(|()| bake)
 }
 
+/// Archives the folder's up-res, for a run that has none. It would soon not be that of the cache.
+pub fn retire_upres(shot: &Shot, listener: Listener) -> Result<()> {
+    let Some(bake) = Bake::read(&shot.folder.root, BakeKind::Upres)? else { return Ok(()) };
+    let _alone =
+        Lock::wait(&shot.folder.cache_lock(), Access::Alone, || shot.note_waiting(listener))?;
+    if bake.frame_count() == 0 {
+        return bake.delete();
+    }
+    let (root, place) = (shot.folder.root.display(), bake.set_aside(&shot.folder.manifest)?);
+    listener(Event::Warning(&format!(
+        "{root}: this run has no up-res, so that of {} frames is moved to {}\n  help: a run with the same [upres] takes it back, or free the space with `flashpot clean`",
+        bake.frame_count(),
+        place.display()
+    )));
+    Ok(())
+}
+
 /// After a successful simulation, deletes the archived bakes that it has made redundant: those with
 /// the same bytes and, for a draft, all but the latest of the earlier drafts, unless they are
 /// longer.

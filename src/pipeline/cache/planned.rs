@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use crate::pipeline::shot::Shot;
-use crate::store::Sequence;
+use crate::scene::Quality;
+use crate::store::{Bake, BakeKind, Sequence};
 
 type Paths<'a> = Box<dyn Iterator<Item = PathBuf> + 'a>;
 
@@ -24,9 +25,15 @@ impl Shot {
         )
     }
 
-    /// The gas that pictures and the stage show.
-    pub(in crate::pipeline) fn shown_gas(&self) -> Sequence<'static> {
-        if self.scene.upres.is_some() { Sequence::Upres } else { Sequence::Gas }
+    /// The gas that pictures and the stage show. A draft's cache has no up-res, at whatever quality it is drawn.
+    pub(in crate::pipeline) fn shown_gas(&self, frame: u32) -> Sequence<'static> {
+        let is_draft = || {
+            let bake = Bake::read(self.folder.cache_root(), BakeKind::Simulation).ok().flatten();
+            bake.is_some_and(|bake| bake.settings.quality() == Quality::Draft)
+        };
+        let is_fine = self.scene.upres.is_some()
+            && (self.folder.file(Sequence::Upres, frame).exists() || !is_draft());
+        if is_fine { Sequence::Upres } else { Sequence::Gas }
     }
 
     /// The name and the file extension of each sequence in the cache.

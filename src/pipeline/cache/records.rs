@@ -13,6 +13,7 @@ use crate::event::{Event, Listener};
 use crate::par;
 use crate::pipeline::shot::Shot;
 use crate::render::Denoiser;
+use crate::scene::Quality;
 use crate::scene::foreign::Up;
 use crate::store::{self, Bake, BakeKind, Freshness, Settings, Task};
 
@@ -63,7 +64,9 @@ impl<'a> Records<'a> {
     /// The state of the cache at one frame, with its up-res.
     fn cached(&self, frame: u32) -> Freshness {
         self.cache.get(&frame).cloned().unwrap_or_else(|| match &self.bake {
-            Some(bake) if self.shot.scene.upres.is_some() => {
+            Some(bake)
+                if self.shot.scene.upres.is_some() && bake.settings.quality() > Quality::Draft =>
+            {
                 let fine =
                     self.upres.as_ref().map_or(Freshness::Missing, |upres| upres.freshness(frame));
                 let both = [bake.freshness(frame), fine];

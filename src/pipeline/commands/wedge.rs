@@ -21,7 +21,7 @@ const SHOWN: usize = 4;
 /// Runs a scene once for each combination of values, and returns the path of their contact sheet.
 ///
 /// Each of `variations` is `key.path=VALUE,VALUE,…`. Variant n fills `wedge/n/` in the output
-/// folder, and those whose simulations are the same share the first one's cache.
+/// folder, and those whose simulations and up-res are the same share the first one's cache.
 pub fn wedge(
     path: &Path,
     options: &Options,
@@ -42,8 +42,8 @@ pub fn wedge(
         let frames = *shot.scene.time.frames().start()..=*shot.frames.end();
         let inputs: Vec<String> =
             keys.simulation_inputs(frames.clone()).values().map(Settings::digest).collect();
-        let owner =
-            caches.entry((keys.of_bake(BakeKind::Upres).digest(), frames.into_inner(), inputs));
+        let last = if shot.scene.upres.is_some() { BakeKind::Upres } else { BakeKind::Simulation };
+        let owner = caches.entry((keys.of_bake(last).digest(), frames.into_inner(), inputs));
         let owner = owner.or_insert(shot.folder.root.clone());
         shot.folder.shared = Some(owner.clone()).filter(|owner| *owner != shot.folder.root);
         shot.pool.install(|| {

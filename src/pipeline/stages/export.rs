@@ -32,6 +32,10 @@ impl Assets for Shot {
         self.beside(file)
     }
 
+    fn shown_gas(&self, frame: u32) -> Sequence<'static> {
+        Shot::shown_gas(self, frame)
+    }
+
     fn cached_file(&self, sequence: Sequence, frame: u32) -> Result<PathBuf> {
         cached::existing(self, sequence, frame)
     }

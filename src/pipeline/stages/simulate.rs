@@ -112,6 +112,9 @@ impl<'a> Simulator<'a> {
         let (shot, last) = (self.shot, *self.shot.frames.end());
         let mut bake =
             archiving::select_bake(shot, keys, (BakeKind::Simulation, again), self.listener)?;
+        if shot.scene.upres.is_none() {
+            archiving::retire_upres(shot, self.listener)?;
+        }
         shot.folder.prepare(Sequence::Gas)?;
         let missing = bake.audit(self.frames());
         let mut checkpoints = Checkpoints::of(&bake);

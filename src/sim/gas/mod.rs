@@ -56,7 +56,7 @@ use super::solid::SweptSurface;
 use super::solid_liquid::SolidLiquidSystem;
 use crate::error::{Error, Result};
 use crate::frame::Grid;
-use crate::grid::{Block, Field, SIDE, VOXELS};
+use crate::grid::{Block, Field, SIDE, Topology, VOXELS};
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::simulation::{Advection, GasSetup, Source};
@@ -71,7 +71,7 @@ use obstacles::Obstacles;
 pub use radiate::STEFAN_BOLTZMANN;
 use scratch::Scratch;
 use source::Emitter;
-pub use specks::{Speck, added as with_specks};
+pub use specks::Speck;
 use state::{FireFields, State};
 use stir::Stirring;
 pub use thermal::Thermal;
@@ -190,6 +190,7 @@ impl Gas {
                 .filter_map(|(name, pot)| Stirring::new(name, pot, settings, start))
                 .collect(),
             state: State {
+                topology: Arc::new(Topology::periodic(Vec::new(), domain.period())),
                 raised_dust: (settings.ground_dust > 0.0).then(Field::new),
                 fire: settings.fire.as_ref().map(|_| FireFields::default()),
                 wind: domain.along_walls(settings.air.wind.at(start)).as_vec3(),

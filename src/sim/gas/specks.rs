@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
+use super::Gas;
 use crate::frame::Grid;
 use crate::grid::{Block, Mask, Topology, coords_within};
 
@@ -20,8 +21,17 @@ pub struct Speck {
     pub extinction: f32,
 }
 
-/// The grid with a tent for each speck, whose integral is the speck's extinction.
-pub fn added(grid: Grid, specks: &[Speck]) -> Grid {
+impl Gas {
+    /// Adds the specks that are within the bounds to a grid with `factor` voxels along each of the gas's.
+    pub fn with_specks(&self, grid: Grid, specks: &[Speck], factor: i32) -> Grid {
+        let [first, last] = self.domain.cells_from(IVec3::ZERO);
+        added(grid, specks, [first * factor, (last + 1) * factor - 1])
+    }
+}
+
+/// The grid with a tent for each speck, whose integral is the speck's extinction. It stays within
+/// the first and the last of the `cells`.
+fn added(grid: Grid, specks: &[Speck], cells: [IVec3; 2]) -> Grid {
     if specks.is_empty() {
         return grid;
     }
@@ -35,6 +45,10 @@ pub fn added(grid: Grid, specks: &[Speck]) -> Grid {
         );
         let first = (centre - f64::from(radius)).floor().as_ivec3() + 1;
         let last = (centre + f64::from(radius)).floor().as_ivec3();
+        let nearest = centre.round().as_ivec3();
+        let is_inside = nearest.clamp(cells[0], cells[1]) == nearest;
+        let (first, last) =
+            (first.max(cells[0]), if is_inside { last.min(cells[1]) } else { IVec3::MIN });
         ([first, last], (centre - first.as_dvec3()).as_vec3(), radius)
     };
     let touched = specks.par_iter().enumerate().flat_map_iter(|(number, speck)| {
@@ -81,7 +95,7 @@ mod tests {
     use crate::par;
 
     #[test]
-    fn specks_of_any_size_keep_their_cross_section() {
+    fn specks_of_any_size_keep_their_cross_section_within_the_bounds() {
         let mut random = Random::keyed(&[8]);
         let mut speck = || {
             let position = Vec3::from([(); 3].map(|()| 2.0 * random.unit() - 1.0));
@@ -90,8 +104,12 @@ mod tests {
         let specks: Vec<Speck> = (0..200).map(|_| speck()).collect();
         let empty =
             Grid { index_to_world: DAffine3::from_scale(DVec3::splat(0.05)), ..Grid::empty(1) };
-        let grid = added(added(empty, &specks[..50]), &specks[50..]);
+        // The specks fill the box from -1 to 1, and these cells leave out those under z = -0.025.
+        let cells = [IVec3::new(-20, -20, 0), IVec3::splat(20)];
+        let grid = added(added(empty, &specks[..50], cells), &specks[50..], cells);
+        let due = 0.01 * specks.iter().filter(|speck| speck.position.z > -0.025).count() as f64;
+        assert!(grid.topology.coords().iter().all(|coord| coord.z >= 0));
         let total = par::sum(grid.channels[0].par_iter().map(Block::sum)) * 0.05 * 0.05 * 0.05;
-        assert!((total - 2.0).abs() < 1e-4, "{total}");
+        assert!((total - due).abs() < 1e-4, "{total}");
     }
 }

@@ -85,7 +85,7 @@ impl Job<'_> {
         let flame = format!("{owner}.flame");
         // A picture shows the up-res, and numbers are the simulation's.
         let sequence = match (owner, self.keys.kind) {
-            ("gas", Kind::Slice) => self.shot.shown_gas(),
+            ("gas", Kind::Slice) => self.shot.shown_gas(frame),
             ("gas", _) => Sequence::Gas,
             _ => Sequence::Volume(&flame),
         };

@@ -64,7 +64,7 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
     let (settings, (first, last)) = (inputs.settings, inputs.frames.clone().into_inner());
     let (frames, frame) =
         (f64::from(last - first + 1), shot.scene.time.speed / shot.scene.time.fps);
-    let (mut cost, mut load) = (Cost::default(), Load::default());
+    let (mut cost, mut upres_cost, mut load) = (Cost::default(), Cost::default(), Load::default());
     cost.add(1.0, rates::ROW, frames, 1.0);
     let mut lines = vec![format!("simulate  frames {first}-{last}")];
     let share = if settings.export.precision == Precision::Half { 0.58 } else { 1.0 };
@@ -89,14 +89,9 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
         lines
             .push(format!("gas       voxels of {size} m, about {millions:.2} million at the peak"));
         if let Some(upres) = &shot.scene.upres {
-            let fine = Count { mean: FILLED * voxels.mean, peak: FILLED * voxels.peak };
-            let cube = f64::from(upres.factor.0.pow(3));
-            let (fine, memory) =
-                (Count { mean: cube * fine.mean, peak: cube * fine.peak }, cost.memory);
-            cost.add(fine, stored(rates::fine_voxel(upres)), frames, steps);
-            // It follows the simulation, which it steps again.
-            cost.memory = memory.max(cost.memory - memory);
-            cost.seconds += voxels.mean * frames * steps * rates::voxel(setup).seconds;
+            let share = FILLED * f64::from(upres.factor.0.pow(3));
+            let fine = Count { mean: share * voxels.mean, peak: share * voxels.peak };
+            upres_cost.add(fine, stored(rates::fine_voxel(upres)), frames, steps);
             load.fine_voxels = fine.mean;
             let (size, millions) = (size / f64::from(upres.factor.0), fine.peak / 1e6);
             lines.push(format!(
@@ -146,6 +141,12 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
         load.voxels = Count { mean: load.voxels.mean + voxels, peak: load.voxels.peak + voxels };
         load.triangles += BALLOON_TRIANGLES;
         load.glows |= burns;
+    }
+    if shot.scene.upres.is_some() {
+        // It follows the simulation, which it steps again.
+        cost.seconds += cost.seconds + upres_cost.seconds;
+        (cost.memory, cost.disk) =
+            (cost.memory.max(upres_cost.memory), cost.disk + upres_cost.disk);
     }
     Survey { cost, load, lines }
 }

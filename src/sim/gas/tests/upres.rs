@@ -150,3 +150,13 @@ fn a_flame_keeps_its_heat_release() {
         |grids: &[Grid]| integral(named(grids, "flame"), |_, flame| flame / (1.0 - flame));
     assert_near(release(&fine), release(&coarse), 0.1);
 }
+
+#[test]
+fn a_wide_haze_is_kept_beside_thick_smoke() {
+    let text = "gas.voxel_size = 0.02\nair.gravity = 0
+        [source.haze]\nshape.box.size = [0.6, 0.6, 0.6]\nhold.density = 0.02
+        [source.speck]\nshape.sphere.radius = 0.03\nposition = [0.5, 0, 0]\nhold.density = 50";
+    let [coarse, fine] = refined(text, (2, 1.0), 0.01, 1);
+    let amount = |grids: &[Grid]| integral(named(grids, "density"), |_, smoke| smoke);
+    assert_near(amount(&fine), amount(&coarse), 0.03);
+}

@@ -14,7 +14,7 @@ use crate::grid::{Block, Field, Mask, Topology};
 use crate::par;
 use crate::sim::gas::Gas;
 use crate::sim::gas::scratch::Scratch;
-use crate::sim::gas::specks::{self, Speck};
+use crate::sim::gas::specks::Speck;
 use crate::simd::{max, min, wide};
 
 /// Dust is left out where it has less than this share of the extinction of the smoke.
@@ -56,8 +56,8 @@ impl Gas {
                 }));
             })
         };
-        let dust =
-            named("dust").map(|_| specks::added(extinction("dust", DUST, HIDDEN_DUST), specks));
+        let dust = named("dust")
+            .map(|_| self.with_specks(extinction("dust", DUST, HIDDEN_DUST), specks, upres.factor));
         let density = extinction("density", SMOKE, 0.0);
 
         let range = named("temperature").and_then(|grid| grid.range(0)).unwrap_or([air; 2]);

@@ -14,6 +14,8 @@ use crate::simd::{max, wide};
 const FAINT_SHARES: [f32; FIELDS] = [1e-3, 1e-2, 1e-3, 1e-2];
 /// Smoke and dust must also be below this optical depth in a coarse voxel.
 const FAINT_DEPTHS: [f32; 2] = [5e-4, 2e-3];
+/// And all that is fainter must be less than this share of the whole, so a wide haze is kept.
+const MOST_DROPPED: [f64; 2] = [0.005, 0.03];
 /// Wisps reach as far as the coarse fields have this share of that.
 const REACH: f32 = 0.2;
 
@@ -59,7 +61,9 @@ impl Gas {
         let mut faint: [f32; FIELDS] =
             std::array::from_fn(|field| FAINT_SHARES[field] * peaks[field]);
         for (field, depth) in [SMOKE, DUST].into_iter().zip(FAINT_DEPTHS) {
-            faint[field] = faint[field].min(depth / self.domain.voxel_size as f32);
+            let unseen = faint[field].min(depth / self.domain.voxel_size as f32);
+            faint[field] =
+                sparing(&fields[field], unseen, MOST_DROPPED[usize::from(field == DUST)]);
         }
         faint[FUEL] = faint[FUEL].max(1e-3);
         let visible = par::map(blocks, |block| {
@@ -133,4 +137,17 @@ impl Gas {
         });
         self.scratch.smoothed(&self.state.topology, travel, 1)
     }
+}
+
+/// The `threshold`, halved until the values under it are at most this `share` of the field's sum.
+fn sparing(field: &Field, threshold: f32, share: f64) -> f32 {
+    let under = |limit: f32| {
+        let parts = field.par_iter().map(|block| {
+            wide!(Block::from_fn(|at| if block[at] < limit { block[at] } else { 0.0 }).sum())
+        });
+        par::sum(parts)
+    };
+    let most = share * under(f32::INFINITY);
+    let mut halvings = std::iter::successors(Some(threshold), |limit| Some(limit / 2.0)).take(24);
+    halvings.find(|&limit| under(limit) <= most).unwrap_or(0.0)
 }
