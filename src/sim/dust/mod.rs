@@ -28,7 +28,7 @@ pub use throw::top_speed as throw_speed;
 /// Soot-equivalent mass over a lift charge's mass. Half of the charge becomes smoke, but a pale
 /// one.
 const LIFT_SMOKE: f32 = 0.1;
-/// The lift's gas outruns the powder by this factor.
+/// The lift's gas outruns the fastest powder by this factor.
 const LIFT_LEAD: f32 = 2.0;
 /// In m/s: how fast a flame crosses a voxel of dust, which the grid cannot resolve. Our estimate
 /// for a stirred cloud.
@@ -173,6 +173,7 @@ impl Powder {
         let conditions = |parcel: &Parcel| if is_ember(parcel) { &for_embers } else { &now };
         let lifted = |time: f64| ((time - self.thrown_at) / throw::lift_seconds(pot)).min(1.0);
         let lift_share = (lifted(to) - lifted(from)) as f32;
+        let (carried, lift_speed) = (pot.velocity.as_vec3(), LIFT_LEAD * throw_speed(pot));
         // An unlit pot is thrown by cold gas.
         let fiery = f32::from(pot.is_lit());
 
@@ -191,8 +192,9 @@ impl Powder {
             deposit.lift_mass = parcel.lift * lift_share * air.coupled.round();
             deposit.dragged_mass += deposit.lift_mass;
             deposit.momentum = (Vec3::from(deposit.momentum)
-                + deposit.lift_mass * LIFT_LEAD * parcel.velocity)
-                .into();
+                + deposit.lift_mass
+                    * (carried + lift_speed * (parcel.velocity - carried).normalize_or_zero()))
+            .into();
             deposit.lift_smoke = deposit.lift_mass * fiery * LIFT_SMOKE;
             deposit.lift_heat = deposit.lift_mass * fiery * throw::LIFT_ENERGY;
             (response, deposit)

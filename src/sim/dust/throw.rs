@@ -35,8 +35,10 @@ const SHORTEST_LOBE: f32 = 0.4;
 const BREAKUP: [(usize, f32); 2] = [(6, 0.2), (12, 0.1)];
 /// The same scatter, of the parcels of a strand.
 const STRAND_WIDTH: f32 = 0.02;
-/// The speed of the powder at the bottom of the pot, over that at the top.
+/// The speed of the slowest clumps over that of the fastest. They fall apart later, and keep the ball growing.
 const SLOWEST: f32 = 0.3;
+/// How much of a clump's speed is that of its strand.
+const STRAND_COHERENCE: f32 = 0.7;
 /// The largest id that survives a PLY import.
 pub const LAST_ID: u32 = (1 << 24) - 1;
 /// The geometric standard deviation of the embers' diameters.
@@ -190,19 +192,20 @@ impl<'a> Throw<'a> {
     fn launch(&self, parcel: &mut Parcel, random: &mut Random, ember: bool) {
         let pot = self.pot;
         let half_angle = (pot.spread() as f32 / 2.0).to_radians();
-        let mut aim = in_cone(random, pot.spread()) * 0.85;
+        let (mut aim, mut pace) = (in_cone(random, pot.spread()) * 0.85, random.unit());
         if !ember && random.unit() < pot.unevenness as f32 {
             let strand = random.bits() as usize % self.strands.len();
             aim = scattered(random, self.strands[strand], STRAND_WIDTH * half_angle.min(1.0));
             // A strand is alight as a whole, or waits for the flame to run up it.
-            let is_lit = self.ignites
-                && Random::keyed(&[self.key, u64::MAX, strand as u64]).unit() < lit_share(pot);
+            let mut shared = Random::keyed(&[self.key, u64::MAX, strand as u64]);
+            let is_lit = self.ignites && shared.unit() < lit_share(pot);
+            pace += STRAND_COHERENCE * (shared.unit() - pace);
             parcel.ignition_progress = if is_lit { 1.0 } else { random.unit() };
         }
         // A cube root fills the cone evenly.
         let share = libm::cbrtf(random.unit());
         let speed = top_speed(pot)
-            * if ember { 0.1 + 0.9 * random.unit() } else { SLOWEST + (1.0 - SLOWEST) * share };
+            * if ember { 0.1 + 0.9 * random.unit() } else { SLOWEST + (1.0 - SLOWEST) * pace };
         let turned =
             |local: Vec3| self.axes[0] * local.x + self.axes[1] * local.y + self.axes[2] * local.z;
         parcel.velocity += turned(aim) * speed;
@@ -213,7 +216,7 @@ impl<'a> Throw<'a> {
         let volume = heap_volume(pot) as f32;
         let outwards = aim.normalize_or_zero();
         parcel.position += turned(if pot.kind == PotKind::Pot {
-            // What lies at the rim leaves at the edge of the cone, and what lies on top is fastest.
+            // What lies at the rim leaves at the edge of the cone, and what lies on top flies furthest.
             let radius = (pot.diameter as f32 / 2.0).max(libm::cbrtf(volume / (PI * DEEPEST)));
             let tilt =
                 ((1.0 - outwards.z) / (1.0 - libm::cosf(half_angle)).max(1e-6)).clamp(0.0, 1.0);

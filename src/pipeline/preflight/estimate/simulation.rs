@@ -144,7 +144,7 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
     }
     if shot.scene.upres.is_some() {
         // It follows the simulation, which it steps again.
-        cost.seconds += cost.seconds + upres_cost.seconds;
+        cost.seconds = 2.0 * cost.seconds + upres_cost.seconds;
         (cost.memory, cost.disk) =
             (cost.memory.max(upres_cost.memory), cost.disk + upres_cost.disk);
     }
