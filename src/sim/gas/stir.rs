@@ -23,7 +23,7 @@ use crate::simd::{max, min, wide};
 const EDDY_SIZE: f64 = 0.2;
 const PERIOD: f64 = 0.5;
 /// The first acceleration, over u² divided by that width. These three were chosen by eye.
-const STRENGTH: f64 = 3.0;
+const STRENGTH: f64 = 6.0;
 /// In m/s: the least speed of a burst, which is about that of a flame that swells a still cloud.
 const LEAST_SPEED: f64 = 8.0;
 /// A force under this share of a burst's first is left out.
