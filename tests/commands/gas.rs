@@ -98,7 +98,7 @@ fn a_candle_burns_all_its_fuel_and_ends_in_a_tip() {
 
 #[test]
 fn a_tonne_of_powder_makes_a_fireball_of_forty_metres() {
-    let diameters = simulated("explosion", "--quality preview --frames 24")
+    let diameters = simulated("explosion", "--quality preview --frames 40")
         .column("out", "gas.fireball_diameter");
     assert_within(diameters.into_iter().fold(0.0, f64::max), 40.0, 0.2);
     for ratio in [0.06, 1.0] {

@@ -155,7 +155,7 @@ fn adiabatic_flame(trial: &mut Trial) -> Result<()> {
             .collect();
         let mut world = world(trial, &format!(
             "{probes}[air]\ngravity = 0\n[gas]\nvoxel_size = 0.1\n[fire]\nradiated = 0\n[pot.a]\nkind = 'cloud'\nshape.sphere.radius = 0.5
-            lit = true\ndiameter = 9\nlift_ratio = 1e-9\nparticles = 30000\ngrain_size = 10e-6\npowder_mass = {}",
+            lit = true\ndiameter = 9\nlift_ratio = 1e-9\nstirring = 0\nparticles = 30000\ngrain_size = 10e-6\npowder_mass = {}",
             grams * 1e-3 * std::f64::consts::PI / 6.0
         ))?;
         let frames = run(&mut world, 0.1, 50.0)?;

@@ -36,7 +36,9 @@ const BREAKUP: [(usize, f32); 2] = [(6, 0.2), (12, 0.1)];
 /// The same scatter, of the parcels of a strand.
 const STRAND_WIDTH: f32 = 0.02;
 /// The speed of the slowest clumps over that of the fastest. They fall apart later, and keep the ball growing.
-const SLOWEST: f32 = 0.3;
+/// It is the least in this range at which gravity takes them down by no more than that share of the reach.
+const SLOWEST: [f32; 2] = [0.3, 0.7];
+const MOST_DROP: f64 = 0.2;
 /// How much of a clump's speed is that of its strand.
 const STRAND_COHERENCE: f32 = 0.7;
 /// The largest id that survives a PLY import.
@@ -112,6 +114,8 @@ struct Throw<'a> {
     key: u64,
     setup: &'a GasSetup,
     ignites: bool,
+    /// See [`SLOWEST`].
+    slowest: f32,
     /// Across the pot, and along it.
     axes: [Vec3; 3],
     /// Each strand's direction in those axes, as long as its share of the reach.
@@ -126,7 +130,17 @@ impl<'a> Throw<'a> {
         let ignites = pot.is_lit()
             && pot.lift_ratio > 0.0
             && pot.ignition_temperature < LIFT_TEMPERATURE.into();
-        Self { pot, key: random.bits(), setup, ignites, axes: [first, second, along], strands }
+        let needed = (setup.air.gravity * pot.reach() / (2.0 * MOST_DROP)).sqrt() as f32;
+        let slowest = (needed / top_speed(pot).max(1e-9)).clamp(SLOWEST[0], SLOWEST[1]);
+        Self {
+            pot,
+            key: random.bits(),
+            setup,
+            ignites,
+            slowest,
+            axes: [first, second, along],
+            strands,
+        }
     }
 
     fn parcel(&self, id: u32, ember: bool) -> Parcel {
@@ -205,7 +219,11 @@ impl<'a> Throw<'a> {
         // A cube root fills the cone evenly.
         let share = libm::cbrtf(random.unit());
         let speed = top_speed(pot)
-            * if ember { 0.1 + 0.9 * random.unit() } else { SLOWEST + (1.0 - SLOWEST) * pace };
+            * if ember {
+                0.1 + 0.9 * random.unit()
+            } else {
+                self.slowest + (1.0 - self.slowest) * pace
+            };
         let turned =
             |local: Vec3| self.axes[0] * local.x + self.axes[1] * local.y + self.axes[2] * local.z;
         parcel.velocity += turned(aim) * speed;
