@@ -75,7 +75,9 @@ def correlation(coarse: np.ndarray, fine: np.ndarray) -> float:
 
 def detail(fine: np.ndarray) -> float:
     blurred = ndimage.gaussian_filter(fine, FACTOR / 2)
-    return float(1 - np.square(blurred, dtype=np.float64).sum() / np.square(fine, dtype=np.float64).sum())
+    return float(
+        1 - np.square(blurred, dtype=np.float64).sum() / np.square(fine, dtype=np.float64).sum()
+    )
 
 
 def compare_fields(shot: Shot, truth: Shot | None, frame: int, name: str) -> str:
@@ -105,18 +107,24 @@ def simulate(name: str, arguments: argparse.Namespace, folder: Path) -> Callable
     lights = {frame: shot.light(frame) for frame in frames if "pot" in keys}
     shot.edits = [*arguments.set, f"upres.factor={FACTOR}"]
     upres = shot.run("simulate", frames[-1])
-    print(f"{name}: the simulation takes {alone.seconds:.1f} s, and the up-res {upres.seconds:.1f} s")
+    print(
+        f"{name}: the simulation takes {alone.seconds:.1f} s, and the up-res {upres.seconds:.1f} s"
+    )
     truth = None
     if not arguments.no_truth:
         edits = [*arguments.set, f"gas.voxel_size={keys['gas']['voxel_size'] / FACTOR}"]
         truth = Shot(arguments.flashpot, scene, folder / f"{name}-truth", edits)
         shutil.rmtree(truth.output, ignore_errors=True)
         seconds = truth.run("simulate", frames[-1]).seconds
-        print(f"  the true one takes {seconds:.1f} s: the up-res is {upres.seconds / seconds:.2f} of that")
+        print(
+            f"  the true one takes {seconds:.1f} s: the up-res is {upres.seconds / seconds:.2f} of that"
+        )
 
     def analyse() -> None:
         voxels = shot.grid("upres", frames[-1], "temperature").activeVoxelCount()
-        print(f"{name}: {upres.peak_bytes / voxels:.1f} bytes for each of {voxels / 1e6:.1f} million voxels")
+        total, own = upres.peak_bytes / voxels, (upres.peak_bytes - alone.peak_bytes) / voxels
+        print(f"{name}: {voxels / 1e6:.1f} million fine voxels are written", end=", ")
+        print(f"with {total:.0f} bytes each, of which {own:.0f} are more than the simulation's")
         for frame in frames:
             for field in ("density", "temperature"):
                 print(f"  frame {frame}, {field}: {compare_fields(shot, truth, frame, field)}")
@@ -127,7 +135,9 @@ def simulate(name: str, arguments: argparse.Namespace, folder: Path) -> Callable
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--flashpot", type=Path, default=HERE.parent / "target/release/flashpot")
     parser.add_argument("--no-truth", action="store_true", help="leave out the true simulation")

@@ -47,7 +47,9 @@ def glow_at(point: Point, glows: list[Mesh], dice: random.Random) -> Mesh:
     return glows[min(max(int(distance), 0), len(glows) - 1)]
 
 
-def add_log(log: tuple[Point, Point, float], wood: Mesh, glows: list[Mesh], dice: random.Random) -> None:
+def add_log(
+    log: tuple[Point, Point, float], wood: Mesh, glows: list[Mesh], dice: random.Random
+) -> None:
     """Tiles of bark, which shrink into char near the fire and show the glow between them."""
     strips = 11
     for strip in range(strips):
@@ -64,7 +66,12 @@ def add_log(log: tuple[Point, Point, float], wood: Mesh, glows: list[Mesh], dice
             for u, first in steps:
                 along = start + (end - start) * u
                 sway = 0.35 * noise(9 * along, 0.6 * strip)
-                rows.append([on_log(log, along, (strip + v + sway) / strips, min(first, second)) for v, second in steps])
+                rows.append(
+                    [
+                        on_log(log, along, (strip + v + sway) / strips, min(first, second))
+                        for v, second in steps
+                    ]
+                )
             wood.sheet(rows, lambda _, colour=colour: colour)  # type: ignore[misc]
             start = end
     turns = [side / 12 for side in range(13)]
@@ -86,8 +93,16 @@ def add_lump(mesh: Mesh, centre: Point, size: float, colour: Point, dice: random
     for ring in range(sides // 2 + 1):
         angle = math.pi * ring / (sides // 2)
         ways = [(x, y, math.cos(angle)) for x, y in circle(math.sin(angle), sides)]
-        reach = [max(0.9, *(sum(a * b for a, b in zip(way, plane, strict=True)) for plane in planes)) for way in ways]
-        rows.append([moved(centre, (x, y, 0.75 * z), size / far) for (x, y, z), far in zip(ways, reach, strict=True)])
+        reach = [
+            max(0.9, *(sum(a * b for a, b in zip(way, plane, strict=True)) for plane in planes))
+            for way in ways
+        ]
+        rows.append(
+            [
+                moved(centre, (x, y, 0.75 * z), size / far)
+                for (x, y, z), far in zip(ways, reach, strict=True)
+            ]
+        )
     mesh.sheet(rows, lambda at: dimmed(colour, 1 + 0.4 * noise(40 * at[0], 40 * (at[1] + at[2]))))
 
 
@@ -101,7 +116,13 @@ def main() -> None:
         if dice.random() < 0.55 * heat(at) + 0.015:
             add_lump(glow_at(at, glows, dice), at, dice.uniform(0.004, 0.018), CHAR, dice)
         else:
-            add_lump(wood, at, dice.uniform(0.008, 0.034), blended(CHAR, ASH, dice.uniform(-1, 0.7)), dice)
+            add_lump(
+                wood,
+                at,
+                dice.uniform(0.008, 0.034),
+                blended(CHAR, ASH, dice.uniform(-1, 0.7)),
+                dice,
+            )
     angle = 0.0
     while angle < math.tau - 0.2:
         size, distance = dice.uniform(0.085, 0.15), dice.uniform(0.5, 0.57)

@@ -119,7 +119,9 @@ class InBlender(ShotCase):
         self.check_fireball(shot("fireball", "export.emission=true"))
 
     def test_fireball_by_its_upres(self):
-        self.check_fireball(shot("fireball", "gas.voxel_size=0.08", "upres.factor=3", quality="preview"))
+        self.check_fireball(
+            shot("fireball", "gas.voxel_size=0.08", "upres.factor=3", quality="preview")
+        )
 
     def test_the_blue_of_a_clean_flame(self):
         made = shot("campfire", "fire.soot=0", "gas.look.blue=10", quality="preview")

@@ -151,7 +151,9 @@ def medium(nodes: Nodes, look: Entry, grids: list[str]) -> NodeSocket:
 def reaction_zone(nodes: Nodes, blue: Entry) -> NodeSocket:
     """The blue of a gas flame, in step with the heat release, which is flame / (1 - flame)."""
     flame = nodes.attribute("flame")
-    release = nodes.math("DIVIDE", flame, nodes.math("MAXIMUM", nodes.math("SUBTRACT", 1, flame), 2.5e-4))
+    release = nodes.math(
+        "DIVIDE", flame, nodes.math("MAXIMUM", nodes.math("SUBTRACT", 1, flame), 2.5e-4)
+    )
     strength = nodes.math("MULTIPLY", release, nodes.value("Blue", blue["brightness"]))
     return nodes.out("ShaderNodeEmission", {"Color": blue["colour"], "Strength": strength})
 

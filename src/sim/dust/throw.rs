@@ -27,9 +27,9 @@ const LIFT_TEMPERATURE: f32 = 2000.0;
 const PACKING: f64 = 0.4;
 /// The depth of a pot's powder in its own radii, past which it spreads wider than the pot.
 const DEEPEST: f32 = 4.0;
-/// The lobes of the narrowest throw and of one that goes every way, and the shortest over the longest.
+/// The lobes of the narrowest throw and of one that goes every way, and their lengths over the reach.
 const LOBES: [f32; 2] = [8.0, 20.0];
-const SHORTEST_LOBE: f32 = 0.4;
+const LOBE_LENGTHS: [f32; 2] = [0.5, 1.1];
 /// The jets of a lobe and the strands of a jet, each with their scatter over the cone's half angle.
 /// Narrower ones would burn faster in a draft, whose voxels mix them with the air.
 const BREAKUP: [(usize, f32); 2] = [(6, 0.2), (12, 0.1)];
@@ -264,7 +264,7 @@ fn strands(random: &mut Random, degrees: f64) -> Vec<Vec3> {
             let (sine, cosine) = libm::sincosf(turn + 2.4 * lobe as f32 + 0.6 * random.unit());
             let across = (1.0 - z * z).max(0.0).sqrt();
             Vec3::new(across * cosine, across * sine, z)
-                * (1.0 - (1.0 - SHORTEST_LOBE) * random.unit())
+                * (LOBE_LENGTHS[1] - (LOBE_LENGTHS[1] - LOBE_LENGTHS[0]) * random.unit())
         })
         .collect();
     for (children, scatter) in BREAKUP {
