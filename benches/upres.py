@@ -4,7 +4,8 @@
 
 For each field, "correlation" is between the coarse voxels and the fine ones blurred by a Gaussian
 of one coarse voxel, over the voxels in which either has anything. "Detail" is the share of its
-energy that a Gaussian of half a coarse voxel removes. The light is all that leaves the gas, in the dark.
+energy that a Gaussian of half a coarse voxel removes. The light is all that leaves the gas, in
+the dark.
 Needs bpy, OpenEXR and SciPy, from benches/requirements.txt. Use an idle machine.
 """
 
@@ -16,7 +17,7 @@ import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 import OpenEXR
@@ -24,13 +25,22 @@ from compare import HERE, PEERS, Run, timed
 from scipy import ndimage
 
 sys.path.insert(0, str(PEERS))
-from common import blender_openvdb  # noqa: E402
+from common import blender_openvdb
 
 FACTOR = 3
 AIR_KELVIN = 288.15
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 # The frames that are measured.
 WORKLOADS = {"plume": (24, 36), "fireball": (6, 12, 18)}
+
+
+class Grid(Protocol):
+    """What is used of OpenVDB's."""
+
+    name: str
+    copyToArray: Callable[[np.ndarray, tuple[int, ...]], None]
+    evalActiveVoxelBoundingBox: Callable[[], object]
+    activeVoxelCount: Callable[[], int]
 
 
 @dataclass
@@ -44,8 +54,10 @@ class Shot:
         line = [self.flashpot, command, self.scene, "-o", self.output, f"--frames={frame}"]
         return timed([*map(str, line), *(f"--set={edit}" for edit in self.edits)])
 
-    def grid(self, folder: str, frame: int, name: str) -> Any:
-        return blender_openvdb().read(str(self.output / folder / f"gas.{frame:04}.vdb"), name)
+    def grid(self, folder: str, frame: int, name: str) -> Grid:
+        path = self.output / folder / f"gas.{frame:04}.vdb"
+        grid: Grid = blender_openvdb().read(str(path), name)
+        return grid
 
     def light(self, frame: int) -> float:
         self.run("render", frame)
@@ -55,15 +67,15 @@ class Shot:
         return float((pixels.astype(np.float64) @ LUMINANCE).sum())
 
 
-def dense(grid: Any, box: np.ndarray) -> np.ndarray:
+def dense(grid: Grid, box: np.ndarray) -> np.ndarray:
     """The voxels from the first corner up to the second. A temperature counts from the air's."""
     values = np.zeros(box[1] - box[0], np.float32)
     grid.copyToArray(values, tuple(map(int, box[0])))
     return np.maximum(values - AIR_KELVIN, 0) if grid.name == "temperature" else values
 
 
-def box_of(grid: Any) -> np.ndarray:
-    return np.array(grid.evalActiveVoxelBoundingBox()) + [[-3], [4]]
+def box_of(grid: Grid) -> np.ndarray:
+    return np.array(grid.evalActiveVoxelBoundingBox()) + np.array([[-3], [4]])
 
 
 def correlation(coarse: np.ndarray, fine: np.ndarray) -> float:
@@ -94,7 +106,8 @@ def compare_fields(shot: Shot, truth: Shot | None, frame: int, name: str) -> str
         return f"{text}, detail {ours:.3f} (interpolated {interpolated:.3f})"
     grid = truth.grid("cache", frame, name)
     true = detail(dense(grid, box_of(grid)))
-    return f"{text}, detail {ours / true:.2f} of the true {true:.3f} (interpolated {interpolated / true:.2f})"
+    text += f", detail {ours / true:.2f} of the true {true:.3f}"
+    return f"{text} (interpolated {interpolated / true:.2f})"
 
 
 def simulate(name: str, arguments: argparse.Namespace, folder: Path) -> Callable[[], None]:
@@ -116,9 +129,7 @@ def simulate(name: str, arguments: argparse.Namespace, folder: Path) -> Callable
         truth = Shot(arguments.flashpot, scene, folder / f"{name}-truth", edits)
         shutil.rmtree(truth.output, ignore_errors=True)
         seconds = truth.run("simulate", frames[-1]).seconds
-        print(
-            f"  the true one takes {seconds:.1f} s: the up-res is {upres.seconds / seconds:.2f} of that"
-        )
+        print(f"  that is {upres.seconds / seconds:.2f} of the true one's {seconds:.1f} s")
 
     def analyse() -> None:
         voxels = shot.grid("upres", frames[-1], "temperature").activeVoxelCount()
