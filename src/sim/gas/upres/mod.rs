@@ -13,6 +13,7 @@ mod hold;
 mod leaf;
 mod light;
 mod resample;
+mod sweep;
 mod targets;
 mod tricubic;
 
@@ -29,13 +30,12 @@ use crate::math::track::Track;
 use crate::scene::upres::Upres as Settings;
 use crate::sim::checkpoint::checkpoint;
 use crate::simd::{max, wide};
-use advect::{Advection, Flow};
+use advect::Flow;
 use eddies::{Carrier, Eddies};
 use flame::Radiation;
 use hold::{Correction, FLAME_HEADROOM, HEADROOM, Hold};
-use leaf::{DUST, FIELDS, FineFields, HEAT, Leaf, SMOKE, Tile, leaf_offset};
-use resample::{Prolongation, restrict};
-use targets::Targets;
+use leaf::{DUST, FIELDS, FineFields, HEAT, SMOKE};
+use sweep::Sweep;
 
 /// A field's greatest coarse value is stored as this, which leaves a half room above and below.
 const STORED_PEAK: f32 = 1024.0;
@@ -85,57 +85,6 @@ impl Upres {
                 patchiness.update(|at, old| max(old, unevenness * f32::from(covered[at] > 0.0)));
             },
         );
-    }
-
-    /// Advects every tile and lets it cool and unmix. Returns the tiles, and each field's mean in each coarse cell.
-    fn advect(
-        &self,
-        flow: &Flow,
-        targets: &Targets,
-        (unmixing, radiation): (&[Field; 2], Option<Radiation>),
-        units: [f32; FIELDS],
-        means: &mut [Field; FIELDS],
-    ) -> Vec<Tile> {
-        let factor = self.factor;
-        let buffers = || (Advection::new(factor), [(); 2].map(|()| Prolongation::new(factor)));
-        let [smoke, heat, release, dust] = means;
-        let blocks = (smoke, heat, release, dust).into_par_iter().enumerate().with_max_len(64);
-        let tiles = blocks.map_init(
-            buffers,
-            |(advection, losses), (block, (smoke, heat, release, dust))| {
-                let (mut means, mut tile) = ([smoke, heat, release, dust], Tile::new());
-                means.iter_mut().for_each(|means| **means = Block::ZERO);
-                if targets.visible[block] == Mask::default() {
-                    return tile;
-                }
-                losses
-                    .iter_mut()
-                    .zip(unmixing)
-                    .for_each(|(loss, field)| loss.load(flow.topology, field, block));
-                let mut lost = Block::ZERO;
-                advection.tile((self, flow), (block, targets.visible[block]), |number, fields| {
-                    let offset = leaf_offset(number, factor);
-                    let peaks = wide!(fields.each_ref().map(Block::peak));
-                    if peaks == [0.0; FIELDS] {
-                        return;
-                    }
-                    radiation.inspect(|radiation| radiation.cool(fields));
-                    for (field, loss) in
-                        [SMOKE, DUST].into_iter().zip(&*losses).filter(|each| peaks[each.0] > 0.0)
-                    {
-                        loss.fill(offset, &mut lost);
-                        wide!(fields[field].update(|at, value| max(value - lost[at], 0.0)));
-                    }
-                    for field in (0..FIELDS).filter(|&field| peaks[field] > 0.0) {
-                        restrict(&fields[field], offset, factor, means[field]);
-                    }
-                    tile.resize_with(factor.pow(3) as usize, || None);
-                    tile[number].insert(Box::<Leaf>::default()).write(fields, units);
-                });
-                tile
-            },
-        );
-        tiles.collect()
     }
 }
 
@@ -222,7 +171,9 @@ impl Gas {
             self.state.fire.as_ref().map(|_| Radiation { thermal: self.thermal, seconds });
         let mut means = self.scratch.take(topology.len());
         let flow = Flow { domain: &self.domain, topology: &topology, flow_map: &flow_map };
-        let tiles = upres.advect(&flow, &targets, (&unmixing, radiation), units, &mut means);
+        let sweep =
+            Sweep { flow, visible: &targets.visible, unmixing: &unmixing, radiation, units };
+        let tiles = sweep.run(&mut upres, &mut means);
         upres.fields =
             FineFields { topology: topology.clone(), tiles, units, faint: targets.faint };
         self.scratch.give(flow_map.into_iter().chain(unmixing));
