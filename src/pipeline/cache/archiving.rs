@@ -68,8 +68,8 @@ pub fn select_bake(
         }
         None => {
             Checkpoints::remove_all(root, kind)?;
-            let is_ours =
-                |file: &PathBuf| file.starts_with(root.join("upres")) == (kind == BakeKind::Upres);
+            let upres = root.join(BakeKind::Upres.directory());
+            let is_ours = |file: &PathBuf| file.starts_with(&upres) == (kind == BakeKind::Upres);
             if shot.planned_cache().filter(is_ours).any(|file| file.exists()) && !again {
                 warn(format!("the record of the {noun} is lost, so the cache is made again"));
             }

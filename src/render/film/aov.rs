@@ -1,9 +1,8 @@
 //! The AOVs that hold no light: depth, normal, albedo, motion and masks.
 
 use glam::{DAffine3, DVec3, UVec2, Vec2, Vec3A};
-use rayon::prelude::*;
 
-use super::{Film, TILE};
+use super::Film;
 use crate::error::Result;
 use crate::frame::{Layer, Reader};
 use crate::geom::point_at;
@@ -71,35 +70,25 @@ impl<'a> AovTracer<'a> {
     pub fn trace(&self, filtered: bool) -> Vec<Aovs> {
         let size = self.film.size;
         let mut all = crate::par::map(size.element_product() as usize, |_| Aovs::default());
-        let strips = all.par_chunks_mut(4 * size.x as usize).with_max_len(1).enumerate();
-        strips.for_each(|(strip, all)| {
-            // Squares of four by four keep the sixteen rays of a packet together.
-            let corners = (0..size.x).step_by(4).map(|x| UVec2::new(x, 4 * strip as u32));
-            for corner in corners.filter(|&corner| self.film.wants(corner / TILE, 0)) {
-                let pixels = self.film.within(corner, 4);
-                for (pixel, aovs) in pixels.iter().zip(self.square(&pixels, filtered)) {
-                    all[(pixel.y % 4 * size.x + pixel.x) as usize] = aovs;
-                }
-            }
-        });
+        self.film.trace_packets(&mut all, |pixels, all| self.square(pixels, filtered, all));
         all
     }
 
-    fn square(&self, pixels: &[UVec2], filtered: bool) -> Vec<Aovs> {
+    fn square(&self, pixels: &[UVec2], filtered: bool, all: &mut [Aovs]) {
         let middles = pixels.iter().map(|pixel| self.scene.ray(pixel.as_vec2() + 0.5, CENTRE));
-        let mut all: Vec<Aovs> =
-            self.visible(middles).iter().map(|visible| self.unfiltered(visible)).collect();
+        for (visible, aovs) in self.visible(middles).iter().zip(&mut *all) {
+            *aovs = self.unfiltered(visible);
+        }
         let count = if filtered { RAYS[usize::from(self.scene.is_blurred)] } else { 0 };
         for index in 0..count {
             let rays = pixels.iter().map(|&pixel| {
                 let point = self.film.filtered(pixel, hammersley(index, count));
                 self.scene.ray(point, camera_lattice(index, count, dither(pixel)))
             });
-            for (visible, aovs) in self.visible(rays).iter().zip(&mut all) {
+            for (visible, aovs) in self.visible(rays).iter().zip(&mut *all) {
                 self.add(visible, 1.0 / count as f32, aovs);
             }
         }
-        all
     }
 
     fn visible(&self, rays: impl Iterator<Item = Ray>) -> Vec<Visible> {

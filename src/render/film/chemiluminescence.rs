@@ -4,9 +4,8 @@
 //! would collide there, so it is integrated along the camera's rays alone.
 
 use glam::UVec2;
-use rayon::prelude::*;
 
-use super::{Film, TILE};
+use super::Film;
 use crate::error::Result;
 use crate::frame::release_of;
 use crate::optics::{CHEMILUMINESCENCE, Rgb};
@@ -37,27 +36,18 @@ pub fn draw(scene: &Scene, film: &Film, zone: &ReactionZone, light: &mut [Rgb]) 
     let Some(zone_medium) = Medium::new(&volume, &recipe)? else { return Ok(()) };
     let per_depth = CHEMILUMINESCENCE * (zone.brightness / (per_watt * RAYS as f32));
 
-    let width = film.size.x;
-    light.par_chunks_mut(4 * width as usize).with_max_len(1).enumerate().for_each(
-        |(strip, light)| {
-            // Squares of four by four keep the sixteen rays of a packet together.
-            let corners = (0..width).step_by(4).map(|x| UVec2::new(x, 4 * strip as u32));
-            for corner in corners.filter(|&corner| film.wants(corner / TILE, 0)) {
-                let pixels = film.within(corner, 4);
-                for index in 0..RAYS {
-                    let ray = |&pixel: &UVec2| {
-                        let point = film.filtered(pixel, hammersley(index, RAYS));
-                        scene.ray(point, camera_lattice(index, RAYS, dither(pixel)))
-                    };
-                    let rays: Vec<Ray> = pixels.iter().map(ray).collect();
-                    for (pixel, depth) in pixels.iter().zip(seen_depths(scene, &zone_medium, &rays))
-                    {
-                        light[(pixel.y % 4 * width + pixel.x) as usize] += per_depth * depth;
-                    }
-                }
+    film.trace_packets(light, |pixels, light| {
+        for index in 0..RAYS {
+            let ray = |&pixel: &UVec2| {
+                let point = film.filtered(pixel, hammersley(index, RAYS));
+                scene.ray(point, camera_lattice(index, RAYS, dither(pixel)))
+            };
+            let rays: Vec<Ray> = pixels.iter().map(ray).collect();
+            for (light, depth) in light.iter_mut().zip(seen_depths(scene, &zone_medium, &rays)) {
+                *light += per_depth * depth;
             }
-        },
-    );
+        }
+    });
     Ok(())
 }
 

@@ -131,6 +131,28 @@ impl<'a> Film<'a> {
         pixels.filter(|pixel| pixel.cmplt(self.size).all()).collect()
     }
 
+    /// Traces the wanted squares of four by four pixels, which keep the sixteen rays of a packet together.
+    /// `trace` gets a square's pixels, and their values in `image` to update.
+    fn trace_packets<T: Default + Send>(
+        &self,
+        image: &mut [T],
+        trace: impl Fn(&[UVec2], &mut [T]) + Sync,
+    ) {
+        let width = self.size.x;
+        let place = |pixel: &UVec2| (pixel.y % 4 * width + pixel.x) as usize;
+        let strips = image.par_chunks_mut(4 * width as usize).with_max_len(1).enumerate();
+        strips.for_each(|(number, strip)| {
+            let corners = (0..width).step_by(4).map(|x| UVec2::new(x, 4 * number as u32));
+            for corner in corners.filter(|&corner| self.wants(corner / TILE, 0)) {
+                let pixels = self.within(corner, 4);
+                let mut values: Vec<T> =
+                    pixels.iter().map(|pixel| std::mem::take(&mut strip[place(pixel)])).collect();
+                trace(&pixels, &mut values);
+                pixels.iter().zip(values).for_each(|(pixel, value)| strip[place(pixel)] = value);
+            }
+        });
+    }
+
     /// Tiles across and down.
     pub fn tiles(&self) -> UVec2 {
         (self.size + TILE - 1) / TILE

@@ -169,7 +169,8 @@ impl Powder {
             burn: BURNING_CONSTANT * burning as f32,
         };
         let for_embers = Conditions { grain_density: ember::SOLIDITY * now.grain_density, ..now };
-        let is_ember = |parcel: &Parcel| parcel.id >= pot.particles.0;
+        let grains = pot.particles.0;
+        let is_ember = |parcel: &Parcel| parcel.id >= grains;
         let conditions = |parcel: &Parcel| if is_ember(parcel) { &for_embers } else { &now };
         let lifted = |time: f64| ((time - self.thrown_at) / throw::lift_seconds(pot)).min(1.0);
         let lift_share = (lifted(to) - lifted(from)) as f32;
@@ -223,13 +224,12 @@ impl Powder {
         }));
         gas.ledger().heat_out += shed;
 
-        let grains = pot.particles.0;
         if self.crowded {
             self.apply_granular_pressure(now.step);
         }
         let colliders = Colliders::new(&setup.colliders, setup.ground, [from, to]);
         let blows = self.parcels.par_iter_mut().zip(&before).filter_map(|(parcel, &before)| {
-            if parcel.id >= grains {
+            if is_ember(parcel) {
                 parcel.bounce(&colliders, before);
             }
             let (radius, Parcel { position, velocity, mass, .. }) = (parcel.diameter / 2.0, parcel);

@@ -135,7 +135,7 @@ impl Gas {
     }
 }
 
-/// The natural logarithm to within 2 % from 0.03 to 30, in operations that vectorise.
+/// The natural logarithm to within 3.3 % from 0.03 to 30, in operations that vectorise.
 #[inline(always)]
 fn log(x: f32) -> f32 {
     let root = x.sqrt().sqrt().sqrt();

@@ -133,11 +133,11 @@ impl Hold<'_> {
         if leaves.is_empty() {
             return;
         }
-        let [support, patchiness, pairs @ ..] = buffers;
-        let pairs = pairs.as_chunks_mut::<3>().0;
+        let [support, patchiness, triples @ ..] = buffers;
+        let triples = triples.as_chunks_mut::<3>().0;
         support.load(self.topology, &self.support, block);
         patchiness.load(self.topology, self.patchiness, block);
-        for (correction, [gain, ceiling, added]) in self.corrections.iter().zip(&mut *pairs) {
+        for (correction, [gain, ceiling, added]) in self.corrections.iter().zip(&mut *triples) {
             let Some(correction) = correction else { continue };
             gain.load(self.topology, &correction.gain, block);
             ceiling.load(self.topology, &correction.ceiling, block);
@@ -157,7 +157,7 @@ impl Hold<'_> {
             patchiness.fill(offset, &mut patches);
             self.make_patches(self.topology.coords()[block] * self.factor + offset, &mut patches);
             for ((field, correction), [gain, ceiling, added]) in
-                fields.iter_mut().zip(&self.corrections).zip(&*pairs)
+                fields.iter_mut().zip(&self.corrections).zip(&*triples)
             {
                 if correction.is_none() {
                     *field = Block::ZERO;

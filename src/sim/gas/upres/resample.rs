@@ -17,7 +17,7 @@ pub struct Prolongation {
     /// Already fine along y and z.
     planes: Box<[[[f32; MOST_SIDE]; MOST_SIDE]; PATCH]>,
     /// The value, if it is the same all over the tile.
-    pub uniform: Option<f32>,
+    uniform: Option<f32>,
 }
 
 /// The weights of three samples, for a point that is `along` their spacing past the middle one.
