@@ -17,7 +17,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from compare import HERE, Bench, Run, run_workloads, timed
+from compare import HERE, Bench, run_workloads
+from timing import Run, timed
 
 
 def burst(bench: Bench) -> None:

@@ -15,7 +15,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 import timeit
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from timing import Run, timed
 
 HERE = Path(__file__).resolve().parent
 PEERS = HERE / "peers"
@@ -37,14 +37,6 @@ ROOM_FLOOR = 0.00027
 PLUME_CELLS = 128
 VDB_COPIES = 4
 PLUME_VOXEL = 2 / PLUME_CELLS
-
-
-@dataclass
-class Run:
-    seconds: float
-    cpu_seconds: float
-    peak_bytes: int
-    output: str
 
 
 @dataclass
@@ -83,20 +75,6 @@ class Bench:
                     shutil.rmtree(self.folder / old, ignore_errors=True)
             runs.append(timed(line))
         return min(runs, key=lambda run: run.seconds)
-
-
-def timed(line: list[str]) -> Run:
-    os.sync()
-    with tempfile.TemporaryFile() as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(line, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        log.seek(0)
-        output = log.read().decode()
-    if status != 0:
-        sys.exit(output)
-    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, output)
 
 
 def result_of(*line: object) -> dict[str, Any]:

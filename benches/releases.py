@@ -16,7 +16,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from compare import HERE, PEERS, Bench, result_of, timed
+from compare import HERE, PEERS, Bench, result_of
+from timing import timed
 
 
 @dataclass

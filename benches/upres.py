@@ -21,8 +21,9 @@ from typing import Protocol
 
 import numpy as np
 import OpenEXR
-from compare import HERE, PEERS, Run, timed
+from compare import HERE, PEERS
 from scipy import ndimage
+from timing import Run, timed
 
 sys.path.insert(0, str(PEERS))
 from common import blender_openvdb

@@ -163,7 +163,8 @@ pub struct Pot {
     spread: Option<f64>,
     /// How far clumps fly before they fall apart. Short is a rich, slow ball, and long a thin
     /// flash. Without it, 4.2 × ∛mass, or 2 × ∛mass for a burst. A pot of under 1 kg has
-    /// 4.8 × ∛mass − 0.6, and no less than a burst.
+    /// 4.8 × ∛mass − 0.6. A `spread` over 70 shortens it, so that the cloud stays as rich. It is
+    /// never less than a burst's.
     #[serde(deserialize_with = "non_negative")]
     reach: Option<f64>,
     /// The share of the powder that flies in jets.
@@ -223,6 +224,9 @@ impl Default for Pot {
     }
 }
 
+/// In degrees: the cone of a pot that names none.
+const POT_SPREAD: f64 = 70.0;
+
 impl Pot {
     pub fn is_lit(&self) -> bool {
         self.lit.unwrap_or(self.kind != PotKind::Cloud)
@@ -230,15 +234,19 @@ impl Pot {
 
     /// The cone's full angle in degrees.
     pub fn spread(&self) -> f64 {
-        self.spread.unwrap_or(if self.kind == PotKind::Pot { 70.0 } else { 360.0 })
+        self.spread.unwrap_or(if self.kind == PotKind::Pot { POT_SPREAD } else { 360.0 })
     }
 
     /// Metres that the furthest clumps fly before they fall apart into grains.
     pub fn reach(&self) -> f64 {
         let size = libm::cbrt(self.powder_mass);
         // Loose grains coast on by a length that no mass changes, which would make a light pot lean.
-        let thrown = (4.8 * size - 0.6).clamp(2.0 * size, 4.2 * size);
-        self.reach.unwrap_or(if self.kind == PotKind::Pot { thrown } else { 2.0 * size })
+        let usual = (4.8 * size - 0.6).min(4.2 * size);
+        // A wider cone keeps its volume, or its powder would be too lean to make a flame.
+        let cap = |degrees: f64| 1.0 - libm::cos((degrees / 2.0).to_radians());
+        let thrown = usual * libm::cbrt(cap(POT_SPREAD) / cap(self.spread().max(POT_SPREAD)));
+        let burst = 2.0 * size;
+        self.reach.unwrap_or(if self.kind == PotKind::Pot { thrown.max(burst) } else { burst })
     }
 
     /// The air just above its base, which must be clear. A cloud has none: it hangs round objects.

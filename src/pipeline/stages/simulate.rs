@@ -42,7 +42,7 @@ const INITIAL_GRIDS: [(&[&str], usize); 3] =
 
 pub struct Simulator<'a> {
     pub(super) shot: &'a Shot,
-    settings: &'a Simulation,
+    pub(super) settings: &'a Simulation,
     initial: Vec<Grid>,
     liquids: Vec<Workload>,
     solids: Vec<Model>,

@@ -87,9 +87,13 @@ impl Simulator<'_> {
                     "the up-res must step the simulation again, and this release does not repeat the one in the cache\n  help: use the Flashpot that simulated it, or simulate again with --force",
                 )));
             }
-            let (stats, coarse) =
+            let (stats, mut coarse) =
                 (std::mem::take(&mut frame.stats), std::mem::take(&mut frame.gas));
             drop(frame);
+            // The temperature is needed for an `emission` grid too.
+            coarse.retain(|grid| {
+                grid.name == "temperature" || self.settings.export.keeps(&grid.name)
+            });
             let file = self.write_gas(Sequence::Upres, wanted, world.fine_grids(coarse))?;
             bake.add(
                 (wanted, time.of_frame(wanted)),

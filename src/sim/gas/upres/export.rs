@@ -87,7 +87,7 @@ impl Gas {
         if let (Some(smoke), Some(kelvin)) = (named("density"), named("temperature")) {
             light::hold([smoke, kelvin], (&density, &mut temperature), upres.factor);
         }
-        let flame = sheets.as_ref().map(|sheets| {
+        let flame = named("flame").and(sheets.as_ref()).map(|sheets| {
             upres.grid("flame", to_world, &[&sheets.release], |fields, around, flame| {
                 wide!(flame.update(|at, _| {
                     let flame = flame_of(around[0][at] * (sheet(fields[FUEL][at]) + BULK_BURNING));
