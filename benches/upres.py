@@ -102,6 +102,7 @@ def compare_fields(shot: Shot, truth: Shot | None, frame: int, name: str) -> str
         amount = fine.sum(dtype=np.float64) / FACTOR**3 / coarse.sum(dtype=np.float64)
         text = f"amount {amount - 1:+.2%}, {text}"
     smooth = ndimage.zoom(coarse, FACTOR, order=1, grid_mode=True, mode="grid-constant")
+    text += f" (interpolated {correlation(coarse, smooth):.3f})"
     ours, interpolated = detail(fine), detail(smooth)
     if truth is None:
         return f"{text}, detail {ours:.3f} (interpolated {interpolated:.3f})"

@@ -12,7 +12,7 @@ use super::advect;
 use super::leaf::{DUST, FIELDS, HEAT, Leaf, SMOKE, Tile, leaf_offset};
 use super::resample::Prolongation;
 use super::targets::Targets;
-use crate::grid::{Block, Field, Mask, OFFSETS, Topology};
+use crate::grid::{Block, Field, Mask, OFFSETS, Side, Topology};
 use crate::math::noise::{split, value_noises};
 use crate::par;
 use crate::sim::gas::scratch::Scratch;
@@ -20,10 +20,10 @@ use crate::simd::{max, min, wide};
 
 /// In one step. What is still lacking is added.
 const MOST_GAIN: f32 = 3.0;
-/// How far the gain may take a value, over the coarse one. A flame's temperature has less room, as its
-/// glow is so steep.
-pub const HEADROOM: f32 = 3.0;
-pub const FLAME_HEADROOM: f32 = 1.15;
+/// How far the gain may take a value, over the coarse one.
+const HEADROOM: f32 = 3.0;
+/// And a flame's heat, over the greatest in the cells around: its glow is so steep.
+const FLAME_HEADROOM: f32 = 1.1;
 /// The width of the patches in which an uneven source gives its smoke, in coarse voxels, and the gain of
 /// their noise before it is clipped.
 const PATCH_SIZE: f32 = 1.5;
@@ -42,7 +42,7 @@ impl Correction {
     pub fn new(
         topology: &Topology,
         [target, covered]: [&Field; 2],
-        (mut means, headroom): (Field, f32),
+        mut means: Field,
         scratch: &mut Scratch,
     ) -> Self {
         let [mut added, mut wanted] = scratch.take(topology.len());
@@ -61,7 +61,7 @@ impl Correction {
         (&mut wanted, &mut found, &mut ceiling, target).into_par_iter().for_each(
             |(wanted, found, ceiling, target)| {
                 wide!({
-                    ceiling.update(|at, _| headroom * max(wanted[at], target[at].abs()));
+                    ceiling.update(|at, _| HEADROOM * max(wanted[at], target[at].abs()));
                     let lacking = Block::from_fn(|at| {
                         max(wanted[at] - MOST_GAIN * found[at], 0.0) / max(wanted[at], 1e-30)
                     });
@@ -81,6 +81,26 @@ impl Correction {
         );
         scratch.give([lacking]);
         Self { gain, ceiling, added }
+    }
+
+    /// Lets the edge of a flame be as hot as its inside, and no hotter.
+    pub fn limit_to_flames(&mut self, topology: &Topology, heat: &Field, scratch: &mut Scratch) {
+        let [mut hottest, mut next] = scratch.take(topology.len());
+        for axis in 0..3 {
+            let field = if axis == 0 { heat } else { &hottest };
+            next.par_iter_mut().enumerate().for_each(|(block, next)| {
+                let [low, high] = [Side::low(axis), Side::high(axis)]
+                    .map(|side| topology.adjacent(field, block, side, 0.0));
+                wide!(next.update(|at, _| {
+                    max(field[block][at].abs(), max(low[at].abs(), high[at].abs()))
+                }));
+            });
+            std::mem::swap(&mut hottest, &mut next);
+        }
+        (&mut self.ceiling, &hottest).into_par_iter().for_each(|(ceiling, hottest)| {
+            wide!(ceiling.update(|at, ceiling| min(ceiling, FLAME_HEADROOM * hottest[at])));
+        });
+        scratch.give([hottest, next]);
     }
 
     pub fn into_fields(self) -> [Field; 3] {

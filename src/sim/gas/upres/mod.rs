@@ -33,7 +33,7 @@ use crate::simd::{max, wide};
 use advect::Flow;
 use eddies::{Carrier, Eddies};
 use flame::Radiation;
-use hold::{Correction, FLAME_HEADROOM, HEADROOM, Hold};
+use hold::{Correction, Hold};
 use leaf::{DUST, FIELDS, FineFields, HEAT, SMOKE};
 use sweep::Sweep;
 
@@ -190,14 +190,13 @@ impl Gas {
             (&mut means, gas)
                 .into_par_iter()
                 .for_each(|(means, gas)| wide!(gas.fill_off(means, 0.0)));
-            let headroom =
-                if field == HEAT && radiation.is_some() { FLAME_HEADROOM } else { HEADROOM };
-            Some(Correction::new(
-                &topology,
-                [&targets.fields[field], &covered],
-                (means, headroom),
-                &mut self.scratch,
-            ))
+            let target = &targets.fields[field];
+            let mut correction =
+                Correction::new(&topology, [target, &covered], means, &mut self.scratch);
+            if field == HEAT && radiation.is_some() {
+                correction.limit_to_flames(&topology, target, &mut self.scratch);
+            }
+            Some(correction)
         });
         let hold = Hold {
             topology: &topology,

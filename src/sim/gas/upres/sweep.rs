@@ -6,11 +6,12 @@ use rayon::prelude::*;
 use super::Upres;
 use super::advect::{Advection, Flow};
 use super::flame::Radiation;
-use super::leaf::{DUST, FIELDS, Leaf, SMOKE, Tile, leaf_offset};
+use super::leaf::{FIELDS, Leaf, Tile, leaf_offset};
 use super::resample::{Prolongation, restrict};
+use super::targets::UNMIXED;
 use crate::grid::{Block, Field, Mask};
 use crate::par;
-use crate::simd::{max, wide};
+use crate::simd::{max, min, wide};
 
 /// The blocks of a slab.
 const SLAB: usize = 2048;
@@ -20,8 +21,8 @@ const EDDY_REACH: f32 = 16.0;
 pub struct Sweep<'a> {
     pub flow: Flow<'a>,
     pub visible: &'a [Mask],
-    /// What the smoke and the dust lose.
-    pub unmixing: &'a [Field; 2],
+    /// What the [`UNMIXED`] fields lose.
+    pub unmixing: &'a [Field; UNMIXED.len()],
     pub radiation: Option<Radiation>,
     /// Of the new tiles.
     pub units: [f32; FIELDS],
@@ -41,7 +42,7 @@ impl Sweep<'_> {
             }
             let slab = start..topology.len().min(start + SLAB);
             let [smoke, heat, fuel, dust] = means.each_mut().map(|field| &mut field[slab.clone()]);
-            let buffers = || (Advection::new(factor), [(); 2].map(|()| Prolongation::new(factor)));
+            let buffers = || (Advection::new(factor), UNMIXED.map(|_| Prolongation::new(factor)));
             let blocks = (slab, smoke, heat, fuel, dust).into_par_iter().with_max_len(32);
             tiles.par_extend(blocks.map_init(
                 buffers,
@@ -58,7 +59,7 @@ impl Sweep<'_> {
         &self,
         upres: &Upres,
         block: usize,
-        (advection, losses): &mut (Advection, [Prolongation; 2]),
+        (advection, losses): &mut (Advection, [Prolongation; UNMIXED.len()]),
         mut means: [&mut Block; FIELDS],
     ) -> Tile {
         let (factor, mut tile, mut lost) = (upres.factor, Tile::new(), Block::ZERO);
@@ -77,10 +78,10 @@ impl Sweep<'_> {
             }
             self.radiation.inspect(|radiation| radiation.cool(fields));
             for (field, loss) in
-                [SMOKE, DUST].into_iter().zip(&*losses).filter(|each| peaks[each.0] > 0.0)
+                UNMIXED.into_iter().zip(&*losses).filter(|each| peaks[each.0] > 0.0)
             {
                 loss.fill(offset, &mut lost);
-                wide!(fields[field].update(|at, value| max(value - lost[at], 0.0)));
+                wide!(fields[field].update(|at, value| max(value - lost[at], min(value, 0.0))));
             }
             for field in (0..FIELDS).filter(|&field| peaks[field] > 0.0) {
                 restrict(&fields[field], offset, factor, means[field]);

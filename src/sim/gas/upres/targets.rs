@@ -25,6 +25,10 @@ const EDDY_SPEED: [f32; 2] = [1.2, 0.5];
 /// depth of one.
 const UNMIXING: f32 = 0.2;
 const THICK_VOXEL: f32 = 0.15;
+/// That of a fire's heat, over thick smoke's.
+const FLAME_UNMIXING: f32 = 1.2;
+/// The fields that are unmixed.
+pub const UNMIXED: [usize; 3] = [SMOKE, DUST, HEAT];
 
 /// What the fine fields are held to.
 pub struct Targets {
@@ -76,26 +80,27 @@ impl Gas {
         Targets { fields, peaks, faint, visible }
     }
 
-    /// What the smoke and the dust lose in a step all over each cell, down to 0, and the hold gives back
+    /// What the [`UNMIXED`] fields lose in a step all over each cell, down to 0, and the hold gives back
     /// in proportion. This undoes the haze that interpolation leaves between their sheets.
     pub(super) fn unmixing(
         &mut self,
         targets: &Targets,
         travel: &Field,
         strength: f32,
-    ) -> [Field; 2] {
+    ) -> [Field; UNMIXED.len()] {
         let rate = UNMIXING * strength.min(1.0);
         let voxel = self.domain.voxel_size as f32;
-        [SMOKE, DUST].map(|field| {
+        let flame_share = f32::from(self.state.fire.is_some()) * FLAME_UNMIXING;
+        UNMIXED.map(|field| {
             let [mut lost] = self.scratch.take(travel.len());
             (&mut lost, &targets.fields[field], travel).into_par_iter().for_each(
                 |(lost, target, travel)| {
                     wide!(lost.update(|at, _| {
                         // A thin veil would only turn to stipple.
                         let depth = target[at] * voxel;
-                        target[at] * depth / (depth + THICK_VOXEL)
-                            * 0.5
-                            * share_within(2.0 * rate * travel[at])
+                        let share =
+                            if field == HEAT { flame_share } else { depth / (depth + THICK_VOXEL) };
+                        max(target[at], 0.0) * share * 0.5 * share_within(2.0 * rate * travel[at])
                     }));
                 },
             );
