@@ -98,7 +98,7 @@ fn a_candle_burns_all_its_fuel_and_ends_in_a_tip() {
 
 #[test]
 fn a_tonne_of_powder_makes_a_fireball_of_forty_metres() {
-    for edit in ["unevenness=0.9", "unevenness=0", "spread=70", "spread=360"] {
+    for edit in ["unevenness=0.9", "unevenness=0", "spread=70", "spread=180"] {
         let flags = format!("--quality preview --frames 24 --set pot.main.{edit}");
         let diameters = simulated("explosion", &flags).column("out", "gas.fireball_diameter");
         assert_within(diameters.into_iter().fold(0.0, f64::max), 40.0, 0.2);
