@@ -32,6 +32,8 @@ EDITS = {
     "balloon": ["time={frames=3,speed=6}"],
     "oddities": [],
 }
+# Both come to 160 by 90 pixels.
+SIZES = {"draft": "render.size=[640,360]", "preview": "render.size=[320,180]"}
 
 
 @dataclass
@@ -58,7 +60,7 @@ def vectors(vertices, names=("x", "y", "z")):
 @functools.cache
 def shot(name, *more, quality="draft"):
     """Simulated, exported both ways up, and then moved."""
-    scene, edits = ROOT / "scenes" / f"{name}.toml", [*EDITS[name], "render.size=[640,360]", *more]
+    scene, edits = ROOT / "scenes" / f"{name}.toml", [*EDITS[name], SIZES[quality], *more]
     if name == "oddities":
         scene, key = ROOT / "tests" / "fixtures" / "oddities.toml", json.dumps(AWKWARD)
         edits.append(f"object.{key}={{shape.sphere.radius=0.2,position=[-1,-1,0.2]}}")
