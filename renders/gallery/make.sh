@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes renders/gallery/ again from the shipped scenes as they are written: all of it, or the parts named.
 #
-#     renders/gallery/make.sh [fireball] [smoke] [night-glow] [caustics] [photon-room] [blast] [figures]
+#     renders/gallery/make.sh [fireball] [smoke] [campfire] [night-glow] [caustics] [photon-room] [blast] [figures]
 #
 # It needs ffmpeg for the movie, and Open Image Denoise for three of the stills.
 # FLASHPOT is the full path of a binary to use in place of a release build.
@@ -16,25 +16,29 @@ flashpot() {
 
 still() {
     flashpot run "scenes/$1.toml" --frames "$2" --set 'develop.format="jpeg"'
-    cp "renders/$1/jpg/$1.$(printf %04d "$2").jpg" "$gallery/$1.jpg"
+    cp "renders/$1/jpg/$1.$(printf %04d "$2").jpg" "$gallery/${3:-$1}.jpg"
 }
 
-(($#)) || set -- fireball smoke night-glow caustics photon-room blast figures
+(($#)) || set -- fireball smoke campfire night-glow caustics photon-room blast figures
 for part; do
     case $part in
     fireball)
-        flashpot run scenes/fireball.toml --frames 1-24
-        cp renders/fireball/fireball.mp4 "$gallery"
-        still fireball 18
+        flashpot run scenes/fireball.toml --frames 1-40
+        # The shot's own movie is too large to keep here.
+        ffmpeg -v error -y -framerate 24 -i renders/fireball/png/fireball.%04d.png -frames:v 40 \
+            -vf scale=out_color_matrix=bt709 -colorspace bt709 -pix_fmt yuv420p -crf 20 "$gallery/fireball.mp4"
+        still fireball 9 fireball-early
+        still fireball 21
         ;;
-    smoke) still smoke 54 ;;
+    smoke) still smoke 62 ;;
+    campfire) still campfire 41 ;;
     night-glow) still night-glow 14 ;;
     caustics) still caustics 1 ;;
     photon-room) still photon-room 11 ;;
     blast) still blast 10 ;;
     figures)
-        flashpot simulate scenes/fireball.toml --frames 18
-        flashpot figure slice scenes/fireball.toml --frame 18 --x-range=-3.5,3.5 --y-range 0,7
+        flashpot simulate scenes/fireball.toml --frames 21
+        flashpot figure slice scenes/fireball.toml --frame 21 --x-range=-3.5,3.5 --y-range 0,7.5
         cp renders/fireball/figures/slice.png "$gallery/fireball-slice.png"
         flashpot simulate scenes/flight.toml
         flashpot figure plot scenes/flight.toml --width page --height 36 --title 'An hour in a hot-air balloon'
