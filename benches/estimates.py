@@ -3,11 +3,12 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from timing import timed
 
 ROOT = Path(__file__).resolve().parents[1]
 # For each of check's figures: the unit that it is printed in, and the factor that it may be off by.
@@ -17,13 +18,9 @@ FIGURES = {"seconds": (1.0, 3.0), "memory": (1e6, 2.0), "disk": (1e6, 2.0)}
 def measure(command: list[str]) -> dict[str, float]:
     """Seconds are those of the processor, on all threads together."""
     with tempfile.TemporaryDirectory() as folder:
-        run = subprocess.Popen([*command, "-o", folder], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(run.pid, 0)
-        if status != 0:
-            sys.exit(f"{' '.join(command)} failed")
+        run = timed([*command, "-o", folder])
         disk = sum(file.stat().st_size for file in Path(folder).rglob("*") if file.is_file())
-    seconds = usage.ru_utime + usage.ru_stime
-    return {"seconds": seconds, "memory": usage.ru_maxrss * 1024, "disk": disk}
+    return {"seconds": run.cpu_seconds, "memory": run.peak_bytes, "disk": disk}
 
 
 def main() -> None:
