@@ -152,6 +152,31 @@ fn a_flame_keeps_its_heat_release() {
 }
 
 #[test]
+fn a_laminar_flame_stays_as_smooth_as_the_simulation_resolves_it() {
+    let candle = "gas = { voxel_size = 0.0015, bounds = { min = [-0.018, -0.018, -0.012], max = [0.018, 0.018, 0.06] } }
+        source.wick = { shape.sphere.radius = 0.004, emit.fuel = 2e-6 }";
+    let [coarse, fine] = refined(candle, (3, 1.0), 0.1, 2);
+    let mut smooth = Reader::new(named(&coarse, "temperature"), DAffine3::IDENTITY);
+    let errors: Vec<f64> = voxels(named(&fine, "temperature"))
+        .map(|(at, kelvin)| (kelvin, f64::from(smooth.trilinear(at).x)))
+        .filter_map(|(fine, coarse)| (coarse > 1400.0).then_some(fine / coarse - 1.0))
+        .collect();
+    let rms = (errors.iter().map(|error| error * error).sum::<f64>() / errors.len() as f64).sqrt();
+    assert!(errors.len() > 1000 && rms < 0.04, "{rms} in {} voxels", errors.len());
+}
+
+#[test]
+fn a_turbulent_flame_has_the_detail_of_a_simulation_at_the_fine_voxel() {
+    let text = format!("{PLUME}emit.fuel = 0.01");
+    let [_, fine] = refined(&text, (2, 1.0), 0.6, 3);
+    let mut truth = gas(&text.replace("0.06", "0.03"));
+    truth.run(0.0, 0.6, 3);
+    let [ours, truth] =
+        [fine, truth.frame(0.0).gas].map(|grids| roughness(named(&grids, "temperature"), 0.03));
+    assert!(ours > 0.75 * truth, "{ours} against {truth}");
+}
+
+#[test]
 fn a_wide_haze_is_kept_beside_thick_smoke() {
     let text = "gas.voxel_size = 0.02\nair.gravity = 0
         [source.haze]\nshape.box.size = [0.6, 0.6, 0.6]\nhold.density = 0.02

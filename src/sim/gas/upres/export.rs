@@ -117,12 +117,16 @@ impl Gas {
                 restrict(&sheets, offset, upres.factor, mean);
             });
         });
+        let laminar = self.laminar_share();
         let share = par::map(topology.len(), |block| {
             let kelvin = self.soot_kelvin(block);
+            // The simulation has put a laminar flame's soot where it glows.
+            let laminar = laminar.as_ref().map_or(&Block::ZERO, |laminar| &laminar[block]);
             wide!({
                 let extinction = state.extinction(block);
                 Block::from_fn(|at| {
                     sheet_share(release[block][at], max(extinction[at], 0.0), kelvin[at])
+                        * (1.0 - laminar[at])
                 })
             })
         });

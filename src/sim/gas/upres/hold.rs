@@ -103,6 +103,18 @@ impl Correction {
         scratch.give([hottest, next]);
     }
 
+    /// Replaces a `share` of the fine field in each cell with the smooth `target`.
+    pub fn relax(&mut self, target: &Field, share: &Field) {
+        (&mut self.gain, &mut self.added, target, share).into_par_iter().for_each(
+            |(gain, added, target, share)| {
+                wide!({
+                    gain.update(|at, gain| gain * (1.0 - share[at]));
+                    added.update(|at, added| added + share[at] * (target[at] - added));
+                });
+            },
+        );
+    }
+
     pub fn into_fields(self) -> [Field; 3] {
         [self.gain, self.ceiling, self.added]
     }

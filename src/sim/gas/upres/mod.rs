@@ -10,6 +10,7 @@ mod export;
 mod flame;
 mod flow_map;
 mod hold;
+mod laminar;
 mod leaf;
 mod light;
 mod resample;
@@ -180,7 +181,7 @@ impl Gas {
 
         let gas = &self.last_obstacles.as_ref().expect("a step leaves its obstacles").gas;
         let [covered, patchiness] = std::mem::take(&mut upres.sources);
-        let mut field = 0..FIELDS;
+        let (diffused, mut field) = (self.diffused_share(seconds), 0..FIELDS);
         let corrections = means.map(|mut means| {
             let field = field.next()?;
             if targets.peaks[field] == 0.0 {
@@ -195,6 +196,9 @@ impl Gas {
                 Correction::new(&topology, [target, &covered], means, &mut self.scratch);
             if field == HEAT && radiation.is_some() {
                 correction.limit_to_flames(&topology, target, &mut self.scratch);
+            }
+            if let Some(diffused) = &diffused {
+                correction.relax(target, diffused);
             }
             Some(correction)
         });
