@@ -23,10 +23,8 @@ still() {
 for part; do
     case $part in
     fireball)
-        flashpot run scenes/fireball.toml --frames 1-40
-        # The shot's own movie is too large to keep here.
-        ffmpeg -v error -y -framerate 24 -i renders/fireball/png/fireball.%04d.png -frames:v 40 \
-            -vf scale=out_color_matrix=bt709 -colorspace bt709 -pix_fmt yuv420p -crf 20 "$gallery/fireball.mp4"
+        flashpot run scenes/fireball.toml
+        cp renders/fireball/fireball.mp4 "$gallery/"
         still fireball 9 fireball-early
         still fireball 21
         ;;
