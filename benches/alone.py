@@ -1,10 +1,10 @@
 """Time the work that has no peer.
 
     python benches/alone.py [burst] [mesh] [drop] [particles] [voxels] [pixels] [threads]
-                            [frame] [memory] [noise] [drafts]
+                            [memory] [noise] [drafts]
 
 Needs benches/requirements.txt, 16 GB for `voxels` and FLASHPOT_OIDN for `noise`.
-`frame` first simulates into renders/fireball/, if that is not done. Use an idle machine.
+Use an idle machine.
 """
 
 import csv
@@ -123,15 +123,6 @@ def threads(bench: Bench) -> None:
         print(f"a serial share of {2 * two.seconds / two.cpu_seconds - 1:.0%}")
 
 
-def frame(bench: Bench) -> None:
-    """Frame 13 of the shipped fireball, at final quality."""
-    scene, folder = HERE.parent / "scenes" / "fireball.toml", HERE.parent / "renders" / "fireball"
-    line = [str(scene), "-o", str(folder), "--frames=13"]
-    timed([str(bench.flashpot), "simulate", *line])
-    run = timed([str(bench.flashpot), "render", *line, "--force"])
-    print(f"frame: {run.seconds:.1f} s, {run.peak_bytes / 1e9:.1f} GB")
-
-
 def memory(bench: Bench) -> None:
     """The machine's own limit: each thread adds two arrays that no cache holds into a third."""
     for count in (1, os.cpu_count() or 1):
@@ -167,5 +158,5 @@ def drafts(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    works = [burst, mesh, drop, particles, voxels, pixels, threads, frame, memory, noise, drafts]
+    works = [burst, mesh, drop, particles, voxels, pixels, threads, memory, noise, drafts]
     run_workloads(works, __doc__)
