@@ -1,6 +1,6 @@
 //! Meshes that a file animates: a part of a USD or an Alembic file, or a numbered sequence.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -96,9 +96,10 @@ pub fn verify<'a>(
     frames: RangeInclusive<u32>,
     shaded: bool,
 ) -> Result<()> {
-    let mut all: Vec<_> = bodies.filter_map(|body| body.deformation.as_ref()).collect();
-    all.dedup_by(|a, b| Arc::ptr_eq(a, b));
-    all.iter().try_for_each(|deformation| deformation.verify(frames.clone(), shaded))
+    let mut seen = BTreeSet::new();
+    let all = bodies.filter_map(|body| body.deformation.as_ref());
+    all.filter(|deformation| seen.insert(Arc::as_ptr(deformation)))
+        .try_for_each(|deformation| deformation.verify(frames.clone(), shaded))
 }
 
 impl Source {

@@ -74,9 +74,8 @@ pub fn lut(shot: &Shot) -> Result<Option<Lut>> {
     Ok(Some(lut))
 }
 
-/// Reads the LUT and the plate of every frame, and warns once of each kind of problem.
-pub fn check_plates_and_lut(shot: &Shot) -> Result<()> {
-    lut(shot)?;
+/// Reads the plate of every frame, and warns once of each kind of problem.
+pub fn check_plates(shot: &Shot) -> Result<()> {
     let (develop, document) = (&shot.scene.develop, &shot.scene.document);
     let stated = [
         ("plate_colour_space", develop.plate_colour_space.is_some()),

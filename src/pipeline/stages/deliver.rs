@@ -6,6 +6,7 @@ use super::develop;
 use crate::error::Result;
 use crate::formats::exr::{self, Filming, FrameHeader, Lens};
 use crate::frame::Image;
+use crate::optics::Lut;
 use crate::pipeline::assets::{follow, inputs};
 use crate::pipeline::cache::records::Records;
 use crate::pipeline::shot::Shot;
@@ -50,7 +51,7 @@ pub enum Source {
 }
 
 impl Unsaved {
-    pub fn save(self, records: &Records, picture: &Picture) -> Result<()> {
+    pub fn save(self, records: &Records, picture: &Picture, lut: Option<&Lut>) -> Result<()> {
         let (shot, frame) = (records.shot, self.frame);
         let (image, digest) = match self.source {
             Source::Exr { image, digest } => (image, digest),
@@ -62,7 +63,7 @@ impl Unsaved {
                 (image, task.finish(&files(shot, frame))?)
             }
         };
-        develop::save(records, &picture.render, frame, image, &digest)
+        develop::save(records, &picture.render, lut, frame, image, &digest)
     }
 }
 

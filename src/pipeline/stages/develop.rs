@@ -7,8 +7,9 @@ use crate::develop::{Plate, develop};
 use crate::error::Result;
 use crate::formats::{exr, png};
 use crate::frame::Image;
+use crate::optics::Lut;
 use crate::pipeline::assets::inputs;
-use crate::pipeline::assets::pictures::{lut, plate};
+use crate::pipeline::assets::pictures::plate;
 use crate::pipeline::cache::records::Records;
 use crate::pipeline::shot::Shot;
 use crate::scene::develop::Format;
@@ -29,6 +30,7 @@ pub fn read_shown(shot: &Shot, frame: u32) -> Result<RgbImage> {
 pub fn save(
     records: &Records,
     render: &Render,
+    lut: Option<&Lut>,
     frame: u32,
     image: Image,
     digest: &str,
@@ -38,7 +40,7 @@ pub fn save(
     exr::to_rec709(&mut image, render.colour_space);
     let plate = plate(shot, frame)?.map(|plate| as_filmed(plate, render));
     let (settings, time) = (&scene.develop, scene.time.of_frame(frame));
-    let developed = develop(&image, plate.as_ref(), lut(shot)?.as_ref(), settings, time, frame);
+    let developed = develop(&image, plate.as_ref(), lut, settings, time, frame);
     let (path, task) = (folder.file(shown(shot), frame), records.develop(frame, digest));
     task.archive_higher_quality()?;
     folder.write(&path, |file| match settings.format {

@@ -14,6 +14,7 @@ use crate::develop::meter;
 use crate::error::Result;
 use crate::event::{Event, Listener};
 use crate::frame::Piece;
+use crate::optics::Lut;
 use crate::pipeline::assets::cached::Cached;
 use crate::pipeline::assets::foreign::{self, Reading};
 use crate::pipeline::assets::{animation, follow, pictures};
@@ -32,6 +33,7 @@ use crate::store::{Access, FilmCheckpoint, Freshness, Lock, aside};
 pub struct Renderer<'a> {
     shot: &'a Shot,
     pub picture: &'a Picture,
+    lut: Option<Lut>,
     /// For each of the picture's volumes, its grids if every frame has the same.
     stills: Vec<Option<Vec<Piece>>>,
     /// Blocks in all the volumes' files on the frame that has most, and that frame.
@@ -46,7 +48,8 @@ impl<'a> Renderer<'a> {
     pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Option<Self>> {
         let Some(picture) = &shot.scene.picture else { return Ok(None) };
         pictures::read_all(shot)?;
-        pictures::check_plates_and_lut(shot)?;
+        let lut = pictures::lut(shot)?;
+        pictures::check_plates(shot)?;
         animation::verify(
             picture.objects.iter().map(|object| &object.body),
             shot.frames.clone(),
@@ -56,6 +59,7 @@ impl<'a> Renderer<'a> {
         let mut renderer = Self {
             shot,
             picture,
+            lut,
             stills: Vec::new(),
             most_blocks: (0, first),
             retained: Mutex::default(),
@@ -127,7 +131,7 @@ impl<'a> Renderer<'a> {
         }
         let report = |done| (self.listener)(Event::Progress { stage: "render", done, total });
         let save = |unsaved: Option<Unsaved>| {
-            unsaved.map_or(Ok(()), |unsaved| unsaved.save(records, self.picture))
+            unsaved.map_or(Ok(()), |unsaved| unsaved.save(records, self.picture, self.lut.as_ref()))
         };
         let denoiser =
             (self.picture.render.denoise && total > 0).then(Denoiser::load).and_then(|loaded| {
