@@ -8,7 +8,7 @@ use glam::DVec3;
 
 use super::Mesh;
 use super::adjacency::{Adjacency, HalfEdge, triangle_of};
-use super::tets::components;
+use super::union_find::components;
 use crate::math::random::Random;
 
 /// The cosine of the angle below which two faces on an edge lie on each other.

@@ -25,6 +25,7 @@ mod tests;
 mod tets;
 mod thickened;
 mod triangle;
+pub mod union_find;
 mod winding;
 
 pub use box_tree::{BoxTree, slopes};

@@ -99,10 +99,10 @@ impl Morph {
             for &triangle in &tree.order[leaf] {
                 let corners = self.corners(triangle, time);
                 let weights = nearest_weights(corners, point);
-                let (point, distance) =
-                    (point_at(corners, weights), point_at(corners, weights).distance(point));
+                let candidate = point_at(corners, weights);
+                let distance = candidate.distance(point);
                 if distance < found.map_or(reach, |near| near.distance) {
-                    found = Some(Nearest { point, distance, triangle, weights });
+                    found = Some(Nearest { point: candidate, distance, triangle, weights });
                 }
             }
             squared(found.map_or(reach, |near| near.distance))

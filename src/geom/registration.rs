@@ -7,6 +7,7 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::mesh::place;
+use super::union_find::components;
 use super::{BoxTree, Mesh, MeshTree};
 
 /// The vertices of a piece by which a shift is judged.
@@ -81,32 +82,22 @@ pub fn carried(mesh: &Mesh, other: &Mesh) -> Vec<Vec3> {
     positions
 }
 
-/// By union-find. Vertices at one place count as one.
+/// Vertices at one place count as one.
 fn pieces(mesh: &Mesh) -> Vec<Piece> {
-    fn root(parents: &mut [u32], mut vertex: u32) -> u32 {
-        while parents[vertex as usize] != vertex {
-            parents[vertex as usize] = parents[parents[vertex as usize] as usize];
-            vertex = parents[vertex as usize];
-        }
-        vertex
-    }
-    let mut parents: Vec<u32> = (0..mesh.positions.len() as u32).collect();
     let mut order: Vec<([u32; 3], u32)> =
         mesh.positions.iter().map(|&at| place(at)).zip(0..).collect();
     order.par_sort_unstable();
     let twins =
         order.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| [pair[0].1, pair[1].1]);
-    for pair in twins.chain(mesh.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c]])) {
-        let [a, b] = pair.map(|vertex| root(&mut parents, vertex));
-        parents[a.max(b) as usize] = a.min(b);
-    }
-    let mut pieces = vec![Piece::default(); parents.len()];
-    for vertex in 0..parents.len() as u32 {
-        pieces[root(&mut parents, vertex) as usize].vertices.push(vertex);
+    let edges = mesh.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c]]);
+    let piece_of = components(mesh.positions.len(), twins.chain(edges));
+    let mut pieces = vec![Piece::default(); piece_of.len()];
+    for (vertex, &piece) in (0..).zip(&piece_of) {
+        pieces[piece as usize].vertices.push(vertex);
     }
     for triangle in mesh.numbers() {
         let (area, [a, b, c]) = (mesh.area_vector(triangle).length(), mesh.corners(triangle));
-        let piece = &mut pieces[root(&mut parents, mesh.triangles[triangle as usize][0]) as usize];
+        let piece = &mut pieces[piece_of[mesh.triangles[triangle as usize][0] as usize] as usize];
         piece.area += area;
         piece.centre += (a + b + c).as_dvec3() * (area / 3.0);
     }

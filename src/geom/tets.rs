@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use glam::DVec3;
 use rayon::prelude::*;
 
+use super::union_find::components;
+
 /// The corners between which nodes 4 to 9 of a quadratic element lie, as in VTK and Abaqus.
 pub const EDGES: [[usize; 2]; 6] = [[0, 1], [1, 2], [2, 0], [0, 3], [1, 3], [2, 3]];
 /// Each face's corners, anticlockwise from outside, and then the middles of its edges.
@@ -190,23 +192,4 @@ impl Tets {
 fn sorted<const N: usize>(mut nodes: [u32; N]) -> [u32; N] {
     nodes.sort_unstable();
     nodes
-}
-
-/// Union-find, in which the least member leads each set.
-pub(super) fn components(count: usize, links: impl Iterator<Item = [u32; 2]>) -> Vec<u32> {
-    let mut leaders: Vec<u32> = (0..count as u32).collect();
-    for link in links {
-        let [a, b] = link.map(|mut member| {
-            while leaders[member as usize] != member {
-                leaders[member as usize] = leaders[leaders[member as usize] as usize];
-                member = leaders[member as usize];
-            }
-            member
-        });
-        leaders[a.max(b) as usize] = a.min(b);
-    }
-    for member in 0..count {
-        leaders[member] = leaders[leaders[member] as usize];
-    }
-    leaders
 }

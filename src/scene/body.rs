@@ -21,13 +21,18 @@ pub struct Body {
 
 impl Body {
     pub fn is_solid(&self) -> bool {
-        !self.hollow && self.shape.is_closed()
+        self.is_solid_as(&self.shape)
+    }
+
+    /// With the shape that it has [`at`](Self::at) some time.
+    pub fn is_solid_as(&self, shape: &Shape) -> bool {
+        !self.hollow && shape.is_closed()
     }
 
     /// Whether it leaves no room for a particle at a point of the world.
     pub fn fills(&self, point: DVec3, time: f64) -> bool {
         let (shape, pose) = self.at(time);
-        !self.hollow && shape.is_closed() && shape.contains(pose.local_point(point))
+        self.is_solid_as(&shape) && shape.contains(pose.local_point(point))
     }
 
     /// Its shape at a time, and where that stands.
@@ -115,14 +120,19 @@ impl Body {
         times
     }
 
+    /// The parts of an interval between its keys and frames.
+    pub fn spans(&self, [from, to]: [f64; 2]) -> Vec<[f64; 2]> {
+        let times = [&[from], &self.times_within(from, to)[..], &[to]].concat();
+        let spans = times.windows(2).map(|pair| [pair[0], pair[1]]);
+        // Rounding would swamp the speed over a shorter time, as between a frame and its key.
+        spans.filter(|span| span[1] - span[0] > 1e-6 * (to - from)).collect()
+    }
+
     /// The speed of its fastest point at the fastest time in an interval, in m/s.
-    pub fn top_speed(&self, [from, to]: [f64; 2]) -> f64 {
+    pub fn top_speed(&self, interval: [f64; 2]) -> f64 {
         /// Of the time between two keys, as a smooth motion is fastest halfway.
         const PARTS: u32 = 5;
-        let times = [&[from], &self.times_within(from, to)[..], &[to]].concat();
-        // Rounding would swamp the speed over a shorter time, as between a frame and its key.
-        let spans = times.windows(2).filter(|span| span[1] - span[0] > 1e-6 * (to - from));
-        let speeds = spans.flat_map(|span| {
+        let speeds = self.spans(interval).into_iter().flat_map(|span| {
             let (start, length) = (span[0], (span[1] - span[0]) / f64::from(PARTS));
             let part = move |part: u32| [part, part + 1].map(|end| start + length * f64::from(end));
             (0..PARTS).map(move |at| self.travel(part(at)) / length)

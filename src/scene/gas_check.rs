@@ -62,10 +62,8 @@ pub(super) fn warn_of_a_jump(name: &str, collider: &Body, time: &Time, document:
     if collider.deformation.is_some() {
         return;
     }
-    let (start, end) = (time.start, time.of_frame(*time.frames().end()));
-    let times = [&[start], &collider.times_within(start, end)[..], &[end]].concat();
-    let spans = times.windows(2).filter(|span| span[1] - span[0] > 1e-6 * (end - start));
-    let mut speeds = spans.map(|span| (span[1], collider.top_speed([span[0], span[1]])));
+    let spans = collider.spans([time.start, time.of_frame(*time.frames().end())]);
+    let mut speeds = spans.into_iter().map(|span| (span[1], collider.top_speed(span)));
     if let Some((at, speed)) = speeds.find(|&(_, speed)| speed > FASTEST) {
         let frame = time.clock().frame(at).round();
         document.warn(&["object", name], &format!(

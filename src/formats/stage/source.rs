@@ -101,6 +101,11 @@ impl Source {
     }
 }
 
+/// Of up to 8 little-endian bytes.
+pub fn unsigned(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+}
+
 fn unreadable(cause: std::io::Error) -> Error {
     Error::input(format!("cannot read the file: {cause}\n  help: check the path"))
 }
@@ -122,7 +127,7 @@ impl Cursor<'_> {
 
     /// An unsigned integer of up to 8 bytes.
     pub fn whole(&mut self, width: u64) -> Result<u64> {
-        Ok(self.bytes(width)?.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
+        Ok(unsigned(&self.bytes(width)?))
     }
 
     pub fn double(&mut self) -> Result<f64> {
@@ -131,9 +136,7 @@ impl Cursor<'_> {
 
     pub fn wholes(&mut self, count: u64, width: u64) -> Result<Vec<u64>> {
         let bytes = self.bytes(count.saturating_mul(width))?;
-        let whole =
-            |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
-        Ok(bytes.chunks_exact(width as usize).map(whole).collect())
+        Ok(bytes.chunks_exact(width as usize).map(unsigned).collect())
     }
 
     pub fn numbers(&mut self, count: u64, scalar: Scalar) -> Result<Vec<f64>> {

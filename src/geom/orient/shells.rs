@@ -7,7 +7,7 @@ use glam::{DVec3, Vec3};
 use super::Patches;
 use crate::geom::adjacency::{Adjacency, triangle_of};
 use crate::geom::mesh::is_flat;
-use crate::geom::tets::components;
+use crate::geom::union_find::components;
 use crate::geom::{BoxTree, Mesh, MeshTree};
 
 /// A shell is inside another if this many of its faces, evenly chosen, are.

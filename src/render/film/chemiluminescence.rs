@@ -70,10 +70,7 @@ pub fn draw(scene: &Scene, film: &Film, zone: &ReactionZone, splats: &mut Splats
 /// Splits the `light` that a pixel has of the zone into equal parts, front to back.
 fn in_depth(scene: &Scene, film: &Film, zone: &Medium, pixel: UVec2, light: Rgb) -> Vec<Glow> {
     let rays = visibility::rays(scene, film, pixel, LANES as u32, 1.0);
-    let hits = scene.surfaces.hits(&rays);
-    let segments = std::array::from_fn(|lane| {
-        (rays[lane], hits[lane].map_or(f64::INFINITY, |hit| hit.distance))
-    });
+    let segments = visibility::segments(&rays, &scene.surfaces.hits(&rays));
     let (mut slabs, cosine) = (Vec::new(), scene.camera.cosine(&rays[0]));
     medium::slabs(std::slice::from_ref(zone), &segments, &visibility::jitter(pixel), &mut slabs);
     // The zone hides none of its own light, so each slab counts by its optical depth.

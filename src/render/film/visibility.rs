@@ -71,9 +71,7 @@ impl Visibility {
         self.slabs.clear();
         self.ends.clear();
         for (rays, hits) in rays.chunks(LANES).zip(hits.chunks(LANES)) {
-            let segments = std::array::from_fn(|lane| {
-                (rays[lane], hits[lane].map_or(f64::INFINITY, |hit| hit.distance))
-            });
+            let segments = segments(rays, hits);
             let through = medium::slabs(&scene.media, &segments, &jitter(pixel), &mut self.slabs);
             let end =
                 |lane: usize| RayEnd { ray: rays[lane], hit: hits[lane], through: through[lane] };
@@ -90,6 +88,11 @@ pub fn rays(scene: &Scene, film: &Film, pixel: UVec2, count: u32, spread: f32) -
         scene.ray(point, camera_lattice(index, count, shift))
     };
     (0..count).map(ray).collect()
+}
+
+/// A packet's rays, each with the distance to its surface.
+pub fn segments(rays: &[Ray], hits: &[Option<Hit>]) -> [(Ray, f64); LANES] {
+    std::array::from_fn(|lane| (rays[lane], hits[lane].map_or(f64::INFINITY, |hit| hit.distance)))
 }
 
 /// Where in a step each ray of a pixel's packet looks. The stride keeps that out of step with its

@@ -16,7 +16,7 @@ use super::path::PathTracer;
 use super::photon::{MOST_PHOTONS, Maps, PhotonPaths, Round, Scope, Sources};
 use crate::error::Result;
 use crate::optics::Rgb;
-use crate::render::film::visibility::RayEnd;
+use crate::render::film::visibility::{self, RayEnd};
 use crate::render::film::{Film, TILE};
 use crate::render::lanes::LANES;
 use crate::render::medium::{self, Collision, Slab, TrackedRay};
@@ -159,23 +159,17 @@ impl Probes<'_> {
             )
         });
         let hits = scene.surfaces.hits(&rays);
-        let limits: [f64; LANES] =
-            std::array::from_fn(|lane| hits[lane].map_or(f64::INFINITY, |hit| hit.distance));
+        let segments = visibility::segments(&rays, &hits);
         let jitter = numbers.map(|numbers| numbers[2]);
         slabs.clear();
-        medium::slabs(
-            &scene.media,
-            &std::array::from_fn(|lane| (rays[lane], limits[lane])),
-            &jitter,
-            slabs,
-        );
-        for (lane, ray) in rays.into_iter().enumerate() {
+        medium::slabs(&scene.media, &segments, &jitter, slabs);
+        for (lane, (ray, limit)) in segments.into_iter().enumerate() {
             let mut add = |sampler, distance, collision, hit| {
                 let vertex = FirstVertex { ray, distance, collision, hit };
                 probes.push(Probe { sampler, vertex, point: points[lane] / CELL as f32 });
             };
             if hits[lane].is_some() {
-                add(Sampler::new(keys[lane], round), limits[lane], None, hits[lane]);
+                add(Sampler::new(keys[lane], round), limit, None, hits[lane]);
             }
             let total: f32 = slabs.iter().map(|slab| slab.opacity[lane]).sum();
             let (mut passed, mut placed) = (0.0, 0);
@@ -185,8 +179,7 @@ impl Probes<'_> {
                     && passed * POINTS as f32 > (placed as f32 + numbers[lane][3]) * total
                 {
                     let [front, back] = slab.span;
-                    let distance =
-                        front + (back.min(limits[lane]) - front) * f64::from(jitter[lane]);
+                    let distance = front + (back.min(limit) - front) * f64::from(jitter[lane]);
                     let collision = Collision { medium: slab.medium, point: slab.rest_point(lane) };
                     add(
                         Sampler::new(!keys[lane], round * POINTS + placed),

@@ -1,6 +1,7 @@
 //! Deep frames. OpenImageIO reads the files in tests/interop.
 
 use super::layers::{with_fire, yard};
+use super::particles::ember;
 use super::*;
 use crate::frame::{Deep, DeepSample};
 use crate::optics::BLACKBODY;
@@ -38,17 +39,6 @@ fn slab(y: f64, value: f32) -> Grid {
     grid(IVec3::splat(32), [DVec3::new(-1.0, y, -1.0), DVec3::new(1.0, y + 1.0, 1.0)], |_| value)
 }
 
-fn ember(y: f32, radius: f32) -> Points {
-    let (position, velocity) = (vec![Vec3::Y * y], vec![Vec3::ZERO]);
-    Points {
-        position,
-        velocity,
-        radius: vec![radius],
-        temperature: vec![1800.0],
-        ..Points::default()
-    }
-}
-
 #[test]
 fn even_fire_takes_few_samples_which_split_by_beer_s_law() {
     for (method, extinction) in [("path", 0.05), ("photon", 2.0), ("march", 2.0), ("march", 14.0)] {
@@ -79,7 +69,7 @@ fn it_changes_no_flat_pixel_and_adds_up_to_each() {
         let [plain, with] = ["", ", deep = true"].map(|key| {
             let mut shot =
                 with_fire(yard(key, matte).replace("fov = 50", "fov = 50, shutter = 180"));
-            (shot.embers, shot.flame) = (ember(0.0, 0.01), Some(slab(-1.0, 0.5)));
+            (shot.embers, shot.flame) = (ember(Vec3::ZERO, 0.01), Some(slab(-1.0, 0.5)));
             // Spray, of which the picture's rays and the deep frame's meet different drops.
             let position = (0..300)
                 .map(|at| Vec3::new(at as f32 * 0.013 - 2.0, -1.0, (at * 7 % 19) as f32 * 0.1));
@@ -113,7 +103,7 @@ fn it_changes_no_flat_pixel_and_adds_up_to_each() {
 #[test]
 fn embers_and_the_blue_of_a_flame_lie_at_their_depths_and_hide_nothing() {
     let mut shot = Shot::new(NARROW).with(slab(-3.0, 7.0), look(0.0, 0.0));
-    shot.embers = ember(4.0, 0.05);
+    shot.embers = ember(Vec3::Y * 4.0, 0.05);
     // Every path of a pixel ends in the smoke, which is yet not opaque.
     let (image, found) = deep(&shot, "path", 16);
     let last = found.pixels[MIDDLE].last().unwrap();

@@ -10,6 +10,10 @@ const SIDE: f64 = 48.0;
 const WIDE_VIEW: &str = "camera = { position = [0, -10, 0], fov = 90, shutter = 180 }
 time.fps = 25\nrender.size = [48, 48]";
 
+pub(super) fn ember(position: Vec3, radius: f32) -> Points {
+    particles(vec![position], radius, Vec3::ZERO)
+}
+
 fn particles(position: Vec<Vec3>, radius: f32, velocity: Vec3) -> Points {
     let count = position.len();
     Points {

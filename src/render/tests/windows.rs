@@ -3,6 +3,7 @@
 use glam::{DVec2, USizeVec2};
 
 use super::layers::{with_fire, yard};
+use super::particles::ember;
 use super::*;
 
 /// The sum of the green, its centre and its standard deviations, in pixels of the data window.
@@ -53,17 +54,6 @@ fn a_mark_is_at_the_pixel_that_geometry_gives() {
                 );
             }
         }
-    }
-}
-
-fn ember(position: Vec3, radius: f32) -> Points {
-    let (position, velocity) = (vec![position], vec![Vec3::ZERO]);
-    Points {
-        position,
-        velocity,
-        radius: vec![radius],
-        temperature: vec![1800.0],
-        ..Points::default()
     }
 }
 

@@ -99,9 +99,7 @@ impl Collider {
         let [from, to] = ends.map(|end| pose.local_point(end));
         // A point in a solid body is on neither side of it.
         shape.blocks(from, to - from, 1.0)
-            && !(!self.body.hollow
-                && shape.is_closed()
-                && (shape.contains(from) || shape.contains(to)))
+            && !(self.body.is_solid_as(shape) && (shape.contains(from) || shape.contains(to)))
     }
 }
 

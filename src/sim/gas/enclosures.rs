@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::obstacles::Cut;
+use crate::geom::union_find;
 use crate::grid::{Mask, Side, Topology};
 use crate::par;
 
@@ -51,14 +52,14 @@ impl Enclosures {
             }
             links
         });
-        let mut sets = DisjointSets((0..=local.iter().map(Vec::len).sum()).collect());
-        links.collect::<Vec<_>>().into_iter().for_each(|(a, b)| sets.join(a, b));
+        let links = links.collect::<Vec<_>>().into_iter().map(|(a, b)| [a as u32, b as u32]);
+        let roots = union_find::components(1 + local.iter().map(Vec::len).sum::<usize>(), links);
 
-        let (mut numbers, mut count) = (vec![0; sets.0.len()], 0);
+        let (mut numbers, mut count) = (vec![0; roots.len()], 0);
         let mut parts = vec![Vec::new(); gas.len()];
         for (block, parts) in parts.iter_mut().enumerate() {
             for (node, &(cells, _)) in (firsts[block]..).zip(&local[block]) {
-                let root = sets.root(node);
+                let root = roots[node] as usize;
                 if root == node {
                     (numbers[node], count) = (count, count + 1);
                 }
@@ -109,22 +110,4 @@ fn components(mut left: Mask, open: &[Mask; 6]) -> Vec<(Mask, [Mask; 3])> {
         found.push((cells, [1, 3, 5].map(|side| cells.and(open[side]))));
     }
     found
-}
-
-/// Union-find (Tarjan 1975). Each set is named by its lowest member, whatever the order of joining.
-struct DisjointSets(Vec<usize>);
-
-impl DisjointSets {
-    fn join(&mut self, a: usize, b: usize) {
-        let (a, b) = (self.root(a), self.root(b));
-        self.0[a.max(b)] = a.min(b);
-    }
-
-    fn root(&mut self, mut node: usize) -> usize {
-        while self.0[node] != node {
-            self.0[node] = self.0[self.0[node]];
-            node = self.0[node];
-        }
-        node
-    }
 }

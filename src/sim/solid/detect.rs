@@ -188,7 +188,7 @@ impl Search<'_> {
             return;
         }
         // Anything but a closed solid is a sheet with two sides, which must not be reached.
-        let (is_solid, clearance) = (!body.hollow && shape.is_closed(), 5.0 * CLEARANCE * size);
+        let (is_solid, clearance) = (body.is_solid_as(shape), 5.0 * CLEARANCE * size);
         let distance = |point: DVec3| {
             let local = pose.local_point(point);
             match is_solid {

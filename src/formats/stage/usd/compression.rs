@@ -1,7 +1,7 @@
 //! The two codecs of USD's crate format: LZ4, and differences of integers at variable widths.
 
 use crate::error::Result;
-use crate::formats::stage::source::{Cursor, damaged};
+use crate::formats::stage::source::{Cursor, damaged, unsigned};
 
 /// The most by which LZ4 can shrink anything.
 const BEST_RATIO: u64 = 255;
@@ -28,7 +28,7 @@ pub fn integers(cursor: &mut Cursor, count: u64, width: u64) -> Result<Vec<i64>>
     };
     let signed = |bytes: &[u8]| {
         let unused = 64 - 8 * bytes.len();
-        bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | i64::from(byte)) << unused >> unused
+        (unsigned(bytes) as i64) << unused >> unused
     };
     if count == 0 {
         return Ok(Vec::new());

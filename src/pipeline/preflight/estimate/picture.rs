@@ -24,8 +24,7 @@ const DEEP_PIXEL: [[f64; 2]; 2] = [[10.0, 10.0], [50.0, 60.0]];
 
 pub fn cost(shot: &Shot, renderer: &dyn RenderInputs, load: &Load) -> Result<Cost> {
     let Picture { render, objects, liquids, solids, .. } = renderer.picture();
-    let (frames, pixels) =
-        (shot.frames.clone().count() as f64, render.data_size().as_dvec2().element_product());
+    let (frames, pixels) = (shot.frames.clone().count() as f64, rates::pixels(render));
     let foreign = (renderer.most_blocks().0 * VOXELS) as f64;
     let triangles: f64 =
         objects.iter().map(|object| object.body.shape.to_mesh().triangles.len() as f64).sum();
