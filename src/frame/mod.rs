@@ -5,6 +5,7 @@ mod patch;
 mod reader;
 mod resample;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec3, IVec3, Vec3, Vec3A};
@@ -198,6 +199,21 @@ pub struct Tile {
     pub active: bool,
 }
 
+/// A grid's active tiles, by their sides and origins.
+pub struct TileTable(HashMap<(i32, IVec3), [f32; 3]>);
+
+impl TileTable {
+    pub fn of(grid: &Grid) -> Self {
+        let active = grid.tiles.iter().filter(|tile| tile.active);
+        Self(active.map(|tile| ((tile.side, tile.origin), tile.value)).collect())
+    }
+
+    /// The value of the tile that holds a voxel.
+    pub fn at(&self, index: IVec3) -> Option<[f32; 3]> {
+        [8, 128, 4096].iter().find_map(|&side| self.0.get(&(side, index & -side)).copied())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Metadata {
     Text(String),
@@ -253,7 +269,15 @@ pub struct Piece {
     pub density: Grid,
     /// Only if it glows.
     pub temperature: Option<Grid>,
+    /// The temperature if it does not glow, for the `temperature` layer.
+    pub warmth: Option<Grid>,
     pub velocity: Option<Grid>,
+}
+
+impl Piece {
+    pub fn new(density: Grid) -> Self {
+        Self { density, temperature: None, warmth: None, velocity: None }
+    }
 }
 
 /// The heat release, in W/m³, at which the `flame` grid is one half.

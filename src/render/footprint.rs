@@ -54,7 +54,7 @@ impl<'a> VolumeSize<'a> {
             blocks.filter(|block| block.peak() * scale > COLDEST_GLOW).count()
         });
         let bytes = |grid: &Grid| (grid.topology.len() * grid.channels.len()) as f64 * BLOCK;
-        let grids = [Some(volume.density), volume.temperature, volume.velocity];
+        let grids = [Some(volume.density), volume.temperature, volume.warmth, volume.velocity];
         Self {
             look: volume.look,
             voxel: mean_edge(space),

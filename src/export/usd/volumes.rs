@@ -106,7 +106,7 @@ impl Writer<'_> {
         let fields = Fields { grids: grids.collect(), kelvin_per_unit: 1.0, hottest };
         for (mut thing, filled) in things {
             for frame in frames.clone().filter(|frame| !filled.contains_key(frame)) {
-                let nothing = Piece { density: Grid::empty(1), temperature: None, velocity: None };
+                let nothing = Piece::new(Grid::empty(1));
                 self.write_grids(
                     &file(&thing, frame),
                     self.in_our_terms(nothing, volume, frame),

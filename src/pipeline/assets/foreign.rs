@@ -77,7 +77,8 @@ impl Piece {
             index_to_world: self.density.index_to_world * Grid::coarse_to_fine(COARSER),
             ..Grid::empty(1)
         };
-        vec![Self { density, temperature: self.temperature.clone(), velocity: None }, self]
+        let (temperature, warmth) = (self.temperature.clone(), self.warmth.clone());
+        vec![Self { temperature, warmth, ..Self::new(density) }, self]
     }
 }
 

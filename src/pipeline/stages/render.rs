@@ -317,6 +317,7 @@ impl<'a> Renderer<'a> {
                 name,
                 density: &piece.density,
                 temperature: piece.temperature.as_ref(),
+                warmth: piece.warmth.as_ref(),
                 velocity: piece.velocity.as_ref(),
                 drift: volume.import.velocity(time, self.picture.frame_time),
                 look: &volume.look,

@@ -1,11 +1,13 @@
 //! The temperature of the smoke that each pixel shows.
 
+use std::sync::Arc;
+
 use glam::Vec3A;
 
 use super::Film;
 use super::visibility::Visibility;
 use crate::error::Result;
-use crate::frame::{Layer, Reader};
+use crate::frame::{Layer, Reader, TileTable};
 use crate::render::contents::Contents;
 use crate::render::lanes::LANES;
 use crate::render::medium::Medium;
@@ -25,8 +27,13 @@ pub fn layer(scene: &Scene, picture: &Picture, contents: &Contents, film: &Film)
     let air = picture.air[0] as f32;
     let thermometer = |(medium, &number): (&Medium, &usize)| {
         let volume = &contents.volumes[number];
-        let reader = Reader::new(volume.temperature?, volume.placement.inverse() * medium.to_world);
-        Some(Thermometer { reader, scale: volume.look.temperature_scale as f32 })
+        let grid = volume.temperature.or(volume.warmth)?;
+        let reader = Reader::new(grid, volume.placement.inverse() * medium.to_world);
+        Some(Thermometer {
+            reader,
+            tiles: Arc::new(TileTable::of(grid)),
+            scale: volume.look.temperature_scale as f32,
+        })
     };
     let thermometers: Vec<_> = scene.media.iter().zip(&scene.volumes).map(thermometer).collect();
     let kelvin = film.map_pixels(0.0..1.0, |_| {
@@ -55,6 +62,7 @@ pub fn layer(scene: &Scene, picture: &Picture, contents: &Contents, film: &Film)
 #[derive(Clone)]
 struct Thermometer<'a> {
     reader: Reader<'a>,
+    tiles: Arc<TileTable>,
     scale: f32,
 }
 
@@ -64,7 +72,9 @@ impl Thermometer<'_> {
         let (first, along) = self.reader.locate(point.as_dvec3(), 0.0);
         let (mut sum, mut weight) = (0.0, 0.0);
         for corner in (0..8).map(|at| glam::ivec3(at >> 2, at >> 1 & 1, at & 1)) {
-            let kelvin = self.reader.active(first.wrapping_add(corner)).map(|it| it.x * self.scale);
+            let index = first.wrapping_add(corner);
+            let value = self.reader.active(index).or_else(|| self.tiles.at(index).map(Vec3A::from));
+            let kelvin = value.map(|it| it.x * self.scale);
             if let Some(kelvin) = kelvin.filter(|kelvin| (UNSET..f32::INFINITY).contains(kelvin)) {
                 let share = (1.0 - corner.as_vec3a() - along).abs().element_product();
                 (sum, weight) = (sum + share * kelvin, weight + share);

@@ -14,6 +14,8 @@ pub struct Volume<'a> {
     pub density: &'a Grid,
     /// Makes the density glow. It and `velocity` have transforms and topologies of their own.
     pub temperature: Option<&'a Grid>,
+    /// In its place, a temperature that only the `temperature` layer shows.
+    pub warmth: Option<&'a Grid>,
     /// In m/s, before the placement.
     pub velocity: Option<&'a Grid>,
     pub look: &'a Look,
@@ -32,6 +34,7 @@ impl<'a> Volume<'a> {
             name: &density.name,
             density,
             temperature,
+            warmth: None,
             velocity: None,
             look,
             placement: DAffine3::IDENTITY,

@@ -40,14 +40,7 @@ impl VolumeFile<'_> {
         let mut grid = self.companion(name, index, 1)?;
         let (peak, scale) = (peak(&grid), volume.look.temperature_scale as f32);
         let is_kelvin = is_kelvin(&grid, peak);
-        // A preset's range is meant for its flame grid, so skip it for another grid that is in
-        // kelvin already.
-        let presets =
-            (volume.has_preset && (name == "flame" || !is_kelvin)).then_some(FLAME_KELVIN);
-        let range = volume.temperature_range.or(presets).map(|range| range.map(|it| it as f32));
-        if let Some(range) = range {
-            grid.map_values(|value| ranged(value, range));
-        }
+        let range = self.apply_range(name, &mut grid, is_kelvin);
 
         let hottest = scale * range.map_or(peak, |range| ranged(peak, range));
         let is_scaled = range.is_some() || scale != 1.0;
@@ -89,6 +82,33 @@ impl VolumeFile<'_> {
             self.warn_of_unused(flame);
         }
         Ok(render::can_glow(&grid, scale).then_some(grid))
+    }
+
+    /// The same grid of a volume that does not glow. `None` if nothing gives it in kelvin.
+    pub(super) fn warmth(&self, index: usize) -> Result<Option<Grid>> {
+        let name = match &self.volume.temperature_grid {
+            Wanted::Named(name) => name,
+            Wanted::Usual(names) => names[0],
+        };
+        if !names::scalars(&self.listing).any(|other| other == name) {
+            return Ok(None);
+        }
+        let mut grid = self.companion(name, index, 1)?;
+        let (peak, scale) = (peak(&grid), self.volume.look.temperature_scale as f32);
+        let is_kelvin = is_kelvin(&grid, peak);
+        let range = self.apply_range(name, &mut grid, is_kelvin);
+        Ok((is_kelvin || range.is_some() || scale * peak >= LEAST_KELVIN).then_some(grid))
+    }
+
+    /// Maps the grid onto the scene's `temperature_range` or its preset's, and returns that range.
+    fn apply_range(&self, name: &str, grid: &mut Grid, is_kelvin: bool) -> Option<[f32; 2]> {
+        // A preset's range is meant for its flame grid, so skip it for another grid that is in
+        // kelvin already.
+        let presets =
+            (self.volume.has_preset && (name == "flame" || !is_kelvin)).then_some(FLAME_KELVIN);
+        let range = self.volume.temperature_range.or(presets)?.map(|it| it as f32);
+        grid.map_values(|value| ranged(value, range));
+        Some(range)
     }
 
     fn temperature_name(&self) -> Result<Option<&str>> {

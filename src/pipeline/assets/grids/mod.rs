@@ -20,6 +20,7 @@ use crate::frame::{Grid, Piece};
 use crate::pipeline::shot::Shot;
 use crate::scene::foreign::{Listing, Volume, numbered};
 use crate::scene::picture::{Picture, Sampling};
+use crate::scene::render::LayerKind;
 
 /// One frame's file of a `[volume.NAME]`.
 pub struct VolumeFile<'a> {
@@ -48,7 +49,10 @@ impl<'a> VolumeFile<'a> {
             let density = as_fog(inputs::decode(entry, 1)?);
             let glows = reading >= Reading::Glow && self.volume.look.emits();
             let temperature = if glows { self.temperature(index)? } else { None };
-            let mut piece = Piece { density, temperature, velocity: None };
+            let mut piece = Piece { temperature, ..Piece::new(density) };
+            if reading >= Reading::Glow && piece.temperature.is_none() && self.shows_warmth() {
+                piece.warmth = self.warmth(index)?;
+            }
             if reading == Reading::Motion {
                 piece.velocity = self.velocity(index, &piece.density)?;
             }
@@ -77,6 +81,11 @@ impl<'a> VolumeFile<'a> {
                 "resample it to larger voxels",
             );
         }
+    }
+
+    fn shows_warmth(&self) -> bool {
+        let picture = self.shot.scene.picture.as_ref();
+        picture.is_some_and(|picture| picture.render.layers.contains(&LayerKind::Temperature))
     }
 
     fn shows_motion(&self) -> bool {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3, IVec3, Vec3A};
 
 use super::*;
+use crate::formats::exr;
 use crate::frame::{Reader, Tile};
 use crate::grid::{Block, Topology, coords_within, voxel_offset};
 use crate::math::random::Random;
@@ -12,6 +13,7 @@ use crate::pipeline::assets::foreign;
 use crate::pipeline::commands::suggest;
 use crate::pipeline::shot::Options;
 use crate::scene::export::Export;
+use crate::store::Sequence;
 
 const VOXEL: f64 = 0.1;
 const WIND: [f32; 3] = [3.0, -2.0, 1.0];
@@ -106,6 +108,40 @@ fn a_wind_is_found_however_it_is_stored() {
         let (velocity, name) = (pieces[0].velocity.as_ref().unwrap(), &grids[0].name);
         assert!(at(velocity, DVec3::new(2.5, -6.0, 0.3)).abs_diff_eq(WIND.into(), 1e-5), "{name}");
         assert!(velocity.topology.len() <= 64 && warnings.is_empty(), "{name}: {warnings}");
+    }
+}
+
+#[test]
+fn the_temperature_layer_shows_any_known_temperature_and_changes_no_colour() {
+    const AIR: f64 = 288.15;
+    let (even, tiled) =
+        (|value| even("temperature", value), |value| tiled("temperature", 128, &[value]));
+    for (temperature, keys, kelvin) in [
+        (even(500.0), "", 500.0),
+        (tiled(500.0), "", 500.0),
+        (tiled(1500.0), "", 1500.0),
+        (even(1500.0), "emission = 0", 1500.0),
+        (even(0.5), "temperature_range = [300, 400]", 350.0),
+        (even(0.5), "temperature_scale = 1000", 500.0),
+        // It only drives buoyancy.
+        (even(2.0), "emission = 0", AIR),
+    ] {
+        let cache = Cache::new(&[&[ball("density", 30.0), temperature]]);
+        let [plain, with] = ["", "'temperature'"].map(|layers| {
+            let shot = cache.load(&format!(
+                "time.frames = 1\ncamera = {{ position = [0, -5, 0], fov = 0.2 }}\nsun.toward = [1, -1, 1]
+                render = {{ size = [4, 4], samples = 4, layers = [{layers}] }}
+                [volume.v]\nfile = 'c.#.vdb'\n{keys}"
+            ));
+            shot.render(|_| {}).unwrap();
+            std::fs::read(shot.folder.file(Sequence::Exr, 1)).unwrap()
+        });
+        assert!(exr::read(&with).unwrap().pixels == exr::read(&plain).unwrap().pixels, "{keys}");
+        let channels = &exr::summarise(&with).unwrap()[0].channels;
+        let layer = channels.iter().find(|it| it.name == "temperature.K").unwrap();
+        for found in [layer.minimum, layer.maximum] {
+            assert!((found / kelvin - 1.0).abs() < 0.005, "{keys}: {found} for {kelvin}");
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
-use crate::frame::{Grid, Tile};
+use crate::frame::{Grid, Tile, TileTable};
 use crate::grid::{Block, Mask, SIDE, Topology, coords_within};
 
 /// Number of blocks that tiles may always expand to: 128 MB for each channel.
@@ -15,7 +15,6 @@ const MOST_BLOCKS: usize = 1 << 16;
 const PER_BLOCK: usize = 8;
 /// How far interpolation and `detail` sample outside the smoke, in its voxels.
 const MARGIN: f64 = 6.0;
-const TILE_SIDES: [i32; 3] = [8, 128, 4096];
 
 /// Expands all active tiles. Returns `false`, and changes nothing, if that takes too many blocks.
 pub fn expand_all(grid: &mut Grid) -> bool {
@@ -57,12 +56,9 @@ fn fill_near(grid: &mut Grid, smoke: &Grid, background: Option<[f32; 3]>) -> boo
     let small = grid.tiles.iter().filter(|tile| tile.side == SIDE).take(MOST_BLOCKS);
     near.extend(small.map(|tile| tile.origin / SIDE));
     near.retain(|&coord| grid.topology.find(coord).is_none());
-    let active = grid.tiles.iter().filter(|tile| tile.active);
-    let tiles: HashMap<_, _> = active.map(|tile| ((tile.side, tile.origin), tile.value)).collect();
-    let blocks = near.into_iter().filter_map(|coord| {
-        let tile = TILE_SIDES.iter().find_map(|&side| tiles.get(&(side, (coord * SIDE) & -side)));
-        Some((coord, tile.copied().or(background)?))
-    });
+    let tiles = TileTable::of(grid);
+    let blocks =
+        near.into_iter().filter_map(|coord| Some((coord, tiles.at(coord * SIDE).or(background)?)));
     add(grid, blocks.collect());
     true
 }
