@@ -65,7 +65,8 @@ impl Cache {
 
     fn load(&self, scene: &str) -> Shot {
         std::fs::write(self.path("a.toml"), scene).unwrap();
-        let options = Options { threads: 1.try_into().ok(), ..Options::default() };
+        let (output, threads) = (Some(self.path("out")), 1.try_into().ok());
+        let options = Options { output, threads, ..Options::default() };
         Shot::load(&self.path("a.toml"), &options).unwrap()
     }
 
