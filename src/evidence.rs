@@ -214,7 +214,8 @@ pub(crate) use cases;
 #[cfg(test)]
 pub fn assert_passes(run: fn(&mut Trial) -> Result<()>) {
     let mut trial = Trial::default();
-    run(&mut trial).unwrap();
+    // On a worker, as in `validate`: from outside the pool each kernel costs two context switches.
+    rayon::scope(|_| run(&mut trial)).unwrap();
     assert!(!trial.checks.is_empty());
     for check @ Check { what, found, allowed, .. } in &trial.checks {
         assert!(check.passes(), "{what}: {found} is outside {allowed:?}");

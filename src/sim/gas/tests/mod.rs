@@ -29,6 +29,7 @@ fn assert_near(found: f64, expected: f64, share: f64) {
 
 impl Gas {
     fn run(&mut self, from: f64, to: f64, frames: u32) {
-        self.try_run(from, to, frames).unwrap();
+        // On a worker, as in a shot: from outside the pool each kernel costs two context switches.
+        rayon::scope(|_| self.try_run(from, to, frames)).unwrap();
     }
 }
