@@ -11,11 +11,13 @@ const MCCAFFREY: &str = "McCaffrey 1979, NBSIR 79-1910, as digitised in the MaCF
 cases! {
     #[ignore = "long"]
     helium_plume: Measurement + Calibrated, Long, "Helium of 5.45 g/mol rises at 0.325 m/s from a source 1 m across, averaged from 10 to 30 s", "O'Hern et al. 2005, J. Fluid Mech. 544:143, from the MaCFP database";
+    #[ignore = "slow, so .ci/run runs it apart"]
     mccaffrey_14_kw: Measurement + Calibrated, Slow, "The axis over a gas burner 0.3 m square, at 14.4 kW, on voxels of 3 cm", MCCAFFREY;
     #[ignore = "long"]
     mccaffrey_57_kw: Measurement + Calibrated, Long, "The same at 57.5 kW", MCCAFFREY;
     #[ignore = "long"]
     mccaffrey_33_kw: Correlation, Long, "The same at 33 kW, which no constant was fitted to", "McCaffrey's fit to his five flames";
+    #[ignore = "slow, so .ci/run runs it apart"]
     fire_plume: Correlation + Calibrated, Slow, "The mean temperature on the axis over a fire of 1245 kW, of which 40 % is radiated", "Heskestad's and McCaffrey's correlations, which give 111.8 and 131.3 K at 6 m";
     #[ignore = "long"]
     puffing: Correlation, Long, "A pool fire 1 m across puffs at 1.5 / √D hertz", "A rule of thumb, whose source we have not verified";

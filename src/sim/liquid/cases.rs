@@ -17,6 +17,7 @@ use crate::simd::wide;
 cases! {
     kernel: Exact, Quick, "The liquid's cubic spline integrates to 1 at any scale, and its slope is its derivative", "Monaghan 1992, and its sum over a cubic lattice in closed form";
     dam_break: Measurement, Quick, "A column of water, a wide and 2a high, collapses. Their gate took time to lift, for which one shift of 0.2 in T allows", "Martin and Moyce 1952, Phil. Trans. R. Soc. A 244:312, figure 3, as digitised in PySPH";
+    #[ignore = "slow, so .ci/run runs it apart"]
     wave_impact: Measurement, Slow, "A dam break strikes a block (SPHERIC test 2). The gauge is three particles deep, and averaged over 25 ms", "Kleefsman et al. 2005, J. Comput. Phys. 206:363, gauge P1, as digitised in PySPH";
     sph_convergence: Exact, Quick, "A sliding sheet of syrup slows as its momentum diffuses to the ground, with finer and finer particles", "The series solution of the diffusion equation";
 }
