@@ -63,6 +63,12 @@ impl ShotView<'_> {
         }
     }
 
+    /// One of those, as the stage names it.
+    pub fn gas_file(&self, name: &str, frame: u32) -> String {
+        let is_fine = matches!(self.gas_sequence(name), Sequence::Upres);
+        format!("{}/{name}.{frame:04}.vdb", if is_fine { "upres" } else { "cache" })
+    }
+
     /// Errors name the file.
     pub fn with_bytes<T>(&self, path: &Path, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         read(&self.assets.read(path)?).map_err(|error| error.at(path.display()))

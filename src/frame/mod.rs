@@ -19,6 +19,11 @@ pub use reader::Reader;
 /// The grid with the share of the gas's motion that a flame in it does not follow.
 pub const STANDING: &str = "standing";
 
+/// The grid with the share of the `density` that is smoke with a colour of its own.
+pub const COLOURED: &str = "coloured";
+/// That smoke's albedo times that share, under Houdini's name.
+pub const COLOUR: &str = "Cd";
+
 /// The state of the world at one frame's time.
 #[derive(Default)]
 pub struct Frame {

@@ -25,6 +25,7 @@ pub mod picture;
 pub mod picture_check;
 mod quality;
 pub mod render;
+pub mod retime;
 pub mod schema;
 pub mod shape;
 pub mod simulation;
@@ -68,6 +69,7 @@ use object::{Ground, Object, ObjectKeys};
 use picture::{GasLook, Look, Picture, Sky, Sun};
 pub use quality::Quality;
 use render::Render;
+use retime::Retime;
 use shape::Shapes;
 use simulation::{Gas, GasSetup, Simulation, Source};
 use solid::{Solid, SolidLook};
@@ -77,6 +79,7 @@ use value::{Whole, range};
 
 pub struct Scene {
     pub time: Time,
+    pub retime: Option<Retime>,
     /// `None` when there is nothing to simulate.
     pub simulation: Option<Simulation>,
     /// `None` in a draft too.
@@ -113,6 +116,8 @@ struct SceneKeys {
     /// The clock. Frame n shows the time `start + (n − first + 1) × speed / fps`.
     #[serde(default)]
     time: Time,
+    /// Plays the finished caches slower or faster, without simulating again.
+    retime: Option<Retime>,
     /// The still air and the weather.
     #[serde(default)]
     air: Air,
@@ -311,7 +316,8 @@ impl Scene {
                 .blue
                 .or_else(|| is_blue.then(|| 1.0.into()))
                 .filter(|blue| look.burns && blue.values().any(|&blue| blue > 0.0));
-            GasLook { has_dust: look.has_dust || ground_dust > 0.0, blue, ..look }
+            let has_colours = keys.source.values().any(|source| source.colour.is_some());
+            GasLook { has_dust: look.has_dust || ground_dust > 0.0, has_colours, blue, ..look }
         });
         if ground_dust > 0.0 && gas.is_none() {
             let text = "this is ignored: there is no gas to raise it\n  help: add a [source.NAME] or a [pot.NAME]";
@@ -397,6 +403,7 @@ impl Scene {
         let (picture, unfilmed) = if is_filmed { (Some(set), None) } else { (None, Some(set)) };
         let scene = Self {
             time: keys.time,
+            retime: keys.retime,
             simulation,
             upres: keys.upres,
             picture,
@@ -410,6 +417,6 @@ impl Scene {
             sounding_note: None,
             file_parts: BTreeMap::new(),
         };
-        Ok(scene.with_default_method())
+        scene.with_default_method().retimed()
     }
 }

@@ -277,6 +277,8 @@ pub struct GasLook {
     pub pots: Vec<String>,
     /// Whether there is a `dust` grid.
     pub has_dust: bool,
+    /// Whether a source has a colour, so that there are `Cd` and `coloured` grids.
+    pub has_colours: bool,
     pub burns: bool,
 }
 
@@ -291,6 +293,7 @@ impl GasLook {
             embers: keys.embers.clone().unwrap_or(1.0.into()),
             blue: keys.blue.clone(),
             has_dust: !pots.is_empty(),
+            has_colours: false,
             pots,
             burns,
         }

@@ -19,7 +19,7 @@ use super::schema::Vector;
 use super::shape::{Placement, Scale, ShapeKeys};
 use super::solid::Solid;
 use super::transform::Transform;
-use super::value::{Whole, fraction, non_negative, positive, range};
+use super::value::{Colour, Whole, fraction, non_negative, positive, range};
 use crate::geom::Shape;
 use crate::math::track::Track;
 
@@ -315,6 +315,10 @@ pub struct Source {
     /// Rates that are added inside it. The totals are exact at any voxel size.
     #[serde(default)]
     pub emit: Emit,
+    /// The albedo of its smoke, which mixes with others by their densities. Without it,
+    /// `gas.look.albedo`.
+    #[serde(default, deserialize_with = "fraction")]
+    pub colour: Option<Track<Colour>>,
     /// Makes the smoke a gas that takes the place of air.
     #[serde(default, deserialize_with = "molar_mass")]
     pub molar_mass: Option<f64>,
@@ -359,6 +363,7 @@ impl Source {
             parent: None,
             hold: Hold::default(),
             emit: Emit::default(),
+            colour: None,
             molar_mass: None,
             velocity: None,
             start: None,

@@ -2,9 +2,11 @@
 
 mod bad_input;
 mod cases;
+mod colours;
 mod decks;
 mod deforming;
 mod determinism;
+mod direction;
 mod edits;
 mod export;
 mod farm;
@@ -26,6 +28,7 @@ mod output;
 mod pictures;
 mod points;
 mod resume;
+mod retime;
 mod sharing;
 mod shots;
 mod solids;

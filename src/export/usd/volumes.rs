@@ -17,7 +17,6 @@ use crate::optics::{CHEMILUMINESCENCE, COLDEST_GLOW, angstrom_factors};
 use crate::scene::export::{Export, GRID_NAMES, Precision};
 use crate::scene::foreign::{Up, Volume};
 use crate::scene::picture::Look;
-use crate::store::Sequence;
 
 const EXTENT: &str = "float3[] extent";
 type Extent = [Vec3; 2];
@@ -37,9 +36,8 @@ impl Writer<'_> {
     pub fn add_gas(&mut self, name: &str, media: &[(&str, &Look)]) -> Result<()> {
         let (mut fields, mut files) = (Fields::default(), Vec::new());
         let (mut extents, sequence) = (Vec::new(), self.shot.gas_sequence(name));
-        let directory = if matches!(sequence, Sequence::Upres) { "upres" } else { "cache" };
         for frame in self.shot.frames.clone() {
-            let file = format!("{directory}/{name}.{frame:04}.vdb");
+            let file = self.shot.gas_file(name, frame);
             let path = self.shot.assets.cached_file(sequence, frame)?;
             let own = self.shot.with_archive(&path, |archive| {
                 let drawn = archive

@@ -1,13 +1,13 @@
 //! What the render stage reads from one frame of the cache.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
+use super::cache_files::{existing, read_points};
 use super::{inputs, solid_look};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::formats::ply;
 use crate::formats::vdb::{Archive, Entry};
 use crate::frame::{Grid, Points, Reader, STANDING, Surface};
@@ -190,20 +190,4 @@ fn hold_back(velocity: &mut Grid, standing: &Grid) {
             .into_iter()
             .for_each(|speeds| speeds.update(|at, speed| speed * (1.0 - shares[at]).max(LEAST)));
     });
-}
-
-pub fn read_points(shot: &Shot, name: &str, frame: u32) -> Result<Points> {
-    let path = existing(shot, Sequence::Points(name), frame)?;
-    inputs::with_bytes(&path, |bytes| ply::read(name, bytes))
-}
-
-pub fn existing(shot: &Shot, sequence: Sequence, frame: u32) -> Result<PathBuf> {
-    let path = shot.folder.file(sequence, frame);
-    if !path.exists() {
-        return Err(Error::input(format!(
-            "frame {frame} is not in the cache\n  help: run `flashpot simulate` first, with the same -o and --quality, or use `flashpot run`"
-        ))
-        .at(path.display()));
-    }
-    Ok(path)
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use glam::DVec3;
 
-use super::cached;
+use super::cache_files;
 use crate::error::Result;
 use crate::pipeline::shot::Shot;
 use crate::scene::picture::Picture;
@@ -38,7 +38,7 @@ fn motion_of(shot: &Shot, subject: &Subject, frame: u32) -> Result<[DVec3; 2]> {
         Subject::FirstVertex(name) => (name, 1),
         Subject::Vertices(name) => (name, usize::MAX),
     };
-    let points = cached::read_points(shot, name, frame)?;
+    let points = cache_files::read_points(shot, name, frame)?;
     Ok([points.position, points.velocity].map(|vectors| {
         let sum: DVec3 = vectors.iter().take(most).map(|vector| vector.as_dvec3()).sum();
         sum / vectors.len().clamp(1, most) as f64

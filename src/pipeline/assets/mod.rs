@@ -2,6 +2,7 @@
 //! files that the scene names.
 
 pub mod animation;
+pub mod cache_files;
 pub mod cached;
 pub mod clouds;
 pub mod files;

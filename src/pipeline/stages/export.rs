@@ -10,7 +10,7 @@ use crate::formats::bitmap::Decoded;
 use crate::frame::{Piece, Points, Surface};
 use crate::geom::Mesh;
 use crate::pipeline::assets::foreign::{self, Reading};
-use crate::pipeline::assets::{cached, files, follow, pictures, solid_look};
+use crate::pipeline::assets::{cache_files, files, follow, pictures, solid_look};
 use crate::pipeline::shot::Shot;
 use crate::scene::foreign::{Cloud, Volume};
 use crate::scene::picture::Picture;
@@ -38,11 +38,11 @@ impl Assets for Shot {
     }
 
     fn cached_file(&self, sequence: Sequence, frame: u32) -> Result<PathBuf> {
-        cached::existing(self, sequence, frame)
+        cache_files::existing(self, sequence, frame)
     }
 
     fn cached_points(&self, name: &str, frame: u32) -> Result<Points> {
-        cached::read_points(self, name, frame)
+        cache_files::read_points(self, name, frame)
     }
 
     fn volume(&self, named: (&String, &Volume), frame: u32) -> Result<Vec<Piece>> {

@@ -9,7 +9,7 @@ use crate::formats::vdb::Summary;
 use crate::frame::{Grid, Reader};
 use crate::grid::voxel_offset;
 use crate::par;
-use crate::pipeline::assets::{cached, inputs};
+use crate::pipeline::assets::{cache_files, inputs};
 use crate::scene::export::GRID_NAMES;
 use crate::scene::figure::Kind;
 use crate::scene::figure::{ColourMap, Direction};
@@ -89,7 +89,7 @@ impl Job<'_> {
             ("gas", _) => Sequence::Gas,
             _ => Sequence::Volume(&flame),
         };
-        let path = cached::existing(self.shot, sequence, frame)?;
+        let path = cache_files::existing(self.shot, sequence, frame)?;
         let burns = owner != "gas" || gas.is_some_and(|gas| gas.fire.is_some());
         inputs::with_archive(&path, |archive| {
             let stored = archive.entries.iter().map(|entry| entry.name.as_str());

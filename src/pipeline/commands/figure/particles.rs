@@ -9,7 +9,7 @@ use super::{Job, evenly, plot};
 use crate::error::Result;
 use crate::figure::{Axis, Chart, Panel, Series, Style, quantity};
 use crate::frame::Points;
-use crate::pipeline::assets::cached::read_points;
+use crate::pipeline::assets::cache_files::read_points;
 use crate::scene::figure::Direction;
 use crate::scene::simulation::Simulation;
 

@@ -1,0 +1,1 @@
+//! Coloured smoke and coloured flame.

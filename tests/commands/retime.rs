@@ -1,0 +1,1 @@
+//! Pre-roll and retiming.
