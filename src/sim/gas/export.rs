@@ -11,7 +11,7 @@ use super::scratch::Scratch;
 use super::soot::ramp;
 use super::state::FireFields;
 use super::{Gas, State};
-use crate::frame::{Frame, Grid, Reader, STANDING, flame_of};
+use crate::frame::{COLOUR, Frame, Grid, Reader, STANDING, flame_of};
 use crate::grid::{Block, Field, Mask, OFFSETS, SIDE, Side, Topology, VOXELS, coords_within};
 use crate::par;
 use crate::simd::{max, wide};
@@ -31,7 +31,8 @@ impl Gas {
         let smoke = &*self.extinction();
         let dust = self.dust(1.0);
         let filled = self.masks(&[smoke, heat]);
-        let mut grids = vec![self.density_of(smoke)];
+        let mut grids = Vec::from_iter(self.colour_grids(smoke).into_iter().flatten());
+        grids.push(self.density_of(smoke));
         grids.extend(dust.iter().map(|dust| {
             self.scalar_grid("dust", "1/m", &self.masks(&[dust]), |block| dust[block])
         }));
@@ -166,6 +167,7 @@ impl Gas {
                         self.ambient_velocity_at(probe.position.at(time), time),
                         vec!["vx", "vy", "vz"],
                     ),
+                    COLOUR => (Vec3::ZERO, vec!["red", "green", "blue"]),
                     "temperature" => {
                         (Vec3::splat(self.thermal.air_temperature), vec!["temperature"])
                     }
@@ -247,7 +249,7 @@ impl Gas {
     }
 
     /// Leaves out the blocks with no active voxel, and zeroes the inactive voxels of the rest.
-    fn scalar_grid(
+    pub(super) fn scalar_grid(
         &self,
         name: &str,
         unit: &str,

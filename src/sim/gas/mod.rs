@@ -11,6 +11,7 @@ pub(super) mod cases;
 mod cfl;
 mod choke;
 mod collider;
+mod colours;
 mod couple;
 mod diffuse;
 mod domain;
@@ -195,6 +196,7 @@ impl Gas {
             state: State {
                 topology: Arc::new(Topology::periodic(Vec::new(), domain.period())),
                 raised_dust: (settings.ground_dust > 0.0).then(Field::new),
+                colours: settings.has_colours().then(Default::default),
                 fire: settings.fire.as_ref().map(|_| FireFields::default()),
                 wind: domain.along_walls(settings.air.wind.at(start)).as_vec3(),
                 ..State::default()
@@ -433,7 +435,11 @@ impl Gas {
         if overheat_left == 1.0 && smoke_left == 1.0 {
             return;
         }
-        let (State { smoke, heat, mass, fire, .. }, thermal) = (&mut self.state, self.thermal);
+        let (State { smoke, heat, mass, fire, colours, .. }, thermal) =
+            (&mut self.state, self.thermal);
+        for colour in colours.iter_mut().flatten() {
+            colour.par_iter_mut().for_each(|block| wide!(block.update(|_, old| old * smoke_left)));
+        }
         let lost_soot = fire.as_mut().map_or(0.0, |fire| {
             par::sum(fire.soot.par_iter_mut().map(|soot| {
                 wide!({

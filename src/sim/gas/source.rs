@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::advect::by_block;
 use super::collider::Collider;
+use super::colours::{self, Dye};
 use super::domain::Domain;
 use super::obstacles::Obstacles;
 use super::swept_source::{SourceShape, SweptSource};
@@ -32,8 +33,8 @@ pub struct Emitter {
 
 checkpoint!(Emitter: fed; skip settings, shape, noise, name);
 
-/// The extinction that a source holds, and each block's part of it.
-pub struct HeldSmoke(f32, Vec<Option<Box<Footprint>>>);
+/// The extinction that a source holds, its colour, and each block's part of it.
+pub struct HeldSmoke(f32, Dye, Vec<Option<Box<Footprint>>>);
 
 /// What a source does to one block.
 struct Footprint {
@@ -157,17 +158,24 @@ impl Emitter {
 impl Gas {
     /// Restores held smoke that transport has just carried off, so that a frame shows it.
     pub(super) fn hold_smoke(&mut self, held: Vec<HeldSmoke>) {
-        for HeldSmoke(density, footprints) in held {
-            let gained = par::sum(self.state.smoke.par_iter_mut().zip(footprints).map(
-                |(smoke, footprint)| {
-                    let Some(Footprint { covered, noise, .. }) = footprint.as_deref() else {
-                        return 0.0;
-                    };
-                    let before = *smoke;
-                    smoke.update(|at, old| hold(old, density * (1.0 + noise[2][at]), covered[at]));
-                    Block::from_fn(|voxel| smoke[voxel] - before[voxel]).sum()
-                },
-            ));
+        for HeldSmoke(density, dye, footprints) in held {
+            let colours = colours::by_block(&mut self.state.colours, footprints.len());
+            let gained =
+                par::sum((&mut self.state.smoke, colours, footprints).into_par_iter().map(
+                    |(smoke, colours, footprint)| {
+                        let Some(Footprint { covered, noise, .. }) = footprint.as_deref() else {
+                            return 0.0;
+                        };
+                        let before = *smoke;
+                        smoke.update(|at, old| {
+                            hold(old, density * (1.0 + noise[2][at]), covered[at])
+                        });
+                        colours
+                            .into_iter()
+                            .for_each(|own| dye.apply(own, [&before, smoke], covered));
+                        Block::from_fn(|voxel| smoke[voxel] - before[voxel]).sum()
+                    },
+                ));
             self.ledger.mass_in +=
                 gained * self.domain.cell_volume() / self.settings.gas.extinction;
         }
@@ -175,7 +183,8 @@ impl Gas {
 
     pub(super) fn emit(&mut self, obstacles: &Obstacles, interval: [f64; 2]) -> Vec<HeldSmoke> {
         let (domain, thermal, mut holds) = (&self.domain, self.thermal, Vec::new());
-        let State { topology, smoke, heat, mass, fire, velocity, content, .. } = &mut self.state;
+        let State { topology, smoke, heat, mass, fire, velocity, content, colours, .. } =
+            &mut self.state;
         for emitter in &mut self.emitters {
             let Some(running) = emitter.running(interval) else { continue };
             let mut sweep = emitter.shape.sweep(running);
@@ -221,15 +230,18 @@ impl Gas {
                 make_room(&footprints, held, heat, mass, depletion);
             }
 
-            let fields =
-                (&footprints, &mut *smoke, &mut *heat, &*mass, &mut *content).into_par_iter();
+            let (dye, colours) =
+                (Dye::of(source, from.midpoint(to)), colours::by_block(colours, topology.len()));
+            let fields = (&footprints, &mut *smoke, &mut *heat, &*mass, &mut *content, colours)
+                .into_par_iter();
             let [gained_smoke, gained_heat] =
-                par::sums(fields.map(|(footprint, smoke, heat, mass, content)| {
+                par::sums(fields.map(|(footprint, smoke, heat, mass, content, colours)| {
                     let Some(Footprint { covered, weight, noise }) = footprint.as_deref() else {
                         return [0.0; 2];
                     };
                     *content = true;
                     let before = [smoke.sum(), heat.sum()];
+                    let undyed = colours.map(|colours| (colours, *smoke));
                     let uneven = |voxel: usize| 1.0 + noise[2][voxel];
                     if let Some(held) = held_smoke {
                         smoke.update(|voxel, old| hold(old, held * uneven(voxel), covered[voxel]));
@@ -245,6 +257,10 @@ impl Gas {
                     }
                     smoke.update(|voxel, old| old + added_smoke * weight[voxel]);
                     heat.update(|voxel, old| old + added_heat * weight[voxel]);
+                    if let Some((colours, before)) = undyed {
+                        let holds = held_smoke.map_or(&Block::ZERO, |_| covered);
+                        dye.apply(colours, [&before, smoke], holds);
+                    }
                     [smoke.sum() - before[0], heat.sum() - before[1]]
                 }));
             self.ledger.mass_in += (gained_smoke / self.settings.gas.extinction
@@ -298,7 +314,7 @@ impl Gas {
             holds.extend(
                 held_smoke
                     .filter(|_| to == interval[1])
-                    .map(|density| HeldSmoke(density, footprints)),
+                    .map(|density| HeldSmoke(density, dye, footprints)),
             );
         }
         holds

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use glam::Vec3;
 
+use super::colours::Colours;
 use crate::grid::{Block, Field, Side, Topology};
 use crate::sim::checkpoint::checkpoint;
 
@@ -31,6 +32,8 @@ pub struct State {
     pub fire: Option<FireFields>,
     /// Extinction per metre of the dust from the ground, if that has any.
     pub raised_dust: Option<Field>,
+    /// If any source has a colour.
+    pub colours: Option<Colours>,
     /// The last substep's pressure and length, as a guess for the next.
     pub pressure: Field,
     pub substep_length: f64,
@@ -52,8 +55,9 @@ pub struct State {
 
 checkpoint!(State: velocity, wind, smoke, heat, dilation, outflow, pressure, substep_length;
 fixed fire; since 2: dilation_rate, subgrid_energy, dropped_smoke, reversed, standing;
-skip topology, raised_dust, mass, excess, content; then |state, archive| {
+skip topology, raised_dust, colours, mass, excess, content; then |state, archive| {
     state.raised_dust.iter_mut().for_each(|dust| dust.checkpoint(archive));
+    state.colours.iter_mut().for_each(|colours| colours.checkpoint(archive));
     let coords = archive.transfer(state.topology.coords().to_vec());
     if archive.is_loading() {
         state.topology = Arc::new(Topology::periodic(coords, state.topology.period()));
@@ -93,7 +97,8 @@ pub enum Species {
     Soot,
     Heat,
     Fuel,
-    /// The ledger does not follow these two. The second is air or oxygen.
+    /// The ledger does not follow these three. The last is air or oxygen.
+    Colour,
     Dust,
     Air,
 }
@@ -114,6 +119,7 @@ impl State {
             &mut self.pressure,
         ];
         let scalars = scalars.into_iter().chain(fire).chain(&mut self.raised_dust);
+        let scalars = scalars.chain(self.colours.iter_mut().flatten());
         moving.chain(scalars.map(|field| (field, 0.0))).collect()
     }
 
@@ -130,7 +136,8 @@ impl State {
         });
         let all = [(&mut self.smoke, Species::Smoke), (&mut self.heat, Species::Heat)];
         let dust = self.raised_dust.iter_mut().map(|dust| (dust, Species::Dust));
-        all.into_iter().chain(fire).chain(dust).collect()
+        let colours = self.colours.iter_mut().flatten().map(|colour| (colour, Species::Colour));
+        all.into_iter().chain(fire).chain(dust).chain(colours).collect()
     }
 
     /// The gas's volume less its mass. Without fire the heat capacity is constant, and it equals

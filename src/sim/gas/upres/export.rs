@@ -9,7 +9,7 @@ use super::flame::{FLAME_KELVIN, sheet, sheet_share};
 use super::leaf::{DUST, FIELDS, FUEL, HEAT, SMOKE, leaf_offset};
 use super::resample::{Prolongation, restrict};
 use super::{Upres, light};
-use crate::frame::{Grid, STANDING, flame_of};
+use crate::frame::{COLOUR, COLOURED, Grid, STANDING, flame_of};
 use crate::grid::{Block, Field, Mask, Topology};
 use crate::par;
 use crate::sim::gas::Gas;
@@ -35,7 +35,7 @@ struct Sheets {
 }
 
 impl Gas {
-    /// The grids of `coarse`, which is this frame's, at the fine voxels. `vel` stays as it is.
+    /// The grids of `coarse`, which is this frame's, at the fine voxels. Velocity and colour stay as they are.
     /// `specks` join the dust.
     pub fn fine_grids(&mut self, coarse: Vec<Grid>, specks: &[Speck]) -> Vec<Grid> {
         // The next step takes this memory anew.
@@ -102,8 +102,10 @@ impl Gas {
             grid.describe(unit);
             Some(grid)
         });
-        let motion = coarse.into_iter().filter(|grid| [STANDING, "vel"].contains(&&*grid.name));
-        let mut grids: Vec<Grid> = scalars.chain(motion).collect();
+        let kept = coarse
+            .into_iter()
+            .filter(|grid| [COLOUR, COLOURED, STANDING, "vel"].contains(&&*grid.name));
+        let mut grids: Vec<Grid> = scalars.chain(kept).collect();
         grids.sort_by(|a, b| a.name.cmp(&b.name));
         grids
     }
