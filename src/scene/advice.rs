@@ -3,9 +3,9 @@
 pub const EDIT_SYNTAX: &str = "write key.path=VALUE in TOML; text needs quotes that the shell keeps: --set 'render.method=\"march\"'";
 
 /// The tables that hold any number of things, each under its name.
-pub const NAMED: [&str; 12] = [
-    "balloon", "burst", "figure", "light", "liquid", "object", "points", "pot", "probe", "solid",
-    "source", "volume",
+pub const NAMED: [&str; 13] = [
+    "balloon", "burst", "figure", "force", "light", "liquid", "object", "points", "pot", "probe",
+    "solid", "source", "volume",
 ];
 
 pub fn for_syntax(message: &str, in_edit: bool) -> &'static str {

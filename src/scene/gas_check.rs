@@ -21,11 +21,10 @@ pub fn validate(settings: &GasSetup, document: &Document) -> Result<()> {
     check_faces(settings, document)?;
     super::fire::validate(settings, document)?;
     let kinds = || {
-        settings.sources.iter().filter(|(_, source)| {
-            source.molar_mass.is_some()
-                || source.hold.density.is_some()
-                || source.emit.smoke.values().any(|&rate| rate > 0.0)
-        })
+        settings
+            .sources
+            .iter()
+            .filter(|(_, source)| source.molar_mass.is_some() || source.gives_smoke())
     };
     if let Some((name, source)) = kinds().find(|(_, source)| source.molar_mass.is_some())
         && (settings.fire.is_some()

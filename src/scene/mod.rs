@@ -13,6 +13,7 @@ mod document;
 pub mod export;
 pub mod figure;
 pub mod fire;
+pub mod force;
 pub mod foreign;
 pub mod gas_check;
 pub mod imported;
@@ -31,6 +32,7 @@ pub mod shape;
 pub mod simulation;
 pub mod solid;
 mod solid_check;
+pub mod source;
 pub mod subject;
 pub mod survey;
 #[cfg(test)]
@@ -61,6 +63,7 @@ pub use document::Document;
 use export::Export;
 use figure::{Figure, Probe};
 use fire::{Fire, Fuel, Pot};
+use force::Force;
 use foreign::{Cloud, Volume};
 use imported::Reader;
 use light::{Environment, Light};
@@ -71,8 +74,9 @@ pub use quality::Quality;
 use render::Render;
 use retime::Retime;
 use shape::Shapes;
-use simulation::{Gas, GasSetup, Simulation, Source};
+use simulation::{Gas, GasSetup, Simulation};
 use solid::{Solid, SolidLook};
+use source::Source;
 use time::Time;
 use upres::Upres;
 use value::{Whole, range};
@@ -123,9 +127,12 @@ struct SceneKeys {
     air: Air,
     /// Smoke and heat. A source or a pot brings a default one with it.
     gas: Option<Gas>,
-    /// A shape that gives the gas smoke, heat, fuel or speed.
+    /// A shape or a file that gives the gas smoke, heat, fuel or speed.
     #[serde(default)]
     source: BTreeMap<String, Source>,
+    /// A force field that directs gas, powder and liquid.
+    #[serde(default)]
+    force: BTreeMap<String, Force>,
     /// Powder that is thrown and lit.
     #[serde(default)]
     pot: BTreeMap<String, Pot>,
@@ -206,9 +213,11 @@ impl SceneKeys {
                 "add a [source.NAME]",
             ));
         }
-        if let Some(name) = self.probe.keys().find(|name| name.contains(char::is_control)) {
+        let mut columns = (self.probe.keys().map(|name| ["probe", name]))
+            .chain(self.force.keys().map(|name| ["force", name]));
+        if let Some(key) = columns.find(|[_, name]| name.contains(char::is_control)) {
             let problem = "this cannot name a column of stats.csv";
-            return Err(document.error(&["probe", name], problem, "keep the name on one line"));
+            return Err(document.error(&key, problem, "keep the name on one line"));
         }
         burst::validate(&self.burst, document)?;
         for (name, solid) in &self.solid {
@@ -277,9 +286,13 @@ impl Scene {
         let pictures = texture::pictures(&keys);
 
         keys.time.validate(&document)?;
+        for (name, source) in &mut keys.source {
+            source.connect(name, (&keys.volume, &keys.points), &document)?;
+        }
         let mut shapes = Shapes::new(reader, &document, keys.time);
         let mut bodies = parent::hang(&mut keys, &mut shapes, &document)?;
         keys.make_shapes(&mut shapes)?;
+        keys.force.values_mut().for_each(|force| force.seed = seed);
         keys.validate(&document)?;
         let subjects = subject::of_camera(&keys, &bodies, &document)?;
         let effect = subject::effect(&keys, &bodies);
@@ -337,6 +350,7 @@ impl Scene {
             pots: keys.pot,
             probes: keys.probe,
             fire,
+            forces: keys.force.clone(),
             colliders: colliders.clone(),
             ground,
             ground_dust,
@@ -368,8 +382,19 @@ impl Scene {
             balloons: keys.balloon,
         });
         let still_air = [air.temperature, air.pressure];
-        let simulation =
-            Simulation { air, colliders, ground, gas, liquids, solids, bursts, balloons, export };
+        let simulation = Simulation {
+            air,
+            forces: keys.force,
+            colliders,
+            ground,
+            gas,
+            liquids,
+            solids,
+            bursts,
+            balloons,
+            export,
+        };
+        force::validate(&simulation, &document)?;
         let simulation = Some(simulation).filter(Simulation::has_work);
         let exported_look =
             look.as_ref().filter(|_| export.keeps("emission")).map(|look| look.smoke.clone());

@@ -1,4 +1,4 @@
-//! Sources, objects and lamps as bodies, each hung on its `parent`.
+//! Sources, forces, objects and lamps as bodies, each hung on its `parent`.
 
 use std::collections::BTreeMap;
 
@@ -40,7 +40,7 @@ struct Rigger<'a, 'b> {
     hung: BTreeMap<String, Hung>,
 }
 
-/// Gives each source its body and moves each lamp. Returns the objects' bodies.
+/// Gives each source and force its body and moves each lamp. Returns the objects' bodies.
 pub(super) fn hang(
     keys: &mut SceneKeys,
     shapes: &mut Shapes,
@@ -54,9 +54,13 @@ pub(super) fn hang(
         .source
         .iter()
         .map(|(name, own)| ("source", name, &own.parent, &own.position, Some(own.placement())));
+    let forces = keys
+        .force
+        .iter()
+        .map(|(name, own)| ("force", name, &own.parent, &own.position, Some(own.placement())));
     let lamps =
         keys.light.iter().map(|(name, own)| ("light", name, &own.parent, &own.position, None));
-    let things: Things = (objects.chain(sources).chain(lamps))
+    let things: Things = (objects.chain(sources).chain(forces).chain(lamps))
         .map(|(table, name, parent, position, placement)| {
             (
                 format!("{table}.{name}"),
@@ -75,8 +79,8 @@ pub(super) fn hang(
     for (name, source) in &mut keys.source {
         let Hung { body, carrier, .. } = take("source", name);
         // A plain shape in its own object keeps its meaning: it fills a bowl.
-        let may_coat =
-            body.transform.own_position().is_none() || shapes.is_from_shot(&source.shape_keys);
+        let may_coat = body.transform.own_position().is_none()
+            || shapes.is_from_shot(source.placement().shape);
         let is_twin = |object: &&ObjectKeys| {
             object.placement().coincides(&source.placement()) && object.parent == source.parent
         };
@@ -85,6 +89,7 @@ pub(super) fn hang(
             may_coat && twins.any(|object| object.collides != Some(false) && !object.hollow);
         (source.body, source.carrier) = (body, carrier);
     }
+    keys.force.iter_mut().for_each(|(name, force)| force.body = take("force", name).body);
     for (name, lamp) in &mut keys.light {
         let Some(carrier) = take("light", name).carrier else { continue };
         // A lamp is only ever asked for at the frames' times.
@@ -146,15 +151,19 @@ impl<'a> Rigger<'a, '_> {
     /// By its table and name, or by a name that no third thing has. The error is a problem and its help.
     fn find(&self, wanted: &str, asker: &str) -> std::result::Result<&'a str, (String, String)> {
         let is_meant = |(key, thing): &(&String, &Thing)| {
-            *key == wanted || (thing.name == wanted && *key != asker)
+            thing.table != "force" && (*key == wanted || (thing.name == wanted && *key != asker))
         };
         let found: Vec<&str> =
             self.things.iter().filter(is_meant).map(|(key, _)| key.as_str()).collect();
         match found[..] {
             [only] => Ok(only),
             [] => {
-                let others: Vec<&str> =
-                    self.things.keys().map(String::as_str).filter(|&key| key != asker).collect();
+                let others: Vec<&str> = self
+                    .things
+                    .keys()
+                    .map(String::as_str)
+                    .filter(|&key| key != asker && !key.starts_with("force."))
+                    .collect();
                 Err((
                     format!("there is no object, source or lamp `{wanted}`"),
                     advice::suggest(wanted, &others),

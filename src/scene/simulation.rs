@@ -13,20 +13,20 @@ use super::body::Body;
 use super::burst::BurstSetup;
 use super::export::Export;
 use super::fire::{Fire, Pot};
+use super::force::Force;
 use super::liquid::Liquid;
 use super::picture::GasLookKeys;
 use super::schema::Vector;
-use super::shape::{Placement, Scale, ShapeKeys};
 use super::solid::Solid;
-use super::transform::Transform;
-use super::value::{Colour, Whole, fraction, non_negative, positive, range};
-use crate::geom::Shape;
+use super::source::Source;
+use super::value::{Whole, non_negative, positive, range};
 use crate::math::track::Track;
 
 /// Everything that decides the cache, apart from the clock and `gas.initial`'s bytes.
 #[derive(Clone, Debug)]
 pub struct Simulation {
     pub air: Air,
+    pub forces: BTreeMap<String, Force>,
     pub colliders: Vec<Body>,
     pub ground: bool,
     pub gas: Option<GasSetup>,
@@ -43,7 +43,13 @@ impl Simulation {
         let sources =
             self.gas.iter().flat_map(|gas| gas.sources.values()).map(|source| &source.body);
         let lit = self.bursts.iter().flat_map(|setup| &setup.objects).map(|object| &object.body);
-        self.colliders.iter().chain(sources).chain(lit).filter(|body| body.deformation.is_some())
+        let forces = self.forces.values().map(|force| &force.body);
+        self.colliders
+            .iter()
+            .chain(sources)
+            .chain(forces)
+            .chain(lit)
+            .filter(|body| body.deformation.is_some())
     }
 
     pub fn has_work(&self) -> bool {
@@ -66,6 +72,7 @@ pub struct GasSetup {
     pub probes: BTreeMap<String, super::figure::Probe>,
     /// Present when there is fuel, powder or a `[fire]` table.
     pub fire: Option<Fire>,
+    pub forces: BTreeMap<String, Force>,
     pub colliders: Vec<Body>,
     pub ground: bool,
     /// The share of the ground that is loose dust.
@@ -170,8 +177,8 @@ pub const HOTTEST: f64 = 6000.0;
 /// In kelvin. Anything lower is taken to be no temperature, but a number from 0 to 1 or the like.
 pub const COLDEST: f64 = 20.0;
 
-range!(kelvin, "kelvin from 20 to 4000", |kelvin| (COLDEST..=4000.0).contains(&kelvin));
 range!(voxel_size, "metres above 0 and up to 10000", |metres| metres > 0.0 && metres <= 1e4);
+range!(buoyancy, "a factor from -100 to 100", |factor| factor.abs() <= 100.0);
 range!(cfl, "voxels a step from 0.05 to 16", |voxels| (0.05..=16.0).contains(&voxels));
 range!(tolerance, "a number from 1e-7 to 0.1", |error| (1e-7..=0.1).contains(&error));
 
@@ -231,6 +238,9 @@ pub struct Gas {
     #[serde(deserialize_with = "positive")]
     pub extinction: f64,
 
+    /// Multiplies buoyancy. At 0 hot gas does not rise, and below 0 it sinks.
+    #[serde(deserialize_with = "buoyancy")]
+    pub buoyancy: Track<f64>,
     /// Per second: how fast swirls are spun up. Try 0.5 to 3.
     #[serde(deserialize_with = "non_negative")]
     pub vorticity: Track<f64>,
@@ -276,6 +286,7 @@ impl Default for Gas {
             dissipation: Track::default(),
             // Flame soot (Mulholland and Croarkin 2000).
             extinction: 8700.0,
+            buoyancy: 1.0.into(),
             vorticity: Track::default(),
             vorticity_size: 0.1,
             turbulence: Track::default(),
@@ -284,138 +295,4 @@ impl Default for Gas {
             look: None,
         }
     }
-}
-
-/// `[source.NAME]`.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Source {
-    /// Grown to 1.5 voxels where it is thinner. One that never touches the gas gets a warning.
-    #[serde(rename = "shape")]
-    pub(super) shape_keys: ShapeKeys,
-    /// Of the shape.
-    #[serde(default)]
-    pub(super) scale: Scale,
-    #[serde(skip)]
-    pub body: Body,
-    /// The motion of its parent.
-    #[serde(skip)]
-    pub(super) carrier: Option<Transform>,
-    /// Whether an object has the same moving shape, so that it must feed the gas around that.
-    #[serde(skip)]
-    pub coats: bool,
-    /// The shape is swept along its path within each step.
-    #[serde(default)]
-    pub(super) position: Track<DVec3>,
-    /// Of the shape.
-    #[serde(default)]
-    pub(super) rotation: Track<DVec3>,
-    /// An object, a source or a lamp that carries it, such as "object.car". `position`, `rotation`
-    /// and `velocity` then count from that.
-    pub(super) parent: Option<String>,
-    /// Values that are kept inside the shape.
-    #[serde(default)]
-    pub hold: Hold,
-    /// Rates that are added inside it. The totals are exact at any voxel size.
-    #[serde(default)]
-    pub emit: Emit,
-    /// The albedo of its smoke, which mixes with others by their densities. Without it,
-    /// `gas.look.albedo`.
-    #[serde(default, deserialize_with = "fraction")]
-    pub colour: Option<Track<Colour>>,
-    /// Makes the smoke a gas that takes the place of air.
-    #[serde(default, deserialize_with = "molar_mass")]
-    pub molar_mass: Option<f64>,
-    /// Of the air inside it, along the world's axes or its parent's. Without it the source does not push.
-    pub velocity: Option<Track<DVec3>>,
-    /// The time at which it comes on. Without it, it always was.
-    pub start: Option<f64>,
-    /// The time at which it goes off.
-    pub stop: Option<f64>,
-    /// How much values, rates and velocity vary in space and time.
-    #[serde(default, deserialize_with = "fraction")]
-    pub unevenness: Track<f64>,
-    /// The width of the largest patches. Without it, the shape's largest half-width.
-    #[serde(default, deserialize_with = "positive")]
-    pub unevenness_size: Option<f64>,
-    /// The time in which they come round.
-    #[serde(default = "default_unevenness_period", deserialize_with = "positive")]
-    pub unevenness_period: f64,
-}
-
-range!(molar_mass, "g/mol from 2 to 400", |grams| (2.0..=400.0).contains(&grams));
-
-fn default_unevenness_period() -> f64 {
-    0.5
-}
-
-impl Source {
-    /// One that gives nothing yet.
-    pub fn new(shape: Shape, position: DVec3) -> Self {
-        Self {
-            shape_keys: ShapeKeys::Sphere { radius: 1.0 },
-            scale: Scale::default(),
-            body: Body {
-                shape,
-                transform: Transform::keyed(position.into(), Track::default()),
-                ..Body::default()
-            },
-            carrier: None,
-            coats: false,
-            position: position.into(),
-            rotation: Track::default(),
-            parent: None,
-            hold: Hold::default(),
-            emit: Emit::default(),
-            colour: None,
-            molar_mass: None,
-            velocity: None,
-            start: None,
-            stop: None,
-            unevenness: Track::default(),
-            unevenness_size: None,
-            unevenness_period: default_unevenness_period(),
-        }
-    }
-
-    pub(super) fn placement(&self) -> Placement<'_> {
-        let Self { shape_keys, scale, position, rotation, .. } = self;
-        Placement { shape: shape_keys, scale: *scale, position, rotation }
-    }
-
-    /// The velocity that it holds at the end of an interval, in the world. A parent turns it and adds its own.
-    pub fn held_velocity(&self, [from, to]: [f64; 2]) -> Option<DVec3> {
-        let own = self.velocity.as_ref()?.at(to);
-        let Some(carrier) = &self.carrier else { return Some(own) };
-        let [before, now] = [carrier.pose_before([from, to]), carrier.pose(to)];
-        let place = self.position.at(to);
-        Some(
-            now.rotation * own + (now.world_point(place) - before.world_point(place)) / (to - from),
-        )
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Hold {
-    /// Extinction per metre.
-    #[serde(deserialize_with = "non_negative")]
-    pub density: Option<Track<f64>>,
-    /// Of the gas.
-    #[serde(deserialize_with = "kelvin")]
-    pub temperature: Option<Track<f64>>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Emit {
-    /// In kg/s.
-    #[serde(deserialize_with = "non_negative")]
-    pub smoke: Track<f64>,
-    /// In watts.
-    #[serde(deserialize_with = "non_negative")]
-    pub heat: Track<f64>,
-    /// In kg/s.
-    #[serde(deserialize_with = "non_negative")]
-    pub fuel: Track<f64>,
 }

@@ -8,7 +8,9 @@ use glam::DVec3;
 use super::gas::Thermal;
 use crate::math::track::Track;
 use crate::scene::fire::Pot;
-use crate::scene::simulation::{GasSetup, Source};
+use crate::scene::force::Target;
+use crate::scene::simulation::GasSetup;
+use crate::scene::source::Source;
 
 /// Growth of a plume's visible radius with height.
 const SPREAD: f64 = 0.16;
@@ -34,7 +36,17 @@ impl<'a> Plumes<'a> {
     pub fn voxels(&self, time: f64) -> f64 {
         let cones = self.settings.sources.values().map(|source| self.cone(source, time));
         let balls = self.settings.pots.values().map(|pot| self.ball(pot, time));
-        self.bounded(cones.sum::<f64>() + balls.sum::<f64>())
+        let driven = self.driven().map(|sides| (sides + CLEAR_AIR).element_product());
+        self.bounded(cones.sum::<f64>() + balls.sum::<f64>() + driven.sum::<f64>())
+    }
+
+    /// The sides, in voxels, of each region in which a force drives clear air.
+    fn driven(&self) -> impl Iterator<Item = DVec3> {
+        let driving = self.settings.forces.values().filter(|force| {
+            force.moves(Target::Air)
+                && (force.push.is_some() || force.vortex.is_some() || force.curve.is_some())
+        });
+        driving.filter_map(|force| Some(force.size()? / self.settings.gas.voxel_size))
     }
 
     /// Lower bound on the voxels of a run to `end`: its largest source, or a part of its largest
@@ -50,7 +62,8 @@ impl<'a> Plumes<'a> {
             let grown = pot.fire_at.max(self.start) + FIREBALL[1] * libm::cbrt(pot.powder_mass);
             self.ball(pot, end.min(grown)) / 4.0
         });
-        self.bounded(sources.chain(balls).fold(0.0, f64::max))
+        let driven = self.driven().map(|sides| sides.min(whole).element_product() / 2.0);
+        self.bounded(sources.chain(balls).chain(driven).fold(0.0, f64::max))
     }
 
     fn bounded(&self, voxels: f64) -> f64 {
@@ -101,7 +114,10 @@ pub fn gas_speed(settings: &GasSetup) -> f64 {
         .values()
         .map(|pot| 3.0 * (settings.air.gravity * FIREBALL[0] * libm::cbrt(pot.powder_mass)).sqrt());
     let given = settings.gas.moving.values().chain([&settings.air.wind]).map(fastest);
-    sources.chain(balls).chain(given).fold(0.0, f64::max)
+    // Smoke that is pushed everywhere reaches its top speed within some tens of voxels.
+    let forced =
+        settings.forces.values().map(|force| force.top_speed(30.0 * settings.gas.voxel_size));
+    sources.chain(balls).chain(given).chain(forced).fold(0.0, f64::max)
 }
 
 /// What makes a source's gas move, at its strongest.

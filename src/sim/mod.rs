@@ -6,6 +6,7 @@ pub mod checkpoint;
 mod dust;
 pub mod estimate;
 mod exchange;
+mod force;
 mod gas;
 pub mod ledger;
 pub mod liquid;
@@ -13,14 +14,19 @@ mod photons;
 pub mod solid;
 mod solid_liquid;
 mod sph;
+mod waves;
 
 pub use cases::SYSTEMS;
+pub use gas::{Emission, Feed};
+
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::frame::{Frame, Grid};
 use crate::scene::body::Body;
+use crate::scene::force::Force;
 use crate::scene::simulation::Simulation;
 use crate::scene::upres::Upres;
 use balloon::Fleet;
@@ -44,10 +50,12 @@ pub struct World {
     solid_liquid: SolidLiquidSystem,
     /// Those whose frames are read as they are needed.
     deforming: Vec<Body>,
+    forces: BTreeMap<String, Force>,
+    start: f64,
 }
 
 checkpoint!(World: time, solid_liquid; fixed gas, powders, bursts, fleet;
-skip volumes, deforming; then |world, archive| {
+skip volumes, deforming, forces, start; then |world, archive| {
     if archive.is_loading() && let Some(bursts) = &mut world.bursts {
         bursts.move_solids(world.solid_liquid.solids.meshes());
     }
@@ -86,6 +94,8 @@ impl World {
             bursts,
             fleet,
             volumes: Vec::new(),
+            forces: settings.forces.clone(),
+            start,
             deforming: settings.deforming().cloned().collect(),
         })
     }
@@ -95,6 +105,11 @@ impl World {
         (format < 2 && (self.gas.is_some() || self.fleet.is_some())).then_some(
             "the physics of gas and fire has changed since that checkpoint was saved, so later frames move and burn differently\n  help: --force simulates the whole shot anew",
         )
+    }
+
+    /// Gives a source that has `from` its files.
+    pub fn feed(&mut self, source: &str, feed: Feed) {
+        self.gas.iter_mut().for_each(|gas| gas.feed(source, feed.clone()));
     }
 
     /// Says how many voxels of gas the memory holds.
@@ -181,6 +196,19 @@ impl World {
         self.bursts.iter().for_each(|bursts| bursts.export(&mut frame));
         self.fleet.iter().for_each(|fleet| fleet.export(&mut frame, frame_seconds));
         frame
+            .stats
+            .extend(self.work().map(|(name, joules)| (format!("ledger.work.{name}"), joules)));
+        frame
+    }
+
+    /// The joules that each force has given to gas, powder and liquid.
+    fn work(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.forces.keys().enumerate().map(|(number, name)| {
+            let all = (self.gas.iter().map(|gas| &gas.forces))
+                .chain(self.powders.iter().map(|powder| &powder.forces))
+                .chain(self.solid_liquid.pools.iter().map(|pool| &pool.forces));
+            (name.as_str(), all.map(|forces| forces.work(number)).sum::<f64>() + 0.0)
+        })
     }
 
     /// A few lines on each flight.
@@ -191,9 +219,13 @@ impl World {
     /// Warnings to report at the end of the shot.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let pots = self.powders.iter().filter_map(|powder| powder.warning(self.time));
+        let idle = self.work().filter(|&(name, joules)| joules == 0.0 && self.forces[name].running([self.start, self.time]).is_some()).map(|(name, _)| {
+            format!("force.{name} moved nothing\n  help: see that its region meets the smoke, powder or liquid while it is on")
+        });
         self.gas
             .iter()
             .flat_map(Gas::warnings)
+            .chain(idle)
             .chain(pots)
             .chain(self.solid_liquid.solids.warning())
     }

@@ -15,7 +15,8 @@ use crate::math::random::Random;
 use crate::math::track::{Interpolation, Track};
 use crate::scene::air::Air;
 use crate::scene::fire::Fire;
-use crate::scene::simulation::{Bounds, Gas as GasKeys, GasSetup, Source};
+use crate::scene::simulation::{Bounds, Gas as GasKeys, GasSetup};
+use crate::scene::source::Source;
 use crate::sim::checkpoint::checkpoint;
 use crate::sim::gas::Gas;
 use crate::sim::solid_liquid::SolidLiquidSystem;
@@ -69,6 +70,7 @@ impl Flame {
             probes: Default::default(),
             pots: Default::default(),
             fire: Some(fire),
+            forces: Default::default(),
             colliders: Vec::new(),
             ground: false,
             ground_dust: 0.0,

@@ -12,6 +12,7 @@ use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
 use super::checkpoint::checkpoint;
+use super::force::Forces;
 use super::gas::{Coupling, Speck};
 use super::ledger::Ledger;
 use super::solid::{SurfaceImpulse, SweptSurface};
@@ -20,6 +21,7 @@ use crate::frame::Points;
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::fire::{CREAMER, Pot};
+use crate::scene::force::Target;
 use crate::scene::simulation::GasSetup;
 use ember::Puff;
 use parcel::{BURNING_CONSTANT, Conditions, Parcel};
@@ -58,11 +60,12 @@ pub struct Powder {
     /// Whether any parcel may be at packing density. A dilute cloud is checked again only once a
     /// frame.
     crowded: bool,
+    pub forces: Forces,
     first_mass: f64,
     air_temperature: f32,
 }
 
-checkpoint!(Powder: flying, crowded; fixed parcels; since 2: trails;
+checkpoint!(Powder: flying, crowded, forces; fixed parcels; since 2: trails;
     skip name, settings, thrown_at, first_mass, air_temperature);
 
 impl Powder {
@@ -78,6 +81,7 @@ impl Powder {
             thrown_at: pot.fire_at.max(start),
             flying: false,
             crowded: true,
+            forces: Forces::new(&setup.forces, setup.gas.voxel_size),
             first_mass: 0.0,
             air_temperature,
         };
@@ -171,7 +175,14 @@ impl Powder {
         let for_embers = Conditions { grain_density: ember::SOLIDITY * now.grain_density, ..now };
         let grains = pot.particles.0;
         let is_ember = |parcel: &Parcel| parcel.id >= grains;
-        let conditions = |parcel: &Parcel| if is_ember(parcel) { &for_embers } else { &now };
+        let forced =
+            self.forces.accelerate((Target::Powder, &self.parcels), [from, to], |parcel| {
+                [parcel.position, parcel.velocity]
+            });
+        let conditions = |index: usize, parcel: &Parcel| {
+            let own = if is_ember(parcel) { for_embers } else { now };
+            Conditions { gravity: forced.added_to(own.gravity, index), ..own }
+        };
         let lifted = |time: f64| ((time - self.thrown_at) / throw::lift_seconds(pot)).min(1.0);
         let lift_share = (lifted(to) - lifted(from)) as f32;
         let (carried, lift_speed) = (pot.velocity.as_vec3(), LIFT_LEAD * throw_speed(pot));
@@ -189,7 +200,7 @@ impl Powder {
                     (FLAME_SPEED + gas.turbulence_at(index)) * progress_per_speed;
             }
             let air = gas.air_at(index);
-            let (response, mut deposit) = parcel.offer(&air, conditions(parcel));
+            let (response, mut deposit) = parcel.offer(&air, &conditions(index, parcel));
             deposit.lift_mass = parcel.lift * lift_share * air.coupled.round();
             deposit.dragged_mass += deposit.lift_mass;
             deposit.momentum = (Vec3::from(deposit.momentum)
@@ -215,8 +226,9 @@ impl Powder {
         let settling = self.parcels.par_iter_mut().zip(&responses).enumerate();
         let shed = par::sum(settling.map(|(index, (parcel, response))| {
             let (air, heat) = (gas.air_at(index), parcel.heat(now.air_temperature));
-            let falling = parcel.velocity + now.gravity * now.step;
-            parcel.settle(response, &air, conditions(parcel));
+            let own = conditions(index, parcel);
+            let falling = parcel.velocity + own.gravity * now.step;
+            parcel.settle(response, &air, &own);
             if is_ember(parcel) {
                 parcel.swerve(parcel.velocity - falling, now.age);
             }
@@ -239,6 +251,9 @@ impl Powder {
             blow.map(|blow| SurfaceImpulse { impulse: blow.impulse * f64::from(*mass), ..blow })
         });
         let blows = blows.collect();
+        self.forces.book_particles(&forced, &self.parcels, |index, parcel| {
+            (index, (parcel.mass * now.step * parcel.velocity).into())
+        });
         self.extend_trails(&gas, &colliders, &before, now.step);
         blows
     }

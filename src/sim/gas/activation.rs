@@ -165,11 +165,14 @@ impl Gas {
                 .velocity
                 .as_ref()
                 .map_or(*wind, |jet| jet.at(interval[1]).as_vec3());
-            let range = [wind.min(jet) - speed_gain as f32, wind.max(jet) + speed_gain as f32];
+            let gain = (speed_gain + emitter.scales().map_or(0.0, |file| file.speed)) as f32;
+            let range = [wind.min(jet) - gain, wind.max(jet) + gain];
             boxes.extend(
                 emitter.reach(&self.domain, interval).into_iter().map(|cells| grown(cells, range)),
             );
         }
+        let driven = [*wind - speed_gain as f32, *wind + speed_gain as f32];
+        boxes.extend(self.driven_cells(interval).into_iter().map(|cells| grown(cells, driven)));
         for powder in powders {
             let course = |corners: [Vec3; 2]| {
                 grown(
@@ -208,7 +211,15 @@ impl Gas {
         let affordable = self.affordable_voxels;
         let most = affordable.min(MOST_VOXELS) / VOXELS as f64;
         let too_many = || {
-            let help = "raise gas.voxel_size, or set gas.bounds or gas.dissipation";
+            let forces = self
+                .settings
+                .forces
+                .keys()
+                .map(|name| format!(", or make force.{name} smaller or weaker"));
+            let help = format!(
+                "raise gas.voxel_size, or set gas.bounds or gas.dissipation{}",
+                String::from_iter(forces)
+            );
             Error::failure(if affordable < MOST_VOXELS {
                 format!(
                     "the gas has outgrown the memory, which holds {affordable:.1e} voxels\n  help: the finished frames and a checkpoint are kept, so the same command continues where there is more memory. Or {help}"

@@ -212,3 +212,12 @@ pub fn by_block(fields: &mut [Field; 3]) -> impl IndexedParallelIterator<Item = 
     let [x, y, z] = fields;
     (x, y, z).into_par_iter().map(|(x, y, z)| [x, y, z])
 }
+
+/// The mean of the two cells at each low face, from a block and the one below it on that axis.
+pub fn on_low_faces([own, below]: [&Block; 2], axis: usize) -> Block {
+    let stride = [64, 8, 1][axis];
+    Block::from_fn(|at| {
+        let lower = if at / stride % 8 == 0 { below[at + 7 * stride] } else { own[at - stride] };
+        0.5 * (own[at] + lower)
+    })
+}

@@ -10,11 +10,11 @@ use rayon::prelude::*;
 use super::advect::by_block;
 use super::obstacles::Obstacles;
 use super::subgrid::molecular_gain;
-use super::waves::Waves;
 use super::{Gas, State};
 use crate::grid::{SIDE, Side};
 use crate::math::random::Random;
 use crate::scene::simulation::GasSetup;
+use crate::sim::waves::Waves;
 use crate::simd::{max, wide};
 
 /// The width of its largest eddies in voxels, and their period over √(Δ/g).

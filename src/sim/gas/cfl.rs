@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::grid::{Side, Window};
 use crate::math::track::Track;
 use crate::scene::body::Body;
+use crate::scene::force;
 use crate::scene::gas_check::{FASTEST, JUMP_HELP};
 use crate::sim::dust::Powder;
 
@@ -57,8 +58,11 @@ impl Gas {
         for powder in powders {
             speed = speed.max(powder.speed(to).into());
         }
-        let (voxel_size, gravity, thermal) =
-            (self.domain.voxel_size, settings.air.gravity, self.thermal);
+        let [forced_speed, forced_acceleration] = self.force_bounds(interval);
+        speed = speed.max(forced_speed);
+        let gravity =
+            settings.air.gravity * largest(&settings.gas.buoyancy, interval, f64::abs).max(1.0);
+        let (voxel_size, thermal) = (self.domain.voxel_size, self.thermal);
         let wind = fastest(&settings.air.wind, interval);
         let mut overheat = thermal.overheat(extrema.heat).abs();
         let mut longest = self.flame_step(powders, interval).min(self.noise_step(interval));
@@ -68,6 +72,8 @@ impl Gas {
             let source = &emitter.settings;
             let jet = source.velocity.as_ref().map_or(0.0, |jet| fastest(jet, running));
             let jet = source.held_velocity(running).map_or(0.0, |held| jet.max(held.length()));
+            let jet = jet + emitter.scales().map_or(0.0, |file| file.speed);
+            overheat = overheat.max(emitter.scales().map_or(0.0, |file| file.overheat));
             // After a longer step, its puffs would not touch.
             longest = longest
                 .min(emitter.thickness() / jet.max(wind))
@@ -101,8 +107,9 @@ impl Gas {
         // A light bubble has to shift the air around it, so it gains at most 2 g.
         let buoyancy = f64::from(overheat.max(extrema.smoke * thermal.smoke_weight.abs()));
         let buoyancy = if thermal.expands { buoyancy.min(2.0) } else { buoyancy };
-        let acceleration =
-            gravity * buoyancy + largest(&settings.gas.turbulence, interval, |at| at);
+        let acceleration = gravity * buoyancy
+            + largest(&settings.gas.turbulence, interval, |at| at)
+            + forced_acceleration;
         // Buoyancy is explicit, so a step must resolve the time in which it overturns a voxel.
         longest = longest.min(OVERTURN_SHARE * (voxel_size / acceleration).sqrt());
         // The error of a step counts most while a flow is young.
@@ -149,10 +156,14 @@ impl Gas {
     fn noise_step(&self, interval: [f64; 2]) -> f64 {
         let (gas, fire) = (&self.settings.gas, self.settings.fire.iter());
         let sources = self.emitters.iter().filter(|emitter| emitter.running(interval).is_some());
-        let noises = sources
-            .map(|emitter| (&emitter.settings.unevenness, emitter.settings.unevenness_period))
-            .chain(fire.map(|fire| (&fire.disturbance, fire.disturbance_period)))
-            .chain([(&gas.turbulence, gas.turbulence_period)]);
+        let noises =
+            sources
+                .map(|emitter| (&emitter.settings.unevenness, emitter.settings.unevenness_period))
+                .chain(fire.map(|fire| (&fire.disturbance, fire.disturbance_period)))
+                .chain(self.settings.forces.values().filter_map(|force| {
+                    Some((force.turbulence.as_ref()?, force.turbulence_period))
+                }))
+                .chain([(&gas.turbulence, gas.turbulence_period)]);
         let on = noises.filter(|noise| largest(noise.0, interval, |strength| strength) > 0.0);
         on.map(|(_, period)| (period / STEPS_PER_PERIOD).max(SHORTEST_NOISE_STEP))
             .fold(f64::INFINITY, f64::min)
@@ -202,7 +213,10 @@ impl Gas {
 
     pub(super) fn diverged(&self, symptom: &str, heated: bool) -> Error {
         let gas = &self.settings.gas;
+        let forces = force::suspects(&self.settings.forces);
         let suspects = [
+            (forces.is_some(), forces.as_deref().unwrap_or_default()),
+            (self.buoyancy_work.is_some(), "bring gas.buoyancy nearer to 1"),
             (gas.vorticity.values().any(|&rate| rate > 0.0), "lower gas.vorticity"),
             (gas.turbulence.values().any(|&rate| rate > 0.0), "lower gas.turbulence"),
             (heated, "lower the sources' emit.heat"),

@@ -10,7 +10,7 @@ use super::scratch::Scratch;
 use crate::frame::{COLOUR, COLOURED, Grid};
 use crate::grid::{Block, Field, Mask};
 use crate::par;
-use crate::scene::simulation::Source;
+use crate::scene::source::Source;
 use crate::simd::{max, min, wide};
 
 /// Colour reaches this many voxels past the smoke, for interpolation and for the up-res.

@@ -85,6 +85,7 @@ impl Gas {
                 ),
             ]);
         }
+        stats.extend(self.buoyancy_work.map(|joules| ("buoyancy_work", joules)));
         let stats =
             stats.into_iter().map(|(name, value)| (format!("gas.{name}"), value + 0.0)).collect();
         Frame { gas: grids, stats, ..Frame::default() }

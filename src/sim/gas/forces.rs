@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use super::Gas;
 use super::advect::{by_block, centre};
 use super::obstacles::Obstacles;
-use super::waves::Waves;
 use crate::grid::{Block, Field, SIDE, Side, Topology};
+use crate::sim::waves::Waves;
 use crate::simd::{max, wide};
 
 /// The extinction per metre, and the heat, at which the artistic forces reach half strength.
@@ -78,6 +78,18 @@ impl Gas {
             let amount = smoke[voxel].abs() / HALF_SMOKE + heat[voxel].abs() / HALF_HEAT;
             amount / (1.0 + amount)
         }))
+    }
+
+    /// The same with powder and dust from the ground.
+    pub(super) fn presence_with_dust(&self, block: usize) -> Block {
+        let (state, mut presence) = (&self.state, self.presence(block));
+        for dust in state.fire.iter().map(|fire| &fire.dust).chain(&state.raised_dust) {
+            let dust = &dust[block];
+            wide!(
+                presence.update(|at, other| max(other, dust[at] / (HALF_SMOKE + dust[at].abs())))
+            );
+        }
+        presence
     }
 
     /// 1 where flame gas and air are mixed half and half by volume, and 0 in either alone.

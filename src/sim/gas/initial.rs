@@ -25,7 +25,7 @@ impl Gas {
         if !self.domain.dense {
             let used = [density, temperature, velocity].into_iter().flatten();
             let boxes = used
-                .flat_map(extents)
+                .flat_map(|grid| extents(grid, DAffine3::IDENTITY))
                 .map(|corners| self.domain.blocks_over(self.domain.cells_around(corners)));
             self.activate(boxes.collect(), time)?;
         }
@@ -114,8 +114,9 @@ impl Gas {
     }
 }
 
-/// Boxes in world space around a grid's active blocks and tiles.
-fn extents(grid: &Grid) -> impl Iterator<Item = [DVec3; 2]> {
+/// Boxes in world space around a placed grid's active blocks and tiles.
+pub fn extents(grid: &Grid, placement: DAffine3) -> impl Iterator<Item = [DVec3; 2]> {
+    let to_world = placement * grid.index_to_world;
     let blocks = grid.topology.coords().iter().zip(&grid.active);
     let blocks = blocks.filter_map(|(&coord, active)| {
         Some(active.bounds()?.map(|offset| (coord * SIDE + offset).as_dvec3()))
@@ -123,9 +124,9 @@ fn extents(grid: &Grid) -> impl Iterator<Item = [DVec3; 2]> {
     let tiles = grid.tiles.iter().filter(|tile| tile.active);
     let tiles = tiles
         .map(|tile| [tile.origin.as_dvec3(), tile.origin.as_dvec3() + f64::from(tile.side - 1)]);
-    blocks.chain(tiles).map(|[low, high]| {
-        let middle = grid.index_to_world.transform_point3((low + high) / 2.0);
-        let reach = grid.index_to_world.matrix3.abs() * ((high - low) / 2.0 + 1.0);
+    blocks.chain(tiles).map(move |[low, high]| {
+        let middle = to_world.transform_point3((low + high) / 2.0);
+        let reach = to_world.matrix3.abs() * ((high - low) / 2.0 + 1.0);
         [middle - reach, middle + reach]
     })
 }

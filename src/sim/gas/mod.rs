@@ -15,11 +15,15 @@ mod colours;
 mod couple;
 mod diffuse;
 mod domain;
+mod emitter;
 mod enclosures;
 mod erosion;
 mod expand;
 mod export;
+mod file_source;
 mod flamelet;
+mod footprint;
+mod force_fields;
 mod forces;
 mod initial;
 mod level_set;
@@ -46,7 +50,6 @@ mod thermal;
 mod transport;
 mod upres;
 mod vent;
-mod waves;
 mod wind;
 
 use std::sync::Arc;
@@ -55,15 +58,18 @@ use rayon::prelude::*;
 
 use super::checkpoint::checkpoint;
 use super::dust::Powder;
+use super::force::Forces;
 use super::ledger::Ledger;
 use super::solid::SweptSurface;
 use super::solid_liquid::SolidLiquidSystem;
+use super::waves::Waves;
 use crate::error::{Error, Result};
 use crate::frame::Grid;
 use crate::grid::{Block, Field, SIDE, Topology, VOXELS};
 use crate::math::random::Random;
 use crate::par;
-use crate::scene::simulation::{Advection, GasSetup, Source};
+use crate::scene::simulation::{Advection, GasSetup};
+use crate::scene::source::Source;
 use crate::simd::wide;
 use activation::Extrema;
 use advect::Trajectories;
@@ -71,16 +77,16 @@ use ambient::{Ambient, Focus};
 use collider::Collider;
 pub use couple::Coupling;
 use domain::Domain;
+use emitter::Emitter;
+pub use file_source::{Emission, Feed};
 use obstacles::Obstacles;
 pub use radiate::STEFAN_BOLTZMANN;
 use scratch::Scratch;
-use source::Emitter;
 pub use specks::Speck;
 use state::{FireFields, State};
 use stir::Stirring;
 pub use thermal::Thermal;
 use upres::Upres;
-use waves::Waves;
 
 /// A projection whose residual |∇·u| Δt exceeds this has failed to converge.
 const UNSOLVED: f32 = 0.1;
@@ -98,6 +104,9 @@ pub struct Gas {
     disturbance: Option<Waves>,
     backscatter_noise: Waves,
     stirrings: Vec<Stirring>,
+    pub forces: Forces,
+    /// The joules that `gas.buoyancy` has added, if it is ever other than 1.
+    buoyancy_work: Option<f64>,
     pub ledger: Ledger,
     /// When the simulation began.
     start: f64,
@@ -117,9 +126,10 @@ pub struct Gas {
     pub affordable_voxels: f64,
 }
 
-checkpoint!(Gas: ledger, state, work; fixed emitters; since 2: start, shed_heat;
+checkpoint!(Gas: ledger, state, work, forces; fixed emitters; since 2: start, shed_heat;
 skip settings, domain, thermal, colliders, turbulence, disturbance, backscatter_noise, ambient, is_free_wind,
-stirrings, last_obstacles, upres, scratch, affordable_voxels; then |gas, archive| {
+stirrings, buoyancy_work, last_obstacles, upres, scratch, affordable_voxels; then |gas, archive| {
+    gas.buoyancy_work.iter_mut().for_each(|work| work.checkpoint(archive));
     match archive.format() {
         1 => gas.migrate_from_format_1(),
         _ => archive.each(&mut gas.ambient),
@@ -193,6 +203,8 @@ impl Gas {
             stirrings: (settings.pots.iter())
                 .filter_map(|(name, pot)| Stirring::new(name, pot, settings, start))
                 .collect(),
+            forces: Forces::new(&settings.forces, gas.voxel_size),
+            buoyancy_work: gas.buoyancy.values().any(|&factor| factor != 1.0).then_some(0.0),
             state: State {
                 topology: Arc::new(Topology::periodic(Vec::new(), domain.period())),
                 raised_dust: (settings.ground_dust > 0.0).then(Field::new),
@@ -233,6 +245,7 @@ impl Gas {
         [mut time, end]: [f64; 2],
     ) -> Result<()> {
         self.work = Work::default();
+        self.load_sources([time, end])?;
         self.start_ambient(time)?;
         powders.iter_mut().for_each(|powder| powder.start_frame(self.domain.voxel_size as f32));
         let substeps = if self.settings.gas.advection == Advection::Reflection { 2 } else { 1 };
@@ -390,8 +403,10 @@ impl Gas {
         self.backscatter(&obstacles, interval);
         self.stir(&obstacles, interval);
         self.accelerate(&obstacles, interval);
+        let impulses = self.apply_force_fields(&obstacles, interval);
         let outcome = self.project(pressure, &obstacles, seconds);
         let outcome = self.choke_cracks(pressure, &mut obstacles, seconds, outcome);
+        self.book_work(impulses);
         self.apply_pressure_to_solids(&mut solid_liquid.solids, pressure, &obstacles, seconds);
 
         self.work.projections += 1;

@@ -1,161 +1,44 @@
-//! Sources: shapes that hold values or emit rates, swept along their path within a step.
+//! What sources do to the gas: they hold values and emit rates.
 
-use glam::{DVec3, IVec3};
+use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
-use super::advect::by_block;
-use super::collider::Collider;
+use super::advect::{by_block, centre};
 use super::colours::{self, Dye};
-use super::domain::Domain;
+use super::emitter::{Coverage, Region};
+use super::file_source::Feed;
+use super::footprint::Footprint;
+use super::force_fields::kick;
 use super::obstacles::Obstacles;
-use super::swept_source::{SourceShape, SweptSource};
-use super::waves::Waves;
 use super::{Gas, State};
-use crate::grid::{Block, Field, Mask, SIDE, Topology, voxel_offset};
-use crate::math::random::Random;
+use crate::error::Result;
+use crate::grid::{Block, Field, Topology, VOXELS};
 use crate::par;
-use crate::scene::simulation::{GasSetup, Source};
-use crate::sim::checkpoint::checkpoint;
-
-/// Limit on the dilation of a buried source, in voxels.
-const MOST_WIDENING: f64 = 2.0;
-/// Scales one component of the noise to unit standard deviation.
-const NOISE_GAIN: f32 = 1.7;
-
-pub struct Emitter {
-    pub settings: Source,
-    shape: SourceShape,
-    noise: Waves,
-    name: String,
-    /// Whether it has ever overlapped the gas; `None` until it has been on.
-    fed: Option<bool>,
-}
-
-checkpoint!(Emitter: fed; skip settings, shape, noise, name);
 
 /// The extinction that a source holds, its colour, and each block's part of it.
 pub struct HeldSmoke(f32, Dye, Vec<Option<Box<Footprint>>>);
 
-/// What a source does to one block.
-struct Footprint {
-    /// How much of each cell it reached at some time, from 0 to 1.
-    covered: Block,
-    /// Each cell's share of what it emits, not yet normalised.
-    weight: Block,
-    /// Scaled by the source's unevenness.
-    noise: [Block; 3],
-}
-
-impl Emitter {
-    pub fn new(name: &str, source: &Source, settings: &GasSetup) -> Self {
-        let voxel_size = settings.gas.voxel_size;
-        let size = source.unevenness_size.unwrap_or(source.body.shape.half_size().max_element());
-        let random = Random::named(settings.seed, &format!("source.{name}"));
-        Self {
-            settings: source.clone(),
-            name: name.into(),
-            fed: None,
-            shape: SourceShape::new(source, voxel_size),
-            noise: Waves::new(random, size, source.unevenness_period, voxel_size),
-        }
-    }
-
-    pub fn warning(&self) -> Option<String> {
-        (self.fed == Some(false)).then(|| format!("source.{} gave nothing: it never touched the gas\n  help: move it inside gas.bounds, above the ground and out of any object", self.name))
-    }
-
-    pub fn thickness(&self) -> f64 {
-        2.0 * self.shape.half_size().min_element()
-    }
-
-    /// Of the box around it, in m².
-    pub fn surface(&self) -> f64 {
-        let half = self.shape.half_size();
-        8.0 * (half.x * half.y + half.y * half.z + half.z * half.x)
-    }
-
-    /// In m³. It errs small, as that of the ellipsoid in the box around it.
-    pub fn volume(&self) -> f64 {
-        4.0 / 3.0 * std::f64::consts::PI * self.shape.half_size().element_product()
-    }
-
-    /// The part of an interval in which the source is on.
-    pub fn running(&self, [from, to]: [f64; 2]) -> Option<[f64; 2]> {
-        let from = self.settings.start.map_or(from, |start| start.max(from));
-        let to = self.settings.stop.map_or(to, |stop| stop.min(to));
-        (from < to).then_some([from, to])
-    }
-
-    /// Boxes of cells that together hold the source throughout an interval.
-    pub fn reach(&self, domain: &Domain, interval: [f64; 2]) -> Vec<[IVec3; 2]> {
-        let boxes =
-            self.running(interval).into_iter().flat_map(|interval| self.shape.boxes(interval));
-        boxes.map(|corners| domain.cells_around(corners)).collect()
-    }
-
-    /// The longest step in which it leaves no gap, in seconds.
-    pub fn longest_sweep(&self, interval: [f64; 2]) -> f64 {
-        self.shape.longest_sweep(interval)
-    }
-
-    /// A coarse grid thickens thin objects, which may bury a source that lies on one. The sweep is
-    /// then widened until it finds gas.
-    fn footprints(
-        &self,
-        sweep: &mut SweptSource,
-        domain: &Domain,
-        topology: &Topology,
-        (obstacles, colliders): (&Obstacles, &[Collider]),
-    ) -> Vec<Option<Box<Footprint>>> {
-        let walls: Vec<_> = colliders.iter().map(|each| each.body.at(sweep.interval[1])).collect();
-        loop {
-            let footprints = par::map(topology.len(), |block| {
-                let mut footprint =
-                    Box::new(self.footprint(sweep, domain, topology.coords()[block])?);
-                let mut reached = obstacles.fluid[block];
-                if obstacles.cut(block).is_some_and(|cut| cut.collides) {
-                    let first = topology.coords()[block] * SIDE;
-                    let is_walled_off = |way| {
-                        colliders.iter().zip(&walls).any(|(each, wall)| each.separates(wall, way))
-                    };
-                    reached = Mask::from_fn(|voxel| {
-                        let centre = domain.centre(first + voxel_offset(voxel));
-                        reached.get(voxel)
-                            && footprint.covered[voxel] > 0.0
-                            && sweep.reaches(centre, is_walled_off)
-                    });
-                }
-                reached.fill_off(&mut footprint.covered, 0.0);
-                reached.fill_off(&mut footprint.weight, 0.0);
-                Some(footprint).filter(|footprint| footprint.weight.peak() > 0.0)
-            });
-            if sweep.widening >= MOST_WIDENING || footprints.iter().any(Option::is_some) {
-                return footprints;
-            }
-            sweep.widening += 1.0;
-        }
-    }
-
-    fn footprint(&self, sweep: &SweptSource, domain: &Domain, coord: IVec3) -> Option<Footprint> {
-        let [covered, mut weight] = sweep.coverage(domain, coord, DVec3::ZERO)?;
-        let time = sweep.interval[1];
-        let unevenness = self.settings.unevenness.at(time) as f32;
-        let mut noise = [Block::ZERO; 3];
-        if unevenness > 0.0 {
-            noise = self.noise.on_block(
-                domain.centre(coord * SIDE) - self.settings.body.pose(time).position,
-                time,
-            );
-            for component in &mut noise {
-                component.update(|_, value| unevenness * (NOISE_GAIN * value).clamp(-0.999, 0.999));
-            }
-            weight.update(|voxel, weight| weight * (1.0 + noise[2][voxel]));
-        }
-        Some(Footprint { covered, weight, noise })
-    }
-}
-
 impl Gas {
+    /// Gives a source that has `from` its files.
+    pub fn feed(&mut self, source: &str, feed: Feed) {
+        if let Some(emitter) = self.emitters.iter_mut().find(|emitter| emitter.name == source)
+            && let Region::File(file) = &mut emitter.region
+        {
+            file.feed = Some(feed);
+        }
+    }
+
+    /// Reads the files that sources need in a frame.
+    pub(super) fn load_sources(&mut self, interval: [f64; 2]) -> Result<()> {
+        for emitter in self.emitters.iter_mut().filter(|each| each.running(interval).is_some()) {
+            let Region::File(file) = &mut emitter.region else { continue };
+            let most_blocks = self.affordable_voxels / VOXELS as f64;
+            file.load(interval, (&self.domain, self.thermal), most_blocks)
+                .map_err(|error| error.at(format_args!("source.{}", emitter.name)))?;
+        }
+        Ok(())
+    }
+
     /// Restores held smoke that transport has just carried off, so that a frame shows it.
     pub(super) fn hold_smoke(&mut self, held: Vec<HeldSmoke>) {
         for HeldSmoke(density, dye, footprints) in held {
@@ -163,13 +46,10 @@ impl Gas {
             let gained =
                 par::sum((&mut self.state.smoke, colours, footprints).into_par_iter().map(
                     |(smoke, colours, footprint)| {
-                        let Some(Footprint { covered, noise, .. }) = footprint.as_deref() else {
-                            return 0.0;
-                        };
-                        let before = *smoke;
-                        smoke.update(|at, old| {
-                            hold(old, density * (1.0 + noise[2][at]), covered[at])
-                        });
+                        let Some(footprint) = footprint else { return 0.0 };
+                        let (before, held, covered) =
+                            (*smoke, footprint.held_density(density), &footprint.covered);
+                        smoke.update(|at, old| hold(old, held[at], covered[at]));
                         colours
                             .into_iter()
                             .for_each(|own| dye.apply(own, [&before, smoke], covered));
@@ -183,16 +63,15 @@ impl Gas {
 
     pub(super) fn emit(&mut self, obstacles: &Obstacles, interval: [f64; 2]) -> Vec<HeldSmoke> {
         let (domain, thermal, mut holds) = (&self.domain, self.thermal, Vec::new());
-        let State { topology, smoke, heat, mass, fire, velocity, content, colours, .. } =
+        let State { topology, smoke, heat, mass, fire, velocity, wind, content, colours, .. } =
             &mut self.state;
         for emitter in &mut self.emitters {
-            let Some(running) = emitter.running(interval) else { continue };
-            let mut sweep = emitter.shape.sweep(running);
-            let footprints =
-                emitter.footprints(&mut sweep, domain, topology, (obstacles, &self.colliders));
+            let Some(running @ [from, to]) = emitter.running(interval) else { continue };
+            let Coverage { footprints, copies, sweep } =
+                emitter.coverage(running, domain, topology, (obstacles, &self.colliders));
             let is_first = emitter.fed.is_none();
             emitter.fed = emitter.fed.max(Some(footprints.iter().any(Option::is_some)));
-            let (source, [from, to]) = (&emitter.settings, sweep.interval);
+            let source = &emitter.settings;
 
             if let Some(upres) = &mut self.upres {
                 let covered =
@@ -204,7 +83,7 @@ impl Gas {
             let weights: f64 =
                 footprints.iter().flatten().map(|footprint| footprint.weight.sum()).sum();
             let per_volume =
-                if weights > 0.0 { 1.0 / (weights * domain.cell_volume()) } else { 0.0 };
+                if weights > 0.0 { copies / (weights * domain.cell_volume()) } else { 0.0 };
             let added_smoke = (source.emit.smoke.integral(from, to)
                 * self.settings.gas.extinction
                 * per_volume) as f32;
@@ -223,11 +102,9 @@ impl Gas {
                 .map(|kelvin| thermal.overheat_at(kelvin.at(to) as f32));
             let held_velocity = source.held_velocity([from, to]).map(DVec3::as_vec3);
 
-            if let Some(held) =
-                held_overheat.filter(|&held| is_first && thermal.expands && held > 0.0)
-            {
+            if is_first && thermal.expands {
                 let depletion = fire.as_mut().map(|fire| &mut fire.depletion);
-                make_room(&footprints, held, heat, mass, depletion);
+                make_room(&footprints, held_overheat, heat, mass, depletion);
             }
 
             let (dye, colours) =
@@ -236,20 +113,20 @@ impl Gas {
                 .into_par_iter();
             let [gained_smoke, gained_heat] =
                 par::sums(fields.map(|(footprint, smoke, heat, mass, content, colours)| {
-                    let Some(Footprint { covered, weight, noise }) = footprint.as_deref() else {
-                        return [0.0; 2];
-                    };
+                    let Some(footprint) = footprint else { return [0.0; 2] };
+                    let Footprint { covered, weight, noise, .. } = &**footprint;
                     *content = true;
                     let before = [smoke.sum(), heat.sum()];
                     let undyed = colours.map(|colours| (colours, *smoke));
                     let uneven = |voxel: usize| 1.0 + noise[2][voxel];
-                    if let Some(held) = held_smoke {
-                        smoke.update(|voxel, old| hold(old, held * uneven(voxel), covered[voxel]));
+                    if let Some(held) = held_smoke.map(|held| footprint.held_density(held)) {
+                        smoke.update(|voxel, old| hold(old, held[voxel], covered[voxel]));
                     }
-                    if let Some(held) = held_overheat {
+                    if let Some(held) = footprint.held_overheat(held_overheat) {
                         heat.update(|voxel, old| {
                             // A cold patch stays above half the held kelvin.
-                            let patchy = (held * uneven(voxel)).max((held - 1.0) / 2.0);
+                            let patchy =
+                                (held[voxel] * uneven(voxel)).max((held[voxel] - 1.0) / 2.0);
                             let overheat =
                                 hold(thermal.overheat_of(old, mass[voxel]), patchy, covered[voxel]);
                             thermal.heat_of(overheat, mass[voxel])
@@ -277,11 +154,13 @@ impl Gas {
                 });
             }
             if let Some(fire) = fire {
-                let is_hot = added_heat > 0.0 || held_overheat.is_some();
                 (&footprints, &mut fire.fuel, &mut fire.flame_gas, &mut *mass)
                     .into_par_iter()
                     .for_each(|(footprint, fuel, flame_gas, mass)| {
-                        let Some(Footprint { weight, .. }) = footprint.as_deref() else { return };
+                        let Some(footprint) = footprint else { return };
+                        let is_hot =
+                            added_heat > 0.0 || footprint.held_overheat(held_overheat).is_some();
+                        let weight = &footprint.weight;
                         fuel.update(|voxel, old| old + added_fuel * weight[voxel]);
                         mass.update(|voxel, old| {
                             old + added_fuel * weight[voxel] / thermal.air_density as f32
@@ -293,7 +172,12 @@ impl Gas {
                     });
             }
 
-            if let Some(held) = held_velocity {
+            if sweep.is_none() {
+                let own = (held_velocity, source.inherit_velocity as f32);
+                let kicks = blown(&footprints, own, (topology, velocity, *wind));
+                kick(topology, velocity, &kicks, obstacles);
+            }
+            if let (Some(held), Some(sweep)) = (held_velocity, sweep) {
                 let blocks =
                     (&footprints, topology.coords()).into_par_iter().zip(by_block(velocity));
                 blocks.for_each(|((footprint, &coord), velocity)| {
@@ -321,19 +205,45 @@ impl Gas {
     }
 }
 
+/// The change of velocity that a file source makes: to its `own` plus a share of the file's.
+fn blown(
+    footprints: &[Option<Box<Footprint>>],
+    (own, inherited): (Option<Vec3>, f32),
+    (topology, velocity, wind): (&Topology, &[Field; 3], Vec3),
+) -> Vec<Option<Box<[Block; 3]>>> {
+    par::map(footprints.len(), |block| {
+        let Footprint { covered, noise, from_file, .. } = footprints[block].as_deref()?;
+        let given = from_file.as_ref()?.velocity.as_ref().filter(|_| inherited > 0.0);
+        let given = given.or(own.map(|_| &[Block::ZERO; 3]))?;
+        let held = |at: usize| {
+            own.unwrap_or_default() + inherited * Vec3::from(given.each_ref().map(|it| it[at]))
+        };
+        let mut kicks = Box::new([Block::ZERO; 3]);
+        for (axis, kicks) in kicks.iter_mut().enumerate() {
+            centre(topology, velocity, block, axis, wind, kicks);
+            kicks.update(|at, old| {
+                (held(at)[axis] + 0.5 * held(at).length() * noise[axis][at] - old) * covered[at]
+            });
+        }
+        Some(kicks)
+    })
+}
+
 /// Thins the clear air in a source that comes on, as if it had been at `overheat` all along. Heating
 /// it within one step would be an explosion.
 fn make_room(
     footprints: &[Option<Box<Footprint>>],
-    overheat: f32,
+    overheat: Option<f32>,
     heat: &Field,
     mass: &mut Field,
     mut depletion: Option<&mut Field>,
 ) {
     for (block, footprint) in footprints.iter().enumerate() {
-        let Some(Footprint { covered, noise, .. }) = footprint.as_deref() else { continue };
+        let Some(footprint) = footprint else { continue };
+        let Some(overheat) = footprint.held_overheat(overheat) else { continue };
+        let Footprint { covered, noise, .. } = &**footprint;
         let removed = Block::from_fn(|at| {
-            let held = overheat * (1.0 + noise[2][at]) * covered[at];
+            let held = overheat[at].max(0.0) * (1.0 + noise[2][at]) * covered[at];
             if heat[block][at] == 0.0 { mass[block][at] * held / (1.0 + held) } else { 0.0 }
         });
         mass[block].update(|at, mass| mass - removed[at]);

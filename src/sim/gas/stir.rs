@@ -11,12 +11,12 @@ use rayon::prelude::*;
 use super::Gas;
 use super::advect::by_block;
 use super::obstacles::Obstacles;
-use super::waves::Waves;
 use crate::grid::{Block, OFFSETS, SIDE};
 use crate::math::random::Random;
 use crate::scene::fire::Pot;
 use crate::scene::simulation::GasSetup;
 use crate::sim::dust::throw_speed;
+use crate::sim::waves::Waves;
 use crate::simd::{max, min, wide};
 
 /// The width of the largest eddies over the reach, and their period over the time to cross that.

@@ -9,7 +9,7 @@ use super::level_set::LevelSet;
 use crate::geom::{Morph, Pose, Shape, Thickened};
 use crate::grid::{Block, SIDE, VOXELS, voxel_offset};
 use crate::scene::body::Body;
-use crate::scene::simulation::Source;
+use crate::scene::source::Source;
 
 /// In voxels. Any narrower, and a shape could pass between cell centres.
 const WIDTH: f64 = 1.5;

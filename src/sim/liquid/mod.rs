@@ -2,6 +2,7 @@
 
 pub(super) mod cases;
 mod export;
+mod forcing;
 mod lists;
 mod plan;
 mod reach;
@@ -13,8 +14,10 @@ mod walls;
 use glam::Vec3;
 
 use super::checkpoint::checkpoint;
+use super::force::Forces;
 use super::solid::{Solids, SurfaceImpulse, SweptSurface};
 use crate::error::{Error, Result};
+use crate::scene::force;
 pub use plan::Plan;
 use solver::Solver;
 
@@ -50,11 +53,12 @@ pub struct Pool {
     /// The id after each liquid's last.
     ends: Vec<u32>,
     solver: Solver,
+    pub forces: Forces,
     /// Kelvin. Liquids keep the air's temperature.
     temperature: f32,
 }
 
-checkpoint!(Pool: solver; skip plan, ends, temperature);
+checkpoint!(Pool: solver, forces; skip plan, ends, temperature);
 
 impl Pool {
     pub fn new(plan: Plan, temperature: f64) -> Self {
@@ -71,7 +75,8 @@ impl Pool {
             ends.push(particles.len() as u32);
         }
         let solver = Solver::new(&plan, particles, &ends);
-        Self { plan, ends, solver, temperature: temperature as f32 }
+        let forces = Forces::new(&plan.forces, plan.spacing);
+        Self { plan, ends, solver, forces, temperature: temperature as f32 }
     }
 
     /// The longest time, in seconds, between exchanges with the solids. For stability, sound may
@@ -103,9 +108,17 @@ impl Pool {
         let steps = self.steps(to - from);
         let (step, mut pushes) = ((to - from) / steps, Vec::new());
         let mut courses: Vec<_> = solids.iter().map(|sweep| sweep.split(steps as u64)).collect();
-        let mut colliders = None;
+        let (mut colliders, mut forcing) = (None, None);
         for done in 0..steps as u64 {
             let time = from + done as f64 * step;
+            if done % forcing::STEPS == 0 {
+                self.book_work(forcing.take());
+                let steps = (steps - done as f64).min(forcing::STEPS as f64);
+                forcing = self.sample_forces([time, time + steps * step]);
+            }
+            forcing
+                .iter()
+                .for_each(|forcing| forcing.apply(&mut self.solver.particles, step as f32));
             let earlier = colliders.take();
             let colliders =
                 colliders.insert(self.plan.colliders_after(earlier, [time, time + step]));
@@ -115,13 +128,16 @@ impl Pool {
                 return Err(self.diverged(time));
             }
         }
+        self.book_work(forcing);
         Ok(pushes)
     }
 
     fn diverged(&self, time: f64) -> Error {
         let (name, liquid) = &self.plan.liquids[0];
+        let forces =
+            force::suspects(&self.plan.forces).map(|advice| advice + ", or ").unwrap_or_default();
         Error::failure(format!(
-            "liquid.{name} diverged at {time:.4} s: it is compressed by over {} %\n  help: raise liquid.{name}.sound_speed above {:.3} m/s, and see that no object jumps or leaves it too little room",
+            "liquid.{name} diverged at {time:.4} s: it is compressed by over {} %\n  help: {forces}raise liquid.{name}.sound_speed above {:.3} m/s, and see that no object jumps or leaves it too little room",
             DIVERGED * 100.0,
             self.plan.sound_speed(liquid),
         ))

@@ -1,9 +1,12 @@
 //! What is settled before the first step: which liquids meet, where they start, and how stiff
 //! they are.
 
+use std::collections::BTreeMap;
+
 use glam::{DVec3, UVec3, Vec3};
 
 use crate::scene::body::Body;
+use crate::scene::force::{Force, Target};
 use crate::scene::liquid::Liquid;
 use crate::scene::simulation::Simulation;
 use crate::sim::solid::SweptSurface;
@@ -30,6 +33,7 @@ pub struct Plan {
     pub liquids: Vec<(String, Liquid)>,
     pub spacing: f64,
     pub gravity: f64,
+    pub forces: BTreeMap<String, Force>,
     /// Pascals for each unit of relative density, in every liquid.
     pub bulk_modulus: f64,
     bodies: Vec<Body>,
@@ -58,6 +62,7 @@ impl Plan {
                     liquids: vec![entry],
                     spacing: liquid.spacing,
                     gravity: settings.air.gravity,
+                    forces: settings.forces.clone(),
                     bulk_modulus,
                     bodies: settings.colliders.clone(),
                     solids: Vec::new(),
@@ -140,7 +145,8 @@ impl Plan {
 }
 
 /// The speed of a fall from the liquid's top to the floor, or without one to the lowest solid,
-/// or of a finite-element solid's fall if that is more, plus that of the fastest collider.
+/// or of a finite-element solid's fall if that is more, with the energy that the strongest force
+/// adds, plus the speed of the fastest collider.
 fn fastest_flow(liquid: &Liquid, settings: &Simulation, start: f64) -> f64 {
     let [low, high] = liquid.shape.bounds(&liquid.pose());
     let bottom = |body: &Body| body.bounds(start)[0].z;
@@ -155,7 +161,14 @@ fn fastest_flow(liquid: &Liquid, settings: &Simulation, start: f64) -> f64 {
         let fall = 2.0 * settings.air.gravity * (solid.pose().position.z - floor).max(0.0);
         solid.velocity.length_squared() + fall
     });
-    (splash.fold(liquid.velocity.length_squared() + fall, f64::max).sqrt() + stirring)
+    let room = match liquid.room() {
+        [min, max] if min.is_finite() => min.distance(max).into(),
+        _ => 2.0 * low.distance(high),
+    };
+    let forces = settings.forces.values().filter(|force| force.moves(Target::Liquid));
+    let forced = forces.map(|force| force.top_speed(room)).fold(0.0, f64::max);
+    (splash.fold(liquid.velocity.length_squared() + fall + forced * forced, f64::max).sqrt()
+        + stirring)
         .max(SLOWEST_FLOW)
 }
 

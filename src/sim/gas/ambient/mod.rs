@@ -119,9 +119,10 @@ impl Ambient {
                 sources: Default::default(),
                 pots: Default::default(),
                 fire: None,
+                forces: Default::default(),
                 ..settings.clone()
             };
-            air.gas.voxel_size = voxel_size;
+            (air.gas.voxel_size, air.gas.buoyancy) = (voxel_size, 1.0.into());
             let mut gas = Gas::empty(&air, domain.coarsened(voxel_size), 0.0);
             gas.colliders =
                 air.colliders.iter().map(|body| Collider::coarse(body, voxel_size)).collect();

@@ -4,7 +4,7 @@
 
 use std::f64::consts::TAU;
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, Vec3, Vec3A};
 
 use crate::grid::{Block, voxel_offset};
 use crate::math::random::Random;
@@ -70,16 +70,11 @@ impl Waves {
     }
 
     /// Its mean over an interval, so that a force made of it is the same at any step.
-    pub fn mean_on_block(&self, origin: DVec3, [from, to]: [f64; 2]) -> [Block; 3] {
-        let time = (from + to) / 2.0;
+    pub fn mean_on_block(&self, origin: DVec3, interval: [f64; 2]) -> [Block; 3] {
         let mut field = [Block::ZERO; 3];
         let [x, y, z] = &mut field;
         wide!(for wave in &self.0 {
-            let phase = (wave.number.dot(origin) + wave.frequency * time + wave.phase) / TAU;
-            let (sine, cosine) = libm::sincosf(((phase - phase.floor()) * TAU) as f32);
-            let sweep = (wave.frequency * (to - from) / 2.0) as f32;
-            let left = if sweep > 0.0 { libm::sinf(sweep) / sweep } else { 1.0 };
-            let (sine, cosine) = (left * sine, left * cosine);
+            let (sine, cosine) = wave.mean_phase(origin, interval);
             for voxel in 0..x.len() {
                 let height = cosine * wave.cosines[voxel] - sine * wave.sines[voxel];
                 x[voxel] += wave.amplitude.x * height;
@@ -88,6 +83,25 @@ impl Waves {
             }
         });
         field
+    }
+
+    /// The same at one point.
+    pub fn mean_at(&self, point: DVec3, interval: [f64; 2]) -> Vec3A {
+        let waves = self.0.iter();
+        waves.map(|wave| Vec3A::from(wave.amplitude) * wave.mean_phase(point, interval).1).sum()
+    }
+}
+
+impl Wave {
+    /// The sine and the cosine of its phase at a point, averaged over an interval.
+    #[inline(always)]
+    fn mean_phase(&self, point: DVec3, [from, to]: [f64; 2]) -> (f32, f32) {
+        let time = (from + to) / 2.0;
+        let phase = (self.number.dot(point) + self.frequency * time + self.phase) / TAU;
+        let (sine, cosine) = libm::sincosf(((phase - phase.floor()) * TAU) as f32);
+        let sweep = (self.frequency * (to - from) / 2.0) as f32;
+        let left = if sweep > 0.0 { libm::sinf(sweep) / sweep } else { 1.0 };
+        (left * sine, left * cosine)
     }
 }
 

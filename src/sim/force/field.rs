@@ -1,0 +1,238 @@
+//! One force over one step: where it acts, and the change of velocity that it makes there.
+//!
+//! A vortex, a curve and drag relax the velocity towards a target, which is stable at any step and
+//! never overshoots. The rest are accelerations.
+
+use glam::{DVec3, Mat3A, Vec3A};
+
+use super::Prepared;
+use crate::geom::{Pose, Shape};
+use crate::grid::Block;
+use crate::math::track::Track;
+use crate::scene::force::Force;
+
+/// A curve's default rate, over its speed divided by its radius. With a `suction` of 1 that damps
+/// the approach to the curve critically.
+const CURVE_RATE: f64 = 4.0;
+
+pub struct ForceField<'a> {
+    force: &'a Prepared,
+    interval: [f64; 2],
+    /// The force's own frame.
+    pose: Pose,
+    to_world: Mat3A,
+    /// Beside the tube of any curve.
+    region: Option<(Shape, Pose)>,
+    falloff: f32,
+    /// Each integrated over the step: in m/s, and for drag a number.
+    push: Vec3A,
+    attract: f32,
+    turbulence: f32,
+    drag: f32,
+    flow: Option<Flow>,
+}
+
+/// The target of a vortex or a curve, in m/s.
+struct Flow {
+    radius: f32,
+    swirl: f32,
+    axial: Option<f32>,
+    inward: f32,
+    /// The rate of relaxation, integrated over the step.
+    relaxation: f32,
+}
+
+/// What the points of a small ball have in common.
+pub struct Near {
+    is_inside: bool,
+    segments: Vec<usize>,
+}
+
+impl<'a> ForceField<'a> {
+    /// `None` if it is off throughout.
+    pub(super) fn new(force: &'a Prepared, interval: [f64; 2]) -> Option<Self> {
+        let settings = &force.settings;
+        let [from, to] = settings.running(interval)?;
+        let seconds = settings.strength.integral(from, to);
+        let (middle, strength) = (from.midpoint(to), seconds / (to - from));
+        let impulse = |track: &Option<Track<f64>>| {
+            track.as_ref().map_or(0.0, |track| strength * track.integral(from, to)) as f32
+        };
+        let pose = settings.body.pose(middle);
+        let vortex = settings.vortex.as_ref().map(|vortex| {
+            let (swirl, lift) =
+                (vortex.speed.at(middle), vortex.lift.as_ref().map(|lift| lift.at(middle)));
+            let fastest = swirl.abs().max(lift.unwrap_or_default().abs());
+            Flow {
+                radius: vortex.radius as f32,
+                swirl: swirl as f32,
+                axial: lift.map(|lift| lift as f32),
+                inward: 0.0,
+                relaxation: (seconds * vortex.rate.unwrap_or(fastest / vortex.radius)) as f32,
+            }
+        });
+        let curve = settings.curve.as_ref().map(|curve| {
+            let [speed, swirl] = [&curve.speed, &curve.swirl].map(|track| track.at(middle));
+            let fastest = speed.abs().max(swirl.abs());
+            Flow {
+                radius: curve.radius as f32,
+                swirl: swirl as f32,
+                axial: Some(speed as f32),
+                inward: (curve.suction * fastest) as f32,
+                relaxation: (seconds * curve.rate.unwrap_or(CURVE_RATE * fastest / curve.radius))
+                    as f32,
+            }
+        });
+        let region = match &settings.vortex {
+            _ if settings.has_shape() => Some(settings.body.at(middle)),
+            vortex => vortex.as_ref().map(|vortex| {
+                let [radius, height] = vortex.cylinder();
+                let position = pose.world_point(DVec3::Z * (height / 2.0));
+                (Shape::Cylinder { radius, height }, Pose { position, ..pose })
+            }),
+        };
+        let push = settings.push.as_ref().map(|push| push.integral(from, to) * strength);
+        Some(Self {
+            force,
+            interval: [from, to],
+            pose,
+            to_world: pose.rotation.as_mat3().into(),
+            region,
+            falloff: settings.falloff() as f32,
+            push: push.unwrap_or_default().as_vec3a(),
+            attract: impulse(&settings.attract),
+            turbulence: impulse(&settings.turbulence),
+            drag: impulse(&settings.drag),
+            flow: vortex.or(curve),
+        })
+    }
+
+    pub fn settings(&self) -> &Force {
+        &self.force.settings
+    }
+
+    /// The most speed that its accelerations add in the step, and the speed of its target, in m/s.
+    pub fn speeds(&self) -> [f64; 2] {
+        let target = |flow: &Flow| flow.swirl.abs().max(flow.axial.unwrap_or_default().abs());
+        let gained = self.push.length() + self.attract.abs() + self.turbulence;
+        [gained, self.flow.as_ref().map_or(0.0, target)].map(f64::from)
+    }
+
+    /// Whether it changes clear air that moves with a wind.
+    pub fn stirs(&self, wind: DVec3) -> bool {
+        self.push != Vec3A::ZERO || self.flow.is_some() || (self.drag > 0.0 && wind != DVec3::ZERO)
+    }
+
+    /// Boxes in the world that together hold its region.
+    pub fn boxes(&self) -> Vec<[DVec3; 2]> {
+        let grown = |[low, high]: [DVec3; 2], by: f32| [low - f64::from(by), high + f64::from(by)];
+        let region =
+            self.region.as_ref().map(|(shape, pose)| grown(shape.bounds(pose), self.falloff));
+        let (Some(polyline), Some(flow)) = (&self.force.polyline, &self.flow) else {
+            return region.into_iter().collect();
+        };
+        let [least, most] = region.unwrap_or([DVec3::NEG_INFINITY, DVec3::INFINITY]);
+        let boxes = polyline.points.windows(2).map(|pair| {
+            let [a, b] = [pair[0], pair[1]].map(|end| self.pose.world_point(end.as_dvec3()));
+            let [low, high] = grown([a.min(b), a.max(b)], flow.radius + self.falloff);
+            [low.max(least), high.min(most)]
+        });
+        boxes.filter(|[low, high]| low.cmple(*high).all()).collect()
+    }
+
+    /// `None` if it acts nowhere in the ball.
+    pub fn near(&self, centre: DVec3, radius: f64) -> Option<Near> {
+        let distance = self.distance(centre);
+        if distance - radius > self.falloff.into() {
+            return None;
+        }
+        let mut segments = Vec::new();
+        if let (Some(polyline), Some(flow)) = (&self.force.polyline, &self.flow) {
+            let centre = self.pose.local_point(centre).as_vec3a();
+            segments = polyline.candidates(centre, radius as f32, flow.radius + self.falloff);
+            segments.first()?;
+        }
+        Some(Near { is_inside: distance < -radius, segments })
+    }
+
+    fn distance(&self, point: DVec3) -> f64 {
+        let region = self.region.as_ref();
+        region.map_or(f64::NEG_INFINITY, |(shape, pose)| shape.distance(pose.local_point(point)))
+    }
+
+    /// From 1 on the region's surface to 0 at the end of the soft edge.
+    #[inline]
+    fn fade(&self, distance: f32) -> f32 {
+        let left = if distance <= 0.0 { 1.0 } else { (1.0 - distance / self.falloff).max(0.0) };
+        left * left * (3.0 - 2.0 * left)
+    }
+
+    /// Its noise on a block whose first voxel is at `origin`, if it has any. It moves with the force.
+    pub fn noise_on_block(&self, origin: DVec3) -> Option<[Block; 3]> {
+        Some(self.force.noise.as_ref()?.mean_on_block(origin - self.pose.position, self.interval))
+    }
+
+    pub(super) fn noise_at(&self, point: DVec3) -> Vec3A {
+        let noise = self.force.noise.as_ref();
+        noise.map_or(Vec3A::ZERO, |noise| noise.mean_at(point - self.pose.position, self.interval))
+    }
+
+    /// In m/s. `all` weighs the whole force, and `smoke` the parts that pressure would cancel, or that
+    /// would never end, if clear air felt them too.
+    #[inline]
+    pub fn change(
+        &self,
+        near: &Near,
+        point: DVec3,
+        velocity: Vec3A,
+        [all, smoke]: [f32; 2],
+        noise: impl FnOnce() -> Vec3A,
+    ) -> Vec3A {
+        let local = self.pose.local_point(point).as_vec3a();
+        let mut weight = if near.is_inside { 1.0 } else { self.fade(self.distance(point) as f32) };
+        let (mut offset, mut axis) = (local.with_z(0.0), Vec3A::Z);
+        if let (Some(polyline), Some(flow)) = (&self.force.polyline, &self.flow) {
+            (offset, axis) = polyline.nearest(&near.segments, local);
+            weight *= self.fade(offset.length() - flow.radius);
+        }
+        if weight == 0.0 {
+            return Vec3A::ZERO;
+        }
+        let [all, smoke] = [all * weight, smoke * weight];
+        let before = self.to_world.transpose_mul_vec3a(velocity);
+        let mut after = before + all * self.push - smoke * self.attract * local.normalize_or_zero();
+        if let Some(flow) = &self.flow {
+            // Past a curve's end the offset has a part along it.
+            let radial = (offset - offset.dot(axis) * axis) / flow.radius;
+            // Kaufmann's vortex: a solid core, and a potential vortex outside it.
+            let core = 1.0 / (1.0 + radial.length_squared());
+            let around = axis.cross(radial);
+            let slip = 2.0 * core * flow.swirl * around - after;
+            let share = decayed(all * flow.relaxation);
+            after += share
+                * match self.force.polyline {
+                    Some(_) => {
+                        let inward = flow.inward * smoke / all.max(f32::MIN_POSITIVE);
+                        slip + flow.axial.unwrap_or_default() * axis
+                            - inward * radial.clamp_length_max(1.0)
+                    }
+                    None => {
+                        let lift = flow.axial.map_or(0.0, |lift| core * (lift - after.z));
+                        slip.project_onto_normalized(around.normalize_or_zero()) + lift * axis
+                    }
+                };
+        }
+        after -= decayed(all * self.drag) * after;
+        let shaken =
+            if self.turbulence > 0.0 { smoke * self.turbulence * noise() } else { Vec3A::ZERO };
+        self.to_world * (after - before) + shaken
+    }
+}
+
+/// 1 − e^−x, by the series of eˣ. It is within 2 % for all x ≥ 0, and of fourth order near 0.
+#[inline]
+fn decayed(x: f32) -> f32 {
+    let x = x.min(1e6);
+    let grown = x * (1.0 + x * (0.5 + x * (1.0 / 6.0 + x / 24.0)));
+    grown / (1.0 + grown)
+}

@@ -1,0 +1,1 @@
+//! Forces on gas, powder and liquid, against mechanics.
