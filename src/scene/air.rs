@@ -47,13 +47,13 @@ pub struct Air {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gusts {
-    /// Root mean square, in m/s.
+    /// The root-mean-square speed of the gusts. Unit: m/s.
     #[serde(deserialize_with = "non_negative")]
     pub speed: Track<f64>,
-    /// Their width.
+    /// The width of a gust. Unit: m.
     #[serde(deserialize_with = "positive")]
     pub size: f64,
-    /// The time in which they come round.
+    /// The period of the noise. Unit: s.
     #[serde(deserialize_with = "positive")]
     pub period: f64,
 }
@@ -83,29 +83,33 @@ range!(offset, "kelvin from -100 to 100", |kelvin| kelvin.abs() <= 100.0);
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct AirKeys {
-    /// Of z = 0 above the sea.
+    /// The height of z = 0 above sea level. Unit: m.
     #[serde(deserialize_with = "altitude")]
     altitude: f64,
-    /// At z = 0, and for the gas at every height. Without it, the standard atmosphere's: 288.15 at
-    /// sea level.
+    /// The ambient temperature at z = 0, and for the gas at every height. Unit: K. Default: the
+    /// standard atmosphere's, `288.15` at sea level.
     #[serde(deserialize_with = "kelvin")]
     temperature: Option<f64>,
-    /// Added to the standard atmosphere (ISO 2533), in place of `temperature`.
+    /// Added to the standard atmosphere (ISO 2533), in place of `temperature`. Unit: K. Default:
+    /// `0`.
     #[serde(deserialize_with = "offset")]
     temperature_offset: Option<f64>,
-    /// At z = 0. Without it, the standard atmosphere's: 101325 at sea level.
+    /// The ambient pressure at z = 0. Unit: Pa. Default: the standard atmosphere's, `101325` at sea
+    /// level.
     #[serde(deserialize_with = "pascals")]
     pressure: Option<f64>,
-    /// Downwards. Without it, 9.80665.
+    /// The acceleration of gravity, downwards. Unit: m/s². Default: `9.80665`.
     #[serde(deserialize_with = "gravity")]
     gravity: Option<f64>,
-    /// The same everywhere. A component across a wall or the ground is dropped.
+    /// The wind's velocity, the same everywhere. A component across a wall or the ground is
+    /// dropped. Unit: m/s.
     wind: Track<DVec3>,
     /// Added to the wind, for balloons only. Its keys are heights above the ground, not times.
+    /// Unit: m/s.
     wind_aloft: Track<DVec3>,
-    /// Only balloons feel them. `seed` chooses them.
+    /// Random gusts, which only balloons feel. `seed` chooses them.
     gusts: Gusts,
-    /// A CSV of measured air, for balloons only.
+    /// A CSV of measured air, for balloons only. Default: none.
     sounding: Option<PathBuf>,
 }
 

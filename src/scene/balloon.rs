@@ -98,105 +98,105 @@ range!(flame_voxel, "metres from 0.01 to 0.25", |metres| (0.01..=0.25).contains(
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Balloon {
-    /// Of the basket's floor, at the start.
+    /// The position of the basket's floor at the start. Unit: m.
     #[schemars(with = "Vector")]
     pub position: DVec3,
-    /// Without it, the wind's in the air, and none on the ground.
+    /// The initial velocity. Unit: m/s. Default: the wind's in the air, and zero on the ground.
     #[schemars(with = "Option<Vector>")]
     pub velocity: Option<DVec3>,
-    /// Degrees about z.
+    /// The initial rotation about z. Unit: degrees.
     pub heading: f64,
-    /// In the envelope: kelvin, or "float" for that at which the balloon weighs nothing.
+    /// The initial temperature in the envelope, or "float" for neutral buoyancy. Unit: K.
     pub temperature: Temperature,
 
     /// The volume, in thousands of cubic feet.
     preset: Preset,
-    /// r, in place of a preset.
+    /// r, in place of a preset. Unit: m. Default: the preset's.
     #[serde(deserialize_with = "radius")]
     radius: Option<f64>,
-    /// Everything but fuel and cargo, people included. Without it, 0.22 V.
+    /// Everything but fuel and cargo, people included. Unit: kg. Default: 0.22 V.
     #[serde(deserialize_with = "dry_mass")]
     dry_mass: Option<f64>,
-    /// What else it carries.
+    /// What else it carries. Unit: kg.
     #[serde(deserialize_with = "mass")]
     pub cargo: Track<f64>,
-    /// The tank runs dry. Without it, 0.03 V.
+    /// The fuel on board at the start. The tank runs dry. Unit: kg. Default: 0.03 V.
     #[serde(deserialize_with = "mass")]
     fuel: Option<f64>,
 
     /// What the burner burns.
     pub fuel_type: Fuel,
-    /// At full throttle. Without it, 1500 V.
+    /// The burner's power at full throttle. Unit: W. Default: 1500 V.
     #[serde(deserialize_with = "power")]
     burner_power: Option<f64>,
-    /// The share of the fuel's heat that stays in the envelope.
+    /// The share of the fuel's heat that stays in the envelope. Unit: fraction.
     #[serde(deserialize_with = "fraction")]
     pub efficiency: f64,
-    /// Above this the burner goes out, until the envelope is 5 K cooler.
+    /// Above this the burner goes out, until the envelope is 5 K cooler. Unit: K.
     #[serde(deserialize_with = "cut_off")]
     pub cut_off: f64,
     /// The model of how the envelope loses heat.
     pub heat_loss: HeatLoss,
     /// Whether the air in the envelope cools as it rises and expands.
     pub expansion: bool,
-    /// Wide open. Without it, 0.05 r².
+    /// The area of the vent when wide open. Unit: m². Default: 0.05 r².
     #[serde(deserialize_with = "area")]
     vent_area: Option<f64>,
 
-    /// The envelope's drag coefficient.
+    /// The envelope's drag coefficient. Unit: factor.
     #[serde(deserialize_with = "coefficient")]
     pub drag: f64,
-    /// The basket's frontal area.
+    /// The basket's frontal area. Unit: m².
     #[serde(deserialize_with = "area")]
     pub basket_area: f64,
-    /// As a share of the displaced air.
+    /// The added-mass coefficient, over the mass of the displaced air. Unit: factor.
     #[serde(deserialize_with = "coefficient")]
     pub added_mass: f64,
-    /// Of the basket on the ground.
+    /// The coefficient of friction of the basket on the ground. Unit: factor.
     #[serde(deserialize_with = "coefficient")]
     pub friction: f64,
-    /// A rope that holds it.
+    /// A rope that holds it. Default: none.
     pub tether: Option<Tether>,
 
-    /// The throttle. Without it, 0.
+    /// The throttle. Unit: fraction. Default: `0`.
     #[serde(deserialize_with = "fraction")]
     pub burner: Option<Track<f64>>,
-    /// How far it is open. Without it, 0.
+    /// How far the vent is open. Unit: fraction. Default: `0`.
     #[serde(deserialize_with = "fraction")]
     pub vent: Option<Track<f64>>,
-    /// Degrees a second, from the turning vents.
+    /// The rate of yaw, from the turning vents. Unit: degrees/s.
     pub turn: Track<f64>,
-    /// Works the burner, in blasts, and the vent.
+    /// Works the burner, in blasts, and the vent. Default: none.
     pub autopilot: Option<Autopilot>,
 
-    /// Whether meshes and a flame are made. Without it, whether the scene has a camera.
+    /// Whether meshes and a flame are made. Default: `true` with a camera.
     pub(super) visible: Option<bool>,
-    /// The upright strips of the envelope.
+    /// The upright strips of the envelope. Unit: count.
     pub gores: Whole<8, 64>,
     /// How the colours are laid out.
     pub pattern: Pattern,
-    /// Of the panels.
+    /// The colours of the panels. Unit: RGB.
     #[serde(deserialize_with = "colours")]
     pub colours: Vec<Colour>,
-    /// The people who are drawn in the basket.
+    /// The people who are drawn in the basket. Unit: count.
     pub crew: Whole<0, 4>,
-    /// Of the flame.
+    /// The voxel size of the flame. Unit: m.
     #[serde(deserialize_with = "flame_voxel")]
     pub voxel_size: f64,
-    /// Of the envelope. The colours multiply it. Without it, cloth with `translucency = 0.4`.
+    /// The envelope's material. The colours multiply it. Default: cloth with `translucency = 0.4`.
     // Moved to the picture's settings when the scene is loaded.
     pub(super) material: Option<Material>,
-    /// How the flame looks. Without it, like soot.
+    /// How the flame looks. Default: as soot.
     flame: Option<GasLookKeys>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tether {
-    /// Of the rope.
+    /// The length of the rope. Unit: m.
     #[serde(deserialize_with = "non_negative")]
     pub length: Track<f64>,
-    /// Without it, the ground under the start.
+    /// The rope's fixed end. Unit: m. Default: the ground under the start.
     #[schemars(with = "Option<Vector>")]
     pub anchor: Option<DVec3>,
 }
@@ -204,12 +204,12 @@ pub struct Tether {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Autopilot {
-    /// Above the sea. At the ground's altitude it lands.
+    /// The target height above sea level. At the ground's altitude it lands. Unit: m.
     pub altitude: Track<f64>,
-    /// How far it may stray from a steady altitude.
+    /// The dead band: how far it may stray from a steady altitude. Unit: m.
     #[serde(default = "default_band", deserialize_with = "band")]
     pub band: f64,
-    /// The fastest climb or descent that it asks for, in m/s.
+    /// The fastest climb or descent that it asks for. Unit: m/s.
     #[serde(default = "default_rate", deserialize_with = "positive")]
     pub rate: f64,
 }

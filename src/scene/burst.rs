@@ -43,38 +43,40 @@ range!(speed, "m/s above 0 and up to 299792458", |speed| speed > 0.0 && speed <=
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Burst {
-    /// Where each photon leaves.
+    /// Where each photon leaves. Unit: m.
     pub position: Track<DVec3>,
-    /// The cone's axis.
+    /// The cone's axis. Unit: direction.
     pub direction: Track<DVec3>,
-    /// The cone's full angle. 360 is the whole sphere. Photons are even in solid angle.
+    /// The cone's full angle. 360 is the whole sphere. Photons are even in solid angle. Unit:
+    /// degrees.
     #[serde(deserialize_with = "cone")]
     pub spread: f64,
-    /// How many. A preview has a quarter and a draft a sixteenth, down to 20000.
+    /// The number of photons. A preview has a quarter and a draft a sixteenth, down to 20000. Unit:
+    /// count.
     // Ids beyond 2²⁴ do not survive a PLY import.
     pub photons: Whole<1, { 1 << 24 }>,
-    /// In glass it is divided by the index.
+    /// The speed of light. In glass it is divided by the index of refraction. Unit: m/s.
     #[serde(deserialize_with = "speed")]
     pub speed: f64,
-    /// When the first photon leaves. Without it, the start of the shot.
+    /// The time at which the first photon leaves. Unit: s. Default: the start of the shot.
     pub start: Option<f64>,
-    /// The seconds over which the photons leave.
+    /// The length of the pulse. Unit: s.
     #[serde(deserialize_with = "non_negative")]
     pub duration: f64,
-    /// The physical colour that they leave with.
+    /// The physical colour that they leave with. Unit: RGB.
     #[serde(deserialize_with = "fraction")]
     pub colour: Colour,
 
     /// What their colours show.
     pub colouring: Colouring,
-    /// As they leave. Without it, 1 / √`photons`, and at most 0.02.
+    /// The radius of a photon as it leaves. Unit: m. Default: 1 / √`photons`, and at most 0.02.
     #[serde(deserialize_with = "positive")]
     pub(super) radius: Option<f64>,
     /// After d metres a photon's glow is 1 / (1 + d / `fade`), and its radius has shrunk by the
-    /// root of that.
+    /// root of that. Unit: m.
     #[serde(deserialize_with = "positive")]
     pub fade: f64,
-    /// How many photons have their whole paths written.
+    /// How many photons have their whole paths written. Unit: count.
     pub paths: Whole<0, 100_000>,
 
     /// How they are drawn.
@@ -113,11 +115,11 @@ impl Burst {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BurstLook {
-    /// The radiance of a fresh, white photon.
+    /// The radiance of a fresh, white photon. Unit: 683 cd/m².
     #[serde(deserialize_with = "non_negative")]
     pub brightness: Track<f64>,
-    /// Its length. A trail reaches back no further than the last bounce, and has the light of one
-    /// point.
+    /// The length of a photon's trail. It reaches back no further than the last bounce, and has the
+    /// light of one point. Unit: m.
     #[serde(deserialize_with = "non_negative")]
     pub trail: f64,
 }

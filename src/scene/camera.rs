@@ -63,10 +63,10 @@ pub struct Camera {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shake {
-    /// The root mean square of pitch and yaw.
+    /// The root mean square of pitch and yaw. Unit: degrees.
     #[serde(deserialize_with = "shake")]
     pub angle: Track<f64>,
-    /// Swings a second.
+    /// The frequency of the shake. Unit: Hz.
     #[serde(deserialize_with = "positive")]
     pub frequency: f64,
 }
@@ -88,57 +88,61 @@ enum Fit {
 #[serde(deny_unknown_fields)]
 struct CameraKeys {
     /// USD or Alembic. It gives the camera's place and lens, so beside it only `fit`, `scale`,
-    /// `f_stop`, `focus`, `shutter` and `shake` may be set.
+    /// `f_stop`, `focus`, `shutter` and `shake` may be set. Default: none.
     file: Option<PathBuf>,
-    /// The camera's full path or name in a file that has several.
+    /// The camera's full path or name in a file that has several. Default: the file's only camera.
     path: Option<String>,
-    /// Whether the width or the height of the file's film spans the image. Without it, the width, which
-    /// in Blender's Alembic spans the image's longer side.
+    /// The film fit: whether the width or the height of the file's film spans the image. Default:
+    /// the width, which in Blender's Alembic spans the image's longer side.
     fit: Option<Fit>,
     /// Multiplies the file's distances, as `scale` does a mesh's: 0.01 for centimetres that were
-    /// taken for metres, or whatever gives a tracked shot its true size.
+    /// taken for metres, or whatever gives a tracked shot its true size. Unit: factor. Default:
+    /// `1`.
     #[serde(default, deserialize_with = "positive")]
     scale: Option<f64>,
-    /// Where it stands. It is needed without a `file`.
+    /// The camera's position. Unit: m. Default: required without a `file`.
     position: Option<Track<DVec3>>,
-    /// The point on its line of sight, which without a `shift` is the middle of the picture.
+    /// The point on its line of sight, which without a `shift` is the middle of the picture. Unit:
+    /// m.
     #[serde(default)]
     look_at: Track<DVec3>,
-    /// Degrees that it turns about its line of sight, anticlockwise as seen from behind it.
+    /// The rotation about the line of sight, anticlockwise as seen from behind. Unit: degrees.
     #[serde(default)]
     roll: Track<f64>,
-    /// The lens shift, to the right and up, in widths of the image. It moves the view and keeps the
-    /// perspective.
+    /// The lens shift, to the right and up. It moves the view and keeps the perspective. Unit:
+    /// image widths.
     #[serde(default, deserialize_with = "shift")]
     shift: Track<DVec2>,
-    /// The horizontal field of view. Without it or a `focal_length`, 40.
+    /// The horizontal field of view. Unit: degrees. Default: `40`.
     #[serde(default, deserialize_with = "field_of_view")]
     fov: Option<Track<f64>>,
-    /// In place of `fov`.
+    /// The lens's focal length, in place of `fov`. Unit: mm. Default: from `fov`.
     #[serde(default, deserialize_with = "millimetres")]
     focal_length: Option<Track<f64>>,
-    /// Its width. Without it, 36.
+    /// The width of the sensor, or horizontal aperture. Unit: mm. Default: `36`.
     #[serde(default, deserialize_with = "millimetres")]
     sensor: Option<f64>,
-    /// The width in metres of a view with parallel rays, for figures.
+    /// The width of an orthographic view, for figures. Unit: m. Default: perspective.
     #[serde(default, deserialize_with = "positive")]
     orthographic: Option<Track<f64>>,
-    /// Turns depth of field on. The lens is the focal length over this wide.
+    /// Turns depth of field on. The aperture is the focal length over this wide. Unit: f-number.
+    /// Default: a pinhole.
     #[serde(default, deserialize_with = "f_number")]
     f_stop: Option<Track<f64>>,
-    /// Metres ahead. Without it, as far as `look_at`.
+    /// The focus distance. Unit: m. Default: as far as `look_at`.
     #[serde(default, deserialize_with = "positive")]
     focus: Option<Track<f64>>,
-    /// 360 is the whole time between frames, centred on the frame's own. Without it, 180 if
-    /// anything is simulated, and else 0.
+    /// The shutter angle, for motion blur. 360 is the whole time between frames, centred on the
+    /// frame's own. Unit: degrees. Default: `180` if anything is simulated, else `0`.
     #[serde(default, deserialize_with = "shutter")]
     shutter: Option<f64>,
-    /// An unsteady hand. `seed` chooses the swings.
+    /// Camera shake. `seed` chooses it. Default: none.
     #[serde(default)]
     shake: Shake,
     /// A table, such as "balloon.ours". `position` and `look_at` are then measured from that thing.
+    /// Default: none.
     follow: Option<String>,
-    /// As `follow`, for `look_at` alone.
+    /// As `follow`, for `look_at` alone. Default: none.
     watch: Option<String>,
 }
 

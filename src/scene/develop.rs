@@ -44,23 +44,24 @@ pub enum Format {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Develop {
-    /// `flashpot meter` prints a good value.
+    /// The exposure. `flashpot meter` prints a good value. Unit: stops.
     #[serde(deserialize_with = "stops")]
     pub exposure: Track<f64>,
     /// The blackbody that is shown as grey, by the Bradford transform. Around 4000 makes firelight
-    /// less red.
+    /// less red. Unit: K. Default: none, which is D65.
     #[serde(deserialize_with = "kelvin")]
     pub white_balance: Option<Track<f64>>,
-    /// The stops of light that the lens loses in the corners. Try 0.5. A plate keeps its own.
+    /// The light that the lens loses in the corners. Try 0.5. A plate keeps its own. Unit: stops.
     #[serde(deserialize_with = "stops")]
     pub vignette: Track<f64>,
-    /// The share of all light that the lens spreads into a halo. Try 0.03 to 0.1.
+    /// Glare, or bloom: the part of all light that the lens spreads into a halo. Try 0.03 to 0.1.
+    /// Unit: fraction.
     #[serde(deserialize_with = "fraction")]
     pub glare: Track<f64>,
-    /// "srgb" clips at 1, and shows 0.18 as code 118. "aces" is ACES 2.0 for an sRGB display, and
-    /// "agx" is Blender's.
+    /// The view transform. "srgb" clips at 1, and shows 0.18 as code 118. "aces" is ACES 2.0 for an
+    /// sRGB display, and "agx" is Blender's.
     pub view: View,
-    /// A `.cube` file: 1D, 3D, or a shaper and 3D.
+    /// A `.cube` file: 1D, 3D, or a shaper and 3D. Default: none.
     pub lut: Option<PathBuf>,
     /// What the LUT takes. "display" is the view's sRGB picture. The others are the light after
     /// exposure, and "linear" is in Rec.709.
@@ -68,20 +69,21 @@ pub struct Develop {
     /// What the LUT gives. One from light to "display" takes the place of the view, and one from
     /// light to light comes before it.
     pub lut_output: LutSpace,
-    /// The standard deviation of a middle tone, as a share of white. Try 0.01. It is new in each
-    /// frame.
+    /// Film grain: the standard deviation of a middle tone, over white. Try 0.01. It is new in each
+    /// frame. Unit: fraction.
     #[serde(deserialize_with = "fraction")]
     pub grain: Track<f64>,
     /// A picture that shows where alpha is below 1, or a sequence such as "street.####.jpg".
+    /// Default: none.
     pub plate: Option<PathBuf>,
-    /// What the plate's values are. Without it, what its tags say, or else "srgb" for a PNG or JPEG
+    /// What the plate's values are. Default: what its tags say, or else "srgb" for a PNG or JPEG
     /// and "linear" for an HDR or EXR.
     pub plate_colour_space: Option<InputSpace>,
-    /// The layer of an EXR plate to read. Without it, the beauty pass.
+    /// The layer of an EXR plate to read. Default: the beauty pass.
     pub plate_layer: Option<String>,
-    /// JPEGs go to `jpg/`.
+    /// The format of developed frames. JPEGs go to `jpg/`.
     pub format: Format,
-    /// Higher is finer and larger.
+    /// Higher is finer and larger. Unit: per cent.
     pub jpeg_quality: Whole<1, 100>,
     /// Whether `run` ends with the movies.
     pub movie: bool,

@@ -65,7 +65,12 @@ impl Document {
         }
         document.index(root.get_ref(), &[])?;
         let refuse = |error: toml::de::Error| {
-            document.error_at(error.span().unwrap_or_default(), &advice::for_value(error.message()))
+            let span = error.span().unwrap_or_default();
+            let path = document.owner(&span).unwrap_or_default();
+            let is_keyed = document.keys.iter().any(|(inner, ..)| {
+                inner.split_last().is_some_and(|(last, table)| last == "keys" && table == path)
+            });
+            document.error_at(span, &advice::for_value(error.message(), path, is_keyed))
         };
         let parsed = T::deserialize(Deserializer::from(root.clone()))
             .map_err(|error| document.nameless(root.get_ref()).unwrap_or_else(|| refuse(error)))?;
@@ -138,12 +143,17 @@ impl Document {
         Error::input(format!("{}\n  help: {help}", error.message())).at(self.line(offset))
     }
 
-    fn error_at(&self, span: Range<usize>, message: &str) -> Error {
+    /// The path of the innermost key that holds a span.
+    fn owner(&self, span: &Range<usize>) -> Option<&[String]> {
         let holds = |outer: &Range<usize>| outer.start <= span.start && span.end <= outer.end;
         let owner = self.keys.iter().rev().find(|(_, key, value)| holds(key) || holds(value));
+        owner.map(|(path, ..)| &path[..])
+    }
+
+    fn error_at(&self, span: Range<usize>, message: &str) -> Error {
         let error = Error::input(message);
-        match owner {
-            Some((path, ..)) => error.at(path.join(".")),
+        match self.owner(&span) {
+            Some(path) => error.at(path.join(".")),
             None => error,
         }
         .at(self.line(span.start))

@@ -81,54 +81,56 @@ impl TryFrom<Vec<f64>> for Span {
 pub struct Figure {
     /// What it shows.
     pub kind: Kind,
-    /// Without it, where and when, or none.
+    /// The figure's title. Default: where and when, or none.
     pub title: Option<String>,
-    /// Millimetres from 50 to 1000, "column" for 85, or "page" for 175. Text is 7 to 9 points at
-    /// any width. Without it, a column.
+    /// From 50 to 1000, "column" for 85, or "page" for 175. Text is 7 to 9 points at any width.
+    /// Unit: mm. Default: `"column"`.
     pub width: Option<Width>,
-    /// Of each panel. Without it, by the width.
+    /// The height of each panel. Unit: mm. Default: by the width.
     #[serde(default, deserialize_with = "millimetres")]
     pub height: Option<f64>,
-    /// Of the PNG. Without it, 300.
+    /// The resolution of the PNG. Unit: dots/inch. Default: `300`.
     pub dpi: Option<Whole<30, 2400>>,
-    /// Makes the axis across logarithmic. Over zeros it needs a range, which leaves them out.
+    /// Makes the horizontal axis logarithmic. Over zeros it needs a range, which leaves them out.
     #[serde(default)]
     pub log_x: bool,
-    /// The same for the upright axis.
+    /// The same for the vertical axis.
     #[serde(default)]
     pub log_y: bool,
-    /// Without it, by the data.
+    /// The limits of the horizontal axis. Unit: the axis's. Default: by the data.
     pub x_range: Option<Span>,
-    /// Without it, by the data.
+    /// The limits of the vertical axis. Unit: the axis's. Default: by the data.
     pub y_range: Option<Span>,
-    /// Without it, the last of `--frames`. Plots, strips, paths and `average` use them all.
+    /// The frame to show. Plots, strips, paths and `average` use them all. Unit: frame. Default:
+    /// the last of `--frames`.
     pub frame: Option<Whole<0, { u32::MAX }>>,
     /// The name of the burst, pot, liquid, solid or balloon. For a slice, a balloon's name means
-    /// its flame. Without it, the first.
+    /// its flame. Default: the first.
     pub of: Option<String>,
-    /// Of frames, bins, tracks or modes.
+    /// The number of frames, bins, tracks or modes. Unit: count. Default: `6` frames or modes, `30`
+    /// bins, `24` tracks.
     pub count: Option<Whole<1, 1000>>,
-    /// Pictures in a row.
+    /// Pictures in a row. Unit: count. Default: by the count.
     pub columns: Option<Whole<1, 12>>,
 
-    /// The column of `stats.csv` that runs across. Without it, `time`.
+    /// The column of `stats.csv` that runs across. Default: `time`.
     pub x: Option<String>,
     /// The columns to draw. A last part, such as "altitude", means all that end with it. Each unit
-    /// gets a panel. Without any, the scene's main quantities.
+    /// gets a panel. Default: the scene's main quantities.
     #[serde(default)]
     pub y: Vec<String>,
     /// Other output folders to compare.
     #[serde(default)]
     pub runs: Vec<PathBuf>,
-    /// A CSV of measurements to lay over a plot.
+    /// A CSV of measurements to lay over a plot. Default: none.
     pub measured: Option<PathBuf>,
 
     /// A grid, or "vx", "vy", "vz" or "speed". For a histogram, any property of the PLY, or
-    /// "speed".
+    /// "speed". Default: by what is shown.
     pub field: Option<String>,
-    /// The one that is looked along. Without it, "y".
+    /// The axis that is looked along. Default: `"y"`.
     pub axis: Option<Direction>,
-    /// Where the plane cuts the axis. Without it, the middle.
+    /// The position of the slice along the axis. Unit: m. Default: the middle.
     pub at: Option<f64>,
     /// Integrates along the axis. For smoke that is the optical depth.
     #[serde(default)]
@@ -139,18 +141,18 @@ pub struct Figure {
     /// Draws the velocity in the plane.
     #[serde(default)]
     pub arrows: bool,
-    /// Their lightness is even in Oklab, so they read in grey and without red or green. Without it,
-    /// by the field.
+    /// The colour map. Its lightness is even in Oklab, so it reads in grey and without red or
+    /// green. Default: by the field.
     pub colours: Option<ColourMap>,
-    /// Of the colours. Without it, by the data.
+    /// The limits of the colour map. Unit: the field's. Default: by the data.
     pub range: Option<Span>,
     /// Colours by the logarithm.
     #[serde(default)]
     pub log: bool,
-    /// One end of a profile. Without it, the line runs straight up through the smoke.
+    /// One end of a profile. Unit: m. Default: a line straight up through the smoke.
     #[schemars(with = "Option<Vector>")]
     pub from: Option<DVec3>,
-    /// Its other end.
+    /// Its other end. Unit: m. Default: as for `from`.
     #[schemars(with = "Option<Vector>")]
     pub to: Option<DVec3>,
     /// Averages a profile over the frames.
@@ -161,6 +163,6 @@ pub struct Figure {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Probe {
-    /// Where it measures.
+    /// Where it measures. Unit: m.
     pub position: Track<DVec3>,
 }

@@ -56,24 +56,24 @@ impl Fuel {
 pub struct Fire {
     /// What sources emit as `fuel`.
     pub fuel: Fuel,
-    /// Multiplies the soot that forms. More soot is a more opaque flame that cools sooner, and darker
-    /// smoke.
+    /// Multiplies the soot that forms. More soot is a more opaque flame that cools sooner, and
+    /// darker smoke. Unit: factor.
     #[serde(deserialize_with = "non_negative")]
     soot: Track<f64>,
-    /// Multiplies how fast gas and grains burn.
+    /// Multiplies how fast gas and grains burn. Unit: factor.
     #[serde(deserialize_with = "non_negative")]
     pub burn_rate: Track<f64>,
-    /// A fixed share of the released heat to radiate, in place of working it out.
+    /// A fixed radiative fraction of the released heat. Unit: fraction. Default: computed.
     #[serde(deserialize_with = "fraction")]
     pub radiated: Option<f64>,
-    /// A random acceleration where hot gas meets air, as a root mean square in m/s². It tears
-    /// flames into licks.
+    /// The root-mean-square random acceleration where hot gas meets air. It tears flames into
+    /// licks. Unit: m/s².
     #[serde(deserialize_with = "non_negative")]
     pub disturbance: Track<f64>,
-    /// The width of its largest swirls.
+    /// The width of its largest eddies. Unit: m.
     #[serde(deserialize_with = "positive")]
     pub disturbance_size: f64,
-    /// The time in which they come round.
+    /// The period of the noise. Unit: s.
     #[serde(deserialize_with = "positive")]
     pub disturbance_period: f64,
 }
@@ -113,6 +113,7 @@ pub enum PotKind {
 range!(pub cone, "degrees from 0 to 360", |degrees| (0.0..=360.0).contains(&degrees));
 range!(grain_size, "metres above 0 and up to 0.1; 100 µm is 100e-6", |metres| (1e-9..=0.1)
     .contains(&metres));
+range!(clod_size, "metres from 0.001 to 2", |metres| (1e-3..=2.0).contains(&metres));
 range!(stirring, "a factor from 0 to 5", |factor| (0.0..=5.0).contains(&factor));
 range!(grain_spread, "a factor from 1 to 5", |factor| (1.0..=5.0).contains(&factor));
 
@@ -122,76 +123,89 @@ range!(grain_spread, "a factor from 1 to 5", |factor| (1.0..=5.0).contains(&fact
 pub struct Pot {
     /// A layer thrown in a cone, powder thrown from a point, or powder hanging in a `shape`.
     pub kind: PotKind,
-    /// The pot may stand on an object, but not in one.
+    /// The middle of its base. The pot may stand on an object, but not in one. Unit: m.
     #[schemars(with = "Vector")]
     pub position: DVec3,
-    /// The cone's axis.
+    /// The cone's axis. Unit: direction.
     #[schemars(with = "Vector")]
     pub direction: DVec3,
-    /// Of the layer, which spreads wider rather than stand over twice as deep, or of the spot at a
-    /// cloud's centre where it is lit.
+    /// The diameter of the layer, which spreads wider rather than stand over twice as deep, or of
+    /// the spot at a cloud's centre where it is lit. Unit: m.
     #[serde(deserialize_with = "positive")]
     pub diameter: f64,
-    /// Of a cloud.
+    /// The shape of a cloud. Default: none.
     #[serde(rename = "shape")]
     pub(super) shape_keys: Option<ShapeKeys>,
-    /// Of the shape.
+    /// Scales the shape along its own axes. Unit: factor.
     pub(super) scale: Scale,
     #[serde(skip)]
     pub shape: Option<Shape>,
-    /// Added to that of the throw.
+    /// Added to the velocity of the throw. Unit: m/s.
     #[schemars(with = "Vector")]
     pub velocity: DVec3,
-    /// In kilograms.
+    /// The mass of powder. A fireball's width goes with its cube root. Unit: kg.
     #[serde(deserialize_with = "positive")]
     pub powder_mass: f64,
     /// Parcels, each standing for many like grains. A preview has a quarter and a draft a
-    /// sixteenth, down to 20000.
+    /// sixteenth, down to 20000. Unit: count.
     // With the embers, at most 2²⁴: larger ids do not survive a PLY import.
     pub particles: Whole<1, 16_000_000>,
 
-    /// The time of the throw. Until then the powder lies still and unseen.
+    /// The time of the throw. Until then the powder lies still and unseen. Unit: s.
     pub fire_at: f64,
-    /// Lift to powder by mass. More throws it faster and lights more of it.
+    /// The mass of the lift over that of the powder. More throws it faster and lights more of it.
+    /// Unit: fraction.
     #[serde(deserialize_with = "fraction")]
     pub lift_ratio: f64,
-    /// `false` gives plain dust, which another flame may still light. Without it, all but a cloud
-    /// are lit.
+    /// `false` gives plain dust, which another flame may still light. Default: all but a cloud are
+    /// lit.
     lit: Option<bool>,
-    /// The cone's full angle. Without it, 70, or 360 for a burst.
+    /// The cone's full angle. Unit: degrees. Default: `70`, or `360` for a burst.
     #[serde(deserialize_with = "cone")]
     spread: Option<f64>,
-    /// How far clumps fly before they fall apart. Short is a rich, slow ball, and long a thin
-    /// flash. Without it, 4.2 × ∛mass, or 2 × ∛mass for a burst. A pot of under 1 kg has
-    /// 4.8 × ∛mass − 0.6. A `spread` over 70 shortens it, so that the cloud stays as rich. It is
-    /// never less than a burst's.
+    /// The distance that the powder flies before it disperses. Lower it for a compact, slow
+    /// fireball. The default is 4.8 × ∛mass − 0.6 under 1 kg, shorter for a `spread` over 70, and
+    /// never less than a burst's. Unit: m. Default: 4.2 × ∛mass, or 2 × ∛mass for a burst.
     #[serde(deserialize_with = "non_negative")]
     reach: Option<f64>,
-    /// The share of the powder that flies in jets.
+    /// The share of the powder that flies in jets. Unit: fraction.
     #[serde(deserialize_with = "fraction")]
     pub unevenness: f64,
-    /// Multiplies the turbulence of the burst, which follows its own speed and reach.
+    /// Multiplies the turbulence of the burst, which follows its own speed and reach. Unit: factor.
     #[serde(deserialize_with = "stirring")]
     pub stirring: f64,
 
-    /// The median diameter by mass.
+    /// The median diameter by mass. Unit: m.
     #[serde(deserialize_with = "grain_size")]
     pub grain_size: f64,
-    /// The geometric standard deviation of the diameter.
+    /// The geometric standard deviation of the diameter. Unit: factor.
     #[serde(deserialize_with = "grain_spread")]
     pub grain_spread: f64,
-    /// In kg/m³.
+    /// The density of a grain. Unit: kg/m³.
     #[serde(deserialize_with = "positive")]
     pub grain_density: f64,
-    /// Kelvin at which a grain catches fire.
+    /// The temperature at which a grain catches fire. Unit: K.
     #[serde(deserialize_with = "positive")]
     pub ignition_temperature: f64,
 
-    /// Hot bits of char thrown with the powder, which glow and cool.
+    /// Hot bits of char thrown with the powder, which glow and cool. Unit: count.
     pub embers: Whole<0, 500_000>,
-    /// Their median diameter.
+    /// Their median diameter. Unit: m.
     #[serde(deserialize_with = "grain_size")]
     pub ember_size: f64,
+    /// Lumps of earth or the like that are thrown with the powder, bounce, and trail dust. Unit:
+    /// count.
+    pub clods: Whole<0, MOST_CLODS>,
+    /// Their median diameter. Unit: m.
+    #[serde(deserialize_with = "clod_size")]
+    pub clod_size: f64,
+}
+
+pub const MOST_CLODS: u32 = 100_000;
+
+/// That of the files of a pot's clods.
+pub fn clods_name(pot: &str) -> String {
+    format!("{pot}.clods")
 }
 
 impl Default for Pot {
@@ -220,6 +234,8 @@ impl Default for Pot {
             ignition_temperature: 723.15,
             embers: Whole(0),
             ember_size: 0.005,
+            clods: Whole(0),
+            clod_size: 0.02,
         }
     }
 }
@@ -269,6 +285,11 @@ pub fn validate(settings: &GasSetup, document: &Document) -> Result<()> {
         let fault = |key: &str, problem: &str, help: &str| {
             Err(document.error(&["pot", name, key], problem, help))
         };
+        if pot.embers.0 > 0 && !pot.is_lit() {
+            let warning =
+                "this is ignored: only a lit pot throws embers\n  help: for cold lumps, set clods";
+            document.warn(&["pot", name, "embers"], warning);
+        }
         if pot.direction == DVec3::ZERO {
             return fault("direction", "this points nowhere", "use [0, 0, 1] for straight up");
         }

@@ -38,54 +38,54 @@ pub enum Target {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Force {
-    /// An acceleration along the force's own axes, in m/s².
+    /// An acceleration along the force's own axes. Unit: m/s². Default: none.
     pub push: Option<Track<DVec3>>,
-    /// A swirl about the force's own z axis, through `position`.
+    /// A swirl about the force's own z axis, through `position`. Default: none.
     pub vortex: Option<Vortex>,
-    /// A flow along a curve.
+    /// A flow along a curve. Default: none.
     pub curve: Option<Curve>,
-    /// An acceleration towards `position`, in m/s². A negative one repels.
+    /// An acceleration towards `position`. A negative one repels. Unit: m/s². Default: none.
     pub attract: Option<Track<f64>>,
-    /// The rate at which velocity decays, per second.
+    /// The rate at which velocity decays. Unit: 1/s. Default: none.
     #[serde(default, deserialize_with = "non_negative")]
     pub drag: Option<Track<f64>>,
-    /// A random acceleration (curl noise), as a root mean square in m/s².
+    /// The root-mean-square acceleration of a curl noise. Unit: m/s². Default: none.
     #[serde(default, deserialize_with = "non_negative")]
     pub turbulence: Option<Track<f64>>,
-    /// The width of its largest eddies, in metres.
+    /// The width of its largest eddies. Unit: m.
     #[serde(default = "default_turbulence_size", deserialize_with = "length")]
     pub turbulence_size: f64,
-    /// The period of the noise, in seconds.
+    /// The period of the noise. Unit: s.
     #[serde(default = "one", deserialize_with = "positive")]
     pub turbulence_period: f64,
 
-    /// The region in which it acts. Without it, that of its vortex or curve, or else everywhere.
+    /// The region in which it acts. Default: that of its vortex or curve, or else everywhere.
     #[serde(rename = "shape")]
     pub(super) shape_keys: Option<ShapeKeys>,
-    /// Scales the shape along its own axes.
+    /// Scales the shape along its own axes. Unit: factor.
     #[serde(default)]
     pub(super) scale: Scale,
-    /// The width of the soft edge around the region, in metres. Without it, a quarter of the shape's
+    /// The width of the soft edge around the region. Unit: m. Default: a quarter of the shape's
     /// width, or the radius of the vortex or curve.
     #[serde(default, deserialize_with = "non_negative")]
     falloff: Option<f64>,
-    /// The origin of the shape, the vortex and the curve, in metres.
+    /// The origin of the shape, the vortex and the curve. Unit: m.
     #[serde(default)]
     pub(super) position: Track<DVec3>,
-    /// Turns the whole force about x, y and then z, in degrees.
+    /// Turns the whole force about x, y and then z. Unit: degrees.
     #[serde(default)]
     pub(super) rotation: Track<DVec3>,
-    /// An object, a source or a lamp that carries it, such as "object.car".
+    /// An object, a source or a lamp that carries it, such as "object.car". Default: none.
     pub(super) parent: Option<String>,
-    /// Multiplies every acceleration and rate, to fade the force in and out.
+    /// Multiplies every acceleration and rate, to fade the force in and out. Unit: factor.
     #[serde(default = "full", deserialize_with = "non_negative")]
     pub strength: Track<f64>,
-    /// The time at which it comes on, in seconds. Without it, always on.
+    /// The time at which it comes on. Unit: s. Default: always on.
     pub start: Option<f64>,
-    /// The time at which it goes off, in seconds. Without it, never.
+    /// The time at which it goes off. Unit: s. Default: never.
     pub stop: Option<f64>,
     /// What it moves. "smoke" is gas that carries smoke, heat or dust, and "air" is all gas in its
-    /// region. Without it, all four.
+    /// region. Default: all four.
     on: Option<Vec<Target>>,
     #[serde(skip)]
     pub body: Body,
@@ -96,19 +96,19 @@ pub struct Force {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Vortex {
-    /// The tangential speed at `radius`, in m/s. Positive is anticlockwise from above.
+    /// The tangential speed at `radius`. Positive is anticlockwise from above. Unit: m/s.
     #[serde(deserialize_with = "speed")]
     pub speed: Track<f64>,
-    /// The core radius, at which the swirl is fastest, in metres. It acts out to twice that.
+    /// The core radius, at which the swirl is fastest. It acts out to twice that. Unit: m.
     #[serde(deserialize_with = "length")]
     pub radius: f64,
-    /// How far up from `position` it acts, in metres. Without it, ten radii.
+    /// How far up from `position` it acts. Unit: m. Default: 10 × `radius`.
     #[serde(default, deserialize_with = "length")]
     height: Option<f64>,
-    /// The speed along the axis in the core, in m/s. Without it, not driven.
+    /// The speed along the axis, in the core. Unit: m/s. Default: not driven.
     #[serde(default, deserialize_with = "speed")]
     pub lift: Option<Track<f64>>,
-    /// The rate at which the flow takes on these speeds, per second. Without it, speed / radius.
+    /// The rate at which the flow takes on these speeds. Unit: 1/s. Default: `speed` / `radius`.
     #[serde(default, deserialize_with = "positive")]
     pub rate: Option<f64>,
 }
@@ -116,22 +116,23 @@ pub struct Vortex {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Curve {
-    /// Two or more points that a Catmull-Rom spline passes through, in metres from `position`.
+    /// Two or more points that a Catmull-Rom spline passes through, from `position`. Unit: m.
     #[schemars(with = "Vec<Vector>")]
     pub points: Vec<DVec3>,
-    /// The speed along it, in m/s. A negative one runs backwards.
+    /// The speed along the curve. A negative one runs backwards. Unit: m/s.
     #[serde(deserialize_with = "speed")]
     pub speed: Track<f64>,
-    /// The radius of the tube in which it acts fully, in metres.
+    /// The radius of the tube in which it acts fully. Unit: m.
     #[serde(deserialize_with = "length")]
     pub radius: f64,
-    /// The speed round the curve at `radius`, in m/s. Positive is a right-handed screw.
+    /// The speed round the curve at `radius`. Positive is a right-handed screw. Unit: m/s.
     #[serde(default, deserialize_with = "speed")]
     pub swirl: Track<f64>,
-    /// The speed towards the curve at `radius`, as a factor of `speed`.
+    /// The speed towards the curve at `radius`, over `speed`. Unit: factor.
     #[serde(default = "one", deserialize_with = "non_negative")]
     pub suction: f64,
-    /// The rate at which the flow takes on these speeds, per second. Without it, 4 × speed / radius.
+    /// The rate at which the flow takes on these speeds. Unit: 1/s. Default: 4 × `speed` /
+    /// `radius`.
     #[serde(default, deserialize_with = "positive")]
     pub rate: Option<f64>,
 }

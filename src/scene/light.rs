@@ -16,25 +16,27 @@ range!(haze, "an optical depth from 0 to 2", |depth| (0.0..=2.0).contains(&depth
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Light {
-    /// Without it, a point. A lamp's size softens its shadows and leaves its brightness alone.
+    /// The type of lamp. Its size softens its shadows and leaves its brightness alone. Default:
+    /// `point`.
     #[serde(default)]
     pub kind: Kind,
-    /// Where it hangs.
+    /// The lamp's position. Unit: m.
     pub position: Track<DVec3>,
-    /// Where a spot or an area light points.
+    /// Where a spot or an area light points. Unit: m.
     #[serde(default)]
     pub look_at: Track<DVec3>,
-    /// An object, a source or a lamp that carries it, such as "object.car". `position` and `look_at`
-    /// then count from that.
+    /// An object, a source or a lamp that carries it, such as "object.car". `position` and
+    /// `look_at` then count from that. Default: none.
     pub(super) parent: Option<String>,
-    /// Along its axis, in units of 683 cd. A surface that faces it d metres away gets `intensity` /
-    /// d².
+    /// The luminous intensity along its axis. A surface that faces it d metres away gets
+    /// `intensity` / d². Unit: 683 cd.
     #[serde(default = "default_intensity", deserialize_with = "non_negative")]
     pub intensity: Track<Colour>,
-    /// Multiplies it by the hue of a blackbody.
+    /// The colour temperature: it multiplies the intensity by a blackbody's hue. Unit: K. Default:
+    /// none.
     #[serde(default, deserialize_with = "glowing")]
     temperature: Option<Track<f64>>,
-    /// The light layer that it adds to. Without it, one of its own.
+    /// The light layer that it adds to. Default: one of its own.
     pub group: Option<String>,
 }
 
@@ -43,28 +45,28 @@ pub struct Light {
 pub enum Kind {
     /// Shines in all directions.
     Point {
-        /// Of the bulb.
+        /// The radius of the bulb. Unit: m.
         #[serde(default, deserialize_with = "non_negative")]
         radius: f64,
     },
     /// Shines in a cone.
     Spot {
-        /// Of the bulb.
+        /// The radius of the bulb. Unit: m.
         #[serde(default, deserialize_with = "non_negative")]
         radius: f64,
-        /// The whole cone's.
+        /// The cone's full angle. Unit: degrees.
         #[serde(default = "default_spot_angle", deserialize_with = "spot_angle")]
         angle: f64,
-        /// The share of the angle over which its edge fades.
+        /// The penumbra: the part of the angle over which the edge fades. Unit: fraction.
         #[serde(default = "hundredths::<20>", deserialize_with = "fraction")]
         softness: f64,
     },
     /// A level rectangle that glows on its front.
     Area {
-        /// In metres.
+        /// The rectangle's width. Unit: m.
         #[serde(default = "hundredths::<100>", deserialize_with = "positive")]
         width: f64,
-        /// Without it, the width.
+        /// The rectangle's height. Unit: m. Default: `width`.
         #[serde(default, deserialize_with = "positive")]
         height: Option<f64>,
     },
@@ -102,11 +104,12 @@ impl Light {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Daylight {
-    /// Of the dust and droplets overhead, at 550 nm. 0.02 is mountain air and 0.3 a hazy day.
+    /// The aerosol overhead, at 550 nm. 0.02 is mountain air and 0.3 a hazy day. Unit: optical
+    /// depth.
     #[serde(deserialize_with = "haze")]
     pub haze: Track<f64>,
     /// Roughly the share of the sky that a thin, high layer covers. It casts no shadow, and `seed`
-    /// chooses its shapes.
+    /// chooses its shapes. Unit: fraction.
     #[serde(deserialize_with = "fraction")]
     pub clouds: Track<f64>,
 }
@@ -123,15 +126,15 @@ impl Default for Daylight {
 pub struct Environment {
     /// A latitude-longitude panorama: HDR, EXR, PNG or JPEG.
     pub file: ImageFile,
-    /// What the file's values are. Without it, what its tags say, or else "srgb" for a PNG or JPEG
-    /// and "linear" for an HDR or EXR.
+    /// What the file's values are. Default: what its tags say, or else "srgb" for a PNG or JPEG and
+    /// "linear" for an HDR or EXR.
     pub colour_space: Option<InputSpace>,
-    /// The layer of an EXR to read. Without it, the beauty pass.
+    /// The layer of an EXR to read. Default: the beauty pass.
     pub layer: Option<String>,
-    /// Multiplies it.
+    /// Multiplies the panorama. Unit: factor.
     #[serde(default = "default_strength", deserialize_with = "non_negative")]
     pub strength: Track<Colour>,
-    /// Degrees about z. At 0 the middle of the picture lies along +x.
+    /// The rotation about z. At 0 the middle of the picture lies along +x. Unit: degrees.
     #[serde(default)]
     pub rotation: Track<f64>,
 }

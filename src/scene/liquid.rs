@@ -30,39 +30,39 @@ pub struct Liquid {
     /// What it fills at the start.
     #[serde(rename = "shape")]
     pub(super) shape_keys: ShapeKeys,
-    /// Of the shape.
+    /// Scales the shape along its own axes. Unit: factor.
     #[serde(default)]
     pub(super) scale: Scale,
     #[serde(skip)]
     pub shape: Shape,
-    /// Of the shape.
+    /// The shape's position. Unit: m.
     #[serde(default)]
     #[schemars(with = "Vector")]
     pub(super) position: DVec3,
-    /// Of the shape.
+    /// Turns the shape about x, y and then z. Unit: degrees.
     #[serde(default)]
     #[schemars(with = "Vector")]
     rotation: DVec3,
-    /// At the start.
+    /// The initial velocity. Unit: m/s.
     #[serde(default)]
     #[schemars(with = "Vector")]
     pub velocity: DVec3,
-    /// A closed box, lid included, that holds this liquid. It is not drawn.
+    /// A closed box, lid included, that holds this liquid. It is not drawn. Default: none.
     tank: Option<Bounds>,
-    /// Between particles. Halving it costs 8 times the memory and 16 times the time.
+    /// The particle spacing. Halving it costs 8 times the memory and 16 times the time. Unit: m.
     #[serde(default = "default_spacing", deserialize_with = "spacing")]
     pub spacing: f64,
-    /// At rest.
+    /// The rest density. Unit: kg/m³.
     #[serde(default = "water_density", deserialize_with = "density")]
     pub density: f64,
-    /// Dynamic, in Pa·s: water is 0.001 and honey about 10.
+    /// The dynamic viscosity: water is 0.001 and honey about 10. Unit: Pa·s.
     #[serde(default = "water_viscosity", deserialize_with = "non_negative")]
     pub viscosity: f64,
-    /// Doubling it quarters the compression and doubles the time. Without it, it follows from the
-    /// fastest flow that the scene suggests.
+    /// The artificial speed of sound. Doubling it quarters the compression and doubles the time.
+    /// Unit: m/s. Default: by the fastest flow that the scene suggests.
     #[serde(default, deserialize_with = "sound_speed")]
     pub sound_speed: Option<f64>,
-    /// Each particle is drawn as a sphere one spacing across.
+    /// Each particle is drawn as a sphere one spacing across. Default: `diffuse`.
     // Moved to the picture's settings when the scene is loaded.
     pub(super) material: Option<Material>,
 }

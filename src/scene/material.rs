@@ -17,70 +17,73 @@ range!(pub glowing, "kelvin from 800 to 100000", |kelvin| (800.0..=1e5).contains
 pub enum Material {
     /// Lambertian. Without a material, things are this.
     Diffuse {
-        /// The share of light that it reflects.
+        /// The base colour: the fraction of light that it reflects. Unit: RGB.
         #[serde(default = "grey::<50>")]
         albedo: Texture,
     },
     /// Smooth metal.
     Mirror {
-        /// The share of light that it reflects.
+        /// The fraction of light that it reflects. Unit: RGB.
         #[serde(default = "grey::<100>")]
         albedo: Texture,
     },
     /// Its albedo is the reflectance head on. Gold is about [1, 0.77, 0.34].
     Metal {
-        /// The share of light that it reflects.
+        /// The reflectance at normal incidence. Unit: RGB.
         #[serde(default = "grey::<90>")]
         albedo: Texture,
-        /// Its square is GGX's α.
+        /// The microfacet roughness. Its square is GGX's α. Unit: fraction.
         #[serde(default = "hundredths::<30>", deserialize_with = "fraction")]
         roughness: f64,
     },
     /// The only material with an inside.
     Glass {
-        /// At 587.6 nm.
+        /// The index of refraction at 587.6 nm. Unit: index.
         #[serde(default = "hundredths::<150>", deserialize_with = "index")]
         ior: f64,
-        /// Its square is GGX's α.
+        /// The microfacet roughness. Its square is GGX's α. Unit: fraction.
         #[serde(default, deserialize_with = "fraction")]
         roughness: f64,
-        /// Per metre: a path of d metres keeps exp(−`absorption` × d).
+        /// The absorption coefficient: a path of d metres keeps exp(−`absorption` × d). Unit: 1/m.
         #[serde(default, deserialize_with = "non_negative")]
         absorption: Colour,
-        /// Turns dispersion on. Lower numbers spread more.
+        /// Turns dispersion on. Lower numbers spread more. Unit: Abbe number. Default: no
+        /// dispersion.
         #[serde(default, deserialize_with = "abbe")]
         abbe: Option<f64>,
     },
     /// A clear coat over a diffuse base, which gets the light that the coat lets in.
     Plastic {
-        /// The share of light that it reflects.
+        /// The colour of the diffuse base. Unit: RGB.
         #[serde(default = "grey::<50>")]
         albedo: Texture,
-        /// At 587.6 nm.
+        /// The coat's index of refraction. Unit: index.
         #[serde(default = "hundredths::<150>", deserialize_with = "index")]
         ior: f64,
-        /// Its square is GGX's α.
+        /// The coat's roughness. Its square is GGX's α. Unit: fraction.
         #[serde(default = "hundredths::<20>", deserialize_with = "fraction")]
         roughness: f64,
     },
     /// A thin sheet, diffuse on both sides.
     Cloth {
-        /// The share of light that it reflects.
+        /// The fraction of light that it scatters. Unit: RGB.
         #[serde(default = "grey::<80>")]
         albedo: Texture,
-        /// The share of the scattered light that leaves by the far side.
+        /// The share of the scattered light that leaves by the far side. Unit: fraction.
         #[serde(default = "hundredths::<40>", deserialize_with = "fraction")]
         translucency: f64,
     },
     /// Glows on both sides.
     Emitter {
-        /// Without it, a blackbody's at `temperature`, or else 1.
+        /// The emitted radiance. Unit: 683 cd/m². Default: a blackbody's at `temperature`, or else
+        /// `1`.
         #[serde(default, deserialize_with = "non_negative")]
         radiance: Option<Track<Colour>>,
-        /// With a `radiance` it gives only the hue.
+        /// The temperature of a blackbody. With a `radiance` it gives only the hue. Unit: K.
+        /// Default: none.
         #[serde(default, deserialize_with = "glowing")]
         temperature: Option<Track<f64>>,
-        /// The share of light that it reflects.
+        /// The fraction of light that it reflects. Unit: RGB.
         #[serde(default = "grey::<0>")]
         albedo: Texture,
     },

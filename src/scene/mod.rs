@@ -112,10 +112,10 @@ range!(known_format, "format = 1; a later format needs a later Flashpot", |forma
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct SceneKeys {
-    /// The scene format, which is 1.
+    /// The scene format. Unit: version. Default: `1`.
     #[serde(rename = "format", default, deserialize_with = "known_format")]
     _format: Option<f64>,
-    /// Chooses all noise, in the simulation and in the picture. Without it, 0.
+    /// Chooses all noise, in the simulation and in the picture. Unit: number. Default: `0`.
     seed: Option<Whole<0, { u32::MAX }>>,
     /// The clock. Frame n shows the time `start + (n − first + 1) × speed / fps`.
     #[serde(default)]
@@ -360,7 +360,7 @@ impl Scene {
         }
         let mut liquids = keys.liquid;
         let mut solids = keys.solid;
-        let solid_looks: BTreeMap<String, SolidLook> =
+        let mut solid_looks: BTreeMap<String, SolidLook> =
             solids.iter_mut().map(|(name, solid)| (name.clone(), solid.take_look())).collect();
         let materials = liquids
             .iter_mut()
@@ -375,6 +375,12 @@ impl Scene {
             smoke: look.as_ref().map(|look| look.smoke.clone()),
             volumes: keys.volume.clone(),
         });
+        for (gas, look) in gas.iter().zip(&look) {
+            let pots = gas.pots.iter().filter(|(_, pot)| pot.clods.0 > 0);
+            solid_looks.extend(
+                pots.map(|(name, _)| (fire::clods_name(name), SolidLook::of_clods(&look.dust))),
+            );
+        }
         let balloons = (!keys.balloon.is_empty()).then(|| BalloonSetup {
             seed,
             air: air.clone(),

@@ -13,29 +13,29 @@ use crate::math::track::Track;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ObjectKeys {
-    /// For the gas it is grown to 2 voxels where it is thinner.
+    /// Its geometry. For the gas it is grown to 2 voxels where it is thinner.
     pub shape: ShapeKeys,
-    /// Of the shape.
+    /// Scales the shape along its own axes. Unit: factor.
     #[serde(default)]
     pub scale: Scale,
-    /// Of the shape.
+    /// The shape's position. Unit: m.
     #[serde(default)]
     pub position: Track<DVec3>,
-    /// Of the shape.
+    /// Turns the shape about x, y and then z. Unit: degrees.
     #[serde(default)]
     pub rotation: Track<DVec3>,
     /// An object, a source or a lamp that carries it, such as "object.car". `position` and
-    /// `rotation` then count from that.
+    /// `rotation` then count from that. Default: none.
     pub parent: Option<String>,
-    /// How it looks.
+    /// How it looks. Default: `diffuse`.
     #[serde(default)]
     pub material: Material,
-    /// `false` lets gas, powder, liquid and solids through. Without it, `true`.
+    /// `false` lets gas, powder, liquid and solids through. Default: `true`.
     pub collides: Option<bool>,
     /// Makes a closed shape a thin wall that holds gas, liquid and powder: a room.
     #[serde(default)]
     pub hollow: bool,
-    /// Makes it a stand-in for something that a filmed plate shows.
+    /// Makes it a stand-in for something that a filmed plate shows. Default: none.
     pub matte: Option<Matte>,
 }
 
@@ -68,11 +68,12 @@ pub struct Object {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ground {
-    /// How it looks.
+    /// How it looks. Default: `diffuse`.
     pub material: Material,
     /// The share of it that is loose dust, which a blast or a jet raises into the `dust` grid.
+    /// Unit: fraction.
     #[serde(deserialize_with = "super::value::fraction")]
     pub dust: f64,
-    /// Makes it a stand-in for the ground of a filmed plate.
+    /// Makes it a stand-in for the ground of a filmed plate. Default: none.
     pub matte: Option<Matte>,
 }

@@ -65,48 +65,50 @@ pub enum ColourSpace {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Render {
-    /// Path tracing for stills, ray marching for sequences, or photon mapping for caustics. Without
-    /// it, "photon" if the scene has smooth glass, a mirror or smooth metal and also a sun, a lamp
-    /// or an emitter, and else "path".
+    /// Path tracing for stills, ray marching for sequences, or photon mapping for caustics.
+    /// Default: "photon" if the scene has smooth glass, a mirror or smooth metal and also a sun, a
+    /// lamp or an emitter, and else "path".
     #[schemars(skip_serializing_if = "has_no_fixed_default")]
     pub method: Method,
-    /// Pixels across and down.
+    /// The resolution, across and down. Unit: pixels.
     pub size: [Whole<1, LONGEST_SIDE>; 2],
-    /// Pixels that the EXR has beyond `size`: at the left and the right, and at the top and the bottom.
+    /// Pixels that the EXR has beyond `size`: at the left and the right, and at the top and the
+    /// bottom. Unit: pixels.
     pub overscan: [Whole<0, 4096>; 2],
     /// A pixel's width over its height: 2 for an anamorphic lens. Developed pictures are stretched
-    /// to square pixels.
+    /// to square pixels. Unit: ratio.
     #[serde(deserialize_with = "pixel_aspect")]
     pub pixel_aspect: f64,
     /// Camera rays a pixel, or with `adaptive` the most. "photon" sends as many photons. "march"
-    /// takes at least 4, and four times as many halve the noise of its indirect light. Without it,
-    /// 64, or 4 for "march".
+    /// takes at least 4, and four times as many halve the noise of its indirect light. Unit: count.
+    /// Default: `64`, or `4` for `"march"`.
     pub samples: Option<Whole<1, 65536>>,
     /// The most times that light scatters on its way to the camera. 0 gives silhouettes and 1 only
-    /// direct light. Thick smoke with an albedo near 1 needs hundreds.
+    /// direct light. Thick smoke with an albedo near 1 needs hundreds. Unit: count.
     pub bounces: Whole<0, 100_000>,
-    /// "box" is one pixel wide, "tent" two, and "gaussian", the softest, three.
+    /// The pixel filter. "box" is one pixel wide, "tent" two, and "gaussian", the softest, three.
     pub filter: Filter,
-    /// "path" doubles the samples of each 4 × 4 square, from 16 up to `samples`, until it is quiet.
-    /// "march" always does this, and "photon" never.
+    /// Adaptive sampling: "path" doubles the samples of each 4 × 4 square, from 16 up to `samples`,
+    /// until it has converged. "march" always does this, and "photon" never.
     pub adaptive: bool,
-    /// The relative standard error that counts as quiet. Dark pixels are allowed that of a fifth of
-    /// the median's level.
+    /// The noise threshold: the relative standard error that counts as converged. Dark pixels are
+    /// allowed that of a fifth of the median's level. Unit: fraction.
     #[serde(deserialize_with = "noise")]
     pub noise: f64,
     /// Runs Intel's Open Image Denoise 2.
     pub denoise: bool,
-    /// More channels for the EXR.
+    /// AOVs, or render passes: more channels for the EXR.
     pub layers: Vec<LayerKind>,
     /// Also writes each frame as a deep EXR, under `deep/`.
     pub deep: bool,
-    /// Of the EXR.
+    /// The colour space of the EXR.
     pub colour_space: ColourSpace,
-    /// Of the EXR. "dwaa" is smaller and loses a little of the light. Alpha and data layers stay exact.
+    /// The compression of the EXR. "dwaa" is smaller and loses a little of the light. Alpha and
+    /// data layers stay exact.
     pub compression: Compression,
     /// Leaves the sky out, for a plate to take its place.
     pub transparent: bool,
-    /// Multiplies how far hot air bends light.
+    /// Heat distortion: it multiplies how far hot air bends light. Unit: factor.
     #[serde(deserialize_with = "hot_air")]
     pub hot_air: f64,
     /// The left, top, right and bottom edges, in pixels, of the only part that is wanted. They count

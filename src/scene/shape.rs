@@ -26,32 +26,32 @@ use crate::math::track::Track;
 pub enum ShapeKeys {
     /// Centred on `position`.
     Sphere {
-        /// In metres.
+        /// Its radius. Unit: m.
         #[serde(deserialize_with = "positive")]
         radius: f64,
     },
     /// Centred on `position`.
     Box {
-        /// Its edges.
+        /// The lengths of its edges. Unit: m.
         #[serde(deserialize_with = "positive")]
         #[schemars(with = "Vector")]
         size: DVec3,
     },
     /// Centred on `position`, with its axis along z.
     Cylinder {
-        /// In metres.
+        /// Its radius. Unit: m.
         #[serde(deserialize_with = "positive")]
         radius: f64,
-        /// In metres.
+        /// Its length along z. Unit: m.
         #[serde(deserialize_with = "positive")]
         height: f64,
     },
     /// Spans its two edges from `position`. Its front faces u × v.
     Rectangle {
-        /// One edge.
+        /// One edge. Unit: m.
         #[schemars(with = "Vector")]
         u: DVec3,
-        /// The other.
+        /// The other. Unit: m.
         #[schemars(with = "Vector")]
         v: DVec3,
     },
@@ -59,10 +59,10 @@ pub enum ShapeKeys {
     Mesh {
         /// USD or Alembic; or an OBJ, PLY or STL, or a sequence of those such as "arm.####.obj".
         file: PathBuf,
-        /// In USD or Alembic, the full path or the name of what to take, with all under it. Without
-        /// it, every mesh.
+        /// In USD or Alembic, the full path or the name of what to take, with all under it.
+        /// Default: every mesh.
         path: Option<String>,
-        /// `false` shades flat. Without it, the mesh is smooth if its file has normals.
+        /// Smooth shading. `false` shades flat. Default: `true` if the file has normals.
         smooth: Option<bool>,
     },
 }

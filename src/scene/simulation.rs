@@ -164,10 +164,10 @@ pub enum Axis {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bounds {
-    /// The lowest corner.
+    /// The lowest corner. Unit: m.
     #[schemars(with = "Vector")]
     pub min: DVec3,
-    /// The highest corner.
+    /// The highest corner. Unit: m.
     #[schemars(with = "Vector")]
     pub max: DVec3,
 }
@@ -186,16 +186,17 @@ range!(tolerance, "a number from 1e-7 to 0.1", |error| (1e-7..=0.1).contains(&er
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gas {
-    /// Halving it costs 8 times the memory and 16 times the time.
+    /// The edge of a voxel. Halving it costs 8 times the memory and 16 times the time. Unit: m.
     #[serde(deserialize_with = "voxel_size")]
     pub voxel_size: f64,
-    /// Rounded to whole voxels from `min`. Without it the domain grows freely.
+    /// The domain's box, rounded to whole voxels from `min`. Default: none: the domain grows
+    /// freely.
     pub bounds: Option<Bounds>,
     /// Free-slip faces of the bounds. A face in no list is open.
     pub walls: Vec<Face>,
     /// Faces that hold the air still. The ground is one unless "-z" is listed elsewhere.
     pub no_slip: Vec<Face>,
-    /// No-slip faces that slide along themselves, in m/s: `{ "+z" = [1, 0, 0] }`.
+    /// No-slip faces that slide along themselves: `{ "+z" = [1, 0, 0] }`. Unit: m/s.
     pub moving: BTreeMap<Face, Track<DVec3>>,
     /// Axes that repeat. Each needs a multiple of 8 voxels.
     pub periodic: Vec<Axis>,
@@ -203,57 +204,58 @@ pub struct Gas {
     /// is sealed, has a moving face, or is periodic with wind and objects.
     pub sparse: bool,
     /// A VDB whose `density`, `temperature` and `vel` start the gas, resampled to our voxels. Under
-    /// 20 K counts as the air's temperature.
+    /// 20 K counts as the air's temperature. Default: still air.
     pub initial: Option<PathBuf>,
 
-    /// "boussinesq" is for small differences of temperature.
+    /// The equations of the flow. "boussinesq" is for small differences of temperature.
     pub model: Model,
-    /// "maccormack" loses more swirl.
+    /// The scheme that advects velocity. "maccormack" loses more swirl.
     pub advection: Advection,
-    /// A fixed number of steps, in place of the CFL limit.
+    /// A fixed number of substeps, in place of the CFL limit. Unit: count. Default: by `cfl`.
     pub steps_per_frame: Option<Whole<1, 100_000>>,
-    /// How far the fastest gas may go in one advection.
+    /// The CFL number: how far the fastest gas may go in one advection. Unit: voxels.
     #[serde(deserialize_with = "cfl")]
     pub cfl: f64,
-    /// The largest divergence error × step that pressure may leave.
+    /// The pressure solver's tolerance: the largest divergence error × time step. Unit: number.
     #[serde(deserialize_with = "tolerance")]
     pub tolerance: f64,
 
-    /// Kinematic, in m²/s.
+    /// The kinematic viscosity. Unit: m²/s.
     #[serde(deserialize_with = "non_negative")]
     pub viscosity: f64,
-    /// In m²/s.
+    /// The thermal diffusivity. Unit: m²/s.
     #[serde(deserialize_with = "non_negative")]
     pub heat_diffusion: f64,
-    /// In m²/s.
+    /// The diffusivity of smoke. Unit: m²/s.
     #[serde(deserialize_with = "non_negative")]
     pub smoke_diffusion: f64,
-    /// Per second: the temperature above the air's decays at this rate.
+    /// The rate at which the temperature above the air's decays. Unit: 1/s.
     #[serde(deserialize_with = "non_negative")]
     pub cooling: Track<f64>,
-    /// Per second: the smoke decays at this rate.
+    /// The rate at which smoke decays. Unit: 1/s.
     #[serde(deserialize_with = "non_negative")]
     pub dissipation: Track<f64>,
-    /// Of smoke, in m²/kg. The `density` grid is smoke in kg/m³ times this.
+    /// The mass extinction coefficient of smoke. The `density` grid is smoke in kg/m³ times this.
+    /// Unit: m²/kg.
     #[serde(deserialize_with = "positive")]
     pub extinction: f64,
 
-    /// Multiplies buoyancy. At 0 hot gas does not rise, and below 0 it sinks.
+    /// Multiplies buoyancy. At 0 hot gas does not rise, and below 0 it sinks. Unit: factor.
     #[serde(deserialize_with = "buoyancy")]
     pub buoyancy: Track<f64>,
-    /// Per second: how fast swirls are spun up. Try 0.5 to 3.
+    /// Vorticity confinement: how fast eddies are spun up. Try 0.5 to 3. Unit: 1/s.
     #[serde(deserialize_with = "non_negative")]
     pub vorticity: Track<f64>,
-    /// The width of those swirls, or two voxels if that is more.
+    /// The width of those eddies, or two voxels if that is more. Unit: m.
     #[serde(deserialize_with = "positive")]
     pub vorticity_size: f64,
-    /// A random acceleration of the smoke, as a root mean square in m/s². Try 1 to 5.
+    /// The root-mean-square random acceleration of the smoke. Try 1 to 5. Unit: m/s².
     #[serde(deserialize_with = "non_negative")]
     pub turbulence: Track<f64>,
-    /// The width of its largest swirls.
+    /// The width of its largest eddies. Unit: m.
     #[serde(deserialize_with = "positive")]
     pub turbulence_size: f64,
-    /// The time in which they come round.
+    /// The period of the noise. Unit: s.
     #[serde(deserialize_with = "positive")]
     pub turbulence_period: f64,
 

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::material::Material;
+use super::picture::Look;
 use super::schema::Vector;
 use super::shape::{Scale, ShapeKeys};
 use super::simulation::Axis;
@@ -28,15 +29,17 @@ range!(size, "a number from 1e-9 to 1e6", |size| (1e-9..=1e6).contains(&size));
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Solid {
-    /// A file of tetrahedra, in place of `shape`.
+    /// A file of tetrahedra, in place of `shape`. Default: none.
     pub mesh: Option<PathBuf>,
-    /// Any shape with an inside, to be filled. A surface mesh stays the visible surface.
+    /// Any shape with an inside, to be filled. A surface mesh stays the visible surface. Default:
+    /// required without `mesh`.
     #[serde(rename = "shape")]
     pub(super) shape_keys: Option<ShapeKeys>,
     /// A detailed mesh that rides on the elements, such as `surface.mesh = { file = "cow.obj" }`.
+    /// Default: none.
     #[serde(rename = "surface")]
     pub(super) surface_keys: Option<ShapeKeys>,
-    /// 0.001 reads millimetres.
+    /// Scales the mesh or the shape: 0.001 reads millimetres. Unit: factor.
     #[serde(default)]
     pub scale: Scale,
     #[serde(skip)]
@@ -46,76 +49,82 @@ pub struct Solid {
     /// Where its own frame lies in the scaled coordinates of its files.
     #[serde(skip)]
     pub origin: DVec3,
-    /// In metres, after `scale`. A cell is six elements. `--quality` leaves it alone, since it
-    /// changes the motion. Without it, the box around the shape holds 1500 cells.
+    /// The edge of a cell of six elements, after `scale`. `--quality` leaves it alone, since it
+    /// changes the motion. Unit: m. Default: 1500 cells in the shape's box.
     #[serde(default, deserialize_with = "size")]
     pub element_size: Option<f64>,
-    /// 1 has 4 nodes to an element, and 2 has 10. Without it, that of the file's elements, or 1.
+    /// The element order: 1 is linear, with 4 nodes, and 2 quadratic, with 10. Unit: order.
+    /// Default: that of the file's elements, or `1`.
     pub order: Option<Whole<1, 2>>,
     /// The kind of mass matrix.
     #[serde(default)]
     pub mass: Mass,
-    /// At the start.
+    /// The initial position. Unit: m.
     #[serde(default)]
     #[schemars(with = "Vector")]
     pub(super) position: DVec3,
-    /// At the start.
+    /// The initial rotation about x, y and then z. Unit: degrees.
     #[serde(default)]
     #[schemars(with = "Vector")]
     rotation: DVec3,
-    /// At the start.
+    /// The initial velocity. Unit: m/s.
     #[serde(default, deserialize_with = "rate")]
     #[schemars(with = "Vector")]
     pub velocity: DVec3,
-    /// At the start: degrees a second about the world's axes, through the centre of mass.
+    /// The initial angular velocity about the world's axes, through the centre of mass. Unit:
+    /// degrees/s.
     #[serde(default, deserialize_with = "rate")]
     #[schemars(with = "Vector")]
     pub spin: DVec3,
 
-    /// A substance. The keys below override it.
+    /// A substance. The keys below override it. Default: none.
     pub(super) preset: Option<Preset>,
-    /// "corotational" is Hooke's law in a frame that turns with the element, "neo-hookean" is for
-    /// large strains, and "linear" only if nothing turns. Without it, the preset's, or
-    /// "corotational".
+    /// The constitutive model. "corotational" is Hooke's law in a frame that turns with the
+    /// element, "neo-hookean" is for large strains, and "linear" only if nothing turns. Default:
+    /// the preset's, or `"corotational"`.
     pub(super) model: Option<Law>,
-    /// Young's modulus. It is required without a preset.
+    /// Young's modulus. Unit: Pa. Default: the preset's, or required.
     #[serde(default, deserialize_with = "modulus")]
     pub(super) young: Option<f64>,
-    /// Without it, the preset's, or 0.3.
+    /// Poisson's ratio. Unit: ratio. Default: the preset's, or `0.3`.
     #[serde(default, deserialize_with = "poisson")]
     poisson: Option<f64>,
-    /// It is required without a preset.
+    /// The density. Unit: kg/m³. Default: the preset's, or required.
     #[serde(default, deserialize_with = "density")]
     pub(super) density: Option<f64>,
-    /// The share of critical damping in the lowest mode. Higher modes get more, in proportion to
-    /// their frequency. Without it, the preset's, or 0.
+    /// The damping ratio of the lowest mode. Higher modes get more, in proportion to their
+    /// frequency. Unit: fraction. Default: the preset's, or `0`.
     #[serde(default, deserialize_with = "fraction")]
     damping: Option<f64>,
-    /// The von Mises stress at which a dent stays. It needs the corotational model, and selects it.
+    /// The von Mises yield stress, past which a dent stays. It needs the corotational model, and
+    /// selects it. Unit: Pa. Default: elastic.
     #[serde(default, rename = "yield", deserialize_with = "positive")]
     pub(super) yield_stress: Option<f64>,
-    /// The rise of the yield stress with plastic strain. Without it, `young` / 100.
+    /// The hardening modulus: the rise of the yield stress with plastic strain. Unit: Pa. Default:
+    /// `young` / 100.
     #[serde(default, deserialize_with = "non_negative")]
     hardening: Option<f64>,
-    /// Coulomb's. Two solids use the geometric mean of theirs. Without it, the preset's, or 0.5.
+    /// The Coulomb coefficient of friction. Two solids use the geometric mean of theirs. Unit:
+    /// factor. Default: the preset's, or `0.5`.
     #[serde(default, deserialize_with = "non_negative")]
     friction: Option<f64>,
 
-    /// All solids take the most that any needs. Without it, by its speed and its lowest mode.
+    /// The number of time steps. All solids take the most that any needs. Unit: count. Default: by
+    /// its speed and its lowest mode.
     pub steps_per_frame: Option<Whole<1, 100_000>>,
-    /// Nodes that are held.
+    /// Constraints: nodes that are held. Default: none.
     #[serde(default)]
     pub pin: Vec<Pin>,
-    /// Faces or nodes that are pushed.
+    /// Loads: faces or nodes that are pushed. Default: none.
     #[serde(default)]
     pub load: Vec<Load>,
 
-    /// A texture bends with the solid.
+    /// A texture bends with the solid. Default: `diffuse`.
     // Moved to the picture's settings when the scene is loaded, as are the two below.
     pub(super) material: Option<Material>,
-    /// Shown from blue through green to red, multiplying the material's colour.
+    /// Shown from blue through green to red, multiplying the material's colour. Default: none.
     colour: Option<Quantity>,
-    /// The value that is red, in Pa or m. Set it for a film. Without it, each frame's greatest.
+    /// The value that is red. Set it for a film. Unit: Pa or m. Default: each frame's greatest.
     #[serde(default, deserialize_with = "positive")]
     colour_max: Option<f64>,
 }
@@ -129,6 +138,20 @@ pub struct SolidLook {
     pub colour_max: Option<f64>,
     /// Whether its surface is the faces of its elements, and not one that rides on them.
     pub shows_elements: bool,
+}
+
+impl SolidLook {
+    /// A lump reflects as a deep layer of its dust does, by the two-stream theory (Kubelka and Munk 1931).
+    pub(super) fn of_clods(dust: &Look) -> Self {
+        let absorbed = (1.0 - dust.albedo.0).map(f64::sqrt);
+        let albedo = Texture::Plain(((1.0 - absorbed) / (1.0 + absorbed)).as_vec3a());
+        Self {
+            material: Material::Diffuse { albedo },
+            colour: None,
+            colour_max: None,
+            shows_elements: false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -189,41 +212,41 @@ pub struct Region<'a> {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
-    /// The lowest corner of a box around its nodes.
+    /// The lowest corner of a box around its nodes. Unit: m. Default: unbounded.
     #[schemars(with = "Option<Vector>")]
     min: Option<DVec3>,
-    /// The highest corner.
+    /// The highest corner. Unit: m. Default: unbounded.
     #[schemars(with = "Option<Vector>")]
     max: Option<DVec3>,
-    /// A named set of the mesh's file.
+    /// A named set of the mesh's file. Default: none.
     group: Option<String>,
-    /// Those that it holds. Without it, all three.
+    /// The axes along which it holds them. Default: all three.
     pub axes: Option<Vec<Axis>>,
-    /// Moves its nodes.
+    /// A prescribed displacement of its nodes. Unit: m.
     #[serde(default)]
     pub offset: Track<DVec3>,
-    /// Turns them about their middle.
+    /// Turns them about their middle. Unit: degrees.
     #[serde(default)]
     pub rotation: Track<DVec3>,
-    /// The time at which it lets go.
+    /// The time at which it lets go. Unit: s. Default: never.
     pub stop: Option<f64>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Load {
-    /// The lowest corner of a box around its nodes.
+    /// The lowest corner of a box around its nodes. Unit: m. Default: unbounded.
     #[schemars(with = "Option<Vector>")]
     min: Option<DVec3>,
-    /// The highest corner.
+    /// The highest corner. Unit: m. Default: unbounded.
     #[schemars(with = "Option<Vector>")]
     max: Option<DVec3>,
-    /// A named set of the mesh's file.
+    /// A named set of the mesh's file. Default: none.
     group: Option<String>,
-    /// The total in newtons. It is shared by area over the selected faces, or equally by the nodes
-    /// if there are none.
+    /// The total force. It is shared by area over the selected faces, or equally by the nodes if
+    /// there are none. Unit: N. Default: none.
     pub force: Option<Track<DVec3>>,
-    /// Pascals, inwards on the selected faces as they move.
+    /// A pressure on the selected faces, inwards as they move. Unit: Pa. Default: none.
     pub pressure: Option<Track<f64>>,
 }
 

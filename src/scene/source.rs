@@ -29,24 +29,26 @@ pub enum SourceFile {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Source {
-    /// Where it emits. It is grown to 1.5 voxels where it is thinner. A source has this or `from`.
+    /// Where it emits. It is grown to 1.5 voxels where it is thinner. Default: required without
+    /// `from`.
     #[serde(rename = "shape")]
     shape_keys: Option<ShapeKeys>,
     /// In place of `shape`: a VDB sequence or PLY points, as "volume.NAME" or "points.NAME". Rates
-    /// are then for each point. A volume that is given no rate holds its own density.
+    /// are then for each point. A volume that is given no rate holds its own density. Default:
+    /// none.
     from: Option<String>,
     #[serde(skip)]
     pub file: Option<SourceFile>,
-    /// The factor of the file's velocity that the gas takes on.
+    /// The part of the file's velocity that the gas takes on. Unit: factor.
     #[serde(default = "all", deserialize_with = "non_negative")]
     pub inherit_velocity: f64,
-    /// Points with a smaller radius are left out, in metres.
+    /// Points with a smaller radius are left out. Unit: m.
     #[serde(default, deserialize_with = "non_negative")]
     pub min_radius: f64,
-    /// Points with a lower `temperature` are left out, in kelvin.
+    /// Points with a lower `temperature` are left out. Unit: K.
     #[serde(default, deserialize_with = "non_negative")]
     pub min_temperature: f64,
-    /// Of the shape.
+    /// Scales the shape along its own axes. Unit: factor.
     #[serde(default)]
     pub(super) scale: Scale,
     #[serde(skip)]
@@ -57,14 +59,14 @@ pub struct Source {
     /// Whether an object has the same moving shape, so that it must feed the gas around that.
     #[serde(skip)]
     pub coats: bool,
-    /// The shape is swept along its path within each step.
+    /// The shape's position. It is swept along its path within each step. Unit: m.
     #[serde(default)]
     pub(super) position: Track<DVec3>,
-    /// Of the shape.
+    /// Turns the shape about x, y and then z. Unit: degrees.
     #[serde(default)]
     pub(super) rotation: Track<DVec3>,
     /// An object, a source or a lamp that carries it, such as "object.car". `position`, `rotation`
-    /// and `velocity` then count from that.
+    /// and `velocity` then count from that. Default: none.
     pub(super) parent: Option<String>,
     /// Values that are kept inside the shape.
     #[serde(default)]
@@ -72,26 +74,27 @@ pub struct Source {
     /// Rates that are added inside it. The totals are exact at any voxel size.
     #[serde(default)]
     pub emit: Emit,
-    /// The albedo of its smoke, which mixes with others by their densities. Without it,
+    /// The albedo of its smoke, which mixes with others by their densities. Unit: RGB. Default:
     /// `gas.look.albedo`.
     #[serde(default, deserialize_with = "fraction")]
     pub colour: Option<Track<Colour>>,
-    /// Makes the smoke a gas that takes the place of air.
+    /// Makes the smoke a gas that takes the place of air. Unit: g/mol. Default: none.
     #[serde(default, deserialize_with = "molar_mass")]
     pub molar_mass: Option<f64>,
-    /// Of the air inside it, along the world's axes or its parent's. Without it the source does not push.
+    /// The velocity that the gas inside it is held at, along the world's axes or its parent's.
+    /// Unit: m/s. Default: it does not push.
     pub velocity: Option<Track<DVec3>>,
-    /// The time at which it comes on. Without it, it always was.
+    /// The time at which it comes on. Unit: s. Default: always on.
     pub start: Option<f64>,
-    /// The time at which it goes off.
+    /// The time at which it goes off. Unit: s. Default: never.
     pub stop: Option<f64>,
-    /// How much values, rates and velocity vary in space and time.
+    /// Noise: how much values, rates and velocity vary in space and time. Unit: fraction.
     #[serde(default, deserialize_with = "fraction")]
     pub unevenness: Track<f64>,
-    /// The width of the largest patches. Without it, the shape's largest half-width.
+    /// The width of the noise's largest patches. Unit: m. Default: the shape's largest half-width.
     #[serde(default, deserialize_with = "positive")]
     pub unevenness_size: Option<f64>,
-    /// The time in which they come round.
+    /// The period of the noise. Unit: s.
     #[serde(default = "default_unevenness_period", deserialize_with = "positive")]
     pub unevenness_period: f64,
 }
@@ -229,10 +232,10 @@ impl Source {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Hold {
-    /// Extinction per metre.
+    /// The smoke's extinction coefficient. Unit: 1/m. Default: not held.
     #[serde(deserialize_with = "non_negative")]
     pub density: Option<Track<f64>>,
-    /// Of the gas.
+    /// The gas's temperature. Unit: K. Default: not held.
     #[serde(deserialize_with = "kelvin")]
     pub temperature: Option<Track<f64>>,
 }
@@ -240,13 +243,13 @@ pub struct Hold {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Emit {
-    /// In kg/s.
+    /// The mass flow of smoke. Unit: kg/s.
     #[serde(deserialize_with = "non_negative")]
     pub smoke: Track<f64>,
-    /// In watts.
+    /// The heat input. Unit: W.
     #[serde(deserialize_with = "non_negative")]
     pub heat: Track<f64>,
-    /// In kg/s.
+    /// The mass flow of fuel, which lights by itself. Unit: kg/s.
     #[serde(deserialize_with = "non_negative")]
     pub fuel: Track<f64>,
 }

@@ -48,10 +48,9 @@ pub(super) fn pictures(keys: &SceneKeys) -> Vec<(Vec<String>, ImageFile)> {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Texture", extend("minProperties" = 1, "maxProperties" = 1))]
 pub(super) struct PatternKeys {
-    /// Cubes with edges of `size`. Without them, its colours are 0.2 and 0.8, and its size 1.
+    /// Cubes with edges of `size`.
     checker: Option<TwoColours>,
-    /// Patches about `size` across, with grain at every finer scale. Without them, its colours make
-    /// a meadow, and its size is 4.
+    /// Fractal noise: patches about `size` across, with grain at every finer scale.
     mottled: Option<TwoColours>,
     /// A picture that repeats.
     image: Option<ImageKeys>,
@@ -61,13 +60,13 @@ pub(super) struct PatternKeys {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Pattern")]
 struct TwoColours {
-    /// One colour.
+    /// One colour. Unit: RGB. Default: `0.2`, or a meadow's for `mottled`.
     #[serde(default, deserialize_with = "fraction")]
     dark: Option<Colour>,
-    /// The other.
+    /// The other. Unit: RGB. Default: `0.8`, or a meadow's for `mottled`.
     #[serde(default, deserialize_with = "fraction")]
     light: Option<Colour>,
-    /// In metres.
+    /// The width of a square or a patch. Unit: m. Default: `1`, or `4` for `mottled`.
     #[serde(default, deserialize_with = "positive")]
     size: Option<f64>,
 }
@@ -77,12 +76,13 @@ struct TwoColours {
 struct ImageKeys {
     /// A PNG, JPEG, Radiance HDR or EXR.
     file: ImageFile,
-    /// What the file's values are. Without it, what its tags say, or else "srgb" for a PNG or JPEG
-    /// and "linear" for an HDR or EXR.
+    /// What the file's values are. Default: what its tags say, or else "srgb" for a PNG or JPEG and
+    /// "linear" for an HDR or EXR.
     colour_space: Option<InputSpace>,
-    /// The layer of an EXR to read. Without it, the beauty pass.
+    /// The layer of an EXR to read. Default: the beauty pass.
     layer: Option<String>,
-    /// The width of one copy, in texture coordinates. With it the picture keeps its aspect.
+    /// The width of one copy. With it the picture keeps its aspect. Unit: UV. Default: `1`,
+    /// stretched to a square.
     #[serde(default, deserialize_with = "positive")]
     size: Option<f64>,
 }

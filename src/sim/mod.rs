@@ -184,6 +184,7 @@ impl World {
             let [mut mass, mut heat] = gas.mass_and_heat();
             for powder in &self.powders {
                 frame.points.push(powder.points());
+                frame.surfaces.extend(powder.clods());
                 frame.stats.extend(powder.stats());
                 (mass, heat) = (mass + powder.mass(), heat + powder.heat());
             }

@@ -14,8 +14,19 @@ macro_rules! presets {
 }
 
 /// The name and the text of a starter scene for each system. Its first line says what it shows.
-pub const PRESETS: &[(&str, &str)] =
-    presets!["smoke", "fire", "fireball", "liquid", "solid", "balloon", "photons"];
+pub const PRESETS: &[(&str, &str)] = presets![
+    "smoke",
+    "fire",
+    "fireball",
+    "candle",
+    "explosion",
+    "dust",
+    "flamethrower",
+    "liquid",
+    "solid",
+    "balloon",
+    "photons"
+];
 
 /// Writes one of [`PRESETS`] to a file that does not exist yet.
 pub fn new_scene(preset: &str, path: &Path) -> Result<()> {

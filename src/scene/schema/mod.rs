@@ -1,6 +1,7 @@
 //! The JSON Schema of scene files. The scene's types give its keys and defaults, their doc comments
 //! its descriptions, and the parser itself its ranges.
 
+mod places;
 mod reference;
 mod spelling;
 
@@ -12,6 +13,7 @@ use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::{Map, Value};
 
 use super::SceneKeys;
+pub use places::places_of;
 pub use reference::key_reference;
 pub use spelling::Vector;
 
@@ -25,13 +27,18 @@ pub fn schema() -> String {
     serde_json::to_string_pretty(&schema).expect("a schema is JSON")
 }
 
-/// Still with keywords beside `$ref`, which draft 7 ignores.
-fn described() -> Value {
+/// Without ranges, which take a parse for each key.
+fn undescribed() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.transforms.clear());
     let mut schema = settings.into_generator().into_root_schema_for::<SceneKeys>();
     RecursiveTransform(|part: &mut Schema| part.as_object_mut().into_iter().for_each(for_toml))
         .transform(&mut schema);
-    let mut root = schema.to_value();
+    schema.to_value()
+}
+
+/// Still with keywords beside `$ref`, which draft 7 ignores.
+fn described() -> Value {
+    let mut root = undescribed();
     (root["title"], root["description"]) = ("Flashpot scene".into(), "A scene file.".into());
     // The comments on types are for programmers, and those on fields for users.
     for definition in root["definitions"].as_object_mut().into_iter().flat_map(Map::values_mut) {

@@ -6,8 +6,9 @@ use super::{RANGE, described};
 
 const PREFACE: &str = "# Keys
 
-Every key of a scene. [scene.md](scene.md) explains the file and its values. Keys marked ◆ take keyframes, and files are
-relative to the scene. `flashpot schema --reference` writes this page from the comments in `src/scene`, so edit those.
+Every key of a scene. [scene.md](scene.md) explains the file and its values, and [coming-from.md](coming-from.md) has
+Houdini's and Blender's names for them. Keys marked ◆ take keyframes, and files are relative to the scene. RGB is linear
+Rec.709. `flashpot schema --reference` writes this page from the comments in `src/scene`, so edit those.
 ";
 
 /// Tables that several keys take. Each gets one section, to which they link.
@@ -33,7 +34,7 @@ pub fn key_reference() -> String {
 }
 
 fn table(title: &str, about: &str, rows: &[String]) -> String {
-    let head = "| Key | Default | Values | Meaning |\n|---|---|---|---|";
+    let head = "| Key | Default | Unit | Values | Meaning |\n|---|---|---|---|---|";
     format!("\n## {title}\n\n{about}{head}\n{}", rows.concat())
 }
 
@@ -78,7 +79,10 @@ impl Page {
         let (schema, mut rows) = (self.resolved(schema), Vec::new());
         for choice in list(&schema["oneOf"]) {
             for (name, keys) in choice["properties"].as_object().into_iter().flatten() {
-                rows.push(format!("| `{prefix}{name}` | | table | {} |\n", meaning(choice)));
+                rows.push(format!(
+                    "| `{prefix}{name}` | | | table | {} |\n",
+                    Comment::of(choice).meaning
+                ));
                 rows.extend(self.rows(&format!("{prefix}{name}."), keys));
             }
         }
@@ -95,9 +99,10 @@ impl Page {
 
     fn row(&self, name: &str, key: &Value, required: bool) -> String {
         let keyed = if target(key).starts_with("Keyed") { " ◆" } else { "" };
+        let Comment { meaning, unit, default } = Comment::of(key);
         let default = match key.get("default") {
-            Some(value) => format!(" `{}`", literal(value)),
-            None => if required { " required" } else { "" }.into(),
+            Some(value) if default.is_empty() => format!("`{}`", literal(value)),
+            _ => if required { "required" } else { default }.into(),
         };
         let values =
             match (self.values(key), text(&key[RANGE]).split(';').next().unwrap_or_default()) {
@@ -105,7 +110,8 @@ impl Page {
                 (kind, range) if kind == "number" => range.into(),
                 (kind, range) => format!("{kind}, each {range}"),
             };
-        format!("| `{name}`{keyed} |{default} | {values} | {} |\n", meaning(key))
+        format!("| `{name}`{keyed} | {default} | {unit} | {values} | {meaning} |\n")
+            .replace("|  ", "| ")
     }
 
     fn values(&self, schema: &Value) -> String {
@@ -137,6 +143,49 @@ impl Page {
     }
 }
 
-fn meaning(key: &Value) -> &str {
-    text(&key["description"]).trim_end_matches('.')
+/// A key's doc comment: "Its meaning. Unit: m. Default: `1`." A key needs the last part if its type
+/// gives no default.
+struct Comment<'a> {
+    meaning: &'a str,
+    unit: &'a str,
+    default: &'a str,
+}
+
+impl<'a> Comment<'a> {
+    fn of(key: &'a Value) -> Self {
+        let whole = text(&key["description"]).trim_end_matches('.');
+        let (rest, default) = whole.split_once(". Default: ").unwrap_or((whole, ""));
+        let (meaning, unit) = rest.split_once(". Unit: ").unwrap_or((rest, ""));
+        Self { meaning, unit, default }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_key_has_its_default_and_every_number_its_unit() {
+        let (page, mut faults, mut count) = (key_reference(), Vec::new(), 0);
+        for row in page.lines().filter(|row| row.starts_with("| `")) {
+            let [_, key, default, unit, values, meaning, _] =
+                row.split('|').map(str::trim).collect::<Vec<_>>()[..]
+            else {
+                panic!("not five columns: {row}");
+            };
+            let is_table = values == "table" || values == "[look](#look)";
+            let is_number = values.contains("number")
+                || values.contains("[x, y, z]")
+                || !values.contains(['`', '['])
+                    && values.contains(|mark: char| mark.is_ascii_digit());
+            if (default.is_empty() && !is_table)
+                || (is_number && unit.is_empty())
+                || meaning.contains("Without it")
+            {
+                faults.push(key);
+            }
+            count += 1;
+        }
+        assert!(faults.is_empty() && count > 400, "{faults:?} of {count}");
+    }
 }

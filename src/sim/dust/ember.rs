@@ -20,13 +20,15 @@ const RESTITUTION: [f32; 2] = [0.4, 0.65];
 /// In m/s. A slower impact does not bounce.
 const SLOWEST_BOUNCE: f32 = 0.4;
 
-/// Only so many of a pot's embers smoke.
+/// Only so many of a pot's embers smoke, and as many of its clods shed dust.
 pub const MOST_TRAILS: u32 = 80;
 /// In kelvin: below this an ember no longer smoulders.
 const SMOULDERING: f32 = 800.0;
 /// The cross-section of smoke from each m² of an ember's diameter squared, per second. Our estimate,
 /// for a tenth of its mass as smoke.
 const SMOKE_RATE: f32 = 600.0;
+/// In m/s. A clod sheds dust at that rate at the second speed, and none below the first.
+const SHEDDING_SPEEDS: [f32; 2] = [2.0, 10.0];
 /// In metres: the least gap between the puffs of a trail, and the width of the swirls that bend it.
 const PUFF_SPACING: f32 = 0.01;
 const SWIRL_SIZE: f32 = 0.25;
@@ -73,13 +75,19 @@ impl Parcel {
 
     /// The smoke that it has left in a step from `before`.
     pub fn puffs(&self, before: Vec3, seconds: f32) -> impl Iterator<Item = Puff> + use<> {
-        let (end, spacing) = (self.position, PUFF_SPACING.max(2.0 * self.diameter));
-        let count = if self.temperature > SMOULDERING {
+        let (end, gap) = (self.position, if self.is_clod() { 0.5 } else { 2.0 });
+        let [least, full] = SHEDDING_SPEEDS;
+        let share = match self.is_clod() {
+            true => ((self.velocity.length() - least) / (full - least)).min(1.0),
+            false => f32::from(self.temperature > SMOULDERING),
+        };
+        let spacing = PUFF_SPACING.max(gap * self.diameter);
+        let count = if share > 0.0 {
             (end.distance(before) / spacing).ceil().clamp(1.0, 256.0)
         } else {
             0.0
         };
-        let extinction = SMOKE_RATE * self.diameter * self.diameter * seconds / count;
+        let extinction = share * SMOKE_RATE * self.diameter * self.diameter * seconds / count;
         (0..count as u32).map(move |puff| {
             let along = (puff as f32 + 0.5) / count;
             // It sputters as it tumbles.

@@ -2,6 +2,7 @@
 //! Arikan 2003). SPH gives their density, and pushes them apart only where they are packed.
 
 pub(super) mod cases;
+mod clod;
 mod ember;
 mod parcel;
 #[cfg(test)]
@@ -17,7 +18,7 @@ use super::gas::{Coupling, Speck};
 use super::ledger::Ledger;
 use super::solid::{SurfaceImpulse, SweptSurface};
 use super::sph::{self, Colliders};
-use crate::frame::Points;
+use crate::frame::{FIRST_EMBER_ID, Points};
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::fire::{CREAMER, Pot};
@@ -51,7 +52,7 @@ pub struct Powder {
     name: String,
     settings: Pot,
     parcels: Vec<Parcel>,
-    /// The smoke that its embers have left.
+    /// The smoke and dust that its embers and clods have left.
     trails: Vec<Puff>,
     /// When it is thrown: `fire_at`, or the start of the shot if that is later.
     thrown_at: f64,
@@ -276,7 +277,10 @@ impl Powder {
         );
         self.trails.retain(|puff| !puff.is_gone());
         let first = self.settings.particles.0.max(throw::LAST_ID + 1 - ember::MOST_TRAILS);
-        let smoking = self.parcels.par_iter().zip(before).filter(|(parcel, _)| parcel.id >= first);
+        let smoking = self.parcels.par_iter().zip(before).filter(|(parcel, _)| {
+            parcel.id >= first
+                || (parcel.is_clod() && parcel.id < FIRST_EMBER_ID + ember::MOST_TRAILS)
+        });
         // One that has wrapped round a periodic axis has not flown that way.
         let flown = smoking.filter(|(ember, before)| {
             ember.position.distance(**before) <= (4.0 * ember.velocity.length() + 10.0) * seconds
@@ -338,7 +342,8 @@ impl Powder {
 
     /// In the order of their ids. Before the throw they lie still and cold.
     pub fn points(&self) -> Points {
-        let mut parcels: Vec<&Parcel> = self.parcels.iter().collect();
+        let mut parcels: Vec<&Parcel> =
+            self.parcels.iter().filter(|parcel| !parcel.is_clod()).collect();
         parcels.par_sort_unstable_by_key(|parcel| parcel.id);
         fn column<T: Send>(parcels: &[&Parcel], of: impl Fn(&Parcel) -> T + Sync) -> Vec<T> {
             parcels.par_iter().map(|parcel| of(parcel)).collect()

@@ -9,6 +9,7 @@ use glam::{DVec3, Vec3};
 
 use super::ember;
 use super::parcel::{ASH, Parcel, sphere_mass};
+use crate::frame::FIRST_EMBER_ID;
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::fire::{Pot, PotKind};
@@ -43,7 +44,7 @@ const MOST_DROP: f64 = 0.2;
 const STRAND_COHERENCE: f32 = 0.7;
 /// The largest id that survives a PLY import.
 pub const LAST_ID: u32 = (1 << 24) - 1;
-/// The geometric standard deviation of the embers' diameters.
+/// The geometric standard deviation of the diameters of embers and clods.
 const EMBER_SPREAD: f32 = 1.7;
 /// Limit on rejection sampling for a point of a cloud that is outside all solids.
 const MOST_TRIES: usize = 1000;
@@ -94,13 +95,17 @@ fn heap_volume(pot: &Pot) -> f64 {
     pot.powder_mass / (pot.grain_density * PACKING)
 }
 
-/// The powder and then the embers, each with the velocity that it will be thrown at.
+/// The powder, the embers and the clods, each with the velocity that it will be thrown at.
 pub fn parcels(pot: &Pot, random: &mut Random, setup: &GasSetup) -> Vec<Parcel> {
     let throw = Throw::new(pot, random, setup);
     let (grains, embers) = (pot.particles.0, if throw.ignites { pot.embers.0 } else { 0 });
     // Embers count down from the last id, so that they are the same at any number of particles.
-    let ids = |index: u32| if index < grains { index } else { LAST_ID - (index - grains) };
-    let mut parcels = par::map((grains + embers) as usize, |index| {
+    let ids = |index: u32| match index.checked_sub(grains) {
+        None => index,
+        Some(ember) if ember < embers => LAST_ID - ember,
+        Some(other) => FIRST_EMBER_ID + other - embers,
+    };
+    let mut parcels = par::map((grains + embers + pot.clods.0) as usize, |index| {
         throw.parcel(ids(index as u32), index >= grains as usize)
     });
     let carriers = parcels.iter().filter(|parcel| parcel.lift > 0.0).count();
@@ -143,7 +148,8 @@ impl<'a> Throw<'a> {
         }
     }
 
-    fn parcel(&self, id: u32, ember: bool) -> Parcel {
+    /// An ember or a clod is a `lump`.
+    fn parcel(&self, id: u32, lump: bool) -> Parcel {
         let (pot, random) = (self.pot, &mut Random::keyed(&[self.key, id.into()]));
         let mass = (pot.powder_mass / f64::from(pot.particles.0)) as f32;
         let size = libm::powf(pot.grain_spread as f32, normal(random).clamp(-2.5, 2.5));
@@ -166,7 +172,7 @@ impl<'a> Throw<'a> {
             id,
         };
         match &pot.shape {
-            Some(shape) if !ember => {
+            Some(shape) if !lump => {
                 let mut within_box = || {
                     DVec3::from([(); 3].map(|()| 2.0 * f64::from(random.unit()) - 1.0))
                         * shape.half_size()
@@ -181,13 +187,16 @@ impl<'a> Throw<'a> {
                 (parcel.ignition_progress, parcel.lift) =
                     if lit { (1.0, 1.0) } else { (random.unit(), 0.0) };
             }
-            _ => self.launch(&mut parcel, random, ember),
+            _ => self.launch(&mut parcel, random, lump),
         }
-        if ember {
+        if lump {
+            let median = if parcel.is_clod() { pot.clod_size } else { pot.ember_size };
             parcel.diameter =
-                pot.ember_size as f32 * libm::powf(EMBER_SPREAD, normal(random).clamp(-2.5, 2.0));
+                median as f32 * libm::powf(EMBER_SPREAD, normal(random).clamp(-2.5, 2.0));
             parcel.mass = ember::SOLIDITY * sphere_mass(parcel.diameter, pot.grain_density as f32);
-            parcel.temperature = LIFT_TEMPERATURE * (1.0 - 0.25 * random.unit());
+            if !parcel.is_clod() {
+                parcel.temperature = LIFT_TEMPERATURE * (1.0 - 0.25 * random.unit());
+            }
             (parcel.residue, parcel.loose_at, parcel.lift, parcel.ignition_progress) =
                 (parcel.mass, 0.0, 0.0, 0.0);
         }
@@ -203,11 +212,11 @@ impl<'a> Throw<'a> {
             && !setup.is_in_collider(point, self.pot.fire_at)
     }
 
-    fn launch(&self, parcel: &mut Parcel, random: &mut Random, ember: bool) {
+    fn launch(&self, parcel: &mut Parcel, random: &mut Random, lump: bool) {
         let pot = self.pot;
         let half_angle = (pot.spread() as f32 / 2.0).to_radians();
         let (mut aim, mut pace) = (in_cone(random, pot.spread()) * 0.85, random.unit());
-        if !ember && random.unit() < pot.unevenness as f32 {
+        if !lump && random.unit() < pot.unevenness as f32 {
             let strand = random.bits() as usize % self.strands.len();
             aim = scattered(random, self.strands[strand], STRAND_WIDTH * half_angle.min(1.0));
             // A strand is alight as a whole, or waits for the flame to run up it.
@@ -219,7 +228,7 @@ impl<'a> Throw<'a> {
         // A cube root fills the cone evenly.
         let share = libm::cbrtf(random.unit());
         let speed = top_speed(pot)
-            * if ember {
+            * if lump {
                 0.1 + 0.9 * random.unit()
             } else {
                 self.slowest + (1.0 - self.slowest) * pace

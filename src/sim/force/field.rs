@@ -14,6 +14,19 @@ use crate::scene::force::Force;
 /// A curve's default rate, over its speed divided by its radius. With a `suction` of 1 that damps
 /// the approach to the curve critically.
 const CURVE_RATE: f64 = 4.0;
+/// The share of that rate on the curve itself. It is whole at the tube's wall, so eddies live on inside.
+const CORE_RATE: f32 = 0.15;
+
+/// How much of a force something feels.
+#[derive(Clone, Copy)]
+pub struct Response {
+    pub all: f32,
+    /// Of the parts that pressure would cancel, or that would never end, if clear air felt them too.
+    pub smoke: f32,
+    /// Of the centripetal force that holds a swirl together. Left to pressure, the core would suck air
+    /// in at its ends and blow a flame out. It is per volume, so light gas still gathers on the axis.
+    pub centripetal: f32,
+}
 
 pub struct ForceField<'a> {
     force: &'a Prepared,
@@ -24,6 +37,8 @@ pub struct ForceField<'a> {
     /// Beside the tube of any curve.
     region: Option<(Shape, Pose)>,
     falloff: f32,
+    /// The step times the strength.
+    seconds: f32,
     /// Each integrated over the step: in m/s, and for drag a number.
     push: Vec3A,
     attract: f32,
@@ -99,6 +114,7 @@ impl<'a> ForceField<'a> {
             to_world: pose.rotation.as_mat3().into(),
             region,
             falloff: settings.falloff() as f32,
+            seconds: seconds as f32,
             push: push.unwrap_or_default().as_vec3a(),
             attract: impulse(&settings.attract),
             turbulence: impulse(&settings.turbulence),
@@ -177,15 +193,14 @@ impl<'a> ForceField<'a> {
         noise.map_or(Vec3A::ZERO, |noise| noise.mean_at(point - self.pose.position, self.interval))
     }
 
-    /// In m/s. `all` weighs the whole force, and `smoke` the parts that pressure would cancel, or that
-    /// would never end, if clear air felt them too.
+    /// In m/s.
     #[inline]
     pub fn change(
         &self,
         near: &Near,
         point: DVec3,
         velocity: Vec3A,
-        [all, smoke]: [f32; 2],
+        response: Response,
         noise: impl FnOnce() -> Vec3A,
     ) -> Vec3A {
         let local = self.pose.local_point(point).as_vec3a();
@@ -198,7 +213,7 @@ impl<'a> ForceField<'a> {
         if weight == 0.0 {
             return Vec3A::ZERO;
         }
-        let [all, smoke] = [all * weight, smoke * weight];
+        let [all, smoke] = [response.all * weight, response.smoke * weight];
         let before = self.to_world.transpose_mul_vec3a(velocity);
         let mut after = before + all * self.push - smoke * self.attract * local.normalize_or_zero();
         if let Some(flow) = &self.flow {
@@ -207,20 +222,24 @@ impl<'a> ForceField<'a> {
             // Kaufmann's vortex: a solid core, and a potential vortex outside it.
             let core = 1.0 / (1.0 + radial.length_squared());
             let around = axis.cross(radial);
-            let slip = 2.0 * core * flow.swirl * around - after;
-            let share = decayed(all * flow.relaxation);
-            after += share
-                * match self.force.polyline {
-                    Some(_) => {
-                        let inward = flow.inward * smoke / all.max(f32::MIN_POSITIVE);
-                        slip + flow.axial.unwrap_or_default() * axis
-                            - inward * radial.clamp_length_max(1.0)
-                    }
-                    None => {
-                        let lift = flow.axial.map_or(0.0, |lift| core * (lift - after.z));
-                        slip.project_onto_normalized(around.normalize_or_zero()) + lift * axis
-                    }
-                };
+            let (target, tangent) = (2.0 * core * flow.swirl * around, around.normalize_or_zero());
+            after += match self.force.polyline {
+                Some(_) => {
+                    let edge = radial.length_squared().min(1.0);
+                    let inward = flow.inward * edge * smoke / all.max(f32::MIN_POSITIVE);
+                    let along = flow.axial.unwrap_or_default() * axis;
+                    decayed(all * flow.relaxation * (CORE_RATE + (1.0 - CORE_RATE) * edge))
+                        * (target + along - inward * radial.normalize_or_zero() - after)
+                }
+                None => {
+                    let lift = flow.axial.map_or(0.0, |lift| core * (lift - after.z));
+                    decayed(all * flow.relaxation)
+                        * ((target - after).dot(tangent) * tangent + lift * axis)
+                }
+            };
+            let square = (before.dot(tangent) * before.dot(tangent)).min(target.length_squared());
+            let bend = radial / (flow.radius * radial.length_squared().max(1e-12));
+            after -= response.centripetal * all * self.seconds * square * bend;
         }
         after -= decayed(all * self.drag) * after;
         let shaken =

@@ -15,7 +15,7 @@ use super::waves::Waves;
 use crate::math::random::Random;
 use crate::par;
 use crate::scene::force::{Force, Target};
-pub use field::ForceField;
+pub use field::{ForceField, Response};
 use polyline::Polyline;
 
 /// Particles that are culled together. Solvers keep them sorted in space.
@@ -80,6 +80,9 @@ impl Forces {
         interval @ [from, to]: [f64; 2],
         motion: impl Fn(&T) -> [Vec3; 2] + Sync,
     ) -> Accelerations {
+        // A whirlpool's funnel is the work of its pressure.
+        let response =
+            Response { all: 1.0, smoke: 1.0, centripetal: f32::from(target != Target::Liquid) };
         let of_force = |(number, field): (usize, ForceField)| {
             let mut all = vec![Vec3::ZERO; particles.len()];
             all.par_chunks_mut(CHUNK).zip(particles.par_chunks(CHUNK)).for_each(|(out, chunk)| {
@@ -94,7 +97,7 @@ impl Forces {
                 for (out, [position, velocity]) in out.iter_mut().zip(chunk.iter().map(&motion)) {
                     let noise = || field.noise_at(position.into());
                     let change =
-                        field.change(&near, position.into(), velocity.into(), [1.0; 2], noise);
+                        field.change(&near, position.into(), velocity.into(), response, noise);
                     *out = (change / (to - from) as f32).into();
                 }
             });

@@ -9,7 +9,7 @@ use super::obstacles::Obstacles;
 use crate::grid::{Block, Field, SIDE, Side, Topology, VOXELS, voxel_offset};
 use crate::par;
 use crate::scene::force::Target;
-use crate::sim::force::ForceField;
+use crate::sim::force::{ForceField, Response};
 use crate::simd::wide;
 
 /// The change of velocity at the cell centres of each block that a force has reached, in m/s.
@@ -128,14 +128,15 @@ impl Gas {
         let noise = state.content[block].then(|| field.noise_on_block(origin)).flatten();
         let vector =
             |blocks: &[Block; 3], at: usize| Vec3A::from(blocks.each_ref().map(|block| block[at]));
-        let mut kicks = Box::new([Block::ZERO; 3]);
+        let (inertia, mut kicks) = (self.inertia(block), Box::new([Block::ZERO; 3]));
         for at in (0..VOXELS)
             .filter(|&at| obstacles.fluid[block].get(at) && (moves_air || smoke[at] > 0.0))
         {
             let point = origin + voxel_offset(at).as_dvec3() * voxel_size;
-            let weights = [if moves_air { 1.0 } else { smoke[at] }, smoke[at]];
+            let all = if moves_air { 1.0 } else { smoke[at] };
+            let response = Response { all, smoke: smoke[at], centripetal: 1.0 / inertia[at] };
             let noise = || noise.as_ref().map_or(Vec3A::ZERO, |noise| vector(noise, at));
-            let change = field.change(&near, point, vector(&speeds, at), weights, noise);
+            let change = field.change(&near, point, vector(&speeds, at), response, noise);
             (0..3).for_each(|axis| kicks[axis][at] = change[axis]);
         }
         Some(kicks)

@@ -2,7 +2,9 @@
 
 mod boundaries;
 mod bursts;
+mod colours;
 mod enclosures;
+mod files;
 mod flames;
 mod flows;
 mod invariance;
