@@ -94,6 +94,7 @@ pub fn luminance(colour: Rgb) -> f32 {
 
 /// Radiance in Rec.709, at even steps in 1 / kelvin. Along those it is nearly an exponential, so
 /// straight lines between the entries are equally good everywhere: to a few parts in 10,000.
+#[derive(Clone)]
 pub struct Blackbody {
     /// Red, green and blue. The entry of a temperature is [`Self::KELVIN_AT_ONE`] over it.
     pub channels: [Vec<f32>; 3],
@@ -101,15 +102,24 @@ pub struct Blackbody {
 
 pub static BLACKBODY: LazyLock<Blackbody> = LazyLock::new(|| {
     let entries = (Blackbody::KELVIN_AT_ONE / COLDEST_GLOW) as u32 + 2;
-    let colours: Vec<Rgb> = (0..entries)
+    let colours = (0..entries)
         .map(|entry| planck_xyz((Blackbody::KELVIN_AT_ONE / entry.max(1) as f32).into()))
-        .map(|xyz| (XYZ_TO_RGB * xyz).as_vec3a())
-        .collect();
-    Blackbody { channels: [0, 1, 2].map(|at| colours.iter().map(|colour| colour[at]).collect()) }
+        .map(|xyz| (XYZ_TO_RGB * xyz).as_vec3a());
+    Blackbody::from_entries(colours)
 });
 
 impl Blackbody {
     pub const KELVIN_AT_ONE: f32 = 1.5e6;
+
+    pub(super) fn from_entries(colours: impl Iterator<Item = Rgb>) -> Self {
+        let colours: Vec<Rgb> = colours.collect();
+        Self { channels: [0, 1, 2].map(|at| colours.iter().map(|colour| colour[at]).collect()) }
+    }
+
+    #[inline(always)]
+    pub(super) fn entry(&self, number: usize) -> Rgb {
+        self.channels.each_ref().map(|all| all[number]).into()
+    }
 
     /// Below about 1900 K its blue is negative: the colour lies outside Rec.709.
     #[inline]
@@ -119,9 +129,7 @@ impl Blackbody {
         }
         let position = Self::KELVIN_AT_ONE / kelvin.min(HOTTEST_GLOW);
         let entry = position as usize;
-        let [hotter, colder] =
-            [entry, entry + 1].map(|at| Rgb::from(self.channels.each_ref().map(|all| all[at])));
-        hotter.lerp(colder, position - entry as f32)
+        self.entry(entry).lerp(self.entry(entry + 1), position - entry as f32)
     }
 
     /// The same within Rec.709, for materials and for other programs.

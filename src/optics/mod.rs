@@ -4,6 +4,7 @@ mod blackbody;
 mod bsdf;
 #[cfg(test)]
 pub mod chi_square;
+mod flame_colour;
 mod gamut;
 mod gloss;
 mod lut;
@@ -17,6 +18,7 @@ pub use blackbody::{
     planck_xyz,
 };
 pub use bsdf::{Bsdf, Lobe};
+pub use flame_colour::{FlameColour, RampInput};
 pub use gamut::{Gamut, filter_firelight};
 pub use gloss::{Substance, fresnel, is_sharp};
 pub use lut::{Lut, Table};

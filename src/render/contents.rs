@@ -7,6 +7,7 @@ use glam::Vec3;
 use super::medium::Volume;
 use crate::frame::{Grid, Points};
 use crate::geom::MeshTree;
+use crate::optics::{FlameColour, Rgb};
 use crate::scene::material::Material;
 
 /// What one frame's files add to the picture.
@@ -26,6 +27,15 @@ pub struct Embers<'a> {
     pub points: &'a Points,
     /// Multiplies their light.
     pub brightness: f32,
+    pub colour: Option<&'a FlameColour>,
+}
+
+impl Embers<'_> {
+    /// A blackbody's `light` at so many kelvin, in the colour of the flames.
+    #[inline]
+    pub(super) fn coloured(&self, light: Rgb, kelvin: f32) -> Rgb {
+        self.colour.map_or(light, |colour| colour.of_ember(light, kelvin))
+    }
 }
 
 /// Where a gas flame burns, which shines blue.
@@ -34,6 +44,7 @@ pub struct ReactionZone<'a> {
     pub velocity: Option<&'a Grid>,
     /// Multiplies its light.
     pub brightness: f32,
+    pub colour: Option<&'a FlameColour>,
 }
 
 /// Photons in flight.

@@ -8,7 +8,7 @@ use super::scene::camera::Camera;
 use crate::frame::Grid;
 use crate::grid::VOXELS;
 use crate::optics::COLDEST_GLOW;
-use crate::scene::picture::{Look, Picture};
+use crate::scene::picture::{GasLook, Look, Picture};
 use crate::scene::render::{LayerKind, Method};
 
 /// Bytes for each 8³ block: of one channel with its mask, and of a 9³ brick with its cells' ranges.
@@ -36,6 +36,8 @@ pub struct VolumeSize<'a> {
     pub voxels: f64,
     /// The share of those blocks that glows.
     pub glowing: f64,
+    /// Whether its albedo varies.
+    pub has_colours: bool,
     pub is_blurred: bool,
     /// Whether the voxels of its velocity are at least half as wide again.
     pub has_coarse_velocity: bool,
@@ -54,18 +56,20 @@ impl<'a> VolumeSize<'a> {
             blocks.filter(|block| block.peak() * scale > COLDEST_GLOW).count()
         });
         let bytes = |grid: &Grid| (grid.topology.len() * grid.channels.len()) as f64 * BLOCK;
-        let grids = [Some(volume.density), volume.temperature, volume.warmth, volume.velocity];
+        let Volume { density, temperature, warmth, velocity, flame, colours, .. } = *volume;
+        let grids = [Some(density), temperature, warmth, velocity, flame].into_iter().flatten();
         Self {
             look: volume.look,
             voxel: mean_edge(space),
             blocks: boxes.len() as f64,
             voxels: sizes.sum(),
             glowing: (hot as f64 / boxes.len().max(1) as f64).min(1.0),
+            has_colours: colours.is_some(),
             is_blurred: volume.velocity.is_some() && picture.shutter > 0.0,
             has_coarse_velocity: volume.velocity.is_some_and(|grid| {
                 mean_edge(grid.index_to_world) >= 1.5 * mean_edge(volume.density.index_to_world)
             }),
-            decoded: grids.into_iter().flatten().map(bytes).sum(),
+            decoded: grids.chain(colours.into_iter().flatten()).map(bytes).sum(),
         }
     }
 
@@ -79,6 +83,8 @@ impl<'a> VolumeSize<'a> {
     ) -> Self {
         // The solver keeps a margin of clear air round the smoke.
         const SMOKY: f64 = 0.5;
+        let is_own = |gas: &&GasLook| std::ptr::eq(&gas.smoke, look);
+        let has_colours = picture.gas.as_ref().filter(is_own).is_some_and(|gas| gas.has_colours);
         let (cube, is_blurred) = (factor * factor * factor, picture.shutter > 0.0);
         let blocks = cube * active / VOXELS as f64;
         Self {
@@ -87,11 +93,14 @@ impl<'a> VolumeSize<'a> {
             blocks: SMOKY * blocks,
             voxels: SMOKY * cube * active,
             glowing: if glows { 0.5 } else { 0.0 },
+            has_colours,
             is_blurred,
             has_coarse_velocity: factor > 1.0,
             decoded: blocks
                 * BLOCK
-                * (1.0 + f64::from(glows) + 3.0 * f64::from(is_blurred) / cube)
+                * (1.0
+                    + f64::from(glows)
+                    + (3.0 * f64::from(is_blurred) + 4.0 * f64::from(has_colours)) / cube)
                 * if factor > 1.0 { SMOKY } else { 1.0 },
         }
     }
@@ -119,20 +128,28 @@ pub fn frame_memory(picture: &Picture, time: f64, sizes: &[VolumeSize], rest: f6
             (SPREAD * size.voxels * divisions * divisions * divisions / VOXELS as f64)
                 .max(size.blocks)
         });
-        let channels = if size.glowing > 0.0 { 2.0 } else { 1.0 };
+        let colours = 3.0 * f64::from(size.has_colours);
+        let flame = f64::from(size.glowing > 0.0 && size.look.reads_flame());
+        let channels = if size.glowing > 0.0 { 2.0 } else { 1.0 } + colours + flame;
+        // At worst, coloured smoke and soot each fill all of it.
+        let media = if size.has_colours && size.look.angstrom != 0.0 { 2.0 } else { 1.0 };
         let flow = f64::from(size.is_blurred)
+            * media
             * blocks
             * FLOW[usize::from(divisions.is_some() || size.has_coarse_velocity)];
-        let medium = |blocks: f64| blocks * (BRICK + size.glowing * GLOW);
+        let medium = |blocks: f64| {
+            blocks * (media * (BRICK + size.glowing * (GLOW + flame * BRICK)) + colours * BRICK)
+        };
         // Refining holds the fine grids and the coarse medium beside the fine one.
         let refining =
             f64::from(divisions.is_some()) * (blocks * channels * BLOCK + medium(size.blocks));
-        scratch = scratch.max(refining).max(flow / 2.0);
+        let scattering = size.blocks * (colours + media - 1.0) * BLOCK;
+        scratch = scratch.max(refining + scattering).max(flow / 2.0);
         kept += size.decoded + medium(blocks) + flow / 2.0;
         let voxels = blocks * VOXELS as f64;
         let spacing = lattice_spacing(voxels);
         let points = f64::from(has_shadow_map) * voxels / (spacing * spacing * spacing);
-        laid_out += points * SHADOW_POINT;
+        laid_out += media * points * SHADOW_POINT;
     }
     kept + scratch.max(laid_out)
 }

@@ -7,6 +7,7 @@ use super::Document;
 use super::picture::GasLook;
 use super::value::{Whole, range};
 use crate::error::Result;
+use crate::frame::{COLOUR, COLOURED};
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -50,9 +51,13 @@ enum GridName {
     Flame,
     Temperature,
     Vel,
+    #[serde(rename = "Cd")]
+    Colour,
+    Coloured,
 }
 
-pub const GRID_NAMES: [&str; 6] = ["density", "dust", "emission", "flame", "temperature", "vel"];
+pub const GRID_NAMES: [&str; 8] =
+    ["density", "dust", "emission", "flame", "temperature", "vel", COLOUR, COLOURED];
 
 /// One bit for each of [`GRID_NAMES`].
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -75,8 +80,8 @@ pub struct Export {
     pub precision: Precision,
     /// Blosc with LZ4. "zip" is slower, but suits an OpenVDB built without Blosc.
     pub compression: Compression,
-    /// Those to write, beside `density`. With a camera, fire needs `temperature` and a pot needs
-    /// `dust`. Without it, all that the gas has but `emission`.
+    /// Those to write, beside `density`. With a camera, fire needs `temperature`, a pot needs `dust`
+    /// and coloured smoke needs `Cd`, which brings `coloured` with it. Without it, all that the gas has but `emission`.
     pub grids: Option<Grids>,
     /// Adds the `emission` grid, as listing it does.
     pub emission: bool,
@@ -113,8 +118,11 @@ impl Default for Export {
 impl Export {
     /// Whether the gas's file gets this grid. Without `density` Blender fills the bounds with smoke.
     pub fn keeps(&self, grid: &str) -> bool {
+        // Neither of these two means anything alone.
+        let is_colour = |name| [COLOUR, COLOURED].contains(&name);
         let listed = |Grids(bits)| {
-            GRID_NAMES.iter().position(|&name| name == grid).is_some_and(|at| bits >> at & 1 == 1)
+            let mut names = GRID_NAMES.into_iter().enumerate().filter(|it| bits >> it.0 & 1 == 1);
+            names.any(|(_, name)| name == grid || (is_colour(name) && is_colour(grid)))
         };
         match grid {
             "density" => true,
@@ -129,7 +137,8 @@ impl Export {
         let needs = [
             ("temperature", gas.burns && gas.smoke.emits()),
             ("dust", gas.has_dust),
-            ("flame", gas.blue.is_some()),
+            ("flame", gas.blue.is_some() || gas.reads_flame()),
+            (COLOUR, gas.has_colours),
         ];
         match needs.into_iter().find(|&(grid, needed)| needed && !self.keeps(grid)) {
             Some((grid, _)) => Err(document.error(

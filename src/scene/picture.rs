@@ -1,5 +1,7 @@
 //! The settings that only the render stage sees.
 
+mod flame_colour;
+
 use std::collections::BTreeMap;
 
 use glam::DVec3;
@@ -17,6 +19,7 @@ use super::render::{LayerKind, Render};
 use super::subject::Subject;
 use super::value::{Colour, fraction, non_negative, positive, range};
 use crate::math::track::Track;
+pub(super) use flame_colour::{Ramp, tint};
 
 /// Everything that decides the EXR, apart from the volumes' files.
 #[derive(Clone, Debug)]
@@ -161,6 +164,10 @@ pub struct Look {
     pub angstrom: f64,
     /// Multiplies the glow.
     pub emission: Track<f64>,
+    /// The hue of the glow, and how far it replaces Planck's. A ramp comes before a tint.
+    pub tint: Option<Track<Colour>>,
+    pub ramp: Option<Ramp>,
+    pub tint_strength: Track<f64>,
     /// Grid value × this = kelvin.
     pub temperature_scale: f64,
     pub interpolation: Sampling,
@@ -175,6 +182,9 @@ impl Default for Look {
             anisotropy: 0.3,
             angstrom: 0.0,
             emission: 1.0.into(),
+            tint: None,
+            ramp: None,
+            tint_strength: 1.0.into(),
             temperature_scale: 1.0,
             interpolation: Sampling::Trilinear,
             detail: None,
@@ -208,12 +218,22 @@ macro_rules! look_keys {
             #[serde(default, deserialize_with = "anisotropy")]
             anisotropy: Option<f64>,
             /// Extinction varies as wavelength^−`angstrom` about 550 nm. Without it, 0, or 1 for
-            /// soot.
+            /// soot that has no `tint` or `ramp`.
             #[serde(default, deserialize_with = "angstrom")]
             angstrom: Option<f64>,
             /// Multiplies the glow. At 0 the temperature is not read. Without it, 1, or 0 for dust.
             #[serde(default, deserialize_with = "emission")]
             emission: Option<Track<f64>>,
+            /// The hue of the flames, in linear Rec.709: [0.1, 1, 0.2] is green. They keep the
+            /// luminance of a blackbody. Without it, a blackbody's own.
+            #[serde(default, deserialize_with = "crate::scene::picture::tint")]
+            tint: Option<Track<Colour>>,
+            /// A colour ramp in place of `tint`: `{ keys = [[1100, [0, 0.2, 1]], [1700, [0.2, 1,
+            /// 0.3]]] }`.
+            ramp: Option<$crate::scene::picture::Ramp>,
+            /// Blends from the blackbody's hue at 0 to that of `tint` or `ramp` at 1. Without it, 1.
+            #[serde(default, deserialize_with = "fraction")]
+            tint_strength: Option<Track<f64>>,
             /// The temperature grid's value times this is kelvin. Without it, 1.
             #[serde(default, deserialize_with = "positive")]
             temperature_scale: Option<f64>,
@@ -225,13 +245,22 @@ macro_rules! look_keys {
         }
 
         impl $name {
+            fn colours_flames(&self) -> bool {
+                self.tint.is_some() || self.ramp.is_some()
+            }
+
             fn over(&self, unset: Look) -> Look {
+                // Soot stops blue the most, so a blue flame would turn grey behind its own smoke.
+                let angstrom = if self.colours_flames() { 0.0 } else { unset.angstrom };
                 Look {
                     density_scale: self.density_scale.clone().unwrap_or(unset.density_scale),
                     albedo: self.albedo.unwrap_or(unset.albedo),
                     anisotropy: self.anisotropy.unwrap_or(unset.anisotropy),
-                    angstrom: self.angstrom.unwrap_or(unset.angstrom),
+                    angstrom: self.angstrom.unwrap_or(angstrom),
                     emission: self.emission.clone().unwrap_or(unset.emission),
+                    tint: self.tint.clone(),
+                    ramp: self.ramp.clone(),
+                    tint_strength: self.tint_strength.clone().unwrap_or(unset.tint_strength),
                     temperature_scale: self.temperature_scale.unwrap_or(unset.temperature_scale),
                     interpolation: self.interpolation.unwrap_or(unset.interpolation),
                     detail: self.detail.or(unset.detail),
@@ -283,6 +312,11 @@ pub struct GasLook {
 }
 
 impl GasLook {
+    /// Whether there is a `flame` grid that a ramp reads.
+    pub fn reads_flame(&self) -> bool {
+        self.burns && (self.smoke.reads_flame() || (self.has_dust && self.dust.reads_flame()))
+    }
+
     pub fn new(keys: &GasLookKeys, pots: Vec<String>, burns: bool) -> Self {
         let soot = Look { albedo: Colour::grey(0.25), angstrom: 1.0, ..Look::default() };
         // Powder is colder than the gas around it, so it does not glow at that temperature.

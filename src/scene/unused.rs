@@ -2,8 +2,11 @@
 
 use super::figure::Kind;
 use super::object::Matte;
+use super::picture::Look;
 use super::render::{LayerKind, Method};
 use super::{Quality, Scene};
+use crate::math::track::Track;
+use crate::optics::COLDEST_GLOW;
 
 const ANY_FIGURE: [&str; 4] = ["kind", "title", "width", "dpi"];
 const ANY_CHART: [&str; 5] = ["height", "log_x", "log_y", "x_range", "y_range"];
@@ -53,6 +56,7 @@ impl Scene {
 
     /// Before the quality has been applied.
     pub fn warn_of_unused_render_keys(&self, quality: Quality) {
+        self.warn_of_unused_flame_colours();
         let (Some(picture), document) = (&self.picture, &self.document) else { return };
         let value = |path: &[&str]| {
             path[1..].iter().try_fold(document.values.get(path[0])?, |table, key| table.get(key))
@@ -93,6 +97,65 @@ impl Scene {
             for look in volumes.chain([vec!["gas", "look"], vec!["gas", "look", "dust"]]) {
                 warn(&[look, vec!["detail"]].concat(), reason);
             }
+        }
+    }
+
+    fn warn_of_unused_flame_colours(&self) {
+        let Some(picture) = self.picture.as_ref().or(self.unfilmed.as_ref()) else { return };
+        if let Some(gas) = &picture.gas {
+            let setup = self.simulation.as_ref().and_then(|simulation| simulation.gas.as_ref());
+            let is_heated = setup.iter().flat_map(|setup| setup.sources.values()).any(|source| {
+                source.emit.heat.values().any(|&watts| watts > 0.0)
+                    || (source.hold.temperature.iter().flat_map(Track::values))
+                        .any(|&kelvin| kelvin * gas.smoke.temperature_scale > COLDEST_GLOW.into())
+            });
+            let has = [gas.burns || is_heated, gas.burns];
+            // The tint of the gas is also that of its embers and of its reaction zone.
+            let shines = gas.smoke.emits() || gas.blue.is_some() || !gas.pots.is_empty();
+            self.warn_of_unused_colour(&["gas", "look"], &gas.smoke, shines, has);
+            self.warn_of_unused_colour(&["gas", "look", "dust"], &gas.dust, gas.dust.emits(), has);
+        }
+        for (name, balloon) in &picture.balloons {
+            let (table, look) = (["balloon", name, "flame"], &balloon.flame);
+            self.warn_of_unused_colour(&table, look, look.emits(), [true, false]);
+        }
+        // What a file lacks is known once it is read.
+        for (name, volume) in &picture.volumes {
+            let look = &volume.look;
+            self.warn_of_unused_colour(&["volume", name], look, look.emits(), [true; 2]);
+        }
+    }
+
+    fn warn_of_unused_colour(
+        &self,
+        table: &[&str],
+        look: &Look,
+        shines: bool,
+        [has_heat, has_flame]: [bool; 2],
+    ) {
+        let warn = |key, text: &str| self.document.warn(&[table, &[key]].concat(), text);
+        let ignore = |key, reason: &str| warn(key, &format!("this is ignored: {reason}"));
+        let key = match (&look.tint, &look.ramp) {
+            (None, None) if look.tint_strength == 1.0.into() => return,
+            (None, None) => {
+                return ignore("tint_strength", "there is no tint\n  help: set `tint` or `ramp`");
+            }
+            (Some(_), None) => "tint",
+            (None, Some(_)) => "ramp",
+            (Some(_), Some(_)) => {
+                ignore("tint", "`ramp` sets the colour\n  help: remove one of the two");
+                "ramp"
+            }
+        };
+        if !has_heat {
+            let help = "give a source emit.fuel. For the colour of smoke, set `albedo` or a source's `colour`";
+            ignore(key, &format!("it colours flames, and nothing burns\n  help: {help}"));
+        } else if !shines {
+            let help = "raise `emission`. For the colour of smoke, set `albedo`";
+            ignore(key, &format!("it colours the glow, and `emission` is 0\n  help: {help}"));
+        } else if look.reads_flame() && !has_flame {
+            let help = "lay it over the temperature, in kelvin";
+            warn(key, &format!("there is no `flame` grid, so it has one colour\n  help: {help}"));
         }
     }
 }

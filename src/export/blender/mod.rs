@@ -53,6 +53,7 @@ pub fn write(writer: &mut Writer, world: Value) -> Result<()> {
         "plate": plate,
         "world": world,
         "blackbody": blackbody_table(),
+        "ember_colour": picture.gas.as_ref().map(|gas| writer.flame_colour(&gas.smoke)),
     });
     let entries = settings.as_object().into_iter().flatten();
     let entries: String = entries.map(|(key, value)| format!("\"{key}\": {value},\n")).collect();

@@ -11,12 +11,13 @@ use crate::error::Result;
 use crate::export::shot::collapsed;
 use crate::formats::usd::{Asset, Prim};
 use crate::formats::vdb::{self, Archive, Summary};
-use crate::frame::{Grid, HALF_FLAME, Metadata, Piece, STANDING, kelvin_per_unit};
-use crate::math::track::Track;
-use crate::optics::{CHEMILUMINESCENCE, COLDEST_GLOW, angstrom_factors};
+use crate::frame::{
+    COLOUR, COLOURED, Grid, HALF_FLAME, Metadata, Piece, STANDING, kelvin_per_unit,
+};
+use crate::optics::{CHEMILUMINESCENCE, COLDEST_GLOW, FlameColour, RampInput, angstrom_factors};
 use crate::scene::export::{Export, GRID_NAMES, Precision};
 use crate::scene::foreign::{Up, Volume};
-use crate::scene::picture::Look;
+use crate::scene::picture::{GasLook, Look};
 
 const EXTENT: &str = "float3[] extent";
 type Extent = [Vec3; 2];
@@ -43,7 +44,7 @@ impl Writer<'_> {
                 let drawn = archive
                     .entries
                     .iter()
-                    .filter(|entry| ![STANDING, "vel"].contains(&&*entry.name));
+                    .filter(|entry| ![STANDING, "vel", COLOUR, COLOURED].contains(&&*entry.name));
                 extents.push(self.extent(drawn.filter_map(vdb::Entry::corners)));
                 Ok(Fields::of(archive))
             })?;
@@ -63,8 +64,7 @@ impl Writer<'_> {
         let mut thing = self.begin("Volume", name);
         thing.prim.animate(EXTENT, self.first, &collapsed(extents));
         let gas = self.picture.gas.as_ref().filter(|_| name == "gas");
-        let blue = gas.and_then(|gas| gas.blue.as_ref());
-        self.add_fields(thing, &fields, &files, (media, blue));
+        self.add_fields(thing, &fields, &files, (media, gas));
         Ok(())
     }
 
@@ -79,7 +79,7 @@ impl Writer<'_> {
         let export = Export { precision: Precision::Float, ..shot.scene.export };
         // Each piece's prim, and its extent on the frames that have it.
         let mut things: Vec<(Thing, BTreeMap<u32, Extent>)> = Vec::new();
-        let (mut glows, mut moves) = (false, false);
+        let (mut glows, mut moves, mut has_colours) = (false, false, false);
         for frame in frames.clone() {
             let pieces = shot.assets.volume(named, frame)?;
             for (index, piece) in pieces.into_iter().enumerate() {
@@ -88,6 +88,7 @@ impl Writer<'_> {
                 }
                 glows |= piece.temperature.is_some();
                 moves |= piece.velocity.is_some();
+                has_colours |= piece.colours.is_some();
                 let bounds = Summary::of(&piece.density).bounds;
                 let corners = bounds.map(|it| vdb::corners(it, &piece.density.index_to_world));
                 things[index].1.insert(frame, self.extent(corners));
@@ -97,14 +98,22 @@ impl Writer<'_> {
             self.finish_file();
         }
 
-        let grids = [("density", true), ("temperature", glows), ("vel", moves)];
-        let grids =
-            grids.into_iter().filter(|grid| grid.1).map(|(name, _)| (name.into(), name == "vel"));
+        let grids = [
+            ("density", true),
+            ("temperature", glows),
+            ("vel", moves),
+            ("flame", glows && volume.look.reads_flame()),
+            (COLOUR, has_colours),
+            (COLOURED, has_colours),
+        ];
+        let grids = (grids.into_iter().filter(|grid| grid.1))
+            .map(|(name, _)| (name.into(), ["vel", COLOUR].contains(&name)));
         let hottest = if glows { f64::INFINITY } else { 0.0 };
         let fields = Fields { grids: grids.collect(), kelvin_per_unit: 1.0, hottest };
         for (mut thing, filled) in things {
             for frame in frames.clone().filter(|frame| !filled.contains_key(frame)) {
-                let nothing = Piece::new(Grid::empty(1));
+                let colours = has_colours.then(|| [Grid::empty(3), Grid::empty(1)]);
+                let nothing = Piece { colours, ..Piece::new(Grid::empty(1)) };
                 self.write_grids(
                     &file(&thing, frame),
                     self.in_our_terms(nothing, volume, frame),
@@ -136,11 +145,15 @@ impl Writer<'_> {
         let clock = [("frame_rate", time.fps), ("time", time.of_frame(frame))];
         let clock = clock.map(|(name, value)| (name.to_owned(), Metadata::Number(value)));
         let is_kelvin = volume.look.temperature_scale == 1.0;
-        let grids = [
+        let mut grids = vec![
             (Some(piece.density), "density", "1", 1),
             (piece.temperature, "temperature", if is_kelvin { "K" } else { "1" }, 1),
             (piece.velocity, "vel", "m/s", 3),
         ];
+        grids.extend(volume.look.reads_flame().then_some((piece.flame, "flame", "1", 1)));
+        if let Some([colour, coloured]) = piece.colours {
+            grids.extend([(Some(colour), COLOUR, "1", 3), (Some(coloured), COLOURED, "1", 1)]);
+        }
         let rename = |(grid, name, unit, channels): (Option<Grid>, &str, _, _)| {
             let grid = grid.unwrap_or_else(|| Grid { index_to_world, ..Grid::empty(channels) });
             let metadata = clock.to_vec();
@@ -148,7 +161,7 @@ impl Writer<'_> {
             grid.describe(unit);
             grid
         };
-        grids.map(rename).into()
+        grids.into_iter().map(rename).collect()
     }
 
     fn write_grids(&self, file: &str, mut grids: Vec<Grid>, export: Export) -> Result<()> {
@@ -172,7 +185,7 @@ impl Writer<'_> {
         mut thing: Thing,
         fields: &Fields,
         files: &[Asset],
-        (media, blue): (&[(&str, &Look)], Option<&Track<f64>>),
+        (media, gas): (&[(&str, &Look)], Option<&GasLook>),
     ) {
         for (name, is_vector) in &fields.grids {
             let mut field = Prim::new(Some("OpenVDBAsset"), name);
@@ -196,6 +209,7 @@ impl Writer<'_> {
                 "albedo": look.albedo.0,
                 "anisotropy": look.anisotropy,
                 "emission": self.shot.track(|time| look.emission.at(time)),
+                "flame_colour": self.flame_colour(look),
                 "glows": look.emits() && fields.hottest * look.temperature_scale > COLDEST_GLOW.into(),
                 "kelvin": look.temperature_scale * f64::from(fields.kelvin_per_unit),
             })
@@ -204,12 +218,32 @@ impl Writer<'_> {
         let media: Vec<Value> =
             media.iter().filter(|medium| grids.contains(&medium.0)).map(medium).collect();
         let mut entry = json!({ "kind": "volume", "grids": grids, "media": media });
-        if let Some(blue) = blue.filter(|_| grids.contains(&"flame")) {
-            let brightness = self.shot.track(|time| blue.at(time));
-            entry["blue"] =
-                json!({ "colour": CHEMILUMINESCENCE * HALF_FLAME, "brightness": brightness });
+        if let Some(GasLook { blue: Some(blue), smoke, .. }) =
+            gas.filter(|_| grids.contains(&"flame"))
+        {
+            let (brightness, own) =
+                (self.shot.track(|time| blue.at(time)), CHEMILUMINESCENCE * HALF_FLAME);
+            let colour = |time| smoke.flame_colour(time).map_or(own, |it| it.of_reaction_zone(own));
+            entry["blue"] = json!({ "colour": self.shot.track(colour), "brightness": brightness });
         }
         self.add(thing, entry);
+    }
+
+    /// A look's tint or ramp for the Blender script, or null for Planck's colours.
+    pub fn flame_colour(&self, look: &Look) -> Value {
+        let shot = self.shot;
+        let Some(FlameColour { input, stops, .. }) = look.flame_colour(0.0) else {
+            return Value::Null;
+        };
+        let strength = shot.track(|time| look.tint_strength.at(time));
+        match look.tint.as_ref().filter(|_| look.ramp.is_none()) {
+            Some(tint) => {
+                json!({ "strength": strength, "tint": shot.track(|time| tint.at(time).0) })
+            }
+            None => {
+                json!({ "strength": strength, "over_flame": input == RampInput::Flame, "stops": stops })
+            }
+        }
     }
 }
 

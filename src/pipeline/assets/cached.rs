@@ -10,9 +10,9 @@ use super::{inputs, solid_look};
 use crate::error::Result;
 use crate::formats::ply;
 use crate::formats::vdb::{Archive, Entry};
-use crate::frame::{Grid, Points, Reader, STANDING, Surface};
+use crate::frame::{COLOUR, COLOURED, Grid, Points, Reader, STANDING, Surface};
 use crate::geom::{Mesh, MeshTree};
-use crate::optics::COLDEST_GLOW;
+use crate::optics::{COLDEST_GLOW, FlameColour};
 use crate::pipeline::shot::Shot;
 use crate::render::{
     Contents, Embers, MovingMesh, PhotonTrails, ReactionZone, Volume, shows_hot_air,
@@ -28,8 +28,13 @@ pub struct Cached<'a> {
     /// Only if they change the picture.
     temperature: Option<Grid>,
     velocity: Option<Grid>,
-    /// With the brightness of its blue.
-    flame: Option<(Grid, f32)>,
+    flame: Option<Grid>,
+    /// Of the smoke.
+    colours: Option<[Grid; 2]>,
+    /// The brightness of the reaction zone, if it is drawn.
+    blue: Option<f32>,
+    /// Of that and of the embers.
+    flame_colour: Option<FlameColour>,
     pots: Vec<Points>,
     ember_brightness: f32,
     liquids: Vec<(Points, &'a Material)>,
@@ -49,10 +54,11 @@ impl<'a> Cached<'a> {
             let path = existing(shot, shot.shown_gas(frame), frame)?;
             let wanted = [shows_hot_air(picture, time.of_frame(frame)), picture.needs_flow()];
             let blue = gas.blue.as_ref().map(|blue| blue.at(time.of_frame(frame)) as f32);
+            cached.blue = blue.filter(|&blue| blue > 0.0);
+            cached.flame_colour = gas.smoke.flame_colour(time.of_frame(frame));
             inputs::with_archive(&path, |archive| {
-                if let Some(blue) = blue.filter(|&blue| blue > 0.0) {
-                    cached.flame =
-                        Some((inputs::decode(inputs::find(archive, "flame")?, 1)?, blue));
+                if cached.blue.is_some() || gas.reads_flame() {
+                    cached.flame = Some(inputs::decode(inputs::find(archive, "flame")?, 1)?);
                 }
                 cached.read_gas(archive, gas, wanted)
             })?;
@@ -96,7 +102,9 @@ impl<'a> Cached<'a> {
     }
 
     pub fn contents(&self) -> Contents<'_> {
-        let gas = self.densities.iter().map(|(density, look)| Volume {
+        let gas = self.densities.iter().enumerate().map(|(number, (density, look))| Volume {
+            colours: self.colours.as_ref().filter(|_| number == 0).map(<[Grid; 2]>::each_ref),
+            flame: self.flame.as_ref().filter(|_| look.reads_flame()),
             velocity: self.velocity.as_ref(),
             ..Volume::new(density, self.temperature.as_ref(), look)
         });
@@ -112,17 +120,15 @@ impl<'a> Cached<'a> {
             material,
         });
         let trails = self.bursts.iter();
-        let brightness = self.ember_brightness;
+        let (brightness, colour) = (self.ember_brightness, self.flame_colour.as_ref());
         Contents {
             trails: trails
                 .map(|&(ref points, brightness, trail)| PhotonTrails { points, brightness, trail })
                 .collect(),
             volumes: gas.chain(flames).collect(),
-            embers: self.pots.iter().map(|points| Embers { points, brightness }).collect(),
-            reaction_zone: self.flame.as_ref().map(|&(ref flame, brightness)| ReactionZone {
-                flame,
-                velocity: self.velocity.as_ref(),
-                brightness,
+            embers: self.pots.iter().map(|points| Embers { points, brightness, colour }).collect(),
+            reaction_zone: self.flame.as_ref().zip(self.blue).map(|(flame, brightness)| {
+                ReactionZone { colour, flame, velocity: self.velocity.as_ref(), brightness }
             }),
             liquids: self.liquids.iter().map(|(points, material)| (points, *material)).collect(),
             meshes: meshes.collect(),
@@ -154,6 +160,10 @@ impl<'a> Cached<'a> {
     ) -> Result<()> {
         let grid = |name| inputs::decode(inputs::find(archive, name)?, 1);
         self.densities.push((grid("density")?, &gas.smoke));
+        if gas.has_colours {
+            self.colours =
+                Some([inputs::decode(inputs::find(archive, COLOUR)?, 3)?, grid(COLOURED)?]);
+        }
         if gas.has_dust {
             self.densities.push((grid("dust")?, &gas.dust));
         }

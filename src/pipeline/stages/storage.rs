@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::IVec3;
 
 use crate::error::Result;
-use crate::frame::{Grid, SCALED_KELVIN, SCALED_UNIT};
+use crate::frame::{COLOUR, COLOURED, Grid, SCALED_KELVIN, SCALED_UNIT};
 use crate::grid::{Block, Mask, SIDE, Topology, VOXELS, coords_within, voxel_index, voxel_offset};
 use crate::par;
 use crate::render::{Volume, emission_grid};
@@ -16,7 +16,12 @@ use crate::scene::picture::Look;
 pub fn add_emission(grids: &mut Vec<Grid>, look: &Look, time: f64) -> Result<()> {
     let named = |name: &str| grids.iter().find(|grid| grid.name == name);
     if let Some(density) = named("density") {
-        let emission = emission_grid(&Volume::new(density, named("temperature"), look), time)?;
+        let volume = Volume {
+            colours: named(COLOUR).zip(named(COLOURED)).map(Into::into),
+            flame: named("flame"),
+            ..Volume::new(density, named("temperature"), look)
+        };
+        let emission = emission_grid(&volume, time)?;
         grids.insert(grids.partition_point(|grid| grid.name < emission.name), emission);
     }
     Ok(())

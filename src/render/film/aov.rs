@@ -49,6 +49,8 @@ struct Visible {
     hit: Option<Hit>,
     /// Each medium's share of the pixel, and the distance at which it is seen.
     media: Vec<(f32, f64)>,
+    /// That of all the smoke, if it varies within a medium.
+    albedo: Option<Rgb>,
 }
 
 pub struct AovTracer<'a> {
@@ -103,7 +105,7 @@ impl<'a> AovTracer<'a> {
         let rays: Vec<Ray> = rays.collect();
         let hits = rays.iter().zip(self.scene.surfaces.hits(&rays));
         let mut results: Vec<Visible> =
-            hits.map(|(&ray, hit)| Visible { ray, hit, media: Vec::new() }).collect();
+            hits.map(|(&ray, hit)| Visible { ray, hit, media: Vec::new(), albedo: None }).collect();
         let reach = |visible: &Visible| {
             (visible.ray, visible.hit.map_or(f64::INFINITY, |hit| hit.distance))
         };
@@ -113,6 +115,10 @@ impl<'a> AovTracer<'a> {
                 .iter_mut()
                 .zip(medium::marched(medium, &limited, OPAQUE, medium.feature_size))
                 .for_each(|(visible, found)| visible.media.push(found));
+        }
+        if self.scene.media.iter().any(medium::Medium::albedo_varies) {
+            let albedos = medium::seen_albedos(&self.scene.media, &limited);
+            results.iter_mut().zip(albedos).for_each(|(visible, it)| visible.albedo = Some(it));
         }
         // Overlapping media share what they hide by their optical depths.
         for Visible { media, .. } in &mut results {
@@ -124,7 +130,7 @@ impl<'a> AovTracer<'a> {
     }
 
     /// Depth, position and motion, which no blend of two things would be right for.
-    fn unfiltered(&self, Visible { ray, hit, media }: &Visible) -> Aovs {
+    fn unfiltered(&self, Visible { ray, hit, media, .. }: &Visible) -> Aovs {
         let thickest = (0..media.len()).max_by(|&a, &b| media[a].0.total_cmp(&media[b].0));
         let covered = media.iter().map(|medium| medium.0).sum::<f32>() >= COVERING;
         // The mean velocity over each of the spans, in frames from this one.
@@ -199,10 +205,10 @@ impl<'a> AovTracer<'a> {
         }
     }
 
-    fn add(&self, Visible { ray, hit, media }: &Visible, weight: f32, aovs: &mut Aovs) {
+    fn add(&self, Visible { ray, hit, media, albedo }: &Visible, weight: f32, aovs: &mut Aovs) {
         let mut clear = weight;
         for (&(share, _), medium) in media.iter().zip(&self.scene.media) {
-            aovs.albedo += medium.albedo * (share * weight);
+            aovs.albedo += albedo.unwrap_or(medium.albedo) * (share * weight);
             aovs.normal -= ray.direction * (share * weight);
             aovs.alpha += share * weight;
             clear -= share * weight;

@@ -39,7 +39,8 @@ pub fn draw(scene: &Scene, film: &Film, zone: &ReactionZone, splats: &mut Splats
     let volume = Volume { velocity: zone.velocity, ..Volume::new(&release, None, &look) };
     let recipe = Recipe::new(&volume, scene.time, scene.shutter, None);
     let Some(zone_medium) = Medium::new(&volume, &recipe)? else { return Ok(()) };
-    let per_depth = CHEMILUMINESCENCE * (zone.brightness / (per_watt * RAYS as f32));
+    let light = zone.colour.map_or(CHEMILUMINESCENCE, |it| it.of_reaction_zone(CHEMILUMINESCENCE));
+    let per_depth = light * (zone.brightness / (per_watt * RAYS as f32));
 
     let before = splats.glows.is_some().then(|| splats.light.clone());
     film.trace_packets(&mut splats.light, |pixels, light| {

@@ -140,7 +140,8 @@ impl Embers<'_> {
         let points = self.points;
         let (middle, radius) = (points.position[index].as_dvec3(), points.radius[index].max(0.0));
         let travel = points.velocity[index].as_dvec3() * scene.shutter;
-        let radiance = BLACKBODY.radiance(points.temperature[index]) * self.brightness;
+        let kelvin = points.temperature[index];
+        let radiance = self.coloured(BLACKBODY.radiance(kelvin), kelvin) * self.brightness;
         move |time| Splat::new(scene, middle + travel * f64::from(time), time, radius, radiance)
     }
 }

@@ -16,7 +16,7 @@ const LEAST_PIXELS: f64 = 1.0;
 
 /// `pixel` is the width of one at the camera's focus, in metres.
 pub fn lamps(sets: &[Embers], pixel: f64, group: Group) -> Vec<PointLight> {
-    let hot = sets.par_iter().flat_map(|Embers { points, brightness }| {
+    let hot = sets.par_iter().flat_map(|embers @ Embers { points, brightness, .. }| {
         // Grains of powder have ids that count up from 0, and are too faint.
         let hot = (0..points.position.len()).into_par_iter().filter(|&at| {
             points.temperature[at] > COLDEST_GLOW
@@ -24,8 +24,9 @@ pub fn lamps(sets: &[Embers], pixel: f64, group: Group) -> Vec<PointLight> {
         });
         hot.map(move |at| {
             let radius = points.radius[at].max(0.0);
-            let intensity =
-                BLACKBODY.in_gamut(points.temperature[at]) * (brightness * PI * radius * radius);
+            let kelvin = points.temperature[at];
+            let intensity = embers.coloured(BLACKBODY.in_gamut(kelvin), kelvin)
+                * (brightness * PI * radius * radius);
             (luminance(intensity), points.position[at], radius, intensity)
         })
     });

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::distribution::{Cell, Distribution, octant};
 use super::{LightSample, Moments};
 use crate::math::random::Random;
-use crate::optics::{BLACKBODY, Cone, Guide, Rgb, mean};
+use crate::optics::{Cone, Guide, Rgb};
 use crate::par;
 use crate::render::medium::{self, Brick, Collision, Flow, Medium, TrackedRay, voxel_number};
 use crate::render::ray::Ray;
@@ -170,9 +170,7 @@ impl Flames {
         rest: Vec3A,
         pdf: f64,
     ) -> Option<FlamePoint> {
-        let glow = medium.glow.as_ref()?;
-        let (brick, within) = glow.locate(&medium.bricks, rest)?;
-        let source = Some(glow.source(brick, within)).filter(|&source| source != Rgb::ZERO)?;
+        let source = medium.source(rest).filter(|&source| source != Rgb::ZERO)?;
         let pdf = (pdf * flame.moments.weight / (self.intensity * flame.voxel_volume)) as f32;
         Some(FlamePoint {
             position,
@@ -222,9 +220,7 @@ impl Flame {
         let headroom = reach * medium.to_world.matrix3.row(2).abs().element_sum()
             + medium.travel.z.abs() / 2.0;
         let mut bricks: Vec<[Cell<64>; 8]> = par::map(glow.blocks.len(), |hot| {
-            let (block, kelvin) = (glow.blocks[hot], &glow.bricks[hot + 1]);
-            let brightness =
-                kelvin.map(|kelvin| mean(glow.emissivity * BLACKBODY.radiance(kelvin)).max(0.0));
+            let (block, brightness) = (glow.blocks[hot], medium.brightness(glow, hot));
             std::array::from_fn(|cell| {
                 let (corner, first) = (octant(cell) * 4, block.as_ivec3() * 8);
                 let top = medium.to_world.transform_point3((first + corner).as_dvec3() + 2.0).z

@@ -108,6 +108,12 @@ impl Bricks {
         &self.values[self.table.entry(block) as usize]
     }
 
+    /// The brick of an entry of the table.
+    #[inline]
+    pub fn numbered(&self, entry: u32) -> &Brick {
+        &self.values[entry as usize]
+    }
+
     /// Whether the box with these corners touches any block that is not empty.
     pub fn any_within(&self, [low, high]: [Vec3A; 2]) -> bool {
         let [low, high] = [low, high].map(|corner| self.table.block_at(corner).0.as_ivec3());
@@ -167,7 +173,7 @@ pub fn interpolate(brick: &Brick, within: Vec3A) -> f32 {
     near + (far - near) * along.z
 }
 
-fn fill(grid: &Grid, neighbourhood: &[Source; 8]) -> Brick {
+pub fn fill(grid: &Grid, neighbourhood: &[Source; 8]) -> Brick {
     let mut brick = [0.0; VALUES];
     for (index, row) in brick.as_chunks_mut::<SIDE>().0.iter_mut().enumerate() {
         let (x, y) = (index / SIDE, index % SIDE);

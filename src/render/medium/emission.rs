@@ -51,9 +51,7 @@ pub fn emission_grid(volume: &Volume, time: f64) -> Result<Grid> {
 
 /// The emission over the extinction at 550 nm, at a point of the bricks.
 fn source(medium: &Medium, point: Vec3A) -> Option<Rgb> {
-    let glow = medium.glow.as_ref()?;
-    let (brick, within) = glow.locate(&medium.bricks, point)?;
-    Some(filter_firelight(glow.source(brick, within), medium.extinction_ratio))
+    Some(filter_firelight(medium.source(point)?, medium.extinction_ratio))
 }
 
 /// The coordinates, colours and active voxels of each block that may glow, in a topology's order.

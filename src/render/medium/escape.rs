@@ -67,7 +67,7 @@ fn emitted<S: Simd>(
     step: f64,
     jitter: [f32; LANES],
 ) -> f32 {
-    let (Some(glow), Some(mut packet)) = (&medium.glow, Packet::new(simd, medium, chords)) else {
+    let (Some(_), Some(mut packet)) = (&medium.glow, Packet::new(simd, medium, chords)) else {
         return 0.0;
     };
     let weights = Vec3A::AXES.map(luminance);
@@ -77,7 +77,8 @@ fn emitted<S: Simd>(
         match packet.step(distance, ahead) {
             Step::Filled { extinction, places, .. } => {
                 let behind = depth + extinction * step as f32;
-                if let Some(source) = glow.sources(&places) {
+                if let Some(source) = medium.sources(&places, &medium.albedos(&places, extinction))
+                {
                     let source =
                         source.x * weights[0] + source.y * weights[1] + source.z * weights[2];
                     light += source * (lanes::attenuation(depth) - lanes::attenuation(behind));

@@ -1,11 +1,13 @@
 //! Volumes as rays see them.
 
+mod albedo;
 mod bricks;
 mod emission;
 mod escape;
 mod flight;
 mod flow;
 mod glow;
+mod hues;
 mod layout;
 mod packet;
 mod prefilter;
@@ -15,14 +17,17 @@ mod table;
 mod tracking;
 mod volume;
 
+use fearless_simd::prelude::*;
 use glam::{DAffine3, DVec3, Vec3A};
 use rayon::prelude::*;
 
+use super::lanes::{Floats, Triples};
 use super::ray::Ray;
 use crate::error::{Error, Result};
 use crate::frame::Grid;
 use crate::geom::{Span, box_span};
-use crate::optics::{COLDEST_GLOW, Rgb, angstrom_factors};
+use crate::optics::{COLDEST_GLOW, FlameColour, Rgb, angstrom_factors, mean};
+use albedo::{Part, Scattering};
 pub use bricks::{Brick, Bricks, voxel_number};
 pub use emission::emission_grid;
 pub use flight::{Collision, FLAME_ROULETTE, SUN_ROULETTE, TrackedRay, fly, transmittance};
@@ -31,16 +36,18 @@ use glow::Glow;
 pub use layout::can_span;
 pub use packet::{Packet, Step, THIN_STEP, marched, marched_transmittance, transmittance_down_to};
 pub use refine::{Refinement, mean_edge};
-pub use slabs::{Slab, slabs};
+pub use slabs::{Slab, seen_albedos, slabs};
+use table::Places;
 pub use volume::{Volume, filled};
 
 /// A voxel of this optical depth is as opaque as any, and tracking takes time in proportion.
 const THICKEST_VOXEL: f64 = 256.0;
 
 /// All but the grids that a [`Medium`] is built from, at one time.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Recipe {
     revision: Option<u64>,
+    part: Part,
     placement: DAffine3,
     drift: DVec3,
     /// In seconds.
@@ -49,6 +56,7 @@ pub struct Recipe {
     density_scale: f32,
     temperature_scale: f32,
     emission: f32,
+    flame_colour: Option<FlameColour>,
     extinction_ratio: Rgb,
     albedo: Rgb,
     anisotropy: f32,
@@ -62,6 +70,7 @@ impl Recipe {
         let pixels = pixels_per_metre.map(|pixels| pixels * voxel * mean_edge(placement));
         Self {
             revision,
+            part: Part::All,
             placement,
             drift,
             shutter,
@@ -69,10 +78,20 @@ impl Recipe {
             density_scale: look.density_scale.at(time) as f32,
             temperature_scale: look.temperature_scale as f32,
             emission: look.emission.at(time) as f32,
+            flame_colour: look.flame_colour(time),
             extinction_ratio: angstrom_factors(look.angstrom),
             albedo: look.albedo.0.as_vec3a(),
             anisotropy: look.anisotropy as f32,
         }
+    }
+
+    /// One for each of the media that its volume needs.
+    pub fn split(self, volume: &Volume) -> Vec<Self> {
+        if volume.drawn_colours().is_none() || self.extinction_ratio == Rgb::ONE {
+            return vec![self];
+        }
+        let coloured = Self { part: Part::Coloured, extinction_ratio: Rgb::ONE, ..self.clone() };
+        vec![Self { part: Part::Uncoloured, ..self }, coloured]
     }
 
     /// Whether it would build the same medium as another.
@@ -93,7 +112,9 @@ pub struct Medium {
     pub feature_size: f64,
     /// Each channel's extinction over that at 550 nm.
     pub extinction_ratio: Rgb,
+    /// If it varies, the greatest in each channel.
     pub albedo: Rgb,
+    scattering: Option<Scattering>,
     pub anisotropy: f32,
     pub glow: Option<Glow>,
     /// Its rigid translation over the exposure, in metres, and the motion that is left.
@@ -104,12 +125,18 @@ pub struct Medium {
 impl Medium {
     /// `None` for a volume that stops no light.
     pub fn new(volume: &Volume, recipe: &Recipe) -> Result<Option<Self>> {
-        let original = Self::at_rest(volume.density, volume.temperature, recipe)?;
+        let (whole, part) = (volume.density, recipe.part);
+        let colours = volume.drawn_colours();
+        let density = colours.and_then(|[_, coloured]| part.density(whole, coloured));
+        let scattering = colours.and_then(|colours| part.scattering(whole, colours, recipe.albedo));
+        let volume = &Volume { density: density.as_ref().unwrap_or(whole), ..*volume };
+        let original = Self::at_rest(volume, scattering.as_ref(), recipe)?;
         let Some(mut medium) = original else { return Ok(None) };
         let mut divisions = 1.0;
-        if let Some(fine) = recipe.refinement.and_then(|wanted| refine::refined(volume, &wanted))
+        if let Some(fine) = (recipe.refinement)
+            .and_then(|wanted| refine::refined(volume, scattering.as_ref(), &wanted))
             && let Some(mut refined) =
-                Self::at_rest(&fine.density, fine.temperature.as_ref(), recipe)?
+                Self::at_rest(&fine.volume(volume), fine.scattering.as_ref(), recipe)?
         {
             // Smoothing moves soot over the flame, which no filter of the temperature undoes.
             let gain = escape::escape_ratio(&medium, &refined);
@@ -133,10 +160,11 @@ impl Medium {
     }
 
     fn at_rest(
-        density: &Grid,
-        temperature: Option<&Grid>,
+        volume: &Volume,
+        scattering: Option<&[Grid; 3]>,
         recipe: &Recipe,
     ) -> Result<Option<Self>> {
+        let Volume { density, temperature, flame, .. } = *volume;
         let Recipe { extinction_ratio, albedo, anisotropy, .. } = *recipe;
         let to_world = recipe.placement * density.index_to_world;
         let voxel = shortest_edge(density, to_world).map_err(in_grid(density))?;
@@ -147,24 +175,34 @@ impl Medium {
             Some(voxel as f32),
         );
         let Some(bricks) = bricks.map_err(in_grid(density))? else { return Ok(None) };
+        let scattering = scattering.map(|grids| Scattering::new(&bricks, density, grids));
+        let scattering = scattering.transpose().map_err(in_grid(density))?;
+        let to_index = |grid: &Grid| {
+            shortest_edge(grid, grid.index_to_world).map_err(in_grid(grid))?;
+            Ok(grid.index_to_world.inverse() * density.index_to_world)
+        };
         let glow = temperature.map(|temperature| {
-            let to_index = temperature.index_to_world.inverse() * density.index_to_world;
-            let (kelvin, emissivity) =
-                ((temperature, recipe.temperature_scale), (1.0 - albedo) * recipe.emission);
-            shortest_edge(temperature, temperature.index_to_world)
-                .and_then(|_| Glow::new(&bricks, kelvin, to_index, emissivity))
+            let absorbed = if scattering.is_some() { Rgb::ONE } else { 1.0 - albedo };
+            let kelvin = (temperature, recipe.temperature_scale);
+            Glow::new(&bricks, kelvin, to_index(temperature)?, absorbed * recipe.emission)
                 .map_err(in_grid(temperature))
         });
+        let mut glow = glow.transpose()?.flatten();
+        if let Some((glow, colour)) = glow.as_mut().zip(recipe.flame_colour.as_ref()) {
+            let flame = flame.map(|grid| to_index(grid).map(|map| (grid, map))).transpose()?;
+            glow.recolour(&bricks, colour, flame).map_err(|error| error.at("grid `flame`"))?;
+        }
         let to_world = to_world * DAffine3::from_translation(bricks.origin);
         Ok(Some(Self {
-            glow: glow.transpose()?.flatten(),
+            glow,
             bricks,
             to_local: to_world.inverse(),
             to_world,
             voxel,
             feature_size: 1.0,
             extinction_ratio,
-            albedo,
+            albedo: scattering.as_ref().map_or(albedo, |it| it.greatest_albedo),
+            scattering,
             anisotropy,
             travel: DVec3::ZERO,
             flow: None,
@@ -203,6 +241,66 @@ impl Medium {
     #[inline]
     pub fn extinction(&self, position: DVec3, time: f32) -> f32 {
         self.bricks.at(self.rest_point(self.local_point(position, time).as_vec3a(), time))
+    }
+
+    pub fn albedo_varies(&self) -> bool {
+        self.scattering.is_some()
+    }
+
+    /// At a point of the bricks.
+    #[inline(always)]
+    pub fn albedo_at(&self, rest: Vec3A) -> Rgb {
+        self.scattering.as_ref().map_or(self.albedo, |it| it.albedo(&self.bricks, rest))
+    }
+
+    /// The extinction and the albedo at a position and a time.
+    #[inline]
+    pub fn smoke_at(&self, position: DVec3, time: f32) -> (f32, Rgb) {
+        let rest = self.rest_point(self.local_point(position, time).as_vec3a(), time);
+        (self.bricks.at(rest), self.albedo_at(rest))
+    }
+
+    /// At sixteen places that have this `extinction`, if the albedo varies.
+    #[inline(always)]
+    pub fn albedos<S: Simd>(
+        &self,
+        places: &Places<S>,
+        extinction: Floats<S>,
+    ) -> Option<Triples<S>> {
+        Some(self.scattering.as_ref()?.albedos(places, extinction))
+    }
+
+    /// Emission over extinction at a point of the bricks, unless all is cold there.
+    #[inline(always)]
+    pub fn source(&self, rest: Vec3A) -> Option<Rgb> {
+        let glow = self.glow.as_ref()?;
+        let (brick, within) = glow.locate(&self.bricks, rest)?;
+        let source = glow.source(brick, within);
+        Some(if self.albedo_varies() { source * (1.0 - self.albedo_at(rest)) } else { source })
+    }
+
+    /// The same at sixteen places, which have these [`Self::albedos`].
+    #[inline(always)]
+    pub fn sources<S: Simd>(
+        &self,
+        places: &Places<S>,
+        albedos: &Option<Triples<S>>,
+    ) -> Option<Triples<S>> {
+        let sources = self.glow.as_ref()?.sources(places)?;
+        let Some(Triples { x, y, z }) = *albedos else { return Some(sources) };
+        Some(sources.times(Triples { x: -x + 1.0, y: -y + 1.0, z: -z + 1.0 }))
+    }
+
+    /// Roughly the mean of the channels of [`Self::source`], at each voxel of a glow's `hot` block.
+    pub fn brightness(&self, glow: &Glow, hot: usize) -> Brick {
+        let mut brightness = glow.brightness(hot + 1);
+        if self.albedo_varies() {
+            for (at, level) in brightness.iter_mut().enumerate().filter(|it| *it.1 > 0.0) {
+                let voxel = glow.blocks[hot].as_ivec3() * 8 + glow::voxel_of(at);
+                *level *= 1.0 - mean(self.albedo_at(voxel.as_vec3a()));
+            }
+        }
+        brightness
     }
 
     /// The metres that the smoke at a position and a time would go in a whole exposure.

@@ -40,7 +40,16 @@ pub struct Refinement {
 pub struct Refined {
     pub density: Grid,
     pub temperature: Option<Grid>,
+    pub scattering: Option<[Grid; 3]>,
+    pub flame: Option<Grid>,
     pub divisions: f64,
+}
+
+impl Refined {
+    pub fn volume<'a>(&'a self, coarse: &Volume<'a>) -> Volume<'a> {
+        let (temperature, flame) = (self.temperature.as_ref(), self.flame.as_ref());
+        Volume { density: &self.density, temperature, flame, ..*coarse }
+    }
 }
 
 impl Refinement {
@@ -65,8 +74,13 @@ pub fn mean_edge(to_world: DAffine3) -> f64 {
     libm::cbrt(to_world.matrix3.determinant().abs())
 }
 
-/// `None` for a grid with tiles, which no simulation leaves in its smoke.
-pub fn refined(volume: &Volume, refinement: &Refinement) -> Option<Refined> {
+/// `None` for a grid with tiles, which no simulation leaves in its smoke. The `scattering` is on the
+/// density's voxels.
+pub fn refined(
+    volume: &Volume,
+    scattering: Option<&[Grid; 3]>,
+    refinement: &Refinement,
+) -> Option<Refined> {
     let tiled = |grid: &Grid| grid.channels.len() != 1 || super::has_tiles(grid);
     let scale = volume.look.temperature_scale as f32;
     let temperature =
@@ -101,12 +115,16 @@ pub fn refined(volume: &Volume, refinement: &Refinement) -> Option<Refined> {
     let in_metres = |grid| Reader::new(grid, DAffine3::IDENTITY);
     let kelvin = temperature.map(|grid| prefiltered(grid, scale));
     let (density, temperature) = (in_metres(volume.density), kelvin.as_ref().map(in_metres));
-    let blocks = coords.par_iter().map(|&coord| {
+    let points = |coord: IVec3| {
         let (origin, mut offsets) = (to_world.transform_point3(coord.as_dvec3() * 8.0), unstirred);
         if let Some(swirls) = &swirls {
             let flow = volume.velocity.map(|grid| Reader::new(grid, to_world).block(coord));
             swirls.stir(origin, &mut offsets, flow.as_ref().unwrap_or(&[Block::ZERO; 3]));
         }
+        (origin, offsets)
+    };
+    let blocks = coords.par_iter().map(|&coord| {
+        let (origin, offsets) = points(coord);
         let [density, kelvin] = density.smooth_blocks(temperature.as_ref(), origin, &offsets);
         (density, if density.peak() > 0.0 { kelvin } else { Block::ZERO })
     });
@@ -116,7 +134,28 @@ pub fn refined(volume: &Volume, refinement: &Refinement) -> Option<Refined> {
     };
     let topology = Arc::new(Topology::new(coords));
     let grid = |like: &Grid, values| Grid::all_active(&like.name, to_world, &topology, values);
+    // Colours go through the same filter and the same swirls as the smoke that has them.
+    let scattering = scattering.map(|coarse| {
+        let [red, green, blue] = coarse.each_ref().map(in_metres);
+        let blocks = topology.coords().par_iter().map(|&coord| {
+            let (origin, offsets) = points(coord);
+            let [green, blue] = green.smooth_blocks(Some(&blue), origin, &offsets);
+            (red.smooth_blocks(None, origin, &offsets)[0], (green, blue))
+        });
+        let (red, (green, blue)) = blocks.unzip();
+        [red, green, blue].map(|values| grid(volume.density, values))
+    });
+    let flame = volume.flame.filter(|_| kelvin.is_some() && volume.look.reads_flame());
+    let flame = flame.map(|coarse| {
+        let blocks = topology.coords().par_iter().map(|&coord| {
+            let (origin, offsets) = points(coord);
+            in_metres(coarse).smooth_blocks(None, origin, &offsets)[0]
+        });
+        grid(coarse, blocks.collect())
+    });
     Some(Refined {
+        scattering,
+        flame,
         density: grid(volume.density, density),
         temperature: kelvin.as_ref().map(|like| grid(like, temperature)),
         divisions,

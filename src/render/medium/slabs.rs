@@ -64,6 +64,8 @@ struct Found<S: Simd> {
     depth: Triples<S>,
     /// Emission over extinction.
     sources: Option<Triples<S>>,
+    /// If they vary.
+    albedos: Option<Triples<S>>,
     points: Triples<S>,
 }
 
@@ -76,6 +78,25 @@ pub fn slabs(
     slabs: &mut Vec<Slab>,
 ) -> [Rgb; LANES] {
     wide!(simd => march(simd, media, segments, jitter, slabs))
+}
+
+/// Along each ray up to its limit, the mean albedo of the smoke, by the share that each part hides.
+pub fn seen_albedos(media: &[Medium], segments: &[(Ray, f64)]) -> Vec<Rgb> {
+    let (mut albedos, mut found) = (Vec::new(), Vec::new());
+    for segments in segments.chunks(LANES) {
+        found.clear();
+        let packet = std::array::from_fn(|lane| segments[lane.min(segments.len() - 1)]);
+        slabs(media, &packet, &[0.5; LANES], &mut found);
+        albedos.extend((0..segments.len()).map(|lane| {
+            let (mut sum, mut total) = (Rgb::ZERO, 0.0);
+            for slab in found.iter().filter(|slab| slab.opacity[lane] > 0.0) {
+                sum += media[slab.medium].albedo_at(slab.rest_point(lane)) * slab.opacity[lane];
+                total += slab.opacity[lane];
+            }
+            sum / f32::max(total, f32::MIN_POSITIVE)
+        }));
+    }
+    albedos
 }
 
 #[inline(always)]
@@ -174,15 +195,13 @@ impl<'a, S: Simd> Crossing<'a, S> {
                 };
                 let zeros = Triples::splat(length.simd, Rgb::ZERO);
                 let depth = zeros.plus_splat(medium.extinction_ratio, extinction * length);
-                let sources = match &medium.glow {
-                    Some(glow) => glow.sources(&places),
-                    None => None,
-                };
+                let albedos = medium.albedos(&places, extinction);
+                let sources = medium.sources(&places, &albedos);
                 // Glow changes by stops from one voxel to the next.
                 if sources.is_some() && !is_buried {
                     self.stride = self.stride.min(self.voxel / 2.0);
                 }
-                Some(Found { depth, sources, points })
+                Some(Found { depth, sources, albedos, points })
             }
         }
     }
@@ -200,7 +219,10 @@ impl<'a, S: Simd> Crossing<'a, S> {
             medium: self.index,
             span,
             opacity: ((hidden.x + hidden.y + hidden.z) * (1.0 / 3.0)).to_array(),
-            scattered: means(hidden) * self.medium.albedo,
+            scattered: match found.albedos {
+                Some(albedos) => means(hidden.times(albedos)),
+                None => means(hidden) * self.medium.albedo,
+            },
             emitted: Gamut::REC_2020.to_rec709 * emitted,
             rest_points: [x.to_array(), y.to_array(), z.to_array()],
         }

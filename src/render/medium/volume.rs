@@ -16,6 +16,10 @@ pub struct Volume<'a> {
     pub temperature: Option<&'a Grid>,
     /// In its place, a temperature that only the `temperature` layer shows.
     pub warmth: Option<&'a Grid>,
+    /// The grids `Cd` and `coloured`, if some of the smoke has a colour of its own.
+    pub colours: Option<[&'a Grid; 2]>,
+    /// What a ramp over `flame` reads.
+    pub flame: Option<&'a Grid>,
     /// In m/s, before the placement.
     pub velocity: Option<&'a Grid>,
     pub look: &'a Look,
@@ -35,12 +39,20 @@ impl<'a> Volume<'a> {
             density,
             temperature,
             warmth: None,
+            colours: None,
+            flame: None,
             velocity: None,
             look,
             placement: DAffine3::IDENTITY,
             drift: DVec3::ZERO,
             revision: None,
         }
+    }
+
+    /// `None` too if no voxel has a colour, or if there are tiles, which have no voxels to colour.
+    pub(super) fn drawn_colours(&self) -> Option<[&'a Grid; 2]> {
+        let has_voxels = self.density.channels.len() == 1 && !super::has_tiles(self.density);
+        self.colours.filter(|[_, coloured]| has_voxels && coloured.topology.len() > 0)
     }
 }
 

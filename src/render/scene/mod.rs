@@ -34,7 +34,7 @@ pub struct Scene {
     pub camera: Camera,
     hot_air: Option<HotAir>,
     pub surfaces: Surfaces,
-    /// The volumes that hold anything.
+    /// The volumes that hold anything. One with coloured smoke beside soot makes two.
     pub media: Vec<Medium>,
     /// For each medium: its volume's number among the contents, and what it was built by.
     pub volumes: Vec<usize>,
@@ -92,16 +92,18 @@ impl Scene {
     ) -> Result<Self> {
         let camera = Camera::new(picture, time, picture.shutter)?;
         let scale = camera.pixels_per_metre().filter(|_| !picture.render.draft);
-        let volumes = contents.volumes.iter();
-        let wanted: Vec<Recipe> =
-            volumes.map(|volume| Recipe::new(volume, time, picture.shutter, scale)).collect();
+        let wanted = contents.volumes.iter().enumerate().flat_map(|(number, volume)| {
+            let parts = Recipe::new(volume, time, picture.shutter, scale).split(volume);
+            parts.into_iter().map(move |recipe| (number, recipe))
+        });
+        let wanted: Vec<(usize, Recipe)> = wanted.collect();
         let mut earlier = retained.media;
-        earlier.retain(|(old, _)| wanted.iter().any(|recipe| recipe.matches(old)));
+        earlier.retain(|(old, _)| wanted.iter().any(|(_, recipe)| recipe.matches(old)));
         let (mut media, mut volumes, mut recipes) = (Vec::new(), Vec::new(), Vec::new());
-        for (number, (volume, recipe)) in contents.volumes.iter().zip(wanted).enumerate() {
+        for (number, recipe) in wanted {
             let medium = match earlier.iter().position(|(old, _)| recipe.matches(old)) {
                 Some(at) => Some(earlier.swap_remove(at).1),
-                None => Medium::new(volume, &recipe)?,
+                None => Medium::new(&contents.volumes[number], &recipe)?,
             };
             let Some(medium) = medium else { continue };
             media.push(medium);

@@ -106,7 +106,7 @@ impl Shot {
                 ..Volume::new(density, temperature.as_ref(), look)
             })
             .collect();
-        let embers = vec![Embers { points: &self.embers, brightness: 1.0 }];
+        let embers = vec![Embers { points: &self.embers, brightness: 1.0, colour: None }];
         let liquids = vec![(&self.liquid, &self.material)];
         let meshes = self
             .mesh
@@ -122,6 +122,7 @@ impl Shot {
             flame,
             velocity: None,
             brightness: 1.0,
+            colour: None,
         });
         Contents { volumes, embers, reaction_zone, liquids, meshes, ..Contents::default() }
     }

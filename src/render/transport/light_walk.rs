@@ -93,7 +93,13 @@ pub fn walk<V: Visitor>(
             photon.throughput *= photon.interior.transmittance(tracked.limit);
             let goes_on = match (flight.collision, hit) {
                 (Some(collision), _) => {
-                    photon.scatter_in_medium(&scene.media[collision.medium], tracked, visitor)
+                    let medium = &scene.media[collision.medium];
+                    photon.scatter_in_medium(
+                        medium,
+                        medium.albedo_at(collision.point),
+                        tracked,
+                        visitor,
+                    )
                 }
                 (None, Some(hit)) => {
                     let (point, colour) =
@@ -158,6 +164,7 @@ impl<State: Default> Photon<State> {
     fn scatter_in_medium(
         &mut self,
         medium: &Medium,
+        albedo: Rgb,
         tracked: &mut TrackedRay,
         visitor: &mut impl Visitor<State = State>,
     ) -> bool {
@@ -177,7 +184,7 @@ impl<State: Default> Photon<State> {
         tracked.redirect(ray, flight, self.sampler.key());
         self.is_from_medium = true;
         let threshold = visitor.roulette_throughput(self, true);
-        self.survive(medium.albedo, threshold, roulette)
+        self.survive(albedo, threshold, roulette)
     }
 
     /// The same on a surface.

@@ -153,7 +153,7 @@ impl<'a> WavefrontState<'a> {
             self.samples[path.sample].weight = path.mis_ratio;
         }
         let vertex = match segment.collision {
-            Some(collision) => Vertex::in_medium(&scene.media, collision.medium, tracked),
+            Some(collision) => Vertex::in_medium(&scene.media, collision, tracked),
             None => {
                 let met =
                     path.interior.meet(&scene.surfaces, &tracked.ray, segment.hit?, &path.sampler);

@@ -88,13 +88,11 @@ impl Shaft {
             let cosine = tracked.ray.direction.dot(sample.direction);
             let (mut extinction, mut scattering) = (0.0, Rgb::ZERO);
             for medium in &scene.media {
-                let (here, phase) = (
-                    medium.extinction(position, time),
-                    henyey_greenstein(medium.anisotropy, cosine),
-                );
+                let ((here, albedo), phase) =
+                    (medium.smoke_at(position, time), henyey_greenstein(medium.anisotropy, cosine));
                 extinction += here;
                 scattering += medium.extinction_ratio
-                    * medium.albedo
+                    * albedo
                     * (here * phase * power_heuristic(sample.pdf, phase));
             }
             let ray = Ray {

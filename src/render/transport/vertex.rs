@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3A};
 
 use super::Site;
 use crate::optics::{Lobe, Rgb, Scatter, Substance, is_sharp};
-use crate::render::medium::{Medium, TrackedRay};
+use crate::render::medium::{Collision, Medium, TrackedRay};
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
 use crate::render::scene::point::SurfacePoint;
@@ -33,14 +33,15 @@ pub struct Vertex<'a> {
 impl<'a> Vertex<'a> {
     /// At the end of a ray.
     #[inline]
-    pub fn in_medium(media: &[Medium], index: usize, tracked: &TrackedRay) -> Self {
-        let Medium { anisotropy, albedo, .. } = media[index];
+    pub fn in_medium(media: &[Medium], collision: Collision, tracked: &TrackedRay) -> Self {
+        let medium = &media[collision.medium];
+        let (anisotropy, albedo) = (medium.anisotropy, medium.albedo_at(collision.point));
         Self {
             position: tracked.ray.at(tracked.limit),
             time: tracked.ray.time,
             lobe: Lobe::Diffuse(Scatter::Phase { forward: tracked.ray.direction, anisotropy }),
             albedo,
-            site: Site::Medium(index),
+            site: Site::Medium(collision.medium),
             choice: 0.0,
             surface: None,
         }

@@ -4,9 +4,12 @@ from pathlib import Path
 
 from bpy.types import NodeSocket
 
-from . import Entry, Inputs
+from . import SHOT, Entry, Inputs
 from .files import load_image
 from .nodes import Nodes
+
+# Of linear Rec.709.
+LUMINANCE = (0.212639, 0.715169, 0.072192)
 
 
 def glow(nodes: Nodes, strength: object, gains: list[float]) -> object:
@@ -16,14 +19,32 @@ def glow(nodes: Nodes, strength: object, gains: list[float]) -> object:
     return nodes.math("MULTIPLY", strength, nodes.value("Gain", gains))
 
 
+def firelight(
+    nodes: Nodes, kelvin: NodeSocket, colour: Entry | None, flame: object
+) -> tuple[NodeSocket, NodeSocket]:
+    """A hue and Planck's luminance. The hue is Planck's too, but for a tint or a ramp."""
+    hue, luminance = nodes.blackbody(kelvin)
+    if colour is None:
+        return hue, luminance
+    if "tint" in colour:
+        chosen = nodes.colour("Tint", colour["tint"])
+    else:
+        chosen = nodes.ramp(flame if colour["over_flame"] else kelvin, colour["stops"])
+    level = nodes.add("ShaderNodeVectorMath", {0: chosen, 1: LUMINANCE}, operation="DOT_PRODUCT")
+    change = nodes.vector("SUBTRACT", nodes.vector("DIVIDE", chosen, level.outputs["Value"]), hue)
+    strength = nodes.value("Tint strength", colour["strength"])
+    return nodes.vector("MULTIPLY_ADD", change, strength, hue), luminance
+
+
 def medium(nodes: Nodes, look: Entry, grids: list[str], gains: list[float]) -> NodeSocket:
     """Principled Volume has one extinction, so two colours make up the difference per channel."""
     peak = max(look["tint"])
     scattered = [a * t / peak for a, t in zip(look["albedo"], look["tint"], strict=True)]
     absorbed = [(1 - a) * t / peak for a, t in zip(look["albedo"], look["tint"], strict=True)]
     kept = [(1 - a / max(1 - s, 1e-6)) ** 2 for a, s in zip(absorbed, scattered, strict=True)]
-    density = nodes.math("MULTIPLY", nodes.value("Density scale", look["density_scale"]), peak)
-    inputs = {
+    scale = nodes.value("Density scale", look["density_scale"])
+    density = nodes.math("MULTIPLY", scale, peak)
+    inputs: Inputs = {
         "Color": scattered,
         "Absorption Color": kept,
         "Density": density,
@@ -31,19 +52,29 @@ def medium(nodes: Nodes, look: Entry, grids: list[str], gains: list[float]) -> N
         "Anisotropy": look["anisotropy"],
         "Temperature": look["kelvin"],
     }
+    # Each smoke's inputs, and the share of its extinction that it absorbs.
+    smokes: list[tuple[Inputs, object]] = [(inputs, absorbed)]
+    if look["grid"] == "density" and "Cd" in grids:
+        share = nodes.math("MINIMUM", nodes.attribute("coloured"), 1)
+        colour = nodes.vector("MINIMUM", nodes.vector("DIVIDE", nodes.attribute("Cd", "Color"), share), 1)
+        own: Inputs = {"Color": colour, "Absorption Color": (0, 0, 0)}
+        own["Density"] = nodes.math("MULTIPLY", scale, share)
+        smokes.append((inputs | own, nodes.vector("SUBTRACT", 1, colour)))
+        inputs["Density"] = nodes.math("MULTIPLY", density, nodes.math("SUBTRACT", 1, share))
     if look["grid"] == "density" and "emission" in grids:
         inputs["Emission Color"] = nodes.attribute("emission", "Color")
         inputs["Emission Strength"] = glow(nodes, 1, gains)
     elif look["glows"]:
         kelvin = nodes.math("MULTIPLY", nodes.attribute("temperature"), look["kelvin"])
-        hue, luminance = nodes.blackbody(kelvin)
-        extinction = nodes.math("MULTIPLY", nodes.attribute(look["grid"]), density)
+        reads_flame = (look["flame_colour"] or {}).get("over_flame") and "flame" in grids
+        flame = nodes.attribute("flame") if reads_flame else 0
+        hue, luminance = firelight(nodes, kelvin, look["flame_colour"], flame)
         strength = nodes.math("MULTIPLY", luminance, nodes.value("Emission", look["emission"]))
-        inputs["Emission Color"] = nodes.times(hue, absorbed)
-        inputs["Emission Strength"] = nodes.math(
-            "MULTIPLY", extinction, glow(nodes, strength, gains)
-        )
-    return nodes.out("ShaderNodeVolumePrincipled", inputs)
+        light = nodes.math("MULTIPLY", nodes.attribute(look["grid"]), glow(nodes, strength, gains))
+        for smoke, emissivity in smokes:
+            smoke["Emission Color"] = nodes.times(hue, emissivity)
+            smoke["Emission Strength"] = nodes.math("MULTIPLY", smoke["Density"], light)
+    return nodes.sum([nodes.out("ShaderNodeVolumePrincipled", smoke) for smoke, _ in smokes])
 
 
 def reaction_zone(nodes: Nodes, blue: Entry, gains: list[float]) -> NodeSocket:
@@ -53,8 +84,9 @@ def reaction_zone(nodes: Nodes, blue: Entry, gains: list[float]) -> NodeSocket:
         "DIVIDE", flame, nodes.math("MAXIMUM", nodes.math("SUBTRACT", 1, flame), 2.5e-4)
     )
     strength = nodes.math("MULTIPLY", release, nodes.value("Blue", blue["brightness"]))
+    colour = nodes.colour("Reaction zone", blue["colour"])
     return nodes.out(
-        "ShaderNodeEmission", {"Color": blue["colour"], "Strength": glow(nodes, strength, gains)}
+        "ShaderNodeEmission", {"Color": colour, "Strength": glow(nodes, strength, gains)}
     )
 
 
@@ -113,7 +145,7 @@ def surface(nodes: Nodes, material: Entry, tint: str, folder: Path, gains: list[
 def shine(nodes: Nodes, material: Entry, gains: list[float]) -> Inputs:
     """Embers and photons add to the picture, and hide nothing."""
     if material["kind"] == "embers":
-        colour, strength = nodes.blackbody(nodes.attribute("temperature"))
+        colour, strength = firelight(nodes, nodes.attribute("temperature"), SHOT["ember_colour"], 0)
     else:
         colour, strength = nodes.attribute("Col", "Color"), nodes.attribute("glow")
     strength = nodes.math("MULTIPLY", strength, nodes.value("Brightness", material["brightness"]))

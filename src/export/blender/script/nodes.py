@@ -69,6 +69,18 @@ class Nodes:
     def attribute(self, name: str, output: str = "Fac") -> NodeSocket:
         return self.add("ShaderNodeAttribute", attribute_name=name).outputs[output]
 
+    def ramp(self, value: object, stops: list[tuple[float, list[float]]]) -> NodeSocket:
+        """Colours between stops in any unit."""
+        first, last = stops[0][0], stops[-1][0]
+        along = self.math("DIVIDE", self.math("SUBTRACT", value, first), last - first)
+        ramp = self.add("ShaderNodeValToRGB", {0: along}, label="Flame ramp")
+        elements = ramp.color_ramp.elements
+        elements.remove(elements[1])
+        for index, (place, colour) in enumerate(stops):
+            element = elements.new((place - first) / (last - first)) if index else elements[0]
+            element.color = (*colour, 1)
+        return ramp.outputs["Color"]
+
     def blackbody(self, kelvin: NodeSocket) -> tuple[NodeSocket, NodeSocket]:
         """Planck's hue and luminance. Blender's own blackbody grows far too slowly with heat."""
         coldest, stops = SHOT["blackbody"]["coldest"], SHOT["blackbody"]["stops"]

@@ -138,10 +138,7 @@ impl VolumeFile<'_> {
     }
 
     fn unused_flame(&self) -> Option<&str> {
-        // Mantaflow's `heat` only drives buoyancy.
-        let is_mantaflow = self.listing.iter().any(|grid| grid.0 == "shadow");
-        let others = names::scalars(&self.listing)
-            .filter(|&name| name != self.volume.grid && !(is_mantaflow && name == "heat"));
+        let others = names::maybe_flames(&self.listing).filter(|&name| name != self.volume.grid);
         names::best(others, &names::FLAME).filter(|name| self.unused_peak(name) > 0.0)
     }
 

@@ -1,5 +1,6 @@
-//! Finds the density, temperature and velocity among the grids of another program's VDB.
+//! Finds the density, temperature, colour and velocity among the grids of another program's VDB.
 
+mod colour;
 mod heat;
 mod names;
 pub mod survey;
@@ -52,6 +53,12 @@ impl<'a> VolumeFile<'a> {
             let mut piece = Piece { temperature, ..Piece::new(density) };
             if reading >= Reading::Glow && piece.temperature.is_none() && self.shows_warmth() {
                 piece.warmth = self.warmth(index)?;
+            }
+            if reading >= Reading::Glow {
+                piece.colours = self.colours(index, &mut piece.density)?;
+            }
+            if piece.temperature.is_some() && self.volume.look.reads_flame() {
+                piece.flame = self.flame(index, &piece.density)?;
             }
             if reading == Reading::Motion {
                 piece.velocity = self.velocity(index, &piece.density)?;

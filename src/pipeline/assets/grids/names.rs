@@ -7,6 +7,8 @@ pub const SMOKE: [&str; 6] = ["density", "fog_density", "smoke", "smoke_density"
 pub const FLAME: [&str; 7] =
     ["flame", "flames", "fire", "heat", "burn", "burn_rate", "combustion_rate"];
 pub const TEMPERATURE: [&str; 2] = ["temperature", "temp"];
+/// Houdini's, and then Mantaflow's.
+const COLOUR: [&str; 3] = ["cd", "color", "colour"];
 
 /// Normalises a grid's name: lower case, without Bifrost's prefix or Mantaflow's up-res suffix.
 pub fn plain(name: &str) -> String {
@@ -24,6 +26,42 @@ pub fn best<'a>(names: impl IntoIterator<Item = &'a str>, usual: &[&str]) -> Opt
 
 pub fn scalars(listing: &Listing) -> impl Iterator<Item = &str> {
     listing.iter().filter(|grid| !grid.1).map(|grid| &*grid.0)
+}
+
+pub fn is_mantaflow(listing: &Listing) -> bool {
+    listing.iter().any(|grid| grid.0 == "shadow")
+}
+
+/// The grids of numbers but Mantaflow's `heat`, which only drives buoyancy.
+pub fn maybe_flames(listing: &Listing) -> impl Iterator<Item = &str> {
+    scalars(listing).filter(|&name| !(name == "heat" && is_mantaflow(listing)))
+}
+
+pub fn flame(listing: &Listing) -> Option<&str> {
+    best(maybe_flames(listing), &FLAME)
+}
+
+/// One grid of vectors, or three such as `Cd.x` or `color_r`. They go by the name that is `wanted`,
+/// which for three is their stem or one of them, or else by a usual one.
+pub fn colour<'a>(listing: &'a Listing, wanted: Option<&str>) -> Option<Vec<&'a str>> {
+    let channel = |name: &str| {
+        let name = plain(name);
+        let (stem, letter) = name.rsplit_once(['.', '_'])?;
+        let at = ["r", "g", "b", "x", "y", "z"].iter().position(|it| *it == letter)?;
+        Some((stem.to_owned(), at % 3))
+    };
+    let three = |stem: &str| {
+        let find = |at| scalars(listing).find(|name| channel(name) == Some((stem.into(), at)));
+        (0..3).map(find).collect::<Option<Vec<_>>>()
+    };
+    let mut vectors = listing.iter().filter(|grid| grid.1).map(|grid| &*grid.0);
+    match wanted {
+        Some(name) => (vectors.find(|other| *other == name).map(|name| vec![name]))
+            .or_else(|| three(&plain(name)))
+            .or_else(|| three(&channel(name)?.0)),
+        None => (best(vectors, &COLOUR).map(|name| vec![name]))
+            .or_else(|| COLOUR.into_iter().find_map(three)),
+    }
 }
 
 pub fn is_like_velocity(name: &str) -> bool {

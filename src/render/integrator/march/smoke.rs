@@ -229,11 +229,13 @@ impl March<'_> {
         traversal.stride =
             (THICKEST_STEP / f64::from(densest)).max(traversal.strides[0]).min(longest);
         slab.extinction = slab.extinction.plus_splat(medium.extinction_ratio, depth);
-        slab.scattering =
-            slab.scattering.plus_splat(medium.extinction_ratio * medium.albedo, depth);
-        if let Some(glow) = &medium.glow
-            && let Some(sources) = glow.sources(&places)
-        {
+        let albedos = medium.albedos(&places, extinction);
+        let colour = match albedos {
+            Some(albedos) => albedos.times(Triples::splat(depth.simd, medium.extinction_ratio)),
+            None => Triples::splat(depth.simd, medium.extinction_ratio * medium.albedo),
+        };
+        slab.scattering = slab.scattering.plus(colour, depth);
+        if let Some(sources) = medium.sources(&places, &albedos) {
             // See `filter_firelight`.
             let sources = if self.shadows.grey {
                 sources
@@ -271,7 +273,6 @@ impl March<'_> {
             };
             lit *= own_map.unblocked(points);
         }
-        let colour = Triples::splat(depth.simd, medium.extinction_ratio * medium.albedo);
         slab.sunlit = slab.sunlit.plus(sun.times(colour), lit);
         true
     }

@@ -9,7 +9,7 @@ use super::sources::{Scope, Sources};
 use super::trace::{Beam, Recorder};
 use super::tree::{Photon, Tree};
 use crate::math::random::Random;
-use crate::optics::henyey_greenstein;
+use crate::optics::{Rgb, henyey_greenstein};
 use crate::render::light::power_heuristic;
 use crate::render::medium::{Medium, TrackedRay};
 use crate::render::ray::Ray;
@@ -212,8 +212,12 @@ impl<'a> Maps<'a> {
                 (photon.normal_or_medium.x, &self.scene.media[photon.normal_or_medium.y as usize]);
             let phase =
                 henyey_greenstein(medium.anisotropy, -ray.direction.dot(photon.direction.into()));
+            let albedo = match medium.albedo_varies() {
+                true => unpacked(photon.normal_or_medium.z),
+                false => medium.albedo,
+            };
             let scattering = medium.extinction_ratio
-                * medium.albedo
+                * albedo
                 * (extinction * phase * f32::from(photon.bounces < bounces));
             wave.add(
                 path.sample,
@@ -259,13 +263,13 @@ impl<'a> Maps<'a> {
                 (0..).map(move |step| from + (f64::from(step) + f64::from(beam.shift)) * spacing);
             distances.take_while(move |&distance| distance < to).filter_map(move |distance| {
                 let position = beam.ray.at(distance);
-                let extinction = medium.extinction(position, beam.ray.time);
+                let (extinction, albedo) = medium.smoke_at(position, beam.ray.time);
                 (extinction > 0.0).then(|| Photon {
                     ball: self.ball(position, self.radius(position, beam.kind).max(least)),
                     flux: (beam.flux * spacing as f32 * beam.interior.transmittance(distance))
                         .into(),
                     direction: beam.ray.direction.into(),
-                    normal_or_medium: Vec3::new(extinction, beam.medium as f32, 0.0),
+                    normal_or_medium: Vec3::new(extinction, beam.medium as f32, packed(albedo)),
                     bounces: beam.bounces,
                     group: beam.group,
                 })
@@ -278,4 +282,16 @@ impl<'a> Maps<'a> {
                 .collect(),
         )
     }
+}
+
+/// An albedo in the bits of one float, ten for each channel, so that photons stay small.
+#[inline]
+fn packed(albedo: Rgb) -> f32 {
+    let levels = (albedo * 1023.0 + 0.5).as_uvec3();
+    f32::from_bits(levels.x << 20 | levels.y << 10 | levels.z)
+}
+
+#[inline]
+fn unpacked(packed: f32) -> Rgb {
+    Rgb::from([20, 10, 0].map(|shift| (packed.to_bits() >> shift & 1023) as f32)) / 1023.0
 }

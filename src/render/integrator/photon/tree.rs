@@ -20,7 +20,7 @@ pub struct Photon {
     /// On a surface, over the cosine at which it arrives. In smoke, times the metres of its beam.
     pub flux: Vec3,
     pub direction: Vec3,
-    /// On a surface its normal, and in smoke the extinction and the medium's number.
+    /// On a surface its normal, and in smoke the extinction, the medium's number and the packed albedo.
     pub normal_or_medium: Vec3,
     pub bounces: u32,
     pub group: Group,

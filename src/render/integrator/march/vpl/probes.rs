@@ -113,8 +113,9 @@ fn walk(
             }
             let medium = &scene.media[collision.medium];
             let [u, turn, flight, roulette] = probe.sampler.scattering(depth);
-            let survival = medium.albedo.max_element();
-            probe.throughput *= medium.albedo / survival;
+            let albedo = medium.albedo_at(collision.point);
+            let survival = albedo.max_element();
+            probe.throughput *= albedo / survival;
             let phase =
                 Scatter::Phase { forward: tracked.ray.direction, anisotropy: medium.anisotropy };
             tracked.redirect(
