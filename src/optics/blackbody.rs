@@ -118,7 +118,8 @@ impl Blackbody {
 
     #[inline(always)]
     pub(super) fn entry(&self, number: usize) -> Rgb {
-        self.channels.each_ref().map(|all| all[number]).into()
+        let [red, green, blue] = &self.channels;
+        Rgb::new(red[number], green[number], blue[number])
     }
 
     /// Below about 1900 K its blue is negative: the colour lies outside Rec.709.

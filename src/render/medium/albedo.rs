@@ -119,14 +119,12 @@ impl Scattering {
     }
 
     /// At a point of the bricks.
+    #[inline(never)]
     pub fn albedo(&self, extinction: &Bricks, point: Vec3A) -> Rgb {
         let (block, within) = extinction.table.block_at(point);
         let brick = extinction.table.entry(block);
-        let channels = self.bricks[brick as usize].each_ref();
-        over(
-            channels.map(|channel| bricks::interpolate(channel, within)).into(),
-            extinction.value(brick, within),
-        )
+        let channel = |at: usize| bricks::interpolate(&self.bricks[brick as usize][at], within);
+        over(Rgb::new(channel(0), channel(1), channel(2)), extinction.value(brick, within))
     }
 
     /// At sixteen places, which have this `extinction`.

@@ -129,11 +129,13 @@ impl Glow {
     }
 
     /// Emission over extinction: the radiance that a thick layer of this would have.
-    #[inline]
+    #[inline(always)]
     pub fn source(&self, brick: usize, within: Vec3A) -> Rgb {
         let radiance = self.spectrum.radiance(bricks::interpolate(&self.bricks[brick], within));
-        self.emissivity
-            * self.hues.as_ref().map_or(radiance, |hues| hues.recolour(radiance, brick, within))
+        match &self.hues {
+            Some(hues) => self.emissivity * hues.recolour(radiance, brick, within),
+            None => self.emissivity * radiance,
+        }
     }
 
     /// [`Self::source`] at sixteen places, unless all are cold.

@@ -33,6 +33,7 @@ impl Hues {
     }
 
     /// Planck's `radiance` at a place in a brick.
+    #[inline(never)]
     pub fn recolour(&self, radiance: Rgb, brick: usize, within: Vec3A) -> Rgb {
         let flame = bricks::interpolate(&self.flame[brick], within);
         let position = ((flame - self.first) * self.pace).clamp(0.0, STEPS as f32);

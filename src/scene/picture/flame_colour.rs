@@ -1,7 +1,10 @@
 //! A look's `tint` and `ramp`: the colour of its flames.
 
+use std::fmt;
+
 use schemars::JsonSchema;
-use serde::de::Error;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Look;
@@ -13,6 +16,8 @@ use crate::scene::value::{Colour, non_negative};
 const MOST_STOPS: usize = 32;
 /// A darker colour has no hue to speak of.
 const BLACK: f64 = 1e-6;
+const FORM: &str =
+    "write ramp.keys = [[1100, [0, 0.2, 1]], [1700, [0.2, 1, 0.3]]], or `tint` for one colour";
 const NO_HUE: &str = "black has no hue, and only the hue is used\n  help: give a colour, such as [0.1, 1, 0.2]. The temperature and `emission` set the brightness";
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -24,7 +29,7 @@ enum Over {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table: { keys = [[kelvin, [red, green, blue]], ...] }")]
+#[serde(deny_unknown_fields)]
 struct RampKeys {
     /// What picks the colour: the temperature in kelvin, or the value of the `flame` grid.
     #[serde(default)]
@@ -34,10 +39,32 @@ struct RampKeys {
     keys: Vec<(f64, Colour)>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(try_from = "RampKeys")]
+#[derive(Clone, Debug, JsonSchema)]
 #[schemars(with = "RampKeys")]
 pub struct Ramp(FlameColour);
+
+impl<'de> Deserialize<'de> for Ramp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Table;
+        impl<'de> Visitor<'de> for Table {
+            type Value = Ramp;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("a table, as { keys = [[kelvin, colour], ...] }")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, _: A) -> Result<Ramp, A::Error> {
+                Err(Error::custom(format!("a ramp is a table, not a list\n  help: {FORM}")))
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Ramp, A::Error> {
+                let keys = RampKeys::deserialize(MapAccessDeserializer::new(table))?;
+                keys.try_into().map_err(Error::custom)
+            }
+        }
+        deserializer.deserialize_any(Table)
+    }
+}
 
 impl TryFrom<RampKeys> for Ramp {
     type Error = String;
@@ -49,7 +76,7 @@ impl TryFrom<RampKeys> for Ramp {
         if !(2..=MOST_STOPS).contains(&stops.len()) {
             return refuse(
                 &format!("a ramp has from 2 to {MOST_STOPS} keys, and this has {}", stops.len()),
-                "write keys = [[1100, [0, 0.2, 1]], [1700, [0.2, 1, 0.3]]], or `tint` for one colour",
+                FORM,
             );
         }
         if let Some([before, after]) = stops.array_windows().find(|[a, b]| a.0 >= b.0) {

@@ -56,7 +56,9 @@ def medium(nodes: Nodes, look: Entry, grids: list[str], gains: list[float]) -> N
     smokes: list[tuple[Inputs, object]] = [(inputs, absorbed)]
     if look["grid"] == "density" and "Cd" in grids:
         share = nodes.math("MINIMUM", nodes.attribute("coloured"), 1)
-        colour = nodes.vector("MINIMUM", nodes.vector("DIVIDE", nodes.attribute("Cd", "Color"), share), 1)
+        colour = nodes.vector(
+            "MINIMUM", nodes.vector("DIVIDE", nodes.attribute("Cd", "Color"), share), 1
+        )
         own: Inputs = {"Color": colour, "Absorption Color": (0, 0, 0)}
         own["Density"] = nodes.math("MULTIPLY", scale, share)
         smokes.append((inputs | own, nodes.vector("SUBTRACT", 1, colour)))
