@@ -44,3 +44,23 @@ class Colours(BlenderCase):
             print(f"{name}: Cycles / ours\n{np.round(theirs / ours, 3)}")
             with self.subTest(name):
                 np.testing.assert_allclose(theirs, ours, rtol=0.1)
+
+    def test_embers_shine_in_cycles_in_the_colour_of_the_flames(self) -> None:
+        folder = self.scratch()
+        (folder / "a.toml").write_text("""
+            time = { fps = 10, frames = 1 }
+            gas.voxel_size = 0.15
+            gas.look = { density_scale = 0, dust.density_scale = 0, tint = [0.05, 0.2, 1] }
+            pot.main = { powder_mass = 0.02, particles = 500, embers = 200, ember_size = 0.01 }
+            camera = { position = [0, -3, 1], look_at = [0, 0, 0.5], shutter = 0 }
+            render = { size = [48, 48], samples = 1 }
+        """)
+        made = Shot(folder / "a.toml", [], folder / "out")
+        made.do("run", quality="final")
+        self.open(made, (1, 1), 10, SAMPLES=128)
+        ours, theirs = (
+            pixels(file).sum(axis=(0, 1))
+            for file in (made.folder / "exr" / "a.0001.exr", self.picture)
+        )
+        print(f"embers: Cycles / ours {np.round(theirs / ours, 3)}")
+        np.testing.assert_allclose(theirs, ours, rtol=0.1)

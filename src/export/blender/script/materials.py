@@ -147,7 +147,7 @@ def surface(nodes: Nodes, material: Entry, tint: str, folder: Path, gains: list[
 def shine(nodes: Nodes, material: Entry, gains: list[float]) -> Inputs:
     """Embers and photons add to the picture, and hide nothing."""
     if material["kind"] == "embers":
-        colour, strength = firelight(nodes, nodes.attribute("temperature"), SHOT["ember_colour"], 0)
+        colour, strength = firelight(nodes, nodes.attribute("kelvin"), SHOT["ember_colour"], 0)
     else:
         colour, strength = nodes.attribute("Col", "Color"), nodes.attribute("glow")
     strength = nodes.math("MULTIPLY", strength, nodes.value("Brightness", material["brightness"]))

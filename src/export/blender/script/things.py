@@ -107,6 +107,10 @@ def ply_player(name: str, entry: Entry, material: Material, take: Take) -> NodeT
     velocity = nodes.times(velocity, take.speed)
     inputs = {"Geometry": points, "Name": "velocity", "Value": velocity}
     points = nodes.out("GeometryNodeStoreNamedAttribute", inputs, data_type="FLOAT_VECTOR")
+    if entry["material"]["kind"] == "embers":
+        # To Cycles `temperature` is a volume's grid, and is 0 on points.
+        inputs = {"Geometry": points, "Name": "kelvin", "Value": named("temperature")}
+        points = nodes.out("GeometryNodeStoreNamedAttribute", inputs)
     inputs = {"Geometry": points, "Material": material}
     nodes.add("NodeGroupOutput", {0: nodes.out("GeometryNodeSetMaterial", inputs)})
     return nodes.tree
