@@ -129,7 +129,8 @@ fn green_flame_is_one_line_and_lights_the_ground_and_its_smoke_in_every_method()
     assert!(hue(planck.sum("emission.")).z < 0.05);
     let cache = workspace.files("out/cache");
     for (method, tint) in METHODS.map(|method| (method, GREEN)).into_iter().chain([(PATH, BLUE)]) {
-        let edits = format!("{method} gas.look.tint={}", list(tint));
+        // So small a picture has little smoke, whose light `march` needs the samples to find.
+        let edits = format!("{method} render.samples=64 gas.look.tint={}", list(tint));
         let frame = Frame::of(&workspace, &edits);
         for layer in ["emission.", "scatter.", "surfaces."] {
             assert_near(&format!("{method} {layer}"), hue(frame.sum(layer)), tint, 0.005);
