@@ -42,6 +42,10 @@ def dress_volume(target: Object, entry: Entry, take: Take) -> None:
     volume.render.clipping, volume.render.precision, volume.render.space = 0, "FULL", "WORLD"
     volume.velocity_unit, volume.velocity_scale = "SECOND", take.speed
     volume.filepath = portable(volume.filepath)
+    if "Cd" in entry["grids"]:
+        # The viewport shows the active grid, which is the first by name.
+        volume.grids.load()
+        volume.grids.active_index = max(volume.grids.find("density"), 0)
 
     def shaders(nodes: Nodes) -> Inputs:
         parts = [medium(nodes, look, entry["grids"], take.gains) for look in entry["media"]]
@@ -103,6 +107,10 @@ def ply_player(name: str, entry: Entry, material: Material, take: Take) -> NodeT
     velocity = nodes.times(velocity, take.speed)
     inputs = {"Geometry": points, "Name": "velocity", "Value": velocity}
     points = nodes.out("GeometryNodeStoreNamedAttribute", inputs, data_type="FLOAT_VECTOR")
+    if entry["material"]["kind"] == "embers":
+        # To Cycles `temperature` is a volume's grid, and is 0 on points.
+        inputs = {"Geometry": points, "Name": "kelvin", "Value": named("temperature")}
+        points = nodes.out("GeometryNodeStoreNamedAttribute", inputs)
     inputs = {"Geometry": points, "Material": material}
     nodes.add("NodeGroupOutput", {0: nodes.out("GeometryNodeSetMaterial", inputs)})
     return nodes.tree
