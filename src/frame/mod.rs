@@ -277,11 +277,22 @@ pub struct Piece {
     /// The temperature if it does not glow, for the `temperature` layer.
     pub warmth: Option<Grid>,
     pub velocity: Option<Grid>,
+    /// [`COLOUR`] and [`COLOURED`]. Unless they are empty, the density has no active tiles.
+    pub colours: Option<[Grid; 2]>,
+    /// Only if a ramp reads it.
+    pub flame: Option<Grid>,
 }
 
 impl Piece {
     pub fn new(density: Grid) -> Self {
-        Self { density, temperature: None, warmth: None, velocity: None }
+        Self {
+            density,
+            temperature: None,
+            warmth: None,
+            velocity: None,
+            colours: None,
+            flame: None,
+        }
     }
 }
 

@@ -162,6 +162,9 @@ look_keys! {
         /// In m/s: a grid of vectors, or one of three such as "vel.x". It is passed on to the stage.
         /// Without it, "vel", "velocity" or "v" if there is one.
         velocity_grid: Option<String>,
+        /// The smoke's colour, which multiplies `albedo`: a grid of vectors, or one of three such as
+        /// "color_r". "" is none. Without it, "Cd" or "color" if there is one.
+        colour_grid: Option<String>,
         /// Added to the frame to give the number in the file's name.
         #[serde(default, deserialize_with = "offset")]
         frame_offset: f64,
@@ -200,6 +203,7 @@ pub struct Volume {
     pub temperature_range: Option<[f64; 2]>,
     pub has_preset: bool,
     pub velocity_grid: Wanted,
+    pub colour_grid: Option<String>,
     pub look: Look,
     /// Whether the scene itself asks for a glow, by `emission` or a key of the temperature.
     pub meant_to_glow: bool,
@@ -220,6 +224,7 @@ impl From<VolumeKeys> for Volume {
         let speeds = if is_blender { Vec::new() } else { vec!["vel", "velocity", "v"] };
         let range = keys.temperature_range.map(|range| range.0);
         let asks_for_glow = keys.emission.is_some()
+            || keys.colours_flames()
             || keys.temperature_grid.is_some()
             || keys.temperature_scale.is_some()
             || range.is_some();
@@ -229,6 +234,7 @@ impl From<VolumeKeys> for Volume {
             temperature_range: range,
             has_preset: keys.preset.is_some(),
             velocity_grid: keys.velocity_grid.map_or(Wanted::Usual(speeds), Wanted::Named),
+            colour_grid: keys.colour_grid,
             meant_to_glow: asks_for_glow && look.emits(),
             listings: Arc::default(),
             look,

@@ -78,7 +78,7 @@ impl Piece {
             ..Grid::empty(1)
         };
         let (temperature, warmth) = (self.temperature.clone(), self.warmth.clone());
-        vec![Self { temperature, warmth, ..Self::new(density) }, self]
+        vec![Self { temperature, warmth, flame: self.flame.clone(), ..Self::new(density) }, self]
     }
 }
 

@@ -318,6 +318,8 @@ impl<'a> Renderer<'a> {
                 density: &piece.density,
                 temperature: piece.temperature.as_ref(),
                 warmth: piece.warmth.as_ref(),
+                colours: piece.colours.as_ref().map(|grids| grids.each_ref()),
+                flame: piece.flame.as_ref(),
                 velocity: piece.velocity.as_ref(),
                 drift: volume.import.velocity(time, self.picture.frame_time),
                 look: &volume.look,

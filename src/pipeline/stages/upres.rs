@@ -90,10 +90,10 @@ impl Simulator<'_> {
             let (stats, mut coarse) =
                 (std::mem::take(&mut frame.stats), std::mem::take(&mut frame.gas));
             drop(frame);
-            // The temperature is needed for an `emission` grid too.
-            coarse.retain(|grid| {
-                grid.name == "temperature" || self.settings.export.keeps(&grid.name)
-            });
+            // An `emission` grid is made from the others.
+            let keeps = |name: &str| self.settings.export.keeps(name);
+            let glows = |name: &str| keeps("emission") && name != "dust";
+            coarse.retain(|it| it.name == "temperature" || glows(&it.name) || keeps(&it.name));
             let file = self.write_gas(Sequence::Upres, wanted, world.fine_grids(coarse))?;
             bake.add(
                 (wanted, time.of_frame(wanted)),
