@@ -20,9 +20,9 @@ pub use reader::Reader;
 pub const STANDING: &str = "standing";
 
 /// The grid with the share of the `density` that is smoke with a colour of its own.
-pub const COLOURED: &str = "coloured";
-/// That smoke's albedo times that share, under Houdini's name.
-pub const COLOUR: &str = "Cd";
+pub const COLOURED: &str = "smoke_share";
+/// That smoke's albedo times that share. Neither name sorts before `density`, as Blender shows the first.
+pub const COLOUR: &str = "smoke_colour";
 
 /// The state of the world at one frame's time.
 #[derive(Default)]

@@ -51,8 +51,9 @@ enum GridName {
     Flame,
     Temperature,
     Vel,
-    #[serde(rename = "Cd")]
+    #[serde(rename = "smoke_colour")]
     Colour,
+#[serde(rename = "smoke_share")]
     Coloured,
 }
 
@@ -81,7 +82,7 @@ pub struct Export {
     /// Blosc with LZ4. "zip" is slower, but suits an OpenVDB built without Blosc.
     pub compression: Compression,
     /// Those to write, beside `density`. With a camera, fire needs `temperature`, a pot needs `dust`
-    /// and coloured smoke needs `Cd`, which brings `coloured` with it. Without it, all that the gas has but `emission`.
+    /// and coloured smoke needs `smoke_colour`, which brings `smoke_share` with it. Without it, all that the gas has but `emission`.
     pub grids: Option<Grids>,
     /// Adds the `emission` grid, as listing it does.
     pub emission: bool,

@@ -306,7 +306,7 @@ pub struct GasLook {
     pub pots: Vec<String>,
     /// Whether there is a `dust` grid.
     pub has_dust: bool,
-    /// Whether a source has a colour, so that there are `Cd` and `coloured` grids.
+    /// Whether a source has a colour, so that there are `smoke_colour` and `smoke_share` grids.
     pub has_colours: bool,
     pub burns: bool,
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::body::Body;
-use super::foreign::{Cloud, Volume};
+use super::foreign::{Cloud, Import, Volume};
 use super::shape::{Placement, Scale, ShapeKeys};
 use super::simulation::COLDEST;
 use super::transform::Transform;
@@ -145,9 +145,14 @@ impl Source {
 
     pub(super) fn placement(&self) -> Placement<'_> {
         let Self { shape_keys, scale, position, rotation, .. } = self;
-        // The body of a file is known once that has been read.
+        // A file has `stand_in`, once it has been read.
         let shape = shape_keys.as_ref().unwrap_or(&ShapeKeys::Sphere { radius: 0.1 });
         Placement { shape, scale: *scale, position, rotation }
+    }
+
+    /// Gives a source from a file a box to stand for it, in estimates and for the size of its noise.
+    pub fn stand_in(&mut self, [low, high]: [DVec3; 2]) {
+        self.body = Self::new(Shape::Box { size: high - low }, low.midpoint(high)).body;
     }
 
     pub fn gives_smoke(&self) -> bool {
@@ -288,6 +293,13 @@ impl SourceFile {
                     ),
                 },
             )),
+        }
+    }
+
+    pub fn import(&self) -> &Import {
+        match self {
+            Self::Volume(_, volume) => &volume.import,
+            Self::Points(_, cloud) => &cloud.import,
         }
     }
 

@@ -281,7 +281,7 @@ fn two_colours_keep_their_own_beside_soot_in_every_method() {
         assert_near(&format!("albedo {column}"), albedo, due, 0.02);
     }
     let lacking = "check a.toml --set export.grids=['vel']";
-    workspace.run(lacking).expect(2, &["export.grids", "needs `Cd`"]);
+    workspace.run(lacking).expect(2, &["export.grids", "needs `smoke_colour`"]);
 }
 
 /// The `albedo` layer where the smoke in a column is thickest, less what the sky behind it adds.

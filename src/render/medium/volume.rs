@@ -16,7 +16,7 @@ pub struct Volume<'a> {
     pub temperature: Option<&'a Grid>,
     /// In its place, a temperature that only the `temperature` layer shows.
     pub warmth: Option<&'a Grid>,
-    /// The grids `Cd` and `coloured`, if some of the smoke has a colour of its own.
+    /// The grids `smoke_colour` and `smoke_share`, if some of the smoke has a colour of its own.
     pub colours: Option<[&'a Grid; 2]>,
     /// What a ramp over `flame` reads.
     pub flame: Option<&'a Grid>,

@@ -54,10 +54,14 @@ pub fn by_block(colours: &mut Option<Colours>, count: usize) -> Vec<Option<[&mut
 }
 
 impl Gas {
-    /// `Cd` and `coloured`, given the extinction of all smoke and soot.
+    /// `smoke_colour` and `smoke_share`, given the extinction of all smoke and soot.
     pub(super) fn colour_grids(&self, extinction: &Field) -> Option<[Grid; 2]> {
         let (topology, mut scratch) = (&self.state.topology, Scratch::default());
         let mut spread = |field: &Field| {
+            // Colour outlasts smoke that is too faint to be kept.
+            let field = par::map(field.len(), |block| {
+                wide!(Block::from_fn(|at| if extinction[block][at] > 0.0 { field[block][at] } else { 0.0 }))
+            });
             let mut spread = scratch.smoothed(topology, field.clone(), DILATION);
             (&mut spread, field).into_par_iter().for_each(|(spread, own)| {
                 wide!(spread.update(|at, near| max(own[at] + SURROUNDINGS * near, 0.0)));

@@ -31,8 +31,7 @@ impl Gas {
         let smoke = &*self.extinction();
         let dust = self.dust(1.0);
         let filled = self.masks(&[smoke, heat]);
-        let mut grids = Vec::from_iter(self.colour_grids(smoke).into_iter().flatten());
-        grids.push(self.density_of(smoke));
+        let mut grids = vec![self.density_of(smoke)];
         grids.extend(dust.iter().map(|dust| {
             self.scalar_grid("dust", "1/m", &self.masks(&[dust]), |block| dust[block])
         }));
@@ -40,6 +39,7 @@ impl Gas {
             let flame = |block: usize| Block::from_fn(|voxel| flame_of(release[block][voxel]));
             self.scalar_grid("flame", "1", &self.masks(&[release]), flame)
         }));
+        grids.extend(self.colour_grids(smoke).into_iter().flatten());
         let temperature =
             self.scalar_grid("temperature", "K", &filled, |block| self.soot_kelvin(block));
         let hottest = par::peak(temperature.channels[0].par_iter().map(|block| block.peak()));

@@ -54,10 +54,10 @@ def medium(nodes: Nodes, look: Entry, grids: list[str], gains: list[float]) -> N
     }
     # Each smoke's inputs, and the share of its extinction that it absorbs.
     smokes: list[tuple[Inputs, object]] = [(inputs, absorbed)]
-    if look["grid"] == "density" and "Cd" in grids:
-        share = nodes.math("MINIMUM", nodes.attribute("coloured"), 1)
+    if look["grid"] == "density" and "smoke_colour" in grids:
+        share = nodes.math("MINIMUM", nodes.attribute("smoke_share"), 1)
         colour = nodes.vector(
-            "MINIMUM", nodes.vector("DIVIDE", nodes.attribute("Cd", "Color"), share), 1
+            "MINIMUM", nodes.vector("DIVIDE", nodes.attribute("smoke_colour", "Color"), share), 1
         )
         own: Inputs = {"Color": colour, "Absorption Color": (0, 0, 0)}
         own["Density"] = nodes.math("MULTIPLY", scale, share)

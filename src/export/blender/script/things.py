@@ -42,10 +42,6 @@ def dress_volume(target: Object, entry: Entry, take: Take) -> None:
     volume.render.clipping, volume.render.precision, volume.render.space = 0, "FULL", "WORLD"
     volume.velocity_unit, volume.velocity_scale = "SECOND", take.speed
     volume.filepath = portable(volume.filepath)
-    if "Cd" in entry["grids"]:
-        # The viewport shows the active grid, which is the first by name.
-        volume.grids.load()
-        volume.grids.active_index = max(volume.grids.find("density"), 0)
 
     def shaders(nodes: Nodes) -> Inputs:
         parts = [medium(nodes, look, entry["grids"], take.gains) for look in entry["media"]]

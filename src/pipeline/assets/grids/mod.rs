@@ -3,6 +3,7 @@
 mod colour;
 mod heat;
 mod names;
+mod source;
 pub mod survey;
 #[cfg(test)]
 mod tests;

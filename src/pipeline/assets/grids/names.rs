@@ -7,8 +7,8 @@ pub const SMOKE: [&str; 6] = ["density", "fog_density", "smoke", "smoke_density"
 pub const FLAME: [&str; 7] =
     ["flame", "flames", "fire", "heat", "burn", "burn_rate", "combustion_rate"];
 pub const TEMPERATURE: [&str; 2] = ["temperature", "temp"];
-/// Houdini's, and then Mantaflow's.
-const COLOUR: [&str; 3] = ["cd", "color", "colour"];
+/// Ours, Houdini's, and then Mantaflow's.
+const COLOUR: [&str; 4] = [crate::frame::COLOUR, "cd", "color", "colour"];
 
 /// Normalises a grid's name: lower case, without Bifrost's prefix or Mantaflow's up-res suffix.
 pub fn plain(name: &str) -> String {
