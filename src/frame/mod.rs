@@ -4,6 +4,7 @@ mod deep;
 mod patch;
 mod reader;
 mod resample;
+pub mod retime;
 
 use std::collections::HashMap;
 use std::sync::Arc;
