@@ -74,7 +74,7 @@ impl<'a> Exporter<'a> {
         for (done, frame) in self.shot.frames.clone().enumerate() {
             let is_new = |import: &Import| done == 0 || !import.is_still();
             for volume in self.picture.volumes.iter().filter(|volume| is_new(&volume.1.import)) {
-                self.shot.assets.volume(volume, frame)?;
+                self.shot.assets.check_volume(volume, frame)?;
             }
             for cloud in self.picture.points.iter().filter(|cloud| is_new(&cloud.1.import)) {
                 self.shot.assets.cloud(cloud, frame)?;

@@ -13,7 +13,7 @@ use crate::scene::Scene;
 use crate::scene::foreign::{Cloud, Volume};
 use crate::scene::picture::Picture;
 use crate::scene::solid::SolidLook;
-use crate::store::{Folder, Sequence};
+use crate::store::{Folder, RETIMED, Sequence};
 
 /// Loads a shot's files. The pipeline implements it with the loaders of the render stage, so an
 /// export shows what a render does.
@@ -33,6 +33,9 @@ pub trait Assets: Sync {
 
     /// One frame of an imported volume, with its temperature and velocity.
     fn volume(&self, named: (&String, &Volume), frame: u32) -> Result<Vec<Piece>>;
+
+    /// Fails if [`Self::volume`] would, and may be quicker.
+    fn check_volume(&self, named: (&String, &Volume), frame: u32) -> Result<()>;
 
     /// One frame of imported points, in the file's own space.
     fn cloud(&self, named: (&String, &Cloud), frame: u32) -> Result<Points>;
@@ -66,7 +69,12 @@ impl ShotView<'_> {
     /// One of those, as the stage names it.
     pub fn gas_file(&self, name: &str, frame: u32) -> String {
         let is_fine = matches!(self.gas_sequence(name), Sequence::Upres);
-        format!("{}/{name}.{frame:04}.vdb", if is_fine { "upres" } else { "cache" })
+        format!("{}/{name}.{frame:04}.vdb", if is_fine { "upres" } else { self.cache_directory() })
+    }
+
+    /// Where the simulated files that the stage shows are.
+    pub fn cache_directory(&self) -> &'static str {
+        if self.scene.retime.is_some() { RETIMED } else { "cache" }
     }
 
     /// Errors name the file.

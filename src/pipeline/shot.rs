@@ -3,13 +3,15 @@
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::ThreadPool;
 
 use crate::event::{Event, Listener};
+use crate::scene::retime::Moment;
+use crate::scene::time::Time;
 use crate::scene::{Quality, Scene};
-use crate::store::Folder;
+use crate::store::{Folder, Sequence};
 
 /// What the command line's shared flags set. Start from [`Options::default`].
 #[derive(Clone, Debug, Default)]
@@ -48,6 +50,10 @@ pub struct Shot {
     pub(super) pool: Arc<ThreadPool>,
     pub(super) quality: Quality,
     pub(super) force: bool,
+    /// Whether `frames` are those of a retimed film, and not of its cache.
+    pub(super) is_retimed: bool,
+    /// Made by [`Self::unretimed`].
+    pub(super) unretimed: OnceLock<Box<Self>>,
 }
 
 impl Shot {
@@ -61,7 +67,52 @@ impl Shot {
             folder: self.folder.clone(),
             former: None,
             pool: self.pool.clone(),
+            unretimed: OnceLock::new(),
             ..*self
+        }
+    }
+
+    /// The shot as it is simulated: on the cache's clock, with the frames of the cache that its own
+    /// need. Where those reach an end of the film, these reach that end of the cache.
+    pub(super) fn unretimed(&self) -> &Self {
+        let [Some(from), Some(to)] =
+            [self.frames.start(), self.frames.end()].map(|&at| self.moment(at))
+        else {
+            return self;
+        };
+        self.unretimed.get_or_init(|| {
+            let (film, cache) = (self.scene.time.frames(), self.scene.time.of_cache().frames());
+            let first = if self.frames.start() == film.start() {
+                *cache.start()
+            } else {
+                *from.frames().start()
+            };
+            let last = if self.frames.end() == film.end() { *cache.end() } else { to.after };
+            Box::new(Self { is_retimed: false, ..self.over(first..=last) })
+        })
+    }
+
+    /// Where in the cache a frame lies, if the shot is retimed.
+    pub(super) fn moment(&self, frame: u32) -> Option<Moment> {
+        let retime = self.scene.retime.as_ref().filter(|_| self.is_retimed)?;
+        Some(retime.moment(&self.scene.time, frame))
+    }
+
+    /// The frames of the cache that a frame is made of.
+    pub(super) fn sources(&self, frame: u32) -> RangeInclusive<u32> {
+        self.moment(frame).map_or(frame..=frame, |moment| moment.frames())
+    }
+
+    /// The clock that numbers `frames`.
+    pub(super) fn time(&self) -> Time {
+        if self.is_retimed { self.scene.time } else { self.scene.time.of_cache() }
+    }
+
+    /// The file of a simulated sequence that a frame shows.
+    pub(super) fn shown_file(&self, sequence: Sequence, frame: u32) -> PathBuf {
+        match self.is_retimed {
+            true => self.folder.retimed(sequence, frame),
+            false => self.folder.file(sequence, frame),
         }
     }
 
@@ -87,8 +138,9 @@ impl Shot {
 
     /// Names of the figures that `run` makes. A figure of a frame beyond `--frames` is skipped.
     pub(super) fn figures(&self) -> impl Iterator<Item = &String> {
-        let figures = self.scene.figures.iter().filter(|(_, keys)| {
-            !self.folder.is_region && keys.frame.is_none_or(|frame| frame.0 <= *self.frames.end())
+        let last = *self.unretimed().frames.end();
+        let figures = self.scene.figures.iter().filter(move |(_, keys)| {
+            !self.folder.is_region && keys.frame.is_none_or(|frame| frame.0 <= last)
         });
         figures.map(|(name, _)| name)
     }

@@ -6,12 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Document;
-use super::value::{Whole, positive};
+use super::value::{Whole, non_negative, positive};
 use crate::error::Result;
 use crate::geom::Clock;
 
 /// In seconds of the scene: eleven days.
 const LONGEST_FRAME: f64 = 1e6;
+/// Of a shot, and of its pre-roll.
+pub(super) const MOST_FRAMES: u32 = 1_000_000;
 /// The rates that NTSC slows by 1000/1001.
 const NTSC: [u32; 7] = [15, 24, 30, 48, 60, 120, 240];
 
@@ -23,36 +25,93 @@ pub struct Time {
     #[serde(deserialize_with = "positive")]
     pub fps: f64,
     /// How many frames the shot has.
-    frames: Whole<1, 1_000_000>,
+    frames: Whole<1, MOST_FRAMES>,
     /// The first frame's number.
     first: Whole<0, 1_000_000>,
-    /// The time at which the simulation starts.
+    /// The time at which the shot starts, in seconds. The first frame is one frame later.
     pub start: f64,
+    /// Seconds that are simulated before `start` and not written, so that the first frame is already
+    /// under way.
+    #[serde(deserialize_with = "non_negative")]
+    pub preroll: f64,
     /// Simulated seconds per second of film.
     #[serde(deserialize_with = "positive")]
     pub speed: f64,
+    /// On the clock of a retimed film: the `fps` and the `frames` of its cache.
+    #[serde(skip)]
+    cache: Option<(f64, u32)>,
 }
 
 impl Default for Time {
     fn default() -> Self {
-        Self { fps: 24.0, frames: Whole(1), first: Whole(1), start: 0.0, speed: 1.0 }
+        Self {
+            fps: 24.0,
+            frames: Whole(1),
+            first: Whole(1),
+            start: 0.0,
+            preroll: 0.0,
+            speed: 1.0,
+            cache: None,
+        }
     }
 }
 
 impl Time {
     pub(super) fn validate(&self, document: &Document) -> Result<()> {
         let frame = self.speed / self.fps;
-        let last = self.of_frame(*self.frames().end());
+        let last = self.of_frame(*self.frames().end()).abs().max(self.origin().abs());
         if frame > LONGEST_FRAME {
             let problem =
                 format!("a frame would last {frame:.1e} s, and the limit is {LONGEST_FRAME:e}");
-            Err(document.error(&["time", "fps"], &problem, "raise fps, or lower speed"))
+            Err(document.error(&[self.table(), "fps"], &problem, "raise fps, or lower speed"))
+        } else if self.cache.is_none() && self.preroll / frame > MOST_FRAMES.into() {
+            let frames = self.preroll / frame;
+            let problem = format!("this is {frames:.1e} frames, and the limit is {MOST_FRAMES}");
+            Err(document.error(&["time", "preroll"], &problem, "shorten it; it is in seconds"))
         } else if last + frame / 1024.0 == last {
             let problem = format!("frames of {frame:.1e} s cannot be told apart at {last:.1e} s");
-            Err(document.error(&["time"], &problem, "bring start nearer to 0, or lower fps"))
+            Err(document.error(&[self.table()], &problem, "bring start nearer to 0, or lower fps"))
         } else {
             Ok(())
         }
+    }
+
+    /// The clock of a film that is retimed from a cache with this one.
+    pub(super) fn retimed(&self, fps: f64, frames: u32) -> Self {
+        Self { fps, frames: Whole(frames), cache: Some((self.fps, self.frames.0)), ..*self }
+    }
+
+    /// The clock of the simulation and of imported caches: `[time]` as it is written.
+    pub fn of_cache(&self) -> Self {
+        let (fps, frames) = self.cache.unwrap_or((self.fps, self.frames.0));
+        Self { fps, frames: Whole(frames), cache: None, ..*self }
+    }
+
+    /// The clock that numbers the frames of imported meshes. The simulation feels them, so no
+    /// `retime.fps` may change it.
+    pub(super) fn of_meshes(&self) -> Self {
+        if self.of_cache().fps == self.fps { *self } else { self.of_cache() }
+    }
+
+    /// The table whose `fps` and `frames` set this clock.
+    pub fn table(&self) -> &'static str {
+        if self.cache.is_some() { "retime" } else { "time" }
+    }
+
+    /// The time at which the simulation starts.
+    pub fn origin(&self) -> f64 {
+        self.start - self.preroll
+    }
+
+    /// The pre-roll is stepped in frames, of which the first may be short.
+    pub fn preroll_frames(&self) -> u32 {
+        // Rounding must not leave a sliver of a frame.
+        (self.preroll * self.fps / self.speed - 1e-6).ceil() as u32
+    }
+
+    /// The number of the first frame that is simulated. Those of the pre-roll may be negative.
+    pub fn first_simulated(&self) -> i64 {
+        i64::from(self.first.0) - i64::from(self.preroll_frames())
     }
 
     pub fn frames(&self) -> RangeInclusive<u32> {
@@ -87,7 +146,12 @@ impl Time {
 
     /// The time that a frame shows, in seconds.
     pub fn of_frame(&self, frame: u32) -> f64 {
-        self.start + (f64::from(frame) - f64::from(self.first.0) + 1.0) * self.speed / self.fps
+        self.of_simulated(frame.into())
+    }
+
+    /// The same for a frame that may be of the pre-roll.
+    pub fn of_simulated(&self, frame: i64) -> f64 {
+        self.start + (frame as f64 - f64::from(self.first.0) + 1.0) * self.speed / self.fps
     }
 }
 

@@ -17,9 +17,10 @@ pub struct Checkpoints {
     root: PathBuf,
     kind: BakeKind,
     settings: Settings,
-    frames: BTreeSet<u32>,
+    /// Those of a pre-roll may be negative.
+    frames: BTreeSet<i64>,
     /// Those that this run has loaded or saved. A repair's lie before the latest.
-    recent: Vec<u32>,
+    recent: Vec<i64>,
 }
 
 /// What the names of a kind's checkpoints begin with.
@@ -27,7 +28,7 @@ fn prefix(kind: BakeKind) -> &'static str {
     ["checkpoint.", "checkpoint.upres-"][kind as usize]
 }
 
-fn name(kind: BakeKind, frame: u32) -> PathBuf {
+fn name(kind: BakeKind, frame: i64) -> PathBuf {
     Path::new("state").join(format!("{}{frame:04}", prefix(kind)))
 }
 
@@ -43,7 +44,7 @@ impl Checkpoints {
         }
     }
 
-    pub fn frames(root: &Path, kind: BakeKind) -> BTreeSet<u32> {
+    pub fn frames(root: &Path, kind: BakeKind) -> BTreeSet<i64> {
         let files = root.join("state").read_dir().into_iter().flatten().flatten();
         let frames = files.filter_map(|file| {
             let frame = file.file_name().to_str()?.strip_prefix(prefix(kind))?.parse().ok()?;
@@ -66,11 +67,11 @@ impl Checkpoints {
         Self::names(root, kind).try_for_each(|name| remove(&root.join(name)))
     }
 
-    fn label(&self, frame: u32) -> String {
+    fn label(&self, frame: i64) -> String {
         format!("frame {frame} of {}\n", self.settings.digest())
     }
 
-    pub fn save(&mut self, frame: u32, world: &mut impl Checkpoint, durable: bool) -> Result<()> {
+    pub fn save(&mut self, frame: i64, world: &mut impl Checkpoint, durable: bool) -> Result<()> {
         CHECKPOINT.write(&self.root.join(name(self.kind, frame)), durable, |sink| {
             sink(self.label(frame).as_bytes());
             checkpoint::save(world, sink);
@@ -84,10 +85,10 @@ impl Checkpoints {
     /// damaged ones.
     pub fn load(
         &mut self,
-        range: RangeInclusive<u32>,
+        range: RangeInclusive<i64>,
         world: &mut impl Checkpoint,
         warn: impl Fn(&str),
-    ) -> Result<Option<(u32, u32)>> {
+    ) -> Result<Option<(i64, u32)>> {
         while let Some(&frame) = self.frames.range(range.clone()).next_back() {
             let path = self.root.join(name(self.kind, frame));
             let format = CHECKPOINT.format_of(&path).unwrap_or(CHECKPOINT.1).min(CHECKPOINT.1);
@@ -125,7 +126,7 @@ impl Checkpoints {
         let count = if self.kind == BakeKind::Upres { 1 } else { 2 };
         let latest =
             self.frames.iter().rev().take(count).chain(self.recent.iter().rev().take(count));
-        let kept: BTreeSet<u32> = latest.copied().collect();
+        let kept: BTreeSet<i64> = latest.copied().collect();
         let mut old = self.frames.extract_if(.., |frame| !kept.contains(frame));
         old.try_for_each(|frame| remove(&self.root.join(name(self.kind, frame))))
     }

@@ -11,10 +11,13 @@ use super::stamp::{Stamp, name_in};
 use super::{Lock, Manifest, prepare, write};
 use crate::error::Result;
 
+/// The directory of the frames that `[retime]` makes of the cache.
+pub const RETIMED: &str = "retimed";
+
 /// The directories that we write in.
-pub(super) const OURS: [&str; 15] = [
+pub(super) const OURS: [&str; 16] = [
     "analysis", "assets", "cache", "deep", "exr", "farm", "figures", "jpg", "png", "previous",
-    "region", "state", "upres", "usd", "y-up",
+    "region", RETIMED, "state", "upres", "usd", "y-up",
 ];
 
 /// A kind of file of which each frame has one.
@@ -72,6 +75,12 @@ impl Folder {
         };
         name.push(format!(".{frame:04}.{extension}"));
         self.directory(sequence).join(name)
+    }
+
+    /// A frame of the film, made of a sequence of the cache. Folders that share a cache each have
+    /// their own.
+    pub fn retimed(&self, sequence: Sequence, frame: u32) -> PathBuf {
+        self.root.join(RETIMED).join(self.file(sequence, frame).file_name().unwrap_or_default())
     }
 
     pub fn movie(&self, extension: &str) -> PathBuf {
@@ -198,6 +207,10 @@ impl Folder {
     /// Makes the sequence's directory and proves that it takes files.
     pub fn prepare(&self, sequence: Sequence) -> Result<()> {
         self.prepare_directory(&self.directory(sequence))
+    }
+
+    pub fn prepare_retimed(&self) -> Result<()> {
+        self.prepare_directory(&self.root.join(RETIMED))
     }
 
     pub fn prepare_analysis(&self) -> Result<()> {

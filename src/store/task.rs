@@ -37,7 +37,7 @@ impl Task<'_> {
     pub fn finish(&self, files: &[PathBuf]) -> Result<String> {
         let files = self.folder.manifest.stamps(files)?;
         let digest = digest(files.iter().map(|stamp| &stamp.hash));
-        if self.name.starts_with("frames/") {
+        if self.name.starts_with("frames/") && !self.name.ends_with(".retime") {
             // A picture of another format or name loses its receipt here, and with it its quality.
             let old = Receipt::find(&self.folder.root, &self.name);
             let old =

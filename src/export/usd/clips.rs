@@ -67,7 +67,7 @@ impl Column {
 
 impl Writer<'_> {
     pub fn add_particles(&mut self, name: &str, drawn: Drawn) -> Result<()> {
-        let (thing, stem) = (self.begin("Points", name), format!("cache/{name}"));
+        let (thing, stem) = (self.begin("Points", name), self.stem(name));
         let read = |writer: &Self, frame: u32| {
             let points = writer.shot.assets.cached_points(name, frame)?;
             if writer.up == Up::Z {
@@ -78,10 +78,15 @@ impl Writer<'_> {
         self.add_points(thing, json!({ "stem": stem, "still": false }), drawn, read)
     }
 
+    /// Of a simulated sequence's files, from the stage.
+    fn stem(&self, name: &str) -> String {
+        format!("{}/{name}", self.shot.cache_directory())
+    }
+
     pub fn copy_paths(&self, name: &str) -> Result<()> {
         self.shot.frames.clone().filter(|_| self.up == Up::Y).try_for_each(|frame| {
             let paths = self.shot.assets.cached_points(name, frame)?;
-            self.write_points(&format!("cache/{name}.{frame:04}.ply"), paths).map(drop)
+            self.write_points(&format!("{}.{frame:04}.ply", self.stem(name)), paths).map(drop)
         })
     }
 
@@ -293,7 +298,7 @@ impl Writer<'_> {
                 (&mut surface, self.turn.matrix3.as_mat3());
             let vectors = [&mut mesh.positions, &mut mesh.normals, velocity].into_iter().flatten();
             vectors.for_each(|vector| *vector = turn * *vector);
-            let file = format!("cache/{name}.{frame:04}.ply");
+            let file = format!("{}.{frame:04}.ply", self.stem(name));
             self.write(&file, |out| ply::write_surface(out, &surface, self.ply_style()))?;
         }
         Ok(surface)

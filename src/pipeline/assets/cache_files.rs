@@ -15,7 +15,7 @@ pub fn read_points(shot: &Shot, name: &str, frame: u32) -> Result<Points> {
 }
 
 pub fn existing(shot: &Shot, sequence: Sequence, frame: u32) -> Result<PathBuf> {
-    let path = shot.folder.file(sequence, frame);
+    let path = shot.shown_file(sequence, frame);
     if !path.exists() {
         return Err(Error::input(format!(
             "frame {frame} is not in the cache\n  help: run `flashpot simulate` first, with the same -o and --quality, or use `flashpot run`"

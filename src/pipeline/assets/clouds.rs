@@ -30,7 +30,7 @@ pub fn read(
     }
     if survey::local_origin(bounds) != DVec3::ZERO {
         let diameter = 2.0 * f64::from(points.radius.iter().copied().fold(0.0, f32::max));
-        let placement = cloud.import.placement(shot.scene.time.of_frame(frame));
+        let placement = cloud.import.placement(shot.time().of_frame(frame));
         let placed = survey::bounds(bounds.into_iter().map(|at| placement.transform_point3(at)));
         let scale = libm::cbrt(placement.matrix3.determinant().abs());
         warnings.extend(survey::too_far(placed, diameter * scale));

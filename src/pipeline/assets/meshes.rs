@@ -12,7 +12,7 @@ use crate::formats::sounding;
 use crate::formats::stage::{Stage, is_stage};
 use crate::scene::Scene;
 use crate::scene::foreign::numbered;
-use crate::scene::imported::{CameraFile, Reader};
+use crate::scene::imported::{CameraFile, Reader, Timing};
 use crate::scene::shape::MeshFile;
 use crate::scene::time::Time;
 
@@ -63,7 +63,8 @@ impl Files<'_> {
             return Err(Error::input(message).at(whole.display()));
         }
         let stage = Arc::new(
-            Stage::open(&whole, Some(time.fps)).map_err(|error| error.at(whole.display()))?,
+            Stage::open(&whole, Some(time.of_cache().fps))
+                .map_err(|error| error.at(whole.display()))?,
         );
         self.note_parts(file, stage.files.iter());
         self.stages.borrow_mut().insert(file.into(), stage.clone());
@@ -106,6 +107,27 @@ impl Reader for Files<'_> {
                 "this is not named as USD or Alembic\n  help: use a .usd, .usda, .usdc, .usdz or .abc file",
             )),
         };
-        camera.map_err(|error| error.at(self.scene.with_file_name(file).display()))
+        let mut camera =
+            camera.map_err(|error| error.at(self.scene.with_file_name(file).display()))?;
+        number_as_film(&mut camera, time);
+        Ok(camera)
     }
+}
+
+/// Where `retime.fps` is not `time.fps`, a camera is numbered as the cache and the meshes are, unless
+/// it has the film's rate. This gives it the film's numbers.
+fn number_as_film(camera: &mut CameraFile, film: &Time) {
+    let cache = film.of_cache();
+    let is_apart = |timing: &&mut Timing| cache.fps != film.fps && !timing.has_rate(film.fps);
+    let Some(timing) = camera.timing.as_mut().filter(is_apart) else { return };
+    let renumber = |frame: &mut f64| *frame = film.clock().frame(cache.clock().time(*frame));
+    camera.samples.iter_mut().for_each(|sample| renumber(&mut sample.frame));
+    // Its first frame stands for the time since the one before.
+    timing.frames[0] -= 1.0;
+    timing.frames.iter_mut().for_each(|frame| {
+        renumber(frame);
+        *frame = frame.round();
+    });
+    timing.frames[0] += 1.0;
+    timing.rate = timing.rate.map(|rate| rate * film.fps / cache.fps);
 }

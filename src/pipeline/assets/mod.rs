@@ -12,6 +12,7 @@ pub mod grids;
 pub mod inputs;
 mod meshes;
 pub mod pictures;
+pub mod retimed;
 pub mod sequence;
 pub mod solid_look;
 pub mod solids;

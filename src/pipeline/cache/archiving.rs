@@ -83,7 +83,7 @@ pub fn select_bake(
     let found = if again { None } else { Bake::read(root, kind)? };
     let mut bake = found.unwrap_or_else(|| Bake::new(root, kind, keys.of_bake(kind)));
     bake.set_forced(again);
-    bake.save(manifest, *shot.scene.time.frames().end(), false).map(|()| bake)
+    bake.save(manifest, *shot.scene.time.of_cache().frames().end(), false).map(|()| bake)
 }
 
 /// Archives the folder's up-res, for a run that has none. It would soon not be that of the cache.

@@ -34,8 +34,10 @@ pub fn usd_frames(records: &Records) -> RangeInclusive<u32> {
     };
     let is_whole =
         |frame: &u32| records.is_cache_verified(*frame) && records.keys.has_imports(*frame);
-    // Earlier frames need no cache check: simulating the requested ones makes them too.
-    let is_due = |frame: &u32| records.keys.has_imports(*frame);
+    // Simulating the requested frames makes the earlier ones too, but does not retime them.
+    let is_due = |frame: &u32| {
+        if shot.is_retimed { is_whole(frame) } else { records.keys.has_imports(*frame) }
+    };
     let start = (lowest..from).rev().take_while(is_due).last().unwrap_or(from);
     start..=(to + 1..=highest).take_while(is_whole).last().unwrap_or(to)
 }

@@ -67,7 +67,9 @@ impl<'a> Keys<'a> {
 
     /// For each frame, the hashes of the imported sequence files that the simulation reads.
     pub fn simulation_inputs(&self, frames: RangeInclusive<u32>) -> BTreeMap<u32, Settings> {
-        let inputs = |frame| (frame, self.sequences(frame, |path| self.affects_simulation(path)));
+        let inputs = |frame| {
+            (frame, self.sequences_on(|_| frame..=frame, |path| self.affects_simulation(path)))
+        };
         let is_read = |path: &[&str]| path[0] == "volume" && self.affects_simulation(path);
         if !self.entries.iter().any(|(path, _)| is_read(path)) {
             return BTreeMap::new();
@@ -75,12 +77,20 @@ impl<'a> Keys<'a> {
         frames.into_par_iter().map(inputs).filter(|(_, files)| !files.is_empty()).collect()
     }
 
+    /// What a retimed frame depends on, beside the frames of the cache that it is made of.
+    pub fn retime(&self) -> Settings {
+        let counts =
+            |path: &[&str]| matches!(path, ["time" | "retime", key, ..] if *key != "frames");
+        let settings = self.settings_where(counts);
+        with_release(settings).without(Settings::QUALITY)
+    }
+
     pub fn render(&self, frame: u32) -> Settings {
         let counts = |path: &[&str]| {
             !matches!(
                 path,
                 ["develop" | "figure" | "probe", ..]
-                    | ["time", "frames"]
+                    | ["time" | "retime", "frames"]
                     | ["export", "stage" | "stage_points"]
             )
         };
@@ -92,12 +102,15 @@ impl<'a> Keys<'a> {
     }
 
     pub fn develop(&self, frame: u32) -> Settings {
-        let counts = |path: &[&str]| matches!(path, ["develop" | "time", key, ..] if !["movie", "frames"].contains(key));
+        let counts = |path: &[&str]| match path {
+            ["develop" | "time", key, ..] => !["movie", "frames"].contains(key),
+            _ => path == ["retime", "fps"],
+        };
         with_release(self.settings_where(counts).and(self.sequences(frame, counts)))
     }
 
     pub fn movie(&self, frames: RangeInclusive<u32>) -> Settings {
-        over_frames(self.settings_where(|path| path == ["time", "fps"]), frames)
+        over_frames(self.settings_where(|path| matches!(path, ["time" | "retime", "fps"])), frames)
     }
 
     /// The settings of the export, or of the named figure. Both depend on the whole frame range.
@@ -123,7 +136,9 @@ impl<'a> Keys<'a> {
     /// Whether each imported sequence has a file for the frame.
     pub fn has_imports(&self, frame: u32) -> bool {
         let imports = self.entries.iter().filter(|(path, _)| path[0] != "develop");
-        let mut files = imports.filter_map(|(path, _)| self.file_of_frame(path, frame));
+        let mut files = imports.flat_map(|(path, _)| {
+            self.shot.sources(frame).filter_map(|frame| self.file_of_frame(path, frame))
+        });
         files.all(|file| self.shot.beside(&file).is_file())
     }
 
@@ -144,7 +159,7 @@ impl<'a> Keys<'a> {
             ["camera"] => table("balloon")
                 .is_some_and(|all| all.values().any(|keys| keys.get("visible").is_none())),
             ["camera" | "sun" | "sky" | "environment" | "light" | "points", ..]
-            | ["render" | "develop" | "figure" | "upres", ..]
+            | ["render" | "develop" | "figure" | "upres" | "retime", ..]
             | ["time", "frames"]
             | ["export", "stage" | "stage_points"]
             | ["burst", _, "look", ..]
@@ -227,12 +242,24 @@ impl<'a> Keys<'a> {
         files
     }
 
-    /// Hashes of one frame's sequence files. An unreadable file is left out, for its reader to
-    /// report.
+    /// Hashes of the sequence files that a frame shows. Caches are retimed, and plates are not.
     fn sequences(&self, frame: u32, counts: impl Fn(&[&str]) -> bool) -> Settings {
+        let sources = self.shot.sources(frame);
+        let frames = |table: &str| if table == "develop" { frame..=frame } else { sources.clone() };
+        self.sequences_on(frames, counts)
+    }
+
+    /// The same on the `frames` that each table reads. An unreadable file is left out, for its reader
+    /// to report.
+    fn sequences_on(
+        &self,
+        frames: impl Fn(&str) -> RangeInclusive<u32>,
+        counts: impl Fn(&[&str]) -> bool,
+    ) -> Settings {
         let files = self.entries.iter().filter_map(|(path, _)| {
-            let file = self.file_of_frame(path, frame).filter(|_| counts(path))?;
-            Some((dotted(path), self.contents(&[file])?))
+            let files = frames(path[0]).map(|frame| self.file_of_frame(path, frame));
+            let files = files.collect::<Option<Vec<_>>>().filter(|_| counts(path))?;
+            Some((dotted(path), self.contents(&files)?))
         });
         files.fold(Settings::default(), |settings, (key, file)| settings.with(&key, &file))
     }

@@ -10,7 +10,7 @@ type Paths<'a> = Box<dyn Iterator<Item = PathBuf> + 'a>;
 
 impl Shot {
     pub(in crate::pipeline) fn planned_cache(&self) -> Paths<'_> {
-        let frames = *self.scene.time.frames().start()..=*self.frames.end();
+        let frames = *self.scene.time.frames().start()..=*self.unretimed().frames.end();
         let stats = self.scene.simulation.as_ref().map(|_| self.folder.root.join("stats.csv"));
         let files = self.cache_sequences().into_iter().flat_map(move |(name, extension)| {
             frames.clone().map(move |frame| match extension {
@@ -18,15 +18,29 @@ impl Shot {
                 _ => self.folder.file(Sequence::Points(&name), frame),
             })
         });
-        let fine = *self.scene.time.frames().start()..=*self.frames.end();
+        let fine = *self.scene.time.frames().start()..=*self.unretimed().frames.end();
         let fine = fine.filter(|_| self.scene.upres.is_some());
         Box::new(
             files.chain(stats).chain(fine.map(|frame| self.folder.file(Sequence::Upres, frame))),
         )
     }
 
+    pub(in crate::pipeline) fn planned_retimed(&self) -> Paths<'_> {
+        let sequences = self.cache_sequences().into_iter().filter(|_| self.is_retimed);
+        Box::new(sequences.flat_map(move |(name, extension)| {
+            self.frames.clone().map(move |frame| match extension {
+                "vdb" => self.folder.retimed(Sequence::Volume(&name), frame),
+                _ => self.folder.retimed(Sequence::Points(&name), frame),
+            })
+        }))
+    }
+
     /// The gas that pictures and the stage show. A draft's cache has no up-res, at whatever quality it is drawn.
     pub(in crate::pipeline) fn shown_gas(&self, frame: u32) -> Sequence<'static> {
+        // A retimed film has one gas, which is made of the up-res if there is one.
+        if self.is_retimed {
+            return Sequence::Gas;
+        }
         let is_draft = || {
             let bake = Bake::read(self.folder.cache_root(), BakeKind::Simulation).ok().flatten();
             bake.is_some_and(|bake| bake.settings.quality() == Quality::Draft)

@@ -17,6 +17,8 @@ use crate::scene::Quality;
 use crate::scene::foreign::Up;
 use crate::store::{self, Bake, BakeKind, Freshness, Settings, Task};
 
+const NOT_WHOLE: &str = "its cache is not whole";
+
 pub struct Records<'a> {
     pub shot: &'a Shot,
     pub keys: &'a Keys<'a>,
@@ -61,9 +63,33 @@ impl<'a> Records<'a> {
         Ok(records)
     }
 
-    /// The state of the cache at one frame, with its up-res.
-    fn cached(&self, frame: u32) -> Freshness {
-        self.cache.get(&frame).cloned().unwrap_or_else(|| match &self.bake {
+    /// The state of the simulated files that a frame shows.
+    pub fn cached(&self, frame: u32) -> Freshness {
+        self.cache.get(&frame).cloned().unwrap_or_else(|| {
+            if !self.shot.is_retimed || self.shot.scene.simulation.is_none() {
+                return self.simulated(frame);
+            }
+            let (task, is_verified) = self.retime(frame);
+            // The retime stage reports a receipt that cannot be read.
+            match task.freshness().unwrap_or(Freshness::Damaged) {
+                Freshness::Done(_) if !is_verified => Freshness::Stale(NOT_WHOLE.into()),
+                freshness => freshness,
+            }
+        })
+    }
+
+    /// The task of retiming a frame, and whether the files that it reads match their record.
+    pub fn retime(&self, frame: u32) -> (Task<'a>, bool) {
+        let sources: Vec<Freshness> =
+            self.shot.sources(frame).map(|at| self.simulated(at)).collect();
+        let settings = self.keys.retime().with("(cache)", &digest(&sources));
+        let task = self.task(format!("frames/{frame:04}.retime"), settings);
+        (task, sources.iter().all(Freshness::is_done))
+    }
+
+    /// The state of the cache at one of its own frames, with its up-res.
+    fn simulated(&self, frame: u32) -> Freshness {
+        match &self.bake {
             Some(bake)
                 if self.shot.scene.upres.is_some() && bake.settings.quality() > Quality::Draft =>
             {
@@ -76,7 +102,7 @@ impl<'a> Records<'a> {
             Some(bake) => bake.freshness(frame),
             None if self.shot.scene.simulation.is_some() => Freshness::Missing,
             None => Freshness::Done("none".into()),
-        })
+        }
     }
 
     /// Refuses a cache that was simulated with other settings. It only warns if `is_allowed`, or if
@@ -162,7 +188,10 @@ impl<'a> Records<'a> {
             rendered = noisy;
         }
         if !self.is_cache_verified(frame) && rendered != Freshness::Missing {
-            rendered = Freshness::Stale("its cache is not whole".into());
+            rendered = match self.cached(frame) {
+                edited @ Freshness::Stale(_) => edited,
+                _ => Freshness::Stale(NOT_WHOLE.into()),
+            };
         }
         let developed = match rendered.digest() {
             Some(exr) => self.develop(frame, exr).freshness()?,
@@ -211,11 +240,16 @@ impl<'a> Records<'a> {
     }
 
     pub fn figure(&self, name: &str, pictures: &[[Freshness; 2]]) -> Task<'a> {
-        let last = *self.shot.scene.time.frames().end();
+        let shot = self.shot.unretimed();
+        let last = *shot.time().frames().end();
+        let cache: Vec<Freshness> = match self.shot.is_retimed {
+            true => shot.frames.clone().map(|frame| self.simulated(frame)).collect(),
+            false => self.cache.values().cloned().collect(),
+        };
         let settings = self
             .keys
             .whole_shot(Some(name), self.shot.frames.clone())
-            .with("(cache)", &digest(self.cache.values()))
+            .with("(cache)", &digest(&cache))
             .with("(stats)", &store::digest(self.bake.iter().map(|bake| bake.stats(last))))
             .with("(pictures)", &digest(pictures.as_flattened()));
         self.task(format!("figure.{name}"), settings)

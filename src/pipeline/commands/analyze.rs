@@ -45,7 +45,7 @@ pub fn run(
         return Err(Error::input("there is nothing to analyze\n  help: add a [solid.NAME]")
             .at(shot.path.display()));
     };
-    let time = shot.scene.time.of_frame(*shot.frames.end());
+    let time = shot.scene.time.of_cache().of_frame(*shot.unretimed().frames.end());
     for model in &models {
         let place = |key| document.place(&["solid", &model.name, key]);
         if analysis == Analysis::Static {

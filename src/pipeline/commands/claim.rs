@@ -14,7 +14,7 @@ use crate::pipeline::cache::keys::Keys;
 use crate::pipeline::cache::records::Records;
 use crate::pipeline::shot::Shot;
 use crate::store::owner::{Owner, Source, path_from};
-use crate::store::{Access, BakeKind, Checkpoints, Lock, Receipt};
+use crate::store::{Access, BakeKind, Checkpoints, Lock, RETIMED, Receipt};
 
 /// A callback that commits a claim. A command calls it after validating its input and before
 /// writing.
@@ -191,6 +191,7 @@ impl Shot {
         for (key, file) in Keys::new(self).files() {
             let is_written = |name: &&str| match *name {
                 "cache" | "previous" | "upres" => self.scene.simulation.is_some(),
+                RETIMED => self.scene.simulation.is_some() && self.is_retimed,
                 "deep" => self.scene.picture.as_ref().is_some_and(|picture| picture.render.deep),
                 _ => true,
             };

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result};
 use crate::par;
@@ -44,6 +44,8 @@ impl Shot {
         let shot = Self {
             path: path.into(),
             frames: clip(options.frames.clone(), &scene)?,
+            is_retimed: scene.retime.is_some(),
+            unretimed: OnceLock::new(),
             scene: Arc::new(scene),
             digest: keys::digest_of_scene(&text),
             folder: Folder::new(root, name, options.region.is_some(), options.force),
@@ -89,7 +91,7 @@ fn clip(wanted: Option<RangeInclusive<u32>>, scene: &Scene) -> Result<RangeInclu
     let frames = from.max(first)..=to.min(last);
     if frames.is_empty() {
         return Err(scene.document.error(
-            &["time", "frames"],
+            &[scene.time.table(), "frames"],
             &format!("--frames {from}-{to} has no frame of the shot"),
             &format!("choose from {first}-{last}, or lengthen the shot"),
         ));

@@ -26,7 +26,7 @@ use super::preflight::limits::{self, Work};
 use super::shot::Shot;
 use super::stages::render::Renderer;
 use super::stages::simulate::Simulator;
-use super::stages::{export, movie};
+use super::stages::{export, movie, retime};
 use crate::error::{Error, Result};
 use crate::event::{Event, Listener};
 use crate::export::Exporter;
@@ -60,7 +60,8 @@ impl Shot {
             self.figures().take(1).try_for_each(|_| self.folder.prepare_figures())?;
             simulator.map(|simulator| simulator.run(&keys, claim.simulates_again())).transpose()?;
 
-            let records = Records::read(self, &keys)?;
+            let records = retime::run(Records::read(self, &keys)?, listener)?;
+            retime::prune(self)?;
             let usd_frames = coverage::usd_frames(&records);
             if let Some(exporter) = exporter {
                 self.export_current_frames(&exporter, &records, usd_frames.clone(), listener)?;
@@ -104,16 +105,22 @@ impl Shot {
         })
     }
 
-    /// Writes `cache/`, `stats.csv` and any `upres/`, from the shot's first frame to the last one asked for.
+    /// Writes `cache/`, `stats.csv` and any `upres/`, from the shot's first frame to the last one asked
+    /// for, and then any `retimed/`.
     pub fn simulate(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         limits::admit(self, Work::Simulation)?;
         self.command(&listener, |listener| {
             let help = "add a [source.NAME], [gas], [liquid.NAME] or [solid.NAME], or use `flashpot render`";
             let nothing = || self.lacks("there is nothing to simulate", help);
             let simulator = Simulator::new(self, listener)?.ok_or_else(nothing)?;
-            let mut claim = Claim::new(self, Role::MaySimulate, self.planned_cache(), listener)?;
+            let (keys, planned) = (Keys::new(self), self.planned_cache().chain(self.planned_retimed()));
+            let mut claim = Claim::new(self, Role::MaySimulate, planned, listener)?;
             claim.commit()?;
-            simulator.run(&Keys::new(self), claim.simulates_again())
+            simulator.run(&keys, claim.simulates_again())?;
+            if self.is_retimed {
+                retime::run(Records::read(self, &keys)?, listener)?;
+            }
+            retime::prune(self)
         })
     }
 
@@ -123,9 +130,9 @@ impl Shot {
         self.command(&listener, |listener| {
             let renderer = self.renderer(listener)?;
             let keys = Keys::new(self);
-            let mut claim = Claim::new(self, Role::ReadsCache, self.planned_pictures(), listener)?;
-            let records = Records::read(self, &keys)?;
-            records.check_cache(self.force, listener)?;
+            let planned = self.planned_retimed().chain(self.planned_pictures());
+            let mut claim = Claim::new(self, Role::ReadsCache, planned, listener)?;
+            let records = self.shown_cache(&keys, &mut claim, listener)?;
             renderer.check_cache(&records)?;
             claim.commit()?;
             renderer.prepare_folder()?;
@@ -144,7 +151,10 @@ impl Shot {
         let black = || self.lacks("the picture is black", "add [sun], [sky] or a [light.NAME]");
         self.command(&listener, |listener| {
             let renderer = self.renderer(listener)?;
-            Records::read(self, &Keys::new(self))?.check_cache(self.force, listener)?;
+            let keys = Keys::new(self);
+            let records = Records::read(self, &keys)?;
+            records.check_cache(self.force, listener)?;
+            retime::check_done(&records)?;
             renderer.meter()?.ok_or_else(black)
         })
     }
@@ -169,9 +179,9 @@ impl Shot {
             self.move_former_folder(listener)?;
             let turned = if up == Up::Y { self.planned_usd(up) } else { Vec::new() };
             let (keys, planned) = (Keys::new(self), [self.planned_usd(Up::Z), turned].concat());
+            let planned = self.planned_retimed().chain(planned);
             let mut claim = Claim::new(self, Role::ReadsCache, planned, listener)?;
-            let records = Records::read(self, &keys)?;
-            records.check_cache(self.force, listener)?;
+            let records = self.shown_cache(&keys, &mut claim, listener)?;
             exporter.check_cache()?;
             claim.commit()?;
             let export =
@@ -219,6 +229,22 @@ impl Shot {
                 Claim::new(self, Role::ReadsCache, self.planned_analysis(analysis), listener)?;
             analyze::run(self, analysis, &mut || claim.commit(), listener)
         })
+    }
+
+    /// Checks a cache that an earlier command left, and retimes what needs it.
+    fn shown_cache<'a>(
+        &'a self,
+        keys: &'a Keys<'a>,
+        claim: &mut Claim,
+        listener: Listener,
+    ) -> Result<Records<'a>> {
+        let records = Records::read(self, keys)?;
+        records.check_cache(self.force, listener)?;
+        if retime::has_work(&records) {
+            retime::check_sources(self)?;
+            claim.commit()?;
+        }
+        retime::run(records, listener)
     }
 
     /// Runs `work` on the shot's thread pool. Queued warnings about files are flushed before each

@@ -10,15 +10,19 @@ use crate::pipeline::shot::Shot;
 use crate::pipeline::stages::{deliver, develop, movie};
 use crate::scene::figure::Kind;
 use crate::scene::foreign::Up;
-use crate::store::Receipt;
+use crate::store::{RETIMED, Receipt};
 
 impl Shot {
     pub(super) fn planned_by_run(&self) -> impl Iterator<Item = PathBuf> {
         let stage = self.scene.export.stage.then(|| self.planned_usd(Up::Z));
         let figures = self.figures().flat_map(|name| self.planned_figure(name));
-        (self.planned_cache().chain(self.planned_pictures()).chain(self.planned_movies()))
-            .chain(stage.into_iter().flatten())
-            .chain(figures)
+        (self
+            .planned_cache()
+            .chain(self.planned_retimed())
+            .chain(self.planned_pictures())
+            .chain(self.planned_movies()))
+        .chain(stage.into_iter().flatten())
+        .chain(figures)
     }
 
     pub(super) fn planned_pictures(&self) -> impl Iterator<Item = PathBuf> {
@@ -91,14 +95,16 @@ impl Shot {
                 (stem == id || (unnumbered == Some(id) && has_twin(id)))
                     && *place == directory
                     && file.ends_with(&format!(".{extension}"))
-            }) || (["cache", "upres"].contains(&directory)
+            }) || (["cache", "upres", RETIMED].contains(&directory)
                 && cache.iter().any(|(name, kind)| {
                     file.starts_with(&format!("{name}.")) && file.ends_with(kind)
                 }))
         };
         let (root, top, directories): (_, &[_], &[_]) = match up {
             Up::Z => (root.clone(), &["blender.py", "stage.usda"], &["assets", "usd"]),
-            Up::Y => (root.join("y-up"), &["stage.usda"], &["assets", "usd", "cache", "upres"]),
+            Up::Y => {
+                (root.join("y-up"), &["stage.usda"], &["assets", "usd", "cache", "upres", RETIMED])
+            }
         };
         let found = directories.iter().flat_map(|&directory| {
             let entries = root.join(directory).read_dir().into_iter().flatten().flatten();

@@ -38,8 +38,12 @@ impl Status {
                     (_, Some(changes)) => Freshness::Stale(changes.clone()),
                     (Some(freshness), None) => freshness,
                 };
-            let frames = (first..=*shot.frames.end()).into_par_iter().map(freshness);
+            let frames = (first..=*shot.unretimed().frames.end()).into_par_iter().map(freshness);
             stages.push((name.into(), Some(first), frames.collect()));
+        }
+        if shot.is_retimed && scene.simulation.is_some() {
+            let frames = shot.frames.clone().map(|frame| records.cached(frame));
+            stages.push(("retime".into(), Some(*shot.frames.start()), frames.collect()));
         }
         if scene.export.stage {
             let export = records.export(Up::Z, coverage::usd_frames(records));
@@ -118,7 +122,9 @@ pub fn report(shot: &Shot) -> Result<String> {
         }
     }
     if let Some(frame) = Checkpoints::frames(root, BakeKind::Simulation).last() {
-        lines.push(("checkpoint".into(), format!("frame {frame}")));
+        let is_preroll = *frame < i64::from(*shot.scene.time.frames().start());
+        let place = if is_preroll { "in the pre-roll".into() } else { format!("frame {frame}") };
+        lines.push(("checkpoint".into(), place));
     }
     lines.extend(clean::list(shot, &keys).into_iter().map(|line| ("set aside".into(), line)));
     let width = lines.iter().map(|line| line.0.chars().count()).max().unwrap_or(0);

@@ -39,13 +39,14 @@ pub fn wedge(
         let home = home.get_or_insert_with(|| shot.in_folder(shot.folder.root.clone()));
         shot = shot.in_folder(home.folder.root.join("wedge").join(number.to_string()));
         let keys = Keys::new(&shot);
-        let frames = *shot.scene.time.frames().start()..=*shot.frames.end();
+        let frames = *shot.scene.time.frames().start()..=*shot.unretimed().frames.end();
         let inputs: Vec<String> =
             keys.simulation_inputs(frames.clone()).values().map(Settings::digest).collect();
         let last = if shot.scene.upres.is_some() { BakeKind::Upres } else { BakeKind::Simulation };
         let owner = caches.entry((keys.of_bake(last).digest(), frames.into_inner(), inputs));
         let owner = owner.or_insert(shot.folder.root.clone());
         shot.folder.shared = Some(owner.clone()).filter(|owner| *owner != shot.folder.root);
+        shot.unretimed.take();
         shot.pool.install(|| {
             Simulator::new(&shot, &|_| ())?;
             shot.renderer(&|_| ()).map(drop)
@@ -58,7 +59,9 @@ pub fn wedge(
     manifest.admit([sheet.clone()])?;
     for shot in &shots {
         let cache = shot.planned_cache().filter(|_| shot.folder.shared.is_none());
-        shot.folder.manifest.admit(cache.chain(shot.planned_pictures()))?;
+        shot.folder
+            .manifest
+            .admit(cache.chain(shot.planned_retimed()).chain(shot.planned_pictures()))?;
     }
     // Record the owner of a default folder, so that this scene finds it again.
     if let Some(home) = home.filter(|_| options.output.is_none()) {

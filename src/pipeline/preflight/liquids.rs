@@ -21,8 +21,8 @@ pub fn survey(
     solids: &[SweptSurface],
     listener: Listener,
 ) -> Result<Vec<Workload>> {
-    let Scene { time, document, .. } = scene;
-    let plans = Plan::all(settings, time.start).into_iter();
+    let (time, document) = (scene.time.of_cache(), &scene.document);
+    let plans = Plan::all(settings, time.origin()).into_iter();
     let plans: Vec<Plan> = plans.map(|plan| plan.around(solids.to_vec())).collect();
     let mut workloads = Vec::new();
     for (number, plan) in plans.iter().enumerate() {

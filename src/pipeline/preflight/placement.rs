@@ -23,14 +23,14 @@ pub fn check(
     };
     for (name, pot) in settings.gas.iter().flat_map(|gas| &gas.pots) {
         // Check only a pot that fires at the start: later the solid may have moved away.
-        let mouth = pot.mouth().filter(|_| pot.fire_at <= time.start);
+        let mouth = pot.mouth().filter(|_| pot.fire_at <= time.origin());
         if let Some(solid) = mouth.and_then(|mouth| solid_at(mouth, None)) {
             let problem = format!("the pot is inside {solid}");
             return Err(document.error(&["pot", name, "position"], &problem, "move it out"));
         }
     }
     for (name, source) in settings.gas.iter().flat_map(|gas| &gas.sources) {
-        let start = source.start.map_or(time.start, |start| start.max(time.start));
+        let start = source.start.map_or(time.origin(), |start| start.max(time.origin()));
         let [low, high] = source.body.bounds(start);
         // Test the corners of the central half of its bounding box.
         let shares = coords_within(IVec3::ZERO, IVec3::ONE).map(|at| at.as_dvec3() / 2.0 + 0.25);
@@ -46,7 +46,7 @@ pub fn check(
     }
     for (model, own) in models.iter().zip(surfaces) {
         // Skip pinned elements, which may be set in the ground or a wall on purpose.
-        let free = model.supports.free(model.nodes(), time.start);
+        let free = model.supports.free(model.nodes(), time.origin());
         let host = (0..model.tets.len()).into_par_iter().find_map_first(|element| {
             let corners = model.tets.element(element)[..4].iter().map(|&node| node as usize);
             let middle =
@@ -56,7 +56,7 @@ pub fn check(
                 None
             } else if settings.ground && middle.z < 0.0 {
                 Some("the ground".into())
-            } else if settings.colliders.iter().any(|body| body.fills(middle, time.start)) {
+            } else if settings.colliders.iter().any(|body| body.fills(middle, time.origin())) {
                 Some("an object".into())
             } else {
                 solid_at(middle, Some(&model.name))

@@ -9,8 +9,8 @@ use crate::export::{Assets, Exporter, ShotView};
 use crate::formats::bitmap::Decoded;
 use crate::frame::{Piece, Points, Surface};
 use crate::geom::Mesh;
-use crate::pipeline::assets::foreign::{self, Reading};
-use crate::pipeline::assets::{cache_files, files, follow, pictures, solid_look};
+use crate::pipeline::assets::foreign::Reading;
+use crate::pipeline::assets::{cache_files, files, follow, pictures, retimed, solid_look};
 use crate::pipeline::shot::Shot;
 use crate::scene::foreign::{Cloud, Volume};
 use crate::scene::picture::Picture;
@@ -46,11 +46,15 @@ impl Assets for Shot {
     }
 
     fn volume(&self, named: (&String, &Volume), frame: u32) -> Result<Vec<Piece>> {
-        foreign::volume(self, named, frame, Reading::Motion)
+        retimed::volume(self, named, frame, Reading::Motion)
+    }
+
+    fn check_volume(&self, named: (&String, &Volume), frame: u32) -> Result<()> {
+        retimed::sample_volume(self, named, frame, Reading::Motion).map(drop)
     }
 
     fn cloud(&self, named: (&String, &Cloud), frame: u32) -> Result<Points> {
-        foreign::points(self, named, frame)
+        retimed::points(self, named, frame)
     }
 
     fn solid_mesh(&self, surface: Surface, look: &SolidLook) -> Result<Mesh> {

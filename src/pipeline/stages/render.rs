@@ -16,8 +16,8 @@ use crate::event::{Event, Listener};
 use crate::frame::Piece;
 use crate::optics::Lut;
 use crate::pipeline::assets::cached::Cached;
-use crate::pipeline::assets::foreign::{self, Reading};
-use crate::pipeline::assets::{animation, follow, pictures};
+use crate::pipeline::assets::foreign::Reading;
+use crate::pipeline::assets::{animation, follow, pictures, retimed};
 use crate::pipeline::cache::records::Records;
 use crate::pipeline::preflight::estimate::RenderInputs;
 use crate::pipeline::preflight::limits;
@@ -43,6 +43,13 @@ pub struct Renderer<'a> {
     listener: Listener<'a>,
 }
 
+/// What a frame's imported volumes are read for. Their sizes need no retiming.
+#[derive(Clone, Copy)]
+enum Purpose {
+    Sizes,
+    Picture,
+}
+
 impl<'a> Renderer<'a> {
     /// Reads the file of every volume and set of points for every frame. `None` if the scene has no camera.
     pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Option<Self>> {
@@ -66,20 +73,25 @@ impl<'a> Renderer<'a> {
             listener,
         };
         for volume in &picture.volumes {
-            let still = volume.1.import.is_still().then(|| renderer.read_volume(volume, first));
+            let still = volume
+                .1
+                .import
+                .is_still()
+                .then(|| renderer.read_volume(volume, first, Purpose::Picture));
             renderer.stills.push(still.transpose()?);
         }
         let mut glowing = vec![false; picture.volumes.len()];
         for frame in shot.frames.clone() {
             let mut blocks = 0;
-            for (pieces, glows) in renderer.volumes(frame)?.iter().zip(&mut glowing) {
+            for (pieces, glows) in renderer.volumes(frame, Purpose::Sizes)?.iter().zip(&mut glowing)
+            {
                 blocks += pieces.iter().map(|piece| piece.density.topology.len()).sum::<usize>();
                 *glows |= pieces.iter().any(|piece| piece.temperature.is_some());
             }
             renderer.most_blocks = renderer.most_blocks.max((blocks, frame));
             for cloud in picture.points.iter().filter(|c| frame == first || !c.1.import.is_still())
             {
-                foreign::points(shot, cloud, frame)?;
+                retimed::points(shot, cloud, frame)?;
             }
         }
         for warning in picture_check::warnings(picture, &glowing, &shot.scene.document) {
@@ -269,29 +281,34 @@ impl<'a> Renderer<'a> {
     ) -> Result<Rendered> {
         let (time, aimed) =
             (self.shot.scene.time.of_frame(frame), follow::aimed(self.shot, picture, frame)?);
-        self.with_contents(&Cached::read(self.shot, picture, frame)?, frame, |contents| {
-            limits::admit_frame(self.shot, &aimed, frame, &contents)?;
-            let retained = || self.retained.lock().unwrap_or_else(PoisonError::into_inner);
-            let earlier = retained().take();
-            let scene = match earlier {
-                Some(scene) => scene.update(&aimed, time, &contents),
-                None => Scene::new(&aimed, time, &contents),
-            };
-            let rendered = scene.and_then(|scene| {
-                picture.objects.iter().try_for_each(|object| object.body.check())?;
-                let rendered = render(&scene, &aimed, &contents, denoise, control)?;
-                // Volumes that change would only hold memory while the next frame's are read.
-                *retained() = contents
-                    .volumes
-                    .iter()
-                    .all(|volume| volume.revision.is_some())
-                    .then_some(scene);
-                Ok(rendered)
-            });
-            rendered.map_err(|error| {
-                error.at(format_args!("{}: frame {frame}", self.shot.path.display()))
-            })
-        })
+        self.with_contents(
+            &Cached::read(self.shot, picture, frame)?,
+            frame,
+            Purpose::Picture,
+            |contents| {
+                limits::admit_frame(self.shot, &aimed, frame, &contents)?;
+                let retained = || self.retained.lock().unwrap_or_else(PoisonError::into_inner);
+                let earlier = retained().take();
+                let scene = match earlier {
+                    Some(scene) => scene.update(&aimed, time, &contents),
+                    None => Scene::new(&aimed, time, &contents),
+                };
+                let rendered = scene.and_then(|scene| {
+                    picture.objects.iter().try_for_each(|object| object.body.check())?;
+                    let rendered = render(&scene, &aimed, &contents, denoise, control)?;
+                    // Volumes that change would only hold memory while the next frame's are read.
+                    *retained() = contents
+                        .volumes
+                        .iter()
+                        .all(|volume| volume.revision.is_some())
+                        .then_some(scene);
+                    Ok(rendered)
+                });
+                rendered.map_err(|error| {
+                    error.at(format_args!("{}: frame {frame}", self.shot.path.display()))
+                })
+            },
+        )
     }
 
     /// Adds the frame's imported volumes and points to what the cache has.
@@ -299,11 +316,12 @@ impl<'a> Renderer<'a> {
         &self,
         cached: &Cached,
         frame: u32,
+        purpose: Purpose,
         work: impl FnOnce(Contents) -> Result<T>,
     ) -> Result<T> {
-        let (time, volumes) = (self.shot.scene.time.of_frame(frame), self.volumes(frame)?);
+        let (time, volumes) = (self.shot.scene.time.of_frame(frame), self.volumes(frame, purpose)?);
         let clouds = self.picture.points.iter().map(|named @ (_, cloud)| {
-            let points = foreign::points(self.shot, named, frame)?;
+            let points = retimed::points(self.shot, named, frame)?;
             Ok((points.placed(&cloud.placement(time)), &cloud.material))
         });
         let clouds = clouds.collect::<Result<Vec<_>>>()?;
@@ -339,18 +357,26 @@ impl<'a> Renderer<'a> {
         gas.map(|&name| name.into()).chain(flames).collect()
     }
 
-    fn volumes(&self, frame: u32) -> Result<Vec<Cow<'_, [Piece]>>> {
+    fn volumes(&self, frame: u32, purpose: Purpose) -> Result<Vec<Cow<'_, [Piece]>>> {
         let pieces =
             self.picture.volumes.iter().zip(&self.stills).map(|(volume, still)| match still {
                 Some(pieces) => Ok(Cow::Borrowed(&pieces[..])),
-                None => self.read_volume(volume, frame).map(Cow::Owned),
+                None => self.read_volume(volume, frame, purpose).map(Cow::Owned),
             });
         pieces.collect()
     }
 
-    fn read_volume(&self, volume: (&String, &Volume), frame: u32) -> Result<Vec<Piece>> {
+    fn read_volume(
+        &self,
+        volume: (&String, &Volume),
+        frame: u32,
+        purpose: Purpose,
+    ) -> Result<Vec<Piece>> {
         let reading = if self.picture.needs_flow() { Reading::Motion } else { Reading::Glow };
-        let pieces = foreign::volume(self.shot, volume, frame, reading)?;
+        let pieces = match purpose {
+            Purpose::Sizes => retimed::sample_volume(self.shot, volume, frame, reading),
+            Purpose::Picture => retimed::volume(self.shot, volume, frame, reading),
+        }?;
         Ok(pieces.into_iter().flat_map(Piece::renderable).collect())
     }
 }
@@ -366,14 +392,14 @@ impl RenderInputs for Renderer<'_> {
 
     fn memory(&self, frame: u32) -> Result<f64> {
         let cached = Cached::read(self.shot, self.picture, frame)?;
-        self.with_contents(&cached, frame, |contents| {
+        self.with_contents(&cached, frame, Purpose::Sizes, |contents| {
             limits::admit_frame(self.shot, &self.aimed_if_possible(frame), frame, &contents)
         })
     }
 
     fn memory_of_imports(&self) -> Result<f64> {
         let frame = self.most_blocks.1;
-        self.with_contents(&Cached::default(), frame, |contents| {
+        self.with_contents(&Cached::default(), frame, Purpose::Sizes, |contents| {
             Ok(limits::memory_of_frame(self.shot, &self.aimed_if_possible(frame), frame, &contents))
         })
     }

@@ -54,6 +54,7 @@ pub struct Simulator<'a> {
 impl<'a> Simulator<'a> {
     /// Reads `gas.initial` and counts the liquids' particles. `None` if the scene has nothing to simulate.
     pub fn new(shot: &'a Shot, listener: Listener<'a>) -> Result<Option<Self>> {
+        let (shot, time) = (shot.unretimed(), shot.scene.time.of_cache());
         let Some(settings) = &shot.scene.simulation else { return Ok(None) };
         let place = shot.scene.document.place(&["gas", "initial"]);
         let warn = |warning: &str| listener(Event::Warning(&format!("{place}: {warning}")));
@@ -67,16 +68,15 @@ impl<'a> Simulator<'a> {
         shot.scene.sounding_note.iter().for_each(|note| listener(Event::Note(note)));
         animation::verify(
             settings.deforming(),
-            *shot.scene.time.frames().start()..=*shot.frames.end(),
+            time.first_simulated().max(0) as u32..=*shot.frames.end(),
             false,
         )?;
         let solids = solids::models(shot)?;
         let surfaces =
-            par::map(solids.len(), |at| SweptSurface::at_start(&solids[at], shot.scene.time.start));
+            par::map(solids.len(), |at| SweptSurface::at_start(&solids[at], time.origin()));
         placement::check(&shot.scene, settings, (&solids, &surfaces), listener)?;
         let liquids = liquids::survey(&shot.scene, settings, &surfaces, listener)?;
-        let fleet =
-            settings.balloons.as_ref().map(|setup| Fleet::new(setup, shot.scene.time.start));
+        let fleet = settings.balloons.as_ref().map(|setup| Fleet::new(setup, time.origin()));
         for (name, warning) in fleet.iter().flat_map(Fleet::overloads) {
             let place = shot.scene.document.place(&["balloon", name]);
             listener(Event::Warning(&format!("{place}: {warning}")));
@@ -109,6 +109,33 @@ impl<'a> Simulator<'a> {
     /// The frames to simulate. They start at the shot's first, as each depends on the one before.
     pub(super) fn frames(&self) -> RangeInclusive<u32> {
         *self.shot.scene.time.frames().start()..=*self.shot.frames.end()
+    }
+
+    /// The frames to step through, with those of the pre-roll.
+    pub(super) fn steps(&self) -> RangeInclusive<i64> {
+        self.shot.time().first_simulated()..=i64::from(*self.shot.frames.end())
+    }
+
+    /// The frame whose imported files a step reads. The pre-roll holds the first one's.
+    pub(super) fn frame_of_step(&self, step: i64) -> u32 {
+        step.max(i64::from(*self.frames().start())) as u32
+    }
+
+    /// For messages.
+    pub(super) fn name_of_step(&self, step: i64) -> String {
+        let time = self.shot.time();
+        match step < i64::from(*time.frames().start()) {
+            true => format!("the pre-roll at {:.3} s", time.of_simulated(step)),
+            false => format!("frame {step}"),
+        }
+    }
+
+    /// Says so if a stage that goes on from `step` has some of the pre-roll to do.
+    pub(super) fn note_preroll(&self, stage: &str, step: i64) {
+        let left = i64::from(*self.frames().start()) - step;
+        if left > 0 {
+            (self.listener)(Event::Note(&format!("{stage}: {left} frames of pre-roll come first")));
+        }
     }
 
     /// Simulates the frames that are missing or damaged, from the nearest checkpoints, and then makes
@@ -159,7 +186,7 @@ impl<'a> Simulator<'a> {
         shot.scene.upres.iter().try_for_each(|upres| self.upres(upres, (keys, again), &writer.bake))
     }
 
-    /// At the start of the shot.
+    /// At the start of the pre-roll.
     pub(super) fn world(&mut self) -> Result<World> {
         if std::mem::replace(&mut self.is_spent, true) {
             // Any warnings have been given.
@@ -167,11 +194,11 @@ impl<'a> Simulator<'a> {
             (self.initial, self.solids) = (again.initial, again.solids);
             self.shot.scene.document.take_warnings();
         }
-        let time = &self.shot.scene.time;
+        let time = self.shot.time();
         let (initial, models) =
             (std::mem::take(&mut self.initial), std::mem::take(&mut self.solids));
-        let mut world = Solids::new(models, self.settings, time.start, time.speed / time.fps)
-            .and_then(|solids| World::new(self.settings, time.start, &initial, solids))
+        let mut world = Solids::new(models, self.settings, time.origin(), time.speed / time.fps)
+            .and_then(|solids| World::new(self.settings, time.origin(), &initial, solids))
             .map_err(|error| error.at(self.shot.path.display()))?;
         if let Some(gas) = &self.settings.gas {
             world.limit_memory(memory::budget() as f64 / rates::voxel(gas).memory);
@@ -186,42 +213,50 @@ impl<'a> Simulator<'a> {
         checkpoints: &mut Checkpoints,
         writer: &mut BakeWriter,
     ) -> Result<()> {
-        let (time, (mut next, last)) = (&self.shot.scene.time, self.frames().into_inner());
+        let (time, (mut next, last)) = (self.shot.time(), self.steps().into_inner());
         let (mut unsaved, mut save_timer, mut start) = (None, SaveTimer::default(), None);
-        for &wanted in missing {
+        let end = i64::from(missing[missing.len() - 1]) + 1;
+        for &written in missing {
+            let wanted = i64::from(written);
             let warn = |warning: &str| (self.listener)(Event::Warning(warning));
             if let Some((frame, format)) = checkpoints.load(next..=wanted, &mut world, warn)? {
                 (self.listener)(Event::Note(&format!(
-                    "simulate: continuing from the checkpoint of frame {frame}"
+                    "simulate: continuing from the checkpoint of {}",
+                    self.name_of_step(frame)
                 )));
                 if let Some(note) = world.migration_note(format) {
                     (self.listener)(Event::Note(&format!("simulate: {note}")));
                 }
                 (next, writer.resumed) = (frame + 1, true);
             }
-            let report = |start: u32, next: u32| {
-                let (done, total) = (next - start, missing[missing.len() - 1] + 1 - start);
+            let report = |start: i64, next: i64| {
+                let (done, total) = (next - start, end - start);
                 (self.listener)(Event::Progress {
                     stage: "simulate",
-                    done: done.into(),
+                    done: done as f64,
                     total: total as usize,
                 });
             };
             let start = *start.get_or_insert_with(|| {
+                self.note_preroll("simulate", next);
                 report(next.min(wanted), next.min(wanted));
                 next.min(wanted)
             });
             for number in next..=wanted {
-                world.volumes = self.volumes(number)?;
+                world.volumes = self.volumes(self.frame_of_step(number))?;
                 // Save first, so that a single thread frees the last frame's memory before it
                 // steps.
                 let (saved, advanced) = rayon::join(
                     || self.save(unsaved.take(), writer),
-                    || world.advance_to(time.of_frame(number)),
+                    || world.advance_to(time.of_simulated(number)),
                 );
                 saved?;
                 advanced.map_err(|error| {
-                    error.at(format_args!("{}: frame {number}", self.shot.path.display()))
+                    error.at(format_args!(
+                        "{}: {}",
+                        self.shot.path.display(),
+                        self.name_of_step(number)
+                    ))
                 })?;
                 // Always checkpoint the last two frames, so that a finished folder does not depend
                 // on timing.
@@ -238,9 +273,10 @@ impl<'a> Simulator<'a> {
             }
             report(start, wanted + 1);
             self.save(unsaved.take(), writer)?;
-            (next, unsaved) = (wanted + 1, Some((wanted, world.frame(time.speed / time.fps))));
+            (next, unsaved) = (wanted + 1, Some((written, world.frame(time.speed / time.fps))));
         }
-        if next > last && writer.bake.ending.as_ref().is_none_or(|ending| ending.frame < last) {
+        let (is_whole, last) = (next > last, *self.frames().end());
+        if is_whole && writer.bake.ending.as_ref().is_none_or(|ending| ending.frame < last) {
             let (warnings, summaries) = (world.warnings().collect(), world.summaries().collect());
             writer.bake.ending = Some(Ending { frame: last, warnings, summaries });
         }
@@ -250,7 +286,7 @@ impl<'a> Simulator<'a> {
 
     fn save(&self, unsaved: Option<(u32, Frame)>, writer: &mut BakeWriter) -> Result<()> {
         let Some((number, mut frame)) = unsaved else { return Ok(()) };
-        let time = self.shot.scene.time.of_frame(number);
+        let time = self.shot.time().of_frame(number);
         if let Some(problem) = ledger::imbalance(&frame.stats).filter(|_| !writer.is_ledger_off) {
             writer.is_ledger_off = true;
             self.warn(&format!("frame {number}: {problem}"));
@@ -292,7 +328,7 @@ impl<'a> Simulator<'a> {
         mut grids: Vec<Grid>,
     ) -> Result<Option<PathBuf>> {
         if let Some(look) = &self.shot.scene.exported_look {
-            storage::add_emission(&mut grids, look, self.shot.scene.time.of_frame(number))?;
+            storage::add_emission(&mut grids, look, self.shot.time().of_frame(number))?;
         }
         grids.retain(|grid| self.settings.export.keeps(&grid.name));
         self.write_grids(sequence, number, grids)
@@ -305,10 +341,9 @@ impl<'a> Simulator<'a> {
         number: u32,
         mut grids: Vec<Grid>,
     ) -> Result<Option<PathBuf>> {
-        let (Shot { scene, folder, .. }, export) = (self.shot, self.settings.export);
-        let time = scene.time.of_frame(number);
-        let clock =
-            [("frame_rate", scene.time.fps), ("time", time), ("cache_format", CACHE_FORMAT)];
+        let (folder, export) = (&self.shot.folder, self.settings.export);
+        let (fps, time) = (self.shot.time().fps, self.shot.time().of_frame(number));
+        let clock = [("frame_rate", fps), ("time", time), ("cache_format", CACHE_FORMAT)];
         for grid in &mut grids {
             storage::convert(grid, &export);
             grid.metadata.extend(clock.map(|(name, value)| (name.into(), Metadata::Number(value))));
@@ -337,7 +372,7 @@ struct BakeWriter {
 
 impl BakeWriter {
     fn record(&mut self, shot: &Shot) -> Result<()> {
-        let (last, durable) = (*shot.scene.time.frames().end(), self.is_durable());
+        let (last, durable) = (*shot.time().frames().end(), self.is_durable());
         self.save_timer.time(|| self.bake.save(&shot.folder.manifest, last, durable))
     }
 

@@ -55,34 +55,44 @@ impl Simulator<'_> {
         (bake, approved): (&mut Bake, &Bake),
     ) -> Result<()> {
         let (shot, mut world, began) = (self.shot, self.world()?, Instant::now());
-        let (time, (mut next, last)) = (&shot.scene.time, self.frames().into_inner());
+        let (time, (mut next, last)) = (shot.time(), self.steps().into_inner());
         world.start_upres(settings, memory::budget() as f64 / rates::fine_voxel(settings).memory);
         let (mut save_timer, mut start) = (SaveTimer::default(), None);
-        for &wanted in missing {
+        let end = i64::from(missing[missing.len() - 1]) + 1;
+        for &written in missing {
+            let wanted = i64::from(written);
             let warn = |warning: &str| (self.listener)(Event::Warning(warning));
             if let Some((frame, _)) = checkpoints.load(next..=wanted, &mut world, warn)? {
                 (self.listener)(Event::Note(&format!(
-                    "upres: continuing from the checkpoint of frame {frame}"
+                    "upres: continuing from the checkpoint of {}",
+                    self.name_of_step(frame)
                 )));
                 next = frame + 1;
             }
-            let start = *start.get_or_insert(next.min(wanted));
-            let report = |next: u32| {
-                let (done, total) =
-                    ((next - start).into(), (missing[missing.len() - 1] + 1 - start) as usize);
+            let start = *start.get_or_insert_with(|| {
+                self.note_preroll("upres", next);
+                next.min(wanted)
+            });
+            let report = |next: i64| {
+                let (done, total) = ((next - start) as f64, (end - start) as usize);
                 (self.listener)(Event::Progress { stage: "upres", done, total });
             };
-            let at_frame = |frame: u32| {
-                move |error: Error| error.at(format_args!("{}: frame {frame}", shot.path.display()))
+            let at_frame = |frame: i64| {
+                let place = format!("{}: {}", shot.path.display(), self.name_of_step(frame));
+                move |error: Error| error.at(place)
             };
             let stepped = next..=wanted;
             for number in stepped.clone() {
                 report(number);
-                world.volumes = self.volumes(number)?;
-                world.advance_to(time.of_frame(number)).map_err(at_frame(number))?;
+                world.volumes = self.volumes(self.frame_of_step(number))?;
+                world.advance_to(time.of_simulated(number)).map_err(at_frame(number))?;
+                if number < i64::from(*self.frames().start()) && save_timer.is_due() {
+                    let is_durable = began.elapsed() > FSYNC_AFTER;
+                    save_timer.time(|| checkpoints.save(number, &mut world, is_durable))?;
+                }
             }
             let mut frame = world.frame(time.speed / time.fps);
-            if !approved.has_row((wanted, time.of_frame(wanted)), &frame.stats) {
+            if !approved.has_row((written, time.of_frame(written)), &frame.stats) {
                 return Err(at_frame(wanted)(Error::input(
                     "the up-res must step the simulation again, and this release does not repeat the one in the cache\n  help: use the Flashpot that simulated it, or simulate again with --force",
                 )));
@@ -94,14 +104,14 @@ impl Simulator<'_> {
             coarse.retain(|grid| {
                 grid.name == "temperature" || self.settings.export.keeps(&grid.name)
             });
-            let file = self.write_gas(Sequence::Upres, wanted, world.fine_grids(coarse))?;
+            let file = self.write_gas(Sequence::Upres, written, world.fine_grids(coarse))?;
             bake.add(
-                (wanted, time.of_frame(wanted)),
+                (written, time.of_frame(written)),
                 &stats,
                 (file.as_slice(), &shot.folder.manifest),
             )?;
             let is_durable = began.elapsed() > FSYNC_AFTER;
-            bake.save(&shot.folder.manifest, last, is_durable)?;
+            bake.save(&shot.folder.manifest, *shot.frames.end(), is_durable)?;
             // The last frame always has one, so that a finished folder does not depend on timing.
             if !stepped.is_empty()
                 && (wanted == last || save_timer.is_due() || world.memory_share() > HIGH_MEMORY_USE)

@@ -109,8 +109,10 @@ impl Job<'_> {
                     if ["vel", "emission"].contains(&name) { 3 } else { 1 },
                 )
             };
-            let (air, time) =
-                (simulation.map(|simulation| &simulation.air).next(), scene.time.of_frame(frame));
+            let (air, time) = (
+                simulation.map(|simulation| &simulation.air).next(),
+                self.shot.time().of_frame(frame),
+            );
             let (grid, ambient) = match name {
                 "temperature" => (read(name)?, air.map(|air| Vec3A::splat(air.temperature as f32))),
                 _ if SPEEDS.contains(&name) => {

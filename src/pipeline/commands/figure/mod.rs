@@ -33,9 +33,15 @@ struct Job<'a> {
 /// The drawing and the rows of its data.
 type Output = (Drawing, Vec<Vec<String>>);
 
+/// A strip shows the film. The other figures show the simulation, on its own clock.
+fn clocked<'a>(shot: &'a Shot, keys: &Figure) -> &'a Shot {
+    if keys.kind == Kind::Strip { shot } else { shot.unretimed() }
+}
+
 /// Validates the scene's figures as far as is possible without a cache.
 pub fn check(shot: &Shot) -> Result<()> {
     shot.scene.figures.iter().try_for_each(|(name, keys)| {
+        let shot = clocked(shot, keys);
         let job = Job { shot, name, keys, frames: shot.frames.clone(), listener: &|_| () };
         job.frame()?;
         match keys.kind {
@@ -55,6 +61,7 @@ pub fn make(shot: &Shot, name: &str, commit: CommitClaim, listener: Listener) ->
         return Err(Error::input(format!("there is no [figure.{name}]\n  help: {help}"))
             .at(shot.path.display()));
     };
+    let shot = clocked(shot, keys);
     let stats = plot::stats(&shot.folder.root).unwrap_or_default();
     let reached = stats.first().and_then(|frames| frames.values.last()).map(|&frame| frame as u32);
     let last = reached.filter(|frame| shot.frames.contains(frame)).unwrap_or(*shot.frames.end());
@@ -109,7 +116,7 @@ impl Job<'_> {
     }
 
     fn frame(&self) -> Result<u32> {
-        let (frames, last) = (self.shot.scene.time.frames(), *self.frames.end());
+        let (frames, last) = (self.shot.time().frames(), *self.frames.end());
         Some(self.keys.frame.map_or(last, |frame| frame.0))
             .filter(|frame| frames.contains(frame))
             .ok_or_else(|| {
@@ -123,7 +130,7 @@ impl Job<'_> {
 
     /// A frame's time as a label, to at least three significant figures.
     fn time_of(&self, frame: u32) -> String {
-        let time = self.shot.scene.time.of_frame(frame);
+        let time = self.shot.time().of_frame(frame);
         let decimals = if time == 0.0 { 0.0 } else { 2.0 - libm::log10(time.abs()).floor() };
         format!("{time:.*} s", decimals.max(0.0) as usize)
     }

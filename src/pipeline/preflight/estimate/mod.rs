@@ -76,6 +76,14 @@ pub fn report(
     let simulation::Survey { cost: simulating, load, lines } =
         inputs.map(|inputs| simulation::survey(shot, inputs)).unwrap_or_default();
     let mut lines = [vec![format!("{} is valid.", shot.path.display())], lines].concat();
+    if shot.is_retimed {
+        let (first, last) = shot.frames.clone().into_inner();
+        let [from, to] = [*shot.sources(first).start(), *shot.sources(last).end()];
+        let fps = shot.scene.time.fps;
+        lines.push(format!(
+            "retime    frames {first}-{last} at {fps} a second, from frames {from}-{to} of the cache"
+        ));
+    }
     let mut rendering = Cost::default();
     if let Some(renderer) = renderer {
         let (first, last) = shot.frames.clone().into_inner();

@@ -72,7 +72,9 @@ fn fullest_frame(shot: &Shot) -> Result<Option<u32>> {
     let is_whole = shot.frames.clone().all(|frame| records.is_cache_verified(frame));
     let shown = records.upres.as_ref().or(records.bake.as_ref());
     let bake = shown.filter(|bake| is_whole && changes(shot, &keys, bake).is_none());
-    Ok(bake.and_then(|bake| shot.frames.clone().max_by_key(|&frame| bake.bytes_of(frame))))
+    Ok(bake.and_then(|bake| {
+        shot.frames.clone().max_by_key(|&frame| bake.bytes_of(*shot.sources(frame).end()))
+    }))
 }
 
 /// In bytes, of the gas and the flames that are still to be simulated.

@@ -52,21 +52,42 @@ pub struct Survey {
 }
 
 impl Cost {
-    fn add(&mut self, count: impl Into<Count>, rate: Rate, frames: f64, steps_per_frame: f64) {
+    fn add(&mut self, count: impl Into<Count>, rate: Rate, frames: Frames, steps_per_frame: f64) {
         let Count { mean, peak } = count.into();
-        self.seconds += mean * frames * steps_per_frame * rate.seconds;
+        self.seconds += mean * frames.stepped * steps_per_frame * rate.seconds
+            + mean * frames.retimed * rate.cache * rates::RETIMED_BYTE;
         self.memory += peak * rate.memory;
-        self.disk += mean * frames * (rate.cache + rate.usd) + peak * CHECKPOINTS * rate.checkpoint;
+        self.disk += mean
+            * ((frames.cached + frames.retimed) * rate.cache + frames.shown * rate.usd)
+            + peak * CHECKPOINTS * rate.checkpoint;
     }
+}
+
+/// How many frames each part of the work has.
+#[derive(Clone, Copy)]
+struct Frames {
+    /// With the pre-roll.
+    stepped: f64,
+    cached: f64,
+    retimed: f64,
+    /// On the stage.
+    shown: f64,
 }
 
 pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
     let (settings, (first, last)) = (inputs.settings, inputs.frames.clone().into_inner());
-    let (frames, frame) =
-        (f64::from(last - first + 1), shot.scene.time.speed / shot.scene.time.fps);
+    let (film, shot) = (shot, shot.unretimed());
+    let (time, cached) = (shot.time(), f64::from(last - first + 1));
+    let (preroll, frame) = (time.preroll_frames(), time.speed / time.fps);
+    let retimed = if film.is_retimed { film.frames.clone().count() as f64 } else { 0.0 };
+    let shown = if film.is_retimed { retimed } else { cached };
+    let frames = Frames { stepped: cached + f64::from(preroll), cached, retimed, shown };
     let (mut cost, mut upres_cost, mut load) = (Cost::default(), Cost::default(), Load::default());
     cost.add(1.0, rates::ROW, frames, 1.0);
     let mut lines = vec![format!("simulate  frames {first}-{last}")];
+    if preroll > 0 {
+        lines[0] += &format!(", after {preroll} of pre-roll");
+    }
     let share = if settings.export.precision == Precision::Half { 0.58 } else { 1.0 };
     let stored = |rate: Rate| Rate { cache: rate.cache * share, ..rate };
     let has_usd = f64::from(settings.export.stage);
@@ -83,7 +104,9 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
         let by_speed =
             (frame * gas_speed(setup) / (2.0 * gas.cfl * gas.voxel_size)).ceil().max(1.0);
         let steps = gas.steps_per_frame.map_or(by_speed, |steps| steps.0.into());
-        cost.add(voxels, stored(rates::voxel(setup)), frames, steps);
+        // Only the gas that is shown is retimed.
+        let retimed = if shot.scene.upres.is_some() { 0.0 } else { retimed };
+        cost.add(voxels, stored(rates::voxel(setup)), Frames { retimed, ..frames }, steps);
         (load.voxels, load.glows) = (voxels, setup.fire.is_some());
         let (size, millions) = (gas.voxel_size, voxels.peak / 1e6);
         lines
@@ -152,14 +175,14 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
 }
 
 fn voxels(shot: &Shot, inputs: &SimulationInputs, setup: &GasSetup) -> Count {
-    let (time, size) = (&shot.scene.time, setup.gas.voxel_size);
+    let (time, size) = (shot.time(), setup.gas.voxel_size);
     let given = inputs.initial.iter().map(|grid| {
         let volume = grid.index_to_world.matrix3.determinant().abs();
         Summary::of(grid).active as f64 * volume / (size * size * size)
     });
-    let (given, plumes) = (given.fold(0.0, f64::max), Plumes::new(setup, time.start));
-    let duration = time.of_frame(*shot.frames.end()) - time.start;
-    let at = |share: f64| plumes.voxels(time.start + share * duration).max(given);
+    let (given, plumes) = (given.fold(0.0, f64::max), Plumes::new(setup, time.origin()));
+    let duration = time.of_frame(*shot.frames.end()) - time.origin();
+    let at = |share: f64| plumes.voxels(time.origin() + share * duration).max(given);
     let moments = (0..TIME_SAMPLES).map(|moment| (moment as f64 + 0.5) / TIME_SAMPLES as f64);
     Count { mean: moments.map(at).sum::<f64>() / TIME_SAMPLES as f64, peak: at(1.0) }
 }

@@ -49,7 +49,7 @@ pub fn admit_within(shot: &Shot, work: Work, budget: u64) -> Result<()> {
     let scene = &shot.scene;
     if let Some(simulation) = scene.simulation.as_ref().filter(|_| work != Work::Picture) {
         let mut needs = particles(simulation);
-        needs.extend(simulation.gas.as_ref().map(|gas| voxels(shot, gas)).transpose()?);
+        needs.extend(simulation.gas.as_ref().map(|gas| voxels(shot.unretimed(), gas)).transpose()?);
         fit(shot, &needs, budget)?;
     }
     let pixels = scene.picture.iter().filter(|_| work != Work::Simulation).map(|picture| Need {
@@ -79,10 +79,11 @@ fn fit(shot: &Shot, needs: &[Need], budget: u64) -> Result<()> {
 }
 
 fn voxels(shot: &Shot, settings: &GasSetup) -> Result<Need<'static>> {
-    let (time, document, gas) = (&shot.scene.time, &shot.scene.document, &settings.gas);
+    let (time, document, gas) = (shot.time(), &shot.scene.document, &settings.gas);
     let help =
         "use a larger voxel_size or smaller sources, or set gas.bounds; lengths are in metres";
-    let count = Plumes::new(settings, time.start).least_voxels(time.of_frame(*shot.frames.end()));
+    let count =
+        Plumes::new(settings, time.origin()).least_voxels(time.of_frame(*shot.frames.end()));
     if count > MOST_VOXELS {
         let problem = format!("this takes {count:.1e} voxels, and the limit is {MOST_VOXELS:e}");
         return Err(document.error(&["gas", "voxel_size"], &problem, help));
