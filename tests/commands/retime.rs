@@ -104,7 +104,7 @@ fn a_fire_is_already_burning_and_its_ledger_closes() {
     let [cold, lit] = ["cold", "lit"].map(|folder| workspace.column(folder, "gas.plume_height")[0]);
     // The source's top is at 0.35 m.
     assert!(cold < 0.45 && lit > 1.0, "{cold} m and {lit} m");
-    for column in ["ledger.mass_error", "ledger.heat_error"] {
+    for column in ["ledger.mass_error", "ledger.energy_error"] {
         assert!(workspace.column("lit", column)[0].abs() < 1e-3, "{column}");
     }
 }

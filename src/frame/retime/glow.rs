@@ -68,7 +68,7 @@ impl Flame<'_> {
                 wide!(depths.update(|_, density| max(density * density_scale * voxel as f32, 0.0)));
                 depths
             });
-            at_corners(topology, &depths.collect::<Field>())
+            between_voxels(topology, &depths.collect::<Field>())
         };
         let soot = optical_depths(self.soot);
         let mut both = self.dust.map(optical_depths);
@@ -79,7 +79,7 @@ impl Flame<'_> {
         }
         let depths = both.as_ref().unwrap_or(&soot);
         let outer = [0, 1, 2].map(|axis| depths_beyond(topology, depths, axis));
-        let heats = at_corners(topology, &self.heat.channels[0]);
+        let heats = between_voxels(topology, &self.heat.channels[0]);
 
         let parts = (0..topology.len()).into_par_iter().chunks(BLOCKS_PER_TASK).map(|blocks| {
             let mut areas = vec![0.0; BINS];
@@ -99,13 +99,16 @@ impl Flame<'_> {
     }
 }
 
-/// A renderer interpolates between voxels, which cools a flame's skin. This samples as it does.
-fn at_corners(topology: &Topology, field: &Field) -> Field {
+/// A renderer interpolates between voxels, which cools a flame's skin. The Gauss point of each cell
+/// smooths as much as its samples do in the mean.
+fn between_voxels(topology: &Topology, field: &Field) -> Field {
+    let gauss = 0.5 - 0.5 / 3f32.sqrt();
     let along = |field: &Field, axis: usize| {
         par::map(topology.len(), |block| {
-            let mut mean = Block::ZERO;
-            topology.midway((field, 0.0), (block, Side::high(axis)), &mut mean);
-            mean
+            let (own, mut next) =
+                (&field[block], topology.adjacent(field, block, Side::high(axis), 0.0));
+            wide!(next.update(|at, next| own[at] + (next - own[at]) * gauss));
+            next
         })
     };
     along(&along(&along(field, 0), 1), 2)

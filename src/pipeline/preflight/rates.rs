@@ -27,6 +27,8 @@ pub const VOXEL: Rate = rate(0.5, [125.0, 13.0, 0.0, 25.0]);
 pub const BURNING_VOXEL: Rate = rate(0.6, [175.0, 16.0, 0.0, 35.0]);
 /// Seconds of one core to retime a byte of the cache.
 pub const RETIMED_BYTE: f64 = 40e-9;
+/// The memory that retiming an up-res takes, over that of making it.
+pub const RETIMED_MEMORY: f64 = 1.6;
 /// The peak memory of a sparse gas over that of a dense one of as many voxels: 1.4 to 1.8 in the
 /// shipped scenes.
 const SPARSE_MEMORY: f64 = 1.5;

@@ -115,6 +115,7 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
             let share = FILLED * f64::from(upres.factor.0.pow(3));
             let fine = Count { mean: share * voxels.mean, peak: share * voxels.peak };
             upres_cost.add(fine, stored(rates::fine_voxel(upres)), frames, steps);
+            upres_cost.memory *= if film.is_retimed { rates::RETIMED_MEMORY } else { 1.0 };
             load.fine_voxels = fine.mean;
             let (size, millions) = (size / f64::from(upres.factor.0), fine.peak / 1e6);
             lines.push(format!(
