@@ -13,7 +13,7 @@ pub enum Event<'a> {
     /// A stage has started, or got further.
     #[non_exhaustive]
     Progress {
-        /// `simulate`, `export`, `render` or `validate`.
+        /// `simulate`, `upres`, `retime`, `export`, `render` or `validate`.
         stage: &'static str,
         /// Frames done, with the share of the one at hand.
         done: f64,

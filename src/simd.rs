@@ -79,6 +79,14 @@ pub fn prefetch<T>(value: &T) {
     let _ = value;
 }
 
+/// 1 − e^−x to within 2 %, in operations that vectorise.
+#[inline(always)]
+pub fn share_within(x: f32) -> f32 {
+    let x = min(x, 1e6);
+    let series = x * (1.0 + x * (0.5 + x * (1.0 / 6.0 + x / 24.0)));
+    series / (1.0 + series)
+}
+
 /// The smaller value, as one instruction: `f32::min` costs three for its NaN rule.
 #[inline(always)]
 pub fn min(a: f32, b: f32) -> f32 {

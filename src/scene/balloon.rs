@@ -367,7 +367,7 @@ pub fn validate(
                 );
             }
         }
-        if time.of_frame(*time.frames().end()) - time.start > LONGEST_FLIGHT {
+        if time.of_frame(*time.frames().end()) - time.origin() > LONGEST_FLIGHT {
             let problem = format!("a flight may last {LONGEST_FLIGHT:e} s");
             return Err(document.error(&["time"], &problem, "lower frames or speed"));
         }

@@ -58,7 +58,7 @@ pub struct Burst {
     /// The speed of light. In glass it is divided by the index of refraction. Unit: m/s.
     #[serde(deserialize_with = "speed")]
     pub speed: f64,
-    /// The time at which the first photon leaves. Unit: s. Default: the start of the shot.
+    /// The time at which the first photon leaves. Unit: s. Default: the start of the simulation.
     pub start: Option<f64>,
     /// The length of the pulse. Unit: s.
     #[serde(deserialize_with = "non_negative")]

@@ -53,7 +53,7 @@ enum GridName {
     Vel,
     #[serde(rename = "smoke_colour")]
     Colour,
-#[serde(rename = "smoke_share")]
+    #[serde(rename = "smoke_share")]
     Coloured,
 }
 
@@ -77,18 +77,20 @@ range!(coarsening, "1, 2, 4 or 8", |factor| [1.0, 2.0, 4.0, 8.0].contains(&facto
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Export {
-    /// Of the values in a VDB.
+    /// The precision of the values in a VDB.
     pub precision: Precision,
-    /// Blosc with LZ4. "zip" is slower, but suits an OpenVDB built without Blosc.
+    /// The compression of a VDB. "zip" is slower, but suits an OpenVDB built without Blosc.
     pub compression: Compression,
-    /// Those to write, beside `density`. With a camera, fire needs `temperature`, a pot needs `dust`
-    /// and coloured smoke needs `smoke_colour`, which brings `smoke_share` with it. Without it, all that the gas has but `emission`.
+    /// Those to write, beside `density`. With a camera, fire needs `temperature`, a pot needs
+    /// `dust` and coloured smoke needs `smoke_colour`, which brings `smoke_share` with it. Default:
+    /// all that the gas has but `emission`.
     pub grids: Option<Grids>,
     /// Adds the `emission` grid, as listing it does.
     pub emission: bool,
-    /// "scaled" is thousands of kelvin. Flashpot reads either back as kelvin.
+    /// The unit of the `temperature` grid. "scaled" is thousands of kelvin. Flashpot reads either
+    /// back as kelvin.
     pub temperature: TemperatureUnit,
-    /// How many times as wide the voxels of `vel`, the largest grid, are.
+    /// How many times as wide the voxels of `vel`, the largest grid, are. Unit: factor.
     #[serde(deserialize_with = "coarsening")]
     pub vel_coarsening: f64,
     /// How particles and surfaces are stored.
@@ -96,7 +98,7 @@ pub struct Export {
     /// Whether `run` also exports.
     pub stage: bool,
     /// Of a larger set the stage holds one point in 2, 4, 8 or more, chosen by id. Blender still
-    /// gets them all.
+    /// gets them all. Unit: count.
     pub stage_points: Whole<1, 1_000_000_000>,
 }
 

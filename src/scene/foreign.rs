@@ -150,33 +150,37 @@ look_keys! {
         /// The last run of `#` in the name is a number, padded to its length: `smoke.####.vdb` on
         /// frame 12 is `smoke.0012.vdb`, and `smoke_#.vdb` is `smoke_12.vdb`.
         file: PathBuf,
-        /// The program that wrote it. It only changes defaults.
+        /// The program that wrote it. It only changes defaults. Default: none.
         preset: Option<Preset>,
-        /// Every grid of this name is drawn. A level set becomes fog of density 1. Without it,
-        /// "density".
+        /// Every grid of this name is drawn. A level set becomes fog of density 1. Default:
+        /// `"density"`.
         grid: Option<String>,
-        /// It may have its own transform and topology. Without it, "temperature" if there is one.
+        /// The grid of temperature. It may have its own transform and topology. Default:
+        /// `"temperature"` if there is one, or with a preset `"flame"`.
         temperature_grid: Option<String>,
         /// The kelvin that values just over 0, and 1, stand for. [0, 1] leaves kelvin as it is.
+        /// Unit: K. Default: none, or a preset's `[1000, 1600]`.
         temperature_range: Option<KelvinRange>,
-        /// In m/s: a grid of vectors, or one of three such as "vel.x". It is passed on to the stage.
-        /// Without it, "vel", "velocity" or "v" if there is one.
+        /// The velocity in m/s: a grid of vectors, or one of three such as "vel.x". It is passed on
+        /// to the stage. Default: `"vel"`, `"velocity"` or `"v"`, if there is one.
         velocity_grid: Option<String>,
-        /// The smoke's colour, which multiplies `albedo`: a grid of vectors, or one of three such as
-        /// "color_r". "" is none. Without it, "Cd" or "color" if there is one.
+        /// The smoke's colour, which multiplies `albedo`: a grid of vectors, or one of three such
+        /// as "color_r". "" is none. Default: `"Cd"` or `"color"` if there is one.
         colour_grid: Option<String>,
-        /// Added to the frame to give the number in the file's name.
+        /// Whether it is drawn and exported. Default: `true`, unless a source takes it with `from`.
+        visible: Option<bool>,
+        /// Added to the frame to give the number in the file's name. Unit: frames.
         #[serde(default, deserialize_with = "offset")]
         frame_offset: f64,
-        /// The file's up axis. Without it, "z".
+        /// The file's up axis. Default: `"z"`.
         up: Option<Up>,
-        /// Applied once it stands upright. Extinction stays per metre.
+        /// Scales it once it stands upright. Extinction stays per metre. Unit: factor.
         #[serde(default)]
         scale: Scale,
-        /// Applied next.
+        /// Turns it about x, y and then z, after `scale`. Unit: degrees.
         #[serde(default)]
         rotation: Track<DVec3>,
-        /// Applied last.
+        /// Moves it, last of all. Unit: m.
         #[serde(default)]
         position: Track<DVec3>,
     }
@@ -202,6 +206,7 @@ pub struct Volume {
     /// The scene's own. A preset has another, for grids that are not in kelvin.
     pub temperature_range: Option<[f64; 2]>,
     pub has_preset: bool,
+    pub visible: Option<bool>,
     pub velocity_grid: Wanted,
     pub colour_grid: Option<String>,
     pub look: Look,
@@ -232,6 +237,7 @@ impl From<VolumeKeys> for Volume {
             grid: keys.grid.unwrap_or_else(|| "density".into()),
             temperature_grid: keys.temperature_grid.map_or(Wanted::Usual(heat), Wanted::Named),
             temperature_range: range,
+            visible: keys.visible,
             has_preset: keys.preset.is_some(),
             velocity_grid: keys.velocity_grid.map_or(Wanted::Usual(speeds), Wanted::Named),
             colour_grid: keys.colour_grid,
@@ -248,27 +254,29 @@ impl From<VolumeKeys> for Volume {
 struct CloudKeys {
     /// The last run of `#` in the name is a number, as for a volume.
     file: PathBuf,
-    /// Each point is a sphere, and `scale` applies to it. Without it, the file's `radius` or
-    /// `pscale`, or else 0.01.
+    /// Each point is a sphere of this radius, and `scale` applies to it. Unit: m. Default: the
+    /// file's `radius` or `pscale`, or else `0.01`.
     #[serde(default, deserialize_with = "positive")]
     radius: Option<f64>,
-    /// The file's `red`, `green` and `blue` multiply its colour.
+    /// The file's `red`, `green` and `blue` multiply its colour. Default: `diffuse`.
     #[serde(default)]
     material: Material,
-    /// Applied last.
+    /// Whether they are drawn and exported. A source may still take them. Default: `true`.
+    visible: Option<bool>,
+    /// Moves it, last of all. Unit: m.
     #[serde(default)]
     position: Track<DVec3>,
-    /// Applied after `scale`.
+    /// Turns it about x, y and then z, after `scale`. Unit: degrees.
     #[serde(default)]
     rotation: Track<DVec3>,
-    /// The program that wrote it. It only changes defaults.
+    /// The program that wrote it. It only changes defaults. Default: none.
     preset: Option<Preset>,
-    /// The file's up axis. Without it, "z".
+    /// The file's up axis. Default: `"z"`.
     up: Option<Up>,
-    /// Applied once it stands upright.
+    /// Scales it once it stands upright. Unit: factor.
     #[serde(default)]
     scale: Scale,
-    /// Added to the frame to give the number in the file's name.
+    /// Added to the frame to give the number in the file's name. Unit: frames.
     #[serde(default, deserialize_with = "offset")]
     frame_offset: f64,
 }
@@ -282,11 +290,17 @@ pub struct Cloud {
     /// In the file's units. Without it, the file's own.
     pub radius: Option<f64>,
     pub material: Material,
+    pub visible: bool,
 }
 
 impl From<CloudKeys> for Cloud {
     fn from(keys: CloudKeys) -> Self {
-        Self { radius: keys.radius, material: keys.material, import: import!(keys) }
+        Self {
+            radius: keys.radius,
+            material: keys.material,
+            visible: keys.visible != Some(false),
+            import: import!(keys),
+        }
     }
 }
 

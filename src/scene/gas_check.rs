@@ -61,7 +61,7 @@ pub(super) fn warn_of_a_jump(name: &str, collider: &Body, time: &Time, document:
     if collider.deformation.is_some() {
         return;
     }
-    let spans = collider.spans([time.start, time.of_frame(*time.frames().end())]);
+    let spans = collider.spans([time.origin(), time.of_frame(*time.frames().end())]);
     let mut speeds = spans.into_iter().map(|span| (span[1], collider.top_speed(span)));
     if let Some((at, speed)) = speeds.find(|&(_, speed)| speed > FASTEST) {
         let frame = time.clock().frame(at).round();

@@ -72,11 +72,15 @@ pub enum Projection {
 }
 
 impl Timing {
+    pub fn has_rate(&self, fps: f64) -> bool {
+        // 23.976 and 23.98 are one rate, and 24 is another.
+        self.rate.is_some_and(|rate| (rate / fps - 1.0).abs() <= 5e-4)
+    }
+
     /// Warns at `key` where the shot's clock is not the file's.
     pub(super) fn compare(&self, time: &Time, file: &Path, document: &Document, key: &[&str]) {
         let file = file.display();
-        // 23.976 and 23.98 are one rate, and 24 is another.
-        if let Some(rate) = self.rate.filter(|rate| (rate / time.fps - 1.0).abs() > 5e-4) {
+        if let Some(rate) = self.rate.filter(|_| !self.has_rate(time.fps)) {
             let (rate, fps) = ((rate * 1e3).round() / 1e3, time.fps);
             document.warn(key, &format!(
                 "{file} has {rate} frames a second and the shot has {fps}, so it plays at another speed\n  help: set time.fps = {rate}"
@@ -87,7 +91,7 @@ impl Timing {
             let (start, count) =
                 (first.ceil().max(0.0), last.floor() - first.ceil().max(0.0) + 1.0);
             document.warn(key, &format!(
-                "{file} has frames {first} to {last} and the shot has {from} to {to}, so it stands still on the others\n  help: set time.first = {start} and time.frames = {count}"
+                "{file} has frames {first} to {last} and the shot has {from} to {to}, so it stands still on the others\n  help: set time.first = {start} and {}.frames = {count}", time.table()
             ));
         }
     }

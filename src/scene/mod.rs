@@ -82,6 +82,7 @@ use upres::Upres;
 use value::{Whole, range};
 
 pub struct Scene {
+    /// The film's clock. [`Time::of_cache`] is the simulation's.
     pub time: Time,
     pub retime: Option<Retime>,
     /// `None` when there is nothing to simulate.
@@ -223,7 +224,7 @@ impl SceneKeys {
         for (name, solid) in &self.solid {
             solid_check::validate(name, solid, document)?;
         }
-        balloon::validate(&self.balloon, &self.time, document)
+        balloon::validate(&self.balloon, &self.time.of_cache(), document)
     }
 
     fn take_looks(&mut self) -> (BTreeMap<String, BurstLook>, BTreeMap<String, BalloonLook>) {
@@ -289,7 +290,15 @@ impl Scene {
         for (name, source) in &mut keys.source {
             source.connect(name, (&keys.volume, &keys.points), &document)?;
         }
-        let mut shapes = Shapes::new(reader, &document, keys.time);
+        let feeds = |key: [&str; 2]| {
+            keys.source.values().flat_map(|it| &it.file).any(|file| file.key() == key)
+        };
+        keys.volume.retain(|name, volume| volume.visible.unwrap_or(!feeds(["volume", name])));
+        keys.points.retain(|_, cloud| cloud.visible);
+        if let Some(retime) = &keys.retime {
+            keys.time = retime.film(&keys.time, &document)?;
+        }
+        let mut shapes = Shapes::new(reader, &document, keys.time.of_meshes());
         let mut bodies = parent::hang(&mut keys, &mut shapes, &document)?;
         keys.make_shapes(&mut shapes)?;
         keys.force.values_mut().for_each(|force| force.seed = seed);
@@ -307,7 +316,7 @@ impl Scene {
             let body = bodies.remove(&name).expect("each object has a body");
             if collides != Some(false) {
                 if has_gas {
-                    gas_check::warn_of_a_jump(&name, &body, &keys.time, &document);
+                    gas_check::warn_of_a_jump(&name, &body, &keys.time.of_cache(), &document);
                 }
                 colliders.push(body.clone());
             }

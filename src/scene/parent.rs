@@ -68,8 +68,10 @@ pub(super) fn hang(
             )
         })
         .collect();
-    let shot =
-        <[u32; 2]>::from(keys.time.frames().into_inner()).map(|frame| keys.time.of_frame(frame));
+    // Where a source sits on its parent must not depend on `[retime]`.
+    let (cache, film) = (keys.time.of_cache(), keys.time);
+    let end = [cache, film].map(|time| time.of_frame(*time.frames().end()));
+    let shot = [cache.of_frame(*cache.frames().start()), end[0].max(end[1])];
     let mut rigger = Rigger { things: &things, shapes, document, shot, hung: BTreeMap::new() };
     things.keys().try_for_each(|key| rigger.hang(key, &mut Vec::new()))?;
 

@@ -81,12 +81,13 @@ range!(pub(super) angstrom, "a number from -4 to 4", |exponent| exponent.abs() <
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sun {
-    /// The direction to the sun, of any length.
+    /// The direction to the sun, of any length. Unit: direction.
     pub toward: Track<DVec3>,
-    /// On a surface that faces it, at any `angle`. A noon sun is near 150.
+    /// The irradiance of a surface that faces it, at any `angle`. A noon sun is near 150. Unit: 683
+    /// lx.
     #[serde(deserialize_with = "non_negative")]
     pub irradiance: Track<Colour>,
-    /// Its angular diameter.
+    /// Its angular diameter. Unit: degrees.
     #[serde(deserialize_with = "sun_angle")]
     pub angle: f64,
 }
@@ -104,15 +105,15 @@ impl Default for Sun {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sky {
-    /// Overhead. Without it, [0.1, 0.15, 0.25], or with `daylight` 10,000 times less, for the glow
-    /// of the night.
+    /// The radiance overhead. Beside `daylight` it is the glow of the night. Unit: 683 cd/m².
+    /// Default: `[0.1, 0.15, 0.25]`, or with `daylight` 10,000 times less.
     #[serde(deserialize_with = "non_negative")]
     radiance: Option<Track<Colour>>,
-    /// The sky is then `radiance + (horizon − radiance) × (1 − sin elevation)⁴`, and `horizon`
-    /// below the horizon. Without it the sky is even.
+    /// The radiance at and below the horizon. Between the two the sky is `radiance + (horizon −
+    /// radiance) × (1 − sin elevation)⁴`. Unit: 683 cd/m². Default: as `radiance`.
     #[serde(deserialize_with = "non_negative")]
     pub horizon: Option<Track<Colour>>,
-    /// Adds the light that the air scatters from the sun.
+    /// A physical sky: it adds the light that the air scatters from the sun. Default: none.
     pub daylight: Option<Daylight>,
 }
 
@@ -128,13 +129,13 @@ impl Sky {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Detail {
-    /// How far they push the smoke, as a share of their size, and at most 4 voxels.
+    /// How far they displace the smoke, over their size, and at most 4 voxels. Unit: fraction.
     #[serde(deserialize_with = "fraction")]
     pub strength: f64,
-    /// The width of the largest, in metres. Without it, three voxels.
+    /// The width of the largest. Unit: m. Default: three voxels.
     #[serde(deserialize_with = "positive")]
     pub size: Option<f64>,
-    /// The seconds for which one is carried by the flow.
+    /// The time for which one is advected by the flow. Unit: s.
     #[serde(deserialize_with = "positive")]
     pub period: f64,
 }
@@ -207,40 +208,43 @@ macro_rules! look_keys {
         $(#[$about])*
         $visibility struct $name {
             $($more)*
-            /// The grid's value times this is extinction per metre. Without it, 1.
+            /// The grid's value times this is extinction per metre. Unit: factor. Default: `1`.
             #[serde(default, deserialize_with = "non_negative")]
             density_scale: Option<Track<f64>>,
-            /// The share of light that is scattered. Without it, 0.8, or 0.25 for soot and 0.9 for
-            /// dust.
+            /// The smoke's colour: its single-scattering albedo. Unit: RGB. Default: `0.8`, or
+            /// `0.25` for soot and `0.9` for dust.
             #[serde(default, deserialize_with = "fraction")]
             albedo: Option<Colour>,
-            /// Henyey-Greenstein g. Without it, 0.3.
+            /// The Henyey-Greenstein phase function's. Above 0 it scatters forwards. Unit: g.
+            /// Default: `0.3`.
             #[serde(default, deserialize_with = "anisotropy")]
             anisotropy: Option<f64>,
-            /// Extinction varies as wavelength^−`angstrom` about 550 nm. Without it, 0, or 1 for
-            /// soot that has no `tint` or `ramp`.
+            /// The Ångström exponent: extinction varies as wavelength^−`angstrom` about 550 nm.
+            /// Unit: exponent. Default: `0`, or `1` for soot with no `tint` or `ramp`.
             #[serde(default, deserialize_with = "angstrom")]
             angstrom: Option<f64>,
-            /// Multiplies the glow. At 0 the temperature is not read. Without it, 1, or 0 for dust.
+            /// Multiplies the glow. At 0 the temperature is not read. Unit: factor. Default: `1`,
+            /// or `0` for dust.
             #[serde(default, deserialize_with = "emission")]
             emission: Option<Track<f64>>,
-            /// The hue of the flames, in linear Rec.709: [0.1, 1, 0.2] is green. They keep the
-            /// luminance of a blackbody. Without it, a blackbody's own.
+            /// The hue of the flames: [0.1, 1, 0.2] is green. They keep the luminance of a
+            /// blackbody. Unit: RGB. Default: a blackbody's own.
             #[serde(default, deserialize_with = "crate::scene::picture::tint")]
             tint: Option<Track<Colour>>,
             /// A colour ramp in place of `tint`: `{ keys = [[1100, [0, 0.2, 1]], [1700, [0.2, 1,
-            /// 0.3]]] }`.
+            /// 0.3]]] }`. Default: none.
             ramp: Option<$crate::scene::picture::Ramp>,
-            /// Blends from the blackbody's hue at 0 to that of `tint` or `ramp` at 1. Without it, 1.
+            /// Blends from the blackbody's hue at 0 to that of `tint` or `ramp` at 1. Unit:
+            /// fraction. Default: `1`.
             #[serde(default, deserialize_with = "fraction")]
             tint_strength: Option<Track<f64>>,
-            /// The temperature grid's value times this is kelvin. Without it, 1.
+            /// The temperature grid's value times this is kelvin. Unit: factor. Default: `1`.
             #[serde(default, deserialize_with = "positive")]
             temperature_scale: Option<f64>,
-            /// "smooth" is a quadratic B-spline, which has no creases. Without it, "trilinear".
+            /// "smooth" is a quadratic B-spline, which has no creases. Default: `"trilinear"`.
             interpolation: Option<Sampling>,
             /// `detail = {}` adds swirls finer than the voxels, which move with the flow. It
-            /// implies "smooth".
+            /// implies "smooth". Default: none.
             detail: Option<Detail>,
         }
 
@@ -278,11 +282,12 @@ look_keys! {
         /// How unburnt powder, dust from the ground and the trails of embers look.
         #[serde(default)]
         dust: DustKeys,
-        /// Multiplies the light of hot particles. At 0 the pots' PLYs are not read. Without it, 1.
+        /// Multiplies the light of hot particles. At 0 the pots' PLYs are not read. Unit: factor.
+        /// Default: `1`.
         #[serde(default, deserialize_with = "emission")]
         embers: Option<Track<f64>>,
         /// Multiplies the blue light of a gas flame's reaction zone, which needs the `flame` grid.
-        /// Without it, 1 if a source gives any fuel but hydrogen.
+        /// Unit: factor. Default: `1` if a source gives any fuel but hydrogen.
         #[serde(default, deserialize_with = "emission")]
         blue: Option<Track<f64>>,
     }

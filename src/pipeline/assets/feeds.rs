@@ -72,7 +72,9 @@ impl SourceFiles {
 
     fn read(&self, frame: i64) -> Result<Option<Emission>> {
         let (shot, time) = (&self.shot, self.shot.time().of_simulated(frame));
-        let Some(path) = self.file_of(frame).map(|file| shot.beside(&file)) else { return Ok(None) };
+        let Some(path) = self.file_of(frame).map(|file| shot.beside(&file)) else {
+            return Ok(None);
+        };
         if self.frames.is_some() && !path.exists() {
             let gap = Error::input("the sequence has a gap here\n  help: export every frame");
             return Err(self.at_its_key(gap.at(path.display())));
@@ -84,11 +86,16 @@ impl SourceFiles {
                 Ok(Emission::Volume(pieces, volume.import.placement(time)))
             }),
             SourceFile::Points(name, cloud) => inputs::with_bytes(&path, |bytes| {
-                let mut points = clouds::read(shot, (name, cloud), frame.max(0) as u32, bytes)?.placed(&cloud.placement(time));
+                let mut points = clouds::read(shot, (name, cloud), frame.max(0) as u32, bytes)?
+                    .placed(&cloud.placement(time));
                 if self.frames.is_some() {
                     let drift = cloud.import.velocity(time, shot.time().clock().1).as_vec3();
                     let moves = points.velocity.iter().any(|velocity| velocity.length() > 0.0);
-                    points.velocity.iter_mut().filter(|_| moves).for_each(|velocity| *velocity += drift);
+                    points
+                        .velocity
+                        .iter_mut()
+                        .filter(|_| moves)
+                        .for_each(|velocity| *velocity += drift);
                 }
                 Ok(Emission::Points(self.chosen(&points)))
             }),
@@ -99,7 +106,9 @@ impl SourceFiles {
     /// Those that `min_radius` and `min_temperature` leave.
     fn chosen(&self, points: &Points) -> Points {
         let (radius, kelvin) = (self.source.min_radius as f32, self.source.min_temperature as f32);
-        let kept = (0..points.id.len()).filter(|&at| points.radius[at] >= radius && (kelvin == 0.0 || points.temperature[at] >= kelvin));
+        let kept = (0..points.id.len()).filter(|&at| {
+            points.radius[at] >= radius && (kelvin == 0.0 || points.temperature[at] >= kelvin)
+        });
         let kept: Vec<usize> = kept.collect();
         Points {
             position: kept.iter().map(|&at| points.position[at]).collect(),
@@ -116,7 +125,8 @@ impl SourceFiles {
         let whole = self.frames_up_to(*shot.time().frames().end());
         if !whole.clone().any(|frame| self.file_of(frame).is_some()) {
             let (pattern, first) = (shot.beside(&import.file), *shot.time().frames().start());
-            sequence::check_padding(&pattern, import.number(first)).map_err(|error| self.at_its_key(error))?;
+            sequence::check_padding(&pattern, import.number(first))
+                .map_err(|error| self.at_its_key(error))?;
             let message = match self.frames.as_ref().filter(|frames| !frames.is_empty()) {
                 Some(frames) => format!(
                     "its files are all outside the shot\n  help: set frame_offset = {} to start with the first",
@@ -135,9 +145,14 @@ impl SourceFiles {
         if is_empty && shot.frames.end() == shot.time().frames().end() {
             let help = match self.file {
                 SourceFile::Volume(..) => "set the volume's `grid`",
-                SourceFile::Points(..) => "lower any min_radius and min_temperature. `flashpot inspect` shows what a file has",
+                SourceFile::Points(..) => {
+                    "lower any min_radius and min_temperature. `flashpot inspect` shows what a file has"
+                }
             };
-            shot.scene.document.warn(&["source", &self.name, "from"], &format!("its files give nothing to emit from\n  help: {help}"));
+            shot.scene.document.warn(
+                &["source", &self.name, "from"],
+                &format!("its files give nothing to emit from\n  help: {help}"),
+            );
         }
         Ok(())
     }
@@ -145,7 +160,8 @@ impl SourceFiles {
     /// A box around what the first file that holds anything does. `None` if none can be read.
     pub fn first_bounds(&self) -> Option<[DVec3; 2]> {
         let first = self.shot.time().first_simulated();
-        let frames = self.frames.clone().map_or(first..=first, |all| first.max(*all.start())..=*all.end());
+        let frames =
+            self.frames.clone().map_or(first..=first, |all| first.max(*all.start())..=*all.end());
         frames.map_while(|frame| self.read(frame).ok()?).find_map(|emission| bounds(&emission))
     }
 
@@ -160,12 +176,17 @@ fn bounds(emission: &Emission) -> Option<[DVec3; 2]> {
     let corners: Vec<DVec3> = match emission {
         Emission::Points(points) => {
             let each = points.position.iter().zip(&points.velocity).zip(&points.radius);
-            let corners = each.flat_map(|((at, velocity), radius)| [at - radius, at + radius, at + FLIGHT * velocity]);
+            let corners = each.flat_map(|((at, velocity), radius)| {
+                [at - radius, at + radius, at + FLIGHT * velocity]
+            });
             corners.map(DVec3::from).collect()
         }
         Emission::Volume(pieces, placement) => {
             let boxes = pieces.iter().filter_map(|piece| {
-                Some(vdb::corners(Summary::of(&piece.density).bounds?, &(placement * piece.density.index_to_world)))
+                Some(vdb::corners(
+                    Summary::of(&piece.density).bounds?,
+                    &(placement * piece.density.index_to_world),
+                ))
             });
             boxes.flatten().collect()
         }

@@ -13,6 +13,7 @@ use toml::{Table, Value};
 
 use crate::formats::stage::is_stage;
 use crate::formats::tets;
+use crate::pipeline::assets::feeds::SourceFiles;
 use crate::pipeline::assets::files::admit_file;
 use crate::pipeline::assets::sequence;
 use crate::pipeline::shot::Shot;
@@ -23,6 +24,22 @@ use crate::store::{self, BakeKind, Settings};
 const SWITCHES: [&str; 7] = ["camera", "fire", "gas", "ground", "sky", "sun", "upres"];
 /// Scene keys whose value is a file's path.
 const FILES: [&str; 7] = ["file", "initial", "lut", "measured", "mesh", "plate", "sounding"];
+
+/// Keys of a volume or of points that a source made from them does not read.
+const LOOKS: [&str; 12] = [
+    "albedo",
+    "angstrom",
+    "anisotropy",
+    "colour_grid",
+    "detail",
+    "emission",
+    "interpolation",
+    "material",
+    "ramp",
+    "tint",
+    "tint_strength",
+    "visible",
+];
 
 /// Computes each stage's `Settings` for a shot, and remembers the hashes of input files.
 pub struct Keys<'a> {
@@ -67,12 +84,35 @@ impl<'a> Keys<'a> {
 
     /// For each frame, the hashes of the imported sequence files that the simulation reads.
     pub fn simulation_inputs(&self, frames: RangeInclusive<u32>) -> BTreeMap<u32, Settings> {
-        let inputs = |frame| (frame, self.sequences(frame, |path| self.affects_simulation(path)));
+        let (sources, first) = (SourceFiles::all(self.shot), *self.shot.time().frames().start());
+        let inputs = |frame| {
+            let imported =
+                self.sequences_on(|_| frame..=frame, |path| self.affects_simulation(path));
+            let all = sources.iter().fold(imported, |settings, files| {
+                let read = if frame == first {
+                    files.frames_up_to(first)
+                } else {
+                    frame.into()..=frame.into()
+                };
+                let read: Vec<PathBuf> = read.filter_map(|frame| files.file_of(frame)).collect();
+                let text = self.contents(&read).unwrap_or("an unreadable file".into());
+                settings.with(&dotted(&["source", &files.name, "from"]), &text)
+            });
+            (frame, all)
+        };
         let is_read = |path: &[&str]| path[0] == "volume" && self.affects_simulation(path);
-        if !self.entries.iter().any(|(path, _)| is_read(path)) {
+        if sources.is_empty() && !self.entries.iter().any(|(path, _)| is_read(path)) {
             return BTreeMap::new();
         }
         frames.into_par_iter().map(inputs).filter(|(_, files)| !files.is_empty()).collect()
+    }
+
+    /// What a retimed frame depends on, beside the frames of the cache that it is made of.
+    pub fn retime(&self) -> Settings {
+        let counts =
+            |path: &[&str]| matches!(path, ["time" | "retime", key, ..] if *key != "frames");
+        let settings = self.settings_where(counts);
+        with_release(settings).without(Settings::QUALITY)
     }
 
     pub fn render(&self, frame: u32) -> Settings {
@@ -80,7 +120,7 @@ impl<'a> Keys<'a> {
             !matches!(
                 path,
                 ["develop" | "figure" | "probe", ..]
-                    | ["time", "frames"]
+                    | ["time" | "retime", "frames"]
                     | ["export", "stage" | "stage_points"]
             )
         };
@@ -92,12 +132,15 @@ impl<'a> Keys<'a> {
     }
 
     pub fn develop(&self, frame: u32) -> Settings {
-        let counts = |path: &[&str]| matches!(path, ["develop" | "time", key, ..] if !["movie", "frames"].contains(key));
+        let counts = |path: &[&str]| match path {
+            ["develop" | "time", key, ..] => !["movie", "frames"].contains(key),
+            _ => path == ["retime", "fps"],
+        };
         with_release(self.settings_where(counts).and(self.sequences(frame, counts)))
     }
 
     pub fn movie(&self, frames: RangeInclusive<u32>) -> Settings {
-        over_frames(self.settings_where(|path| path == ["time", "fps"]), frames)
+        over_frames(self.settings_where(|path| matches!(path, ["time" | "retime", "fps"])), frames)
     }
 
     /// The settings of the export, or of the named figure. Both depend on the whole frame range.
@@ -123,7 +166,9 @@ impl<'a> Keys<'a> {
     /// Whether each imported sequence has a file for the frame.
     pub fn has_imports(&self, frame: u32) -> bool {
         let imports = self.entries.iter().filter(|(path, _)| path[0] != "develop");
-        let mut files = imports.filter_map(|(path, _)| self.file_of_frame(path, frame));
+        let mut files = imports.flat_map(|(path, _)| {
+            self.shot.sources(frame).filter_map(|frame| self.file_of_frame(path, frame))
+        });
         files.all(|file| self.shot.beside(&file).is_file())
     }
 
@@ -138,13 +183,18 @@ impl<'a> Keys<'a> {
             || !simulation.liquids.is_empty()
             || !simulation.solids.is_empty();
         let table = |kind: &str| scene.document.values.get(kind).and_then(Value::as_table);
+        let files =
+            || simulation.gas.iter().flat_map(|gas| gas.sources.values()).flat_map(|it| &it.file);
         match path {
+            [table, name, key, ..] if files().any(|file| file.key() == [*table, *name]) => {
+                (is_lit && *table == "volume") || !LOOKS.contains(key)
+            }
             ["light", name, "position" | "parent", ..] => self.carries("light", name),
             // A balloon writes meshes by default only if there is a camera.
             ["camera"] => table("balloon")
                 .is_some_and(|all| all.values().any(|keys| keys.get("visible").is_none())),
             ["camera" | "sun" | "sky" | "environment" | "light" | "points", ..]
-            | ["render" | "develop" | "figure" | "upres", ..]
+            | ["render" | "develop" | "figure" | "upres" | "retime", ..]
             | ["time", "frames"]
             | ["export", "stage" | "stage_points"]
             | ["burst", _, "look", ..]
@@ -188,7 +238,7 @@ impl<'a> Keys<'a> {
                 let text = match value {
                     Value::Table(_) => Settings::TABLE.into(),
                     _ if files.is_empty() => canonical_text(value),
-                    _ if self.file_of_frame(path, 0).is_some() => "a sequence".into(),
+                    _ if self.is_sequence(path, &files) => "a sequence".into(),
                     _ => {
                         self.contents(&files).unwrap_or("an unreadable file".into())
                             + &self.numbering(value)
@@ -197,6 +247,13 @@ impl<'a> Keys<'a> {
                 settings.with(&dotted(path), &text)
             },
         )
+    }
+
+    /// Whether each frame has a file of its own, whether it is drawn or only feeds a source.
+    fn is_sequence(&self, path: &[&str], files: &[PathBuf]) -> bool {
+        self.file_of_frame(path, 0).is_some()
+            || (matches!(path, ["volume" | "points", _, "file"])
+                && numbered(&files[0], 0).is_some())
     }
 
     /// The frames of a sequence of meshes, which its files' contents do not tell.
@@ -227,12 +284,24 @@ impl<'a> Keys<'a> {
         files
     }
 
-    /// Hashes of one frame's sequence files. An unreadable file is left out, for its reader to
-    /// report.
+    /// Hashes of the sequence files that a frame shows. Caches are retimed, and plates are not.
     fn sequences(&self, frame: u32, counts: impl Fn(&[&str]) -> bool) -> Settings {
+        let sources = self.shot.sources(frame);
+        let frames = |table: &str| if table == "develop" { frame..=frame } else { sources.clone() };
+        self.sequences_on(frames, counts)
+    }
+
+    /// The same on the `frames` that each table reads. An unreadable file is left out, for its reader
+    /// to report.
+    fn sequences_on(
+        &self,
+        frames: impl Fn(&str) -> RangeInclusive<u32>,
+        counts: impl Fn(&[&str]) -> bool,
+    ) -> Settings {
         let files = self.entries.iter().filter_map(|(path, _)| {
-            let file = self.file_of_frame(path, frame).filter(|_| counts(path))?;
-            Some((dotted(path), self.contents(&[file])?))
+            let files = frames(path[0]).map(|frame| self.file_of_frame(path, frame));
+            let files = files.collect::<Option<Vec<_>>>().filter(|_| counts(path))?;
+            Some((dotted(path), self.contents(&files)?))
         });
         files.fold(Settings::default(), |settings, (key, file)| settings.with(&key, &file))
     }
@@ -360,6 +429,7 @@ mod tests {
                 clock,
                 look,
                 &simulation.gas,
+                &simulation.forces,
                 &simulation.liquids,
                 &simulation.solids,
                 &simulation.bursts,

@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result};
 use crate::par;
+use crate::pipeline::assets::feeds::SourceFiles;
 use crate::pipeline::assets::files;
 use crate::pipeline::cache::keys;
 use crate::pipeline::shot::{Options, Shot};
@@ -41,9 +42,11 @@ impl Shot {
 
         let name = path.file_stem().unwrap_or_default().to_owned();
         let root = options.output.clone().unwrap_or_default();
-        let shot = Self {
+        let mut shot = Self {
             path: path.into(),
             frames: clip(options.frames.clone(), &scene)?,
+            is_retimed: scene.retime.is_some(),
+            unretimed: OnceLock::new(),
             scene: Arc::new(scene),
             digest: keys::digest_of_scene(&text),
             folder: Folder::new(root, name, options.region.is_some(), options.force),
@@ -52,6 +55,7 @@ impl Shot {
             quality: options.quality,
             force: options.force,
         };
+        shot.measure_sources();
         if options.output.is_some() {
             return Ok(shot);
         }
@@ -67,6 +71,24 @@ impl Shot {
             );
         }
         Ok(Self { former, ..shot.in_folder(root) })
+    }
+
+    /// Gives each source from a file its size. A file that cannot be read is left for the simulation
+    /// to report, as other commands do without it.
+    fn measure_sources(&mut self) {
+        let all = SourceFiles::all(self).into_iter();
+        let boxes: Vec<_> = self.pool.install(|| {
+            all.filter_map(|files| Some((files.first_bounds()?, files.name))).collect()
+        });
+        self.unretimed.take();
+        let scene = Arc::get_mut(&mut self.scene).expect("nothing shares the scene yet");
+        let Some(gas) = scene.simulation.as_mut().and_then(|simulation| simulation.gas.as_mut())
+        else {
+            return;
+        };
+        for (bounds, name) in boxes {
+            gas.sources.entry(name).and_modify(|source| source.stand_in(bounds));
+        }
     }
 }
 
@@ -89,7 +111,7 @@ fn clip(wanted: Option<RangeInclusive<u32>>, scene: &Scene) -> Result<RangeInclu
     let frames = from.max(first)..=to.min(last);
     if frames.is_empty() {
         return Err(scene.document.error(
-            &["time", "frames"],
+            &[scene.time.table(), "frames"],
             &format!("--frames {from}-{to} has no frame of the shot"),
             &format!("choose from {first}-{last}, or lengthen the shot"),
         ));

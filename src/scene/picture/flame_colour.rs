@@ -34,7 +34,8 @@ struct RampKeys {
     /// What picks the colour: the temperature in kelvin, or the value of the `flame` grid.
     #[serde(default)]
     over: Over,
-    /// Up to 32 stops, in rising order. Colours are interpolated linearly, and the ends hold.
+    /// Up to 32 stops, in rising order. Colours are interpolated linearly, and the ends hold. Unit:
+    /// K or `flame`, and RGB.
     #[schemars(title = "list of [value, colour]")]
     keys: Vec<(f64, Colour)>,
 }

@@ -173,7 +173,7 @@ mod tests {
             else {
                 panic!("not five columns: {row}");
             };
-            let is_table = values == "table" || values == "[look](#look)";
+            let is_table = ["table", "[look](#look)", "[pattern](#pattern)"].contains(&values);
             let is_number = values.contains("number")
                 || values.contains("[x, y, z]")
                 || !values.contains(['`', '['])

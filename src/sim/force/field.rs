@@ -10,6 +10,7 @@ use crate::geom::{Pose, Shape};
 use crate::grid::Block;
 use crate::math::track::Track;
 use crate::scene::force::Force;
+use crate::simd::share_within;
 
 /// A curve's default rate, over its speed divided by its radius. With a `suction` of 1 that damps
 /// the approach to the curve critically.
@@ -228,12 +229,12 @@ impl<'a> ForceField<'a> {
                     let edge = radial.length_squared().min(1.0);
                     let inward = flow.inward * edge * smoke / all.max(f32::MIN_POSITIVE);
                     let along = flow.axial.unwrap_or_default() * axis;
-                    decayed(all * flow.relaxation * (CORE_RATE + (1.0 - CORE_RATE) * edge))
+                    share_within(all * flow.relaxation * (CORE_RATE + (1.0 - CORE_RATE) * edge))
                         * (target + along - inward * radial.normalize_or_zero() - after)
                 }
                 None => {
                     let lift = flow.axial.map_or(0.0, |lift| core * (lift - after.z));
-                    decayed(all * flow.relaxation)
+                    share_within(all * flow.relaxation)
                         * ((target - after).dot(tangent) * tangent + lift * axis)
                 }
             };
@@ -241,17 +242,9 @@ impl<'a> ForceField<'a> {
             let bend = radial / (flow.radius * radial.length_squared().max(1e-12));
             after -= response.centripetal * all * self.seconds * square * bend;
         }
-        after -= decayed(all * self.drag) * after;
+        after -= share_within(all * self.drag) * after;
         let shaken =
             if self.turbulence > 0.0 { smoke * self.turbulence * noise() } else { Vec3A::ZERO };
         self.to_world * (after - before) + shaken
     }
-}
-
-/// 1 − e^−x, by the series of eˣ. It is within 2 % for all x ≥ 0, and of fourth order near 0.
-#[inline]
-fn decayed(x: f32) -> f32 {
-    let x = x.min(1e6);
-    let grown = x * (1.0 + x * (0.5 + x * (1.0 / 6.0 + x / 24.0)));
-    grown / (1.0 + grown)
 }

@@ -10,7 +10,7 @@ use crate::grid::Block;
 use crate::math::track::Track;
 use crate::par;
 use crate::scene::fire::{Chemistry, Fire};
-use crate::simd::{max, min, wide};
+use crate::simd::{max, min, share_within, wide};
 
 /// The share of the soot that gets through the lean side of a flame within a voxel. Our estimate,
 /// which leaves about the 0.02 kg/kg that is measured over turbulent propane fires.
@@ -43,14 +43,6 @@ impl Yields {
         let room = (self.hottest * mass - heat) / max(self.heat, f32::MIN_POSITIVE);
         max(min(oxygen / self.depletion, room), 0.0)
     }
-}
-
-/// 1 − e^−x to within 2 %, in operations that vectorise.
-#[inline(always)]
-pub fn share_within(x: f32) -> f32 {
-    let x = min(x, 1e6);
-    let series = x * (1.0 + x * (0.5 + x * (1.0 / 6.0 + x / 24.0)));
-    series / (1.0 + series)
 }
 
 impl Gas {

@@ -66,7 +66,8 @@ impl Gas {
         let wind = fastest(&settings.air.wind, interval);
         let mut overheat = thermal.overheat(extrema.heat).abs();
         let mut longest = self.flame_step(powders, interval).min(self.noise_step(interval));
-        let (mut heating, mut age, mut vent_speed) = (0.0, f64::INFINITY, 0.0_f64);
+        // The ages of the youngest source that started with the simulation, and of any later one.
+        let (mut heating, mut ages, mut vent_speed) = (0.0, [f64::INFINITY; 2], 0.0_f64);
         for emitter in &self.emitters {
             let Some(running) = emitter.running(interval) else { continue };
             let source = &emitter.settings;
@@ -79,7 +80,9 @@ impl Gas {
                 .min(emitter.thickness() / jet.max(wind))
                 .min(emitter.longest_sweep(running));
             speed = speed.max(jet);
-            age = age.min(from - source.start.map_or(self.start, |start| start.max(self.start)));
+            let start = source.start.map_or(self.start, |start| start.max(self.start));
+            let age = &mut ages[usize::from(start > self.start)];
+            *age = age.min(from - start);
             if let Some(kelvin) = &source.hold.temperature {
                 let held = |kelvin: f64| f64::from(thermal.overheat_at(kelvin as f32).abs());
                 overheat = overheat.max(largest(kelvin, running, held) as f32);
@@ -113,7 +116,13 @@ impl Gas {
         // Buoyancy is explicit, so a step must resolve the time in which it overturns a voxel.
         longest = longest.min(OVERTURN_SHARE * (voxel_size / acceleration).sqrt());
         // The error of a step counts most while a flow is young.
-        longest = longest.min((longest + age.max(0.0)) / YOUNG_STEPS);
+        let young = |longest: f64, age: f64| (longest + age.max(0.0)) / YOUNG_STEPS;
+        // A share of the growth limit would shrink each step, and never reach a later source's start.
+        let late = young(longest, ages[1]);
+        if self.settings.fire.is_some() && self.state.dilation_rate != 0.0 {
+            longest = longest.min(STEP_GROWTH * self.state.substep_length);
+        }
+        longest = longest.min(young(longest, ages[0])).min(late);
         if extrema.smoke + extrema.heat > 0.0 {
             longest = longest.min(voxel_size / solids_speed);
             for collider in &self.colliders {
@@ -186,9 +195,7 @@ impl Gas {
         if self.state.dilation_rate == 0.0 {
             return longest;
         }
-        longest
-            .min(MILD_DILATION / self.state.dilation_rate)
-            .min(STEP_GROWTH * self.state.substep_length)
+        longest.min(MILD_DILATION / self.state.dilation_rate)
     }
 
     /// The longest step that keeps the CFL limit, allowing for the speed gained in it.

@@ -60,7 +60,11 @@ impl Gas {
         let mut spread = |field: &Field| {
             // Colour outlasts smoke that is too faint to be kept.
             let field = par::map(field.len(), |block| {
-                wide!(Block::from_fn(|at| if extinction[block][at] > 0.0 { field[block][at] } else { 0.0 }))
+                wide!(Block::from_fn(|at| if extinction[block][at] > 0.0 {
+                    field[block][at]
+                } else {
+                    0.0
+                }))
             });
             let mut spread = scratch.smoothed(topology, field.clone(), DILATION);
             (&mut spread, field).into_par_iter().for_each(|(spread, own)| {

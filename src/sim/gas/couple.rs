@@ -7,7 +7,6 @@ use glam::{DVec3, IVec3, Vec3};
 use rayon::prelude::*;
 
 use super::advect::{by_block, centre};
-use super::burn::share_within;
 use super::domain::Boundary;
 use super::obstacles::Obstacles;
 use super::state::FireFields;
@@ -17,7 +16,7 @@ use crate::par;
 use crate::scene::fire::CREAMER;
 use crate::sim::exchange::{Air, Deposit};
 use crate::sim::ledger::Ledger;
-use crate::simd::wide;
+use crate::simd::{share_within, wide};
 
 /// A parcel's eight cells, each as block × 512 + voxel. The weights sum to 1, or are all 0.
 #[derive(Default)]

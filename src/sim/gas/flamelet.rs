@@ -6,13 +6,12 @@
 
 use rayon::prelude::*;
 
-use super::burn::share_within;
 use super::state::FireFields;
 use super::subgrid::molecular_gain;
 use super::{Gas, State};
 use crate::grid::{Block, Field};
 use crate::par;
-use crate::simd::{max, min, wide};
+use crate::simd::{max, min, share_within, wide};
 
 /// How much faster eddies dilute flame gas than they burn fuel. Calibrated so that a fireball's light
 /// is the same at three voxel sizes, and it radiates as much as real ones do.

@@ -118,7 +118,7 @@ impl Gas {
     ) -> Option<Box<[Block; 3]>> {
         let (state, voxel_size) = (&self.state, self.domain.voxel_size);
         let moves_air = field.settings().moves(Target::Air);
-        if !state.content[block] && !(moves_air && field.stirs(DVec3::ONE)) {
+        if !(state.content[block] || (moves_air && field.stirs(DVec3::ONE))) {
             return None;
         }
         let origin = self.domain.centre(state.topology.coords()[block] * SIDE);

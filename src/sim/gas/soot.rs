@@ -6,13 +6,12 @@
 
 use rayon::prelude::*;
 
-use super::burn::share_within;
 use super::state::FireFields;
 use super::subgrid::molecular_gain;
 use super::{Gas, State};
 use crate::grid::Block;
 use crate::par;
-use crate::simd::{max, min, wide};
+use crate::simd::{max, min, share_within, wide};
 
 /// In kelvin: from where soot begins to form, or to burn, to where it does so at the full rate.
 /// Both stop near 1300 K in laminar flames (Glassman 1989; Kent and Wagner 1984).

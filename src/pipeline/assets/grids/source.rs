@@ -19,24 +19,33 @@ impl VolumeFile<'_> {
         if let Wanted::Named(grid) = &volume.temperature_grid {
             self.named(grid, "temperature_grid", "the source gives no heat")?;
         }
-        let namesakes = self.archive.entries.iter().filter(|it| first.is_some() && it.name == volume.grid);
+        let namesakes =
+            self.archive.entries.iter().filter(|it| first.is_some() && it.name == volume.grid);
         let piece = |(index, entry)| {
             let mut density = as_fog(inputs::decode(entry, 1)?);
-            let mut temperature = if source.hold.temperature.is_none() { self.warmth(index)? } else { None };
-            if !(tiles::expand_all(&mut density) && temperature.iter_mut().all(|grid| tiles::expand_near(grid, &density))) {
-                return Err(Error::input("its constant tiles are too large for a source\n  help: resample it to larger voxels"));
+            let mut temperature =
+                if source.hold.temperature.is_none() { self.warmth(index)? } else { None };
+            if !(tiles::expand_all(&mut density)
+                && temperature.iter_mut().all(|grid| tiles::expand_near(grid, &density)))
+            {
+                return Err(Error::input(
+                    "its constant tiles are too large for a source\n  help: resample it to larger voxels",
+                ));
             }
             let scales = [look.density_scale.at(time), look.temperature_scale].map(|it| it as f32);
             density.map_values(|value| value * scales[0]);
             temperature.iter_mut().for_each(|grid| grid.map_values(|value| value * scales[1]));
-            let velocity = if source.inherit_velocity > 0.0 { self.velocity(index, &density)? } else { None };
+            let velocity =
+                if source.inherit_velocity > 0.0 { self.velocity(index, &density)? } else { None };
             Ok(Piece { temperature, velocity, ..Piece::new(density) })
         };
         let pieces: Vec<Piece> = namesakes.enumerate().map(piece).collect::<Result<_>>()?;
 
         let others = || names::scalars(&self.listing).filter(|grid| *grid != volume.grid);
         let burns = source.emit.fuel.values().any(|&rate| rate > 0.0);
-        let is_cold = source.hold.temperature.is_none() && !burns && pieces.iter().any(|it| it.temperature.is_none());
+        let is_cold = source.hold.temperature.is_none()
+            && !burns
+            && pieces.iter().any(|it| it.temperature.is_none());
         let unused = [
             (
                 names::best(others(), &names::TEMPERATURE).filter(|_| is_cold),

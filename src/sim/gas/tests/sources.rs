@@ -127,3 +127,12 @@ fn a_source_on_a_thin_table_emits_and_a_buried_one_warns() {
     let warnings: Vec<String> = gas.warnings().collect();
     assert!(warnings.len() == 1 && warnings[0].starts_with("source.buried"), "{warnings:?}");
 }
+
+#[test]
+fn a_source_that_starts_beside_a_burning_one_does_not_stall_the_steps() {
+    let mut gas = gas("[gas]\nvoxel_size = 0.08\n[source.first]\nshape.sphere.radius = 0.1\nemit.fuel = 0.02
+        [source.second]\nshape.sphere.radius = 0.1\nposition = [1, 0, 0]\nstart = 0.19\nemit.smoke = 1e-3");
+    gas.run(0.0, 0.2, 2);
+    assert!(gas.stat("steps") < 400.0, "{}", gas.stat("steps"));
+    assert_near(gas.smoke_mean(|at| f64::from(at.x > 0.7)) * gas.stat("smoke_mass"), 1e-5, 0.01);
+}

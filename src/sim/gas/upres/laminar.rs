@@ -5,9 +5,8 @@ use super::flame::FLAME_KELVIN;
 use crate::grid::{Block, Field};
 use crate::par;
 use crate::sim::gas::Gas;
-use crate::sim::gas::burn::share_within;
 use crate::sim::gas::subgrid::molecular_gain;
-use crate::simd::{max, wide};
+use crate::simd::{max, share_within, wide};
 
 /// Diffusion must mix a voxel this many times as fast as eddies do. Our estimate: on Earth it holds in voxels
 /// under 8 mm, and mostly in those under a flame's thickness (D²/g)^⅓, which is 3 mm.

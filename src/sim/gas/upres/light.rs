@@ -14,9 +14,8 @@ use crate::grid::{Block, Topology, coords_within};
 use crate::math::random::Random;
 use crate::optics::{BLACKBODY, COLDEST_GLOW, luminance};
 use crate::par;
-use crate::sim::gas::burn::share_within;
 use crate::sim::gas::soot::ramp;
-use crate::simd::{max, wide};
+use crate::simd::{max, share_within, wide};
 
 /// In kelvin: the slope of a blackbody's log luminance against −1/T, near 1600 K.
 const WIEN_KELVIN: f32 = 24_600.0;

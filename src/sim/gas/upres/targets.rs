@@ -6,9 +6,8 @@ use super::leaf::{DUST, FIELDS, FUEL, HEAT, SMOKE};
 use crate::grid::{Block, Field, Mask, Side};
 use crate::par;
 use crate::sim::gas::Gas;
-use crate::sim::gas::burn::share_within;
 use crate::sim::gas::subgrid::molecular_gain;
-use crate::simd::{max, wide};
+use crate::simd::{max, share_within, wide};
 
 /// Each field is too faint to keep below this share of its greatest value.
 const FAINT_SHARES: [f32; FIELDS] = [1e-3, 1e-2, 1e-3, 1e-2];
