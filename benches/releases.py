@@ -1,9 +1,10 @@
-"""Time the rendering workloads beside an earlier build, turn by turn, and print the ratios.
+"""Time workloads beside an earlier build, turn by turn, and print the ratios.
 
-    python benches/releases.py EARLIER [cloud] [fireball] [caustic] [groups] [lamps]
+    python benches/releases.py EARLIER [cloud] [fireball] [caustic] [groups] [lamps] [solvers]
 
 EARLIER is a binary built from history. The first three workloads are those of compare.py, and
-`groups` and `lamps` compare this build with itself. Use an idle machine.
+`groups` and `lamps` compare this build with itself. `solvers` simulates gas, powder and liquid.
+Use an idle machine.
 Needs a Python 3.11 with benches/requirements.txt.
 """
 
@@ -95,8 +96,19 @@ def lamps(builds: Builds) -> None:
         builds.race(f"10 lamps and 1,000, `{method}`", *renders)
 
 
+def solvers(builds: Builds) -> None:
+    def simulate(binary: Path, scene: Path) -> Callable[[], float]:
+        line = [binary, "simulate", scene, "-o", builds.folder / scene.stem / binary.name, "--force"]
+        return lambda: timed(list(map(str, line))).seconds
+
+    for scene in (HERE / "scenes" / f"{name}.toml" for name in ("plume", "burst", "dam-break")):
+        turns = (simulate(binary, scene) for binary in (builds.earlier, builds.current))
+        builds.race(f"`{scene.name}`", *turns)
+
+
 def main() -> None:
-    workloads = {work.__name__: work for work in (cloud, fireball, caustic, groups, lamps)}
+    everything = (cloud, fireball, caustic, groups, lamps, solvers)
+    workloads = {work.__name__: work for work in everything}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("earlier", type=Path, help="the binary to compare with")
     parser.add_argument("workloads", nargs="*", help=f"{', '.join(workloads)}; by default all")
