@@ -30,7 +30,16 @@ const UNITS: [(&str, &[&str]); 16] = [
     ("K", &["temperature", "air_temperature", "peak_temperature"]),
     (
         "J",
-        &["heat", "released", "radiated", "kinetic_energy", "potential_energy", "elastic_energy"],
+        &[
+            "heat",
+            "released",
+            "radiated",
+            "kinetic_energy",
+            "potential_energy",
+            "elastic_energy",
+            "work",
+            "buoyancy_work",
+        ],
     ),
     ("W", &["heat_release_rate", "heat_loss"]),
     ("N", &["lift", "weight"]),

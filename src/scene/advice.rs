@@ -1,6 +1,6 @@
 //! Turns the parser's complaints into words about scenes, each with a suggestion.
 
-use super::schema::places_of;
+use super::schema::{keys_under, places_of};
 
 pub const EDIT_SYNTAX: &str = "write key.path=VALUE in TOML; text needs quotes that the shell keeps: --set 'render.method=\"march\"'";
 
@@ -11,8 +11,14 @@ pub const NAMED: [&str; 13] = [
 ];
 
 /// Other programs' words, and our keys for them.
-const SYNONYMS: [(&str, &str); 14] = [
+const SYNONYMS: [(&str, &str); 21] = [
+    ("Cd", "colour"),
+    ("axis", "rotation"),
     ("bloom", "glare"),
+    ("color", "tint"),
+    ("color", "albedo"),
+    ("colour", "tint"),
+    ("colour", "albedo"),
     ("confinement", "vorticity"),
     ("dissolve", "dissipation"),
     ("divsize", "voxel_size"),
@@ -22,6 +28,7 @@ const SYNONYMS: [(&str, &str); 14] = [
     ("resolution", "voxel_size"),
     ("resolution", "size"),
     ("substeps", "steps_per_frame"),
+    ("swirl", "vortex"),
     ("time_scale", "speed"),
     ("timescale", "speed"),
     ("translate", "position"),
@@ -76,7 +83,18 @@ pub fn for_value(message: &str, path: &[String], is_keyed: bool) -> String {
             "`{key}` cannot be animated\n  help: write {}. The keys that take keyframes have a ◆ in `flashpot schema --reference`",
             in_scene_words(expected)
         )
-    } else if message == "invalid type: sequence, expected f64" {
+    } else if message.starts_with("invalid ")
+        && let Some(keys) = keys_of_table(path)
+    {
+        format!(
+            "this takes a table\n  help: write {} = {{ KEY = ... }}. Its keys are {keys}",
+            path[path.len() - 1]
+        )
+    } else if message == "invalid type: sequence, expected f64" && path == ["time", "frames"] {
+        "this is the number of frames\n  help: for frames 1001 to 1012, write first = 1001 and frames = 12".into()
+    } else if message == "invalid type: sequence, expected f64"
+        && keys_under(path).iter().any(|key| key == "keys")
+    {
         "this list does not belong here\n  help: write a number, or keyframes as { keys = [[time, value], …] }".into()
     } else if let Some((found, expected)) = message.rsplit_once(", expected ") {
         format!("{}\n  help: write {}", what_is_wrong(found), in_scene_words(expected))
@@ -87,17 +105,28 @@ pub fn for_value(message: &str, path: &[String], is_keyed: bool) -> String {
     }
 }
 
+/// Those of a key that takes only a table, as a list in words.
+fn keys_of_table(path: &[String]) -> Option<String> {
+    /// These belong to keyframes, named things, textures, shapes, materials and lamps, which have
+    /// messages of their own.
+    const OTHERS: [&str; 6] = ["keys", "NAME", "checker", "sphere", "diffuse", "point"];
+    let keys = keys_under(path);
+    (!path.is_empty() && !keys.is_empty() && !keys.iter().any(|key| OTHERS.contains(&key.as_str())))
+        .then(|| keys.join(", "))
+}
+
 /// For a key that is not among those `known` in its table. It may be misspelt, have another program's
 /// name, or belong elsewhere.
 fn unknown_key(found: &str, known: &[&str], path: &[String]) -> String {
     let table =
         path.split_last().filter(|(last, _)| *last == found).map_or(path, |(_, table)| table);
     let synonyms = || SYNONYMS.iter().filter(|pair| pair.0 == found).map(|pair| pair.1);
-    let help = match synonyms().find(|ours| known.contains(ours)) {
-        Some(ours) => format!("here that is `{ours}`"),
-        None if slip(found, known).is_some() => suggest(found, known),
-        None => {
-            let mut places: Vec<_> = synonyms().chain([found]).flat_map(places_of).collect();
+    let here: Vec<&str> = synonyms().filter(|ours| known.contains(ours)).collect();
+    let help = match here.is_empty() {
+        _ if slip(found, known).is_some() => suggest(found, known),
+        false => format!("here that is `{}`", here.join("` or `")),
+        true => {
+            let mut places = places_of(synonyms().next().unwrap_or(found));
             let shared = |place: &Vec<String>| {
                 place.iter().zip(table).take_while(|(a, b)| a == b || *a == "NAME").count()
             };
@@ -105,8 +134,12 @@ fn unknown_key(found: &str, known: &[&str], path: &[String]) -> String {
             places.retain(|place| shared(place) == most);
             let listed: Vec<String> = places.iter().map(|place| place.join(".")).collect();
             match listed.len() {
-                1..=3 => {
-                    format!("there is {}. Here {}", listed.join(" and "), suggest(found, known))
+                1..=5 => {
+                    format!(
+                        "there is {}. Here {}",
+                        listed[..listed.len().min(2)].join(" and "),
+                        suggest(found, known)
+                    )
                 }
                 _ => suggest(found, known),
             }

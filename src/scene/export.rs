@@ -7,7 +7,6 @@ use super::Document;
 use super::picture::GasLook;
 use super::value::{Whole, range};
 use crate::error::Result;
-use crate::frame::{COLOUR, COLOURED};
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -57,6 +56,8 @@ enum GridName {
     Coloured,
 }
 
+const COLOUR: &str = "smoke_colour";
+const COLOURED: &str = "smoke_share";
 pub const GRID_NAMES: [&str; 8] =
     ["density", "dust", "emission", "flame", "temperature", "vel", COLOUR, COLOURED];
 

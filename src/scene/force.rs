@@ -17,6 +17,8 @@ use crate::math::track::Track;
 
 /// In m/s. The solvers are for flows well below it.
 pub const SPEED_OF_SOUND: f64 = 340.0;
+/// In m/s. Past Mach 0.3 a real flow is compressed.
+const FAST: f64 = 100.0;
 /// How far a force with no bounds is taken to act, in voxels or particles.
 const UNBOUNDED_RUN: f64 = 100.0;
 /// A vortex acts out to this many radii, and by default so many high.
@@ -24,6 +26,7 @@ const VORTEX_REACH: [f64; 2] = [2.0, 10.0];
 const MOST_POINTS: usize = 1000;
 
 range!(speed, "m/s from -340 to 340", |speed| speed.abs() <= SPEED_OF_SOUND);
+range!(suction, "a factor from 0 to 4", |factor| (0.0..=4.0).contains(&factor));
 range!(length, "metres from 1e-6 to 1e6", |metres| (1e-6..=1e6).contains(&metres));
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -129,7 +132,7 @@ pub struct Curve {
     #[serde(default, deserialize_with = "speed")]
     pub swirl: Track<f64>,
     /// The speed towards the curve at `radius`, over `speed`. Unit: factor.
-    #[serde(default = "one", deserialize_with = "non_negative")]
+    #[serde(default = "one", deserialize_with = "suction")]
     pub suction: f64,
     /// The rate at which the flow takes on these speeds. Unit: 1/s. Default: 4 × `speed` /
     /// `radius`.
@@ -168,7 +171,7 @@ impl Vortex {
 impl Curve {
     /// In m/s.
     pub fn top_speed(&self) -> f64 {
-        greatest(&self.speed).max(greatest(&self.swirl))
+        greatest(&self.speed).max(greatest(&self.swirl)) * self.suction.max(1.0)
     }
 
     /// Of the straight lines between its points, in metres.
@@ -291,9 +294,18 @@ impl Force {
                     "this is too strong for the solver: {most:.0} m/s² reaches {:.0} m/s within {run:.2} m, past the speed of sound",
                     (2.0 * most * run).sqrt()
                 );
-                let help = format!("use less than {:.0} m/s²; gravity is 9.8", allowed.floor());
+                let help = format!(
+                    "use less than {:.0} m/s², and start near gravity's 9.8",
+                    allowed.floor()
+                );
                 return refuse(&[key], &problem, &help);
             }
+        }
+        let speed = self.top_speed(UNBOUNDED_RUN * resolution);
+        if speed > FAST {
+            document.warn(&["force", name], &format!(
+                "it drives the flow to about {speed:.0} m/s, which takes many steps and may spread the gas far\n  help: speeds are in m/s, and accelerations in m/s², where gravity is 9.8"
+            ));
         }
         Ok(())
     }

@@ -28,6 +28,7 @@ mod quality;
 pub mod render;
 pub mod retime;
 pub mod schema;
+mod seconds;
 pub mod shape;
 pub mod simulation;
 pub mod solid;
@@ -298,6 +299,7 @@ impl Scene {
         if let Some(retime) = &keys.retime {
             keys.time = retime.film(&keys.time, &document)?;
         }
+        seconds::warn_of_frame_numbers(&keys.time, &document);
         let mut shapes = Shapes::new(reader, &document, keys.time.of_meshes());
         let mut bodies = parent::hang(&mut keys, &mut shapes, &document)?;
         keys.make_shapes(&mut shapes)?;

@@ -37,6 +37,8 @@ struct Rigger<'a, 'b> {
     document: &'a Document,
     /// The times of the first and the last frame.
     shot: [f64; 2],
+    /// The sources that have `from`.
+    files: Vec<String>,
     hung: BTreeMap<String, Hung>,
 }
 
@@ -72,7 +74,10 @@ pub(super) fn hang(
     let (cache, film) = (keys.time.of_cache(), keys.time);
     let end = [cache, film].map(|time| time.of_frame(*time.frames().end()));
     let shot = [cache.of_frame(*cache.frames().start()), end[0].max(end[1])];
-    let mut rigger = Rigger { things: &things, shapes, document, shot, hung: BTreeMap::new() };
+    let files = keys.source.iter().filter(|(_, source)| source.file.is_some());
+    let files = files.map(|(name, _)| format!("source.{name}")).collect();
+    let mut rigger =
+        Rigger { things: &things, shapes, document, shot, files, hung: BTreeMap::new() };
     things.keys().try_for_each(|key| rigger.hang(key, &mut Vec::new()))?;
 
     let mut hung = rigger.hung;
@@ -123,6 +128,10 @@ impl<'a> Rigger<'a, '_> {
         if let Some(wanted) = thing.parent {
             let parent =
                 self.find(wanted, key).map_err(|(problem, help)| refuse(&problem, &help))?;
+            if self.files.iter().any(|file| file == parent) {
+                let problem = format!("{parent} is a file, which has no one place");
+                return Err(refuse(&problem, "hang this on a shape, or give it keyframes"));
+            }
             if let Some(at) = below.iter().position(|&other| other == parent) {
                 let problem = format!(
                     "this is a circle: {} hangs on {parent}",

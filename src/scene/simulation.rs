@@ -93,10 +93,6 @@ impl GasSetup {
         self.colliders.iter().any(|body| body.fills(point, time))
     }
 
-    pub fn has_colours(&self) -> bool {
-        self.sources.values().any(|source| source.colour.is_some())
-    }
-
     pub fn has_wind_on_objects(&self) -> bool {
         !self.colliders.is_empty() && self.air.wind.values().any(|&wind| wind != DVec3::ZERO)
     }

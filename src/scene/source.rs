@@ -19,6 +19,14 @@ use crate::math::track::Track;
 
 range!(kelvin, "kelvin from 20 to 4000", |kelvin| (COLDEST..=4000.0).contains(&kelvin));
 
+/// What a source's first file holds.
+pub struct FirstFile {
+    pub bounds: [DVec3; 2],
+    pub points: Option<usize>,
+    /// In seconds, unless the simulation starts with it.
+    pub start: Option<f64>,
+}
+
 /// The table that a source's `from` names.
 #[derive(Clone, Debug)]
 pub enum SourceFile {
@@ -39,6 +47,9 @@ pub struct Source {
     from: Option<String>,
     #[serde(skip)]
     pub file: Option<SourceFile>,
+    /// How many points its first file has.
+    #[serde(skip)]
+    pub points: Option<usize>,
     /// The part of the file's velocity that the gas takes on. Unit: factor.
     #[serde(default = "all", deserialize_with = "non_negative")]
     pub inherit_velocity: f64,
@@ -116,6 +127,7 @@ impl Source {
             shape_keys: None,
             from: None,
             file: None,
+            points: None,
             inherit_velocity: all(),
             min_radius: 0.0,
             min_temperature: 0.0,
@@ -145,14 +157,17 @@ impl Source {
 
     pub(super) fn placement(&self) -> Placement<'_> {
         let Self { shape_keys, scale, position, rotation, .. } = self;
-        // A file has `stand_in`, once it has been read.
+        // A file is measured once it has been read.
         let shape = shape_keys.as_ref().unwrap_or(&ShapeKeys::Sphere { radius: 0.1 });
         Placement { shape, scale: *scale, position, rotation }
     }
 
-    /// Gives a source from a file a box to stand for it, in estimates and for the size of its noise.
-    pub fn stand_in(&mut self, [low, high]: [DVec3; 2]) {
+    /// From its first file that holds anything, it takes a box to stand for it in estimates and for the
+    /// size of its noise, and the time at which it comes on.
+    pub fn measure(&mut self, FirstFile { bounds: [low, high], points, start }: FirstFile) {
         self.body = Self::new(Shape::Box { size: high - low }, low.midpoint(high)).body;
+        self.points = points;
+        self.start = self.start.into_iter().chain(start).reduce(f64::max);
     }
 
     pub fn gives_smoke(&self) -> bool {
@@ -211,6 +226,12 @@ impl Source {
         }
         if matches!(self.file, Some(SourceFile::Volume(..))) && !given(&"emit") {
             self.hold.density.get_or_insert(1.0.into());
+        }
+        if matches!(self.file, Some(SourceFile::Points(..)))
+            && !["emit", "hold", "velocity", "inherit_velocity"].iter().any(given)
+        {
+            let warning = "these points only stir the air\n  help: for trails set emit.smoke, such as 2e-4. If stirring is all that you want, set inherit_velocity = 1";
+            document.warn(&["source", name], warning);
         }
         if !self.gives_smoke() {
             ignore(

@@ -49,6 +49,15 @@ pub(super) fn of_camera(
 
     let find = |key: &str, wanted: Option<&String>| {
         let Some(wanted) = wanted else { return Ok(None) };
+        let source = wanted.strip_prefix("source.").and_then(|name| keys.source.get(name));
+        if source.is_some_and(|source| source.file.is_some()) {
+            let problem = format!("{wanted} is a file, which has no one place");
+            return Err(document.error(
+                &["camera", key],
+                &problem,
+                "give the camera keyframes instead",
+            ));
+        }
         let body = bodies.iter().find(|(name, _)| name == wanted);
         let found =
             known.iter().find(|(name, _)| name == wanted).map(|(_, subject)| subject.clone());
@@ -77,11 +86,14 @@ pub(super) fn effect(keys: &SceneKeys, objects: &BTreeMap<String, Body>) -> Vec<
     let middle = |body: &Body| body.pose(time).world_point(body.shape.centre());
     let imports = keys.volume.values().map(|volume| &volume.import);
     let imports = imports.chain(keys.points.values().map(|cloud| &cloud.import));
-    let effects: Vec<DVec3> = (keys.source.values().map(|source| middle(&source.body)))
-        .chain(keys.pot.values().map(|pot| pot.position))
-        .chain(keys.liquid.values().map(|liquid| liquid.pose().world_point(liquid.shape.centre())))
-        .chain(keys.solid.values().map(|solid| solid.pose().position))
-        .chain(imports.map(|import| import.placement(time).translation))
-        .collect();
+    let effects: Vec<DVec3> = (keys.source.values().map(|source| match &source.file {
+        Some(file) => file.import().placement(time).translation,
+        None => middle(&source.body),
+    }))
+    .chain(keys.pot.values().map(|pot| pot.position))
+    .chain(keys.liquid.values().map(|liquid| liquid.pose().world_point(liquid.shape.centre())))
+    .chain(keys.solid.values().map(|solid| solid.pose().position))
+    .chain(imports.map(|import| import.placement(time).translation))
+    .collect();
     if effects.is_empty() { objects.values().map(middle).collect() } else { effects }
 }

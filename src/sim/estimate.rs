@@ -36,17 +36,28 @@ impl<'a> Plumes<'a> {
     pub fn voxels(&self, time: f64) -> f64 {
         let cones = self.settings.sources.values().map(|source| self.cone(source, time));
         let balls = self.settings.pots.values().map(|pot| self.ball(pot, time));
-        let driven = self.driven().map(|sides| (sides + CLEAR_AIR).element_product());
+        let driven = self.driven(time).map(|(_, sides)| (sides + CLEAR_AIR).element_product());
         self.bounded(cones.sum::<f64>() + balls.sum::<f64>() + driven.sum::<f64>())
     }
 
-    /// The sides, in voxels, of each region in which a force drives clear air.
-    fn driven(&self) -> impl Iterator<Item = DVec3> {
-        let driving = self.settings.forces.values().filter(|force| {
+    /// Each force that has driven clear air by a time, and the sides of its region in voxels.
+    fn driven(&self, time: f64) -> impl Iterator<Item = (&'a str, DVec3)> {
+        let driving = self.settings.forces.iter().filter(move |(_, force)| {
             force.moves(Target::Air)
+                && force.running([self.start, time]).is_some()
                 && (force.push.is_some() || force.vortex.is_some() || force.curve.is_some())
         });
-        driving.filter_map(|force| Some(force.size()? / self.settings.gas.voxel_size))
+        driving.filter_map(|(name, force)| {
+            Some((name.as_str(), force.size()? / self.settings.gas.voxel_size))
+        })
+    }
+
+    /// The force whose region takes the most voxels by `end`, and a lower bound on them.
+    pub fn largest_force(&self, end: f64) -> Option<(&'a str, f64)> {
+        let whole = self.settings.cell_box().map_or(DVec3::INFINITY, |(_, counts)| counts);
+        let all =
+            self.driven(end).map(|(name, sides)| (name, sides.min(whole).element_product() / 2.0));
+        all.max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// Lower bound on the voxels of a run to `end`: its largest source, or a part of its largest
@@ -54,7 +65,8 @@ impl<'a> Plumes<'a> {
     pub fn least_voxels(&self, end: f64) -> f64 {
         let GasSetup { sources, pots, gas, .. } = self.settings;
         let whole = self.settings.cell_box().map_or(DVec3::INFINITY, |(_, counts)| counts);
-        let sources = sources.values().map(|source| {
+        // The box around a file may be nearly empty.
+        let sources = sources.values().filter(|source| source.file.is_none()).map(|source| {
             let sides = 2.0 * source.body.shape.half_size() / gas.voxel_size;
             sides.max(DVec3::splat(CLEAR_AIR)).min(whole).element_product() / 2.0
         });
@@ -62,8 +74,7 @@ impl<'a> Plumes<'a> {
             let grown = pot.fire_at.max(self.start) + FIREBALL[1] * libm::cbrt(pot.powder_mass);
             self.ball(pot, end.min(grown)) / 4.0
         });
-        let driven = self.driven().map(|sides| sides.min(whole).element_product() / 2.0);
-        self.bounded(sources.chain(balls).chain(driven).fold(0.0, f64::max))
+        self.bounded(sources.chain(balls).fold(0.0, f64::max))
     }
 
     fn bounded(&self, voxels: f64) -> f64 {
@@ -84,7 +95,11 @@ impl<'a> Plumes<'a> {
             + body.travel([from, time]);
         let [foot, head] =
             [radius, radius + SPREAD * length].map(|radius| radius / voxel_size + CLEAR_AIR);
-        PI / 3.0 * (foot * foot + foot * head + head * head) * (length / voxel_size + CLEAR_AIR)
+        let cone = PI / 3.0
+            * (foot * foot + foot * head + head * head)
+            * (length / voxel_size + CLEAR_AIR);
+        let trail = 4.0 * CLEAR_AIR * CLEAR_AIR * (length / voxel_size + CLEAR_AIR);
+        source.points.map_or(cone, |count| cone.min(count as f64 * trail))
     }
 
     fn ball(&self, pot: &Pot, time: f64) -> f64 {

@@ -32,6 +32,7 @@ use crate::scene::upres::Upres;
 use balloon::Fleet;
 use checkpoint::checkpoint;
 use dust::Powder;
+use force::Forces;
 use gas::{Gas, Speck};
 use liquid::{Plan, Pool};
 use photons::Bursts;
@@ -196,20 +197,18 @@ impl World {
         self.solid_liquid.solids.export(&mut frame);
         self.bursts.iter().for_each(|bursts| bursts.export(&mut frame));
         self.fleet.iter().for_each(|fleet| fleet.export(&mut frame, frame_seconds));
-        frame
-            .stats
-            .extend(self.work().map(|(name, joules)| (format!("ledger.work.{name}"), joules)));
+        for (number, name) in self.forces.keys().enumerate() {
+            let joules: f64 = self.felt_forces().map(|forces| forces.work(number)).sum();
+            frame.stats.push((format!("force.{name}.work"), joules + 0.0));
+        }
         frame
     }
 
-    /// The joules that each force has given to gas, powder and liquid.
-    fn work(&self) -> impl Iterator<Item = (&str, f64)> {
-        self.forces.keys().enumerate().map(|(number, name)| {
-            let all = (self.gas.iter().map(|gas| &gas.forces))
-                .chain(self.powders.iter().map(|powder| &powder.forces))
-                .chain(self.solid_liquid.pools.iter().map(|pool| &pool.forces));
-            (name.as_str(), all.map(|forces| forces.work(number)).sum::<f64>() + 0.0)
-        })
+    /// The forces as the gas, each powder and each pool have felt them.
+    fn felt_forces(&self) -> impl Iterator<Item = &Forces> {
+        (self.gas.iter().map(|gas| &gas.forces))
+            .chain(self.powders.iter().map(|powder| &powder.forces))
+            .chain(self.solid_liquid.pools.iter().map(|pool| &pool.forces))
     }
 
     /// A few lines on each flight.
@@ -220,8 +219,12 @@ impl World {
     /// Warnings to report at the end of the shot.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let pots = self.powders.iter().filter_map(|powder| powder.warning(self.time));
-        let idle = self.work().filter(|&(name, joules)| joules == 0.0 && self.forces[name].running([self.start, self.time]).is_some()).map(|(name, _)| {
-            format!("force.{name} moved nothing\n  help: see that its region meets the smoke, powder or liquid while it is on")
+        let idle = self.forces.iter().enumerate().filter(|&(number, (_, force))| {
+            force.running([self.start, self.time]).is_some()
+                && !self.felt_forces().any(|forces| forces.has_reached(number))
+        });
+        let idle = idle.map(|(_, (name, _))| {
+            format!("force.{name} met no smoke, powder or liquid\n  help: check its position, from which its shape, vortex and curve count, and the time for which it is on")
         });
         self.gas
             .iter()

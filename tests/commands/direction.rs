@@ -40,7 +40,7 @@ fn forces_colours_and_files_give_the_same_bytes_on_any_threads_and_after_a_stop(
     simulate("-o parts --threads 3 --frames 1-3");
     assert!(simulate("-o parts --threads 2").stderr.contains("checkpoint of frame 3"));
     assert_eq!(workspace.outputs("parts"), workspace.outputs("whole"));
-    assert!(workspace.column("whole", "ledger.work.path")[5] > 0.0);
+    assert!(workspace.column("whole", "force.path.work")[5] > 0.0);
     assert!(workspace.column("whole", "ledger.mass_error").iter().all(|error| error.abs() < 2e-3));
     assert!(workspace.path("whole/cache/dust.clods.0006.ply").exists());
 }
@@ -90,6 +90,7 @@ fn a_bad_source_file_is_named_before_any_work() {
         assert!(!workspace.path("out/cache").exists());
     };
     refused("", &["a.toml:7: points.debris.file", "no file fits"]);
+    refused("--set points.debris.file='debris.$F4.ply'", &["points.debris.file", "####"]);
     write_debris(&workspace, [101, 102, 104].into_iter());
     refused("", &["outside the shot", "frame_offset = 100"]);
     refused("--set points.debris.frame_offset=100", &["debris.0103.ply", "gap"]);
@@ -112,6 +113,7 @@ fn a_force_that_is_too_strong_is_named_and_finished_work_stays() {
     let before = workspace.files("out");
     for (edit, phrases) in [
         ("push=[1e6,0,0]", &["force.gust.push", "too strong", "use less than"][..]),
+        ("shape.sphere.radius=400", &["force.gust", "voxels", "smaller"]),
         ("strength=1e6", &["a.toml:12: force.gust.push", "too strong"]),
         ("attract=-1e9", &["force.gust.attract", "too strong"]),
         ("vortex={speed=900,radius=1}", &["force.gust.vortex.speed", "-340 to 340"]),
@@ -131,12 +133,12 @@ fn a_force_that_is_too_strong_is_named_and_finished_work_stays() {
 #[test]
 fn a_force_or_a_key_of_one_that_does_nothing_gets_a_warning() {
     let workspace = Workspace::new();
-    let forces = "[force.far]\nshape.sphere.radius = 0.2\nposition = [9, 0, 0]\nattract = 2
+    let forces = "[force.far]\nvortex = { speed = 1, radius = 0.1 }\nposition = [9, 0, 0]
         [force.wide]\npush = [1, 0, 0]\nfalloff = 1\n[force.late]\npush = [1, 0, 0]\nstart = 9\n";
     workspace.write("a.toml", format!("{PLUME}{forces}"));
     let outcome = workspace
         .run("simulate a.toml -o out")
-        .expect(0, &["force.far moved nothing", "force.wide.falloff: this is ignored"]);
+        .expect(0, &["force.far met no smoke", "force.wide.falloff: this is ignored"]);
     assert!(!outcome.stderr.contains("force.late"), "{outcome:?}");
 }
 
@@ -187,4 +189,60 @@ fn merge(table: &mut toml::Table, edits: toml::Table) {
             (_, value) => drop(table.insert(key, value)),
         }
     }
+}
+
+#[test]
+fn a_hot_volume_that_begins_late_is_as_gentle_as_one_that_begins_with_the_shot() {
+    let workspace = Workspace::new();
+    workspace.write("a.toml", PLUME);
+    workspace.succeed("simulate a.toml -o first");
+    let scene = "[time]\nfps = 12\nframes = 3\n[gas]\nvoxel_size = 0.08\n[volume.old]\nfile = 'first/cache/gas.####.vdb'\n[source.new]\nfrom = 'old'\n";
+    workspace.write("b.toml", scene);
+    workspace.succeed("simulate b.toml -o early");
+    workspace.succeed("simulate b.toml -o late --set volume.old.frame_offset=-2");
+    for column in ["gas.max_speed", "gas.smoke_mass"] {
+        assert_within(
+            workspace.column("late", column)[2],
+            workspace.column("early", column)[0],
+            0.05,
+        );
+    }
+}
+
+#[test]
+fn points_far_apart_outside_the_bounds_or_huge_cost_little() {
+    let workspace = Workspace::new();
+    let header = "ply\nformat ascii 1.0\nelement vertex 2\nproperty float x\nproperty float y\nproperty float z\nproperty float vx\nproperty float radius\nend_header";
+    let steps = |second: &str, flags: &str| {
+        workspace.write("a.ply", format!("{header}\n0 0 0 0 0.05\n{second}\n"));
+        workspace.write(
+            "a.toml",
+            "[points.a]\nfile = 'a.ply'\n[source.a]\nfrom = 'a'\nemit.smoke = 1e-5\n",
+        );
+        workspace.succeed(format!("simulate a.toml -o out {flags}").trim());
+        workspace.column("out", "gas.steps")[0]
+    };
+    let bounds = "--set gas.bounds={min=[-0.2,-0.2,-0.2],max=[0.2,0.2,0.2]}";
+    let usual = steps("50 50 50 0 0.05", "");
+    assert_eq!(steps("500 0 0 300 0.05", bounds), usual);
+    assert_eq!(steps("0 0 0 0 2000", bounds), usual);
+}
+
+#[test]
+fn a_frame_number_for_a_time_and_a_force_past_a_third_of_sound_get_a_warning() {
+    let workspace = Workspace::new();
+    workspace.write("a.toml", PLUME);
+    let check = |edit: &str| {
+        workspace.succeed(&format!("check a.toml --set time.first=1001 --set {edit}")).stderr
+    };
+    for (edit, phrase) in [
+        ("source.a.start=1003", "if 1003 is a frame, write 0.250"),
+        ("source.a.position.keys=[[1001,[0,0,0]],[1006,[1,0,0]]]", "write 0.500"),
+        ("time.start=1001", "`first` alone"),
+        ("force.a.push=[1000,0,0]", "force.a: it drives the flow to about 126 m/s"),
+        ("force.a.vortex={speed=300,radius=0.2}", "about 300 m/s"),
+    ] {
+        assert!(check(edit).contains(phrase), "{edit}: {}", check(edit));
+    }
+    assert!(!check("source.a.position.keys=[[0,[0,0,0]],[1006,[1,0,0]]]").contains("warning"));
 }

@@ -24,7 +24,7 @@ fn new_replaces_no_file_and_lists_its_presets() {
     let before = workspace.read("puff.toml");
     workspace.run("new smoke -o puff.toml").expect(2, &["puff.toml: this file exists"]);
     assert_eq!(workspace.read("puff.toml"), before);
-    workspace.run("new water").expect(2, &["smoke, fire, fireball, liquid"]);
+    workspace.run("new water").expect(2, &["smoke, fire, fireball, candle"]);
     workspace.succeed("new fire -o shots/один.toml");
     assert!(workspace.text("shots/один.toml").contains("[fire]"));
 }

@@ -13,8 +13,8 @@ use crate::formats::vdb::{self, Summary};
 use crate::frame::Points;
 use crate::geom::survey;
 use crate::pipeline::shot::Shot;
-use crate::scene::foreign::numbered;
-use crate::scene::source::{Source, SourceFile};
+use crate::scene::foreign::{Wanted, numbered};
+use crate::scene::source::{FirstFile, Source, SourceFile};
 use crate::sim::{Emission, Feed};
 
 /// In seconds: how far ahead the flight of points counts towards a source's size.
@@ -34,7 +34,14 @@ impl SourceFiles {
     pub fn all(shot: &Shot) -> Vec<Self> {
         let gas = shot.scene.simulation.iter().flat_map(|simulation| &simulation.gas);
         let sources = gas.flat_map(|gas| &gas.sources).filter_map(|(name, source)| {
-            let file = source.file.clone()?;
+            let mut file = source.file.clone()?;
+            // A preset would take `flame` for the temperature, which suits a picture and not a source.
+            if let SourceFile::Volume(_, volume) = &mut file {
+                volume.has_preset = false;
+                if let Wanted::Usual(names) = &mut volume.temperature_grid {
+                    *names = vec!["temperature"];
+                }
+            }
             let import = file.import();
             let frames = (!import.is_still()).then(|| {
                 let found = sequence::files(&shot.beside(&import.file));
@@ -157,12 +164,24 @@ impl SourceFiles {
         Ok(())
     }
 
-    /// A box around what the first file that holds anything does. `None` if none can be read.
-    pub fn first_bounds(&self) -> Option<[DVec3; 2]> {
+    /// The first file that holds anything. `None` if none can be read.
+    pub fn first_file(&self) -> Option<FirstFile> {
         let first = self.shot.time().first_simulated();
         let frames =
             self.frames.clone().map_or(first..=first, |all| first.max(*all.start())..=*all.end());
-        frames.map_while(|frame| self.read(frame).ok()?).find_map(|emission| bounds(&emission))
+        let mut files = frames.map_while(|frame| Some((frame, self.read(frame).ok()??)));
+        files.find_map(|(frame, emission)| {
+            let is_late = frame > first && self.file_of(frame - 1) != self.file_of(frame);
+            Some(FirstFile {
+                bounds: bounds(&emission)?,
+                points: if let Emission::Points(points) = &emission {
+                    Some(points.id.len())
+                } else {
+                    None
+                },
+                start: is_late.then(|| self.shot.time().of_simulated(frame - 1)),
+            })
+        })
     }
 
     pub fn into_feed(self) -> Feed {

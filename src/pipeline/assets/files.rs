@@ -36,6 +36,11 @@ pub fn read_input(path: &Path) -> Result<Vec<u8>> {
 
 /// Refuses a file larger than half the memory limit: its decoded form is at least as large again.
 pub fn admit_file(path: &Path) -> Result<()> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if !path.exists() && (name.contains("$F") || name.contains("%0")) {
+        let message = "there is no such file\n  help: write a # for each digit of the frame, as in smoke.####.vdb";
+        return Err(Error::input(message).at(path.display()));
+    }
     let file = path.metadata().map_err(|cause| Error::unreadable(path, &cause))?;
     let budget = budget();
     let message = if !file.is_file() {

@@ -77,17 +77,17 @@ impl Shot {
     /// to report, as other commands do without it.
     fn measure_sources(&mut self) {
         let all = SourceFiles::all(self).into_iter();
-        let boxes: Vec<_> = self.pool.install(|| {
-            all.filter_map(|files| Some((files.first_bounds()?, files.name))).collect()
-        });
+        let measured: Vec<_> = self
+            .pool
+            .install(|| all.filter_map(|files| Some((files.first_file()?, files.name))).collect());
         self.unretimed.take();
         let scene = Arc::get_mut(&mut self.scene).expect("nothing shares the scene yet");
         let Some(gas) = scene.simulation.as_mut().and_then(|simulation| simulation.gas.as_mut())
         else {
             return;
         };
-        for (bounds, name) in boxes {
-            gas.sources.entry(name).and_modify(|source| source.stand_in(bounds));
+        for (first, name) in measured {
+            gas.sources.entry(name).and_modify(|source| source.measure(first));
         }
     }
 }

@@ -13,7 +13,7 @@ use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::{Map, Value};
 
 use super::SceneKeys;
-pub use places::places_of;
+pub use places::{keys_under, places_of};
 pub use reference::key_reference;
 pub use spelling::Vector;
 

@@ -1,4 +1,4 @@
-//! Where a key of some name may stand, for a user who has put it in another table.
+//! Where keys may stand, for the messages about one that is misplaced.
 
 use serde_json::Value;
 
@@ -7,8 +7,21 @@ use super::undescribed;
 /// Tables nest no deeper than `source.NAME.shape.sphere.radius`.
 const DEEPEST: usize = 4;
 
-/// The full path of each key of this name, with `NAME` for a table's own.
+/// The path of each key of this name, the shortest first.
 pub fn places_of(key: &str) -> Vec<Vec<String>> {
+    paths().into_iter().filter(|path| path[path.len() - 1] == key).collect()
+}
+
+/// The keys that a table takes, or for a value with keyframes `keys` and `interpolation`.
+pub fn keys_under(table: &[String]) -> Vec<String> {
+    let is_under = |path: &Vec<String>| {
+        path.len() == table.len() + 1 && path.iter().zip(table).all(|(a, b)| a == b || a == "NAME")
+    };
+    paths().into_iter().filter(is_under).filter_map(|mut path| path.pop()).collect()
+}
+
+/// The full path of every key, with `NAME` for a table's own.
+fn paths() -> Vec<Vec<String>> {
     let (root, mut found) = (undescribed(), Vec::new());
     let mut pending = vec![(Vec::<String>::new(), &root)];
     while let Some((path, schema)) = pending.pop() {
@@ -23,7 +36,7 @@ pub fn places_of(key: &str) -> Vec<Vec<String>> {
             .chain(named.map(|it: &Value| ("NAME", it)));
         for (name, schema) in inner.filter(|_| path.len() <= DEEPEST) {
             let path = [&path[..], &[name.into()]].concat();
-            found.extend((name == key).then(|| path.clone()));
+            found.push(path.clone());
             pending.push((path, schema));
         }
     }

@@ -14,6 +14,9 @@ const TUMBLE: f32 = 4.0;
 /// The range of a corner's distance from the middle, and of the stretch of each axis.
 const ROUGHNESS: [f32; 2] = [0.75, 1.3];
 
+/// The scale of a clod before the throw. The mesh must keep its faces.
+const UNSEEN: f32 = 1e-3;
+
 const GOLDEN: f32 = 1.618_034;
 
 impl Parcel {
@@ -55,7 +58,8 @@ impl Powder {
         for clod in clods {
             let mut random = Random::keyed(&[clod.id.into(), clod.diameter.to_bits().into()]);
             let mut uneven = || ROUGHNESS[0] + (ROUGHNESS[1] - ROUGHNESS[0]) * random.unit();
-            let stretch = Vec3::new(uneven(), uneven(), uneven()) * clod.diameter / 2.0;
+            let stretch = Vec3::new(uneven(), uneven(), uneven()) * clod.diameter / 2.0
+                * if self.flying { 1.0 } else { UNSEEN };
             let lump = corners.map(|corner| corner * stretch * uneven());
             let spin = TUMBLE * Vec3::from([(); 3].map(|()| 2.0 * random.unit() - 1.0));
             // Its turn follows its distance from the pot, so it stops when the clod does.

@@ -38,7 +38,7 @@ pub struct ForceField<'a> {
     /// Beside the tube of any curve.
     region: Option<(Shape, Pose)>,
     falloff: f32,
-    /// The step times the strength.
+    /// The step, times a strength under 1.
     seconds: f32,
     /// Each integrated over the step: in m/s, and for drag a number.
     push: Vec3A,
@@ -115,7 +115,7 @@ impl<'a> ForceField<'a> {
             to_world: pose.rotation.as_mat3().into(),
             region,
             falloff: settings.falloff() as f32,
-            seconds: seconds as f32,
+            seconds: seconds.min(to - from) as f32,
             push: push.unwrap_or_default().as_vec3a(),
             attract: impulse(&settings.attract),
             turbulence: impulse(&settings.turbulence),
@@ -130,7 +130,9 @@ impl<'a> ForceField<'a> {
 
     /// The most speed that its accelerations add in the step, and the speed of its target, in m/s.
     pub fn speeds(&self) -> [f64; 2] {
-        let target = |flow: &Flow| flow.swirl.abs().max(flow.axial.unwrap_or_default().abs());
+        let target = |flow: &Flow| {
+            flow.swirl.abs().max(flow.axial.unwrap_or_default().abs()).max(flow.inward)
+        };
         let gained = self.push.length() + self.attract.abs() + self.turbulence;
         [gained, self.flow.as_ref().map_or(0.0, target)].map(f64::from)
     }

@@ -31,6 +31,8 @@ struct Prepared {
     noise: Option<Waves>,
     /// In joules, since the start.
     work: f64,
+    /// Whether it has met smoke, powder or liquid, and not only clear air.
+    has_reached: bool,
 }
 
 /// For each force that is on: its number, and each particle's mean acceleration in m/s².
@@ -39,7 +41,10 @@ pub struct Accelerations(Vec<(usize, Vec<Vec3>)>);
 
 impl Checkpoint for Forces {
     fn checkpoint(&mut self, archive: &mut Archive) {
-        self.0.iter_mut().for_each(|force| force.work.checkpoint(archive));
+        for force in &mut self.0 {
+            force.work.checkpoint(archive);
+            force.has_reached.checkpoint(archive);
+        }
     }
 }
 
@@ -57,6 +62,7 @@ impl Forces {
                     .as_ref()
                     .map(|_| Waves::new(random, size, period, resolution)),
                 work: 0.0,
+                has_reached: false,
             }
         };
         Self(forces.iter().map(prepare).collect())
@@ -120,11 +126,20 @@ impl Forces {
                 moves.map(|(place, moment)| f64::from(moment.dot(all[place].into()))).sum()
             });
             self.book(*number, par::sum(chunks));
+            self.0[*number].has_reached |= self.0[*number].work != 0.0;
         }
     }
 
     pub fn book(&mut self, number: usize, joules: f64) {
         self.0[number].work += joules;
+    }
+
+    pub fn mark_reached(&mut self, number: usize) {
+        self.0[number].has_reached = true;
+    }
+
+    pub fn has_reached(&self, number: usize) -> bool {
+        self.0[number].has_reached
     }
 
     /// In joules.

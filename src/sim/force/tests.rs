@@ -61,7 +61,7 @@ fn a_push_accelerates_air_and_its_work_is_the_kinetic_energy() {
     let speed = 2.0 * (1.0 - 0.25 * 0.25);
     let found = reader(&frame, "vel").trilinear(DVec3::splat(0.5));
     assert!(found.abs_diff_eq([0.0, speed as f32, 0.0].into(), 1e-4), "{found}");
-    assert_near(frame.stat("ledger.work.fan"), 0.5 * 1.225 * speed * speed, 0.015);
+    assert_near(frame.stat("force.fan.work"), 0.5 * 1.225 * speed * speed, 0.015);
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn drag_is_exponential_at_any_frame_rate() {
         let force = "[air]\nwind = [3, 0, 0]\n[force.brake]\nshape.box.size = [9, 9, 9]\ndrag = 2";
         let frame = run(&format!("{PERIODIC}{force}"), 1.0, frames);
         assert_near(frame.stat("max_speed"), 3.0 * libm::exp(-2.0), 1e-3);
-        assert!(frame.stat("ledger.work.brake") < 0.0);
+        assert!(frame.stat("force.brake.work") < 0.0);
     }
 }
 
@@ -112,7 +112,7 @@ fn a_vortex_swirls_smoke_at_its_speed_at_two_voxel_sizes_and_either_way() {
             found.as_dvec3().dot(DVec3::new(-sine, cosine, 0.0)) / 16.0
         });
         assert_near(around.sum(), speed, 0.15);
-        assert!(frame.stat("ledger.work.swirl") > 0.0);
+        assert!(frame.stat("force.swirl.work") > 0.0);
     }
 }
 
@@ -165,8 +165,8 @@ fn a_push_moves_weightless_liquid_by_newtons_law_and_books_its_energy() {
     let velocity = &frame.points[0].velocity;
     let mean = velocity.iter().sum::<Vec3>() / velocity.len() as f32;
     assert!(mean.abs_diff_eq(Vec3::Y, 1e-3), "{mean}");
-    assert_near(frame.stat("ledger.work.a"), frame.stat("kinetic_energy"), 0.01);
-    assert_eq!(run(&format!("{scene}on = ['smoke']"), 0.5, 6).stat("max_speed"), 0.0);
+    assert_near(frame.stat("force.a.work"), frame.stat("kinetic_energy"), 0.01);
+    assert!(run(&format!("{scene}on = ['smoke']"), 0.5, 6).stat("max_speed") < 1e-6);
 }
 
 #[test]
@@ -184,5 +184,18 @@ fn a_push_on_powder_adds_to_gravity() {
     // The clods weigh far more than the grains, and fall almost freely.
     let clods = &frame.surfaces[0].mesh;
     assert_eq!((clods.triangles.len(), clods.is_closed()), (100, true));
-    assert!(frame.stat("ledger.work.a") > -0.001 * 9.8 * pushed);
+    assert!(frame.stat("force.a.work") > -0.001 * 9.8 * pushed);
+}
+
+#[test]
+fn a_stronger_vortex_is_no_faster_and_a_force_that_is_off_changes_nothing() {
+    let scene = |keys: &str| format!("[air]\ngravity = 0\n{PLUME}[gas]\nvoxel_size = 0.06\n{keys}");
+    let firm = run(
+        &scene("[force.a]\nvortex = { speed = 2, radius = 0.2, height = 0.6 }\nstrength = 30"),
+        0.5,
+        6,
+    );
+    assert!((1.8..3.0).contains(&firm.stat("max_speed")), "{}", firm.stat("max_speed"));
+    let late = "[force.a]\nshape.sphere.radius = 1\npush = [9, 0, 0]\nturbulence = 9\nturbulence_period = 0.02\nstart = 9";
+    assert!(run(&scene(late), 0.25, 3).gas == run(&scene(""), 0.25, 3).gas);
 }

@@ -10,8 +10,6 @@ use crate::simd::wide;
 
 /// Values below this fraction of the activation threshold are flushed to zero.
 const FLOOR: f32 = 2e-4;
-/// The least albedo that the faintest smoke keeps.
-const DARKEST: f32 = 0.01;
 /// In kg/m³, and as a share of a cell: too little to warm the air by a thousandth of a kelvin.
 const FUEL_FLOOR: f32 = 1e-9;
 const SHARE_FLOOR: f32 = 3e-7;
@@ -25,7 +23,6 @@ impl Gas {
         let amounts = state.species().into_iter().map(|(field, kind)| {
             let floor = match kind {
                 Species::Smoke | Species::Soot => FLOOR * extrema.faint_smoke,
-                Species::Colour => FLOOR * DARKEST * extrema.faint_smoke,
                 Species::Heat => FLOOR * extrema.faint_heat(),
                 Species::Fuel => FUEL_FLOOR,
                 Species::Dust => FLOOR * FAINT_DUST,
@@ -57,7 +54,7 @@ impl Gas {
             }
             Species::Fuel => self.ledger.mass_out += amount,
             Species::Heat => self.ledger.heat_out += amount * self.thermal.enthalpy,
-            Species::Colour | Species::Dust | Species::Air => {}
+            Species::Dust | Species::Air => {}
         }
     }
 

@@ -165,14 +165,16 @@ impl Gas {
     fn noise_step(&self, interval: [f64; 2]) -> f64 {
         let (gas, fire) = (&self.settings.gas, self.settings.fire.iter());
         let sources = self.emitters.iter().filter(|emitter| emitter.running(interval).is_some());
-        let noises =
-            sources
-                .map(|emitter| (&emitter.settings.unevenness, emitter.settings.unevenness_period))
-                .chain(fire.map(|fire| (&fire.disturbance, fire.disturbance_period)))
-                .chain(self.settings.forces.values().filter_map(|force| {
-                    Some((force.turbulence.as_ref()?, force.turbulence_period))
-                }))
-                .chain([(&gas.turbulence, gas.turbulence_period)]);
+        let noises = sources
+            .map(|emitter| (&emitter.settings.unevenness, emitter.settings.unevenness_period))
+            .chain(fire.map(|fire| (&fire.disturbance, fire.disturbance_period)))
+            .chain(self.settings.forces.values().filter_map(|force| {
+                force
+                    .running(interval)
+                    .and(force.turbulence.as_ref())
+                    .zip(Some(force.turbulence_period))
+            }))
+            .chain([(&gas.turbulence, gas.turbulence_period)]);
         let on = noises.filter(|noise| largest(noise.0, interval, |strength| strength) > 0.0);
         on.map(|(_, period)| (period / STEPS_PER_PERIOD).max(SHORTEST_NOISE_STEP))
             .fold(f64::INFINITY, f64::min)

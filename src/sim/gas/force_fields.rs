@@ -12,6 +12,11 @@ use crate::scene::force::Target;
 use crate::sim::force::{ForceField, Response};
 use crate::simd::wide;
 
+/// In voxels, from a block's middle to its farthest cell centre.
+const BLOCK_RADIUS: f64 = 6.1;
+/// How far a push blows clear air, in sizes of its region.
+const JET_LENGTH: f64 = 5.0;
+
 /// The change of velocity at the cell centres of each block that a force has reached, in m/s.
 type Kicks = Vec<Option<Box<[Block; 3]>>>;
 
@@ -24,7 +29,8 @@ impl Gas {
         obstacles: &Obstacles,
         interval: [f64; 2],
     ) -> Impulses {
-        let (forces, mut all) = (std::mem::take(&mut self.forces), Vec::new());
+        let (forces, mut all, mut reached) =
+            (std::mem::take(&mut self.forces), Vec::new(), Vec::new());
         let blocks = self.state.topology.len();
         if let Some(kicks) = self.extra_buoyancy(interval) {
             kick(&self.state.topology, &mut self.state.velocity, &kicks, obstacles);
@@ -34,9 +40,28 @@ impl Gas {
             let kicks = par::map(blocks, |block| self.kicks_of(&field, block, obstacles));
             kick(&self.state.topology, &mut self.state.velocity, &kicks, obstacles);
             all.push((Some(number), kicks));
+            reached.extend(
+                (!forces.has_reached(number) && self.is_within_reach(&field)).then_some(number),
+            );
         }
         self.forces = forces;
+        reached.into_iter().for_each(|number| self.forces.mark_reached(number));
         Impulses(all)
+    }
+
+    /// Whether there is smoke in a force's region, or near enough for its jet.
+    fn is_within_reach(&self, field: &ForceField) -> bool {
+        let (force, voxel_size) = (field.settings(), self.domain.voxel_size);
+        let size = force.size().filter(|_| force.push.is_some() && force.moves(Target::Air));
+        let reach = BLOCK_RADIUS * voxel_size + JET_LENGTH * size.map_or(0.0, DVec3::max_element);
+        (self.state.topology.coords(), &self.state.content).into_par_iter().any(
+            |(&coord, &content)| {
+                content
+                    && field
+                        .near(self.domain.centre(coord * SIDE) + 3.5 * voxel_size, reach)
+                        .is_some()
+            },
+        )
     }
 
     /// Force times displacement. The gas moves with the projected velocity, so the part of a force
@@ -122,8 +147,7 @@ impl Gas {
             return None;
         }
         let origin = self.domain.centre(state.topology.coords()[block] * SIDE);
-        // 6.1 voxels lie between a block's middle and its farthest cell centre.
-        let near = field.near(origin + 3.5 * voxel_size, 6.1 * voxel_size)?;
+        let near = field.near(origin + 3.5 * voxel_size, BLOCK_RADIUS * voxel_size)?;
         let (speeds, smoke) = (self.centred_velocity(block), self.presence_with_dust(block));
         let noise = state.content[block].then(|| field.noise_on_block(origin)).flatten();
         let vector =
@@ -144,7 +168,7 @@ impl Gas {
 }
 
 /// Adds changes at cell centres to the velocity. Each face takes the mean of its two cells.
-pub fn kick(topology: &Topology, velocity: &mut [Field; 3], kicks: &Kicks, obstacles: &Obstacles) {
+fn kick(topology: &Topology, velocity: &mut [Field; 3], kicks: &Kicks, obstacles: &Obstacles) {
     let of = |block: Option<usize>, axis: usize| Some(&kicks[block?].as_ref()?[axis]);
     by_block(velocity).enumerate().for_each(|(block, velocity)| {
         for (axis, velocity) in velocity.into_iter().enumerate() {

@@ -32,6 +32,7 @@ impl Gas {
 
         if let Some(grid) = density {
             self.state.smoke = self.resample(grid, 0, 0.0, |extinction| extinction.max(0.0));
+            self.state.fit_dyes();
         }
         if let Some(grid) = temperature {
             // Fog volumes hold 0 where there is nothing.

@@ -92,22 +92,17 @@ impl Gas {
             *self.state.species().swap_remove(at).0 = field;
         }
         self.scratch.give([numbers]);
+        self.state.sum_dyes();
     }
 
     fn diffusion(&self, kind: Species) -> Diffusion {
         let gas = &self.settings.gas;
         let (molecular, is_gas) = match kind {
-            Species::Smoke | Species::Colour => {
-                (gas.smoke_diffusion, self.thermal.smoke_volume > 0.0)
-            }
+            Species::Smoke => (gas.smoke_diffusion, self.thermal.smoke_volume > 0.0),
             Species::Soot | Species::Dust => (gas.smoke_diffusion, false),
             Species::Heat | Species::Fuel | Species::Air => (gas.heat_diffusion, true),
         };
-        Diffusion {
-            molecular,
-            is_gas,
-            has_eddies: is_gas || matches!(kind, Species::Soot | Species::Dust),
-        }
+        Diffusion { molecular, is_gas, has_eddies: kind != Species::Smoke || is_gas }
     }
 
     /// Sets each cell's diffusion number, less the `done` share of the cold air's, and returns the

@@ -75,6 +75,7 @@ use activation::Extrema;
 use advect::Trajectories;
 use ambient::{Ambient, Focus};
 use collider::Collider;
+use colours::Palette;
 pub use couple::Coupling;
 use domain::Domain;
 use emitter::Emitter;
@@ -99,6 +100,7 @@ pub struct Gas {
     domain: Arc<Domain>,
     thermal: Thermal,
     emitters: Vec<Emitter>,
+    palette: Palette,
     colliders: Vec<Collider>,
     turbulence: Waves,
     disturbance: Option<Waves>,
@@ -127,7 +129,7 @@ pub struct Gas {
 }
 
 checkpoint!(Gas: ledger, state, work, forces; fixed emitters; since 2: start, shed_heat;
-skip settings, domain, thermal, colliders, turbulence, disturbance, backscatter_noise, ambient, is_free_wind,
+skip settings, palette, domain, thermal, colliders, turbulence, disturbance, backscatter_noise, ambient, is_free_wind,
 stirrings, buoyancy_work, last_obstacles, upres, scratch, affordable_voxels; then |gas, archive| {
     gas.buoyancy_work.iter_mut().for_each(|work| work.checkpoint(archive));
     match archive.format() {
@@ -176,7 +178,8 @@ impl Gas {
     /// With no blocks.
     fn empty(settings: &GasSetup, domain: Domain, start: f64) -> Self {
         let gas = &settings.gas;
-        let random = Random::named(settings.seed, "gas.turbulence");
+        let (random, palette) =
+            (Random::named(settings.seed, "gas.turbulence"), Palette::new(settings));
         Self {
             thermal: Thermal::new(settings),
             emitters: settings
@@ -208,11 +211,12 @@ impl Gas {
             state: State {
                 topology: Arc::new(Topology::periodic(Vec::new(), domain.period())),
                 raised_dust: (settings.ground_dust > 0.0).then(Field::new),
-                colours: settings.has_colours().then(Default::default),
+                dyes: palette.empty_dyes(),
                 fire: settings.fire.as_ref().map(|_| FireFields::default()),
                 wind: domain.along_walls(settings.air.wind.at(start)).as_vec3(),
                 ..State::default()
             },
+            palette,
             scratch: Scratch::default(),
             work: Work::default(),
             affordable_voxels: f64::INFINITY,
@@ -450,10 +454,10 @@ impl Gas {
         if overheat_left == 1.0 && smoke_left == 1.0 {
             return;
         }
-        let (State { smoke, heat, mass, fire, colours, .. }, thermal) =
+        let (State { smoke, heat, mass, fire, dyes, .. }, thermal) =
             (&mut self.state, self.thermal);
-        for colour in colours.iter_mut().flatten() {
-            colour.par_iter_mut().for_each(|block| wide!(block.update(|_, old| old * smoke_left)));
+        for dye in dyes {
+            dye.par_iter_mut().for_each(|block| wide!(block.update(|_, old| old * smoke_left)));
         }
         let lost_soot = fire.as_mut().map_or(0.0, |fire| {
             par::sum(fire.soot.par_iter_mut().map(|soot| {

@@ -3,20 +3,19 @@
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
-use super::advect::{by_block, centre};
-use super::colours::{self, Dye};
+use super::advect::{by_block, on_low_faces};
+use super::colours::Undyed;
 use super::emitter::{Coverage, Region};
 use super::file_source::Feed;
 use super::footprint::Footprint;
-use super::force_fields::kick;
 use super::obstacles::Obstacles;
 use super::{Gas, State};
 use crate::error::Result;
-use crate::grid::{Block, Field, Topology, VOXELS};
+use crate::grid::{Block, Field, Side, Topology, VOXELS};
 use crate::par;
 
-/// The extinction that a source holds, its colour, and each block's part of it.
-pub struct HeldSmoke(f32, Dye, Vec<Option<Box<Footprint>>>);
+/// The extinction that a source holds, each dye's share of it, and each block's part of it.
+pub struct HeldSmoke(f32, Vec<f32>, Vec<Option<Box<Footprint>>>);
 
 impl Gas {
     /// Gives a source that has `from` its files.
@@ -41,21 +40,17 @@ impl Gas {
 
     /// Restores held smoke that transport has just carried off, so that a frame shows it.
     pub(super) fn hold_smoke(&mut self, held: Vec<HeldSmoke>) {
-        for HeldSmoke(density, dye, footprints) in held {
-            let colours = colours::by_block(&mut self.state.colours, footprints.len());
+        let State { smoke, dyes, .. } = &mut self.state;
+        for HeldSmoke(density, shares, footprints) in held {
+            let undyed = Undyed::new(dyes, smoke, &footprints);
             let gained =
-                par::sum((&mut self.state.smoke, colours, footprints).into_par_iter().map(
-                    |(smoke, colours, footprint)| {
-                        let Some(footprint) = footprint else { return 0.0 };
-                        let (before, held, covered) =
-                            (*smoke, footprint.held_density(density), &footprint.covered);
-                        smoke.update(|at, old| hold(old, held[at], covered[at]));
-                        colours
-                            .into_iter()
-                            .for_each(|own| dye.apply(own, [&before, smoke], covered));
-                        Block::from_fn(|voxel| smoke[voxel] - before[voxel]).sum()
-                    },
-                ));
+                par::sum(smoke.par_iter_mut().zip(&footprints).map(|(smoke, footprint)| {
+                    let Some(footprint) = footprint else { return 0.0 };
+                    let (before, held) = (*smoke, footprint.held_density(density));
+                    smoke.update(|at, old| hold(old, held[at], footprint.covered[at]));
+                    Block::from_fn(|voxel| smoke[voxel] - before[voxel]).sum()
+                }));
+            undyed.dye(dyes, smoke, &footprints, (&shares, true));
             self.ledger.mass_in +=
                 gained * self.domain.cell_volume() / self.settings.gas.extinction;
         }
@@ -63,7 +58,7 @@ impl Gas {
 
     pub(super) fn emit(&mut self, obstacles: &Obstacles, interval: [f64; 2]) -> Vec<HeldSmoke> {
         let (domain, thermal, mut holds) = (&self.domain, self.thermal, Vec::new());
-        let State { topology, smoke, heat, mass, fire, velocity, wind, content, colours, .. } =
+        let State { topology, smoke, heat, mass, fire, velocity, content, dyes, .. } =
             &mut self.state;
         for emitter in &mut self.emitters {
             let Some(running @ [from, to]) = emitter.running(interval) else { continue };
@@ -107,17 +102,16 @@ impl Gas {
                 make_room(&footprints, held_overheat, heat, mass, depletion);
             }
 
-            let (dye, colours) =
-                (Dye::of(source, from.midpoint(to)), colours::by_block(colours, topology.len()));
-            let fields = (&footprints, &mut *smoke, &mut *heat, &*mass, &mut *content, colours)
-                .into_par_iter();
+            let undyed = Undyed::new(dyes, smoke, &footprints);
+            let fields =
+                (&footprints, &mut *smoke, &mut *heat, &*mass, &mut *content).into_par_iter();
             let [gained_smoke, gained_heat] =
-                par::sums(fields.map(|(footprint, smoke, heat, mass, content, colours)| {
+                par::sums(fields.map(|(footprint, smoke, heat, mass, content)| {
                     let Some(footprint) = footprint else { return [0.0; 2] };
                     let Footprint { covered, weight, noise, .. } = &**footprint;
                     *content = true;
                     let before = [smoke.sum(), heat.sum()];
-                    let undyed = colours.map(|colours| (colours, *smoke));
+
                     let uneven = |voxel: usize| 1.0 + noise[2][voxel];
                     if let Some(held) = held_smoke.map(|held| footprint.held_density(held)) {
                         smoke.update(|voxel, old| hold(old, held[voxel], covered[voxel]));
@@ -134,12 +128,10 @@ impl Gas {
                     }
                     smoke.update(|voxel, old| old + added_smoke * weight[voxel]);
                     heat.update(|voxel, old| old + added_heat * weight[voxel]);
-                    if let Some((colours, before)) = undyed {
-                        let holds = held_smoke.map_or(&Block::ZERO, |_| covered);
-                        dye.apply(colours, [&before, smoke], holds);
-                    }
                     [smoke.sum() - before[0], heat.sum() - before[1]]
                 }));
+            let shares = self.palette.shares(source, from.midpoint(to));
+            undyed.dye(dyes, smoke, &footprints, (&shares, held_smoke.is_some()));
             self.ledger.mass_in += (gained_smoke / self.settings.gas.extinction
                 + f64::from(added_fuel) * weights)
                 * domain.cell_volume();
@@ -173,9 +165,12 @@ impl Gas {
             }
 
             if sweep.is_none() {
-                let own = (held_velocity, source.inherit_velocity as f32);
-                let kicks = blown(&footprints, own, (topology, velocity, *wind));
-                kick(topology, velocity, &kicks, obstacles);
+                blow(
+                    &footprints,
+                    (held_velocity, source.inherit_velocity as f32),
+                    topology,
+                    velocity,
+                );
             }
             if let (Some(held), Some(sweep)) = (held_velocity, sweep) {
                 let blocks =
@@ -198,35 +193,44 @@ impl Gas {
             holds.extend(
                 held_smoke
                     .filter(|_| to == interval[1])
-                    .map(|density| HeldSmoke(density, dye, footprints)),
+                    .map(|density| HeldSmoke(density, shares, footprints)),
             );
         }
         holds
     }
 }
 
-/// The change of velocity that a file source makes: to its `own` plus a share of the file's.
-fn blown(
+/// Holds the velocity in a file source at its `own` plus a share of the file's.
+fn blow(
     footprints: &[Option<Box<Footprint>>],
     (own, inherited): (Option<Vec3>, f32),
-    (topology, velocity, wind): (&Topology, &[Field; 3], Vec3),
-) -> Vec<Option<Box<[Block; 3]>>> {
-    par::map(footprints.len(), |block| {
-        let Footprint { covered, noise, from_file, .. } = footprints[block].as_deref()?;
+    topology: &Topology,
+    velocity: &mut [Field; 3],
+) {
+    // How much of each cell is held, and that times the velocity along an axis.
+    let held = |block: Option<usize>, axis: usize| {
+        let Footprint { covered, noise, from_file, .. } = footprints[block?].as_deref()?;
         let given = from_file.as_ref()?.velocity.as_ref().filter(|_| inherited > 0.0);
         let given = given.or(own.map(|_| &[Block::ZERO; 3]))?;
-        let held = |at: usize| {
-            own.unwrap_or_default() + inherited * Vec3::from(given.each_ref().map(|it| it[at]))
-        };
-        let mut kicks = Box::new([Block::ZERO; 3]);
-        for (axis, kicks) in kicks.iter_mut().enumerate() {
-            centre(topology, velocity, block, axis, wind, kicks);
-            kicks.update(|at, old| {
-                (held(at)[axis] + 0.5 * held(at).length() * noise[axis][at] - old) * covered[at]
-            });
+        let weighted = Block::from_fn(|at| {
+            let held =
+                own.unwrap_or_default() + inherited * Vec3::from(given.each_ref().map(|it| it[at]));
+            covered[at] * (held[axis] + 0.5 * held.length() * noise[axis][at])
+        });
+        Some([*covered, weighted])
+    };
+    by_block(velocity).enumerate().for_each(|(block, velocity)| {
+        for (axis, velocity) in velocity.into_iter().enumerate() {
+            let pair =
+                [Some(block), topology.beside(block, Side::low(axis))].map(|at| held(at, axis));
+            if pair.iter().any(Option::is_some) {
+                let pair = pair.map(Option::unwrap_or_default);
+                let [covered, weighted] =
+                    [0, 1].map(|part| on_low_faces([&pair[0][part], &pair[1][part]], axis));
+                velocity.update(|at, old| old + weighted[at] - covered[at] * old);
+            }
         }
-        Some(kicks)
-    })
+    });
 }
 
 /// Thins the clear air in a source that comes on, as if it had been at `overheat` all along. Heating

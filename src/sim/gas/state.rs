@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use glam::Vec3;
 
-use super::colours::Colours;
 use crate::grid::{Block, Field, Side, Topology};
 use crate::sim::checkpoint::checkpoint;
 
@@ -32,8 +31,8 @@ pub struct State {
     pub fire: Option<FireFields>,
     /// Extinction per metre of the dust from the ground, if that has any.
     pub raised_dust: Option<Field>,
-    /// If any source has a colour.
-    pub colours: Option<Colours>,
+    /// The parts of `smoke`, if any source has a colour: see [`super::colours`].
+    pub dyes: Vec<Field>,
     /// The last substep's pressure and length, as a guess for the next.
     pub pressure: Field,
     pub substep_length: f64,
@@ -55,9 +54,9 @@ pub struct State {
 
 checkpoint!(State: velocity, wind, smoke, heat, dilation, outflow, pressure, substep_length;
 fixed fire; since 2: dilation_rate, subgrid_energy, dropped_smoke, reversed, standing;
-skip topology, raised_dust, colours, mass, excess, content; then |state, archive| {
+skip topology, raised_dust, dyes, mass, excess, content; then |state, archive| {
     state.raised_dust.iter_mut().for_each(|dust| dust.checkpoint(archive));
-    state.colours.iter_mut().for_each(|colours| colours.checkpoint(archive));
+    state.dyes.iter_mut().for_each(|dye| dye.checkpoint(archive));
     let coords = archive.transfer(state.topology.coords().to_vec());
     if archive.is_loading() {
         state.topology = Arc::new(Topology::periodic(coords, state.topology.period()));
@@ -97,8 +96,7 @@ pub enum Species {
     Soot,
     Heat,
     Fuel,
-    /// The ledger does not follow these three. The last is air or oxygen.
-    Colour,
+    /// The ledger does not follow these two. The second is air or oxygen.
     Dust,
     Air,
 }
@@ -119,7 +117,7 @@ impl State {
             &mut self.pressure,
         ];
         let scalars = scalars.into_iter().chain(fire).chain(&mut self.raised_dust);
-        let scalars = scalars.chain(self.colours.iter_mut().flatten());
+        let scalars = scalars.chain(&mut self.dyes);
         moving.chain(scalars.map(|field| (field, 0.0))).collect()
     }
 
@@ -134,10 +132,10 @@ impl State {
                 (&mut fire.flame_gas, Species::Air),
             ]
         });
-        let all = [(&mut self.smoke, Species::Smoke), (&mut self.heat, Species::Heat)];
+        let whole = self.dyes.is_empty().then_some(&mut self.smoke);
+        let smokes = whole.into_iter().chain(&mut self.dyes).map(|smoke| (smoke, Species::Smoke));
         let dust = self.raised_dust.iter_mut().map(|dust| (dust, Species::Dust));
-        let colours = self.colours.iter_mut().flatten().map(|colour| (colour, Species::Colour));
-        all.into_iter().chain(fire).chain(dust).chain(colours).collect()
+        smokes.chain([(&mut self.heat, Species::Heat)]).chain(fire).chain(dust).collect()
     }
 
     /// The gas's volume less its mass. Without fire the heat capacity is constant, and it equals

@@ -94,6 +94,7 @@ impl Gas {
                 }));
             });
             self.ledger.mass_out += vented * cell_volume / self.settings.gas.extinction;
+            self.state.fit_dyes();
         }
         remove_means(enclosures, rhs);
     }

@@ -49,7 +49,7 @@ impl VolumeFile<'_> {
         let unused = [
             (
                 names::best(others(), &names::TEMPERATURE).filter(|_| is_cold),
-                "name it in temperature_grid, with a temperature_range such as [288, 900] unless it is in kelvin; or give the source hold.temperature",
+                "it must be the temperature_grid, and in kelvin or given a temperature_range such as [288, 900]. Or give the source hold.temperature",
             ),
             (
                 names::best(others(), &FUEL).filter(|_| !burns),

@@ -78,15 +78,24 @@ fn fit(shot: &Shot, needs: &[Need], budget: u64) -> Result<()> {
     }
 }
 
-fn voxels(shot: &Shot, settings: &GasSetup) -> Result<Need<'static>> {
+fn voxels<'a>(shot: &Shot, settings: &'a GasSetup) -> Result<Need<'a>> {
     let (time, document, gas) = (shot.time(), &shot.scene.document, &settings.gas);
-    let help =
-        "use a larger voxel_size or smaller sources, or set gas.bounds; lengths are in metres";
-    let count =
-        Plumes::new(settings, time.origin()).least_voxels(time.of_frame(*shot.frames.end()));
+    let (plumes, end) = (Plumes::new(settings, time.origin()), time.of_frame(*shot.frames.end()));
+    let (key, count, help) = match (plumes.least_voxels(end), plumes.largest_force(end)) {
+        (least, Some((name, count))) if count > least => (
+            vec!["force", name],
+            count,
+            "all the air in its region is simulated: make that smaller, or set on = [\"smoke\"]; lengths are in metres",
+        ),
+        (least, _) => (
+            vec!["gas", "voxel_size"],
+            least,
+            "use a larger voxel_size or smaller sources, or set gas.bounds; lengths are in metres",
+        ),
+    };
     if count > MOST_VOXELS {
         let problem = format!("this takes {count:.1e} voxels, and the limit is {MOST_VOXELS:e}");
-        return Err(document.error(&["gas", "voxel_size"], &problem, help));
+        return Err(document.error(&key, &problem, help));
     }
     let (frame, speed) = (time.speed / time.fps, gas_speed(settings));
     let steps = frame * speed / (gas.cfl * gas.voxel_size);
@@ -98,7 +107,7 @@ fn voxels(shot: &Shot, settings: &GasSetup) -> Result<Need<'static>> {
         return Err(document.error(&["gas", "voxel_size"], &problem, help));
     }
     let bytes_each = rates::voxel(settings).memory;
-    Ok(Need { key: vec!["gas", "voxel_size"], count, things: "voxels", bytes_each, help })
+    Ok(Need { key, count, things: "voxels", bytes_each, help })
 }
 
 fn particles(simulation: &Simulation) -> Vec<Need<'_>> {

@@ -135,7 +135,13 @@ impl Trails {
         )
     }
 
-    fn new(paths: Vec<Path>, &Frame { domain, speed_unit, .. }: &Frame) -> Self {
+    fn new(mut paths: Vec<Path>, &Frame { domain, speed_unit, .. }: &Frame) -> Self {
+        // One that stays outside the domain must not shorten the steps.
+        let [first, last] = domain.cells_from(IVec3::ZERO).map(|cell| cell.as_vec3());
+        paths.retain(|Path { ends: [from, to], tangents, radius, .. }| {
+            let reach = tangents[0].abs().max(tangents[1].abs()) / 3.0 + radius + 2.0;
+            (from.min(*to) - reach).cmple(last).all() && (from.max(*to) + reach).cmpge(first).all()
+        });
         let speed = |path: &Path| {
             let fastest = path.tangents[0].length().max(path.tangents[1].length());
             fastest * speed_unit + path.blowing.length()
@@ -189,9 +195,13 @@ impl Trails {
         obstacles: &Obstacles,
     ) -> (Vec<Option<Box<Footprint>>>, f64) {
         let stamps: Vec<Stamp> = self.stamps(shares, SPACING).collect();
+        let corners = topology.coords().iter().map(|&coord| [coord; 2]);
+        let [first, last] =
+            corners.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
         let blocks_of = |stamp: &Stamp| {
             let [low, high] = stamp.cells(0.0);
-            coords_within(low >> 3, high >> 3).filter_map(|coord| topology.find(coord))
+            coords_within(first.max(low >> 3), last.min(high >> 3))
+                .filter_map(|coord| topology.find(coord))
         };
         // Calls back with each voxel of gas in a block that a stamp covers, and how much.
         let visit = |stamp: &Stamp, block: usize, each: &mut dyn FnMut(usize, f32)| {

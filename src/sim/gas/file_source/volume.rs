@@ -26,6 +26,7 @@ const MOST_STAMPS: f32 = 16.0;
 pub struct Resampled {
     /// The density, the overheat, and how much of each cell counts as inside.
     scalars: Grid,
+    /// Times how much is inside.
     velocity: Option<Grid>,
     has_heat: bool,
     /// Of the density.
@@ -54,13 +55,16 @@ impl Resampled {
             kelvin
                 .map_values(|it| if it >= COLDEST as f32 { thermal.overheat_at(it) } else { 0.0 });
         }
+        // A velocity that ends with the density would be filtered towards zero at its edge.
+        let supports: Vec<Option<Grid>> =
+            pieces.iter().map(|piece| piece.velocity.as_ref().map(support)).collect();
         let (space, turn) =
             (placement.inverse() * domain.index_to_world(), placement.matrix3.as_mat3());
         let blocks = par::map(topology.len(), |block| {
             let coord = topology.coords()[block];
             let (mut density, mut overheat, mut momentum) =
                 (Block::ZERO, Block::ZERO, [Block::ZERO; 3]);
-            for piece in &pieces {
+            for (piece, support) in pieces.iter().zip(&supports) {
                 let [own, ..] = box_filtered(&piece.density, space, coord);
                 density.update(|at, sum| sum + own[at].max(0.0));
                 if let Some([heat, ..]) =
@@ -69,13 +73,14 @@ impl Resampled {
                     overheat
                         .update(|at, old| if heat[at].abs() > old.abs() { heat[at] } else { old });
                 }
-                if let Some([x, y, z]) =
-                    piece.velocity.as_ref().map(|it| box_filtered(it, space, coord))
-                {
+                if let Some((velocity, support)) = piece.velocity.as_ref().zip(support.as_ref()) {
+                    let ([x, y, z], [given, ..]) =
+                        (box_filtered(velocity, space, coord), box_filtered(support, space, coord));
                     for (axis, sum) in momentum.iter_mut().enumerate() {
                         let row = turn.row(axis);
                         sum.update(|at, sum| {
-                            sum + own[at].max(0.0) * row.dot(Vec3::new(x[at], y[at], z[at]))
+                            sum + own[at].max(0.0) / given[at].max(1e-6)
+                                * row.dot(Vec3::new(x[at], y[at], z[at]))
                         });
                     }
                 }
@@ -100,7 +105,7 @@ impl Resampled {
         scalars.push(par::map(blocks.len(), |block| {
             Block::from_fn(|at| (scalars[0][block][at] / typical).min(1.0))
         }));
-        let velocity: Vec<Field> =
+        let mut velocity: Vec<Field> =
             (0..3).map(|axis| blocks.iter().map(|block| block.1[axis]).collect()).collect();
         let peak = |field: &Field| par::peak(field.par_iter().map(Block::peak));
         let scales = Scales {
@@ -108,6 +113,12 @@ impl Resampled {
             speed: velocity.iter().map(peak).fold(0.0, f32::max).into(),
             overheat: peak(&scalars[1]),
         };
+        for field in &mut velocity {
+            field
+                .iter_mut()
+                .zip(&scalars[2])
+                .for_each(|(speed, covered)| speed.update(|at, it| it * covered[at]));
+        }
         let grid = |channels| Grid {
             channels,
             ..Grid::all_active("", DAffine3::IDENTITY, &topology, Vec::new())
@@ -119,6 +130,18 @@ impl Resampled {
             centroid: (DVec3::new(x, y, z) / mass.max(f64::MIN_POSITIVE)).as_vec3(),
             scales,
         })
+    }
+}
+
+/// 1 where a grid of vectors is not zero.
+fn support(grid: &Grid) -> Grid {
+    let is_given =
+        |block: usize, at: usize| grid.channels.iter().any(|field| field[block][at] != 0.0);
+    let values =
+        par::map(grid.topology.len(), |block| Block::from_fn(|at| f32::from(is_given(block, at))));
+    Grid {
+        active: grid.active.clone(),
+        ..Grid::all_active("", grid.index_to_world, &grid.topology, values)
     }
 }
 
@@ -255,7 +278,7 @@ impl Dissolve {
                         footprint.covered[at] = covered[at];
                         (held[0][at], held[1][at]) =
                             (density[at] / covered[at], overheat[at] / covered[at]);
-                        (0..3).for_each(|axis| speeds[axis][at] = velocity[axis][at]);
+                        (0..3).for_each(|axis| speeds[axis][at] = velocity[axis][at] / covered[at]);
                     }
                 }
             }

@@ -60,3 +60,18 @@ fn held_white_smoke_stays_white_beside_a_sooty_fire_that_raises_dust() {
     assert!(at("density", [1.5, 0.0, 0.1]) > 1.0 && grid(&frame, "dust").topology.len() > 0);
     assert_near(at(COLOUR, [1.5, 0.0, 0.1]).into(), 0.95, 1e-3);
 }
+
+#[test]
+fn a_colour_of_many_keyframes_gives_its_mean() {
+    for count in [3, 11] {
+        let key =
+            |at: u32| format!("[{0}, [{0}, 0.25, 0.5]]", f64::from(at) / f64::from(count - 1));
+        let keys = Vec::from_iter((0..count).map(key)).join(", ");
+        let mut gas = gas(&format!(
+            "[gas]\nvoxel_size = 0.08\n[source.a]\nshape.sphere.radius = 0.2\nemit.smoke = 1e-4\nvelocity = [0, 0, 1]\ncolour.keys = [{keys}]"
+        ));
+        gas.run(0.0, 1.0, 6);
+        let mean = mass(&gas.frame(0.0), COLOUR) / 1e-4;
+        assert!(mean.abs_diff_eq(DVec3::new(0.5, 0.25, 0.5), 3e-3), "{mean}");
+    }
+}

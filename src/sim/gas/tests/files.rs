@@ -56,15 +56,21 @@ fn each_point_leaves_its_rate_in_an_even_trail_along_its_parabola() {
 
 #[test]
 fn a_small_point_holds_as_much_at_any_voxel_size_and_drags_the_air_along() {
-    for voxel_size in [0.08, 0.02] {
-        let keys =
-            format!("hold.density = 100\n[air]\ngravity = 0\n[gas]\nvoxel_size = {voxel_size}");
+    let run = |voxel_size: f64, inherited: u32| {
+        let keys = format!(
+            "hold.density = 100\ninherit_velocity = {inherited}\n[air]\ngravity = 0\n[gas]\nvoxel_size = {voxel_size}"
+        );
         let mut gas = fed(&keys, "points", |time| thrown(time, true));
         gas.run(0.0, 0.25, 3);
-        let swept = 2.0 * std::f64::consts::PI * 0.01 * 0.01 * 2.12;
-        assert_near(gas.stat("smoke_mass") * 8700.0, 100.0 * swept, 0.15);
-        assert!(gas.smoke_mean(|at| at.x) > 0.95 && gas.stat("max_speed") > 0.0);
+        gas
+    };
+    // Two cylinders, each as long as the arc.
+    let swept = 2.0 * std::f64::consts::PI * 0.01 * 0.01 * 2.12;
+    for voxel_size in [0.08, 0.02] {
+        assert_near(run(voxel_size, 0).stat("smoke_mass") * 8700.0, 100.0 * swept, 0.1);
     }
+    let [still, dragged] = [0, 1].map(|inherited| run(0.02, inherited).smoke_mean(|at| at.x));
+    assert!(dragged > still + 0.02, "{still} and {dragged}");
 }
 
 /// A ball of 0.2 m with a density of 5, at 400 K, whose gas moves along its own y.

@@ -23,7 +23,7 @@ use layout::{Layer, layers, turn};
 use sweep::{Pencil, Sweep, role};
 
 /// The most fields that travel together: all of [`super::State::species`].
-const MOST_FIELDS: usize = 12;
+const MOST_FIELDS: usize = 8 + super::colours::MOST_COLOURS;
 /// The largest share of its volume that a cell may lose in one sweep: the Lipschitz number.
 const DEFORMATION_LIMIT: f32 = 0.9;
 /// The largest Courant number of one sweep, which sees one block upwind.
