@@ -98,7 +98,8 @@ def lamps(builds: Builds) -> None:
 
 def solvers(builds: Builds) -> None:
     def simulate(binary: Path, scene: Path) -> Callable[[], float]:
-        line = [binary, "simulate", scene, "-o", builds.folder / scene.stem / binary.name, "--force"]
+        folder = builds.folder / scene.stem / binary.name
+        line = [binary, "simulate", scene, "-o", folder, "--force"]
         return lambda: timed(list(map(str, line))).seconds
 
     for scene in (HERE / "scenes" / f"{name}.toml" for name in ("plume", "burst", "dam-break")):

@@ -36,6 +36,7 @@ pub enum SourceFile {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(extend("oneOf" = [{ "required": ["shape"] }, { "required": ["from"] }]))]
 pub struct Source {
     /// Where it emits. It is grown to 1.5 voxels where it is thinner. Default: required without
     /// `from`.

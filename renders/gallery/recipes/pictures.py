@@ -1,6 +1,6 @@
 """Make the pictures of docs/recipes.md again, from its own blocks of TOML and from the presets.
 
-    python renders/gallery/recipes/make.py FLASHPOT [NAME ...]
+    python renders/gallery/recipes/pictures.py FLASHPOT [NAME ...]
 
 FLASHPOT is the binary, and each NAME a picture's, such as lean-left; by default all.
 Finished work under renders/recipes/ is kept. Needs Python 3.11.
