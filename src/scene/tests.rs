@@ -100,7 +100,7 @@ fn each_kind_of_mistake_gets_its_line_its_key_and_a_fix() {
             "the choices are",
         ),
         (
-            "hold.density",
+            "hold = { density = 1.0, temperature = 400 }",
             "density",
             "10: source.ball.density: unknown key",
             "there is source.NAME.hold.density",

@@ -38,7 +38,7 @@ pub struct ForceField<'a> {
     /// Beside the tube of any curve.
     region: Option<(Shape, Pose)>,
     falloff: f32,
-    /// The step, times a strength under 1.
+    /// The step times the strength.
     seconds: f32,
     /// Each integrated over the step: in m/s, and for drag a number.
     push: Vec3A,
@@ -115,7 +115,8 @@ impl<'a> ForceField<'a> {
             to_world: pose.rotation.as_mat3().into(),
             region,
             falloff: settings.falloff() as f32,
-            seconds: seconds.min(to - from) as f32,
+
+            seconds: seconds as f32,
             push: push.unwrap_or_default().as_vec3a(),
             attract: impulse(&settings.attract),
             turbulence: impulse(&settings.turbulence),
@@ -242,7 +243,11 @@ impl<'a> ForceField<'a> {
             };
             let square = (before.dot(tangent) * before.dot(tangent)).min(target.length_squared());
             let bend = radial / (flow.radius * radial.length_squared().max(1e-12));
-            after -= response.centripetal * all * self.seconds * square * bend;
+            // A firm swirl is whole well into the soft edge, which would then fling gas out.
+            let step = (self.interval[1] - self.interval[0]) as f32;
+            let driven = flow.relaxation * flow.radius / flow.swirl.abs().max(f32::MIN_POSITIVE);
+            let seconds = (all * driven.clamp(self.seconds, f32::MAX)).min(step);
+            after -= response.centripetal * seconds * square * bend;
         }
         after -= share_within(all * self.drag) * after;
         let shaken =
