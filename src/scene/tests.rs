@@ -101,7 +101,7 @@ fn each_kind_of_mistake_gets_its_line_its_key_and_a_fix() {
         ),
         (
             "hold = { density = 1.0, temperature = 400 }",
-            "density",
+            "density = 1",
             "10: source.ball.density: unknown key",
             "there is source.NAME.hold.density",
         ),
