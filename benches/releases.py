@@ -97,13 +97,18 @@ def lamps(builds: Builds) -> None:
 
 
 def solvers(builds: Builds) -> None:
-    def simulate(binary: Path, scene: Path) -> Callable[[], float]:
+    def simulate(binary: Path, scene: Path, *options: str) -> Callable[[], float]:
         folder = builds.folder / scene.stem / binary.name
-        line = [binary, "simulate", scene, "-o", folder, "--force"]
+        line = [binary, "simulate", scene, "-o", folder, "--force", *options]
         return lambda: timed(list(map(str, line))).seconds
 
-    for scene in (HERE / "scenes" / f"{name}.toml" for name in ("plume", "burst", "dam-break")):
-        turns = (simulate(binary, scene) for binary in (builds.earlier, builds.current))
+    for name, *options in (
+        ("plume", "--frames=24"),
+        ("fireball", "--quality=draft", "--frames=12"),
+        ("dam-break", "--frames=2"),
+    ):
+        scene = HERE / "scenes" / f"{name}.toml"
+        turns = (simulate(it, scene, *options) for it in (builds.earlier, builds.current))
         builds.race(f"`{scene.name}`", *turns)
 
 

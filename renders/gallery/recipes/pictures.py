@@ -20,7 +20,14 @@ HERE = Path(__file__).resolve().parent
 WORK = HERE.parents[1] / "recipes"
 PAGE = HERE.parents[2] / "docs" / "recipes.md"
 # The frame that each picture shows, where that is not the preset's last.
-FRAMES = {"already-burning": 1, "half-speed": 35, "candle": 2, "explosion": 54, "dust": 14}
+FRAMES = {
+    "already-burning": 1,
+    "half-speed": 35,
+    "candle": 2,
+    "explosion": 54,
+    "dust": 14,
+    "flamethrower": 24,
+}
 
 
 def edits(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
