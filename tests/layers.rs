@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 11] = [
     &["error", "event"],
     &["math", "par", "simd"],
     &["geom", "grid", "optics"],
     &["frame", "scene"],
     &["evidence"],
-    &["develop", "figure", "formats", "render", "sim"],
+    &["develop", "figure", "formats", "render"],
+    &["sim"],
     &["store"],
     &["export", "validation"],
     &["pipeline"],

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use crate::error::Result;
 use crate::event::Listener;
 use crate::scene::foreign::{Cloud, Import, Up, Volume};
+use crate::scene::liquid_look::{Draw, LiquidLook};
 use crate::scene::material::Material;
 use crate::scene::picture::{Look, Picture};
 use crate::scene::solid::SolidLook;
@@ -34,6 +35,7 @@ enum Moving<'a> {
     /// Photons' paths, which only the Y-up copy of the cache has to do with.
     Paths(String),
     Surface(String, &'a Material, Option<&'a SolidLook>),
+    Liquid(String, &'a LiquidLook),
     Volume((&'a String, &'a Volume)),
     Cloud((&'a String, &'a Cloud)),
 }
@@ -61,7 +63,10 @@ impl<'a> Exporter<'a> {
                     let path = self.shot.assets.cached_file(self.shot.gas_sequence(name), frame)?;
                     self.shot.with_archive(&path, |_| Ok(()))?;
                 }
-                Moving::Particles(name, _) | Moving::Paths(name) | Moving::Surface(name, ..) => {
+                Moving::Particles(name, _)
+                | Moving::Paths(name)
+                | Moving::Surface(name, ..)
+                | Moving::Liquid(name, _) => {
                     self.shot.assets.cached_file(Sequence::Points(name), frame)?;
                 }
                 Moving::Volume(_) | Moving::Cloud(_) => {}
@@ -96,7 +101,8 @@ impl<'a> Exporter<'a> {
             match moving {
                 Moving::Gas(name, media) => writer.add_gas(&name, &media)?,
                 Moving::Particles(name, drawn) => writer.add_particles(&name, drawn)?,
-                Moving::Paths(name) => writer.copy_paths(&name)?,
+                Moving::Paths(name) => writer.copy_points(&name)?,
+                Moving::Liquid(name, look) => writer.add_liquid(&name, look)?,
                 Moving::Surface(name, material, look) => {
                     writer.add_surface(&name, material, look)?
                 }
@@ -127,8 +133,11 @@ impl<'a> Exporter<'a> {
                 all.push(Moving::Particles(name.clone(), Drawn::Embers(brightness)));
             }
         }
-        for (name, material) in &picture.liquids {
-            all.push(Moving::Particles(name.clone(), Drawn::Spheres(material)));
+        for (name, look) in &picture.liquids {
+            all.push(match look.draw {
+                Draw::Surface => Moving::Liquid(name.clone(), look),
+                Draw::Spheres => Moving::Particles(name.clone(), Drawn::Spheres(&look.material)),
+            });
         }
         let bursts = self.shot.scene.simulation.iter().flat_map(|simulation| &simulation.bursts);
         for (name, burst) in bursts.flat_map(|setup| &setup.bursts) {

@@ -11,6 +11,7 @@ use crate::frame::{Piece, Points, Surface};
 use crate::geom::Mesh;
 use crate::scene::Scene;
 use crate::scene::foreign::{Cloud, Volume};
+use crate::scene::liquid_look::LiquidLook;
 use crate::scene::picture::Picture;
 use crate::scene::solid::SolidLook;
 use crate::store::{Folder, RETIMED, Sequence};
@@ -30,6 +31,9 @@ pub trait Assets: Sync {
     fn cached_file(&self, sequence: Sequence, frame: u32) -> Result<PathBuf>;
 
     fn cached_points(&self, name: &str, frame: u32) -> Result<Points>;
+
+    /// The mesh of a liquid's cached particles.
+    fn liquid_surface(&self, named: (&str, &LiquidLook), frame: u32) -> Result<Surface>;
 
     /// One frame of an imported volume, with its temperature and velocity.
     fn volume(&self, named: (&String, &Volume), frame: u32) -> Result<Vec<Piece>>;

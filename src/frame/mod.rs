@@ -5,6 +5,7 @@ mod patch;
 mod reader;
 mod resample;
 pub mod retime;
+mod surfacing;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use crate::geom::Mesh;
 use crate::grid::{Field, Mask, Topology};
 pub use deep::{Deep, DeepSample};
 pub use reader::Reader;
+pub use surfacing::liquid_surface;
 
 /// The grid with the share of the gas's motion that a flame in it does not follow.
 pub const STANDING: &str = "standing";

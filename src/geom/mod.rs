@@ -19,6 +19,7 @@ mod registration;
 mod seams;
 mod shape;
 pub mod survey;
+mod swept;
 mod tessellate;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ mod tets;
 mod thickened;
 mod triangle;
 pub mod union_find;
+mod wall;
 mod winding;
 
 pub use box_tree::{BoxTree, slopes};
@@ -40,6 +42,8 @@ pub use polygon::triangulate;
 pub use pose::Pose;
 pub use ray::{ShapeHit, Span, box_span};
 pub use shape::Shape;
+pub use swept::SweptMesh;
 pub use tets::{EDGES, Facet, Tets};
 pub use thickened::Thickened;
 pub use triangle::{nearest_weights, point_at};
+pub use wall::Wall;

@@ -56,6 +56,12 @@ impl Bsdf {
         }
     }
 
+    /// Whether any part of it is too broad to form an image.
+    #[inline]
+    pub fn has_broad_lobe(&self) -> bool {
+        self.albedo != Rgb::ZERO || self.gloss.is_some_and(|gloss| !super::is_sharp(gloss.1))
+    }
+
     /// The diffuse part and its albedo. Under a coat it gets the light that the coat lets in.
     #[inline]
     pub fn diffuse(&self, outward: Vec3A, incoming: Vec3A) -> (Scatter, Rgb) {

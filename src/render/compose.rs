@@ -118,13 +118,13 @@ pub fn render(
 
 impl<'a> Exposed<'a> {
     fn new(scene: &'a Scene, picture: &Picture, contents: &Contents, film: &Film) -> Result<Self> {
-        let pixels = integrator::render(scene, film, &picture.render)?;
+        let pixels = integrator::render_with_bursts(scene, film, picture, &contents.trails)?;
         let mut splats = Splats::new(pixels.count(), picture.render.deep);
         embers::draw(scene, film, &contents.embers, &pixels, &mut splats);
         if let Some(zone) = &contents.reaction_zone {
             chemiluminescence::draw(scene, film, zone, &mut splats)?;
         }
-        for trails in &contents.trails {
+        for trails in contents.trails.iter().filter(|trails| trails.glows()) {
             photon_trails::draw(scene, film, trails, &mut splats);
         }
         let bare = plate::stand_ins(picture).map(|stand_ins| {

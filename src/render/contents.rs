@@ -8,6 +8,7 @@ use super::medium::Volume;
 use crate::frame::{Grid, Points};
 use crate::geom::MeshTree;
 use crate::optics::{FlameColour, Rgb};
+use crate::scene::burst::Burst;
 use crate::scene::material::Material;
 
 /// What one frame's files add to the picture.
@@ -48,12 +49,32 @@ pub struct ReactionZone<'a> {
 }
 
 /// Photons in flight.
+#[derive(Clone, Copy)]
 pub struct PhotonTrails<'a> {
     pub points: &'a Points,
     /// The radiance of a fresh, white one.
     pub brightness: f32,
     /// In metres.
     pub trail: f32,
+    pub pulse: Pulse<'a>,
+}
+
+impl PhotonTrails<'_> {
+    pub(super) fn glows(&self) -> bool {
+        self.brightness > 0.0 && !self.points.position.is_empty()
+    }
+}
+
+/// The light of a burst. Times are the simulation's, in seconds.
+#[derive(Clone, Copy)]
+pub struct Pulse<'a> {
+    pub burst: &'a Burst,
+    /// A lamp's intensity times seconds.
+    pub energy: f64,
+    /// When it starts to leave, the middle of the exposure, and the exposure's length.
+    pub start: f64,
+    pub time: f64,
+    pub shutter: f64,
 }
 
 /// In world space. Its vertex colours multiply the material's.

@@ -1,7 +1,7 @@
 //! Pictures from volumes, surfaces and lights. Knows no solver.
 //!
 //! Each folder imports only from those before it: [`medium`], [`light`], [`scene`], [`film`],
-//! [`transport`], [`integrator`], [`deep`]. [`compose`] makes the image and its layers from the film.
+//! [`flight`], [`transport`], [`integrator`], [`deep`]. [`compose`] makes the image and its layers from the film.
 
 mod cases;
 mod compose;
@@ -9,6 +9,7 @@ mod contents;
 mod deep;
 mod dither;
 mod film;
+pub mod flight;
 mod footprint;
 mod integrator;
 mod lanes;
@@ -24,7 +25,7 @@ mod transport;
 
 pub use cases::CASES;
 pub use compose::{Denoise, Rendered, render};
-pub use contents::{Contents, Embers, MovingMesh, PhotonTrails, ReactionZone};
+pub use contents::{Contents, Embers, MovingMesh, PhotonTrails, Pulse, ReactionZone};
 pub use film::Control;
 pub use film::checkpoint::CheckpointStore;
 pub use film::denoise::Denoiser;

@@ -7,11 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Document;
+use super::balloon::BalloonLook;
 use super::fire::cone;
 use super::foreign::Volume;
+use super::liquid_look::LiquidLook;
 use super::material::Material;
 use super::object::{Ground, Object};
 use super::picture::Look;
+use super::solid::SolidLook;
 use super::value::{Colour, Whole, fraction, non_negative, positive, range};
 use crate::error::Result;
 use crate::math::track::Track;
@@ -23,11 +26,23 @@ pub struct BurstSetup {
     pub bursts: BTreeMap<String, Burst>,
     pub objects: Vec<Object>,
     pub ground: Option<Ground>,
-    /// Of each `[solid.NAME]`, in the order of their names.
-    pub solids: Vec<Material>,
-    /// Of the simulated gas, if there is any.
-    pub smoke: Option<Look>,
+    /// Of the simulated meshes, by the names of their files.
+    pub materials: BTreeMap<String, Material>,
+    pub liquids: BTreeMap<String, LiquidLook>,
+    /// The smoke and the dust of the simulated gas, if there is any.
+    pub gas: Option<[Look; 2]>,
     pub volumes: BTreeMap<String, Volume>,
+}
+
+pub(super) fn materials(
+    solids: &BTreeMap<String, SolidLook>,
+    balloons: &BTreeMap<String, BalloonLook>,
+) -> BTreeMap<String, Material> {
+    let parts = balloons.iter().flat_map(|(name, look)| {
+        [("envelope", &look.cloth), ("rig", &look.rig)]
+            .map(|(part, material)| (format!("{name}.{part}"), material.clone()))
+    });
+    solids.iter().map(|(name, look)| (name.clone(), look.material.clone())).chain(parts).collect()
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -63,11 +78,11 @@ pub struct Burst {
     /// The length of the pulse. Unit: s.
     #[serde(deserialize_with = "non_negative")]
     pub duration: f64,
-    /// The physical colour that they leave with. Unit: RGB.
+    /// The physical colour that they leave with, which is that of their light. Unit: RGB.
     #[serde(deserialize_with = "fraction")]
     pub colour: Colour,
 
-    /// What their colours show.
+    /// What the colours of the glowing photons show.
     pub colouring: Colouring,
     /// The radius of a photon as it leaves. Unit: m. Default: 1 / √`photons`, and at most 0.02.
     #[serde(deserialize_with = "positive")]
@@ -115,7 +130,12 @@ impl Burst {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BurstLook {
-    /// The radiance of a fresh, white photon. Unit: 683 cd/m².
+    /// The light that it gives: that of a point lamp of this `intensity` in one second, all of it
+    /// within the cone. 0 lights nothing. Unit: 683 cd·s. Default: `duration`, or the time in which
+    /// the light goes 1 m if that is longer.
+    #[serde(deserialize_with = "non_negative")]
+    pub energy: Option<f64>,
+    /// The radiance of a fresh, white photon. 0 hides the photons and leaves their light. Unit: 683 cd/m².
     #[serde(deserialize_with = "non_negative")]
     pub brightness: Track<f64>,
     /// The length of a photon's trail. It reaches back no further than the last bounce, and has the
@@ -124,9 +144,15 @@ pub struct BurstLook {
     pub trail: f64,
 }
 
+impl BurstLook {
+    pub fn energy(&self, burst: &Burst) -> f64 {
+        self.energy.unwrap_or(burst.duration.max(1.0 / burst.speed))
+    }
+}
+
 impl Default for BurstLook {
     fn default() -> Self {
-        Self { brightness: 1.0.into(), trail: 0.0 }
+        Self { energy: None, brightness: 1.0.into(), trail: 0.0 }
     }
 }
 

@@ -62,8 +62,11 @@ pub struct Liquid {
     /// Unit: m/s. Default: by the fastest flow that the scene suggests.
     #[serde(default, deserialize_with = "sound_speed")]
     pub sound_speed: Option<f64>,
-    /// Each particle is drawn as a sphere one spacing across. Default: `diffuse`.
-    // Moved to the picture's settings when the scene is loaded.
+    /// A closed mesh, which is also written under `surface/`, or a sphere for each particle.
+    // This and the material are moved to the picture's settings when the scene is loaded.
+    #[serde(default)]
+    pub(super) draw: super::liquid_look::Draw,
+    /// What it is drawn in. Default: water, or `diffuse` for spheres.
     pub(super) material: Option<Material>,
 }
 

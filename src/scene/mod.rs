@@ -19,6 +19,7 @@ pub mod gas_check;
 pub mod imported;
 pub mod light;
 pub mod liquid;
+pub mod liquid_look;
 pub mod material;
 pub mod object;
 mod parent;
@@ -69,6 +70,7 @@ use foreign::{Cloud, Volume};
 use imported::Reader;
 use light::{Environment, Light};
 use liquid::Liquid;
+use liquid_look::LiquidLook;
 use object::{Ground, Object, ObjectKeys};
 use picture::{GasLook, Look, Picture, Sky, Sun};
 pub use quality::Quality;
@@ -373,25 +375,25 @@ impl Scene {
         let mut solids = keys.solid;
         let mut solid_looks: BTreeMap<String, SolidLook> =
             solids.iter_mut().map(|(name, solid)| (name.clone(), solid.take_look())).collect();
-        let materials = liquids
-            .iter_mut()
-            .map(|(name, liquid)| (name.clone(), liquid.material.take().unwrap_or_default()));
-        let liquid_materials = materials.collect();
-        let bursts = (!keys.burst.is_empty()).then(|| BurstSetup {
-            seed,
-            bursts: keys.burst,
-            objects: objects.clone(),
-            ground: keys.ground.clone(),
-            solids: solid_looks.values().map(|look| look.material.clone()).collect(),
-            smoke: look.as_ref().map(|look| look.smoke.clone()),
-            volumes: keys.volume.clone(),
-        });
+        let liquid_looks: BTreeMap<String, LiquidLook> = (liquids.iter_mut())
+            .map(|(name, liquid)| (name.clone(), LiquidLook::take(liquid, ground, &colliders)))
+            .collect();
         for (gas, look) in gas.iter().zip(&look) {
             let pots = gas.pots.iter().filter(|(_, pot)| pot.clods.0 > 0);
             solid_looks.extend(
                 pots.map(|(name, _)| (fire::clods_name(name), SolidLook::of_clods(&look.dust))),
             );
         }
+        let bursts = (!keys.burst.is_empty()).then(|| BurstSetup {
+            seed,
+            bursts: keys.burst,
+            objects: objects.clone(),
+            ground: keys.ground.clone(),
+            materials: burst::materials(&solid_looks, &balloon_looks),
+            liquids: liquid_looks.clone(),
+            gas: look.as_ref().map(|look| [look.smoke.clone(), look.dust.clone()]),
+            volumes: keys.volume.clone(),
+        });
         let balloons = (!keys.balloon.is_empty()).then(|| BalloonSetup {
             seed,
             air: air.clone(),
@@ -437,7 +439,7 @@ impl Scene {
             volumes: keys.volume,
             points: keys.points,
             gas: look,
-            liquids: liquid_materials,
+            liquids: liquid_looks,
             bursts: burst_looks,
             balloons: balloon_looks,
             solids: solid_looks,

@@ -13,6 +13,7 @@ use super::burst::BurstLook;
 use super::camera::Camera;
 use super::foreign::{Cloud, Volume};
 use super::light::{Daylight, Environment, Light};
+use super::liquid_look::LiquidLook;
 use super::material::Material;
 use super::object::{Ground, Object};
 use super::render::{LayerKind, Render};
@@ -44,8 +45,7 @@ pub struct Picture {
     pub points: BTreeMap<String, Cloud>,
     /// How the simulated gas looks, if there is any.
     pub gas: Option<GasLook>,
-    /// Each liquid's particles are spheres of this material.
-    pub liquids: BTreeMap<String, Material>,
+    pub liquids: BTreeMap<String, LiquidLook>,
     pub bursts: BTreeMap<String, BurstLook>,
     pub balloons: BTreeMap<String, BalloonLook>,
     pub solids: BTreeMap<String, super::solid::SolidLook>,
@@ -55,7 +55,7 @@ impl Picture {
     /// The material of every surface, with the name of its table.
     pub fn materials(&self) -> impl Iterator<Item = (String, &Material)> {
         let named = (self.objects.iter().map(|object| ("object", &object.name, &object.material)))
-            .chain(self.liquids.iter().map(|(name, material)| ("liquid", name, material)))
+            .chain(self.liquids.iter().map(|(name, look)| ("liquid", name, &look.material)))
             .chain(self.solids.iter().map(|(name, look)| ("solid", name, &look.material)))
             .chain(self.points.iter().map(|(name, cloud)| ("points", name, &cloud.material)))
             .chain(self.balloons.iter().map(|(name, look)| ("balloon", name, &look.cloth)));

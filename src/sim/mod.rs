@@ -57,8 +57,8 @@ pub struct World {
 
 checkpoint!(World: time, solid_liquid; fixed gas, powders, bursts, fleet;
 skip volumes, deforming, forces, start; then |world, archive| {
-    if archive.is_loading() && let Some(bursts) = &mut world.bursts {
-        bursts.move_solids(world.solid_liquid.solids.meshes());
+    if archive.is_loading() {
+        world.show_bursts_the_meshes();
     }
 });
 
@@ -84,10 +84,9 @@ impl World {
         let pools = plans
             .map(|plan| Pool::new(plan.around(solids.still()), settings.air.temperature))
             .collect();
-        let bursts =
-            settings.bursts.as_ref().map(|setup| Bursts::new(setup, start, solids.meshes()));
+        let bursts = settings.bursts.as_ref().map(|setup| Bursts::new(setup, start));
         let fleet = settings.balloons.as_ref().map(|setup| Fleet::new(setup, start));
-        Ok(Self {
+        let mut world = Self {
             time: start,
             gas,
             powders,
@@ -98,7 +97,38 @@ impl World {
             forces: settings.forces.clone(),
             start,
             deforming: settings.deforming().cloned().collect(),
-        })
+        };
+        world.show_bursts_the_meshes();
+        Ok(world)
+    }
+
+    /// Those that keep their vertices, so that photons can meet them in motion.
+    fn show_bursts_the_meshes(&mut self) {
+        let Some(bursts) = &mut self.bursts else { return };
+        let mut frame = Frame::default();
+        self.solid_liquid.solids.export(&mut frame);
+        self.fleet.iter().for_each(|fleet| fleet.export(&mut frame, 0.0));
+        bursts.move_meshes(frame.surfaces);
+    }
+
+    /// The rest of what photons meet.
+    fn met_by_photons(&self) -> Frame {
+        let mut frame = self.gas.as_ref().map(|gas| self.gas_frame(gas, 0.0)).unwrap_or_default();
+        frame.surfaces.extend(self.powders.iter().filter_map(Powder::clods));
+        self.solid_liquid.pools.iter().for_each(|pool| pool.export(&mut frame));
+        frame
+    }
+
+    /// The gas's grids, with the powder in its `dust`.
+    fn gas_frame(&self, gas: &Gas, frame_seconds: f64) -> Frame {
+        let mut frame = gas.frame(frame_seconds);
+        frame.stats.extend(gas.probes(&frame.gas, self.time));
+        let trails: Vec<Speck> = self.powders.iter().flat_map(Powder::trails).collect();
+        for dust in frame.gas.iter_mut().filter(|grid| grid.name == "dust") {
+            *dust = gas.with_specks(std::mem::replace(dust, Grid::empty(1)), &trails, 1);
+            dust.describe("1/m");
+        }
+        frame
     }
 
     /// What to tell a user who continues from a checkpoint of this format.
@@ -162,10 +192,10 @@ impl World {
                 .try_for_each(|pool| pool.advance(interval, &[]).map(drop))?;
         }
         self.fleet.iter_mut().try_for_each(|fleet| fleet.advance_to(time))?;
-        if let Some(bursts) = &mut self.bursts {
-            let smoke = self.gas.as_ref().map(Gas::density_grid);
-            bursts.move_solids(solid_liquid.solids.meshes());
-            bursts.advance_through(time, smoke.as_ref(), &self.volumes)?;
+        self.show_bursts_the_meshes();
+        let state = self.bursts.as_ref().map(|_| self.met_by_photons());
+        if let Some((bursts, state)) = self.bursts.as_mut().zip(state) {
+            bursts.advance_to(time, state, &self.volumes)?;
         }
         self.time = time;
         Ok(())
@@ -175,13 +205,7 @@ impl World {
     pub fn frame(&self, frame_seconds: f64) -> Frame {
         let mut frame = Frame::default();
         if let Some(gas) = &self.gas {
-            frame = gas.frame(frame_seconds);
-            frame.stats.extend(gas.probes(&frame.gas, self.time));
-            let trails: Vec<Speck> = self.powders.iter().flat_map(Powder::trails).collect();
-            for dust in frame.gas.iter_mut().filter(|grid| grid.name == "dust") {
-                *dust = gas.with_specks(std::mem::replace(dust, Grid::empty(1)), &trails, 1);
-                dust.describe("1/m");
-            }
+            frame = self.gas_frame(gas, frame_seconds);
             let [mut mass, mut heat] = gas.mass_and_heat();
             for powder in &self.powders {
                 frame.points.push(powder.points());

@@ -15,9 +15,9 @@ use crate::error::Result;
 pub const RETIMED: &str = "retimed";
 
 /// The directories that we write in.
-pub(super) const OURS: [&str; 16] = [
+pub(super) const OURS: [&str; 17] = [
     "analysis", "assets", "cache", "deep", "exr", "farm", "figures", "jpg", "png", "previous",
-    "region", RETIMED, "state", "upres", "usd", "y-up",
+    "region", RETIMED, "state", "surface", "upres", "usd", "y-up",
 ];
 
 /// A kind of file of which each frame has one.
@@ -30,6 +30,8 @@ pub enum Sequence<'a> {
     Volume(&'a str),
     /// The particles or the surface of this name.
     Points(&'a str),
+    /// The mesh that is made of the particles of this liquid.
+    Surface(&'a str),
     Exr,
     Deep,
     Png,
@@ -68,7 +70,7 @@ impl Folder {
         let (mut name, extension) = match sequence {
             Sequence::Gas | Sequence::Upres => ("gas".into(), "vdb"),
             Sequence::Volume(name) => (name.into(), "vdb"),
-            Sequence::Points(name) => (name.into(), "ply"),
+            Sequence::Points(name) | Sequence::Surface(name) => (name.into(), "ply"),
             Sequence::Exr | Sequence::Deep => (self.scene.clone(), "exr"),
             Sequence::Png => (self.scene.clone(), "png"),
             Sequence::Jpeg => (self.scene.clone(), "jpg"),
@@ -227,6 +229,7 @@ impl Folder {
                 return self.cache_root().join("cache");
             }
             Sequence::Upres => return self.cache_root().join("upres"),
+            Sequence::Surface(_) => "surface",
             Sequence::Deep if self.is_region => "region/deep",
             _ if self.is_region => "region",
             Sequence::Deep => "deep",

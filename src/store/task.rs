@@ -37,7 +37,10 @@ impl Task<'_> {
     pub fn finish(&self, files: &[PathBuf]) -> Result<String> {
         let files = self.folder.manifest.stamps(files)?;
         let digest = digest(files.iter().map(|stamp| &stamp.hash));
-        if self.name.starts_with("frames/") && !self.name.ends_with(".retime") {
+        if [".render", ".develop"]
+            .iter()
+            .any(|kind| self.name.starts_with("frames/") && self.name.ends_with(kind))
+        {
             // A picture of another format or name loses its receipt here, and with it its quality.
             let old = Receipt::find(&self.folder.root, &self.name);
             let old =

@@ -18,6 +18,7 @@ use crate::math::random::Random;
 use crate::math::srgb;
 use crate::par;
 use crate::scene::foreign::{Cloud, Up};
+use crate::scene::liquid_look::LiquidLook;
 use crate::scene::material::Material;
 use crate::scene::object::Object;
 use crate::scene::solid::SolidLook;
@@ -83,10 +84,11 @@ impl Writer<'_> {
         format!("{}/{name}", self.shot.cache_directory())
     }
 
-    pub fn copy_paths(&self, name: &str) -> Result<()> {
+    /// Points that the stage does not show still have a Y-up copy.
+    pub fn copy_points(&self, name: &str) -> Result<()> {
         self.shot.frames.clone().filter(|_| self.up == Up::Y).try_for_each(|frame| {
-            let paths = self.shot.assets.cached_points(name, frame)?;
-            self.write_points(&format!("{}.{frame:04}.ply", self.stem(name)), paths).map(drop)
+            let points = self.shot.assets.cached_points(name, frame)?;
+            self.write_points(&format!("{}.{frame:04}.ply", self.stem(name)), points).map(drop)
         })
     }
 
@@ -239,6 +241,29 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// A liquid has other vertices and faces on every frame.
+    pub fn add_liquid(&mut self, name: &str, look: &LiquidLook) -> Result<()> {
+        self.copy_points(name)?;
+        let mut thing = self.begin("Mesh", name);
+        self.add_clips(&mut thing, false, |frame| {
+            let surface = self.shot.assets.liquid_surface((name, look), frame)?;
+            let Surface { mesh, velocity, .. } =
+                self.turned(surface, &format!("surface/{name}.{frame:04}.ply"))?;
+            let mut columns = vec![
+                Column::extent(&mesh.positions, 0.0),
+                Column::plain("point3f[] points", &mesh.positions),
+                self.velocities(&velocity),
+            ];
+            columns.extend(set::normals(&mesh.normals, "vertex"));
+            columns.extend(set::faces(&mesh));
+            Ok((columns, ()))
+        })?;
+        set::as_polygons(&mut thing.prim);
+        let material = self.bind(&mut thing, &look.material, false)?;
+        self.add(thing, json!({ "kind": "mesh", "material": material }));
+        Ok(())
+    }
+
     /// An object that its file deforms. Its faces join the clips only if they change.
     pub(super) fn add_deforming(
         &mut self,
@@ -289,17 +314,20 @@ impl Writer<'_> {
         self.dress(thing, &model, material, *matte)
     }
 
-    /// Along the stage's axes. The Y-up copy of its file is written on the way.
     fn read_surface(&self, name: &str, frame: u32) -> Result<Surface> {
         let path = self.shot.assets.cached_file(Sequence::Points(name), frame)?;
-        let mut surface = self.shot.with_bytes(&path, |bytes| ply::read_surface(name, bytes))?;
+        let surface = self.shot.with_bytes(&path, |bytes| ply::read_surface(name, bytes))?;
+        self.turned(surface, &format!("{}.{frame:04}.ply", self.stem(name)))
+    }
+
+    /// Along the stage's axes. The Y-up copy of its `file` is written on the way.
+    fn turned(&self, mut surface: Surface, file: &str) -> Result<Surface> {
         if self.up == Up::Y {
             let (Surface { mesh, velocity, .. }, turn) =
                 (&mut surface, self.turn.matrix3.as_mat3());
             let vectors = [&mut mesh.positions, &mut mesh.normals, velocity].into_iter().flatten();
             vectors.for_each(|vector| *vector = turn * *vector);
-            let file = format!("{}.{frame:04}.ply", self.stem(name));
-            self.write(&file, |out| ply::write_surface(out, &surface, self.ply_style()))?;
+            self.write(file, |out| ply::write_surface(out, &surface, self.ply_style()))?;
         }
         Ok(surface)
     }

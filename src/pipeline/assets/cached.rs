@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
-use super::cache_files::{existing, read_points};
+use super::cache_files::{existing, liquid_surface, read_points};
 use super::{inputs, solid_look};
 use crate::error::Result;
 use crate::formats::ply;
@@ -15,11 +15,19 @@ use crate::geom::{Mesh, MeshTree};
 use crate::optics::{COLDEST_GLOW, FlameColour};
 use crate::pipeline::shot::Shot;
 use crate::render::{
-    Contents, Embers, MovingMesh, PhotonTrails, ReactionZone, Volume, shows_hot_air,
+    Contents, Embers, MovingMesh, PhotonTrails, Pulse, ReactionZone, Volume, shows_hot_air,
 };
+use crate::scene::liquid_look::Draw;
 use crate::scene::material::Material;
 use crate::scene::picture::{GasLook, Look, Picture};
 use crate::store::Sequence;
+
+/// What a frame's files are read for. Their sizes need no retiming and no meshing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Sizes,
+    Picture,
+}
 
 #[derive(Default)]
 pub struct Cached<'a> {
@@ -39,7 +47,7 @@ pub struct Cached<'a> {
     ember_brightness: f32,
     liquids: Vec<(Points, &'a Material)>,
     /// With their brightness and trail.
-    bursts: Vec<(Points, f32, f32)>,
+    bursts: Vec<(Points, f32, f32, Pulse<'a>)>,
     /// With their names and their vertices' velocities.
     meshes: Vec<(String, Arc<MeshTree>, Vec<Vec3>, &'a Material)>,
     /// The density and the temperature of each burner's flame, and the burner's velocity.
@@ -47,7 +55,12 @@ pub struct Cached<'a> {
 }
 
 impl<'a> Cached<'a> {
-    pub fn read(shot: &Shot, picture: &'a Picture, frame: u32) -> Result<Self> {
+    pub fn read(
+        shot: &'a Shot,
+        picture: &'a Picture,
+        frame: u32,
+        purpose: Purpose,
+    ) -> Result<Self> {
         let time = &shot.scene.time;
         let mut cached = Self::default();
         if let Some(gas) = &picture.gas {
@@ -68,12 +81,32 @@ impl<'a> Cached<'a> {
                 cached.pots = pots.collect::<Result<_>>()?;
             }
         }
-        for (name, material) in &picture.liquids {
-            cached.liquids.push((read_points(shot, name, frame)?, material));
+        for (name, look) in &picture.liquids {
+            if look.draw == Draw::Surface && purpose == Purpose::Picture {
+                let Surface { mesh, velocity, .. } = liquid_surface(shot, (name, look), frame)?;
+                let tree = Arc::new(MeshTree::new(mesh));
+                cached.meshes.push((name.clone(), tree, velocity, &look.material));
+            } else {
+                cached.liquids.push((read_points(shot, name, frame)?, &look.material));
+            }
         }
-        for (name, look) in &picture.bursts {
+        let setups = shot.scene.simulation.iter().flat_map(|simulation| &simulation.bursts);
+        for (name, burst) in setups.flat_map(|setup| &setup.bursts) {
+            let (look, moment) = (&picture.bursts[name], shot.moment(frame));
             let brightness = look.brightness.at(time.of_frame(frame)) as f32;
-            cached.bursts.push((read_points(shot, name, frame)?, brightness, look.trail as f32));
+            let pulse = Pulse {
+                burst,
+                energy: look.energy(burst),
+                start: burst.start.unwrap_or(time.of_cache().origin()),
+                time: moment.map_or(time.of_frame(frame), |moment| moment.time),
+                shutter: picture.shutter * moment.map_or(1.0, |moment| moment.speed),
+            };
+            cached.bursts.push((
+                read_points(shot, name, frame)?,
+                brightness,
+                look.trail as f32,
+                pulse,
+            ));
         }
         for (name, look) in &picture.balloons {
             for (part, material) in [("envelope", &look.cloth), ("rig", &look.rig)] {
@@ -123,7 +156,12 @@ impl<'a> Cached<'a> {
         let (brightness, colour) = (self.ember_brightness, self.flame_colour.as_ref());
         Contents {
             trails: trails
-                .map(|&(ref points, brightness, trail)| PhotonTrails { points, brightness, trail })
+                .map(|&(ref points, brightness, trail, pulse)| PhotonTrails {
+                    points,
+                    brightness,
+                    trail,
+                    pulse,
+                })
                 .collect(),
             volumes: gas.chain(flames).collect(),
             embers: self.pots.iter().map(|points| Embers { points, brightness, colour }).collect(),

@@ -115,6 +115,13 @@ impl<'a> Keys<'a> {
         with_release(settings).without(Settings::QUALITY)
     }
 
+    /// What a liquid's mesh depends on, beside its particles.
+    pub fn surface(&self) -> Settings {
+        let counts =
+            |path: &[&str]| matches!(path, ["liquid", _, "draw"]) || self.affects_simulation(path);
+        with_release(self.settings_where(counts)).without(Settings::QUALITY)
+    }
+
     pub fn render(&self, frame: u32) -> Settings {
         let counts = |path: &[&str]| {
             !matches!(
@@ -198,11 +205,13 @@ impl<'a> Keys<'a> {
             | ["time", "frames"]
             | ["export", "stage" | "stage_points"]
             | ["burst", _, "look", ..]
-            | ["liquid" | "balloon", _, "material" | "flame", ..]
+            | ["balloon", _, "flame", ..]
             | ["solid", _, "colour_max"] => false,
             ["gas", "look", ..] => is_lit || scene.exported_look.is_some(),
             ["volume", ..]
             | ["ground", "material" | "matte", ..]
+            | ["liquid", _, "draw"]
+            | ["liquid" | "balloon", _, "material", ..]
             | ["object" | "solid", _, "material" | "matte" | "colour", ..] => is_lit,
             ["object", name, ..] => {
                 let flag =

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::pipeline::shot::Shot;
 use crate::scene::Quality;
 use crate::scene::fire::clods_name;
+use crate::scene::liquid_look::{Draw, LiquidLook};
 use crate::store::{Bake, BakeKind, Sequence};
 
 type Paths<'a> = Box<dyn Iterator<Item = PathBuf> + 'a>;
@@ -34,6 +35,21 @@ impl Shot {
                 _ => self.folder.retimed(Sequence::Points(&name), frame),
             })
         }))
+    }
+
+    pub(in crate::pipeline) fn planned_surfaces(&self) -> Paths<'_> {
+        Box::new(self.surfaced_liquids().flat_map(move |(name, _)| {
+            self.frames.clone().map(move |frame| self.folder.file(Sequence::Surface(name), frame))
+        }))
+    }
+
+    /// The liquids that are drawn as meshes.
+    pub(in crate::pipeline) fn surfaced_liquids(
+        &self,
+    ) -> impl Iterator<Item = (&str, &LiquidLook)> {
+        let pictures = self.scene.picture.iter().chain(&self.scene.unfilmed);
+        let liquids = pictures.flat_map(|picture| &picture.liquids);
+        liquids.filter(|(_, look)| look.draw == Draw::Surface).map(|(name, look)| (&name[..], look))
     }
 
     /// The gas that pictures and the stage show. A draft's cache has no up-res, at whatever quality it is drawn.

@@ -87,6 +87,13 @@ impl<'a> Records<'a> {
         (task, sources.iter().all(Freshness::is_done))
     }
 
+    /// The task of meshing a frame's liquids.
+    pub fn surface(&self, frame: u32) -> Task<'a> {
+        let cache = self.cached(frame);
+        let settings = self.keys.surface().with("(cache)", cache.digest().unwrap_or("unrecorded"));
+        self.task(format!("frames/{frame:04}.surface"), settings)
+    }
+
     /// The state of the cache at one of its own frames, with its up-res.
     fn simulated(&self, frame: u32) -> Freshness {
         match &self.bake {

@@ -192,6 +192,7 @@ impl Shot {
             let is_written = |name: &&str| match *name {
                 "cache" | "previous" | "upres" => self.scene.simulation.is_some(),
                 RETIMED => self.scene.simulation.is_some() && self.is_retimed,
+                "surface" => self.surfaced_liquids().next().is_some(),
                 "deep" => self.scene.picture.as_ref().is_some_and(|picture| picture.render.deep),
                 _ => true,
             };

@@ -26,7 +26,7 @@ use super::preflight::limits::{self, Work};
 use super::shot::Shot;
 use super::stages::render::Renderer;
 use super::stages::simulate::Simulator;
-use super::stages::{export, movie, retime};
+use super::stages::{export, movie, retime, surface};
 use crate::error::{Error, Result};
 use crate::event::{Event, Listener};
 use crate::export::Exporter;
@@ -62,6 +62,7 @@ impl Shot {
 
             let records = retime::run(Records::read(self, &keys)?, listener)?;
             retime::prune(self)?;
+            surface::run(&records, listener)?;
             let usd_frames = coverage::usd_frames(&records);
             if let Some(exporter) = exporter {
                 self.export_current_frames(&exporter, &records, usd_frames.clone(), listener)?;
@@ -106,7 +107,7 @@ impl Shot {
     }
 
     /// Writes `cache/`, `stats.csv` and any `upres/`, from the shot's first frame to the last one asked
-    /// for, and then any `retimed/`.
+    /// for, and then any `retimed/` and `surface/`.
     pub fn simulate(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         limits::admit(self, Work::Simulation)?;
         self.command(&listener, |listener| {
@@ -114,11 +115,12 @@ impl Shot {
             let nothing = || self.lacks("there is nothing to simulate", help);
             let simulator = Simulator::new(self, listener)?.ok_or_else(nothing)?;
             let (keys, planned) = (Keys::new(self), self.planned_cache().chain(self.planned_retimed()));
+            let planned = planned.chain(self.planned_surfaces());
             let mut claim = Claim::new(self, Role::MaySimulate, planned, listener)?;
             claim.commit()?;
             simulator.run(&keys, claim.simulates_again())?;
-            if self.is_retimed {
-                retime::run(Records::read(self, &keys)?, listener)?;
+            if self.is_retimed || self.surfaced_liquids().next().is_some() {
+                surface::run(&retime::run(Records::read(self, &keys)?, listener)?, listener)?;
             }
             retime::prune(self)
         })
@@ -171,7 +173,7 @@ impl Shot {
         })
     }
 
-    /// Writes `stage.usda` and `blender.py` from the cache, and for [`Up::Y`] also a turned copy of
+    /// Writes `stage.usda`, `blender.py` and any `surface/` from the cache, and for [`Up::Y`] also a turned copy of
     /// the stage and the cache under `y-up/`.
     pub fn export(&self, up: Up, listener: impl Fn(Event) + Sync) -> Result<()> {
         self.command(&listener, |listener| {
@@ -179,11 +181,12 @@ impl Shot {
             self.move_former_folder(listener)?;
             let turned = if up == Up::Y { self.planned_usd(up) } else { Vec::new() };
             let (keys, planned) = (Keys::new(self), [self.planned_usd(Up::Z), turned].concat());
-            let planned = self.planned_retimed().chain(planned);
+            let planned = self.planned_retimed().chain(self.planned_surfaces()).chain(planned);
             let mut claim = Claim::new(self, Role::ReadsCache, planned, listener)?;
             let records = self.shown_cache(&keys, &mut claim, listener)?;
             exporter.check_cache()?;
             claim.commit()?;
+            surface::run(&records, listener)?;
             let export =
                 |up| records.export(up, self.frames.clone()).finish(&exporter.run(up)?).map(drop);
             export(Up::Z)?;

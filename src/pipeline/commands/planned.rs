@@ -19,6 +19,7 @@ impl Shot {
         (self
             .planned_cache()
             .chain(self.planned_retimed())
+            .chain(self.planned_surfaces())
             .chain(self.planned_pictures())
             .chain(self.planned_movies()))
         .chain(stage.into_iter().flatten())
@@ -95,16 +96,18 @@ impl Shot {
                 (stem == id || (unnumbered == Some(id) && has_twin(id)))
                     && *place == directory
                     && file.ends_with(&format!(".{extension}"))
-            }) || (["cache", "upres", RETIMED].contains(&directory)
+            }) || (["cache", "surface", "upres", RETIMED].contains(&directory)
                 && cache.iter().any(|(name, kind)| {
                     file.starts_with(&format!("{name}.")) && file.ends_with(kind)
                 }))
         };
         let (root, top, directories): (_, &[_], &[_]) = match up {
             Up::Z => (root.clone(), &["blender.py", "stage.usda"], &["assets", "usd"]),
-            Up::Y => {
-                (root.join("y-up"), &["stage.usda"], &["assets", "usd", "cache", "upres", RETIMED])
-            }
+            Up::Y => (
+                root.join("y-up"),
+                &["stage.usda"],
+                &["assets", "usd", "cache", "surface", "upres", RETIMED],
+            ),
         };
         let found = directories.iter().flat_map(|&directory| {
             let entries = root.join(directory).read_dir().into_iter().flatten().flatten();

@@ -45,6 +45,14 @@ impl Status {
             let frames = shot.frames.clone().map(|frame| records.cached(frame));
             stages.push(("retime".into(), Some(*shot.frames.start()), frames.collect()));
         }
+        if shot.surfaced_liquids().next().is_some() {
+            let frames = shot.frames.clone().map(|frame| records.surface(frame).freshness());
+            stages.push((
+                "surface".into(),
+                Some(*shot.frames.start()),
+                frames.collect::<Result<_>>()?,
+            ));
+        }
         if scene.export.stage {
             let export = records.export(Up::Z, coverage::usd_frames(records));
             stages.push(("export".into(), None, vec![export.freshness()?]));

@@ -13,6 +13,7 @@ use crate::pipeline::assets::foreign::Reading;
 use crate::pipeline::assets::{cache_files, files, follow, pictures, retimed, solid_look};
 use crate::pipeline::shot::Shot;
 use crate::scene::foreign::{Cloud, Volume};
+use crate::scene::liquid_look::LiquidLook;
 use crate::scene::picture::Picture;
 use crate::scene::solid::SolidLook;
 use crate::store::Sequence;
@@ -43,6 +44,10 @@ impl Assets for Shot {
 
     fn cached_points(&self, name: &str, frame: u32) -> Result<Points> {
         cache_files::read_points(self, name, frame)
+    }
+
+    fn liquid_surface(&self, named: (&str, &LiquidLook), frame: u32) -> Result<Surface> {
+        cache_files::liquid_surface(self, named, frame)
     }
 
     fn volume(&self, named: (&String, &Volume), frame: u32) -> Result<Vec<Piece>> {

@@ -9,4 +9,5 @@ pub mod retime;
 mod save_timer;
 pub mod simulate;
 mod storage;
+pub mod surface;
 mod upres;

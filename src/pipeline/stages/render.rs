@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::event::{Event, Listener};
 use crate::frame::Piece;
 use crate::optics::Lut;
-use crate::pipeline::assets::cached::Cached;
+use crate::pipeline::assets::cached::{Cached, Purpose};
 use crate::pipeline::assets::foreign::Reading;
 use crate::pipeline::assets::{animation, follow, pictures, retimed};
 use crate::pipeline::cache::records::Records;
@@ -41,13 +41,6 @@ pub struct Renderer<'a> {
     /// The last frame's scene, if the next can keep its volumes.
     retained: Mutex<Option<Scene>>,
     listener: Listener<'a>,
-}
-
-/// What a frame's imported volumes are read for. Their sizes need no retiming.
-#[derive(Clone, Copy)]
-enum Purpose {
-    Sizes,
-    Picture,
 }
 
 impl<'a> Renderer<'a> {
@@ -282,7 +275,7 @@ impl<'a> Renderer<'a> {
         let (time, aimed) =
             (self.shot.scene.time.of_frame(frame), follow::aimed(self.shot, picture, frame)?);
         self.with_contents(
-            &Cached::read(self.shot, picture, frame)?,
+            &Cached::read(self.shot, picture, frame, Purpose::Picture)?,
             frame,
             Purpose::Picture,
             |contents| {
@@ -393,7 +386,7 @@ impl RenderInputs for Renderer<'_> {
     }
 
     fn memory(&self, frame: u32) -> Result<f64> {
-        let cached = Cached::read(self.shot, self.picture, frame)?;
+        let cached = Cached::read(self.shot, self.picture, frame, Purpose::Sizes)?;
         self.with_contents(&cached, frame, Purpose::Sizes, |contents| {
             limits::admit_frame(self.shot, &self.aimed_if_possible(frame), frame, &contents)
         })

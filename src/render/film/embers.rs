@@ -15,7 +15,9 @@ use crate::optics::{BLACKBODY, COLDEST_GLOW, Rgb, filter_firelight, luminance};
 use crate::par;
 use crate::render::contents::Embers;
 use crate::render::medium;
+use crate::render::ray::Ray;
 use crate::render::scene::Scene;
+use crate::render::scene::surfaces::Surfaces;
 
 /// An ember is left out if all its light is less than this share of the pixel behind it,
 const FAINT_AGAINST_PIXEL: f32 = 0.01;
@@ -66,7 +68,8 @@ pub fn draw(scene: &Scene, film: &Film, sets: &[Embers], behind: &Pixels, splats
         for batch in bright(scene, embers, &faintest).chunks(PER_BATCH) {
             let jobs = batch.par_chunks(PER_JOB).with_max_len(1).map(|bright| {
                 let showing = showing(scene, embers, bright);
-                seen(scene, film, showing.into_iter().flat_map(|at| streak(scene, embers, at)))
+                let moments = showing.into_iter().flat_map(|at| streak(scene, embers, at));
+                seen(scene, film, moments, Surfaces::hide)
             });
             for splat in jobs.collect::<Vec<_>>().iter().flatten() {
                 splat.draw(film, splats);
@@ -208,14 +211,19 @@ fn streak<'a>(
     })
 }
 
-/// The splats that are in the picture and behind no surface, dimmed by the media before them.
-pub fn seen(scene: &Scene, film: &Film, moments: impl Iterator<Item = Splat>) -> Vec<Splat> {
+/// The splats that are in the picture and that no surface `hides`, dimmed by the media before them.
+pub fn seen(
+    scene: &Scene,
+    film: &Film,
+    moments: impl Iterator<Item = Splat>,
+    hides: impl Fn(&Surfaces, &Ray, f64) -> bool,
+) -> Vec<Splat> {
     let half = film.size.as_vec2() / 2.0;
     let visible = moments.filter_map(|splat| {
         let (ray, distance) = scene.camera.ray_to(splat.position, splat.time);
         let framed = (splat.centre - half).abs().cmplt(half + splat.radii() + 1.0).all();
         // An ember that lies on a surface is not behind it.
-        (framed && !scene.surfaces.hide(&ray, distance * (1.0 - 1e-4)))
+        (framed && !hides(&scene.surfaces, &ray, distance * (1.0 - 1e-4)))
             .then_some((splat, (ray, distance)))
     });
     let voxel = scene.media.iter().map(|medium| medium.voxel).fold(f64::MAX, f64::min);

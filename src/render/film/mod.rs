@@ -96,6 +96,16 @@ impl<'a> Film<'a> {
         Self { channels: pixel::GROUPS, first_log: 2 * LOGS, ..self }
     }
 
+    /// For the method's own passes, which take this `share` of the progress, and for the bursts'.
+    pub fn split_for_bursts(self, share: f32) -> [Self; 2] {
+        let ([start, length], control) = (self.progress, Control { preview: None, ..self.control });
+        let rest = [start + length * share, length * (1.0 - share)];
+        [
+            Self { progress: [start, length * share], ..self },
+            Self { control, first_log: 3 * LOGS, progress: rest, ..self },
+        ]
+    }
+
     /// With so many pixels along each of its own.
     pub fn magnified(self, times: u32) -> Self {
         Self { size: self.size * times, region: self.region.map(|corner| corner * times), ..self }

@@ -92,6 +92,16 @@ impl Pixels {
         self.size.element_product() as usize
     }
 
+    /// Adds another pass over the same film, without its coverage.
+    pub fn add_light(&mut self, other: &Self) {
+        let channels = self.black.len();
+        for (own, other) in self.tiles.iter_mut().zip(&other.tiles) {
+            for (own, other) in own.chunks_mut(channels).zip(other.chunks(channels)) {
+                own.iter_mut().zip(other).skip(EMISSION).for_each(|(own, other)| *own += other);
+            }
+        }
+    }
+
     /// By its number, row by row.
     #[inline]
     pub fn get(&self, index: usize) -> &[Vec3] {

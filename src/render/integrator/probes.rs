@@ -290,7 +290,11 @@ impl<'a> Integrator for ProbePaths<'a> {
                 media.iter().map(|medium| medium.extinction(ray.at(limit), ray.time)).sum();
             if extinction > 0.0 {
                 path.throughput = Rgb::splat(1.0 / (extinction * self.spacing as f32).max(1e-12));
-                photons.add_along(wave, path, &TrackedRay::shadow(start, self.spacing, 0));
+                photons.estimates.add_along(
+                    wave,
+                    path,
+                    &TrackedRay::shadow(start, self.spacing, 0),
+                );
             }
             // That keeps `photon` from adding the light along the whole ray.
             (path.throughput, path.is_specular) = (Rgb::ONE, false);

@@ -74,11 +74,14 @@ impl Surfaces {
                 (still_mesh(solid), [None; BUNDLE], [None; BUNDLE]);
             for lane in each_lane(entering) {
                 let limit = limit(hits[lane], lane);
-                let (shape, origin, direction) = solid.local(&sights[lane].0);
+                let ray = &sights[lane].0;
                 match mesh {
                     _ if limit <= 0.0 => {}
-                    Some(_) => rays[lane] = Some((origin, direction, limit)),
-                    None => crossings[lane] = shape.hit(origin, direction, limit),
+                    Some(_) => {
+                        let (origin, direction) = solid.local(ray);
+                        rays[lane] = Some((origin, direction, limit));
+                    }
+                    None => crossings[lane] = solid.hit(ray, limit),
                 }
             }
             if let Some(mesh) = mesh {

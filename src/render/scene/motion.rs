@@ -11,17 +11,13 @@ use std::sync::Arc;
 use glam::{DVec3, Vec3};
 
 use super::camera::Camera;
-use crate::geom::{Mesh, MeshTree, Pose, Shape};
-use crate::par;
+use crate::geom::{MeshTree, Pose, Shape, SweptMesh};
 use crate::scene::body::Body;
 
 /// Straight stretches that stand for a curved path.
 const STRETCHES: usize = 8;
-/// A mesh that deforms has a copy for each so many pixels of that, on either side of mid-exposure,
-const PIXELS_PER_COPY: f32 = 1.5;
-/// up to these, and to this many triangles in all.
-const MOST_COPIES: usize = 8;
-const MOST_COPIED_TRIANGLES: usize = 4_000_000;
+/// A mesh that deforms by fewer pixels than this in the exposure only moves as a whole.
+const LEAST_DEFORMATION: f32 = 1.5;
 
 /// A value at even steps through the exposure, or just one if it stays the same.
 pub struct Knots<T>(Vec<T>);
@@ -58,8 +54,8 @@ impl<T: Copy + PartialEq> Knots<T> {
 
 pub struct Motion {
     poses: Knots<Pose>,
-    /// For equal parts of the exposure. The middle one is the shape itself.
-    shapes: Vec<Shape>,
+    /// How a mesh deforms, apart from the pose.
+    pub swept: Option<SweptMesh>,
     /// The most metres that a point moves apart from the pose.
     stray: f64,
 }
@@ -68,10 +64,10 @@ impl Motion {
     /// `None` if it stands still for the `span` of seconds around `time`.
     pub fn of_body(body: &Body, time: f64, span: f64) -> Option<Self> {
         let poses = Knots::new(|moment| body.pose_near(time, time + moment * span));
-        (!poses.is_still()).then(|| Self { poses, shapes: vec![body.shape.clone()], stray: 0.0 })
+        (!poses.is_still()).then(|| Self { poses, swept: None, stray: 0.0 })
     }
 
-    /// The mean velocity moves the whole mesh, and copies show what is left.
+    /// The mean velocity moves the whole mesh, unless it does little for most of it, as for a pool that splashes.
     pub fn of_mesh(
         tree: &Arc<MeshTree>,
         velocity: &[Vec3],
@@ -84,49 +80,41 @@ impl Motion {
         }
         let mean = velocity.iter().map(|velocity| velocity.as_dvec3()).sum::<DVec3>()
             / velocity.len() as f64;
+        let spread =
+            |about: Vec3| velocity.iter().map(|it| f64::from(it.distance(about))).sum::<f64>();
+        let mean = if spread(mean.as_vec3()) < spread(Vec3::ZERO) { mean } else { DVec3::ZERO };
         let strays = || velocity.iter().map(|velocity| (velocity - mean.as_vec3()) * span as f32);
         let pixels = mesh.positions.iter().zip(strays()).filter_map(|(place, stray)| {
             Some(camera.project(place.as_dvec3(), 0.0)?.pixels_per_metre * stray.length())
         });
-        let each_side = ((pixels.fold(0.0, f32::max) / PIXELS_PER_COPY / 2.0).round() as usize)
-            .min(MOST_COPIES.min(MOST_COPIED_TRIANGLES / 2 / mesh.triangles.len()));
-        let count = 2 * each_side + 1;
-        let shapes = par::map(count, |copy| {
-            if copy == each_side {
-                return Shape::Mesh(tree.clone());
-            }
-            let time = (copy as f32 + 0.5) / count as f32 - 0.5;
-            let moved = mesh.positions.iter().zip(strays()).map(|(at, stray)| at + stray * time);
-            let triangles = mesh.triangles.clone();
-            let copy = Mesh { positions: moved.collect(), triangles, ..Mesh::default() };
-            Shape::Mesh(Arc::new(MeshTree::new(copy)))
-        });
+        let swept = (pixels.fold(0.0, f32::max) >= LEAST_DEFORMATION)
+            .then(|| SweptMesh::new(tree.clone(), strays().collect()));
         let poses = Knots::new(|moment| Pose::new(mean * (moment * span), DVec3::ZERO));
         let stray = strays().map(Vec3::length).fold(0.0, f32::max).into();
-        (count > 1 || !poses.is_still()).then_some(Self { poses, shapes, stray })
+        (swept.is_some() || !poses.is_still()).then_some(Self { poses, swept, stray })
     }
 
     #[inline]
-    pub fn at(&self, time: f32) -> (&Shape, Pose) {
-        let copy = ((time + 0.5) * self.shapes.len() as f32) as usize;
-        let pose = self.poses.at(time, |from, to, along| Pose {
+    pub fn pose(&self, time: f32) -> Pose {
+        self.poses.at(time, |from, to, along| Pose {
             position: from.position.lerp(to.position, along.into()),
             rotation: from.rotation + (to.rotation - from.rotation) * f64::from(along),
-        });
-        (&self.shapes[copy.min(self.shapes.len() - 1)], pose)
+        })
     }
 
     /// Roughly how far the point of it that is at `position` goes in the exposure.
     pub fn travel_at(&self, position: DVec3) -> DVec3 {
-        let local = self.at(0.0).1.local_point(position);
-        let rigid = self.at(0.5).1.world_point(local) - self.at(-0.5).1.world_point(local);
+        let local = self.pose(0.0).local_point(position);
+        let rigid = self.pose(0.5).world_point(local) - self.pose(-0.5).world_point(local);
         rigid + rigid.normalize_or(DVec3::Z) * self.stray
     }
 
-    /// Of all that it sweeps.
-    pub fn bounds(&self) -> [DVec3; 2] {
-        let boxes = (self.shapes.iter())
-            .flat_map(|shape| self.poses.0.iter().map(|pose| shape.bounds(pose)));
+    /// Of all that a shape with this motion sweeps.
+    pub fn bounds(&self, shape: &Shape) -> [DVec3; 2] {
+        let boxes = self.poses.0.iter().map(|pose| match &self.swept {
+            Some(swept) => swept.bounds.map(|corner| corner + pose.position),
+            None => shape.bounds(pose),
+        });
         boxes.fold([DVec3::MAX, DVec3::MIN], |a, b| [a[0].min(b[0]), a[1].max(b[1])])
     }
 }

@@ -92,7 +92,7 @@ impl Surfaces {
                 let crossing = ShapeHit { distance: hit.distance, triangle, weights };
                 let solid = &self.solids[index as usize];
                 if let Some(motion) = &solid.motion {
-                    position = solid.in_mid_exposure(position, &motion.at(time).1, &crossing);
+                    position = solid.in_mid_exposure(position, &motion.pose(time), &crossing);
                     (place.position, time) = (position, 0.0);
                 }
                 let (outward, shading, bulge, face) = solid.describe(&crossing, &mut place);

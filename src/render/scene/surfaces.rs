@@ -8,14 +8,14 @@ use super::camera::Camera;
 use super::motion::Motion;
 use super::spheres::Spheres;
 use super::top_level::TopLevelBvh;
-use crate::geom::{MeshTree, Pose, Shape, ShapeHit};
+use crate::geom::{MeshTree, Pose, Shape, ShapeHit, SweptMesh};
 use crate::optics::Rgb;
 use crate::render::contents::Contents;
 use crate::render::light::{AreaLight, Cloth, Group};
 use crate::render::medium::TrackedRay;
 use crate::render::ray::Ray;
 use crate::scene::material::Material;
-use crate::scene::object::{Matte, Object};
+use crate::scene::object::{Ground, Matte, Object};
 use crate::scene::picture::Picture;
 
 /// Boxes grow by this share of the largest coordinate, which covers a ray's rounding to f32.
@@ -96,23 +96,44 @@ impl Surfaces {
             moving(mesh.tree.clone(), mesh.velocity.to_vec(), finish(mesh.material, None))
         });
         let solids: Vec<Solid> = objects.chain(meshes).collect();
-        let corners = solids.iter().flat_map(Solid::bounds).chain([camera.position]);
-        let slack = SLACK * corners.fold(0.0, |most, corner| corner.abs().max_element().max(most));
-        let boxes = solids.iter().map(Solid::bounds);
         let liquids = contents.liquids.iter().filter_map(|&(points, material)| {
             Some((Spheres::new(points, picture.shutter as f32)?, finish(material, None)))
         });
         Self {
             ground: picture.ground.as_ref().map(|ground| finish(&ground.material, ground.matte)),
-            top_level: TopLevelBvh::new(
-                boxes
-                    .map(|[low, high]| [(low - slack).as_vec3(), (high + slack).as_vec3()])
-                    .collect(),
-            ),
+            top_level: top_level(&solids, camera.position),
             solids,
             liquids: liquids.collect(),
             eye: camera.position,
             pixel_angle: camera.pixel_angle().into(),
+        }
+    }
+
+    /// With no camera, no motion and no glow.
+    pub fn still<'a>(
+        ground: Option<&Ground>,
+        solids: impl Iterator<Item = (Shape, Pose, &'a Material)>,
+    ) -> Self {
+        let finish = |material: &Material| Finish {
+            material: material.clone(),
+            emission: Rgb::ZERO,
+            matte: None,
+        };
+        let solid = |(shape, pose, material)| Solid {
+            shape,
+            pose,
+            motion: None,
+            velocity: Vec::new(),
+            finish: finish(material),
+        };
+        let solids: Vec<Solid> = solids.map(solid).collect();
+        Self {
+            ground: ground.map(|ground| finish(&ground.material)),
+            top_level: top_level(&solids, DVec3::ZERO),
+            solids,
+            liquids: Vec::new(),
+            eye: DVec3::ZERO,
+            pixel_angle: 0.0,
         }
     }
 
@@ -185,13 +206,18 @@ impl Surfaces {
     /// The nearest surface along a ray.
     #[inline]
     pub fn hit(&self, ray: &Ray) -> Option<Hit> {
-        let mut nearest =
-            self.ground_distance(ray).map(|distance| Hit { distance, part: Part::Ground });
-        let mut limit = nearest.map_or(f64::INFINITY, |hit| hit.distance);
+        self.hit_among(ray, f64::INFINITY, |_| true)
+    }
+
+    /// The same before `limit`, and only with the solids whose numbers pass.
+    #[inline(always)]
+    pub fn hit_among(&self, ray: &Ray, limit: f64, is_met: impl Fn(u32) -> bool) -> Option<Hit> {
+        let ground = self.ground_distance(ray).filter(|&distance| distance <= limit);
+        let mut nearest = ground.map(|distance| Hit { distance, part: Part::Ground });
+        let mut limit = ground.unwrap_or(limit);
         self.solids_along(ray, limit, |index, solid| {
-            let (shape, origin, direction) = solid.local(ray);
-            if let Some(ShapeHit { distance, triangle, weights }) =
-                shape.hit(origin, direction, limit)
+            if is_met(index)
+                && let Some(ShapeHit { distance, triangle, weights }) = solid.hit(ray, limit)
             {
                 limit = distance;
                 nearest = Some(Hit { distance, part: Part::Solid { index, triangle, weights } });
@@ -229,8 +255,7 @@ impl Surfaces {
     pub fn obstruct(&self, ray: &Ray, limit: f64) -> bool {
         let mut blocked = false;
         self.solids_along(ray, limit, |_, solid| {
-            let (shape, origin, direction) = solid.local(ray);
-            blocked = blocked || shape.blocks(origin, direction, limit);
+            blocked = blocked || solid.blocks(ray, limit);
             if blocked { -1.0 } else { limit }
         });
         let mut liquids = self.liquids.iter();
@@ -244,8 +269,7 @@ impl Surfaces {
         let mut hidden = self.ground.as_ref().is_some_and(opaque)
             && self.ground_distance(ray).is_some_and(|distance| distance < limit);
         self.solids_along(ray, limit, |_, solid| {
-            let (shape, origin, direction) = solid.local(ray);
-            hidden = hidden || (opaque(&solid.finish) && shape.blocks(origin, direction, limit));
+            hidden = hidden || (opaque(&solid.finish) && solid.blocks(ray, limit));
             if hidden { -1.0 } else { limit }
         });
         let mut liquids = self.liquids.iter().filter(|liquid| opaque(&liquid.1));
@@ -276,6 +300,15 @@ impl Surfaces {
     }
 }
 
+fn top_level(solids: &[Solid], eye: DVec3) -> TopLevelBvh {
+    let corners = solids.iter().flat_map(Solid::bounds).chain([eye]);
+    let slack = SLACK * corners.fold(0.0, |most, corner| corner.abs().max_element().max(most));
+    let boxes = solids.iter().map(Solid::bounds);
+    TopLevelBvh::new(
+        boxes.map(|[low, high]| [(low - slack).as_vec3(), (high + slack).as_vec3()]).collect(),
+    )
+}
+
 pub(super) fn end_at(hits: Vec<Option<Hit>>, tracked_rays: &mut [TrackedRay]) -> Vec<Option<Hit>> {
     for (tracked, hit) in tracked_rays.iter_mut().zip(&hits) {
         tracked.limit = hit.map_or(f64::INFINITY, |hit| hit.distance);
@@ -299,13 +332,40 @@ pub(super) fn drop_hit<const ANY: bool>(
 
 impl Solid {
     pub fn bounds(&self) -> [DVec3; 2] {
-        self.motion.as_ref().map_or_else(|| self.shape.bounds(&self.pose), Motion::bounds)
+        self.motion
+            .as_ref()
+            .map_or_else(|| self.shape.bounds(&self.pose), |it| it.bounds(&self.shape))
     }
 
     #[inline(always)]
-    pub(super) fn local(&self, ray: &Ray) -> (&Shape, DVec3, DVec3) {
-        let moved = self.motion.as_ref().map(|motion| motion.at(ray.time));
-        let (shape, pose) = moved.as_ref().map_or((&self.shape, &self.pose), |at| (at.0, &at.1));
-        (shape, pose.local_point(ray.origin), pose.rotation.transpose() * ray.direction.as_dvec3())
+    pub(super) fn hit(&self, ray: &Ray, limit: f64) -> Option<ShapeHit> {
+        let (origin, direction) = self.local(ray);
+        match self.swept(ray) {
+            Some(swept) => swept.cross::<false>(ray.time, origin, direction, limit),
+            None => self.shape.hit(origin, direction, limit),
+        }
+    }
+
+    #[inline(always)]
+    fn blocks(&self, ray: &Ray, limit: f64) -> bool {
+        let (origin, direction) = self.local(ray);
+        match self.swept(ray) {
+            Some(swept) => swept.cross::<true>(ray.time, origin, direction, limit).is_some(),
+            None => self.shape.blocks(origin, direction, limit),
+        }
+    }
+
+    /// In mid-exposure the shape itself is right, and has tighter boxes.
+    #[inline(always)]
+    fn swept(&self, ray: &Ray) -> Option<&SweptMesh> {
+        self.motion.as_ref()?.swept.as_ref().filter(|_| ray.time != 0.0)
+    }
+
+    /// A ray's origin and direction in its own frame.
+    #[inline(always)]
+    pub(super) fn local(&self, ray: &Ray) -> (DVec3, DVec3) {
+        let moved = self.motion.as_ref().map(|motion| motion.pose(ray.time));
+        let pose = moved.as_ref().unwrap_or(&self.pose);
+        (pose.local_point(ray.origin), pose.rotation.transpose() * ray.direction.as_dvec3())
     }
 }

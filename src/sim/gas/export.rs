@@ -196,10 +196,6 @@ impl Gas {
         }
     }
 
-    pub fn density_grid(&self) -> Grid {
-        self.density_of(&self.extinction())
-    }
-
     fn density_of(&self, smoke: &Field) -> Grid {
         self.scalar_grid("density", "1/m", &self.masks(&[smoke]), |block| {
             wide!(Block::from_fn(|voxel| max(smoke[block][voxel], 0.0)))

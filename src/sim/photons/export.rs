@@ -3,10 +3,11 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::{Photon, Photons};
+use super::Photons;
 use crate::frame::{Frame, Points};
 use crate::math::random::Random;
 use crate::math::srgb;
+use crate::render::flight::Photon;
 use crate::scene::burst::Colouring;
 
 /// As displayed, like all the colours here. Each photon is off by up to the jitter in each channel.
@@ -79,7 +80,7 @@ impl Photons {
                 let left = (0..photon.bounces.min(32)).fold(1.0, |left, _| left * UNREDDENED);
                 Vec3::X.lerp(YELLOW + jitter, left)
             }
-            Colouring::Physical => photon.tint.map(srgb::encode),
+            Colouring::Physical => (photon.tint / photon.tint.max_element()).map(srgb::encode),
             Colouring::Age => {
                 let along = (1.0 - glow) * (AGES.len() - 1) as f32;
                 let before = (along as usize).min(AGES.len() - 2);

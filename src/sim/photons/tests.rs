@@ -20,9 +20,11 @@ fn setup(text: &str) -> BurstSetup {
     Scene::parse(Path::new("case.toml"), text, &[]).unwrap().simulation.unwrap().bursts.unwrap()
 }
 
-fn flown(setup: &BurstSetup, times: impl IntoIterator<Item = f64>, fog: &[super::Fog]) -> Frame {
-    let (mut bursts, mut frame) = (Bursts::new(setup, 0.0, Vec::new()), Frame::default());
-    times.into_iter().for_each(|time| bursts.advance_to(time, fog).unwrap());
+fn flown(setup: &BurstSetup, times: impl IntoIterator<Item = f64>, smoke: &[Grid]) -> Frame {
+    let (mut bursts, mut frame) = (Bursts::new(setup, 0.0), Frame::default());
+    for time in times {
+        bursts.advance_to(time, Frame { gas: smoke.to_vec(), ..Frame::default() }, &[]).unwrap();
+    }
     bursts.export(&mut frame);
     frame
 }
@@ -162,7 +164,8 @@ position = {{ keys = [[0, [-0.9, 0, 0]], [0.7, [0.9, 0.3, 0]], [2, [0, 0, 0]]], 
 fn smoke_scatters_by_beer_and_lambert_from_blocks_and_tiles() {
     let grid = Grid {
         name: "density".into(),
-        index_to_world: DAffine3::from_scale(DVec3::splat(1.0 / 16.0)),
+        index_to_world: DAffine3::from_translation(DVec3::Y)
+            * DAffine3::from_scale(DVec3::splat(1.0 / 16.0)),
         topology: Arc::new(Topology::new(vec![IVec3::ZERO])),
         active: vec![Mask::FULL],
         channels: vec![vec![Block::from_fn(|voxel| if voxel < 256 { 3.0 } else { 1.0 })]],
@@ -171,21 +174,72 @@ fn smoke_scatters_by_beer_and_lambert_from_blocks_and_tiles() {
         metadata: Vec::new(),
     };
     let look = Look { albedo: Colour::grey(0.0), ..Look::default() };
-    let fog = [super::Fog::new(&grid, &look, glam::DAffine3::from_translation(DVec3::Y), 0.0)];
-    let setup = setup("[burst.a]\nphotons = 50000\nspread = 0\nposition = [-2, 1.2, 0.2]");
+    let mut setup = setup("[burst.a]\nphotons = 50000\nspread = 0\nposition = [-2, 1.2, 0.2]");
+    let fog = [grid];
+    setup.gas = Some([look.clone(), Look::default()]);
     assert_share(flown(&setup, [2.1, 4.0], &fog).points[0].id.len(), 50_000.0, libm::exp(-1.25));
 
     let look =
         Look { albedo: Colour::grey(1.0), density_scale: 0.01.into(), anisotropy: 0.6, ..look };
-    let points = flown(
-        &setup,
-        [4.0],
-        &[super::Fog::new(&grid, &look, glam::DAffine3::from_translation(DVec3::Y), 0.0)],
-    )
-    .points
-    .remove(0);
+    setup.gas = Some([look, Look::default()]);
+    let points = flown(&setup, [4.0], &fog).points.remove(0);
     let turned: Vec<f64> =
         points.velocity.iter().map(|way| way.x.into()).filter(|&cosine| cosine < 1.0).collect();
     assert_share(turned.len(), 50_000.0, 1.0 - libm::exp(-0.0125));
     assert!((turned.iter().sum::<f64>() / turned.len() as f64 - 0.6).abs() < 0.08);
+}
+
+#[test]
+fn the_frame_rate_changes_no_bounce() {
+    let setup = setup(&format!("{ROOM}[burst.a]\nphotons = 300\nspeed = 6"));
+    let [slow, fast] = [3, 40].map(|frames| {
+        let times = (1..=frames).map(|frame| 1.5 * f64::from(frame) / f64::from(frames));
+        flown(&setup, times, &[]).points.remove(0)
+    });
+    assert!(column(&slow, "bounces").iter().sum::<f32>() > 900.0 && slow.id == fast.id);
+    assert!(slow.position.iter().zip(&fast.position).all(|(a, b)| a.distance(*b) < 1e-4));
+}
+
+/// After so many frames of a tenth of a second, in a world that simulates all of the scene.
+fn among(text: &str, frames: u32) -> Points {
+    let settings = Scene::parse(Path::new("case.toml"), text, &[]).unwrap().simulation.unwrap();
+    let mut world = crate::sim::World::new(&settings, 0.0, &[], Default::default()).unwrap();
+    (1..=frames).for_each(|frame| world.advance_to(f64::from(frame) / 10.0).unwrap());
+    world.frame(0.1).points.pop().unwrap()
+}
+
+#[test]
+fn water_refracts_and_slows_them_by_its_index() {
+    let points = among(
+        "air.gravity = 0\n[liquid.pool]\nshape.box.size = [1.2, 0.6, 0.6]\nspacing = 0.05
+[burst.a]\nphotons = 4000\nspread = 0\nposition = [-0.3, 0, 0.5]\ndirection = [1, 0, -1]\nspeed = 2",
+        3,
+    );
+    let (inside, reflected): (Vec<Vec3>, Vec<Vec3>) =
+        points.velocity.iter().partition(|way| way.z < 0.0);
+    let (speed, sine) = (inside[0].length(), inside[0].normalize().x);
+    assert!(
+        (2.0 / speed - 1.333).abs() < 1e-3 && (0.5f32.sqrt() / sine - 1.333).abs() < 0.04,
+        "{sine}"
+    );
+    // Fresnel's share at 45°.
+    assert_share(reflected.len(), 4000.0, 0.028);
+}
+
+#[test]
+fn a_balloon_and_a_cloud_of_powder_stop_a_beam() {
+    let beam = "[burst.z]\nphotons = 500\nspread = 0\nstart = 0.1\n";
+    for scene in [
+        format!(
+            "{beam}speed = 400\nposition = [-20, 0, 14]\n[balloon.a]\nvisible = true\nvoxel_size = 0.5"
+        ),
+        format!(
+            "{beam}speed = 40\nposition = [0, 0, 3]\ndirection = [0, 0, -1]
+[gas]\nvoxel_size = 0.2\n[pot.a]\nparticles = 2000\nignite = false"
+        ),
+    ] {
+        let points = among(&scene, 2);
+        let straight = column(&points, "bounces").iter().filter(|&&count| count == 0.0).count();
+        assert!(straight < 100, "{straight}: {scene}");
+    }
 }

@@ -87,11 +87,6 @@ impl Model {
 }
 
 impl Solids {
-    /// What light sees of each.
-    pub fn meshes(&self) -> Vec<Mesh> {
-        self.parts.iter().map(|part| part.model().mesh(&part.collision_mesh.positions)).collect()
-    }
-
     pub fn export(&self, frame: &mut Frame) {
         let [mut given, mut peak, mut missing] = [0.0; 3];
         for part in &self.parts {

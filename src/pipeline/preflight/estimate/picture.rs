@@ -38,7 +38,7 @@ pub fn cost(shot: &Shot, renderer: &dyn RenderInputs, load: &Load) -> Result<Cos
     };
     // Every ray goes on through glass, and splits.
     let mut materials = (objects.iter().map(|object| &object.material))
-        .chain(liquids.values())
+        .chain(liquids.values().map(|look| &look.material))
         .chain(solids.values().map(|look| &look.material));
     let glass = materials.any(|material| matches!(material, Material::Glass { .. }));
     let microseconds = if glass { 1.5 * microseconds } else { microseconds };

@@ -53,7 +53,7 @@ impl<'a> CachedLighting<'a> {
         if let Some(caustics) =
             self.march.caustics.as_ref().filter(|_| path.is_specular && has_bounces)
         {
-            caustics.fine.add_along(wave, path, segment.tracked);
+            caustics.fine.estimates.add_along(wave, path, segment.tracked);
         }
         let Some(mut vertex) = wave.make_vertex(path, &segment, Lobes::All) else {
             self.escaped = wave.add_escaped(path, &segment, &state.weights);
@@ -88,13 +88,13 @@ impl<'a> CachedLighting<'a> {
                     return path.scatter(vertex, segment.tracked);
                 }
                 (true, false, Some(point), _) => {
-                    caustics.fine.add_on_surface(wave, path, vertex, point)
+                    caustics.fine.estimates.add_on_surface(wave, path, vertex, point)
                 }
                 (false, false, Some(point), _) => {
-                    caustics.coarse.add_on_surface(wave, path, vertex, point)
+                    caustics.coarse.estimates.add_on_surface(wave, path, vertex, point)
                 }
                 (false, false, _, Site::Medium(medium)) => {
-                    caustics.coarse.add_in_medium(wave, path, vertex, medium)
+                    caustics.coarse.estimates.add_in_medium(wave, path, vertex, medium)
                 }
                 _ => {}
             }

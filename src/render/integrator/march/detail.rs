@@ -75,7 +75,7 @@ impl Integrator for DetailPaths<'_> {
         }
         let (scene, caustics) = (wave.scene, self.0.march.caustics.as_ref().map(|maps| &maps.fine));
         if let Some(shaft) = Shaft::new(&scene.media, &segment).filter(|_| scene.bounces > 0) {
-            caustics.inspect(|photons| photons.add_along(wave, path, segment.tracked));
+            caustics.inspect(|photons| photons.estimates.add_along(wave, path, segment.tracked));
             shaft.sample_lamps(wave, path, segment.tracked);
         }
         // Marching has the smoke's other light, the sky, and the light of the air.
@@ -95,7 +95,7 @@ impl Integrator for DetailPaths<'_> {
         let lamps = LightWeights { lamps: 1.0, environment: 1.0, ..LightWeights::NONE };
         wave.sample_lights(path, &vertex, &lamps, Term::Direct);
         if let (Some(photons), Some(point)) = (caustics, &vertex.surface) {
-            photons.add_on_surface(wave, path, &vertex, point);
+            photons.estimates.add_on_surface(wave, path, &vertex, point);
         }
         false
     }

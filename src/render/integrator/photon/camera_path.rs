@@ -63,7 +63,7 @@ impl Integrator for PhotonPaths<'_> {
                 }
                 // The first non-specular vertex.
                 (true, false) => {
-                    photons.add_on_surface(wave, path, &vertex, point);
+                    photons.estimates.add_on_surface(wave, path, &vertex, point);
                     state.kernel_area = photons.kernel_area(vertex.position);
                     path.roulette_scale /=
                         photons.path_weight(vertex.position).max(LEAST_PATH_WEIGHT);
@@ -105,7 +105,7 @@ impl PhotonPaths<'_> {
     ) -> f32 {
         let scene = wave.scene;
         if let Some(photons) = self.photons {
-            photons.add_along(wave, path, segment.tracked);
+            photons.estimates.add_along(wave, path, segment.tracked);
         }
         let Some(shaft) = Shaft::new(&scene.media, segment) else { return 1.0 };
         if let Some(sun) = &scene.lights.sun {

@@ -1,26 +1,22 @@
-//! One round's photon maps, on surfaces and in smoke, and their radiance estimates.
+//! One round's photon maps, and the radii of their kernels.
 
 use std::f32::consts::PI;
 
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
+use super::estimates::{Estimates, packed};
 use super::sources::{Scope, Sources};
 use super::trace::{Beam, Recorder};
 use super::tree::{Photon, Tree};
 use crate::math::random::Random;
-use crate::optics::{Rgb, henyey_greenstein};
 use crate::render::light::power_heuristic;
-use crate::render::medium::{Medium, TrackedRay};
-use crate::render::ray::Ray;
+use crate::render::medium::Medium;
 use crate::render::sampler::Sampler;
 use crate::render::scene::Scene;
-use crate::render::scene::point::SurfacePoint;
+use crate::render::transport::WAVE;
 use crate::render::transport::light_walk::{Source, walk};
-use crate::render::transport::{Path, Term, Vertex, WAVE, WavefrontState};
 
-/// A photon counts only on surfaces whose normals agree with its own by this cosine.
-const ALIKE: f32 = 0.7;
 /// Beams in smoke become at most about this many points for each photon.
 const POINTS_PER_PHOTON: f64 = 1.0;
 /// In pixels: the radii of caustic and of bounced photons.
@@ -60,8 +56,7 @@ pub struct Maps<'a> {
     angles: [f64; 3],
     /// The share of the caustic photons that are followed past a non-specular bounce.
     pub(super) diffused_share: f32,
-    on_surfaces: Option<Tree>,
-    in_smoke: Option<Tree>,
+    pub estimates: Estimates,
 }
 
 impl<'a> Maps<'a> {
@@ -75,19 +70,12 @@ impl<'a> Maps<'a> {
         let angles = [caustic, diffused, bounced].map(|pixels| pixels * round.blur * pixel);
         let diffused_share =
             ((DIFFUSED_PHOTONS / (diffused * diffused)) as f32).min(sources.diffused_share);
-        let empty = Self {
-            scene,
-            sources,
-            round,
-            angles,
-            diffused_share,
-            on_surfaces: None,
-            in_smoke: None,
-        };
+        let empty =
+            Self { scene, sources, round, angles, diffused_share, estimates: Estimates::default() };
         let (photons, beams) = empty.trace();
         let (on_surfaces, in_smoke) =
             rayon::join(|| Tree::new(photons), || empty.points_along(beams));
-        Self { on_surfaces, in_smoke, ..empty }
+        Self { estimates: Estimates { on_surfaces, in_smoke }, ..empty }
     }
 
     fn trace(&self) -> (Vec<Vec<Photon>>, Vec<Vec<Beam>>) {
@@ -152,82 +140,6 @@ impl<'a> Maps<'a> {
         }
     }
 
-    /// Adds the radiance estimate at a path's vertex on a surface.
-    #[inline]
-    pub fn add_on_surface(
-        &self,
-        wave: &mut WavefrontState,
-        path: &Path,
-        vertex: &Vertex,
-        point: &SurfacePoint,
-    ) {
-        let Some(tree) = &self.on_surfaces else { return };
-        let (bounces, weight) = (self.scene.bounces - path.depth, path.weight());
-        tree.around(point.position - self.scene.camera.position, |photon, distance_squared| {
-            let counts = (photon.bounces < bounces)
-                & (point.normal.dot(photon.normal_or_medium.into()).abs() > ALIKE);
-            let scattering = vertex.eval((-photon.direction).into()).0 * f32::from(counts);
-            wave.add(
-                path.sample,
-                Term::Indirect,
-                photon.group,
-                weight * scattering * photon.over_disc(distance_squared),
-            );
-        });
-    }
-
-    /// The same at a vertex in a medium.
-    #[inline]
-    pub fn add_in_medium(
-        &self,
-        wave: &mut WavefrontState,
-        path: &Path,
-        vertex: &Vertex,
-        medium: usize,
-    ) {
-        let Some(tree) = &self.in_smoke else { return };
-        let (bounces, weight) = (self.scene.bounces - path.depth, path.weight());
-        tree.around(vertex.position - self.scene.camera.position, |photon, distance_squared| {
-            if photon.bounces < bounces && photon.normal_or_medium.y as usize == medium {
-                let phase = vertex.eval((-photon.direction).into()).0;
-                wave.add(
-                    path.sample,
-                    Term::Indirect,
-                    photon.group,
-                    weight * phase * photon.over_ball(distance_squared),
-                );
-            }
-        });
-    }
-
-    /// Adds the beam radiance estimate up to a ray's collision, which stands for the
-    /// transmittance (Jarosz, Zwicker and Jensen 2008).
-    #[inline]
-    pub fn add_along(&self, wave: &mut WavefrontState, path: &Path, tracked: &TrackedRay) {
-        let Some(tree) = &self.in_smoke else { return };
-        let (bounces, term) = (self.scene.bounces - path.depth, path.term(Term::InScattered));
-        let ray = Ray { origin: tracked.ray.origin - self.scene.camera.position, ..tracked.ray };
-        tree.along(&ray, tracked.limit, |photon, distance_squared| {
-            let (extinction, medium) =
-                (photon.normal_or_medium.x, &self.scene.media[photon.normal_or_medium.y as usize]);
-            let phase =
-                henyey_greenstein(medium.anisotropy, -ray.direction.dot(photon.direction.into()));
-            let albedo = match medium.albedo_varies() {
-                true => unpacked(photon.normal_or_medium.z),
-                false => medium.albedo,
-            };
-            let scattering = medium.extinction_ratio
-                * albedo
-                * (extinction * phase * f32::from(photon.bounces < bounces));
-            wave.add(
-                path.sample,
-                term,
-                photon.group,
-                path.weight() * scattering * photon.over_disc(distance_squared),
-            );
-        });
-    }
-
     /// A photon's place and radius. Places count from the camera, where single precision is best.
     #[inline]
     pub(super) fn ball(&self, position: DVec3, radius: f64) -> [f32; 4] {
@@ -282,16 +194,4 @@ impl<'a> Maps<'a> {
                 .collect(),
         )
     }
-}
-
-/// An albedo in the bits of one float, ten for each channel, so that photons stay small.
-#[inline]
-fn packed(albedo: Rgb) -> f32 {
-    let levels = (albedo * 1023.0 + 0.5).as_uvec3();
-    f32::from_bits(levels.x << 20 | levels.y << 10 | levels.z)
-}
-
-#[inline]
-fn unpacked(packed: f32) -> Rgb {
-    Rgb::from([20, 10, 0].map(|shift| (packed.to_bits() >> shift & 1023) as f32)) / 1023.0
 }

@@ -11,7 +11,10 @@
 //! while memory stays that of two (Knaus and Zwicker 2011).
 
 mod camera_path;
+mod estimates;
 mod maps;
+mod pulse;
+mod pulse_paths;
 mod sources;
 mod targets;
 mod trace;
@@ -19,7 +22,7 @@ mod tree;
 
 use std::time::Instant;
 
-use glam::Vec3;
+use glam::{UVec2, Vec3};
 
 use super::progressive::{self, Tile};
 use crate::error::Result;
@@ -27,6 +30,7 @@ use crate::render::film::Film;
 use crate::render::scene::Scene;
 pub(super) use camera_path::PhotonPaths;
 pub use maps::{Maps, Round};
+pub use pulse_paths::render as render_bursts;
 pub use sources::{Scope, Sources};
 
 /// A small image takes several samples in a round, to have this many photons.
@@ -40,6 +44,19 @@ pub fn render(scene: &Scene, film: &Film, samples: u32) -> Result<Vec<Vec<Vec3>>
     let Some(sources) = Sources::new(scene, Scope::All) else {
         return progressive::render(scene, film, PhotonPaths { photons: None }, samples, None);
     };
+    let maps_of = |round| Maps::new(scene, &sources, round);
+    in_rounds(film, samples, maps_of, |maps, place, tile, samples| {
+        tile.add_samples(scene, film, PhotonPaths { photons: Some(maps) }, place, samples, None);
+    })
+}
+
+/// The film's tiles after all rounds. `sample` brings one tile up to so many samples.
+fn in_rounds<M: Send + Sync>(
+    film: &Film,
+    samples: u32,
+    maps_of: impl Fn(Round) -> M + Sync,
+    sample: impl Fn(&M, UVec2, &mut Tile, u32) + Sync,
+) -> Result<Vec<Vec<Vec3>>> {
     let pixels = film.size.element_product();
     let per_round = (FEWEST_PHOTONS / pixels).clamp(1, 16);
     let samples_of = |round: u32| round * per_round..((round + 1) * per_round).min(samples);
@@ -47,7 +64,7 @@ pub fn render(scene: &Scene, film: &Film, samples: u32) -> Result<Vec<Vec<Vec3>>
         (number < samples.div_ceil(per_round)).then(|| {
             let photons = (pixels * samples_of(number).len() as u32).min(MOST_PHOTONS);
             let blur = libm::pow(f64::from(number + 1), SHRINKING);
-            Maps::new(scene, &sources, Round { number, photons, blur })
+            maps_of(Round { number, photons, blur })
         })
     };
     let (checkpoint, mut saved_at) = (film.checkpoint(0), Instant::now());
@@ -57,10 +74,7 @@ pub fn render(scene: &Scene, film: &Film, samples: u32) -> Result<Vec<Vec<Vec3>>
     for number in done.. {
         let (Some(maps), numbers) = (coming, samples_of(number)) else { break };
         let [from, to] = [numbers.start, numbers.end].map(|done| done as f32 / samples as f32);
-        let integrator = PhotonPaths { photons: Some(&maps) };
-        let add_round = |place, tile: &mut Tile| {
-            tile.add_samples(scene, film, integrator, place, numbers.end, None);
-        };
+        let add_round = |place, tile: &mut Tile| sample(&maps, place, tile, numbers.end);
         // Parts of building the maps are serial, and the tiles keep the other threads busy meanwhile.
         let passed;
         (coming, passed) =

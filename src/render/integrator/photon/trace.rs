@@ -6,7 +6,7 @@ use super::maps::{Kind, Maps};
 use super::sources::{PhotonSource, Scope};
 use super::tree;
 use crate::geom::Span;
-use crate::optics::{Rgb, is_sharp};
+use crate::optics::Rgb;
 use crate::render::light::Group;
 use crate::render::medium::TrackedRay;
 use crate::render::ray::Ray;
@@ -87,9 +87,7 @@ impl<'a> Recorder<'a> {
 
     #[inline]
     fn store(&mut self, photon: &mut Photon<State>, point: &SurfacePoint, direction: Vec3A) {
-        let (maps, bsdf) = (self.maps, &point.bsdf);
-        let is_broad =
-            bsdf.albedo != Rgb::ZERO || bsdf.gloss.is_some_and(|gloss| !is_sharp(gloss.1));
+        let (maps, is_broad) = (self.maps, point.bsdf.has_broad_lobe());
         let Some(mut flux) = is_broad.then(|| self.flux(photon)).flatten() else { return };
         if !self.is_caustic {
             flux *= Maps::mis_weight(

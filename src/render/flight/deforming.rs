@@ -1,4 +1,4 @@
-//! A finite-element solid or a deforming object as photons meet it: each vertex moves straight through the frame.
+//! A mesh that deforms, as photons meet it: each vertex moves straight through the frame.
 
 use glam::{DQuat, DVec3};
 
@@ -8,7 +8,7 @@ use crate::optics::Place;
 use crate::scene::material::Material;
 
 pub struct DeformingSolid<'a> {
-    pub material: &'a Material,
+    material: &'a Material,
     surface: Morph,
     /// At the end of the frame.
     shape: Shape,
@@ -41,16 +41,23 @@ impl<'a> DeformingSolid<'a> {
         ))
     }
 
-    pub fn impact(&self, target: usize, position: DVec3, met: &Encounter) -> Impact<'a> {
+    pub fn impact(
+        &self,
+        target: usize,
+        position: DVec3,
+        met: &Encounter,
+        wavelength: f32,
+    ) -> Impact {
         let weights = met.weights.as_vec2().into();
         let hit = ShapeHit { distance: met.delay, triangle: met.triangle, weights };
         let (detail, uv) = (self.shape.detail(position, &hit), self.shape.uv(position, &hit));
         let (rest, outward) = self.shape.at_rest(position, met.normal, &hit);
+        let place = Place { position: rest, outward, uv, tint: detail.colour.into(), blur: 0.0 };
         Impact {
             target: target.try_into().ok(),
-            material: self.material,
-            place: Place { position: rest, outward, uv, tint: detail.colour.into(), blur: 0.0 },
+            bsdf: self.material.bsdf(&place, wavelength),
             position,
+            drawn_at: position,
             ray_offset: RAY_OFFSET * (1.0 + position.abs().max_element()),
             normal: met.normal,
             shading: (DQuat::from_rotation_arc(detail.normal, met.normal) * detail.shading)
