@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from compare import HERE, Bench, run_workloads
+from compare import HERE, NO_MESH, Bench, run_workloads
 from timing import Run, timed
 
 
@@ -60,7 +60,7 @@ def particles(bench: Bench) -> None:
         check = [str(bench.flashpot), "check", str(HERE / "scenes" / "dam-break.toml")]
         report = subprocess.check_output(check + [f"--set={edit}" for edit in edits], text=True)
         count, steps = map(int, re.findall(r"(\d+) particles, (\d+) steps", report)[0])
-        run = bench.ours("simulate", "dam-break.toml", *edits)
+        run = bench.ours("simulate", "dam-break.toml", *edits, NO_MESH)
         print(
             f"particles: {count}, {run.seconds / (2 * steps * count) * 1e9:.0f} ns each a"
             f" step, {run.peak_bytes / count:.0f} bytes each at the peak"

@@ -37,6 +37,8 @@ ROOM_FLOOR = 0.00027
 PLUME_CELLS = 128
 VDB_COPIES = 4
 PLUME_VOXEL = 2 / PLUME_CELLS
+# The peer makes no surface. surface.py times that.
+NO_MESH = "liquid.water.draw='spheres'"
 
 
 @dataclass
@@ -219,7 +221,7 @@ def glass(bench: Bench) -> None:
 
 def dam_break(bench: Bench) -> None:
     dfsph = result_of(sys.executable, PEERS / "sph_splishsplash.py", "--method", "dfsph")
-    run = bench.ours("simulate", "dam-break.toml")
+    run = bench.ours("simulate", "dam-break.toml", NO_MESH)
     rows = list(csv.DictReader((bench.folder / "stats.csv").read_text().splitlines()))
     front, height = (float(rows[-1][f"liquid.water.{key}"]) for key in ("front", "mean_height"))
     compression = max(float(row["liquid.water.mean_compression"]) for row in rows)

@@ -43,7 +43,7 @@ fn the_bytes_do_not_depend_on_threads_or_instruction_set() {
         workspace.files(&format!("{simd}{threads}"))
     };
     let reference = run(1, "best");
-    assert_eq!(workspace.names("best1").len(), 2 * 3 + 1);
+    assert_eq!(workspace.names("best1").len(), 2 * 2 * 3 + 1);
     for (threads, simd) in [(2, "best"), (5, "best"), (2, "baseline")] {
         assert_eq!(run(threads, simd), reference, "{threads} threads, {simd}");
     }

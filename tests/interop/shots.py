@@ -27,7 +27,14 @@ EDITS = {
         "export={precision='half'}",
     ],
     "campfire": ["time={frames=3,speed=4}", "gas.voxel_size=0.02", "upres.factor=2"],
-    "photon-room": ["time={frames=3,fps=1}", "export.stage_points=5000"],
+    "photon-room": [
+        "time={frames=3,fps=1}",
+        "export.stage_points=5000",
+        "gas.voxel_size=0.2",
+        "burst.beam={position=[-2,0,1],photons=300000,spread=9,speed=3,duration=0.9}",
+        "burst.flash={position=[0,0.7,1.9],photons=400000,speed=2.2,start=2}",
+    ],
+    "dam-break": ["time={frames=3,speed=4}", "liquid.water.spacing=0.0125"],
     "jelly": ["time={frames=3,speed=0.4}"],
     "balloon": ["time={frames=3,speed=6}"],
     "oddities": [],
@@ -50,7 +57,8 @@ class Shot:
         )
 
     def vertices(self, name, frame):
-        return PlyData.read(self.folder / "cache" / f"{name}.{frame:04}.ply")["vertex"].data
+        directory = "surface" if self.scene.stem == "dam-break" else "cache"
+        return PlyData.read(self.folder / directory / f"{name}.{frame:04}.ply")["vertex"].data
 
 
 def vectors(vertices, names=("x", "y", "z")):

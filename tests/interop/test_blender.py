@@ -161,6 +161,14 @@ class InBlender(BlenderCase):
                 with self.subTest(shutter=shutter, file=file.name):
                     self.assertAlmostEqual(length / due, 1, delta=0.1)
 
+    def test_water(self):
+        made = shot("dam-break")
+        frames = self.open(made, (1, 3), 24, "farm")
+        self.assertNotEqual(
+            len(frames[1]["water"]["position"]), len(frames[3]["water"]["position"])
+        )
+        self.assert_vertices(made, frames, "water", speed=4)
+
     def test_photon_room(self):
         made = shot("photon-room")
         frames = self.open(made, (1, 3), 1, "farm")

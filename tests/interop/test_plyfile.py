@@ -36,6 +36,17 @@ class Particles(ShotCase):
                 rtol=1e-5,
             )
 
+    def test_a_liquid_s_surface_is_closed_and_has_its_volume(self):
+        for file in sorted((self.make("simulate", scene=SPLASH) / "surface").glob("water.*.ply")):
+            mesh = PlyData.read(file)
+            faces, points = np.stack(mesh["face"]["vertex_indices"]), mesh["vertex"].data
+            self.assertEqual(points.dtype.names, (*FLOATS[:6], "nx", "ny", "nz"))
+            edges = {(face[at - 1], face[at]) for face in faces.tolist() for at in range(3)}
+            self.assertEqual((len(edges), edges), (faces.size, {(b, a) for a, b in edges}))
+            corners = np.stack([points[axis] for axis in "xyz"], 1).astype(float)[faces]
+            self.assertAlmostEqual(np.linalg.det(corners).sum() / 6 / 1800 / 0.02**3, 1, delta=0.01)
+        self.assertEqual(file.name, "water.0003.ply")
+
     def test_a_pot_s_parcels_have_the_same_layout_and_distinct_ids(self):
         scene = self.scratch() / "pot.toml"
         scene.write_text("gas.voxel_size = 0.1\npot.main = { powder_mass = 0.05, particles = 500 }")

@@ -74,6 +74,7 @@ class Stages(ShotCase):
         for name, table, speed in [
             ("fireball", "main", 4),
             ("photon-room", "beam", 1),
+            ("dam-break", "water", 4),
             ("jelly", "mould", 0.4),
             ("balloon", "first.envelope", 6),
         ]:

@@ -1,7 +1,10 @@
 //! Takes the particles' bumps out of a closed mesh, lays it against the walls, and gives it the
 //! liquid's volume. Lengths are in spacings unless they say otherwise.
 
-use glam::{DVec3, Vec3, Vec3A};
+use std::iter::Sum;
+use std::ops::{Add, Mul, Sub};
+
+use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use crate::geom::{Mesh, Wall};
@@ -13,9 +16,14 @@ const PASSES: usize = 24;
 /// And of the normals.
 const NORMAL_PASSES: usize = 10;
 /// The weight that is left to a drop or a film.
-const THIN_WEIGHT: f32 = 0.04;
+const THIN_WEIGHT: f32 = 0.12;
 /// How far smoothing may move a vertex in or out, on a film and on a body.
-const LEEWAY: [f32; 2] = [0.06, 0.4];
+const LEEWAY: [f32; 2] = [0.12, 0.4];
+/// Passes over which a drop's or a film's loss to smoothing is averaged, to be given back.
+const RESTORING_PASSES: usize = 6;
+/// Flat triangles on a linearly interpolated field cut into a curved surface, by about this share
+/// of the depth of a vertex's neighbours under it.
+const CHORD_LOSS: f32 = 0.55;
 /// The widest gap to a wall that is closed, likewise.
 const WETTING: [f64; 2] = [0.4, 1.1];
 /// The surface ends this far inside a wall. A film of air would reflect like a mirror.
@@ -40,17 +48,38 @@ struct Fans {
     edges: Vec<[u32; 2]>,
 }
 
+/// A number or a vector at each vertex.
+trait Value:
+    Copy + Send + Sync + Sum + Add<Output = Self> + Sub<Output = Self> + Mul<f32, Output = Self>
+{
+}
+
+impl Value for f32 {}
+impl Value for Vec3 {}
+
 impl Liquid<'_> {
     /// Also gives it normals.
     pub fn relax(&self, mesh: &mut Mesh, velocity: &mut [Vec3]) {
         let (fans, positions) = (Fans::new(mesh), &mut mesh.positions);
         let (rough, normals) = (positions.clone(), fans.normals(positions));
-        self.diffuse(&fans, positions, PASSES, |vertex, moved| {
+        let weight =
+            |vertex: usize| mix(THIN_WEIGHT, 1.0, self.thickness[vertex] * self.thickness[vertex]);
+        fans.diffuse(positions, PASSES, weight, |vertex, moved| {
             let leeway = self.spacing * mix(LEEWAY[0], LEEWAY[1], self.thickness[vertex]);
             let rise = (moved - rough[vertex]).dot(normals[vertex]);
             moved - normals[vertex] * (rise - rise.clamp(-leeway, leeway))
         });
+        let mut loss = par::map(rough.len(), |vertex| {
+            (rough[vertex] - positions[vertex] - fans.pull(&rough, vertex) * CHORD_LOSS)
+                .dot(normals[vertex])
+        });
+        fans.diffuse(&mut loss, RESTORING_PASSES, |_| 1.0, |_, loss| loss);
         let normals = fans.normals(positions);
+        (&mut *positions, &normals, loss, self.thickness).into_par_iter().for_each(
+            |(position, normal, loss, thickness)| {
+                *position += normal * loss * (1.0 - thickness * thickness)
+            },
+        );
         let vertices = (&mut *positions, velocity, &normals, self.thickness).into_par_iter();
         let freedom: Vec<f32> = vertices
             .map(|(position, velocity, &normal, &thickness)| {
@@ -59,30 +88,9 @@ impl Liquid<'_> {
             .collect();
         self.correct_volume(&fans, positions, &normals, &freedom);
         mesh.normals = fans.normals(positions);
-        self.diffuse(&fans, &mut mesh.normals, NORMAL_PASSES, |_, mean| mean.normalize_or(Vec3::Z));
-    }
-
-    /// Moves each value toward the mean of its neighbours, and then by `constrain`.
-    fn diffuse(
-        &self,
-        fans: &Fans,
-        values: &mut Vec<Vec3>,
-        passes: usize,
-        constrain: impl Fn(usize, Vec3) -> Vec3 + Sync,
-    ) {
-        let mut next = values.clone();
-        for _ in 0..passes {
-            next.par_iter_mut().with_min_len(1024).enumerate().for_each(|(vertex, next)| {
-                let (fan, own) = (fans.of(vertex), Vec3A::from(values[vertex]));
-                let pull: Vec3A =
-                    fan.iter().map(|edge| Vec3A::from(values[edge[0] as usize]) - own).sum();
-                let thickness = self.thickness[vertex];
-                // A whole step would leave the finest ripple undamped.
-                let step = 0.9 * mix(THIN_WEIGHT, 1.0, thickness * thickness) / fan.len() as f32;
-                *next = constrain(vertex, (own + pull * step).into());
-            });
-            std::mem::swap(values, &mut next);
-        }
+        fans.diffuse(&mut mesh.normals, NORMAL_PASSES, weight, |_, mean| {
+            mean.normalize_or(Vec3::Z)
+        });
     }
 
     /// Moves a vertex that faces a wall onto it. Returns how free it still is, from 0 to 1.
@@ -154,6 +162,33 @@ impl Fans {
     #[inline]
     fn of(&self, vertex: usize) -> &[[u32; 2]] {
         &self.edges[self.starts[vertex] as usize..self.starts[vertex + 1] as usize]
+    }
+
+    /// From a vertex's value to the mean of its neighbours'.
+    #[inline]
+    fn pull<T: Value>(&self, values: &[T], vertex: usize) -> T {
+        let fan = self.of(vertex);
+        let pulls = fan.iter().map(|edge| values[edge[0] as usize] - values[vertex]);
+        pulls.sum::<T>() * (1.0 / fan.len() as f32)
+    }
+
+    /// Moves each value by its `weight` of that pull, and then by `constrain`.
+    fn diffuse<T: Value>(
+        &self,
+        values: &mut Vec<T>,
+        passes: usize,
+        weight: impl Fn(usize) -> f32 + Sync,
+        constrain: impl Fn(usize, T) -> T + Sync,
+    ) {
+        let mut next = values.clone();
+        for _ in 0..passes {
+            next.par_iter_mut().with_min_len(1024).enumerate().for_each(|(vertex, next)| {
+                // A whole step would leave the finest ripple undamped.
+                let step = self.pull(values, vertex) * (0.9 * weight(vertex));
+                *next = constrain(vertex, values[vertex] + step);
+            });
+            std::mem::swap(values, &mut next);
+        }
     }
 
     /// Of the mesh's volume, by a vertex's position: its normal times its share of the area.

@@ -82,16 +82,23 @@ fn a_sheet_a_thread_and_a_drop_stay_whole_however_they_lie() {
     for _ in 0..6 {
         let [axis, shift] = [(); 2].map(|()| Vec3::from([(); 3].map(|()| random.unit())));
         let turn = Quat::from_scaled_axis(axis * 3.0);
-        for (size, stretch, tolerance) in [
-            ([16, 16, 1], 1.0, 0.05),
-            ([16, 16, 1], 1.2, 0.05),
-            ([16, 1, 1], 1.0, 0.05),
-            ([1; 3], 1.0, 0.05),
-        ] {
+        for (size, stretch) in
+            [([16, 16, 1], 1.0), ([16, 16, 1], 1.2), ([16, 1, 1], 1.0), ([1; 3], 1.0)]
+        {
             let places = block(size, 0.05).map(|place| turn * place * stretch + shift - 40.0);
-            assert_eq!(euler(&closed(&points(places), &[], tolerance).mesh), 2, "{size:?}");
+            assert_eq!(euler(&closed(&points(places), &[], 0.05).mesh), 2, "{size:?}");
         }
     }
+}
+
+#[test]
+fn drops_over_a_pool_keep_their_own_volume() {
+    let drops =
+        (0..20).map(|at| Vec3::new(0.77 * at as f32, 0.31 * at as f32, 20.0 + 4.13 * at as f32));
+    let mut mesh = closed(&points(block([16, 16, 8], 0.2).chain(drops)), &[], 0.01).mesh;
+    mesh.triangles.retain(|corners| mesh.positions[corners[0] as usize].z > 15.0 * SPACING);
+    let ratio = mesh.volume() / (20.0 * 8e-6);
+    assert!((ratio - 1.0).abs() < 0.25, "{ratio}");
 }
 
 #[test]

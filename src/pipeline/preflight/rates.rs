@@ -74,6 +74,11 @@ pub fn flame_voxels(balloon: &Balloon) -> f64 {
     CUBIC_METRES / (balloon.voxel_size * balloon.voxel_size * balloon.voxel_size)
 }
 
+/// Of the surface of so many particles, as they splash. A cube of them has about half as many.
+pub fn liquid_triangles(particles: f64) -> f64 {
+    110.0 * libm::cbrt(particles * particles)
+}
+
 pub fn pixels(render: &Render) -> f64 {
     render.data_size().as_dvec2().element_product()
 }

@@ -231,11 +231,11 @@ fn a_balloon_and_a_cloud_of_powder_stop_a_beam() {
     let beam = "[burst.z]\nphotons = 500\nspread = 0\nstart = 0.1\n";
     for scene in [
         format!(
-            "{beam}speed = 400\nposition = [-20, 0, 14]\n[balloon.a]\nvisible = true\nvoxel_size = 0.5"
+            "{beam}speed = 400\nposition = [-20, 0, 14]\n[balloon.a]\nvisible = true\nvoxel_size = 0.25"
         ),
         format!(
             "{beam}speed = 40\nposition = [0, 0, 3]\ndirection = [0, 0, -1]
-[gas]\nvoxel_size = 0.2\n[pot.a]\nparticles = 2000\nignite = false"
+[gas]\nvoxel_size = 0.2\n[pot.a]\nparticles = 2000\nlit = false"
         ),
     ] {
         let points = among(&scene, 2);

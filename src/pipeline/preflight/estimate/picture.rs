@@ -23,7 +23,7 @@ const DISK_BYTES_PER_PIXEL: f64 = 5.5;
 const DEEP_PIXEL: [[f64; 2]; 2] = [[10.0, 10.0], [50.0, 60.0]];
 
 pub fn cost(shot: &Shot, renderer: &dyn RenderInputs, load: &Load) -> Result<Cost> {
-    let Picture { render, objects, liquids, solids, .. } = renderer.picture();
+    let Picture { render, objects, liquids, solids, bursts, .. } = renderer.picture();
     let (frames, pixels) = (shot.frames.clone().count() as f64, rates::pixels(render));
     let foreign = (renderer.most_blocks().0 * VOXELS) as f64;
     let triangles: f64 =
@@ -42,6 +42,10 @@ pub fn cost(shot: &Shot, renderer: &dyn RenderInputs, load: &Load) -> Result<Cos
         .chain(solids.values().map(|look| &look.material));
     let glass = materials.any(|material| matches!(material, Material::Glass { .. }));
     let microseconds = if glass { 1.5 * microseconds } else { microseconds };
+    // Each burst that gives light has photons of its own, in a second pass.
+    let pulses = bursts.values().filter(|look| look.energy != Some(0.0)).count() as f64;
+    let microseconds = microseconds + pulses * (1.5 + 2.0 * in_smoke);
+    let photons = photons.max(pulses * (4.0 * pixels).min(1e6));
     let voxels = load.voxels.mean + load.fine_voxels + foreign;
     let [deep_bytes, deep_microseconds] =
         DEEP_PIXEL[in_smoke as usize].map(|cost| cost * f64::from(render.deep));

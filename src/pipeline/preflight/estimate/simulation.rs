@@ -128,8 +128,15 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
         }
     }
     for Workload { name, particles, steps_per_frame: steps } in inputs.liquids {
-        cost.add(*particles as f64, sampled(*particles as f64, rates::DROP), frames, *steps);
-        load.points += *particles as f64;
+        let count = *particles as f64;
+        if shot.surfaced_liquids().any(|(surfaced, _)| surfaced == name) {
+            cost.add(count, Rate { usd: 0.0, ..rates::DROP }, frames, *steps);
+            cost.add(rates::liquid_triangles(count), surface, frames, 1.0);
+            load.triangles += rates::liquid_triangles(count);
+        } else {
+            cost.add(count, sampled(count, rates::DROP), frames, *steps);
+            load.points += count;
+        }
         lines.push(format!("liquid    {name}: {particles} particles, {steps} steps a frame"));
     }
     for model in inputs.solids {
