@@ -113,6 +113,20 @@ fn light_lands_on_time_and_meets_a_mirror_where_that_was_when_it_passed() {
 }
 
 #[test]
+fn a_shadow_is_that_of_what_was_in_the_way_when_the_light_passed() {
+    // A wide cone lights the wall at 0.4 s, and passes the screen at 0.1 s.
+    let lit = |keys: &str| {
+        let burst = "--set burst.a.position=[0,-2,0] --set burst.a.direction=[0,1,0] --set burst.a.spread=30";
+        let screen =
+            format!("--set object.mirror={{shape.box.size=[2,0.01,2],position.keys={keys}}}");
+        frames(BENCH, &format!("--frames 4 {burst} {screen}"))[0]
+    };
+    let open = lit("[[0,[0,-1,5]]]");
+    assert_near(lit("[[0.2,[0,-1,5]],[0.3,[0,-1,0]]]"), open, 0.01);
+    assert!(lit("[[0.2,[0,-1,0]],[0.3,[0,-1,5]]]") < 0.01 * open);
+}
+
+#[test]
 fn glowing_photons_show_in_a_mirror_and_through_glass() {
     let scene = "[burst.a]\nphotons = 2000\nradius = 0.005\nfade = 1e9\nspeed = 5\nlook.energy = 0
 [camera]\nposition = [0, -10, 0]\nlook_at = [0, 0, 0]\nfov = 10\n[render]\nsize = [40, 40]\nsamples = 16";

@@ -113,7 +113,7 @@ impl<'a> Targets<'a> {
     }
 
     /// The glass target that a point is in, from the number `first` on, and its index of refraction.
-    pub(super) fn glass_around(&self, first: usize, point: DVec3, time: f64) -> Option<(u16, f32)> {
+    pub fn glass_around(&self, first: usize, point: DVec3, time: f64) -> Option<(u16, f32)> {
         let fills = |number: usize| {
             if let Some((_, body)) = self.bodies.iter().find(|it| it.0 == number) {
                 return body.fills(point, time);
@@ -158,6 +158,15 @@ impl<'a> Targets<'a> {
             }
         }
         first
+    }
+
+    /// Whether anything stands in the way of light that arrives at a time. `ray` goes back along
+    /// its `trajectory`, for `limit` metres.
+    #[inline]
+    pub fn block(&self, (ray, limit): (&Ray, f64), trajectory: &Trajectory, arrival: f64) -> bool {
+        self.surfaces.hit_among(ray, limit, |index| self.stands_still[index as usize]).is_some()
+            || self.bodies.iter().any(|(_, body)| body.meet(trajectory, arrival).is_some())
+            || self.morphs.iter().any(|(_, morph)| morph.meet(trajectory, arrival).is_some())
     }
 
     #[inline]

@@ -138,7 +138,7 @@ impl WavefrontState<'_> {
 
     /// `scattering` multiplies the sample's light, beside the path's own weight.
     #[inline(always)]
-    pub(super) fn queue_shadow_ray(
+    pub fn queue_shadow_ray(
         &mut self,
         path: &mut Path,
         (ray, limit): (Ray, f64),

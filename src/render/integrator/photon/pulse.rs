@@ -12,25 +12,28 @@ use super::Round;
 use super::estimates::packed;
 use super::tree;
 use crate::math::random::Random;
-use crate::optics::Rgb;
+use crate::optics::{Cone, Rgb};
 use crate::render::contents::Pulse;
 use crate::render::flight::{Flight, Impact, Observer, Photon, Targets, Trajectory};
+use crate::render::light::LightSample;
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
 use crate::render::scene::Scene;
-use crate::render::transport::WAVE;
 use crate::render::transport::light_walk::GRAZING;
+use crate::render::transport::{Path, Term, Vertex, WAVE, WavefrontState};
 use crate::scene::object::Object;
 
 /// In metres: see [`Targets::new`].
 const CHORD_TOLERANCE: f64 = 2e-4;
 /// Kernel radii, for light that still has a sharp front and for light that has been diffused: in
 /// pixels of an image that has one for each photon.
-const RADII: [f64; 2] = [3.0, 20.0];
+const RADII: [f64; 2] = [4.0, 20.0];
 /// And at most in radians, since a kernel that overhangs a wall's edge darkens it.
 const WIDEST: f64 = 0.03;
 /// Radii in smoke are at most this many times the sharp one, as a ray meets all that it passes.
-const WIDEST_IN_SMOKE: f64 = 3.0;
+const WIDEST_IN_SMOKE: f64 = 2.5;
+/// In degrees. Paths would seldom find the spot of a narrower cone, so photons bring its light.
+const NARROWEST_SAMPLED: f64 = 5.0;
 
 /// Photons on surfaces and then in smoke, each sharp and then diffused.
 pub type Records = [Vec<tree::Photon>; 4];
@@ -42,6 +45,8 @@ pub struct Transient<'a> {
     targets: Targets<'a>,
     /// Whether all photons meet the same scene, so that each can stand for the whole pulse.
     is_steady: bool,
+    /// Whether its direct light on surfaces is found by shadow rays, and so has no kernel's noise.
+    is_sampled: bool,
     /// From the camera to what it looks at, in metres.
     distance: f64,
 }
@@ -86,20 +91,69 @@ impl<'a> Transient<'a> {
         let precision = (burst.speed, CHORD_TOLERANCE);
         let targets = Targets::new((&scene.surfaces, &scene.media), objects, &[], span, precision);
         let tracks = [&burst.position, &burst.direction];
-        let is_fixed = tracks.iter().all(|track| track.path_length(span[0], span[1]) == 0.0);
-        let is_steady = burst.duration == 0.0 || (is_fixed && !targets.any_moves());
-        Some(Self { scene, pulse, targets, is_steady, distance })
+        let end = span[1].min(span[0] + burst.duration);
+        let [stays, points] = tracks.map(|track| track.path_length(span[0], end) == 0.0);
+        let is_steady = burst.duration == 0.0 || (stays && points && !targets.any_moves());
+        let is_sampled = stays
+            && burst.spread >= NARROWEST_SAMPLED
+            && targets.glass_around(0, burst.position.at(span[0]), span[0]).is_none();
+        Some(Self { scene, pulse, targets, is_steady, is_sampled, distance })
+    }
+
+    /// In seconds, for a kernel of this angle. Light is blurred in time no more than it is in
+    /// space, unless by the shutter.
+    fn gate(&self, angle: f64) -> f64 {
+        self.pulse.shutter.max(2.0 * angle * self.distance / self.pulse.burst.speed)
+    }
+
+    /// Adds the light that comes straight from the burst to a vertex, unless photons bring it.
+    #[inline]
+    pub fn sample(
+        &self,
+        wave: &mut WavefrontState,
+        path: &mut Path,
+        vertex: &Vertex,
+        kernels: Kernels,
+    ) {
+        let Pulse { burst, energy, start, time, .. } = *self.pulse;
+        let source = burst.position.at(start);
+        let (toward, distance) = (source - vertex.position).normalize_and_length();
+        let (delay, direction) = (distance / burst.speed, toward.as_vec3a());
+        let rate = self.rate(start + delay, burst.duration, self.gate(kernels.sharp()));
+        if !self.is_sampled || rate == 0.0 {
+            return;
+        }
+        let axis = burst.direction.at((time - delay).clamp(start, start + burst.duration));
+        let cone = Cone::new(axis.normalize_or(DVec3::X).as_vec3a(), burst.spread.to_radians());
+        let is_in_cone =
+            burst.spread >= 360.0 || (direction + cone.axis).length_squared() <= 2.0 * cone.versine;
+        let (value, ray) = (vertex.eval(direction).0, vertex.shadow_ray(direction));
+        let limit = distance - 2.0 * ray.origin.distance(vertex.position);
+        let trajectory =
+            Trajectory { time: time - delay, position: source, velocity: -toward * burst.speed };
+        // Just short of the vertex, which may itself be on something that moves.
+        let arrival = time - (10.0 * CHORD_TOLERANCE + distance - limit) / burst.speed;
+        if is_in_cone
+            && value != Rgb::ZERO
+            && !self.targets.block((&ray, limit), &trajectory, arrival)
+        {
+            let intensity =
+                burst.colour.0 * (4.0 * PI * energy * rate / f64::from(cone.solid_angle()));
+            let light = (intensity / (distance * distance)).as_vec3a();
+            let sample =
+                LightSample { direction, distance, light, pdf: f32::INFINITY, fire_filter: None };
+            let place = (path.term(Term::Direct), self.scene.groups.fire);
+            wave.queue_shadow_ray(path, (ray, limit), place, &sample, value);
+        }
     }
 
     /// What a round's photons leave, wave by wave. `number` tells the burst from others.
     pub fn trace(&self, number: u64, round: Round, kernels: Kernels) -> Vec<Records> {
         let key = Random::keyed(&[self.scene.photon_key(), !number, round.number.into()]).bits();
-        let Pulse { burst, energy, shutter, .. } = *self.pulse;
+        let Pulse { burst, energy, .. } = *self.pulse;
         let flight = Flight { burst, key, targets: &self.targets };
         let each = 4.0 * PI * energy * burst.colour.0.max_element() / f64::from(round.photons);
-        // Light is blurred in time no more than it is in space, unless by the shutter.
-        let gates =
-            kernels.angles.map(|angle| shutter.max(2.0 * angle * self.distance / burst.speed));
+        let gates = kernels.angles.map(|angle| self.gate(angle));
         let firsts = (0..round.photons).into_par_iter().step_by(WAVE);
         let waves = firsts.map(|first| {
             let launched = (first..round.photons).take(WAVE).map(|id| {
@@ -137,10 +191,11 @@ impl<'a> Transient<'a> {
         if self.is_steady { self.pulse.burst.duration } else { 0.0 }
     }
 
-    /// The share of a photon's energy that arrives in a second, in the mean over a `gate` of seconds.
+    /// The share of a pulse of this `length` that arrives in a second, in the mean over a `gate`.
+    /// All are in seconds, and `arrival` is that of its front.
     #[inline]
-    fn rate(&self, arrival: f64, gate: f64) -> f64 {
-        let (late, length) = (self.pulse.time - arrival, self.length());
+    fn rate(&self, arrival: f64, length: f64, gate: f64) -> f64 {
+        let late = self.pulse.time - arrival;
         if length == 0.0 {
             return f64::from((-gate / 2.0..gate / 2.0).contains(&late)) / gate;
         }
@@ -167,7 +222,11 @@ impl Recorder<'_> {
     #[inline]
     fn flux(&self, index: usize, photon: &Photon, arrival: f64) -> Rgb {
         let State { energy, is_diffused } = self.states[index];
-        let rate = self.transient.rate(arrival, self.gates[usize::from(is_diffused)]);
+        let rate = self.transient.rate(
+            arrival,
+            self.transient.length(),
+            self.gates[usize::from(is_diffused)],
+        );
         Rgb::from(photon.tint) * (energy * rate) as f32
     }
 }
@@ -207,7 +266,8 @@ impl Observer for Recorder<'_> {
     #[inline]
     fn impact(&mut self, index: usize, photon: &Photon, impact: &Impact, time: f64) {
         let (scene, flux) = (self.transient.scene, self.flux(index, photon, time));
-        if flux == Rgb::ZERO || !impact.bsdf.has_broad_lobe() {
+        let is_sampled = photon.bounces == 0 && self.transient.is_sampled;
+        if is_sampled || flux == Rgb::ZERO || !impact.bsdf.has_broad_lobe() {
             return;
         }
         let (kind, normal) = (usize::from(self.states[index].is_diffused), impact.normal.as_vec3());

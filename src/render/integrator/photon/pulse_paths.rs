@@ -25,18 +25,22 @@ use crate::scene::picture::Picture;
 const PHOTONS_PER_PATH: u32 = 4;
 /// The most of each of the [`Records`] to keep, as a share of a round's photons. It bounds the
 /// memory, and the photons that one look-up visits.
-const KEPT: [f32; 4] = [1.0, 0.125, 0.5, 0.125];
+const KEPT: [f32; 4] = [1.0, 0.125, 0.25, 0.0625];
 /// The least radius of a glowing photon, over that of the sharp kernel.
-const GLOW_RADIUS: f64 = 0.4;
+const GLOW_RADIUS: f64 = 0.3;
 
 /// One round's maps.
 struct Maps {
     light: Estimates,
     glows: Option<Tree>,
+    kernels: Kernels,
 }
 
 #[derive(Clone, Copy)]
-struct PulsePaths<'a>(&'a Maps);
+struct PulsePaths<'a> {
+    maps: &'a Maps,
+    transients: &'a [(u64, Transient<'a>)],
+}
 
 /// `None` if the bursts add nothing.
 pub fn render(
@@ -72,10 +76,17 @@ pub fn render(
             || rayon::join(|| Tree::new(on_surfaces), || Tree::new(in_smoke)),
             || Tree::new(glows),
         );
-        Maps { light: Estimates { on_surfaces, in_smoke }, glows }
+        Maps { light: Estimates { on_surfaces, in_smoke }, glows, kernels }
     };
     let tiles = in_rounds(film, samples, maps_of, |maps, place, tile, samples| {
-        tile.add_samples(scene, film, PulsePaths(maps), place, samples, None);
+        tile.add_samples(
+            scene,
+            film,
+            PulsePaths { maps, transients: &transients },
+            place,
+            samples,
+            None,
+        );
     })?;
     Ok(Some(Pixels::new(film.size, film.channels, tiles)))
 }
@@ -125,7 +136,7 @@ impl Integrator for PulsePaths<'_> {
         (): &mut (),
         segment: RaySegment,
     ) -> bool {
-        let (scene, Maps { light, glows }) = (wave.scene, self.0);
+        let (scene, Maps { light, glows, kernels }) = (wave.scene, self.maps);
         if path.is_specular {
             light.add_along(wave, path, segment.tracked);
         }
@@ -145,6 +156,9 @@ impl Integrator for PulsePaths<'_> {
         }
         if path.is_specular && !vertex.is_near_specular() {
             light.add_on_surface(wave, path, &vertex, point);
+        }
+        if path.is_specular && !vertex.is_delta() {
+            self.transients.iter().for_each(|(_, it)| it.sample(wave, path, &vertex, *kernels));
         }
         let goes_on = vertex.is_near_specular() || (glows.is_some() && !vertex.is_diffuse());
         goes_on && path.scatter(&vertex, segment.tracked)
