@@ -13,11 +13,13 @@ use crate::error::Result;
 
 /// The directory of the frames that `[retime]` makes of the cache.
 pub const RETIMED: &str = "retimed";
+/// That of the liquids' meshes.
+pub const SURFACE: &str = "surface";
 
 /// The directories that we write in.
 pub(super) const OURS: [&str; 17] = [
     "analysis", "assets", "cache", "deep", "exr", "farm", "figures", "jpg", "png", "previous",
-    "region", RETIMED, "state", "surface", "upres", "usd", "y-up",
+    "region", RETIMED, "state", SURFACE, "upres", "usd", "y-up",
 ];
 
 /// A kind of file of which each frame has one.
@@ -229,7 +231,7 @@ impl Folder {
                 return self.cache_root().join("cache");
             }
             Sequence::Upres => return self.cache_root().join("upres"),
-            Sequence::Surface(_) => "surface",
+            Sequence::Surface(_) => SURFACE,
             Sequence::Deep if self.is_region => "region/deep",
             _ if self.is_region => "region",
             Sequence::Deep => "deep",

@@ -19,7 +19,7 @@ mod write;
 pub use bake::{Bake, BakeKind, Ending};
 pub use checkpoints::Checkpoints;
 pub use film_checkpoint::FilmCheckpoint;
-pub use folder::{Folder, RETIMED, Sequence};
+pub use folder::{Folder, RETIMED, SURFACE, Sequence};
 pub use lock::{Access, Lock};
 pub use manifest::Manifest;
 pub use receipt::{Freshness, Receipt};

@@ -55,6 +55,8 @@ fn a_retimed_film_is_meshed_on_its_own_frames_at_its_own_speed() {
     };
     let ratio = fall("half/surface/oil.0002.ply") / fall("whole/surface/oil.0001.ply");
     assert!((ratio - 0.5).abs() < 1e-3, "{ratio}");
+    workspace.succeed("simulate splash.toml -o half --set retime.speed=1.5");
+    assert_eq!(workspace.names("half/surface").len(), 2 * 2);
 }
 
 /// Clear water neither adds light to an even sky nor takes any, but its red is absorbed.

@@ -22,7 +22,7 @@ use crate::scene::liquid_look::LiquidLook;
 use crate::scene::material::Material;
 use crate::scene::object::Object;
 use crate::scene::solid::SolidLook;
-use crate::store::Sequence;
+use crate::store::{SURFACE, Sequence};
 
 const COLOURS: [&str; 3] = ["red", "green", "blue"];
 
@@ -248,7 +248,7 @@ impl Writer<'_> {
         self.add_clips(&mut thing, false, |frame| {
             let surface = self.shot.assets.liquid_surface((name, look), frame)?;
             let Surface { mesh, velocity, .. } =
-                self.turned(surface, &format!("surface/{name}.{frame:04}.ply"))?;
+                self.turned(surface, &format!("{SURFACE}/{name}.{frame:04}.ply"))?;
             let mut columns = vec![
                 Column::extent(&mesh.positions, 0.0),
                 Column::plain("point3f[] points", &mesh.positions),

@@ -14,7 +14,7 @@ use crate::pipeline::cache::keys::Keys;
 use crate::pipeline::cache::records::Records;
 use crate::pipeline::shot::Shot;
 use crate::store::owner::{Owner, Source, path_from};
-use crate::store::{Access, BakeKind, Checkpoints, Lock, RETIMED, Receipt};
+use crate::store::{Access, BakeKind, Checkpoints, Lock, RETIMED, Receipt, SURFACE};
 
 /// A callback that commits a claim. A command calls it after validating its input and before
 /// writing.
@@ -192,7 +192,7 @@ impl Shot {
             let is_written = |name: &&str| match *name {
                 "cache" | "previous" | "upres" => self.scene.simulation.is_some(),
                 RETIMED => self.scene.simulation.is_some() && self.is_retimed,
-                "surface" => self.surfaced_liquids().next().is_some(),
+                SURFACE => self.surfaced_liquids().next().is_some(),
                 "deep" => self.scene.picture.as_ref().is_some_and(|picture| picture.render.deep),
                 _ => true,
             };

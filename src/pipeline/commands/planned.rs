@@ -10,7 +10,7 @@ use crate::pipeline::shot::Shot;
 use crate::pipeline::stages::{deliver, develop, movie};
 use crate::scene::figure::Kind;
 use crate::scene::foreign::Up;
-use crate::store::{RETIMED, Receipt};
+use crate::store::{RETIMED, Receipt, SURFACE};
 
 impl Shot {
     pub(super) fn planned_by_run(&self) -> impl Iterator<Item = PathBuf> {
@@ -96,7 +96,7 @@ impl Shot {
                 (stem == id || (unnumbered == Some(id) && has_twin(id)))
                     && *place == directory
                     && file.ends_with(&format!(".{extension}"))
-            }) || (["cache", "surface", "upres", RETIMED].contains(&directory)
+            }) || (["cache", SURFACE, "upres", RETIMED].contains(&directory)
                 && cache.iter().any(|(name, kind)| {
                     file.starts_with(&format!("{name}.")) && file.ends_with(kind)
                 }))
@@ -106,7 +106,7 @@ impl Shot {
             Up::Y => (
                 root.join("y-up"),
                 &["stage.usda"],
-                &["assets", "usd", "cache", "surface", "upres", RETIMED],
+                &["assets", "usd", "cache", SURFACE, "upres", RETIMED],
             ),
         };
         let found = directories.iter().flat_map(|&directory| {

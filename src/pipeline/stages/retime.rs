@@ -16,7 +16,7 @@ use crate::pipeline::cache::records::Records;
 use crate::pipeline::shot::Shot;
 use crate::scene::retime::Moment;
 use crate::scene::simulation::Simulation;
-use crate::store::{Access, Lock, RETIMED, Sequence};
+use crate::store::{Access, Lock, RETIMED, SURFACE, Sequence};
 
 /// The frames that are missing, stale or damaged, or all of them `again`.
 fn wanting<'a>(records: &'a Records, again: bool) -> impl Iterator<Item = u32> + 'a {
@@ -81,7 +81,7 @@ pub fn prune(shot: &Shot) -> Result<()> {
     }
     shot.folder.manifest.remove(|name| {
         let frame = name.rsplit('.').nth(1).and_then(|number| number.parse().ok());
-        Path::new(name).starts_with(RETIMED)
+        [RETIMED, SURFACE].iter().any(|directory| Path::new(name).starts_with(directory))
             && frame.is_some_and(|frame| !shot.scene.time.frames().contains(&frame))
     })
 }
