@@ -25,6 +25,8 @@ enum Kind {
     Paths,
     /// A solid's mode shapes and their frequencies
     Modes,
+    /// The power spectrum of a probe, or of any column of stats.csv
+    Spectrum,
 }
 
 #[derive(Args, Serialize)]
@@ -74,7 +76,7 @@ pub struct FigureArguments {
     /// The name of the burst, pot, liquid, solid or balloon [default: the first]
     #[arg(long, value_name = "NAME", help_heading = "Any figure")]
     of: Option<String>,
-    /// Of frames, bins, tracks or modes
+    /// Of frames, bins, tracks, modes, or segments of a spectrum
     #[arg(long, help_heading = "Any figure")]
     count: Option<u32>,
     /// Pictures in a row
@@ -90,17 +92,17 @@ pub struct FigureArguments {
     /// Another run's output folder; may be repeated
     #[arg(long = "run", value_name = "DIR", value_parser = absolute, help_heading = "Plot")]
     runs: Vec<PathBuf>,
-    /// Measurements to lay over it
+    /// Measurements to lay over a plot or a profile
     #[arg(long, value_name = "CSV", value_parser = absolute, help_heading = "Plot")]
     measured: Option<PathBuf>,
 
-    /// A grid, vx, vy, vz or speed; or a property of particles
-    #[arg(long, help_heading = "Fields and particles")]
-    field: Option<String>,
+    /// A grid, vx, vy, vz, speed or temperature_rise; or a property of particles. A profile takes several
+    #[arg(long, value_delimiter = ',', help_heading = "Fields and particles")]
+    field: Vec<String>,
     /// The axis to look along [default: y]
     #[arg(long, value_name = "x|y|z", help_heading = "Fields and particles")]
     axis: Option<String>,
-    /// Where the plane cuts it [default: the middle of the smoke]
+    /// Where the plane cuts it [default: through the source]
     #[arg(
         long,
         value_name = "METRES",
@@ -130,7 +132,7 @@ pub struct FigureArguments {
     /// Colour by the logarithm
     #[arg(long, help_heading = "Fields and particles")]
     log: bool,
-    /// One end of a profile [default: straight up through the smoke]
+    /// One end of a profile [default: straight up through the source]
     #[arg(
         long,
         value_name = "X,Y,Z",
@@ -147,9 +149,22 @@ pub struct FigureArguments {
         help_heading = "Fields and particles"
     )]
     to: Vec<f64>,
-    /// Average a profile over --frames
-    #[arg(long, help_heading = "Fields and particles")]
+
+    /// Show the mean of a slice or a profile
+    #[arg(long, help_heading = "Over time")]
     average: bool,
+    /// Show the r.m.s. of its fluctuation
+    #[arg(long, help_heading = "Over time")]
+    rms: bool,
+    /// Seconds that a mean, an r.m.s. or a spectrum is taken over [default: all of --frames]
+    #[arg(
+        long,
+        value_name = "FROM,TO",
+        value_delimiter = ',',
+        allow_hyphen_values = true,
+        help_heading = "Over time"
+    )]
+    during: Vec<f64>,
 }
 
 impl FigureArguments {

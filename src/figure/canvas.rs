@@ -1,5 +1,6 @@
 //! An SVG that is being drawn, in points from its top left corner.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
@@ -19,7 +20,7 @@ pub const LINE: f64 = 10.0;
 pub const INK: &str = "#1a1a1a";
 const MOST_PIXELS: f64 = 2e8;
 
-static FONT: LazyLock<FontRef> = LazyLock::new(|| {
+pub(super) static FONT: LazyLock<FontRef> = LazyLock::new(|| {
     FontRef::try_from_slice(dejavu::sans::regular()).expect("the font is built in")
 });
 
@@ -27,6 +28,7 @@ static FONT: LazyLock<FontRef> = LazyLock::new(|| {
 pub struct Canvas {
     body: String,
     clips: u32,
+    missing_letters: BTreeSet<char>,
     /// The box of each line of text.
     pub(super) texts: Vec<[DVec2; 2]>,
 }
@@ -36,6 +38,8 @@ pub struct Drawing {
     pub svg: String,
     /// In points.
     pub size: DVec2,
+    /// Those of its text that the built-in font lacks.
+    pub missing_letters: BTreeSet<char>,
     #[cfg(test)]
     pub(super) texts: Vec<[DVec2; 2]>,
 }
@@ -98,6 +102,7 @@ impl Canvas {
     fn lettering(&mut self, text: &str, size: f64, middle: DVec2, anchor: f64, more: &str) {
         let anchor = ["start", "middle", "end"][(2.0 * anchor) as usize];
         let (x, y, text) = (middle.x, middle.y + 0.35 * size, escaped(text));
+        self.missing_letters.extend(text.chars().filter(|&letter| FONT.glyph_id(letter).0 == 0));
         self.add(format_args!(r#"<text x="{x:.2}" y="{y:.2}" font-size="{size}" text-anchor="{anchor}"{more}>{text}</text>"#));
     }
 
@@ -181,6 +186,7 @@ impl Canvas {
         Drawing {
             svg,
             size,
+            missing_letters: self.missing_letters,
             #[cfg(test)]
             texts: self.texts,
         }
@@ -210,6 +216,16 @@ impl usvg::FontResolver for BuiltIn {
 
 impl Drawing {
     /// In the built-in font alone, so that it is the same on every machine.
+    fn tree(&self) -> Result<usvg::Tree> {
+        let resolvers = usvg::Resolvers { font: &BuiltIn, ..Default::default() };
+        usvg::Tree::from_str(&self.svg, &usvg::Options::default(), &resolvers)
+            .map_err(Error::unwritable)
+    }
+
+    pub fn pdf(&self) -> Result<Vec<u8>> {
+        super::pdf::write(&self.tree()?, self.size)
+    }
+
     pub fn raster(&self, dots_per_inch: f64) -> Result<RgbImage> {
         let size = (self.size / 72.0 * dots_per_inch).round().max(DVec2::ONE);
         let pixmap = (size.element_product() <= MOST_PIXELS)
@@ -220,9 +236,7 @@ impl Drawing {
                 size.x, size.y
             ))
         })?;
-        let resolvers = usvg::Resolvers { font: &BuiltIn, ..Default::default() };
-        let tree = usvg::Tree::from_str(&self.svg, &usvg::Options::default(), &resolvers)
-            .map_err(Error::unwritable)?;
+        let tree = self.tree()?;
         let scale = size.as_vec2() / glam::vec2(tree.size().width(), tree.size().height());
         resvg::render(
             &tree,

@@ -5,6 +5,7 @@ use glam::DVec2;
 use super::PER_MILLIMETRE;
 use super::canvas::{Canvas, Drawing, INK, LINE, SMALL, TEXT, width_of, wrapped};
 use super::colours::LINES;
+use super::legend::{Pen, SeriesLegend};
 use super::map::Map;
 use super::scale::{Scale, ends_for};
 use crate::error::Result;
@@ -12,9 +13,8 @@ use crate::error::Result;
 /// In points.
 pub const EDGE: f64 = 3.0;
 pub const TICK: f64 = 2.5;
-const SWATCH: f64 = 16.0;
-/// A legend names at most these series.
-const MOST_NAMED: usize = 14;
+/// Half the width of an error bar's end.
+const CAP: f64 = 1.5;
 
 #[derive(Clone, Default)]
 pub struct Axis {
@@ -40,6 +40,8 @@ pub struct Series {
     pub name: String,
     pub style: Style,
     pub points: Vec<DVec2>,
+    /// How far the error bars reach each way from each point, or nothing.
+    pub errors: Vec<DVec2>,
 }
 
 #[derive(Default)]
@@ -84,7 +86,17 @@ impl Series {
         style: Style,
         points: impl IntoIterator<Item = impl Into<DVec2>>,
     ) -> Self {
-        Self { name: name.into(), style, points: points.into_iter().map(Into::into).collect() }
+        let points = points.into_iter().map(Into::into).collect();
+        Self { name: name.into(), style, points, errors: Vec::new() }
+    }
+
+    /// The two ends of each error bar.
+    fn bars(&self) -> impl Iterator<Item = [DVec2; 2]> {
+        let points = self.points.iter().zip(&self.errors).filter(|(point, _)| point.is_finite());
+        points.flat_map(|(&point, &error)| {
+            let ways = [DVec2::X * error, DVec2::Y * error].into_iter();
+            ways.filter(|way| *way != DVec2::ZERO).map(move |way| [point - way, point + way])
+        })
     }
 }
 
@@ -98,20 +110,34 @@ impl Frame<'_> {
 }
 
 impl Panel {
-    fn points(&self) -> impl Iterator<Item = DVec2> {
+    /// What its axes must hold, within the range of `x`. A log axis cuts off an error bar that reaches 0.
+    fn points(&self, x: &Axis) -> impl Iterator<Item = DVec2> {
         let corners = self.map.iter().flat_map(|map| map.corners);
-        self.series.iter().flat_map(|series| series.points.iter().copied()).chain(corners)
+        let ends = self.series.iter().flat_map(Series::bars).flatten();
+        let ends = ends.filter(|end| (!x.log || end.x > 0.0) && (!self.y.log || end.y > 0.0));
+        let points = self.series.iter().flat_map(|series| series.points.iter().copied());
+        let [low, high] = x.range.unwrap_or([f64::MIN, f64::MAX]);
+        let lines = self.series.iter().filter(|series| series.style != Style::Points);
+        let crossings = lines.flat_map(|series| series.points.windows(2)).flat_map(move |pair| {
+            let along = [low, high].map(|end| (end - pair[0].x) / (pair[1].x - pair[0].x));
+            along
+                .into_iter()
+                .filter(|along| (0.0..1.0).contains(along))
+                .map(|along| pair[0].lerp(pair[1], along))
+        });
+        let shown = points.chain(ends).filter(move |point| (low..=high).contains(&point.x));
+        shown.chain(crossings).filter(|point| !point.is_nan()).chain(corners)
     }
 
     fn has(&self, style: Style) -> bool {
         self.series.iter().any(|series| series.style == style)
     }
 
-    fn y_ends(&self) -> Result<[f64; 2]> {
+    fn y_ends(&self, x: &Axis) -> Result<[f64; 2]> {
         if !self.has(Style::Bars) {
-            return ends_for(&self.y, self.points().map(|point| point.y), self.map.is_some());
+            return ends_for(&self.y, self.points(x).map(|point| point.y), self.map.is_some());
         }
-        let counts = self.points().map(|point| point.y).filter(|&count| count > 0.0);
+        let counts = self.points(x).map(|point| point.y).filter(|&count| count > 0.0);
         ends_for(&self.y, counts.chain([if self.y.log { 0.7 } else { 0.0 }]), false)
     }
 }
@@ -123,11 +149,11 @@ impl Chart {
         let snug = self.panels.iter().any(|panel| panel.map.is_some() || panel.has(Style::Bars));
         let mut x_ends = ends_for(
             &self.x,
-            self.panels.iter().flat_map(Panel::points).map(|point| point.x),
+            self.panels.iter().flat_map(|panel| panel.points(&self.x)).map(|point| point.x),
             snug,
         )?;
         let mut y_ends: Vec<[f64; 2]> =
-            self.panels.iter().map(Panel::y_ends).collect::<Result<_>>()?;
+            self.panels.iter().map(|panel| panel.y_ends(&self.x)).collect::<Result<_>>()?;
         let usual = width.min(340.0) * if self.panels.len() > 1 { 0.3 } else { 0.55 };
         let mut tall = height.map_or(usual, |millimetres| millimetres * PER_MILLIMETRE);
 
@@ -165,8 +191,10 @@ impl Chart {
         let (x, ys) = scales.expect("there was a round");
 
         let mut top = canvas.paragraph(&self.title, TEXT + 1.0, [EDGE, width - 2.0 * EDGE], EDGE);
-        for (panel, y) in self.panels.iter().zip(&ys) {
-            top = legend(&mut canvas, &panel.series, [left, width - EDGE], top) + 4.5;
+        let legend = SeriesLegend::new(&self.panels);
+        top = legend.draw(&mut canvas, [left, width - EDGE], top);
+        for ((panel, y), pens) in self.panels.iter().zip(&ys).zip(&legend.pens) {
+            top += 4.5 + panel.map.as_ref().map_or(0.0, Map::key_height);
             let frame = Frame {
                 corners: [DVec2::new(left, top), DVec2::new(right, top + tall)],
                 scales: [&x, y],
@@ -176,8 +204,8 @@ impl Chart {
                 map.draw(&mut canvas, &frame)?;
             }
             canvas.clipped(frame.corners, |canvas| {
-                for (index, series) in panel.series.iter().enumerate() {
-                    draw_series(canvas, series, index, &frame);
+                for (series, &pen) in panel.series.iter().zip(pens) {
+                    draw_series(canvas, series, pen, &frame);
                 }
             });
             canvas.rectangle(frame.corners, "none", INK);
@@ -200,21 +228,26 @@ impl Chart {
         if let Some(map) = &self.panels[0].map {
             return map.rows([&self.x, &self.panels[0].y, &map.legend.axis].map(Axis::heading));
         }
+        let has_errors =
+            self.panels.iter().flat_map(|it| &it.series).any(|it| !it.errors.is_empty());
         let mut rows =
             vec![["series", &self.x.heading(), "value", "quantity"].map(String::from).to_vec()];
+        rows[0].extend(
+            ["x error", "value error"].map(String::from).into_iter().filter(|_| has_errors),
+        );
         for panel in &self.panels {
-            let points = panel
-                .series
-                .iter()
-                .flat_map(|series| series.points.iter().map(move |point| (series, point)));
-            rows.extend(points.filter(|(_, point)| point.is_finite()).map(|(series, point)| {
-                vec![
-                    series.name.clone(),
-                    format!("{:?}", point.x),
-                    format!("{:?}", point.y),
-                    panel.y.heading(),
-                ]
-            }));
+            for series in &panel.series {
+                for (index, point) in series.points.iter().enumerate().filter(|it| it.1.is_finite())
+                {
+                    let [x, y] = point.to_array().map(|number| format!("{number:?}"));
+                    let mut row = vec![series.name.clone(), x, y, panel.y.heading()];
+                    let error = series.errors.get(index).copied().unwrap_or_default().to_array();
+                    let error =
+                        error.map(|by| if by > 0.0 { format!("{by:?}") } else { String::new() });
+                    row.extend(error.into_iter().filter(|_| has_errors));
+                    rows.push(row);
+                }
+            }
         }
         rows
     }
@@ -286,63 +319,24 @@ fn draw_axes(
     draw_upright(canvas, y, [*low, low.with_y(high.y)], -1.0);
 }
 
-/// Returns its bottom. A lone series needs none.
-fn legend(canvas: &mut Canvas, series: &[Series], [left, right]: [f64; 2], top: f64) -> f64 {
-    let mut pen = DVec2::new(right, top - LINE / 2.0);
-    let named =
-        series.iter().enumerate().filter(|(_, one)| series.len() > 1 && one.style != Style::Track);
-    for (index, series) in named.take(MOST_NAMED) {
-        let lines = wrapped(&series.name, SMALL, right - left - SWATCH - 3.0);
-        let width =
-            SWATCH + 3.0 + lines.iter().map(|line| width_of(line, SMALL)).fold(0.0, f64::max);
-        if pen.x + width > right {
-            pen = DVec2::new(left, pen.y + LINE);
+fn draw_series(canvas: &mut Canvas, series: &Series, pen: Pen, frame: &Frame) {
+    if series.style == Style::Bars {
+        for pair in series.points.windows(2).filter(|pair| pair[0].y > 0.0) {
+            let foot = frame.place(pair[1].with_y(pair[0].y)).with_y(frame.corners[1].y);
+            canvas.rectangle([frame.place(pair[0]), foot], LINES[0], "white");
         }
-        let swatch = [pen, pen + DVec2::X * SWATCH];
-        mark(
-            canvas,
-            series.style,
-            index,
-            if series.style == Style::Points {
-                vec![swatch[0].midpoint(swatch[1])]
-            } else {
-                swatch.into()
-            },
-        );
-        for (number, line) in lines.iter().enumerate() {
-            pen.y += if number > 0 { LINE } else { 0.0 };
-            canvas.text(line, SMALL, pen + DVec2::X * (SWATCH + 3.0), 0.0);
-        }
-        pen.x = if lines.len() > 1 { right } else { pen.x + width + 8.0 };
+        return;
     }
-    pen.y + LINE / 2.0
-}
-
-fn draw_series(canvas: &mut Canvas, series: &Series, index: usize, frame: &Frame) {
-    let places = series.points.iter().map(|&point| frame.place(point));
-    if series.style != Style::Bars {
-        let style = if series.points.len() == 1 { Style::Points } else { series.style };
-        return mark(canvas, style, index, places.collect());
-    }
-    for pair in series.points.windows(2).filter(|pair| pair[0].y > 0.0) {
-        let foot = frame.place(pair[1].with_y(pair[0].y)).with_y(frame.corners[1].y);
-        canvas.rectangle([frame.place(pair[0]), foot], LINES[0], "white");
-    }
-}
-
-fn mark(canvas: &mut Canvas, style: Style, index: usize, mut places: Vec<DVec2>) {
-    let colour = LINES[index % LINES.len()];
-    if style == Style::Points {
-        return places
-            .into_iter()
-            .filter(|place| place.is_finite())
-            .for_each(|place| canvas.ring(place, colour));
-    }
-    places.dedup_by(|next, last| next.distance(*last) < 0.05);
-    let lines = places.split(|place| !place.is_finite()).map(<[DVec2]>::to_vec);
-    match style {
-        Style::Track => canvas.strokes(lines, colour, 0.5, r#" stroke-opacity="0.75""#),
-        Style::Line if index < LINES.len() => canvas.strokes(lines, colour, 1.1, ""),
-        _ => canvas.strokes(lines, colour, 1.1, r#" stroke-dasharray="3.5 2""#),
-    }
+    let bars = series.bars().map(|[low, high]| {
+        // What a log axis cannot show lies beyond its lower end.
+        let shown = frame.place(low);
+        let beyond = frame.place(high) + (low - high).normalize() * DVec2::new(1e3, -1e3);
+        [if shown.is_finite() { shown } else { beyond }, frame.place(high)]
+    });
+    let lines = bars.filter(|[low, _]| low.is_finite()).flat_map(|[low, high]| {
+        let cap = (high - low).normalize_or_zero().perp() * CAP;
+        [[low, high], [low - cap, low + cap], [high - cap, high + cap]]
+    });
+    canvas.strokes(lines, pen.colour, 0.5, "");
+    pen.draw(canvas, series.points.iter().map(|&point| frame.place(point)).collect());
 }

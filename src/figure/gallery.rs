@@ -55,15 +55,13 @@ impl Gallery {
                 );
                 let corner = DVec2::new(EDGE + column as f64 * (across + GAP), top);
                 canvas.picture(&tile.picture, [corner, corner + size])?;
-                if let Some(span) = tile.span {
-                    scale_bar(&mut canvas, corner + DVec2::Y * size.y, across, span);
+                let mut below = top + size.y + 1.0;
+                if row.iter().any(|tile| tile.span.is_some()) {
+                    let start = DVec2::new(corner.x, below + SMALL / 2.0 + 1.0);
+                    tile.span.iter().for_each(|&span| scale_bar(&mut canvas, start, across, span));
+                    below += SMALL + 1.5;
                 }
-                next = next.max(canvas.paragraph(
-                    &tile.caption,
-                    SMALL,
-                    [corner.x, across],
-                    top + size.y + 1.0,
-                ));
+                next = next.max(canvas.paragraph(&tile.caption, SMALL, [corner.x, across], below));
             }
             top = next + GAP;
         }
@@ -71,13 +69,12 @@ impl Gallery {
     }
 }
 
-fn scale_bar(canvas: &mut Canvas, corner: DVec2, width: f64, span: f64) {
+/// From `start`, under a picture that is `width` points and `span` metres across.
+fn scale_bar(canvas: &mut Canvas, start: DVec2, width: f64, span: f64) {
     let (metres, text) = round_below(span / 4.0);
     let (length, label) = (width * metres / span, format!("{text} m"));
-    let size = DVec2::new(length + width_of(&label, SMALL) + 7.0, -9.0);
-    if size.x < width {
-        canvas.rectangle([corner, corner + size], "white", "none");
-        canvas.strokes([[2.0, 2.0 + length].map(|x| corner + DVec2::new(x, -4.5))], INK, 1.4, "");
-        canvas.text(&label, SMALL, corner + DVec2::new(length + 5.0, -4.5), 0.0);
+    if length + 3.0 + width_of(&label, SMALL) < width {
+        canvas.strokes([[start, start + DVec2::X * length]], INK, 1.4, "");
+        canvas.text(&label, SMALL, start + DVec2::X * (length + 3.0), 0.0);
     }
 }

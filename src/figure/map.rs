@@ -3,7 +3,7 @@
 use glam::DVec2;
 use image::RgbImage;
 
-use super::canvas::{Canvas, INK, SMALL};
+use super::canvas::{Canvas, INK, LINE, SMALL};
 use super::chart::{Axis, Frame, draw_upright, labels_width};
 use super::colours::shade;
 use super::scale::{Scale, ends_for, round_below};
@@ -83,6 +83,11 @@ impl Map {
         Ok(Legend::width(&self.scale(tall)?, tall))
     }
 
+    /// The room above its frame for the arrows' key.
+    pub(super) fn key_height(&self) -> f64 {
+        if self.flow.is_empty() { 0.0 } else { LINE - 2.0 }
+    }
+
     pub(super) fn draw(&self, canvas: &mut Canvas, frame: &Frame) -> Result<()> {
         let ([low, high], size) = (frame.corners, self.size());
         let scale = self.scale(high.y - low.y)?;
@@ -109,11 +114,9 @@ impl Map {
             Ok(self.draw_arrows(canvas, frame, ink))
         })?;
         if let Some((length, label)) = key {
-            let corner = low + 3.0;
-            let width = length + super::canvas::width_of(&label, SMALL) + 9.0;
-            canvas.rectangle([corner, corner + DVec2::new(width, 10.0)], "white", "none");
-            canvas.strokes(arrow(corner + DVec2::new(3.0, 5.0), DVec2::X * length), INK, 0.5, "");
-            canvas.text(&label, SMALL, corner + DVec2::new(length + 6.0, 5.0), 0.0);
+            let start = low - DVec2::Y * (LINE / 2.0 + 1.5);
+            canvas.strokes(arrow(start, DVec2::X * length), INK, 0.5, "");
+            canvas.text(&label, SMALL, start + DVec2::X * (length + 3.0), 0.0);
         }
         self.legend.draw(canvas, &scale, [high.with_y(low.y), high])
     }

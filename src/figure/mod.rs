@@ -1,10 +1,12 @@
-//! Figures for reports: charts and rows of pictures, as SVG and as the table of their data.
+//! Figures for reports: charts and rows of pictures, as SVG, PDF and PNG, and as the table of their data.
 
 mod canvas;
 mod chart;
 mod colours;
 mod gallery;
+mod legend;
 mod map;
+mod pdf;
 mod scale;
 #[cfg(test)]
 mod tests;

@@ -27,7 +27,7 @@ const UNITS: [(&str, &[&str]); 16] = [
     ("m³", &["volume"]),
     ("1/m", &["density", "dust"]),
     ("kg", &["mass", "smoke_mass", "fuel_mass", "burnt_mass", "fuel"]),
-    ("K", &["temperature", "air_temperature", "peak_temperature"]),
+    ("K", &["temperature", "air_temperature", "peak_temperature", "temperature_rise"]),
     (
         "J",
         &[

@@ -2,6 +2,7 @@
 
 pub mod noise;
 pub mod random;
+pub mod spectrum;
 pub mod srgb;
 pub mod track;
 

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::ThreadPool;
 
 use crate::event::{Event, Listener};
+use crate::scene::figure::Kind;
 use crate::scene::retime::Moment;
 use crate::scene::time::Time;
 use crate::scene::{Quality, Scene};
@@ -136,11 +137,16 @@ impl Shot {
         &self.folder.root
     }
 
-    /// Names of the figures that `run` makes. A figure of a frame beyond `--frames` is skipped.
+    /// Names of the figures that `run` makes. One of a frame or a time beyond `--frames` is skipped.
     pub(super) fn figures(&self) -> impl Iterator<Item = &String> {
         let last = *self.unretimed().frames.end();
+        let time = self.unretimed().time();
+        let is_cut = last < *time.frames().end();
         let figures = self.scene.figures.iter().filter(move |(_, keys)| {
-            !self.folder.is_region && keys.frame.is_none_or(|frame| frame.0 <= last)
+            let is_later = keys.during.is_some_and(|span| span.0[1] >= time.of_frame(last + 1));
+            !self.folder.is_region
+                && !(is_cut && (is_later || (keys.kind == Kind::Spectrum && keys.during.is_none())))
+                && keys.frame.is_none_or(|frame| frame.0 <= last)
         });
         figures.map(|(name, _)| name)
     }

@@ -22,6 +22,7 @@ pub enum Kind {
     Histogram,
     Paths,
     Modes,
+    Spectrum,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -76,6 +77,22 @@ impl TryFrom<Vec<f64>> for Span {
     }
 }
 
+/// One name, or a list of them.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Names(pub Vec<String>);
+
+impl TryFrom<toml::Value> for Names {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let names = value.as_str().map(|name| vec![name.into()]).or(value.try_into().ok());
+        names.filter(|names| !names.is_empty()).map(Self).ok_or(
+            "this names no field\n  help: write \"temperature\", or a list such as [\"temperature\", \"vz\"]",
+        )
+    }
+}
+
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Figure {
@@ -101,14 +118,14 @@ pub struct Figure {
     pub x_range: Option<Span>,
     /// The limits of the vertical axis. Unit: the axis's. Default: by the data.
     pub y_range: Option<Span>,
-    /// The frame to show. Plots, strips, paths and `average` use them all. Unit: frame. Default:
-    /// the last of `--frames`.
+    /// The frame to show. Unit: frame. Default: the last of `--frames`.
     pub frame: Option<Whole<0, { u32::MAX }>>,
-    /// The name of the burst, pot, liquid, solid or balloon. For a slice, a balloon's name means
-    /// its flame. Default: the first.
+    /// The name of the burst, pot, liquid, solid or balloon. For a slice or a profile, that of the
+    /// source to pass through, or of the balloon whose flame to show. Default: the first, or the most
+    /// central source.
     pub of: Option<String>,
-    /// The number of frames, bins, tracks or modes. Unit: count. Default: `6` frames or modes, `30`
-    /// bins, `24` tracks.
+    /// The number of frames, bins, tracks or modes, or of the segments that a spectrum averages.
+    /// Unit: count. Default: `6` frames or modes, `30` bins, `24` tracks, up to `8` segments.
     pub count: Option<Whole<1, 1000>>,
     /// Pictures in a row. Unit: count. Default: by the count.
     pub columns: Option<Whole<1, 12>>,
@@ -116,21 +133,21 @@ pub struct Figure {
     /// The column of `stats.csv` that runs across. Default: `time`.
     pub x: Option<String>,
     /// The columns to draw. A last part, such as "altitude", means all that end with it. Each unit
-    /// gets a panel. Default: the scene's main quantities.
+    /// gets a panel. Default: the scene's main quantities, or for a spectrum each probe's `vz`.
     #[serde(default)]
     pub y: Vec<String>,
     /// Other output folders to compare.
     #[serde(default)]
     pub runs: Vec<PathBuf>,
-    /// A CSV of measurements to lay over a plot. Default: none.
+    /// A CSV of measurements to lay over a plot or a profile, with any error bars. Default: none.
     pub measured: Option<PathBuf>,
 
-    /// A grid, or "vx", "vy", "vz" or "speed". For a histogram, any property of the PLY, or
-    /// "speed". Default: by what is shown.
-    pub field: Option<String>,
+    /// A grid, or "vx", "vy", "vz", "speed" or "temperature_rise". A profile takes a list, and gives
+    /// each a panel. For a histogram, any property of the PLY, or "speed". Default: by what is shown.
+    pub field: Option<Names>,
     /// The axis that is looked along. Default: `"y"`.
     pub axis: Option<Direction>,
-    /// The position of the slice along the axis. Unit: m. Default: the middle.
+    /// The position of the slice along the axis. Unit: m. Default: through the source.
     pub at: Option<f64>,
     /// Integrates along the axis. For smoke that is the optical depth.
     #[serde(default)]
@@ -149,15 +166,28 @@ pub struct Figure {
     /// Colours by the logarithm.
     #[serde(default)]
     pub log: bool,
-    /// One end of a profile. Unit: m. Default: a line straight up through the smoke.
+    /// One end of a profile. Unit: m. Default: a line straight up through the source.
     #[schemars(with = "Option<Vector>")]
     pub from: Option<DVec3>,
     /// Its other end. Unit: m. Default: as for `from`.
     #[schemars(with = "Option<Vector>")]
     pub to: Option<DVec3>,
-    /// Averages a profile over the frames.
+    /// Shows the mean of a slice or a profile over time.
     #[serde(default)]
     pub average: bool,
+    /// Shows the r.m.s. of the fluctuation about that mean. With `average`, a profile shows both.
+    #[serde(default)]
+    pub rms: bool,
+    /// The time that a mean, an r.m.s. or a spectrum is taken over. Alone, it gives the mean.
+    /// Unit: s. Default: all of `--frames`.
+    pub during: Option<Span>,
+}
+
+impl Figure {
+    /// Whether a slice or a profile shows a statistic of several frames.
+    pub fn is_over_time(&self) -> bool {
+        self.average || self.rms || self.during.is_some()
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

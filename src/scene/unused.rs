@@ -17,9 +17,12 @@ fn keys_of(kind: Kind) -> &'static [&'static str] {
         Kind::Plot => &["x", "y", "runs", "measured"],
         Kind::Slice => &[
             "frame", "of", "field", "axis", "at", "sum", "contours", "arrows", "colours", "range",
-            "log",
+            "log", "average", "rms", "during",
         ],
-        Kind::Profile => &["frame", "of", "field", "from", "to", "average"],
+        Kind::Profile => {
+            &["frame", "of", "field", "from", "to", "average", "rms", "during", "measured"]
+        }
+        Kind::Spectrum => &["y", "during", "count"],
         Kind::Histogram => &["frame", "of", "field", "count"],
         Kind::Paths => &["of", "axis", "count"],
         Kind::Strip => &["count", "columns"],
@@ -43,6 +46,10 @@ impl Scene {
                             "a {kind} figure does not use it\n  help: it takes {}",
                             own.join(", ")
                         )
+                    }
+                    "frame" if figure.is_over_time() && own.contains(&"rms") => {
+                        "a mean or an r.m.s. takes many frames\n  help: choose them with `during`"
+                            .into()
                     }
                     "at" if figure.sum && !figure.arrows => {
                         "`sum` takes the whole axis\n  help: remove one of the two".into()

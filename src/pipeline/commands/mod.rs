@@ -41,8 +41,8 @@ impl Shot {
     pub fn run(&self, listener: impl Fn(Event) + Sync) -> Result<()> {
         limits::admit(self, Work::All)?;
         self.command(&listener, |listener| {
-            figure::check(self)?;
             let simulator = Simulator::new(self, listener)?;
+            figure::check(self, simulator.as_ref())?;
             self.move_former_folder(listener)?;
             let keys = Keys::new(self);
             let mut claim = Claim::new(self, Role::MaySimulate, self.planned_by_run(), listener)?;
@@ -81,7 +81,7 @@ impl Shot {
             self.figures().try_for_each(|name| {
                 records.figure(name, &pictures).unless_done(self.force, || {
                     let svg = figure::make(self, name, &mut || Ok(()), listener)?;
-                    Ok(["csv", "png", "svg"].map(|extension| svg.with_extension(extension)).into())
+                    Ok(figure::EXTENSIONS.map(|extension| svg.with_extension(extension)).into())
                 })
             })
         })
@@ -159,7 +159,7 @@ impl Shot {
         })
     }
 
-    /// Writes the SVG, the PNG and the CSV of the scene's `[figure.NAME]` under `figures/`, from what
+    /// Writes the SVG, PDF, PNG and CSV of the scene's `[figure.NAME]` under `figures/`, from what
     /// is in the folder. Returns the path of the SVG.
     pub fn figure(&self, name: &str, listener: impl Fn(Event) + Sync) -> Result<PathBuf> {
         self.command(&listener, |listener| {
@@ -199,8 +199,8 @@ impl Shot {
         }
         limits::admit(self, Work::All)?;
         self.command(&listener, |listener| {
-            figure::check(self)?;
             let simulator = Simulator::new(self, listener)?;
+            figure::check(self, simulator.as_ref())?;
             let renderer = Renderer::new(self, listener)?;
             let simulation = simulator.as_ref().map(Simulator::inputs);
             let render = renderer.as_ref().map(|renderer| renderer as &dyn RenderInputs);

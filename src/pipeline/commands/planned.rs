@@ -117,7 +117,8 @@ impl Shot {
     }
 
     pub(super) fn planned_figure(&self, name: &str) -> Vec<PathBuf> {
-        let files = ["csv", "png", "svg"].map(|kind| self.folder.figure(&format!("{name}.{kind}")));
+        let files =
+            super::figure::EXTENSIONS.map(|kind| self.folder.figure(&format!("{name}.{kind}")));
         let modes = self.scene.figures.get(name).filter(|keys| keys.kind == Kind::Modes);
         let shapes = modes.map(|keys| Analysis::Modes(super::figure::mode_count(keys)));
         files

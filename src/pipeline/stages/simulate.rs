@@ -108,6 +108,17 @@ impl<'a> Simulator<'a> {
         SimulationInputs { settings, frames: self.frames(), initial, liquids, solids }
     }
 
+    /// The columns that `stats.csv` will have, from a world that takes no step.
+    pub fn columns(&self) -> Result<Vec<String>> {
+        let (time, settings) = (self.shot.time(), self.settings);
+        let (start, step) = (time.origin(), time.speed / time.fps);
+        let world = Solids::new(solids::models(self.shot)?, settings, start, step)
+            .and_then(|solids| World::new(settings, start, &[], solids))
+            .map_err(|error| error.at(self.shot.path.display()))?;
+        let names = world.frame(step).stats.into_iter().map(|(name, _)| name);
+        Ok(["frame".into(), "time".into()].into_iter().chain(names).collect())
+    }
+
     /// The frames to simulate. They start at the shot's first, as each depends on the one before.
     pub(super) fn frames(&self) -> RangeInclusive<u32> {
         *self.shot.scene.time.frames().start()..=*self.shot.frames.end()

@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 
 use crate::math::track::Track;
 use crate::optics::{ImageFile, Texture};
-use crate::scene::figure::Width;
+use crate::scene::figure::{Names, Width};
 use crate::scene::texture::PatternKeys;
 use crate::scene::value::{Colour, Keyframes, Whole};
 
@@ -49,6 +49,7 @@ spelt!(ImageFile, "ImageFile", |_| { "type": "string" });
 spelt!(Width, "Width", |_| {
     "anyOf": [{ "type": "number", "minimum": 50, "maximum": 1000 }, { "enum": ["column", "page"] }]
 });
+either!(Names, "Names", String, Vec<String>);
 either!(Texture, "Albedo", Colour, PatternKeys);
 either!(Track<f64>, "KeyedNumber", f64, Keyframes<f64>);
 either!(Track<Colour>, "KeyedColour", Colour, Keyframes<Colour>);

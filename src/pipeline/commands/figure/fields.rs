@@ -1,312 +1,77 @@
-//! `slice` and `profile`: the gas on a plane and along a line.
+//! The gas's fields as slices and profiles read them, and where those pass by default.
 
-use glam::{DAffine3, DVec2, DVec3, Vec3A};
+use std::ops::RangeInclusive;
 
-use super::Job;
+use glam::{DAffine3, DVec3, Vec3A};
+
+use super::window::Statistic;
+use super::{Job, plot};
 use crate::error::Result;
-use crate::figure::{Axis, Chart, Legend, Map, Panel, Series, Style, quantity};
+use crate::event::Event;
+use crate::figure::{Axis, quantity};
 use crate::formats::vdb::Summary;
 use crate::frame::{Grid, Reader};
 use crate::grid::voxel_offset;
-use crate::par;
 use crate::pipeline::assets::{cache_files, inputs};
 use crate::scene::export::GRID_NAMES;
 use crate::scene::figure::Kind;
-use crate::scene::figure::{ColourMap, Direction};
+use crate::scene::simulation::GasSetup;
 use crate::store::Sequence;
 
 const SPEEDS: [&str; 4] = ["vx", "vy", "vz", "speed"];
+/// The temperature above the air's.
+const RISE: &str = "temperature_rise";
 /// Limit on the samples along a slice's side or a profile's line.
-const MOST_SAMPLES: f64 = 1024.0;
-/// Margin around the data in a slice, as a fraction of their size.
-const MARGIN: f64 = 0.06;
+pub const MOST_SAMPLES: f64 = 1024.0;
+pub const LETTERS: [&str; 3] = ["x", "y", "z"];
 
 /// One frame of one quantity.
-struct Field {
-    name: String,
+pub struct Field<'a> {
+    name: &'a str,
     grid: Grid,
     /// The value where the grid has none: that of the still air.
-    ambient: Vec3A,
-    /// Bounding box of the data, and the smoke's centroid.
-    bounds: [DVec3; 2],
-    centre: DVec3,
-    /// If set, `bounds` and `centre` are meaningless.
-    is_empty: bool,
+    pub ambient: Vec3A,
 }
 
-impl Field {
-    fn reader(&self) -> Reader<'_> {
+/// Where a field has data, through some frames.
+pub struct Extent {
+    pub bounds: [DVec3; 2],
+    /// The smoke's centroid.
+    centre: DVec3,
+    pub voxel: f64,
+}
+
+impl Field<'_> {
+    pub fn reader(&self) -> Reader<'_> {
         Reader::new(&self.grid, DAffine3::IDENTITY).around(self.ambient)
     }
 
-    fn value(&self, reader: &mut Reader, point: DVec3) -> f32 {
+    pub fn value(&self, reader: &mut Reader, point: DVec3) -> f32 {
         let channels = reader.trilinear(point);
         match SPEEDS.iter().position(|name| *name == self.name) {
             Some(3) => channels.length(),
             Some(axis) => channels[axis],
+            None if self.name == RISE => channels.x - self.ambient.x,
             None if self.grid.channels.len() == 3 => crate::optics::luminance(channels),
             None => channels.x,
         }
     }
+}
 
-    fn voxel(&self) -> f64 {
-        self.grid.index_to_world.matrix3.x_axis.length()
+/// The fields that come from a grid.
+fn fields_of(grid: &str) -> Vec<&str> {
+    match grid {
+        "vel" => SPEEDS.to_vec(),
+        "temperature" => vec![grid, RISE],
+        _ => vec![grid],
     }
 }
 
-impl Job<'_> {
-    pub(super) fn check_field(&self) -> Result<()> {
-        let names = [&GRID_NAMES[..], &SPEEDS].concat();
-        self.choose("field", "field", self.keys.field.as_deref(), &names).map(drop)
-    }
-
-    /// The field that the figure plots. An empty frame is an error.
-    fn main_field(&self, frame: u32) -> Result<Field> {
-        let field = self.field(frame, self.keys.field.as_deref())?;
-        if field.is_empty {
-            let problem = format!("frame {frame} holds nothing");
-            return Err(self.refuse("frame", &problem, "choose another frame"));
-        }
-        Ok(field)
-    }
-
-    fn field(&self, frame: u32, wanted: Option<&str>) -> Result<Field> {
-        let scene = &self.shot.scene;
-        let simulation = scene.simulation.iter();
-        let balloons = simulation
-            .clone()
-            .flat_map(|simulation| &simulation.balloons)
-            .flat_map(|setup| &setup.balloons);
-        let flames =
-            balloons.filter(|balloon| balloon.1.is_visible()).map(|balloon| balloon.0.as_str());
-        let gas = simulation.clone().find_map(|simulation| simulation.gas.as_ref());
-        let names: Vec<&str> = gas.iter().map(|_| "gas").chain(flames).collect();
-        let owner = self.choose("of", "gas", self.keys.of.as_deref(), &names)?;
-        let flame = format!("{owner}.flame");
-        // A picture shows the up-res, and numbers are the simulation's.
-        let sequence = match (owner, self.keys.kind) {
-            ("gas", Kind::Slice) => self.shot.shown_gas(frame),
-            ("gas", _) => Sequence::Gas,
-            _ => Sequence::Volume(&flame),
-        };
-        let path = cache_files::existing(self.shot, sequence, frame)?;
-        let burns = owner != "gas" || gas.is_some_and(|gas| gas.fire.is_some());
-        inputs::with_archive(&path, |archive| {
-            let stored = archive.entries.iter().map(|entry| entry.name.as_str());
-            let mut names: Vec<&str> = stored
-                .flat_map(|name| if name == "vel" { SPEEDS.to_vec() } else { vec![name] })
-                .collect();
-            names.sort_by_key(|&name| name != if burns { "temperature" } else { "density" });
-            let name = self.choose(
-                "field",
-                "field",
-                wanted.map(|name| if name == "vel" { "speed" } else { name }),
-                &names,
-            )?;
-            let read = |name: &str| {
-                inputs::decode(
-                    inputs::find(archive, name)?,
-                    if ["vel", "emission"].contains(&name) { 3 } else { 1 },
-                )
-            };
-            let (air, time) = (
-                simulation.map(|simulation| &simulation.air).next(),
-                self.shot.time().of_frame(frame),
-            );
-            let (grid, ambient) = match name {
-                "temperature" => (read(name)?, air.map(|air| Vec3A::splat(air.temperature as f32))),
-                _ if SPEEDS.contains(&name) => {
-                    (read("vel")?, air.map(|air| air.wind.at(time).as_vec3a()))
-                }
-                _ => (read(name)?, None),
-            };
-            let smoke = read("density")
-                .ok()
-                .filter(|smoke| smoke.range(0).is_some_and(|range| range[1] > 0.0));
-            let outline = smoke.as_ref().unwrap_or(&grid);
-            let extent =
-                if SPEEDS.contains(&name) || grid.topology.len() == 0 { outline } else { &grid };
-            let found = bounds_of(extent);
-            let bounds = found.unwrap_or_default();
-            let centre = centre_of(outline).unwrap_or(bounds[0].midpoint(bounds[1]));
-            Ok(Field {
-                name: name.into(),
-                grid,
-                ambient: ambient.unwrap_or_default(),
-                bounds,
-                centre,
-                is_empty: found.is_none(),
-            })
-        })
-    }
-
-    pub(super) fn slice(&self) -> Result<Chart> {
-        let (keys, frame) = (self.keys, self.frame()?);
-        let field = self.main_field(frame)?;
-        let along = keys.axis.unwrap_or(Direction::Y) as usize;
-        let ([across, up], [low, high]) = (plane_of(along), field.bounds);
-        let at = keys.at.unwrap_or((field.centre[along] * 1e3).round() / 1e3);
-        let letter = |axis: usize| ["x", "y", "z"][axis];
-        if keys.at.is_some() && !keys.sum && !(low[along]..=high[along]).contains(&at) {
-            let help = format!(
-                "they lie from {} = {:.3} to {:.3} m in this frame",
-                letter(along),
-                low[along],
-                high[along]
-            );
-            return Err(self.refuse("at", "the plane misses the data", &help));
-        }
-
-        let flat = |point: DVec3| DVec2::new(point[across], point[up]);
-        let mut corners = framed([flat(low), flat(high)]);
-        if up == 2 && low.z > -field.voxel() && corners[0].y < 0.0 {
-            corners = corners.map(|corner| corner - DVec2::Y * corners[0].y);
-        }
-        for (axis, span) in [keys.x_range, keys.y_range]
-            .into_iter()
-            .enumerate()
-            .filter_map(|(axis, span)| Some((axis, span?.0)))
-        {
-            [corners[0][axis], corners[1][axis]] = span;
-        }
-        let size = ((corners[1] - corners[0]) / field.voxel())
-            .ceil()
-            .clamp(DVec2::splat(2.0), DVec2::splat(MOST_SAMPLES));
-        let point = |column: usize, row: usize, depth: f64| {
-            let (mut point, place) = (
-                DVec3::splat(depth),
-                corners[0]
-                    + (corners[1] - corners[0]) * (DVec2::new(column as f64, row as f64) + 0.5)
-                        / size,
-            );
-            [point[across], point[up]] = place.to_array();
-            point
-        };
-        let layers = ((high[along] - low[along]) / field.voxel()).round() as u32 + 2;
-        let values = par::map(size.y as usize, |row| {
-            let mut reader = field.reader();
-            let still = field.value(&mut reader, DVec3::splat(1e6));
-            let value = |column| {
-                if !keys.sum {
-                    return field.value(&mut reader, point(column, row, at));
-                }
-                let depths =
-                    (0..layers).map(|layer| low[along] + (f64::from(layer) - 0.5) * field.voxel());
-                depths
-                    .map(|depth| field.value(&mut reader, point(column, row, depth)) - still)
-                    .sum::<f32>()
-                    * field.voxel() as f32
-            };
-            (0..size.x as usize).map(value).collect::<Vec<f32>>()
-        });
-        let mut flow = Vec::new();
-        if keys.arrows {
-            let velocity = self.field(frame, Some("speed"))?;
-            let mut reader = velocity.reader();
-            let cells = (0..size.y as usize)
-                .flat_map(|row| (0..size.x as usize).map(move |column| (column, row)));
-            flow.extend(
-                cells
-                    .map(|(column, row)| flat(reader.trilinear(point(column, row, at)).as_dvec3())),
-            );
-        }
-
-        let mut axis =
-            Axis { log: keys.log, range: keys.range.map(|span| span.0), ..quantity(&field.name) };
-        let mut title =
-            format!("{} = {at} m, t = {}", letter(along), self.time_of(frame)).replace('-', "−");
-        if keys.sum {
-            title = format!("Summed along {}, t = {}", letter(along), self.time_of(frame));
-            (axis.name, axis.unit) = match (axis.unit.as_str(), field.ambient == Vec3A::ZERO) {
-                ("1/m", _) => ("Optical depth".into(), String::new()),
-                ("", _) => (axis.name, "m".into()),
-                (unit, true) => (axis.name, format!("{unit} × m")),
-                (unit, false) => (axis.name + " above the air's", format!("{unit} × m")),
-            };
-        }
-        let usual = match field.name.as_str() {
-            "vx" | "vy" | "vz" => ColourMap::Diverging,
-            "temperature" | "flame" | "emission" => ColourMap::Fire,
-            _ => ColourMap::Cool,
-        };
-        let legend = Legend { axis, colours: keys.colours.unwrap_or(usual) };
-        let map = Map {
-            corners,
-            columns: size.x as usize,
-            values: values.concat(),
-            legend,
-            contours: keys.contours,
-            flow,
-        };
-        let panel =
-            Panel { y: quantity(letter(up)), map: Some(map), true_shape: true, series: Vec::new() };
-        Ok(Chart { title, x: quantity(letter(across)), panels: vec![panel] })
-    }
-
-    pub(super) fn profile(&self) -> Result<Chart> {
-        let (keys, frame) = (self.keys, self.frame()?);
-        let field = self.main_field(frame)?;
-        let [from, to] = match (keys.from, keys.to) {
-            (Some(from), Some(to)) if from != to => [from, to],
-            (None, None) => {
-                field.bounds.map(|corner| ((field.centre * 1e3).round() / 1e3).with_z(corner.z))
-            }
-            _ => {
-                return Err(self.refuse(
-                    "from",
-                    "a line needs two different ends",
-                    "give both `from` and `to`, or neither",
-                ));
-            }
-        };
-        if crate::geom::box_span(from, to - from, field.bounds)
-            .is_none_or(|span| span[0] > 1.0 || span[1] < 0.0)
-        {
-            let help = format!(
-                "they lie between {:.3} and {:.3} m in this frame",
-                field.bounds[0], field.bounds[1]
-            );
-            return Err(self.refuse("from", "the line misses the data", &help));
-        }
-        let steps = (from.distance(to) / field.voxel()).ceil().min(MOST_SAMPLES);
-        let points: Vec<DVec3> =
-            (0..=steps as u32).map(|step| from.lerp(to, f64::from(step) / steps)).collect();
-        let frames = if keys.average { self.frames.clone() } else { frame..=frame };
-        let mut means = vec![0.0; points.len()];
-        for frame in frames.clone() {
-            let field = self.field(frame, Some(&field.name))?;
-            let mut reader = field.reader();
-            for (mean, &point) in means.iter_mut().zip(&points) {
-                *mean += f64::from(field.value(&mut reader, point)) / frames.clone().count() as f64;
-            }
-        }
-
-        let changing: Vec<usize> = (0..3).filter(|&axis| from[axis] != to[axis]).collect();
-        let (x, line, distance): (_, _, &dyn Fn(DVec3) -> f64) = match changing[..] {
-            [axis] => {
-                let fixed = plane_of(axis)
-                    .map(|axis| format!("{} = {} m", ["x", "y", "z"][axis], from[axis]));
-                (quantity(["x", "y", "z"][axis]), fixed.join(", "), &move |point| point[axis])
-            }
-            _ => (Axis::new("Distance", "m"), format!("From {from} to {to}"), &|point| {
-                point.distance(from)
-            }),
-        };
-        let when = match keys.average {
-            true => format!(
-                "mean of {} to {}",
-                self.time_of(*frames.start()),
-                self.time_of(*frames.end())
-            ),
-            false => format!("t = {}", self.time_of(frame)),
-        };
-        let series = vec![Series::new(
-            &field.name,
-            Style::Line,
-            points.into_iter().map(distance).zip(means),
-        )];
-        let panel = Panel { y: quantity(&field.name), series, ..Panel::default() };
-        Ok(Chart { title: format!("{line}, {when}").replace('-', "−"), x, panels: vec![panel] })
+pub fn axis_of(field: &str, statistic: Statistic) -> Axis {
+    let axis = quantity(field);
+    match statistic {
+        Statistic::Mean => axis,
+        Statistic::Rms => Axis { name: format!("RMS of {}", axis.name.to_lowercase()), ..axis },
     }
 }
 
@@ -315,11 +80,166 @@ pub fn plane_of(along: usize) -> [usize; 2] {
     [[1, 2], [0, 2], [0, 1]][along]
 }
 
-/// Adds a margin to a rectangle, and limits its aspect ratio to suit a page.
-fn framed([low, high]: [DVec2; 2]) -> [DVec2; 2] {
-    let size = (high - low) * (1.0 + 2.0 * MARGIN);
-    let size = size.max(DVec2::new(size.y / 1.3, size.x / 1.6));
-    [-0.5, 0.5].map(|side| low.midpoint(high) + size * side)
+impl Job<'_> {
+    fn gas(&self) -> Option<&GasSetup> {
+        self.shot.scene.simulation.as_ref()?.gas.as_ref()
+    }
+
+    /// The balloon whose flame is shown, if it is not the gas.
+    fn balloon(&self) -> Result<Option<&str>> {
+        let setups = self.shot.scene.simulation.iter().flat_map(|it| &it.balloons);
+        let balloons = setups.flat_map(|setup| &setup.balloons).filter(|it| it.1.is_visible());
+        let flames: Vec<&str> = balloons.map(|balloon| balloon.0.as_str()).collect();
+        let sources =
+            self.gas().into_iter().flat_map(|gas| gas.sources.keys().chain(gas.pots.keys()));
+        let names: Vec<&str> = (self.gas().iter().map(|_| "gas").chain(flames.iter().copied()))
+            .chain(sources.map(String::as_str))
+            .collect();
+        let owner = self.choose("of", "gas", self.keys.of.as_deref(), &names)?;
+        Ok(flames.into_iter().find(|&name| name == owner))
+    }
+
+    /// The fields to show. They are checked against what the scene will store.
+    pub(super) fn field_names(&self) -> Result<Vec<&'static str>> {
+        let is_flame = self.balloon()?.is_some();
+        let burns = is_flame || self.gas().is_some_and(|gas| gas.fire.is_some());
+        let export = self.shot.scene.simulation.as_ref().map(|simulation| simulation.export);
+        let is_stored = |grid: &&str| {
+            (burns || *grid != "flame") && (is_flame || export.is_some_and(|it| it.keeps(grid)))
+        };
+        let grids = GRID_NAMES.into_iter().chain(["standing"]);
+        let mut names: Vec<&str> = grids.filter(is_stored).flat_map(fields_of).collect();
+        names.sort_by_key(|&name| name != if burns { "temperature" } else { "density" });
+        let Some(wanted) = &self.keys.field else { return Ok(vec![names[0]]) };
+        let chosen = wanted.0.iter().map(|name| {
+            let name = if name == "vel" { "speed" } else { name };
+            match GRID_NAMES.into_iter().find(|grid| fields_of(grid).contains(&name)) {
+                Some(grid) if !is_flame && export.is_some_and(|it| !it.keeps(grid)) => {
+                    let help = format!("add \"{grid}\" to export.grids");
+                    Err(self.refuse("field", &format!("the cache has no field `{name}`"), &help))
+                }
+                _ => self.choose("field", "field", Some(name), &names),
+            }
+        });
+        chosen.collect()
+    }
+
+    pub(super) fn field<'a>(&self, frame: u32, name: &'a str) -> Result<Field<'a>> {
+        let flame = self.balloon()?.map(|name| format!("{name}.flame"));
+        // A picture shows the up-res, and numbers are the simulation's.
+        let sequence = match &flame {
+            Some(flame) => Sequence::Volume(flame),
+            None if self.keys.kind == Kind::Slice && !self.keys.is_over_time() => {
+                self.shot.shown_gas(frame)
+            }
+            None => Sequence::Gas,
+        };
+        inputs::with_archive(&cache_files::existing(self.shot, sequence, frame)?, |archive| {
+            let grids = || archive.entries.iter().map(|entry| entry.name.as_str());
+            self.choose(
+                "field",
+                "field",
+                Some(name),
+                &grids().flat_map(fields_of).collect::<Vec<_>>(),
+            )?;
+            let stored = grids().find(|grid| fields_of(grid).contains(&name)).unwrap_or(name);
+            let channels = if ["vel", "emission"].contains(&stored) { 3 } else { 1 };
+            let grid = inputs::decode(inputs::find(archive, stored)?, channels)?;
+            let air = self.shot.scene.simulation.as_ref().map(|simulation| &simulation.air);
+            let ambient = air.map_or(Vec3A::ZERO, |air| match stored {
+                "temperature" => Vec3A::splat(air.temperature as f32),
+                "vel" => air.wind.at(self.shot.time().of_frame(frame)).as_vec3a(),
+                _ => Vec3A::ZERO,
+            });
+            Ok(Field { name, grid, ambient })
+        })
+    }
+
+    /// It is an error if no frame holds anything.
+    pub(super) fn extent(&self, frames: &RangeInclusive<u32>, name: &str) -> Result<Extent> {
+        let (mut found, mut centres, mut voxel) = (None::<[DVec3; 2]>, Vec::new(), 0.0);
+        for frame in frames.clone() {
+            let (grid, smoke) = (self.field(frame, name)?.grid, self.field(frame, "density")?.grid);
+            let has_smoke = smoke.range(0).is_some_and(|range| range[1] > 0.0);
+            let outline = if has_smoke { &smoke } else { &grid };
+            let is_vague = SPEEDS.contains(&name) || grid.topology.len() == 0;
+            if let Some([low, high]) = bounds_of(if is_vague { outline } else { &grid }) {
+                found = Some(found.map_or([low, high], |all| [all[0].min(low), all[1].max(high)]));
+                centres.push(centre_of(outline).unwrap_or(low.midpoint(high)));
+                voxel = grid.index_to_world.matrix3.x_axis.length();
+            }
+        }
+        let bounds = found.ok_or_else(|| match self.keys.is_over_time() {
+            true => self.refuse("during", "no frame holds anything", "choose another time"),
+            false => {
+                let problem = format!("frame {} holds nothing", frames.end());
+                self.refuse("frame", &problem, "choose another frame")
+            }
+        })?;
+        Ok(Extent { bounds, centre: centres.iter().sum::<DVec3>() / centres.len() as f64, voxel })
+    }
+
+    /// The point that a plane or a line passes through by default, of which only these `axes` matter:
+    /// the source, or if the data have left it their middle.
+    pub(super) fn anchor(
+        &self,
+        frames: &RangeInclusive<u32>,
+        extent: &Extent,
+        axes: &[usize],
+    ) -> Result<DVec3> {
+        let [low, high] = extent.bounds;
+        let meets =
+            |point: &DVec3| axes.iter().all(|&at| (low[at]..=high[at]).contains(&point[at]));
+        let mut sources = self.sources(frames)?;
+        let had_sources = !sources.is_empty();
+        sources.retain(meets);
+        if had_sources && sources.is_empty() {
+            let note = "the gas has left its source, so this passes through the smoke's middle";
+            (self.listener)(Event::Note(&format!("figure.{}: {note}", self.name)));
+        }
+        // Of several, the most central: their mean might lie between them.
+        let middle = sources.iter().sum::<DVec3>() / sources.len() as f64;
+        let offset = |point: &DVec3| (point.distance(middle) / extent.voxel * 1e3).round() as u64;
+        let point = sources.into_iter().min_by_key(offset).unwrap_or(extent.centre);
+        let per_metre = libm::exp10((1.0 - libm::log10(extent.voxel).floor()).max(3.0));
+        Ok((point * per_metre).round() / per_metre + 0.0)
+    }
+
+    /// The centre of each source and pot that has begun, or of the one that `of` names, or the burner.
+    fn sources(&self, frames: &RangeInclusive<u32>) -> Result<Vec<DVec3>> {
+        let middle = frames.start().midpoint(*frames.end());
+        if let Some(balloon) = self.balloon()? {
+            let stats = plot::stats(&self.shot.folder.root)?;
+            let row = stats[0].values.iter().position(|&frame| frame == f64::from(middle));
+            let [x, y] = ["x", "y"].map(|axis| {
+                let title = format!("balloon.{balloon}.{axis}");
+                stats.iter().find(|column| column.title == title)?.values.get(row?).copied()
+            });
+            let foot = bounds_of(&self.field(middle, "temperature")?.grid).map(|box_| box_[0].z);
+            return Ok(x
+                .zip(y)
+                .zip(foot)
+                .map(|((x, y), z)| DVec3::new(x, y, z))
+                .into_iter()
+                .collect());
+        }
+        let Some(gas) = self.gas() else { return Ok(Vec::new()) };
+        let [time, end] = [middle, *frames.end()].map(|frame| self.shot.time().of_frame(frame));
+        let counts = |name: &str, start: Option<f64>| match self.keys.of.as_deref() {
+            None | Some("gas") => start.is_none_or(|start| start <= end),
+            Some(wanted) => wanted == name,
+        };
+        // What comes from a file has no shape to aim at.
+        let sources =
+            gas.sources.iter().filter(|(name, it)| it.file.is_none() && counts(name, it.start));
+        let sources = sources.map(|(_, source)| {
+            let time = time.max(source.start.unwrap_or(time)).min(source.stop.unwrap_or(f64::MAX));
+            let [low, high] = source.body.bounds(time);
+            low.midpoint(high)
+        });
+        let pots = gas.pots.iter().filter(|(name, pot)| counts(name, Some(pot.fire_at)));
+        Ok(sources.chain(pots.map(|(_, pot)| pot.position)).collect())
+    }
 }
 
 fn bounds_of(grid: &Grid) -> Option<[DVec3; 2]> {

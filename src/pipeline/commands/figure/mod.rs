@@ -1,10 +1,14 @@
-//! `figure`: gathers a figure's data from the output folder, and writes its SVG, PNG and CSV.
+//! `figure`: gathers a figure's data from the output folder, and writes its SVG, PDF, PNG and CSV.
 
 mod fields;
 mod measured;
 mod particles;
 mod pictures;
 mod plot;
+mod profile;
+mod slice;
+mod spectrum;
+mod window;
 
 use std::io::Write;
 use std::ops::RangeInclusive;
@@ -12,13 +16,19 @@ use std::path::PathBuf;
 
 use super::claim::CommitClaim;
 use crate::error::{Error, Result};
-use crate::event::Listener;
+use crate::event::{Event, Listener};
 use crate::figure::{Chart, Drawing};
 use crate::formats::{png, table};
+use crate::math::spectrum::SHORTEST;
 use crate::pipeline::shot::Shot;
+use crate::pipeline::stages::simulate::Simulator;
 use crate::scene::advice;
 use crate::scene::figure::{Figure, Kind};
 pub use pictures::mode_count;
+use plot::History;
+
+/// Of a figure's files.
+pub const EXTENSIONS: [&str; 4] = ["csv", "pdf", "png", "svg"];
 
 /// One figure that is being made.
 struct Job<'a> {
@@ -39,14 +49,40 @@ fn clocked<'a>(shot: &'a Shot, keys: &Figure) -> &'a Shot {
 }
 
 /// Validates the scene's figures as far as is possible without a cache.
-pub fn check(shot: &Shot) -> Result<()> {
+pub fn check(shot: &Shot, simulator: Option<&Simulator>) -> Result<()> {
+    // Finding the columns sets up the simulation, so it is done once, and only if one is named.
+    let mut known = None;
+    let mut titles = |job: &Job| -> Result<Vec<String>> {
+        let Some(simulator) = simulator else {
+            return Err(job.refuse("kind", "the scene simulates nothing", "choose a strip"));
+        };
+        if known.is_none() {
+            known = Some(simulator.columns()?);
+        }
+        Ok(known.clone().unwrap_or_default())
+    };
     shot.scene.figures.iter().try_for_each(|(name, keys)| {
         let shot = clocked(shot, keys);
-        let job = Job { shot, name, keys, frames: shot.frames.clone(), listener: &|_| () };
+        let job = Job { shot, name, keys, frames: shot.time().frames(), listener: &|_| () };
         job.frame()?;
+        let names_nothing = keys.x.is_none()
+            && keys.y.is_empty()
+            && keys.runs.is_empty()
+            && keys.measured.is_none();
         match keys.kind {
-            Kind::Plot => job.check_overlays(),
-            Kind::Slice | Kind::Profile => job.check_field(),
+            Kind::Plot if names_nothing && simulator.is_some() => Ok(()),
+            Kind::Plot => {
+                let empty = |title| History { title, values: Vec::new() };
+                job.plot(titles(&job)?.into_iter().map(empty).collect()).map(drop)
+            }
+            Kind::Spectrum => {
+                job.spectrum_columns(
+                    &titles(&job)?.iter().map(String::as_str).collect::<Vec<_>>(),
+                )?;
+                job.segments(job.window(SHORTEST)?.count()).map(drop)
+            }
+            Kind::Slice => job.slice_subject().and(job.sampled_frames()).map(drop),
+            Kind::Profile => job.profile_axes().and(job.sampled_frames()).map(drop),
             Kind::Strip => job.picture().map(drop),
             Kind::Histogram | Kind::Paths | Kind::Modes => Ok(()),
         }
@@ -67,7 +103,8 @@ pub fn make(shot: &Shot, name: &str, commit: CommitClaim, listener: Listener) ->
     let last = reached.filter(|frame| shot.frames.contains(frame)).unwrap_or(*shot.frames.end());
     let job = Job { shot, name, keys, frames: *shot.frames.start()..=last, listener };
     let (drawing, rows) = match keys.kind {
-        Kind::Plot => job.chart(job.plot()?),
+        Kind::Plot => job.chart(job.plot(plot::stats(&shot.folder.root)?)?),
+        Kind::Spectrum => job.chart(job.spectrum()?),
         Kind::Slice => job.chart(job.slice()?),
         Kind::Profile => job.chart(job.profile()?),
         Kind::Histogram => job.chart(job.histogram()?),
@@ -78,10 +115,18 @@ pub fn make(shot: &Shot, name: &str, commit: CommitClaim, listener: Listener) ->
     let raster = drawing
         .raster(keys.dpi.map_or(300, |dpi| dpi.0).into())
         .map_err(|error| job.at("dpi", error))?;
+    let pdf = drawing.pdf()?;
+    if !drawing.missing_letters.is_empty() {
+        let letters: String = drawing.missing_letters.iter().collect();
+        listener(Event::Warning(&format!(
+            "figure.{name}: the built-in font lacks `{letters}`, so the PDF and the PNG show boxes\n  help: use the SVG, which takes the system's fonts"
+        )));
+    }
     let file = |extension| shot.folder.figure(&format!("{name}.{extension}"));
     commit()?;
     shot.folder.prepare_figures()?;
     shot.folder.write(&file("csv"), |out| table::write(out, &rows))?;
+    shot.folder.write(&file("pdf"), |out| out.write_all(&pdf).map_err(Error::unwritable))?;
     shot.folder.write(&file("png"), |out| png::write(out, &raster.into()))?;
     shot.folder.write(&file("svg"), |out| {
         out.write_all(drawing.svg.as_bytes()).map_err(Error::unwritable)
@@ -93,17 +138,11 @@ impl Job<'_> {
     fn chart(&self, mut chart: Chart) -> Result<Output> {
         let keys = self.keys;
         chart.title = keys.title.clone().unwrap_or(chart.title);
-        (chart.x.log, chart.x.range) = (keys.log_x, keys.x_range.map(|span| span.0));
+        (chart.x.log, chart.x.range) = (chart.x.log || keys.log_x, keys.x_range.map(|span| span.0));
         for panel in &mut chart.panels {
-            (panel.y.log, panel.y.range) = (keys.log_y, keys.y_range.map(|span| span.0));
+            (panel.y.log, panel.y.range) =
+                (panel.y.log || keys.log_y, keys.y_range.map(|span| span.0));
             panel.true_shape &= !(keys.log_x || keys.log_y);
-            if panel.map.is_some() && !panel.true_shape {
-                return Err(self.refuse(
-                    "log_x",
-                    "a slice has its true shape",
-                    "use `log` for the colours",
-                ));
-            }
         }
         let drawing =
             chart.draw(self.width(), keys.height).map_err(|error| self.at("kind", error))?;

@@ -74,7 +74,18 @@ impl Job<'_> {
         let points = read_points(self.shot, name, frame)?;
         let properties = properties(&points);
         let names: Vec<&str> = properties.iter().map(|property| property.0).collect();
-        let property = self.choose("field", "property", keys.field.as_deref().or(usual), &names)?;
+        let wanted = match keys.field.as_ref().map(|names| &names.0[..]) {
+            None => usual,
+            Some([one]) => Some(one.as_str()),
+            Some(_) => {
+                return Err(self.refuse(
+                    "field",
+                    "a histogram shows one property",
+                    "make a figure of each",
+                ));
+            }
+        };
+        let property = self.choose("field", "property", wanted, &names)?;
         let values = properties
             .iter()
             .filter(|found| found.0 == property)

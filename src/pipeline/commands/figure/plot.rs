@@ -1,13 +1,11 @@
 //! `plot`: columns of `stats.csv`, with other runs and measurements over them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Job;
-use super::measured::overlay;
 use crate::error::{Error, Result};
-use crate::event::Event;
 use crate::figure::{Axis, Chart, Panel, Series, Style, quantity};
-use crate::formats::table::{self, Column};
+use crate::formats::table;
 use crate::pipeline::assets::inputs;
 
 /// Default columns for each kind of simulation. The plot takes the first set that `stats.csv` has.
@@ -20,8 +18,14 @@ const MAIN: [&[&str]; 6] = [
     &["burst.photons", "burst.mean_bounces"],
 ];
 
+/// A column of `stats.csv`.
+pub struct History {
+    pub title: String,
+    pub values: Vec<f64>,
+}
+
 /// The columns of an output folder's `stats.csv`.
-pub fn stats(folder: &Path) -> Result<Vec<Column>> {
+pub fn stats(folder: &Path) -> Result<Vec<History>> {
     let path = folder.join("stats.csv");
     if !path.exists() {
         let help = "run `flashpot simulate` first, with the same -o and --quality";
@@ -31,20 +35,21 @@ pub fn stats(folder: &Path) -> Result<Vec<Column>> {
     inputs::with_bytes(&path, |bytes| {
         let columns = table::read(bytes)?;
         columns.iter().try_for_each(|column| column.numbers().map(drop))?;
-        Ok(columns)
+        Ok(columns.into_iter().map(|it| History { title: it.title, values: it.values }).collect())
     })
 }
 
 impl Job<'_> {
-    pub(super) fn plot(&self) -> Result<Chart> {
-        let own = (self.shot.folder.root.clone(), stats(&self.shot.folder.root)?);
+    /// `own` has this run's columns.
+    pub(super) fn plot(&self, own: Vec<History>) -> Result<Chart> {
+        let own: (PathBuf, _) = (self.shot.folder.root.clone(), own);
         let others = self.keys.runs.iter().map(|run| self.shot.beside(run));
         let others = others.map(|run| stats(&run).map(|columns| (run, columns)));
-        let runs = [Ok(own)].into_iter().chain(others).collect::<Result<Vec<_>>>()?;
+        let runs = [Ok(own)].into_iter().chain(others).collect::<Result<Vec<_>>>();
+        let runs = runs.map_err(|error| self.at("runs", error))?;
         let titles: Vec<&str> = runs[0].1.iter().map(|column| column.title.as_str()).collect();
         let x = self.column("x", self.keys.x.as_deref().unwrap_or("time"), &titles)?[0];
-        let chosen = self.keys.y.iter().map(|wanted| self.column("y", wanted, &titles));
-        let mut ys = chosen.collect::<Result<Vec<_>>>()?.concat();
+        let mut ys = self.chosen_columns(&titles)?;
         if ys.is_empty() {
             ys = main_columns(&titles);
         }
@@ -98,31 +103,15 @@ impl Job<'_> {
             }
             chart.panels.push(panel);
         }
-        if let Some(file) = &self.keys.measured {
-            let overlay = |bytes: &[u8]| overlay(&mut chart, x, &groups, &table::read(bytes)?);
-            let note = inputs::with_bytes(&self.shot.beside(file), overlay)
-                .map_err(|error| self.at("measured", error))?;
-            (self.listener)(Event::Note(&format!("{}: {note}", file.display())));
-        }
+        let names = groups.iter().map(|group| group.1.iter().map(|&y| y.into()).collect());
+        self.overlay(&mut chart, &[x], &names.collect::<Vec<_>>())?;
         Ok(chart)
     }
 
-    pub(super) fn check_overlays(&self) -> Result<()> {
-        for run in &self.keys.runs {
-            stats(&self.shot.beside(run)).map_err(|error| self.at("runs", error))?;
-        }
-        self.keys.measured.iter().try_for_each(|file| {
-            // The columns to plot are not known yet, so check only those that are mostly numbers.
-            let checked = inputs::with_bytes(&self.shot.beside(file), |bytes| {
-                let is_numeric = |column: &&Column| {
-                    2 * column.values.iter().filter(|value| value.is_nan()).count()
-                        < column.values.len()
-                };
-                let columns = table::read(bytes)?;
-                columns.iter().filter(is_numeric).try_for_each(|column| column.numbers().map(drop))
-            });
-            checked.map_err(|error| self.at("measured", error))
-        })
+    /// Those that `y` names.
+    pub(super) fn chosen_columns<'a>(&self, titles: &[&'a str]) -> Result<Vec<&'a str>> {
+        let chosen = self.keys.y.iter().map(|wanted| self.column("y", wanted, titles));
+        Ok(chosen.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// The column with this name, or else all that end with it.
@@ -149,7 +138,7 @@ fn main_columns<'a>(titles: &[&'a str]) -> Vec<&'a str> {
 }
 
 /// A legend label: the parts of a column's dotted name that differ from the others'.
-fn short_name(column: &str, others: &[&str]) -> String {
+pub fn short_name(column: &str, others: &[&str]) -> String {
     let parts = column.split('.').enumerate();
     let telling = parts
         .filter(|&(at, part)| others.iter().any(|other| other.split('.').nth(at) != Some(part)));
