@@ -89,3 +89,66 @@ fn colour_maps_rise_evenly_in_lightness_also_without_red_or_green() {
         }
     }
 }
+
+fn panel(name: &str, series: &[&str]) -> Panel {
+    let line = |name: &&str| Series::new(name, Style::Line, [(0.0, 1.0), (1.0, 2.0)]);
+    Panel { y: Axis::new(name, "m"), series: series.iter().map(line).collect(), ..Panel::default() }
+}
+
+#[test]
+fn panels_share_one_legend_and_a_name_keeps_its_colour() {
+    let panels = vec![
+        panel("A", &["ours", "theirs"]),
+        panel("B", &["theirs", "third"]),
+        panel("C", &["lone"]),
+    ];
+    let pens = legend::SeriesLegend::new(&panels).pens;
+    let colours: Vec<&str> = pens.concat().iter().map(|pen| pen.colour).collect();
+    let distinct: std::collections::BTreeSet<_> = colours.iter().collect();
+    assert!(colours[1] == colours[2] && distinct.len() == 4, "{colours:?}");
+    let svg = Chart { panels, ..Chart::default() }.draw(85.0, None).unwrap().svg;
+    assert_eq!(
+        ["ours", "theirs", "third", "lone"].map(|name| svg.matches(&format!(">{name}<")).count()),
+        [1, 1, 1, 0]
+    );
+}
+
+#[test]
+fn a_scale_bar_lies_under_its_picture() {
+    let tile =
+        || Tile { picture: image::RgbImage::new(4, 2), caption: "t = 1 s".into(), span: Some(9.0) };
+    let gallery =
+        Gallery { title: String::new(), tiles: vec![tile(), tile()], columns: 1, legend: None };
+    let drawing = gallery.draw(85.0).unwrap();
+    let (raster, width) = (drawing.raster(72.0).unwrap(), drawing.size.x - 6.0);
+    let black = raster.pixels().filter(|pixel| pixel.0 == [0; 3]).count() as f64;
+    assert!(drawing.svg.contains(">2 m<") && black > (width - 1.5) * (width - 3.0), "{black}");
+}
+
+#[test]
+fn a_pdf_has_the_figure_s_size_and_its_text_in_an_embedded_font() {
+    let chart = Chart {
+        title: "Größe (a) \\ Ω 煙".into(),
+        panels: vec![panel("A", &["b"])],
+        ..Chart::default()
+    };
+    let drawing = chart.draw(127.0, None).unwrap();
+    let pdf = drawing.pdf().unwrap();
+    let text = String::from_utf8_lossy(&pdf);
+    assert!(
+        text.starts_with("%PDF-1.5")
+            && text.contains("/MediaBox [0 0 360 ")
+            && text.contains("/FontFile2")
+    );
+    // The map back to Unicode has ö, ß, the backslash and Ω.
+    assert!(
+        ["<00F6>", "<00DF>", "<005C>", "<03A9>"].iter().all(|code| text.contains(code)),
+        "{text}"
+    );
+    assert!(
+        !text.contains("/Image")
+            && pdf.len() < 20_000
+            && pdf == chart.draw(127.0, None).unwrap().pdf().unwrap()
+    );
+    assert_eq!(Vec::from_iter(drawing.missing_letters), ['煙']);
+}

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Document;
 use super::air::{Air, Sounding};
+use super::body::Body;
 use super::fire::Fuel;
 use super::material::Material;
 use super::picture::{GasLook, GasLookKeys, Look};
@@ -31,6 +32,9 @@ pub struct BalloonSetup {
     /// What `air.sounding`'s file holds.
     pub sounding: Sounding,
     pub balloons: BTreeMap<String, Balloon>,
+    /// Those that collide, with their names.
+    pub objects: Vec<(String, Body)>,
+    pub ground: bool,
 }
 
 /// Envelopes by their volume in thousands of cubic feet, as their makers name them.
@@ -155,6 +159,8 @@ pub struct Balloon {
     /// The coefficient of friction of the basket on the ground. Unit: factor.
     #[serde(deserialize_with = "coefficient")]
     pub friction: f64,
+    /// `false` lets it through objects and other balloons.
+    pub collides: bool,
     /// A rope that holds it. Default: none.
     pub tether: Option<Tether>,
 
@@ -196,7 +202,7 @@ pub struct Tether {
     /// The length of the rope. Unit: m.
     #[serde(deserialize_with = "non_negative")]
     pub length: Track<f64>,
-    /// The rope's fixed end. Unit: m. Default: the ground under the start.
+    /// The rope's fixed end. Unit: m. Default: the ground or the object under the start.
     #[schemars(with = "Option<Vector>")]
     pub anchor: Option<DVec3>,
 }
@@ -204,7 +210,7 @@ pub struct Tether {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Autopilot {
-    /// The target height above sea level. At the ground's altitude it lands. Unit: m.
+    /// The target height above sea level. At `air.altitude` it lands on what is below. Unit: m.
     pub altitude: Track<f64>,
     /// The dead band: how far it may stray from a steady altitude. Unit: m.
     #[serde(default = "default_band", deserialize_with = "band")]
@@ -261,6 +267,7 @@ impl Default for Balloon {
             basket_area: 2.5,
             added_mass: 0.5,
             friction: 0.6,
+            collides: true,
             tether: None,
             burner: None,
             vent: None,
@@ -310,6 +317,11 @@ impl Balloon {
     /// Whether its meshes and its flame are made.
     pub fn is_visible(&self) -> bool {
         self.visible == Some(true)
+    }
+
+    /// Leaves only its flight.
+    pub fn hide(&mut self) {
+        self.visible = Some(false);
     }
 
     /// Takes out the settings that only the picture sees. `None` if there is nothing to see.

@@ -313,7 +313,7 @@ impl Scene {
         let (burst_looks, balloon_looks) = keys.take_looks();
 
         let has_gas = keys.gas.is_some() || !keys.pot.is_empty() || !keys.source.is_empty();
-        let (mut objects, mut colliders) = (Vec::new(), Vec::new());
+        let (mut objects, mut colliders, mut collider_names) = (Vec::new(), Vec::new(), Vec::new());
         for (name, ObjectKeys { material, collides, matte, .. }) in keys.object {
             let body = bodies.remove(&name).expect("each object has a body");
             if collides != Some(false) {
@@ -321,6 +321,7 @@ impl Scene {
                     gas_check::warn_of_a_jump(&name, &body, &keys.time.of_cache(), &document);
                 }
                 colliders.push(body.clone());
+                collider_names.push(name.clone());
             }
             objects.push(Object { name, body, material, matte });
         }
@@ -397,6 +398,8 @@ impl Scene {
             air: air.clone(),
             sounding: Default::default(),
             balloons: keys.balloon,
+            objects: collider_names.into_iter().zip(colliders.iter().cloned()).collect(),
+            ground,
         });
         let still_air = [air.temperature, air.pressure];
         let simulation = Simulation {

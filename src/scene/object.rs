@@ -30,7 +30,7 @@ pub(super) struct ObjectKeys {
     /// How it looks. Default: `diffuse`.
     #[serde(default)]
     pub material: Material,
-    /// `false` lets gas, powder, liquid and solids through. Default: `true`.
+    /// `false` lets gas, powder, liquid, solids and balloons through. Default: `true`.
     pub collides: Option<bool>,
     /// Makes a closed shape a thin wall that holds gas, liquid and powder: a room.
     #[serde(default)]

@@ -44,6 +44,78 @@ fn figures_of_the_gas_hold_what_the_simulation_measured() {
 }
 
 #[test]
+fn means_and_fluctuations_over_a_time_are_a_probe_s_and_pass_through_the_source() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "a.toml",
+        "time = { frames = 8, fps = 10 }\nair.wind = [0, 0.7, 0]\ngas.voxel_size = 0.1\nprobe.eye.position = [0.3, -0.2, 0.7]
+source.vent = { shape.sphere.radius = 0.2, position = [0.3, -0.2, 0.5], hold = { density = 8, temperature = 450 } }",
+    );
+    workspace.succeed("simulate a.toml -o out");
+    let figure = |more: &str| workspace.succeed(&format!("figure {more} a.toml -o out --dpi 30"));
+    let probed = &workspace.column("out", "probe.eye.temperature")[1..6];
+    let mean = probed.iter().sum::<f64>() / 5.0;
+    let rms =
+        (probed.iter().map(|value| (value - mean) * (value - mean)).sum::<f64>() / 5.0).sqrt();
+    figure(
+        "profile --field temperature_rise --from 0.3,-0.2,0.7 --to 0.3,-0.2,0.8 --during 0.2,0.6 --average --rms",
+    );
+    let found = column(&workspace, "profile", 2);
+    assert!(
+        rms > 1.0 && (found[0] + 288.15 - mean).abs() < 1e-3 && (found[2] - rms).abs() < 1e-3,
+        "{found:?}"
+    );
+    figure(
+        "slice --field temperature --x-range 0.25,0.45 --y-range 0.65,0.85 --during 0.2,0.6 --rms",
+    );
+    let [x, z, values] = [0, 1, 2].map(|index| column(&workspace, "slice", index));
+    assert!(
+        (x[0] - 0.3).abs() + (z[0] - 0.7).abs() < 1e-6 && (values[0] - rms).abs() < 1e-3,
+        "{values:?}"
+    );
+
+    // The wind has taken the smoke's middle far from the source.
+    figure("slice");
+    assert!(workspace.text("out/figures/slice.svg").contains(">y = −0.2 m, t = 0.800 s<"));
+    workspace.write("lab.csv", "Height (m);error;vz (m/s);vz uncertainty (%);Temperature (K);± temperature\n0,6;0,01;2;10;;\n0,9;;;;300;5\n");
+    figure("profile --field vz,temperature --during 0.5,9 --measured lab.csv")
+        .expect(0, &["error bars from `± temperature`", "part of it is left out"]);
+    assert!(workspace.text("out/figures/profile.svg").contains(">x = 0.3 m, y = −0.2 m, mean of"));
+    let rows = workspace.text("out/figures/profile.csv");
+    let expected =
+        ["Measured,0.6,2.0,vz (m/s),0.01,0.2", "Measured,0.9,300.0,Temperature (K),,5.0"];
+    assert_eq!(
+        rows.lines().filter(|row| row.starts_with("Measured")).collect::<Vec<_>>(),
+        expected
+    );
+    let pdf = workspace.read("out/figures/profile.pdf");
+    figure("profile --field vz,temperature --during 0.5,9 --measured lab.csv --threads 1");
+    assert!(workspace.read("out/figures/profile.pdf") == pdf);
+}
+
+#[test]
+fn a_spectrum_finds_a_known_period_at_any_frame_rate_and_speed() {
+    let workspace = Workspace::new();
+    // A triangle wave of 0.5 Hz and ±100 N, whose variance is a third of that squared.
+    let keys: Vec<String> = (0..=64)
+        .map(|time| format!("[{time}, {}]", f64::from(time % 2) * 200.0 / 9.80665))
+        .collect();
+    workspace.write("a.toml", format!("balloon.a.cargo.keys = [{}]", keys.join(", ")));
+    for time in ["fps=16,frames=1024", "fps=50,speed=2,frames=1600"] {
+        let scene = format!("a.toml -o out --set time={{{time}}}");
+        workspace.succeed(&format!("simulate {scene}"));
+        workspace.succeed(&format!("figure spectrum {scene} --y weight --dpi 30"));
+        let [hertz, density] = [1, 2].map(|index| column(&workspace, "spectrum", index));
+        let peak = (0..hertz.len()).max_by(|&a, &b| density[a].total_cmp(&density[b])).unwrap();
+        let variance = density.iter().sum::<f64>() * hertz[0];
+        assert!(
+            (hertz[peak] - 0.5).abs() < 0.6 * hertz[0] && (variance * 3e-4 - 1.0).abs() < 0.015,
+            "{variance}"
+        );
+    }
+}
+
+#[test]
 fn runs_and_measurements_lie_over_a_plot_and_text_stays_text() {
     let workspace = Workspace::new();
     workspace
@@ -104,11 +176,25 @@ fn an_unfinished_shot_shows_the_frames_that_are_there() {
 #[test]
 fn a_scene_s_figures_are_checked_before_the_work_and_wait_for_their_frame() {
     let workspace = Workspace::new();
+    workspace.write("feet.csv", "time,plume height (ft)\n1,3");
     for (table, phrase) in [
         ("figure.a={kind='slice',field='heat'}", "no field `heat`"),
         ("figure.a={kind='profile',frame=99}", "no such frame"),
         ("figure.a={kind='plot',measured='none.csv'}", "none.csv"),
         ("figure.a={kind='plot',runs=['none']}", "nothing has been simulated"),
+        ("figure.a={kind='plot',y=['smoke_mas']}", "gas.smoke_mass"),
+        ("figure.a={kind='plot',x='tim'}", "no column `tim`"),
+        ("figure.a={kind='plot',measured='feet.csv'}", "convert it to m"),
+        (
+            "figure.a={kind='profile',field=['vz','speed'],measured='feet.csv'}",
+            "name it vz or speed",
+        ),
+        ("figure.a={kind='slice',field='flame'}", "no field `flame`"),
+        ("figure.a={kind='slice',field='vz'} --set export.grids=['density']", "export.grids"),
+        ("figure.a={kind='slice',during=[5,6]}", "has 0 frames"),
+        ("figure.a={kind='slice',average=true,rms=true}", "the mean or the r.m.s."),
+        ("figure.a={kind='spectrum'}", "no probe"),
+        ("figure.a={kind='spectrum',y=['max_speed']}", "it needs 8"),
         (r#"probe."a\nb".position=[0,0,1]"#, "one line"),
     ] {
         for command in ["check", "run"] {
@@ -123,7 +209,7 @@ fn a_scene_s_figures_are_checked_before_the_work_and_wait_for_their_frame() {
     workspace.succeed(&format!(
         "run puff.toml -o out --frames 1-3 --set source.vent.start=0.1 {figures}"
     ));
-    assert_eq!(workspace.names("out/figures"), ["mean.csv", "mean.png", "mean.svg"]);
+    assert_eq!(workspace.names("out/figures"), ["mean.csv", "mean.pdf", "mean.png", "mean.svg"]);
 }
 
 #[test]

@@ -123,3 +123,24 @@ fn bad_keys_are_named_and_a_heavy_load_is_warned_of() {
     let heavy = "check flights.toml --set balloon.red={radius=8.8,dry_mass=990,fuel=40}";
     workspace.run(heavy).expect(0, &["1030 kg cannot fly below 120 °C", "lifts 934 kg"]);
 }
+
+#[test]
+fn a_flight_is_made_again_only_for_an_object_that_it_comes_near() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "a.toml",
+        "time = { fps = 1, frames = 20 }\nair.wind = [3, 0, 0]\nballoon.a.position = [0, 0, 60]",
+    );
+    workspace.succeed("simulate a.toml -o out");
+    // This record names no object, as none did while balloons passed through them.
+    let tower = |y: u32| {
+        format!("a.toml --set object.tower={{shape.box.size=[20,50,200],position=[40,{y},100]}}")
+    };
+    workspace.run(&format!("simulate {} -o out", tower(90))).expect(0, &["every frame is done"]);
+    workspace.run(&format!("simulate {} -o out", tower(0))).expect(0, &["settings have changed"]);
+    assert!(workspace.column("out", "balloon.a.x")[19] < 30.0);
+
+    workspace.succeed(&format!("simulate {} -o parts --frames 1-8", tower(0)));
+    workspace.run(&format!("simulate {} -o parts", tower(0))).expect(0, &["continuing"]);
+    assert_eq!(workspace.text("parts/stats.csv"), workspace.text("out/stats.csv"));
+}

@@ -45,6 +45,7 @@ fn a_file_that_flashpot_did_not_write_is_refused_by_name_before_any_work() {
         ("simulate s.toml", "stats.csv"),
         ("export s.toml --up y", "y-up/cache/gas.0001.vdb"),
         ("figure slice s.toml", "figures/slice.svg"),
+        ("figure slice s.toml", "figures/slice.pdf"),
         ("wedge s.toml --vary seed=1,2", "wedge/sheet.png"),
         ("wedge s.toml --vary seed=1,2", "wedge/2/exr/s.0001.exr"),
         ("farm slurm s.toml", "farm/render.sh"),

@@ -194,8 +194,8 @@ fn flags_and_keys_that_a_command_would_drop_are_named() {
     workspace.write("lab.csv", "time,smoke mass\n0.1,1\n");
     workspace.succeed("simulate puff.toml --quality draft --frames 1");
     for (command, key) in [
-        ("figure slice puff.toml --average --dpi 30", "figure.slice.average"),
-        ("figure profile puff.toml --measured lab.csv --dpi 30", "figure.profile.measured"),
+        ("figure slice puff.toml --average --frame 1 --dpi 30", "figure.slice.frame"),
+        ("figure slice puff.toml --measured lab.csv --dpi 30", "figure.slice.measured"),
         ("check puff.toml --set figure.a={kind='strip',log_x=true}", "figure.a.log_x"),
         ("check puff.toml --set gas.look.detail={}", "gas.look.detail"),
         ("check still.toml --set volume.cloud.detail={}", "volume.cloud.detail"),

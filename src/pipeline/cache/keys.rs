@@ -18,6 +18,7 @@ use crate::pipeline::assets::files::admit_file;
 use crate::pipeline::assets::sequence;
 use crate::pipeline::shot::Shot;
 use crate::scene::foreign::numbered;
+use crate::sim::balloon::Fleet;
 use crate::store::{self, BakeKind, Settings};
 
 /// Top-level tables that switch something on even when they are empty.
@@ -66,8 +67,23 @@ impl<'a> Keys<'a> {
     }
 
     pub fn simulation(&self) -> Settings {
+        self.simulation_where(|path| self.affects_simulation(path))
+    }
+
+    /// Whether a stored simulation lacks only objects that no balloon comes near. Those of releases
+    /// whose balloons met nothing lack them all.
+    pub fn differs_by_scenery(&self, stored: &Settings) -> bool {
+        let (scene, time) = (&self.shot.scene, self.shot.scene.time.of_cache());
+        let Some(setup) = scene.simulation.as_ref().and_then(|it| it.balloons.as_ref()) else {
+            return false;
+        };
+        *stored == self.simulation_where(|path| self.affects(path, false))
+            && Fleet::ignores_objects(setup, [time.origin(), time.of_frame(*time.frames().end())])
+    }
+
+    fn simulation_where(&self, counts: impl Fn(&[&str]) -> bool) -> Settings {
         let has_gas = self.shot.scene.simulation.as_ref().is_some_and(|all| all.gas.is_some());
-        let settings = self.settings_where(|path| self.affects_simulation(path));
+        let settings = self.settings_where(counts);
         // A source implies `[gas]`. Always include it, so that adding `[gas.look]` does not change
         // the key.
         if has_gas { settings.with("gas", Settings::TABLE) } else { settings }
@@ -174,6 +190,10 @@ impl<'a> Keys<'a> {
 
     /// Whether a key can change the cache or `stats.csv`.
     fn affects_simulation(&self, path: &[&str]) -> bool {
+        self.affects(path, true)
+    }
+
+    fn affects(&self, path: &[&str], balloons_collide: bool) -> bool {
         let scene = &self.shot.scene;
         let Some(simulation) = &scene.simulation else { return false };
         // Simulated photons bounce off materials and volumes, so with a burst those affect the
@@ -207,9 +227,15 @@ impl<'a> Keys<'a> {
             ["object", name, ..] => {
                 let flag =
                     table("object").and_then(|all| all.get(*name)?.get("collides")?.as_bool());
+                let collides = collides || (balloons_collide && simulation.balloons.is_some());
                 is_lit || (collides && flag != Some(false)) || self.carries("object", name)
             }
-            ["ground", ..] => is_lit || collides,
+            // Without it, a balloon may go down into a valley.
+            ["ground", ..] => {
+                let has_terrain =
+                    simulation.balloons.as_ref().is_some_and(|it| !it.objects.is_empty());
+                is_lit || collides || (balloons_collide && has_terrain)
+            }
             _ => true,
         }
     }

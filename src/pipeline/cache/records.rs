@@ -34,6 +34,7 @@ pub struct Records<'a> {
 /// How a recorded simulation or up-res differs from the scene's, if it does.
 pub fn changes(shot: &Shot, keys: &Keys, bake: &Bake) -> Option<String> {
     let edit = keys.of_bake(bake.kind).changes_since(&bake.settings);
+    let edit = edit.filter(|_| !keys.differs_by_scenery(&bake.settings));
     edit.or_else(|| input_changes(shot, keys, bake)).or_else(|| {
         // Another release may have simulated the same settings again.
         let root = Some(shot.folder.cache_root()).filter(|_| bake.kind == BakeKind::Upres)?;

@@ -79,7 +79,7 @@ impl<'a> Simulator<'a> {
         placement::check(&shot.scene, settings, (&solids, &surfaces), listener)?;
         let liquids = liquids::survey(&shot.scene, settings, &surfaces, listener)?;
         let fleet = settings.balloons.as_ref().map(|setup| Fleet::new(setup, time.origin()));
-        for (name, warning) in fleet.iter().flat_map(Fleet::overloads) {
+        for (name, warning) in fleet.iter().flat_map(Fleet::warnings) {
             let place = shot.scene.document.place(&["balloon", name]);
             listener(Event::Warning(&format!("{place}: {warning}")));
         }

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::atmosphere::Ambient;
-use super::outline::Outline;
+use super::outline::{BALLS, Outline};
 use crate::scene::balloon::{Balloon, HeatLoss};
 use crate::sim::gas::STEFAN_BOLTZMANN;
 
@@ -19,7 +19,7 @@ const WALL: f64 = 0.001 / 0.1745;
 const INNER_FILM: f64 = 15.0;
 const EMISSIVITY: f64 = 0.87;
 /// The vent's discharge coefficient, and the basket's drag coefficient.
-const DISCHARGE: f64 = 0.6;
+pub const DISCHARGE: f64 = 0.6;
 const BASKET_DRAG: f64 = 1.1;
 /// The cloth's share of the dry mass.
 const CLOTH_SHARE: f64 = 0.17;
@@ -27,6 +27,8 @@ const CLOTH_SHARE: f64 = 0.17;
 pub struct Craft {
     pub settings: Balloon,
     pub outline: Outline,
+    /// The heights and radii of those that stand for the envelope in contacts.
+    pub balls: [(f64, f64); BALLS],
     pub radius: f64,
     pub volume: f64,
     pub cloth_mass: f64,
@@ -41,9 +43,10 @@ pub struct Craft {
 
 impl Craft {
     pub fn new(settings: &Balloon) -> Self {
-        let radius = settings.radius();
+        let (radius, outline) = (settings.radius(), Outline::new(settings.volume()));
         Self {
-            outline: Outline::new(settings.volume()),
+            balls: outline.inscribed(),
+            outline,
             radius,
             volume: settings.volume(),
             cloth_mass: CLOTH_SHARE * settings.dry_mass(),
@@ -63,6 +66,12 @@ impl Craft {
     /// Kilograms of air in the envelope, which is open and so at the outside pressure.
     pub fn trapped(&self, air: &Ambient, kelvin: f64) -> f64 {
         air.density * self.volume * air.temperature / kelvin
+    }
+
+    /// The inertia of the envelope with the air that it moves, and of the basket, in kilograms.
+    pub fn masses(&self, air: &Ambient, kelvin: f64, load: f64) -> [f64; 2] {
+        let added = self.settings.added_mass * air.density * self.volume;
+        [self.cloth_mass + self.trapped(air, kelvin) + added, load - self.cloth_mass]
     }
 
     /// The kilograms that the hot air carries.

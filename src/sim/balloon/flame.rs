@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::atmosphere::Ambient;
 use super::craft::Craft;
+use super::outline::{BURNER, HEM};
 use crate::error::Result;
 use crate::frame::Grid;
 use crate::geom::{Pose, Shape};
@@ -27,16 +28,21 @@ const MEMORY: f64 = 1.0;
 const POWER: f64 = 4.5e6;
 /// In m/s at full throttle: fuel and the air that it has drawn in, just above the nozzles.
 const JET: f64 = 22.0;
+/// Of the flame, in metres.
+const LENGTH: f64 = 6.0;
 
 pub struct Flame {
     setup: GasSetup,
     fuel_flow: f64,
     /// The times at which the throttle changed, as far back as the flame remembers.
     throttle: Vec<(f64, f64)>,
+    /// The wind that it feels since the frame before, and the share of the true one that this is.
+    wind: Vec<(f64, DVec3)>,
+    exposure: f64,
     gas: Option<Gas>,
 }
 
-checkpoint!(Flame: throttle; skip setup, fuel_flow, gas; then |Flame { setup, gas, .. }, archive| {
+checkpoint!(Flame: throttle; skip setup, fuel_flow, wind, exposure, gas; then |Flame { setup, gas, .. }, archive| {
     archive.each([&mut setup.air.temperature, &mut setup.air.pressure, &mut setup.air.gravity]);
     archive.optional(gas, || Gas::new(setup, 0.0, &[]).ok());
 });
@@ -75,7 +81,20 @@ impl Flame {
             ground: false,
             ground_dust: 0.0,
         };
-        Self { setup, fuel_flow: craft.fuel_flow, throttle: Vec::new(), gas: None }
+        // A jet takes up the momentum of the air that it draws in, evenly along its length (Ricou and
+        // Spalding 1961), but only the part below the skirt is in the wind. This even wind moves its
+        // tip as far.
+        let sheltered = (1.0 - (HEM - BURNER) / (LENGTH * size)).max(0.0);
+        let (fuel_flow, exposure) = (craft.fuel_flow, 1.0 - sheltered * sheltered);
+        Self { setup, fuel_flow, throttle: Vec::new(), wind: Vec::new(), exposure, gas: None }
+    }
+
+    /// Notes the air's velocity past the burner from `time` on, in its own frame, if the frame at
+    /// `shown` remembers that.
+    pub fn note_wind(&mut self, [time, shown]: [f64; 2], passing: impl FnOnce() -> DVec3) {
+        if time + super::STEP > shown - MEMORY {
+            self.wind.push((time, passing().with_z(0.0) * self.exposure));
+        }
     }
 
     /// The throttle from `time` on.
@@ -94,12 +113,15 @@ impl Flame {
         let forgotten = self.throttle.partition_point(|change| change.0 <= remembered);
         self.throttle.drain(..forgotten.saturating_sub(1));
         let lit = self.throttle.iter().any(|change| change.1 > 0.0);
+        let wind =
+            Track::new(std::mem::take(&mut self.wind), Interpolation::Step).unwrap_or_default();
         let gas = match &mut self.gas {
             Some(gas) if lit && from >= remembered => gas,
             gas => {
                 let still = &mut self.setup.air;
                 (still.temperature, still.pressure, still.gravity) =
                     (air.temperature, air.pressure, gravity);
+                still.wind = wind.clone();
                 gas.insert(Gas::new(&self.setup, from.max(remembered), &[])?)
             }
         };
@@ -107,6 +129,7 @@ impl Flame {
         else {
             return Ok(());
         };
+        gas.set_wind(wind);
         for jet in gas.sources() {
             jet.emit.fuel = throttle.map(|throttle| throttle * self.fuel_flow);
             jet.velocity = Some(throttle.map(|throttle| DVec3::Z * JET * throttle.sqrt()));

@@ -4,6 +4,7 @@ use glam::{DMat3, DQuat, DVec3};
 
 use super::atmosphere::{Ambient, Atmosphere};
 use super::craft::{Craft, HEAT_CAPACITY};
+use super::obstacles::Below;
 use crate::geom::Pose;
 use crate::sim::checkpoint::checkpoint;
 
@@ -59,9 +60,18 @@ pub struct Drive {
 pub struct Flight<'a> {
     pub craft: &'a Craft,
     pub atmosphere: &'a Atmosphere,
+    pub below: Below,
+    /// Newtons on the envelope and the basket, from what the cloth touches.
+    pub contact: [DVec3; 2],
 }
 
-impl Flight<'_> {
+impl<'a> Flight<'a> {
+    /// Over the plane z = 0, with nothing to touch.
+    pub fn free(craft: &'a Craft, atmosphere: &'a Atmosphere) -> Self {
+        let below = Below { surface: 0.0, has_floor: true };
+        Self { craft, atmosphere, below, contact: [DVec3::ZERO; 2] }
+    }
+
     /// By the midpoint rule.
     pub fn step(&self, state: &State, controls: Controls, time: f64, seconds: f64) -> State {
         let middle = self.moved(state, &self.drive(state, controls, time), controls, seconds / 2.0);
@@ -82,19 +92,19 @@ impl Flight<'_> {
         };
 
         let trapped = craft.trapped(&air, state.temperature);
-        let masses = [
-            craft.cloth_mass + trapped + craft.settings.added_mass * air.density * craft.volume,
-            craft.load(state.fuel, time) - craft.cloth_mass,
-        ];
+        let masses = craft.masses(&air, state.temperature, craft.load(state.fuel, time));
         let lift = (craft.lift(&air, state.temperature) - craft.cloth_mass) * gravity;
         let cushion = spring(
             CUSHION_HEIGHT * craft.radius - centre.z,
             -state.envelope_velocity.z,
             CUSHION_STIFFNESS,
         );
+        let cushion = if self.below.has_floor { cushion } else { 0.0 };
         let forces = [
-            drag(0) + DVec3::Z * (lift + masses[0] * cushion),
-            drag(1) + (self.tether_pull(state, time) - DVec3::Z * gravity) * masses[1],
+            drag(0) + DVec3::Z * (lift + masses[0] * cushion) + self.contact[0],
+            drag(1)
+                + (self.tether_pull(state, time) - DVec3::Z * gravity) * masses[1]
+                + self.contact[1],
         ];
 
         let mut heat_loss = craft.cloth_loss(&air, state.temperature, passing[0].length());
@@ -149,7 +159,8 @@ impl Flight<'_> {
 
         let mut impulse = tension(basket, middle / basket_mass);
         let mut velocity = basket + middle * (impulse / basket_mass);
-        let grounded = state.position.z + (state.velocity.z + velocity.z) / 2.0 * seconds <= 0.0;
+        let grounded = self.below.has_floor
+            && state.position.z + (state.velocity.z + velocity.z) / 2.0 * seconds <= 0.0;
         if grounded {
             // What the ground must take from the basket's velocity, for it to stand still.
             impulse = tension(DVec3::ZERO, DVec3::ZERO);
@@ -199,10 +210,12 @@ impl State {
         self.pose_along(self.axis)
     }
 
-    /// The basket hangs along the link, but stands upright on the ground.
-    pub fn basket_pose(&self) -> Pose {
+    /// The basket hangs along the link, but stands upright on the `surface` at this z.
+    pub fn basket_pose(&self, surface: f64) -> Pose {
         self.pose_along(
-            DVec3::Z.lerp(self.axis, self.position.z.clamp(0.0, 1.0)).normalize_or(DVec3::Z),
+            DVec3::Z
+                .lerp(self.axis, (self.position.z - surface).clamp(0.0, 1.0))
+                .normalize_or(DVec3::Z),
         )
     }
 

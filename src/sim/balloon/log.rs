@@ -26,20 +26,21 @@ pub struct Log {
 checkpoint!(Log: highest, hottest, landing, airborne, ran_dry, cut_off; skip start);
 
 impl Log {
-    pub fn new(start: State, time: f64) -> Self {
+    /// `surface` is the z of what lies under the basket.
+    pub fn new(start: State, surface: f64, time: f64) -> Self {
         Self {
             start,
             highest: (start.position.z, time),
             hottest: (start.temperature, time),
             landing: None,
-            airborne: start.position.z > HOP,
+            airborne: start.position.z - surface > HOP,
             ran_dry: None,
             cut_off: None,
         }
     }
 
     /// Notes a step that ended at `time`.
-    pub fn add(&mut self, before: &State, after: &State, overheated: bool, time: f64) {
+    pub fn add(&mut self, [before, after]: [&State; 2], surface: f64, overheated: bool, time: f64) {
         for (record, value) in
             [(&mut self.highest, after.position.z), (&mut self.hottest, after.temperature)]
         {
@@ -53,7 +54,7 @@ impl Log {
         {
             self.landing = Some((time, before.velocity));
         }
-        self.airborne = !after.grounded && (self.airborne || after.position.z > HOP);
+        self.airborne = !after.grounded && (self.airborne || after.position.z - surface > HOP);
         self.ran_dry = self.ran_dry.or((before.fuel > 0.0 && after.fuel == 0.0).then_some(time));
         self.cut_off = self.cut_off.or(overheated.then_some(time));
     }

@@ -4,10 +4,14 @@ use std::f64::consts::PI;
 
 use glam::DVec2;
 
-/// Metres above the basket's floor: its rim, the burner's nozzles, and the envelope's mouth.
+/// Metres above the basket's floor: its rim, the burner's nozzles, the skirt's hem, and the envelope's mouth.
 pub const RIM: f64 = 1.1;
 pub const BURNER: f64 = 2.25;
+pub const HEM: f64 = 3.48;
 pub const MOUTH: f64 = 4.3;
+
+/// The balls along its axis that stand for an envelope in contacts.
+pub const BALLS: usize = 8;
 
 /// The mouth's radius over the envelope's height, near enough.
 const THROAT: f64 = 0.115;
@@ -42,6 +46,19 @@ impl Outline {
             .iter()
             .map(|point| DVec2::new(point.x * scale, MOUTH + (point.y - foot) * scale));
         Self { points: placed.collect(), centre: MOUTH + (centre - foot) * scale }
+    }
+
+    /// The heights and radii of balls that touch the envelope from within, up to the largest.
+    pub fn inscribed(&self) -> [(f64, f64); BALLS] {
+        const SAMPLES: u32 = 200;
+        let shares = || (0..=SAMPLES).map(|at| f64::from(at) / f64::from(SAMPLES));
+        let ball = |height: f64| {
+            let distances = shares().map(|at| self.at(at).distance(glam::dvec2(0.0, height)));
+            (height, distances.fold(f64::MAX, f64::min))
+        };
+        let balls = shares().map(|at| ball(MOUTH + at * (self.at(1.0).y - MOUTH)));
+        let top = balls.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.centre, |ball| ball.0);
+        std::array::from_fn(|at| ball(MOUTH + (top - MOUTH) * (at + 1) as f64 / BALLS as f64))
     }
 
     /// `along` runs from 0 at the mouth to 1 at the crown, and a little beyond each.

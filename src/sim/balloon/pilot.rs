@@ -70,8 +70,9 @@ impl Pilot {
         let (craft, world) = (flight.craft, &flight.atmosphere.settings);
         let (air, load) = (flight.atmosphere.at(state.position.z), craft.load(state.fuel, time));
         let goal = autopilot.altitude.at(time + LOOK_AHEAD) - world.altitude;
-        let mut climb = ((goal.max(0.0) - state.position.z) / LOOK_AHEAD)
-            .clamp(-autopilot.rate, autopilot.rate);
+        let height = if goal <= 0.0 { flight.below.surface } else { goal };
+        let mut climb =
+            ((height - state.position.z) / LOOK_AHEAD).clamp(-autopilot.rate, autopilot.rate);
         if goal <= 0.0 {
             climb = climb.min(-TOUCH_DOWN);
             if state.grounded {

@@ -4,10 +4,9 @@ use std::f64::consts::{PI, TAU};
 
 use glam::{DVec2, DVec3, Vec3};
 
+use super::cloth::direction;
 use super::craft::Craft;
-use super::envelope::direction;
 use super::outline::{BURNER, RIM};
-use super::placed;
 use crate::geom::{Mesh, Pose};
 use crate::math::random::Random;
 
@@ -23,7 +22,7 @@ const COATS: [Vec3; 4] = [
     Vec3::splat(0.3),
 ];
 /// Half the basket's length and width, and half the side of the burner's frame, in metres.
-const BASKET: DVec2 = DVec2::new(0.85, 0.62);
+pub const BASKET: DVec2 = DVec2::new(0.85, 0.62);
 const FRAME: f64 = 0.42;
 /// Stakes round the basket, and strands up it.
 const WEAVE: [u32; 2] = [48, 16];
@@ -89,13 +88,23 @@ impl Rig {
     }
 
     pub fn mesh(&self, basket: &Pose, envelope: &Pose) -> Mesh {
-        let mut mesh = placed(&self.basket, basket);
+        let mut mesh = placed(self.basket.clone(), basket);
         for &[low, high] in &self.wires {
             rod(&mut mesh, [basket.world_point(low), envelope.world_point(high)], 0.008, WIRE);
         }
         mesh.uvs = Vec::new();
         mesh
     }
+}
+
+pub fn placed(mut mesh: Mesh, pose: &Pose) -> Mesh {
+    mesh.positions
+        .iter_mut()
+        .for_each(|point| *point = pose.world_point(point.as_dvec3()).as_vec3());
+    mesh.normals
+        .iter_mut()
+        .for_each(|normal| *normal = (pose.rotation * normal.as_dvec3()).as_vec3());
+    mesh
 }
 
 /// The floor, the woven wall and the padded rim.

@@ -9,16 +9,16 @@ use super::*;
 use crate::scene::Scene;
 use crate::scene::air::Sounding;
 
-fn setup(text: &str) -> BalloonSetup {
+pub(super) fn setup(text: &str) -> BalloonSetup {
     Scene::parse(Path::new("case.toml"), text, &[]).unwrap().simulation.unwrap().balloons.unwrap()
 }
 
-fn fleet(text: &str) -> Fleet {
+pub(super) fn fleet(text: &str) -> Fleet {
     Fleet::new(&setup(text), 0.0)
 }
 
 #[track_caller]
-fn assert_near(found: f64, expected: f64, tolerance: f64) {
+pub(super) fn assert_near(found: f64, expected: f64, tolerance: f64) {
     println!("{found} against {expected}");
     assert!(
         (found - expected).abs() <= tolerance,

@@ -67,6 +67,7 @@ use crate::error::{Error, Result};
 use crate::frame::Grid;
 use crate::grid::{Block, Field, SIDE, Topology, VOXELS};
 use crate::math::random::Random;
+use crate::math::track::Track;
 use crate::par;
 use crate::scene::simulation::{Advection, GasSetup};
 use crate::scene::source::Source;
@@ -230,6 +231,11 @@ impl Gas {
             last_obstacles: None,
             upres: None,
         }
+    }
+
+    /// For a gas without objects, whose wind is known only a frame ahead.
+    pub fn set_wind(&mut self, wind: Track<glam::DVec3>) {
+        Arc::make_mut(&mut self.settings).air.wind = wind;
     }
 
     /// For changing their rates and velocities between frames.

@@ -15,7 +15,7 @@ const TIME_SAMPLES: usize = 16;
 const TYPICAL_PATH: f64 = 2.0;
 /// A burner's jet speed in m/s, divided by the CFL number.
 const FLAME_SPEED: f64 = 5.0;
-const BALLOON_TRIANGLES: f64 = 50e3;
+const BALLOON_TRIANGLES: f64 = 65e3;
 const CHECKPOINTS: f64 = 2.0;
 /// The share of the active voxels in which the up-res finds something to see.
 const FILLED: f64 = 0.45;
