@@ -24,8 +24,10 @@ const SEAM: f64 = 0.025;
 /// How far a taut gore bulges, as a share of its width, and how far a seam draws that in.
 const BULGE: f64 = 0.17;
 const SEAM_PULL: f64 = 0.05;
-/// The height of the puckers where cloth is gathered onto a tape, as a share of the gore's width.
-const PUCKER: f64 = 0.02;
+/// As shares of a gore's width: the height of the puckers where cloth is gathered onto a tape, and
+/// of the creases that run up it, as nothing stretches it round the girth.
+const PUCKER: f64 = 0.05;
+const CREASE: f64 = 0.022;
 /// Cloth is half taut at an overpressure of this many times its own weight.
 const HALF_TAUT: f64 = 4.0;
 /// The shares of its girth and of its height that an envelope has lost when it lifts nothing.
@@ -132,9 +134,17 @@ impl Station {
         let seam = 1.0 - SEAM_PULL + SEAM_PULL * libm::sin(PI * self.within);
         let bulge = BULGE * (arch * cut * seam - 2.0 / 3.0) * taut;
         let off_tape = across.min(1.0 - across);
-        let gathers =
-            DVec3::new(7.0 * self.tape + 2.0 * (across - across.round()), 75.0 * along, 9.0);
+        let gathers = DVec3::new(
+            7.0 * self.tape + 2.0 * (across - across.round()),
+            75.0 * along + 9.0 * off_tape,
+            9.0,
+        );
         let pucker = PUCKER * (1.5 - taut) * noise(gathers) * arch.sqrt() * (1.0 - 1.7 * off_tape);
+
+        let crease = CREASE
+            * (1.7 - taut)
+            * arch.sqrt()
+            * noise(DVec3::new(7.0 * self.gore + 5.0 * across, 11.0 * along, 20.0));
 
         let caved = windward * fourth(dynamic)
             / (fourth(dynamic) + fourth(pressure + limp)).max(f64::MIN_POSITIVE);
@@ -144,10 +154,10 @@ impl Station {
         let spare = lost.x + 0.25 * caved + 0.03 * (1.0 - taut) * (1.0 - taut);
         let round =
             point.with_z(0.0).normalize_or_zero() * (f64::from(craft.settings.gores.0) / 4.0);
-        let folds = noise(round + DVec3::Z * (5.0 * along - 0.3 * loads.time))
-            + 0.5 * noise(2.3 * round + DVec3::Z * (14.0 * along - 0.8 * loads.time));
-        let offset =
-            width * (bulge + pucker + folds * spare.sqrt() / PI * 1.5) - DENT * caved / curvature;
+        let folds = noise(round + DVec3::Z * (3.0 * along - 0.3 * loads.time))
+            + 0.5 * noise(2.3 * round + DVec3::Z * (6.0 * along - 0.8 * loads.time));
+        let offset = width * (bulge + pucker + crease + folds * spare.sqrt() / PI * 1.5)
+            - DENT * caved / curvature;
         let sag = lost.y * along * (point.z - craft.outline.at(0.0).y);
         point + (normal * offset - (point * lost.x).with_z(sag)) * free
     }

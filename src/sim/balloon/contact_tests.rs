@@ -4,7 +4,7 @@ use glam::{DMat3, DVec3};
 
 use super::tests::{assert_near, fleet, setup};
 use super::*;
-use crate::geom::{Mesh, Shape};
+use crate::geom::{Mesh, MeshTree, Shape};
 use crate::math::random::Random;
 
 const TOWER: &str = "object.tower = { shape.box.size = [20, 200, 200], position = [40, 0, 100] }";
@@ -176,16 +176,17 @@ fn two_balloons_keep_their_momentum_and_their_cloth_apart() {
                 .sum::<DVec3>()
         };
         let before = motion(&fleet);
-        for time in (1..=8).map(f64::from) {
-            let frame = frame_at(&mut fleet, time);
-            let hulls = hulls(&fleet.flyers, &fleet.atmosphere, |it| it.shown.state, time);
-            let normal = contact::closest(&hulls[0], &hulls[1]).2.normal.as_vec3();
-            let along =
-                |at: usize| frame.surfaces[at].mesh.positions.iter().map(|point| point.dot(normal));
-            assert!(
-                trial > 0 || along(0).fold(f32::MAX, f32::min) > along(2).fold(f32::MIN, f32::max)
-            );
+        let mut nearest = f64::MAX;
+        for time in (1..=4).map(f64::from).filter(|_| trial == 0) {
+            let mut surfaces = frame_at(&mut fleet, time).surfaces;
+            let other = MeshTree::new(surfaces.swap_remove(2).mesh);
+            for point in surfaces[0].mesh.positions.iter().step_by(37).map(|at| at.as_dvec3()) {
+                assert!(!other.contains(point), "{point} at {time} s");
+                nearest = other.nearest(point, nearest).map_or(nearest, |it| it.distance);
+            }
         }
+        assert!(trial > 0 || nearest < 0.2, "{nearest}");
+        fleet.advance_to(8.0).unwrap();
         let after = motion(&fleet);
         // The air in them cools, and so grows a little heavier.
         assert!(

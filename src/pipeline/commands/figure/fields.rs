@@ -107,8 +107,8 @@ impl Job<'_> {
         let is_stored = |grid: &&str| {
             (burns || *grid != "flame") && (is_flame || export.is_some_and(|it| it.keeps(grid)))
         };
-        let grids = GRID_NAMES.into_iter().chain(["standing"]);
-        let mut names: Vec<&str> = grids.filter(is_stored).flat_map(fields_of).collect();
+        let mut names: Vec<&str> =
+            GRID_NAMES.into_iter().filter(is_stored).flat_map(fields_of).collect();
         names.sort_by_key(|&name| name != if burns { "temperature" } else { "density" });
         let Some(wanted) = &self.keys.field else { return Ok(vec![names[0]]) };
         let chosen = wanted.0.iter().map(|name| {

@@ -61,8 +61,13 @@ impl Job<'_> {
                 (self.listener)(Event::Warning(&warning));
                 continue;
             };
-            let decimals = (2.0 - libm::log10(*peak).floor()).max(0.0) as usize;
-            (self.listener)(Event::Note(&format!("{title}: the peak is at {peak:.decimals$} Hz")));
+            // A maximum at the lowest frequency is a drift.
+            if *peak > bins[0][0] {
+                let decimals = (2.0 - libm::log10(*peak).floor()).max(0.0) as usize;
+                (self.listener)(Event::Note(&format!(
+                    "{title}: the peak is at {peak:.decimals$} Hz"
+                )));
+            }
             let y = density_axis(title);
             let alike: Vec<&str> = columns
                 .iter()
