@@ -2,12 +2,13 @@
 
 use std::f64::consts::TAU;
 
-use glam::{DVec2, Vec3};
+use glam::{DVec2, DVec3, Vec3};
 
 use super::cloth::{ACROSS, Cloth, Loads, ROWS, UP, direction};
 use super::craft::Craft;
 use super::outline::{BURNER, HEM, MOUTH};
 use crate::geom::Mesh;
+use crate::math::noise::value_noise;
 use crate::math::random::Random;
 use crate::scene::balloon::{Balloon, Pattern};
 
@@ -16,6 +17,10 @@ const TAPE_SHADE: f32 = 0.3;
 const SEAM_SHADE: f32 = 0.6;
 /// The flame-proof cloth of the skirt and the first row.
 const NOMEX: f32 = 0.35;
+/// The shares of its colour that cloth loses to wear, to soot and to the sun.
+const SCUFFED: f32 = 0.14;
+const SOOTY: f32 = 0.25;
+const BLEACHED: f32 = 0.08;
 
 pub struct Envelope {
     /// At rest. It has the same triangles in any shape.
@@ -61,6 +66,10 @@ impl Envelope {
                 mesh.colours.resize(mesh.positions.len(), colour * shade);
             }
         }
+        for (colour, &site) in mesh.colours.iter_mut().zip(&sites) {
+            let along = (site / cloth.columns) as f32 / (ROWS * UP) as f32;
+            *colour = weathered(*colour, cloth.points[site], along);
+        }
         let mouth = outline.at(0.0);
         let hem = mouth.lerp(DVec2::new(0.6, BURNER), (MOUTH - HEM) / (MOUTH - BURNER));
         mesh.add_patch([4 * gores, 1], |u, v| {
@@ -93,6 +102,15 @@ impl Envelope {
         }
         mesh
     }
+}
+
+/// Cloth in use is scuffed from being packed, sooty near the mouth, and bleached towards the crown.
+fn weathered(colour: Vec3, point: DVec3, along: f32) -> Vec3 {
+    let scuffs = value_noise(point * DVec3::new(2.6, 2.6, 0.6))
+        + 0.7 * value_noise(point * DVec3::new(1.2, 1.2, 3.5));
+    let low = 1.0 - along;
+    let clean = 1.0 - SCUFFED * (0.4 + scuffs).max(0.0) - SOOTY * low * low * low * low;
+    colour.lerp(Vec3::splat(colour.max_element()), BLEACHED * along * along) * clean
 }
 
 fn panel_colour(settings: &Balloon, gore: u32, row: u32) -> Vec3 {

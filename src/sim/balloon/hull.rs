@@ -5,9 +5,11 @@ use glam::DVec3;
 use super::atmosphere::Atmosphere;
 use super::craft::Craft;
 use super::flight::State;
-use super::outline::{BALLS, BURNER, MOUTH};
+use super::outline::{BALLS, BURNER, MOUTH, RIM};
 use super::rig::BASKET;
 
+/// The rigid balls that are not in the envelope.
+pub const RIG: usize = 5;
 /// The cloth gives way down to this share of their radius, where the load tapes hold.
 const CORE: f64 = 0.6;
 /// The radius of the balls round the burner's frame and round the flying wires, in metres.
@@ -59,8 +61,9 @@ impl<'a> Hull<'a> {
         self.craft.balls.map(|ball| self.on_axis(ball))
     }
 
-    /// What does not: the basket's two ends, which come first, the burner, the wires and the core.
-    pub fn rigid(&self) -> [Ball; 4 + BALLS] {
+    /// What does not: the basket's two ends, which come first, the burner, the wires, the skirt and
+    /// the core.
+    pub fn rigid(&self) -> [Ball; RIG + BALLS] {
         let (sine, cosine) = libm::sincos(self.state.heading);
         let middle = self.state.position + DVec3::Z * BASKET.y;
         let end = |side: f64| {
@@ -72,8 +75,9 @@ impl<'a> Hull<'a> {
             1 => end(1.0),
             2 => Ball { centre: middle.with_z(self.state.position.z + BURNER - FRAME), ..end(0.0) },
             3 => self.on_axis((BURNER.midpoint(MOUTH), WIRES)),
+            4 => self.on_axis((MOUTH, self.craft.outline.at(0.0).x.min(MOUTH - RIM))),
             _ => {
-                let (height, radius) = self.craft.balls[index - 4];
+                let (height, radius) = self.craft.balls[index - RIG];
                 self.on_axis((height, CORE * radius))
             }
         })

@@ -54,7 +54,8 @@ impl Outline {
         let shares = || (0..=SAMPLES).map(|at| f64::from(at) / f64::from(SAMPLES));
         let ball = |height: f64| {
             let distances = shares().map(|at| self.at(at).distance(glam::dvec2(0.0, height)));
-            (height, distances.fold(f64::MAX, f64::min))
+            // One that bulges from a wide mouth must not reach the basket.
+            (height, distances.fold(height - RIM, f64::min))
         };
         let balls = shares().map(|at| ball(MOUTH + at * (self.at(1.0).y - MOUTH)));
         let top = balls.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.centre, |ball| ball.0);

@@ -3,10 +3,10 @@
 use glam::DVec3;
 
 use super::contact::{self, Contact};
-use super::hull::Hull;
+use super::hull::{Ball, Hull, RIG};
 use super::obstacles::{Below, Obstacles, Placed};
 use super::rig::BASKET;
-use crate::geom::Pose;
+use crate::geom::{Pose, Shape};
 use crate::scene::balloon::BalloonSetup;
 
 /// Metres of overlap at the start beyond which there is no telling which way is out.
@@ -28,6 +28,8 @@ pub struct Confines<'a> {
     objects: Vec<Placed<'a>>,
     /// A point on each, and its normal towards the envelope.
     planes: Vec<[DVec3; 2]>,
+    /// What hangs under other envelopes.
+    rigs: Vec<Ball>,
 }
 
 impl Traffic {
@@ -189,9 +191,14 @@ impl Traffic {
             let point = ball.centre - touch.normal * (ball.radius - touch.depth / 2.0);
             [point, touch.normal * if a == number { 1.0 } else { -1.0 }]
         });
+        let others = self.pairs(hulls).filter(|pair| pair.contains(&number)).flatten();
+        let rigs = others
+            .filter(|&other| other != number)
+            .flat_map(|other| hulls[other].rigid().into_iter().take(RIG));
         let has_floor = self.below(number, hull.state.position, time).has_floor;
         Confines {
             objects: near.filter(|it| it.is_within(bound.centre, bound.radius)).collect(),
+            rigs: rigs.collect(),
             planes: shared.chain(has_floor.then_some([DVec3::ZERO, DVec3::Z])).collect(),
         }
     }
@@ -206,6 +213,14 @@ impl Confines<'_> {
         let planes =
             planes.map(|[point, normal]| (*point - centre).dot(*normal) / way.dot(*normal));
         let objects = self.objects.iter().filter_map(|it| it.distance_along(centre, way, reach));
-        reach - planes.chain(objects).fold(reach, f64::min).max(0.1 * length)
+        let rigs = self.rigs.iter().filter_map(|ball| {
+            Shape::Sphere { radius: ball.radius }.hit(centre - ball.centre, way, reach)
+        });
+        reach
+            - planes
+                .chain(objects)
+                .chain(rigs.map(|hit| hit.distance))
+                .fold(reach, f64::min)
+                .max(0.1 * length)
     }
 }
