@@ -79,7 +79,7 @@ impl<'a> Simulator<'a> {
         placement::check(&shot.scene, settings, (&solids, &surfaces), listener)?;
         let liquids = liquids::survey(&shot.scene, settings, &surfaces, listener)?;
         let fleet = settings.balloons.as_ref().map(|setup| Fleet::new(setup, time.origin()));
-        for (name, warning) in fleet.iter().flat_map(Fleet::overloads) {
+        for (name, warning) in fleet.iter().flat_map(Fleet::warnings) {
             let place = shot.scene.document.place(&["balloon", name]);
             listener(Event::Warning(&format!("{place}: {warning}")));
         }
@@ -106,6 +106,17 @@ impl<'a> Simulator<'a> {
     pub fn inputs(&self) -> SimulationInputs<'_> {
         let Self { settings, initial, liquids, solids, .. } = self;
         SimulationInputs { settings, frames: self.frames(), initial, liquids, solids }
+    }
+
+    /// The columns that `stats.csv` will have, from a world that takes no step.
+    pub fn columns(&self) -> Result<Vec<String>> {
+        let (time, settings) = (self.shot.time(), self.settings);
+        let (start, step) = (time.origin(), time.speed / time.fps);
+        let world = Solids::new(solids::models(self.shot)?, settings, start, step)
+            .and_then(|solids| World::new(settings, start, &[], solids))
+            .map_err(|error| error.at(self.shot.path.display()))?;
+        let names = world.frame(step).stats.into_iter().map(|(name, _)| name);
+        Ok(["frame".into(), "time".into()].into_iter().chain(names).collect())
     }
 
     /// The frames to simulate. They start at the shot's first, as each depends on the one before.
