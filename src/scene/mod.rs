@@ -17,6 +17,7 @@ pub mod force;
 pub mod foreign;
 pub mod gas_check;
 pub mod imported;
+pub mod inflow;
 pub mod light;
 pub mod liquid;
 pub mod liquid_look;
@@ -245,8 +246,9 @@ impl SceneKeys {
 
     fn make_shapes(&mut self, shapes: &mut Shapes) -> Result<()> {
         for (name, liquid) in &mut self.liquid {
+            let Some(keys) = &liquid.shape_keys else { continue };
             let (owner, pose) = (["liquid", name, "shape"], Some(liquid.pose()));
-            let (shape, shift) = shapes.place(&liquid.shape_keys, liquid.scale, owner, pose)?;
+            let (shape, shift) = shapes.place(keys, liquid.scale, owner, pose)?;
             (liquid.shape, liquid.position) = (shape, liquid.position - shift);
         }
         for (name, solid) in &mut self.solid {

@@ -50,11 +50,12 @@ pub struct Solid {
     #[serde(skip)]
     pub origin: DVec3,
     /// The edge of a cell of six elements, after `scale`. `--quality` leaves it alone, since it
-    /// changes the motion. Unit: m. Default: 1500 cells in the shape's box.
+    /// changes the motion. Unit: m. Default: 1500 cells in the shape's box, or 200 in a box, sphere or cylinder
+    /// that names no `order`.
     #[serde(default, deserialize_with = "size")]
     pub element_size: Option<f64>,
     /// The element order: 1 is linear, with 4 nodes, and 2 quadratic, with 10. Unit: order.
-    /// Default: that of the file's elements, or `1`.
+    /// Default: `2`, also for a file of linear elements.
     pub order: Option<Whole<1, 2>>,
     /// The kind of mass matrix.
     #[serde(default)]
@@ -108,8 +109,12 @@ pub struct Solid {
     /// factor. Default: the preset's, or `0.5`.
     #[serde(default, deserialize_with = "non_negative")]
     friction: Option<f64>,
+    /// The coefficient of restitution: the fraction of its elastic rebound speed that an impact
+    /// leaves it. Two solids use the lower of theirs. Unit: fraction. Default: the preset's, or `1`.
+    #[serde(default, deserialize_with = "fraction")]
+    restitution: Option<f64>,
 
-    /// The number of time steps. All solids take the most that any needs. Unit: count. Default: by
+    /// The number of time steps between impacts. All solids take the most that any needs. Unit: count. Default: by
     /// its speed and its lowest mode.
     pub steps_per_frame: Option<Whole<1, 100_000>>,
     /// Constraints: nodes that are held. Default: none.
@@ -200,6 +205,7 @@ pub struct Substance {
     /// The rise of the yield stress with plastic strain.
     pub hardening: f64,
     pub friction: f64,
+    pub restitution: f64,
 }
 
 /// The nodes in a box, in a named set of the mesh's file, or in both.
@@ -271,6 +277,11 @@ impl Solid {
         Pose::new(self.position, self.rotation)
     }
 
+    /// The nodes of an element.
+    pub fn element_width(&self) -> usize {
+        if self.order.is_some_and(|order| order.0 == 1) { 4 } else { 10 }
+    }
+
     pub(super) fn take_look(&mut self) -> SolidLook {
         let plain = match self.colour {
             Some(_) => Material::Diffuse { albedo: Texture::Plain(Rgb::splat(0.9)) },
@@ -294,12 +305,12 @@ impl Solid {
     /// The preset, under the keys that are given.
     pub fn substance(&self) -> Substance {
         use Law::{Corotational, NeoHookean};
-        let (law, [young, poisson, density, damping, friction]) = match self.preset {
-            Some(Preset::Jelly) => (NeoHookean, [1e4, 0.45, 1050.0, 0.03, 0.5]),
-            Some(Preset::Rubber) => (NeoHookean, [2e6, 0.47, 1100.0, 0.05, 0.9]),
-            Some(Preset::Wood) => (Corotational, [11e9, 0.3, 550.0, 0.01, 0.5]),
-            Some(Preset::Steel) => (Corotational, [210e9, 0.3, 7850.0, 0.002, 0.5]),
-            None => (Corotational, [0.0, 0.3, 0.0, 0.0, 0.5]),
+        let (law, [young, poisson, density, damping, friction, restitution]) = match self.preset {
+            Some(Preset::Jelly) => (NeoHookean, [1e4, 0.45, 1050.0, 0.03, 0.5, 1.0]),
+            Some(Preset::Rubber) => (NeoHookean, [2e6, 0.47, 1100.0, 0.05, 0.9, 1.0]),
+            Some(Preset::Wood) => (Corotational, [11e9, 0.3, 550.0, 0.01, 0.5, 0.6]),
+            Some(Preset::Steel) => (Corotational, [210e9, 0.3, 7850.0, 0.002, 0.5, 0.8]),
+            None => (Corotational, [0.0, 0.3, 0.0, 0.0, 0.5, 1.0]),
         };
         let law = self.model.or(self.yield_stress.map(|_| Corotational)).unwrap_or(law);
         let is_steel = self.preset == Some(Preset::Steel) && law == Corotational;
@@ -313,6 +324,7 @@ impl Solid {
             yield_stress: self.yield_stress.unwrap_or(if is_steel { 250e6 } else { f64::INFINITY }),
             hardening: self.hardening.unwrap_or(young / 100.0),
             friction: self.friction.unwrap_or(friction),
+            restitution: self.restitution.unwrap_or(restitution),
         }
     }
 }

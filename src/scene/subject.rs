@@ -91,7 +91,7 @@ pub(super) fn effect(keys: &SceneKeys, objects: &BTreeMap<String, Body>) -> Vec<
         None => middle(&source.body),
     }))
     .chain(keys.pot.values().map(|pot| pot.position))
-    .chain(keys.liquid.values().map(|liquid| liquid.pose().world_point(liquid.shape.centre())))
+    .chain(keys.liquid.values().map(|liquid| liquid.bounds().iter().sum::<DVec3>() / 2.0))
     .chain(keys.solid.values().map(|solid| solid.pose().position))
     .chain(imports.map(|import| import.placement(time).translation))
     .collect();

@@ -11,7 +11,7 @@ use glam::{DMat3, DVec3, IVec3, Vec3};
 use crate::grid::Block;
 
 /// That of the checkpoints that this release writes.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 /// Bytes to buffer before they are passed to the sink.
 const CHUNK: usize = 1 << 20;
 

@@ -43,11 +43,29 @@ impl BakeKind {
     }
 }
 
+/// The elements of the solids that name no `order`.
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DefaultOrder {
+    /// Linear, unless a mesh's file has quadratic ones. A record that does not say has these.
+    #[default]
+    Linear,
+    Quadratic,
+}
+
+impl DefaultOrder {
+    fn is_linear(&self) -> bool {
+        *self == Self::Linear
+    }
+}
+
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Bake {
     pub settings: Settings,
     /// The files of sequences that each frame reads.
     pub inputs: BTreeMap<u32, Settings>,
+    #[serde(default, skip_serializing_if = "DefaultOrder::is_linear")]
+    pub default_order: DefaultOrder,
     header: String,
     frames: BTreeMap<u32, Entry>,
     pub ending: Option<Ending>,
@@ -83,7 +101,15 @@ pub struct Ending {
 
 impl Bake {
     pub fn new(root: &Path, kind: BakeKind, settings: Settings) -> Self {
-        Self { root: root.into(), kind, settings, is_unsaved: true, ..Self::default() }
+        let default_order = DefaultOrder::Quadratic;
+        Self {
+            root: root.into(),
+            kind,
+            settings,
+            default_order,
+            is_unsaved: true,
+            ..Self::default()
+        }
     }
 
     /// `None` if the folder has no record, or a damaged one.

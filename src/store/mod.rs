@@ -16,7 +16,7 @@ mod stats;
 mod task;
 mod write;
 
-pub use bake::{Bake, BakeKind, Ending};
+pub use bake::{Bake, BakeKind, DefaultOrder, Ending};
 pub use checkpoints::Checkpoints;
 pub use film_checkpoint::FilmCheckpoint;
 pub use folder::{Folder, RETIMED, SURFACE, Sequence};

@@ -133,7 +133,7 @@ fn it_lifts_liquid_and_solids_as_a_keyframed_object_does() {
     };
     let water = "liquid.a = { shape.box.size = [0.2, 0.2, 0.1], position = [0, 0, 0.05], spacing = 0.02, tank = { min = [-0.1, -0.1, -1], max = [0.1, 0.1, 2] } }";
     assert_alike(&workspace, &scenes(water), &[("liquid.a.mean_height", 0.27)], 0.03);
-    let block = "solid.a = { shape.box.size = [0.1, 0.1, 0.1], position = [0, 0, 0.05], element_size = 0.05, preset = 'rubber' }";
+    let block = "solid.a = { shape.box.size = [0.1, 0.1, 0.1], position = [0, 0, 0.05], element_size = 0.05, order = 1, preset = 'rubber' }";
     assert_alike(&workspace, &scenes(block), &[("solid.a.max_displacement", 0.2)], 0.03);
 }
 

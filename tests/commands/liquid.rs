@@ -88,6 +88,59 @@ fn a_liquid_that_is_too_soft_names_the_frame_and_the_setting() {
     outcome.expect(1, &["splash.toml: frame ", "diverged", "raise liquid.oil.sound_speed"]);
 }
 
+/// It is dry in the first frame, has surface tension and a force, and a block squeezes it.
+const POUR: &str = "time = { frames = 8, fps = 40 }
+camera = { position = [0, -0.2, 0.05], look_at = [0, 0, 0.02] }
+render = { size = [16, 12], samples = 1 }
+sky = {}
+force.breeze.push = [0.5, 0, 0]
+object.block = { shape.box.size = [0.02, 0.02, 0.02], position.keys = [[0.1, [0.016, 0, 0.02]], [0.2, [0.016, 0, 0.01]]] }
+[liquid.water]
+spacing = 0.004
+tank = { min = [-0.02, -0.02, 0], max = [0.03, 0.02, 0.1] }
+inflow = { position = [-0.005, 0, 0.03], radius = 0.01, speed = 0.5, start = 0.03, stop = 0.18 }
+";
+
+#[test]
+fn a_pour_starts_dry_and_is_the_same_when_resumed_or_on_other_threads() {
+    let workspace = Workspace::new();
+    workspace.write("pour.toml", POUR);
+    let report = workspace.succeed("check pour.toml").stdout;
+    assert!(report.contains("water: 368 particles"), "{report}");
+    workspace.succeed("simulate pour.toml -o whole --threads 1");
+    let counts = workspace.column("whole", "liquid.water.particles");
+    assert_eq!([counts[0], counts[7]], [0.0, 368.0]);
+    for frames in [1, 4, 7, 8] {
+        let arguments = format!("simulate pour.toml -o out --threads 5 --frames {frames}");
+        Outcome::of(workspace.command(&arguments).env("FLASHPOT_SIMD", "baseline")).expect(0, &[]);
+    }
+    workspace.assert_same("out", "whole");
+    workspace.succeed("run pour.toml -o out --frames 1-2");
+}
+
+#[test]
+fn bad_inflows_are_refused_with_their_key() {
+    let workspace = Workspace::new();
+    workspace.write("pour.toml", POUR);
+    for (edit, phrase) in [
+        ("inflow.rate=0.001", "inflow.rate: the inflow has a speed and a rate"),
+        ("inflow={position=[0,0,0.05],radius=0.01}", "the inflow has no speed and no rate"),
+        ("inflow.direction=[0,0,0]", "inflow.direction: this points nowhere"),
+        ("inflow.stop=0", "inflow.stop: it stops before it starts"),
+        ("inflow.radius=0", "inflow.radius: 0 is out of range"),
+        ("inflow.position=[0,0,1]", "inflow: the tap's mouth is blocked"),
+        ("inflow.position=[0.016,0,0.02]", "inflow: the tap's mouth is blocked"),
+        ("inflow.speed=20", "liquid in a closed tank"),
+        ("position=[0,0,1]", "water.position: this is of the liquid's shape"),
+        ("surface_tension=-1", "surface_tension: -1 is out of range"),
+    ] {
+        let line = format!("check pour.toml --set liquid.water.{edit}");
+        workspace.run(&line).expect(2, &[phrase, "help"]);
+    }
+    workspace.run("check pour.toml --set liquid.oil={}").expect(2, &["no shape and no inflow"]);
+    workspace.run("check pour.toml --frames 1").expect(0, &["pours no particle"]);
+}
+
 #[test]
 fn cut_files_are_bad_input() {
     let workspace = splash();

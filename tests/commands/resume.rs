@@ -21,6 +21,7 @@ position = [0, 0, 0.07]
 rotation = [0, 12, 0]
 velocity = [1, 0, -3]
 element_size = 0.1
+order = 1
 young = 1e9
 density = 2000
 yield = 1e5
@@ -222,10 +223,10 @@ fn a_damaged_checkpoint_falls_back_and_a_newer_one_is_refused() {
     workspace.succeed(&format!("{PUFF} -o out --frames 3"));
     let latest = "out/state/checkpoint.0003";
     let bytes = workspace.read(latest);
-    let body = bytes.strip_prefix(b"flashpot checkpoint 2").unwrap();
-    workspace.write(latest, [b"flashpot checkpoint 3", body].concat());
+    let body = bytes.strip_prefix(b"flashpot checkpoint 3").unwrap();
+    workspace.write(latest, [b"flashpot checkpoint 4", body].concat());
     let before = workspace.files("out");
-    workspace.run(&format!("{PUFF} -o out")).expect(2, &[latest, "has format 3", "--force"]);
+    workspace.run(&format!("{PUFF} -o out")).expect(2, &[latest, "has format 4", "--force"]);
     assert_eq!(workspace.files("out"), before);
 
     workspace.write(latest, bytes);
@@ -276,6 +277,15 @@ fn a_cache_and_a_checkpoint_of_format_1_render_and_continue() {
     );
     assert!(written.len() == 6 && written.iter().all(|name| !name.contains("0001")), "{written:?}");
 
+    // The block names no order. It keeps its linear elements, also in a later run.
+    let vertices = |frame: u32| {
+        workspace.inspect(&format!("out/cache/block.000{frame}.ply"))["elements"][0]["count"]
+            .clone()
+    };
+    let longer = "simulate all.toml -o out --set time.frames=3";
+    workspace.run(longer).expect(0, &["checkpoint of frame 2", "solid.block keeps the linear"]);
+    assert_eq!([vertices(2), vertices(3)], [8, 8]);
+
     // A later solver may give other bits, but not another state.
     let outcome = workspace.succeed("simulate all.toml -o fresh");
     assert!(!outcome.stderr.contains("ledger"), "{outcome:?}");
@@ -293,6 +303,8 @@ fn a_cache_and_a_checkpoint_of_format_1_render_and_continue() {
         let values = workspace.column("out", name);
         assert!((1.0..1.02).contains(&(values[1] / values[0])), "{name}: {values:?}");
     }
+    workspace.succeed("simulate all.toml -o out --force");
+    assert_eq!(vertices(2), 26);
 }
 
 #[test]

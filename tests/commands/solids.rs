@@ -60,8 +60,10 @@ fn analyses_print_a_table_or_json_and_write_their_shapes() {
 
     let table = workspace.succeed("analyze modes beam.toml -o out");
     assert!(table.stdout.contains("mode 6") && table.stderr.is_empty(), "{table:?}");
-    workspace.write("stiff.toml", BEAM.replace("order = 2\n", ""));
-    workspace.run("analyze static stiff.toml").expect(0, &["linear elements are too stiff"]);
+    workspace.write("plain.toml", BEAM.replace("order = 2\n", ""));
+    assert_eq!(&analyze(&workspace, "static plain.toml")["beam"], bent);
+    workspace.write("file.toml", MESHED.replace("order = 1\n", ""));
+    assert_eq!(analyze(&workspace, "static file.toml")["part"]["order"], 2);
     workspace.run("analyze static puff.toml").expect(2, &["nothing to analyze"]);
 }
 

@@ -9,19 +9,28 @@ use crate::geom::{Tets, survey};
 use crate::pipeline::shot::Shot;
 use crate::scene::solid::Solid;
 use crate::scene::survey::anchor;
+use crate::scene::value::Whole;
 use crate::sim::solid::{Model, mesher};
+use crate::store::DefaultOrder;
 
 /// The finite-element model of each solid, sorted by name.
-pub fn models(shot: &Shot) -> Result<Vec<Model>> {
+pub fn models(shot: &Shot, default: DefaultOrder) -> Result<Vec<Model>> {
     let document = &shot.scene.document;
     let solids = shot.scene.simulation.iter().flat_map(|simulation| &simulation.solids);
     let model = |(name, solid): (&String, &Solid)| {
         let mut solid = solid.clone();
+        let is_kept = solid.order.is_none() && default == DefaultOrder::Linear;
+        if is_kept {
+            solid.order = Some(Whole(1));
+        }
         let (key, tets) = match solid.mesh.clone() {
             Some(file) => ("mesh", read(shot, name, &mut solid, &file)),
             None => ("element_size", mesher::fill(&solid)),
         };
         let tets = tets.map_err(|error| error.at(document.place(&["solid", name, key])))?;
+        if is_kept && tets.width == 10 {
+            solid.order = Some(Whole(2));
+        }
         Model::new(name, &solid, tets, document)
     };
     solids.map(model).collect()

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::event::{Event, Listener};
 use crate::pipeline::shot::Shot;
 use crate::scene::Quality;
-use crate::store::{Access, Bake, BakeKind, Checkpoints, Lock};
+use crate::store::{Access, Bake, BakeKind, Checkpoints, DefaultOrder, Lock};
 
 /// The bake to continue: the folder's own if it matches the scene, or else a matching one from
 /// `previous/`, or else a new one. A bake that is replaced is archived. `again` forces a new one.
@@ -84,6 +84,16 @@ pub fn select_bake(
     let mut bake = found.unwrap_or_else(|| Bake::new(root, kind, keys.of_bake(kind)));
     bake.set_forced(again);
     bake.save(manifest, *shot.scene.time.of_cache().frames().end(), false).map(|()| bake)
+}
+
+/// That of the folder's simulation if the scene continues it, or else that of a new one.
+pub fn default_order(shot: &Shot) -> DefaultOrder {
+    let stored = Bake::read(&shot.folder.root, BakeKind::Simulation).ok().flatten();
+    let is_kept = |bake: Bake| {
+        bake.default_order == DefaultOrder::Linear
+            && changes(shot, &Keys::new(shot), &bake).is_none()
+    };
+    if stored.is_some_and(is_kept) { DefaultOrder::Linear } else { DefaultOrder::Quadratic }
 }
 
 /// Archives the folder's up-res, for a run that has none. It would soon not be that of the cache.

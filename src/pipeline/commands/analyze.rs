@@ -8,12 +8,12 @@ use serde_json::{Map, Value, json};
 
 use super::claim::CommitClaim;
 use crate::error::{Error, Result};
-use crate::event::{Event, Listener};
 use crate::formats::{ply, vtu};
 use crate::par;
 use crate::pipeline::assets::solids;
 use crate::pipeline::shot::Shot;
 use crate::sim::solid::{Fields, Model, longest, von_mises};
+use crate::store::DefaultOrder;
 
 /// The largest displacement in a mode shape's files, as a fraction of the solid's size.
 const MODE_SWING: f64 = 0.1;
@@ -34,13 +34,8 @@ pub enum Analysis {
 #[derive(Clone, Debug)]
 pub struct Findings(Map<String, Value>);
 
-pub fn run(
-    shot: &Shot,
-    analysis: Analysis,
-    commit: CommitClaim,
-    listener: Listener,
-) -> Result<Findings> {
-    let (models, document) = (solids::models(shot)?, &shot.scene.document);
+pub fn run(shot: &Shot, analysis: Analysis, commit: CommitClaim) -> Result<Findings> {
+    let (models, document) = (solids::models(shot, DefaultOrder::Quadratic)?, &shot.scene.document);
     let Some(simulation) = shot.scene.simulation.as_ref().filter(|_| !models.is_empty()) else {
         return Err(Error::input("there is nothing to analyze\n  help: add a [solid.NAME]")
             .at(shot.path.display()));
@@ -50,12 +45,6 @@ pub fn run(
         let place = |key| document.place(&["solid", &model.name, key]);
         if analysis == Analysis::Static {
             model.check_held(time).map_err(|error| error.at(place("pin")))?;
-        }
-        if model.settings.order.is_none() && model.tets.width == 4 {
-            listener(Event::Warning(&format!(
-                "{}: linear elements are too stiff in bending\n  help: set order = 2, or order = 1 to keep them",
-                place("order")
-            )));
         }
     }
     commit()?;

@@ -230,7 +230,7 @@ impl Shot {
         self.command(&listener, |listener| {
             let mut claim =
                 Claim::new(self, Role::ReadsCache, self.planned_analysis(analysis), listener)?;
-            analyze::run(self, analysis, &mut || claim.commit(), listener)
+            analyze::run(self, analysis, &mut || claim.commit())
         })
     }
 

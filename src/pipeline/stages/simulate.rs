@@ -26,7 +26,7 @@ use crate::scene::simulation::{COLDEST, Simulation};
 use crate::sim::balloon::Fleet;
 use crate::sim::solid::{Model, Solids, SweptSurface};
 use crate::sim::{World, ledger};
-use crate::store::{Bake, BakeKind, Checkpoints, Ending, Sequence};
+use crate::store::{Bake, BakeKind, Checkpoints, DefaultOrder, Ending, Sequence};
 
 /// Raised when the names, units or meaning of the cache's grids change.
 const CACHE_FORMAT: f64 = 1.0;
@@ -50,6 +50,8 @@ pub struct Simulator<'a> {
     pub(super) listener: Listener<'a>,
     /// Whether `initial` and `solids` have gone into a world.
     is_spent: bool,
+    /// What `solids` were meshed with.
+    default_order: DefaultOrder,
 }
 
 impl<'a> Simulator<'a> {
@@ -73,18 +75,28 @@ impl<'a> Simulator<'a> {
             false,
         )?;
         SourceFiles::all(shot).iter().try_for_each(SourceFiles::verify)?;
-        let solids = solids::models(shot)?;
+        let default_order = archiving::default_order(shot);
+        let solids = solids::models(shot, default_order)?;
         let surfaces =
             par::map(solids.len(), |at| SweptSurface::at_start(&solids[at], time.origin()));
         placement::check(&shot.scene, settings, (&solids, &surfaces), listener)?;
-        let liquids = liquids::survey(&shot.scene, settings, &surfaces, listener)?;
+        let liquids =
+            liquids::survey(&shot.scene, settings, (&surfaces, *shot.frames.end()), listener)?;
         let fleet = settings.balloons.as_ref().map(|setup| Fleet::new(setup, time.origin()));
         for (name, warning) in fleet.iter().flat_map(Fleet::warnings) {
             let place = shot.scene.document.place(&["balloon", name]);
             listener(Event::Warning(&format!("{place}: {warning}")));
         }
-        let simulator =
-            Self { shot, settings, initial, liquids, solids, listener, is_spent: false };
+        let simulator = Self {
+            shot,
+            settings,
+            initial,
+            liquids,
+            solids,
+            listener,
+            is_spent: false,
+            default_order,
+        };
         if settings.bursts.is_some() {
             pictures::read_all(shot)?;
             simulator.frames().try_for_each(|frame| simulator.volumes(frame).map(drop))?;
@@ -112,7 +124,7 @@ impl<'a> Simulator<'a> {
     pub fn columns(&self) -> Result<Vec<String>> {
         let (time, settings) = (self.shot.time(), self.settings);
         let (start, step) = (time.origin(), time.speed / time.fps);
-        let world = Solids::new(solids::models(self.shot)?, settings, start, step)
+        let world = Solids::new(solids::models(self.shot, self.default_order)?, settings, start, step)
             .and_then(|solids| World::new(settings, start, &[], solids))
             .map_err(|error| error.at(self.shot.path.display()))?;
         let names = world.frame(step).stats.into_iter().map(|(name, _)| name);
@@ -161,6 +173,10 @@ impl<'a> Simulator<'a> {
             archiving::retire_upres(shot, self.listener)?;
         }
         shot.folder.prepare(Sequence::Gas)?;
+        if std::mem::replace(&mut self.default_order, bake.default_order) != bake.default_order {
+            self.solids = solids::models(shot, bake.default_order)?;
+            shot.scene.document.take_warnings();
+        }
         let missing = bake.audit(self.frames());
         let mut checkpoints = Checkpoints::of(&bake);
         let mut writer = BakeWriter {
@@ -179,6 +195,7 @@ impl<'a> Simulator<'a> {
             (self.listener)(Event::Note("simulate: every frame is done"));
             Ok(())
         } else {
+            self.note_stored_elements();
             writer.bake.inputs.extend(keys.simulation_inputs(self.frames()));
             self.world().and_then(|world| self.step(world, &missing, &mut checkpoints, &mut writer))
         };
@@ -220,6 +237,19 @@ impl<'a> Simulator<'a> {
             world.feed(&files.name.clone(), files.into_feed());
         }
         Ok(world)
+    }
+
+    /// Says which solids the stored simulation has in other elements than a new one would.
+    fn note_stored_elements(&self) {
+        let is_kept = |model: &&Model| {
+            model.tets.width == 4 && self.settings.solids[&model.name].order.is_none()
+        };
+        for model in self.solids.iter().filter(is_kept) {
+            (self.listener)(Event::Note(&format!(
+                "simulate: solid.{} keeps the linear elements of the stored simulation\n  help: --force simulates the shot anew with quadratic ones, which bend as they should",
+                model.name
+            )));
+        }
     }
 
     fn step(

@@ -19,6 +19,7 @@ cases! {
     dam_break: Measurement, Quick, "A column of water, a wide and 2a high, collapses. Their gate took time to lift, for which one shift of 0.2 in T allows", "Martin and Moyce 1952, Phil. Trans. R. Soc. A 244:312, figure 3, as digitised in PySPH";
     #[ignore = "slow, so .ci/run runs it apart"]
     wave_impact: Measurement, Slow, "A dam break strikes a block (SPHERIC test 2). The gauge is three particles deep, and averaged over 25 ms", "Kleefsman et al. 2005, J. Comput. Phys. 206:363, gauge P1, as digitised in PySPH";
+    rayleigh_drop: Exact + Calibrated, Quick, "A weightless drop, stretched and let go, rings in its lowest mode and holds Laplace's pressure", "Rayleigh 1879: ω² = 8σ / ρR³. Laplace: p = 2σ / R";
     sph_convergence: Exact, Quick, "A sliding sheet of syrup slows as its momentum diffuses to the ground, with finer and finer particles", "The series solution of the diffusion equation";
 }
 
@@ -160,6 +161,54 @@ fn wave_impact(trial: &mut Trial) -> Result<()> {
         KLEEFSMAN
             .map(|[time, pressure]| (time * (0.55 / GRAVITY).sqrt(), pressure * GRAVITY * 0.55)),
     );
+    Ok(())
+}
+
+fn rayleigh_drop(trial: &mut Trial) -> Result<()> {
+    const SAMPLES: u32 = 40;
+    // The radius, the spacings in it, the density and the surface tension. Water's is the default.
+    let drops = [
+        (0.001, 5.0, 1000.0, None),
+        (0.02, 7.5, 13_500.0, Some(0.48)),
+        (0.005, 14.0, 790.0, Some(0.022)),
+    ];
+    for &(radius, across, density, given) in &drops[..trial.size(2, 3)] {
+        let (spacing, tension): (f64, f64) = (radius / across, given.unwrap_or(0.072));
+        let key = given.map(|tension| format!("surface_tension = {tension}")).unwrap_or_default();
+        let mut world = world(trial, &format!(
+            "air.gravity = 0\n[liquid.drop]\nshape.sphere.radius = {radius}\nscale = [0.95, 0.95, 1.108]
+            spacing = {spacing}\ndensity = {density}\n{key}"
+        ))?;
+        let radius = spacing * libm::cbrt(world.frame(0.0).stat("particles") * 0.75 / PI);
+        let period = 2.0 * PI * (density * radius * radius * radius / (8.0 * tension)).sqrt();
+        let (mut history, mut pressures) = (Vec::new(), Vec::new());
+        for periods in (1..=SAMPLES * 3 / 2).map(|sample| f64::from(sample) / f64::from(SAMPLES)) {
+            for points in &at(&mut world, periods * period)?.points {
+                let centre = points.position.iter().sum::<Vec3>() / points.position.len() as f32;
+                let squares =
+                    points.position.iter().map(|at| ((*at - centre) * (*at - centre)).as_dvec3());
+                let moments: DVec3 = squares.sum();
+                history.push((periods, 3.0 * moments.z / moments.element_sum() - 1.0));
+                pressures.push(gauge(points, centre, Vec3::splat(0.4 * radius as f32)));
+            }
+        }
+        // It is round twice in a period.
+        let round = history.windows(2).filter(|pair| pair[0].1 * pair[1].1 <= 0.0);
+        let round: Vec<f64> = round
+            .map(|pair| pair[0].0 + pair[0].1 / (pair[0].1 - pair[1].1) / f64::from(SAMPLES))
+            .collect();
+        let found = round.get(2).map_or(f64::NAN, |third| 1.0 / (period * (third - round[0])));
+        let name = format!("R = {:.0} mm in {across} spacings", 1000.0 * radius);
+        trial.near(format!("Frequency (Hz), {name}"), found, 1.0 / period, 0.1);
+        trial.near(
+            format!("Pressure (Pa), {name}"),
+            mean(pressures.into_iter()),
+            2.0 * tension / radius,
+            0.2,
+        );
+        trial.our_line(&name, history);
+    }
+    trial.axes = ["Time over Rayleigh's period", "Elongation"];
     Ok(())
 }
 

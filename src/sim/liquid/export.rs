@@ -9,14 +9,12 @@ use crate::scene::liquid::Liquid;
 impl Pool {
     /// Adds each liquid, with its particles in the order of their ids.
     pub fn export(&self, frame: &mut Frame) {
-        let starts = [0].into_iter().chain(self.ends.iter().copied());
-        for ((name, liquid), (start, &end)) in self.plan.liquids.iter().zip(starts.zip(&self.ends))
-        {
-            let count = (end - start) as usize;
+        for (member, (name, liquid)) in self.plan.liquids.iter().enumerate() {
+            let (count, rank) = self.solver.owners().ranks(member);
             let (mut position, mut velocity) = (vec![Vec3::ZERO; count], vec![Vec3::ZERO; count]);
             let mut pressure = vec![0.0; count];
-            for particle in self.solver.particles.iter().filter(|p| (start..end).contains(&p.id)) {
-                let at = (particle.id - start) as usize;
+            for particle in &self.solver.particles {
+                let Some(at) = rank(particle.id) else { continue };
                 (position[at], velocity[at]) = (particle.position, particle.velocity);
                 pressure[at] = particle.compression() * self.plan.bulk_modulus as f32;
             }
@@ -29,7 +27,7 @@ impl Pool {
                 velocity,
                 radius: vec![liquid.spacing as f32 / 2.0; count],
                 temperature: vec![self.temperature; count],
-                id: (0..end - start).collect(),
+                id: (0..count as u32).collect(),
                 extra: vec![("pressure".into(), pressure)],
             });
         }
@@ -46,16 +44,16 @@ impl Pool {
         let mass = liquid.density * liquid.spacing * liquid.spacing * liquid.spacing;
         let compressions = || pressure.iter().map(|&p| f64::from(p) / self.plan.bulk_modulus);
         let speeds_squared = || velocity.iter().map(|v| v.as_dvec3().length_squared());
-        let centre = position.iter().map(|point| point.as_dvec3()).sum::<DVec3>() / count;
+        let centre = position.iter().map(|point| point.as_dvec3()).sum::<DVec3>() / count.max(1.0);
         [
             ("particles", count),
             ("mass", mass * count),
-            ("mean_compression", compressions().sum::<f64>() / count),
+            ("mean_compression", compressions().fold(0.0, |sum, it| sum + it) / count.max(1.0)),
             ("max_compression", compressions().fold(0.0, f64::max)),
-            ("front", position.iter().map(|point| point.x).fold(f32::MIN, f32::max).into()),
+            ("front", position.iter().map(|point| point.x).reduce(f32::max).unwrap_or(0.0).into()),
             ("mean_height", centre.z),
             ("max_speed", speeds_squared().fold(0.0, f64::max).sqrt()),
-            ("kinetic_energy", 0.5 * mass * speeds_squared().sum::<f64>()),
+            ("kinetic_energy", 0.5 * mass * speeds_squared().fold(0.0, |sum, it| sum + it)),
             ("potential_energy", mass * count * self.plan.gravity * centre.z),
         ]
     }

@@ -72,7 +72,7 @@ impl NeighbourLists {
             sorted.collect_into_vec(&mut self.anchors);
             std::mem::swap(particles, &mut self.anchors);
         }
-        self.anchors.copy_from_slice(particles);
+        self.anchors.clone_from(particles);
         (self.age, self.steps_left, self.made) = (0.0, STEPS_AHEAD, self.made.wrapping_add(1));
 
         let (seconds, reach) = ((STEPS_AHEAD - 1) as f32 * step, (SUPPORT + SKIN) * spacing);
@@ -98,6 +98,11 @@ impl NeighbourLists {
                 batch.neighbours.extend_from_slice(all);
             },
         );
+    }
+
+    /// After particles have been added.
+    pub fn expire(&mut self) {
+        self.steps_left = 0;
     }
 
     /// Counts a step, after which the largest deviation from a predicted path is `strayed`

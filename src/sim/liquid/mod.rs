@@ -4,9 +4,14 @@ pub(super) mod cases;
 mod export;
 mod forcing;
 mod lists;
+mod owners;
+mod packing;
 mod plan;
 mod reach;
 mod solver;
+mod squeeze;
+mod tap;
+mod tension;
 #[cfg(test)]
 mod tests;
 mod walls;
@@ -20,6 +25,7 @@ use crate::error::{Error, Result};
 use crate::scene::force;
 pub use plan::Plan;
 use solver::Solver;
+use tap::Tap;
 
 /// The mean compression at which the result is no longer a liquid's.
 const DIVERGED: f64 = 0.1;
@@ -50,33 +56,31 @@ impl Particle {
 /// The liquids of one plan, in motion.
 pub struct Pool {
     plan: Plan,
-    /// The id after each liquid's last.
-    ends: Vec<u32>,
     solver: Solver,
+    taps: Vec<Tap>,
     pub forces: Forces,
     /// Kelvin. Liquids keep the air's temperature.
     temperature: f32,
 }
 
-checkpoint!(Pool: solver, forces; skip plan, ends, temperature);
+checkpoint!(Pool: solver, forces; skip plan, taps, temperature; then |pool, archive| {
+    if archive.format() >= 3 {
+        archive.each(&mut pool.taps);
+    }
+});
 
 impl Pool {
     pub fn new(plan: Plan, temperature: f64) -> Self {
-        let (mut particles, mut ends) = (Vec::new(), Vec::new());
+        let members = 0..plan.liquids.len();
+        let sites: Vec<Vec<Vec3>> = members.map(|member| plan.sites(member).collect()).collect();
+        let (mut solver, mut packed) =
+            (Solver::new(&plan), packing::pack(&plan, &sites).into_iter());
         for (member, (_, liquid)) in plan.liquids.iter().enumerate() {
-            let velocity = liquid.velocity.as_vec3();
-            let numbered = plan.sites(member).zip(particles.len() as u32..);
-            particles.extend(numbered.map(|(position, id)| Particle {
-                position,
-                id,
-                velocity,
-                density: 1.0,
-            }));
-            ends.push(particles.len() as u32);
+            let own = packed.by_ref().take(sites[member].len());
+            solver.add(member, own.map(|position| [position, liquid.velocity.as_vec3()]).collect());
         }
-        let solver = Solver::new(&plan, particles, &ends);
-        let forces = Forces::new(&plan.forces, plan.spacing);
-        Self { plan, ends, solver, forces, temperature: temperature as f32 }
+        let (forces, taps) = (Forces::new(&plan.forces, plan.spacing), plan.taps().collect());
+        Self { plan, solver, taps, forces, temperature: temperature as f32 }
     }
 
     /// The longest time, in seconds, between exchanges with the solids. For stability, sound may
@@ -127,6 +131,7 @@ impl Pool {
             if compression.is_nan() || compression > DIVERGED {
                 return Err(self.diverged(time));
             }
+            self.pour(if done + 1 < steps as u64 { time + step } else { to });
         }
         self.book_work(forcing);
         Ok(pushes)
@@ -137,7 +142,7 @@ impl Pool {
         let forces =
             force::suspects(&self.plan.forces).map(|advice| advice + ", or ").unwrap_or_default();
         Error::failure(format!(
-            "liquid.{name} diverged at {time:.4} s: it is compressed by over {} %\n  help: {forces}raise liquid.{name}.sound_speed above {:.3} m/s, and see that no object jumps or leaves it too little room",
+            "liquid.{name} diverged at {time:.4} s: it is compressed by over {} %\n  help: {forces}raise liquid.{name}.sound_speed above {:.3} m/s, and see that no object jumps, and that objects and inflows leave it room",
             DIVERGED * 100.0,
             self.plan.sound_speed(liquid),
         ))

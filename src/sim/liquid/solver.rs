@@ -3,15 +3,20 @@
 //! Density counts neighbours rather than their mass (Solenthaler and Pajarola 2008), which keeps
 //! the border between a light and a heavy liquid sharp.
 
+use std::collections::BTreeMap;
+
 use fearless_simd::prelude::*;
 use glam::Vec3;
 use rayon::prelude::*;
 
 use super::Particle;
 use super::lists::{BATCH, Batch, NeighbourLists};
+use super::owners::Owners;
 use super::plan::Plan;
 use super::reach::Reach;
-use super::walls::{BoundaryTerms, solids_near};
+use super::squeeze::{CLOSING_GAP, Escape};
+use super::tension::{FreeSurface, Neighbourhood};
+use super::walls::{BoundaryTerms, Walls, solids_near};
 use crate::geom::GROUP;
 use crate::sim::checkpoint::checkpoint;
 use crate::sim::solid::{SurfaceImpulse, SweptSurface};
@@ -28,13 +33,14 @@ const SOUND_DAMPING: f32 = 0.5;
 const CHUNK: usize = BATCH * GROUP;
 
 /// What one of the pool's liquids is made of.
+#[derive(Default)]
 struct Phase {
-    /// Its particles' ids start at the last liquid's end.
-    end: u32,
     density: f32,
     /// In Pa·s: between particles, and against solids.
     viscosity: f32,
     wall_viscosity: f32,
+    /// In N/m.
+    tension: f32,
 }
 
 /// What a particle's neighbours need of it besides its motion.
@@ -46,14 +52,19 @@ struct Stress {
     viscosity: f32,
 }
 
-/// The same for all particles and steps.
+/// The same for all particles, through a step.
+#[derive(Default)]
 struct Constants {
     phases: Vec<Phase>,
+    owners: Owners,
     spacing: f32,
     gravity: f32,
     bulk_modulus: f32,
+    /// In m/s. It is 0 while particles are packed, when none escapes.
+    fastest_flow: f32,
 }
 
+#[derive(Default)]
 pub struct Solver {
     pub particles: Vec<Particle>,
     constants: Constants,
@@ -63,33 +74,65 @@ pub struct Solver {
     stresses: Vec<Stress>,
     /// From other particles, in N/m³.
     forces: Vec<Vec3>,
+    /// Empty without surface tension.
+    surfaces: Vec<FreeSurface>,
+    /// Of the particles that are being squeezed out, by id.
+    escapes: BTreeMap<u32, Escape>,
 }
 
-checkpoint!(Solver: lists; fixed particles; skip constants, reaches, stresses, forces);
+checkpoint!(Solver: lists; since 3: particles, escapes;
+skip constants, reaches, stresses, forces, surfaces;
+then |solver, archive| match archive.format() {
+    // Before there were taps, the scene fixed the particles' number.
+    ..3 => archive.each(&mut solver.particles),
+    _ => solver.constants.owners.checkpoint(archive),
+});
 
 impl Solver {
-    /// `ends` holds the id after each liquid's last.
-    pub fn new(plan: &Plan, particles: Vec<Particle>, ends: &[u32]) -> Self {
-        let phases = plan.liquids.iter().zip(ends).map(|((_, liquid), &end)| Phase {
-            end,
+    /// With no particles yet.
+    pub fn new(plan: &Plan) -> Self {
+        let phases = plan.liquids.iter().map(|(_, liquid)| Phase {
             density: liquid.density as f32,
             viscosity: plan.viscosity(liquid) as f32,
             wall_viscosity: liquid.viscosity as f32,
+            tension: liquid.tension(plan.gravity) as f32,
         });
         let constants = Constants {
             phases: phases.collect(),
+            owners: Owners::default(),
             spacing: plan.spacing as f32,
             gravity: plan.gravity as f32,
             bulk_modulus: plan.bulk_modulus as f32,
+            fastest_flow: plan.fastest_flow() as f32,
         };
-        Self {
-            stresses: vec![Stress::default(); particles.len()],
-            forces: vec![Vec3::ZERO; particles.len()],
-            lists: NeighbourLists::default(),
-            reaches: Vec::new(),
-            particles,
-            constants,
-        }
+        Self { constants, ..Self::default() }
+    }
+
+    /// With nothing but pressure, in units in which the speed of sound is 1.
+    pub fn for_packing(spacing: f32, positions: impl Iterator<Item = Vec3>) -> Self {
+        let phases = vec![Phase { density: 1.0, ..Phase::default() }];
+        let constants = Constants { phases, spacing, bulk_modulus: 1.0, ..Constants::default() };
+        let mut solver = Self { constants, ..Self::default() };
+        solver.add(0, positions.map(|position| [position, Vec3::ZERO]).collect());
+        solver
+    }
+
+    pub fn owners(&self) -> &Owners {
+        &self.constants.owners
+    }
+
+    /// Gives a liquid particles with these positions and velocities. Returns the first one's id.
+    pub fn add(&mut self, member: usize, motions: Vec<[Vec3; 2]>) -> u32 {
+        let ids = self.constants.owners.add(member, motions.len() as u32);
+        let particle = |([position, velocity], id): ([Vec3; 2], u32)| Particle {
+            position,
+            id,
+            velocity,
+            density: 1.0,
+        };
+        self.particles.extend(motions.into_iter().zip(ids.clone()).map(particle));
+        self.lists.expire();
+        ids.start
     }
 
     /// Returns the mean compression, which is NaN if any velocity is not finite, and adds to `pushes`
@@ -101,7 +144,12 @@ impl Solver {
         step: f32,
         pushes: &mut Vec<SurfaceImpulse>,
     ) -> f64 {
-        let Self { particles, constants, lists, reaches, stresses, forces } = self;
+        let Self { particles, constants, lists, reaches, stresses, forces, .. } = self;
+        if particles.is_empty() {
+            return 0.0;
+        }
+        stresses.resize(particles.len(), Stress::default());
+        forces.resize(particles.len(), Vec3::ZERO);
         lists.refresh(particles, constants.spacing, step);
         reaches.resize_with(lists.batches.len(), Vec::new);
         let batches = stresses.par_chunks_mut(CHUNK).zip(&lists.batches).zip(&mut *reaches);
@@ -113,35 +161,85 @@ impl Solver {
                 constants.compute_density(simd, particles, (at * BATCH, batch), reaches, out));
             constants.compute_pressure(&particles[at * CHUNK..], colliders, solids, out);
         });
+        if constants.phases.iter().any(|phase| phase.tension > 0.0) {
+            self.find_surface(colliders, solids);
+        }
+        let Self { particles, constants, lists, reaches, stresses, forces, surfaces, escapes } =
+            self;
         let batches = forces.par_chunks_mut(CHUNK).zip(&lists.batches).zip(&*reaches);
         batches.enumerate().for_each(|(at, ((out, batch), reaches))| {
-            let batch = (at * CHUNK, batch);
-            wide!(simd => constants.compute_forces(simd, particles, stresses, batch, reaches, out));
+            let (first, spacing) = (at * CHUNK, constants.spacing);
+            wide!(simd => constants.compute_forces(simd, particles, stresses, (first, batch), reaches, out));
+            if !surfaces.is_empty() {
+                let near = Neighbourhood { particles, first, batch, reaches, spacing };
+                wide!(simd => near.add_tension(simd, surfaces, out));
+            }
         });
         let advance = |(at, chunk): (usize, &mut [Particle])| {
-            let (mut strayed, mut compression, mut pushes) = (0f32, 0.0, Vec::new());
+            let (mut strayed, mut compression) = (0f32, 0.0);
+            let (mut pushes, mut squeezed) = (Vec::new(), Vec::new());
             for (particle, index) in chunk.iter_mut().zip(at * CHUNK..) {
-                let felt = (stresses[index], forces[index]);
-                constants.advance(particle, felt, colliders, solids, step, &mut pushes);
+                let felt @ (stress, force) = (stresses[index], forces[index]);
+                let escape = escapes.get(&particle.id).copied().or_else(|| {
+                    constants.advance(particle, felt, colliders, solids, step, &mut pushes)
+                });
+                if let Some(escape) = escape {
+                    let walls = Walls { colliders, solids, spacing: constants.spacing };
+                    let acceleration = force / constants.phase(particle).density;
+                    let left = escape.advance(particle, acceleration, walls, step);
+                    squeezed.extend(left.map(|left| (particle.id, left)));
+                }
+                particle.density = stress.density;
                 let course = lists.anchors[index].coasted(lists.age + step);
                 strayed = strayed.max(course.distance_squared(particle.position));
                 let is_finite = particle.velocity.is_finite();
                 compression += if is_finite { particle.compression() } else { f32::NAN };
             }
-            (strayed.sqrt(), f64::from(compression), pushes)
+            (strayed.sqrt(), f64::from(compression), pushes, squeezed)
         };
         let chunks: Vec<_> = particles.par_chunks_mut(CHUNK).enumerate().map(advance).collect();
         let strayed = chunks.iter().map(|chunk| chunk.0).fold(0.0, f32::max);
         pushes.extend(chunks.iter().flat_map(|chunk| &chunk.2));
+        *escapes = chunks.iter().flat_map(|chunk| &chunk.3).copied().collect();
         lists.grow_older(step, strayed / constants.spacing);
         chunks.iter().map(|chunk| chunk.1).sum::<f64>() / particles.len() as f64
+    }
+
+    /// Finds the free surface, and gives it its viscosity.
+    fn find_surface(&mut self, colliders: &Colliders, solids: &[SweptSurface]) {
+        let Self { particles, constants, lists, reaches, stresses, surfaces, .. } = self;
+        let spacing = constants.spacing;
+        surfaces.resize(particles.len(), FreeSurface::default());
+        let chunks = surfaces.par_chunks_mut(CHUNK).zip(stresses.par_chunks_mut(CHUNK));
+        chunks.enumerate().for_each(|(at, (surfaces, stresses))| {
+            let (first, batch, reaches) = (at * CHUNK, &lists.batches[at], &reaches[at]);
+            let near = Neighbourhood { particles, first, batch, reaches, spacing };
+            let mut colours = [(0.0, Vec3::ZERO); CHUNK];
+            wide!(simd => near.colours(simd, &mut colours[..surfaces.len()]));
+            for (index, (surface, stress)) in surfaces.iter_mut().zip(stresses).enumerate() {
+                let particle = &particles[first + index];
+                let walls = match constants.is_clear(particle.position, colliders, solids) {
+                    true => BoundaryTerms::default(),
+                    false => BoundaryTerms::at(particle.position, spacing, colliders, solids),
+                };
+                let phase = constants.phase(particle);
+                *surface = FreeSurface::new(
+                    colours[index],
+                    &walls,
+                    stress.density,
+                    phase.tension,
+                    spacing,
+                );
+                stress.viscosity += surface.viscosity(phase.density, spacing);
+            }
+        });
     }
 }
 
 impl Constants {
     #[inline]
     fn phase(&self, particle: &Particle) -> &Phase {
-        &self.phases[self.phases.partition_point(|phase| phase.end <= particle.id)]
+        &self.phases[self.owners.of(particle.id)]
     }
 
     #[inline]
@@ -178,7 +276,7 @@ impl Constants {
         }
     }
 
-    /// Adds the solids' density, and finds the pressure. There is no tension, which would clump
+    /// Adds the solids' density, and finds the pressure. It is never negative, which would clump
     /// the particles of a free surface.
     fn compute_pressure(
         &self,
@@ -250,7 +348,8 @@ impl Constants {
         }
     }
 
-    /// Symplectic Euler, with gravity and the solids' forces.
+    /// Symplectic Euler, with gravity and the solids' forces. A particle that is squeezed is left
+    /// as it is, and gets an escape.
     #[inline(always)]
     fn advance(
         &self,
@@ -260,35 +359,47 @@ impl Constants {
         solids: &[SweptSurface],
         step: f32,
         pushes: &mut Vec<SurfaceImpulse>,
-    ) {
+    ) -> Option<Escape> {
         let (phase, before) = (self.phase(particle), particle.position);
         let is_clear = self.is_clear(before, colliders, solids);
         let volume = self.spacing * self.spacing * self.spacing;
+        let mut carried = Vec3::ZERO;
         if !is_clear {
-            let from_walls = |solids| {
-                let touch = BoundaryTerms::at(before, self.spacing, colliders, solids);
+            let terms = |solids| BoundaryTerms::at(before, self.spacing, colliders, solids);
+            let (all, walls) = (terms(solids), Walls { colliders, solids, spacing: self.spacing });
+            if all.gap < CLOSING_GAP
+                && self.fastest_flow > 0.0
+                && let Some(escape) = Escape::find(before, walls, self.fastest_flow)
+            {
+                return Some(escape);
+            }
+            carried = all.velocity;
+            let from_walls = |touch: BoundaryTerms| {
                 // The shear of no slip across half a spacing, on a layer one spacing thick.
                 let friction =
                     2.0 * phase.wall_viscosity * touch.grip / (self.spacing * self.spacing);
                 touch.push * stress.pressure + (touch.velocity - particle.velocity) * friction
             };
-            let (from_all, near) = (from_walls(solids), solids_near(solids, before, self.spacing));
+            let (from_all, near) = (from_walls(all), solids_near(solids, before, self.spacing));
             force += from_all;
             if let Some((solid, near)) = near.min_by(|a, b| a.1.distance.total_cmp(&b.1.distance)) {
-                let impulse = ((from_walls(&[]) - from_all) * (volume * step)).as_dvec3();
+                let impulse = ((from_walls(terms(&[])) - from_all) * (volume * step)).as_dvec3();
                 pushes.push(SurfaceImpulse { solid, location: near.location, impulse });
             }
         }
         particle.velocity += (force / phase.density - Vec3::Z * self.gravity) * step;
         particle.position = particle.coasted(step);
-        particle.density = stress.density;
         let radius = self.spacing / 2.0;
         if !is_clear || before.distance_squared(particle.position) > radius * radius {
             let (Particle { position, velocity, .. }, mass) =
                 (particle, f64::from(phase.density * volume));
             let blow = stop_at_solids(solids, before, position, velocity, [radius, 0.0]);
             pushes.extend(blow.map(|blow| SurfaceImpulse { impulse: blow.impulse * mass, ..blow }));
-            colliders.collide(before, position, velocity, radius, 0.0);
+            // Forces would otherwise add to the speed of one that cannot move, without end.
+            if colliders.collide(before, position, velocity, radius, 0.0) {
+                *velocity = carried;
+            }
         }
+        None
     }
 }

@@ -8,6 +8,7 @@ use glam::{DVec3, Vec3};
 use super::cases::{block, gauge, tank};
 use super::{Plan, Pool};
 use crate::frame::Frame;
+use crate::math::random::Random;
 use crate::scene::Scene;
 use crate::sim::sph::spline::LATTICE_WEIGHT;
 
@@ -61,7 +62,9 @@ fn still_water_keeps_its_level_and_has_hydrostatic_pressure() {
 
 #[test]
 fn pair_forces_cancel_when_unlike_drops_collide() {
-    let drop = |name, keys| format!("[liquid.{name}]\nshape.sphere.radius = 0.12\n{keys}\n");
+    let drop = |name, keys| {
+        format!("[liquid.{name}]\nshape.sphere.radius = 0.12\nsurface_tension = 0\n{keys}\n")
+    };
     let scene = drop("a", "velocity = [2, 0, 0]\nviscosity = 20")
         + &drop("b", "position = [0.3, 0.07, 0.02]\nrotation = [10, 20, 30]\ndensity = 3000")
         + "[air]\ngravity = 0";
@@ -75,9 +78,12 @@ fn pair_forces_cancel_when_unlike_drops_collide() {
 
 #[test]
 fn a_sliding_sheet_of_syrup_slows_as_momentum_diffuses_to_the_ground() {
-    let keys = "spacing = 0.01\nviscosity = 60\ndensity = 1200\nvelocity = [0.01, 0, 0]";
+    let keys = "surface_tension = 0\nspacing = 0.01\nviscosity = 60\ndensity = 1200\nvelocity = [0.01, 0, 0]";
     let scene = block("syrup", [0.0; 3], [0.6, 0.6, 0.1], keys) + "[ground]\n[air]\ngravity = 0";
     let mut run = Run::new(&scene);
+    // On the lattice the Laplacian is exact. The validation case has the packing's error as well.
+    let sites: Vec<Vec3> = run.pool.plan.sites(0).collect();
+    run.pool.solver.particles.iter_mut().for_each(|it| it.position = sites[it.id as usize]);
     for time in [0.02, 0.1] {
         let mode = |n: u32| {
             let wave = f64::from(2 * n + 1) * PI / 2.0;
@@ -144,4 +150,141 @@ fn kept_lists_hold_every_neighbour_throughout_a_splash() {
             assert!((particle.density - walls - sum / LATTICE_WEIGHT).abs() < 1e-4);
         }
     }
+}
+
+/// The greatest speed in the frames up to a time, and the last frame.
+fn top_speed(scene: &str, seconds: f64) -> (f64, Frame) {
+    let mut run = Run::new(scene);
+    let frames = (1..=(seconds * 48.0) as u32).map(|frame| run.at(f64::from(frame) / 48.0));
+    frames.fold((0.0, Frame::default()), |(top, _), frame| {
+        (top.max(stat(&frame, "max_speed")), frame)
+    })
+}
+
+/// A film between plates that close at V leaves at R V / 2h, which is 1 to 2 m/s for the last layer.
+/// Single particles go faster, but far below the speed of sound of 18 m/s.
+#[test]
+fn squeezed_liquid_leaves_calmly() {
+    let water = block("water", [0.0; 3], [0.6, 0.4, 0.32], &tank([0.6, 0.4, 1.0], 0.04));
+    let object = |name: &str, keys: &str, from: [f64; 3], to: [f64; 3]| {
+        format!("[object.{name}]\n{keys}\nposition.keys = [[0, {from:?}], [0.4, {to:?}]]\n")
+    };
+    let cube = "shape.box.size = [0.2, 0.2, 0.2]";
+    for (what, objects, end) in [
+        ("floor", object("a", cube, [0.3, 0.2, 0.24], [0.3, 0.2, 0.1]), [0.3, 0.2, 0.1]),
+        ("wall", object("a", cube, [0.36, 0.2, 0.16], [0.5, 0.2, 0.16]), [0.5, 0.2, 0.16]),
+        (
+            "thin walls",
+            object("a", &format!("{cube}\nhollow = true"), [0.3, 0.2, 0.44], [0.3, 0.2, 0.1])
+                .replace("[0.4,", "[1,"),
+            [0.3, 0.2, 0.1],
+        ),
+        (
+            "each other",
+            object("a", cube, [0.13, 0.2, 0.16], [0.2, 0.2, 0.16])
+                + &object("b", cube, [0.47, 0.2, 0.16], [0.4, 0.2, 0.16]),
+            [0.3, 0.2, 0.16],
+        ),
+    ] {
+        let (speed, last) = top_speed(&(water.clone() + &objects), 1.6);
+        assert!(speed < 3.5 && stat(&last, "max_speed") < 0.7, "{what}: {speed}, {:?}", last.stats);
+        let is_inside = |at: &&Vec3| (at.as_dvec3() - DVec3::from(end)).abs().max_element() < 0.1;
+        assert_eq!(last.points[0].position.iter().filter(is_inside).count(), 0, "{what}");
+    }
+}
+
+#[test]
+fn a_tap_pours_its_rate_at_any_frame_rate_and_spacing() {
+    let mut random = Random::keyed(&[5]);
+    let mut between = |low: f64, high: f64| low + (high - low) * f64::from(random.unit());
+    for _ in 0..6 {
+        let (spacing, radius, speed) =
+            (between(0.01, 0.03), between(0.005, 0.05), between(0.5, 2.0));
+        let direction = DVec3::from([(); 3].map(|()| between(-1.0, 1.0))).normalize();
+        let (rate, frames) = (PI * radius * radius * speed, between(1.0, 30.0) as u32);
+        let mut run = Run::new(&format!(
+            "air.gravity = 0\n[liquid.a]\nspacing = {spacing}\nsurface_tension = 0
+            inflow = {{ position = [0, 0, 0], direction = {direction}, radius = {radius}, rate = {rate}, start = 0.1, stop = 0.4 }}"
+        ));
+        let empty = run.at(0.05);
+        assert!(empty.points[0].id.is_empty() && empty.stats.iter().all(|stat| stat.1 == 0.0));
+        let frames =
+            (1..=frames).map(|frame| run.at(0.05 + 0.2 * f64::from(frame) / f64::from(frames)));
+        let midway = frames.fold(0.0, |_, frame| stat(&frame, "mass"));
+        let particle = 1000.0 * spacing * spacing * spacing;
+        let layer = particle + 1000.0 * PI * radius * radius * spacing;
+        assert!((midway - 150.0 * rate).abs() <= layer / 2.0, "{midway} for {}", 150.0 * rate);
+        let last = run.at(1.0);
+        assert!((stat(&last, "mass") - 300.0 * rate).abs() <= particle / 2.0);
+        // The stream keeps its speed, and does not spray.
+        let velocities = last.points[0].velocity.iter().map(|it| it.as_dvec3());
+        let error = velocities.map(|it| it.distance(direction * speed)).fold(0.0, f64::max);
+        assert!(error < 0.25 * speed, "{error} of {speed}");
+    }
+}
+
+#[test]
+fn taps_under_the_surface_keep_their_liquids_apart_and_calm() {
+    let keys = tank([0.2, 0.2, 1.0], 0.02);
+    let tap = |x: f64| {
+        format!(
+            "{keys}\ninflow = {{ position = [{x}, 0.1, 0.06], direction = [0, 0, 1], radius = 0.025, speed = 0.5, start = 0.2, stop = 0.7 }}"
+        )
+    };
+    let scene = format!("[liquid.oil]\ndensity = 800\n{}\n", tap(0.05))
+        + &block("water", [0.0; 3], [0.2; 3], &tap(0.15));
+    let (speed, last) = top_speed(&scene, 1.0);
+    assert!(speed < 2.0, "{speed}");
+    assert_eq!([0, 1].map(|liquid| last.points[liquid].id.len()), [61, 1061]);
+    assert!(last.points.iter().flat_map(|points| &points.position).all(|at| at.z > 0.009));
+    assert!(stat(&last, "oil.mean_height") > stat(&last, "water.mean_height"));
+}
+
+#[test]
+fn no_lattice_shows_and_the_packing_is_at_rest() {
+    for shape in ["box.size = [0.32, 0.32, 0.32]", "sphere.radius = 0.16"] {
+        let mut run = Run::new(&format!(
+            "air.gravity = 0\n[liquid.a]\nshape.{shape}\nsurface_tension = 0\nsound_speed = 10"
+        ));
+        let frame = run.at(0.01);
+        // The structure factor of the upper layers at the lattice's wavelength, which has 1.
+        let upper: Vec<&Vec3> = frame.points[0].position.iter().filter(|at| at.z > 0.12).collect();
+        for axis in 0..2 {
+            let phases =
+                upper.iter().map(|at| glam::DVec2::from_angle(f64::from(at[axis]) * PI / 0.01));
+            let order = phases.sum::<glam::DVec2>().length() / upper.len() as f64;
+            assert!(order < 0.3, "{shape}: {order}");
+        }
+        // Water that settles under its weight reaches g H / c, which is 0.11 m/s at this speed of sound.
+        let speed = (2.0 * stat(&frame, "kinetic_energy") / stat(&frame, "mass")).sqrt();
+        assert!(speed < 0.11, "{shape}: {speed}");
+    }
+}
+
+#[test]
+fn drops_of_a_few_particles_neither_collapse_nor_race() {
+    for size in [[2, 1, 1], [2, 2, 1], [2, 2, 2], [3, 2, 2], [3, 3, 3], [6, 6, 1]] {
+        let size = size.map(|count| f64::from(count) * 0.001);
+        let mut run =
+            Run::new(&(block("a", [0.0; 3], size, "spacing = 0.001") + "[air]\ngravity = 0"));
+        let frame = run.at(0.2);
+        assert!(stat(&frame, "mean_compression") < 0.05, "{size:?}: {:?}", frame.stats);
+        // Twice the Taylor-Culick speed of a sheet one particle thick.
+        assert!(stat(&frame, "max_speed") < 0.76, "{size:?}: {:?}", frame.stats);
+    }
+}
+
+/// At a contact angle of 90° a wide puddle is 2 sin 45° capillary lengths deep (de Gennes et al. 2004).
+#[test]
+fn a_puddle_stops_spreading_at_its_capillary_depth() {
+    let scene = block(
+        "a",
+        [0.0; 3],
+        [0.024, 0.004, 0.005],
+        "viscosity = 0.02\nspacing = 0.0008\ntank = { min = [0, 0, 0], max = [1, 0.004, 1] }",
+    );
+    let frame = Run::new(&scene).at(0.5);
+    let inner = frame.points[0].position.iter().filter(|at| at.x < 0.016).count() as f64;
+    let depth = inner * 0.0008 * 0.0008 * 0.0008 / (0.016 * 0.004);
+    assert!((depth / (2.0 * 0.072 / (1000.0 * GRAVITY)).sqrt() - 1.0).abs() < 0.2, "{depth}");
 }

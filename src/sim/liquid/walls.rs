@@ -3,11 +3,36 @@
 
 use glam::Vec3;
 
+use super::squeeze::CLOSING_GAP;
 use crate::sim::solid::{ClosestPoint, SweptSurface};
 use crate::sim::sph::{Colliders, Surface};
 
 /// The share of a lattice's density that comes from the next layer.
 const LAYER_SHARE: f32 = 0.149_68;
+
+/// In spacings: the nearest that collisions let a particle come to a surface, unless it is squeezed.
+const NEAREST: f32 = 0.4;
+
+/// All that bounds a pool during one step.
+#[derive(Clone, Copy)]
+pub struct Walls<'a> {
+    pub colliders: &'a Colliders,
+    pub solids: &'a [SweptSurface],
+    pub spacing: f32,
+}
+
+impl Walls<'_> {
+    /// Visits every surface within a spacing.
+    pub fn surfaces(self, point: Vec3, mut visit: impl FnMut(Surface)) {
+        self.colliders.surfaces(point, self.spacing, &mut visit);
+        for (number, ClosestPoint { location, distance, normal }) in
+            solids_near(self.solids, point, self.spacing)
+        {
+            let velocity = self.solids[number].velocity(location).as_vec3();
+            visit(Surface { distance: distance as f32, normal: normal.as_vec3(), velocity });
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct BoundaryTerms {
@@ -18,6 +43,8 @@ pub struct BoundaryTerms {
     /// How many walls' worth of friction there is, and their mean velocity.
     pub grip: f32,
     pub velocity: Vec3,
+    /// The sum of the distances to the two nearest surfaces, in spacings.
+    pub gap: f32,
 }
 
 /// The finite-element solids within `reach` of a point at the start of the step, by their number.
@@ -38,28 +65,32 @@ impl BoundaryTerms {
         // tank's floor is not a second floor.
         let (mut shares, mut pushes) = ([Vec3::ZERO; 2], [Vec3::ZERO; 2]);
         let (mut total, mut velocities) = (0.0, Vec3::ZERO);
-        let mut add = |Surface { distance, normal, velocity }| {
-            let (share, slope) = layer(distance.max(0.0) / spacing);
-            for (side, part) in [normal, -normal].map(|n| n.max(Vec3::ZERO)).iter().enumerate() {
-                shares[side] = shares[side].max(part * part * share);
-                pushes[side] = pushes[side].max(part * slope);
-            }
-            total += share;
-            velocities += velocity * share;
-        };
-        colliders.surfaces(point, spacing, &mut add);
-        for (number, ClosestPoint { location, distance, normal }) in
-            solids_near(solids, point, spacing)
-        {
-            let velocity = solids[number].velocity(location).as_vec3();
-            add(Surface { distance: distance as f32, normal: normal.as_vec3(), velocity });
-        }
+        let mut nearest = [f32::INFINITY; 2];
+        Walls { colliders, solids, spacing }.surfaces(
+            point,
+            |Surface { distance, normal, velocity }| {
+                let q = distance / spacing;
+                nearest = [nearest[0].min(q), nearest[1].min(nearest[0].max(q))];
+                let (share, slope) = layer(q.max(NEAREST));
+                for (side, part) in [normal, -normal].map(|n| n.max(Vec3::ZERO)).iter().enumerate()
+                {
+                    shares[side] = shares[side].max(part * part * share);
+                    pushes[side] = pushes[side].max(part * slope);
+                }
+                total += share;
+                velocities += velocity * share;
+            },
+        );
         // Walls overlap in a corner: each counts only in the space that the others leave open.
         let open = 1.0 - shares[0] - shares[1];
         let density = 1.0 - open.element_product();
         let beside = Vec3::new(open.y * open.z, open.x * open.z, open.x * open.y);
+        let gap = nearest[0] + nearest[1];
+        // A squeezed film is thinner than its particles, and no denser than liquid in a corner.
+        let most = if gap < CLOSING_GAP { LAYER_SHARE * (2.0 - LAYER_SHARE) } else { density };
         Self {
-            density,
+            gap,
+            density: density.min(most),
             push: (pushes[0] - pushes[1]) * beside / spacing,
             grip: density / LAYER_SHARE,
             velocity: if total > 0.0 { velocities / total } else { Vec3::ZERO },

@@ -38,7 +38,7 @@ impl Model {
         let [numbers, _] = plan.cost();
         if numbers > LARGEST_FACTOR {
             return Err(Error::input(format!(
-                "solving for its {} nodes would take {:.0} GB\n  help: use larger elements",
+                "solving for its {} nodes would take {:.0} GB\n  help: use larger elements, or order = 1 if nothing bends",
                 self.nodes(),
                 numbers * 8e-9
             )));

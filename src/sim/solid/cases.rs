@@ -16,7 +16,7 @@ cases! {
     element_mass: Exact, Quick, "The eigenvalues of a random tetrahedron's two mass matrices", "Closed form";
     patch: Exact, Quick, "A crooked mesh carries an even stress, with linear and with quadratic elements", "The patch test, which any mesh must pass exactly";
     cantilever: Exact, Quick, "A steel beam of 1 × 0.05 × 0.05 m, in quadratic elements, under 100 N at its tip", "Computed with scikit-fem. Beam theory gives 0.3200 mm, 40.77 and 255.5 Hz";
-    locking: Exact, Quick, "The same beam in linear elements, which are too stiff and approach the answer from below", "Computed with scikit-fem";
+    locking: Exact, Quick, "The same beam in linear elements, which are too stiff and approach the answer from below, and in the default ones", "Computed with scikit-fem";
     bar_modes: Exact, Quick, "A bar rings along its length. Consistent mass lies above the exact frequencies, and lumped mass below", "Closed form for ten linear cells";
     nafems_le10: Exact, Quick, "A thick elliptical plate under pressure", "NAFEMS benchmark LE10";
     nafems_fv52: Exact, Quick, "A thick square plate, simply supported, vibrates. Fine meshes lie 3.5 % under the published first mode", "NAFEMS benchmark FV52, and computed for this mesh";
@@ -74,7 +74,9 @@ fn element_mass(trial: &mut Trial) -> Result<()> {
     for (kind, expected) in [("consistent", [1.0, 1.0, 1.0, 5.0]), ("lumped", [5.0; 4])] {
         let model = bent(
             trial,
-            &format!("shape.sphere.radius = 1\nyoung = 1\ndensity = 1300\nmass = '{kind}'"),
+            &format!(
+                "shape.sphere.radius = 1\norder = 1\nyoung = 1\ndensity = 1300\nmass = '{kind}'"
+            ),
             |_| one.clone(),
         )?;
         // The whole 12 × 12 matrix, as it acts on each unknown.
@@ -193,7 +195,10 @@ fn cantilever(trial: &mut Trial) -> Result<()> {
 fn locking(trial: &mut Trial) -> Result<()> {
     let mut tips = Vec::new();
     for (cells, computed, most) in [(1.0, 0.0693, 0.12), (2.0, 0.1617, 0.24), (4.0, 0.2535, 0.32)] {
-        let found = tip(&model(trial, &format!("{BEAM}\nelement_size = {}", 0.05 / cells))?, 0.0)?;
+        let found = tip(
+            &model(trial, &format!("{BEAM}\norder = 1\nelement_size = {}", 0.05 / cells))?,
+            0.0,
+        )?;
         // How far they lock depends on how each cell is split.
         trial.between(
             format!("Tip, {cells} cells thick (mm)"),
@@ -202,6 +207,10 @@ fn locking(trial: &mut Trial) -> Result<()> {
             [if cells == 4.0 { 0.24 } else { most / 2.0 - 0.01 }, most],
         );
         tips.push((cells, found));
+    }
+    for (keys, cells) in [("element_size = 0.05", "one cell thick"), ("", "the default cells")] {
+        let found = tip(&model(trial, &format!("{BEAM}\n{keys}"))?, 0.0)?;
+        trial.near(format!("Tip with no order named, {cells} (mm)"), found, 0.3192, 0.02);
     }
     trial.axes = ["Cells through the thickness", "Tip (mm)"];
     trial.our_points("Linear elements", tips);
@@ -215,7 +224,7 @@ fn bar_modes(trial: &mut Trial) -> Result<()> {
     {
         let found = hertz::<3>(&model(
             trial,
-            &format!("shape.box.size = [1, 0.1, 0.1]\nelement_size = 0.1\nmass = '{mass}'\n{BAR}"),
+            &format!("shape.box.size = [1, 0.1, 0.1]\nelement_size = 0.1\norder = 1\nmass = '{mass}'\n{BAR}"),
         )?)?
         .1;
         for (mode, exact) in [1250.0, 3750.0, 6250.0].into_iter().enumerate() {

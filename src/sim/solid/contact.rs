@@ -21,6 +21,8 @@ pub struct Contact {
     pub stiffness: f64,
     pub friction: f64,
     pub history: ContactHistory,
+    /// What it has given along the normal in the step, in N·s.
+    pub impulse: f64,
     pub linearised: Option<LinearisedContact>,
 }
 
@@ -116,6 +118,11 @@ impl ContactHistory {
     /// Of a contact that has just been found.
     pub fn blank() -> Self {
         Self { slack: f64::INFINITY, ..Self::default() }
+    }
+
+    /// The force along the normal, in newtons.
+    pub fn load(&self) -> f64 {
+        self.load
     }
 
     /// Resets the force estimates before a step is retried.

@@ -76,7 +76,8 @@ impl Solids {
                 .for_each(|(at, body)| search.obstacle(at, body, &mut touches));
             searches.iter().for_each(|other| search.solid(other, &mut touches));
         }
-        let inertia = 1.0 / (GAMMA * GAMMA * (to - from) * (to - from));
+        let seconds = (to - from).max(self.least_contact_step());
+        let inertia = 1.0 / (GAMMA * GAMMA * seconds * seconds);
         let hardest = HARDEST * inertia * self.parts.iter().map(|part| part.mass).sum::<f64>();
         let contact = |touch: ContactCandidate| {
             let ContactCandidate { key, terms, normal, distance, clearance, drift, friction } =
@@ -99,6 +100,7 @@ impl Solids {
                 gap: distance - clearance + history.slack,
                 stiffness: (hardness / compliance).min(hardest),
                 history,
+                impulse: 0.0,
                 linearised: None,
                 key,
                 terms,

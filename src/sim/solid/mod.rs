@@ -8,11 +8,13 @@ mod contact;
 mod detect;
 mod element;
 mod export;
+mod impact;
 mod law;
 pub mod mesher;
 mod model;
 mod newton;
 mod part;
+mod restitution;
 mod rigid;
 mod skin;
 mod sparse;
@@ -41,6 +43,7 @@ use collision_mesh::CollisionMesh;
 pub use collision_mesh::{ClosestPoint, SurfacePoint};
 use contact::{ContactHistory, Key};
 pub use export::Fields;
+use impact::Impacts;
 pub use model::{Model, von_mises};
 use part::Part;
 use step::State;
@@ -64,6 +67,9 @@ pub struct Solids {
     fluid_forces: Vec<DVec3>,
     pending: Vec<Pending>,
     history: BTreeMap<Key, ContactHistory>,
+    impacts: Impacts,
+    /// The longest step at present but for impacts, in seconds.
+    usual_step: f64,
 
     gravity: DVec3,
     ground: bool,
@@ -78,7 +84,7 @@ pub struct Solids {
 }
 
 checkpoint!(Solids: state, pending, history, cautious, work, unsolved; fixed parts, free;
-skip fluid_forces, gravity, ground, obstacles, frame_seconds; then |solids, archive| {
+since 3: impacts; skip usual_step, fluid_forces, gravity, ground, obstacles, frame_seconds; then |solids, archive| {
     for part in solids.parts.iter_mut().filter(|_| archive.is_loading()) {
         let positions = solids.state.positions[part.nodes.clone()].to_vec();
         part.collision_mesh =
@@ -139,14 +145,25 @@ impl Solids {
         self.work = Work::default();
     }
 
-    /// Splits what is left of the interval evenly by the longest step.
+    /// Splits what is left of the interval evenly by the longest step, unless a collision comes first.
     pub fn advance(&mut self, [mut time, end]: [f64; 2]) -> Result<()> {
         self.deliver(end - time);
         while time < end {
-            let steps = ((end - time) / self.longest_step(time) - 1e-6).ceil();
-            let next = if steps > 1.0 { time + (end - time) / steps } else { end };
-            self.step([time, next])?;
-            time = next;
+            self.hold(time);
+            self.usual_step = self.longest_step(time);
+            self.impacts.end_if_over(self.usual_step);
+            let longest = self.impacts.next_step.unwrap_or(self.usual_step);
+            let steps = ((end - time) / longest - 1e-6).ceil();
+            let mut next = if steps > 1.0 { time + (end - time) / steps } else { end };
+            let mut contacts = self.find_contacts([time, next]);
+            let free_time = self.time_to_impact(&contacts, next - time);
+            if free_time < 0.99 * (next - time) && time + free_time > time {
+                next = time + free_time;
+                contacts = self.find_contacts([time, next]);
+            }
+            if self.step([time, next], contacts)? {
+                time = next;
+            }
         }
         Ok(())
     }

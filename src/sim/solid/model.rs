@@ -45,7 +45,7 @@ pub struct Model {
 impl Model {
     /// `tets` is in the solid's own frame.
     pub fn new(name: &str, settings: &Solid, tets: Tets, document: &Document) -> Result<Self> {
-        let width = settings.order.map_or(tets.width, |order| [4, 10][order.0 as usize - 1]);
+        let width = settings.element_width();
         let (mut tets, pose) = (tets.with_width(width), settings.pose());
         tets.nodes.iter_mut().for_each(|node| *node = pose.world_point(*node));
         let quadrature = Quadrature::new(&tets).map_err(|element| {

@@ -149,6 +149,21 @@ impl Part {
         if 2.0 * periods > most { fewest } else { (STEPS_PER_PERIOD * periods).clamp(fewest, most) }
     }
 
+    /// The step that resolves its lowest mode, and a shear wave's way through it and back, which is
+    /// much quicker in a slender solid. In seconds.
+    pub fn impact_step(&self) -> f64 {
+        let speed = (self.model().lame()[1] / self.model().substance.density).sqrt();
+        // A rod's length is √12 radii of gyration.
+        let echo = 2.0 * 12f64.sqrt() * self.radius / speed;
+        echo.min(1.0 / self.hertz) / STEPS_PER_PERIOD
+    }
+
+    /// That of a pressure wave, in m/s.
+    pub fn sound_speed(&self) -> f64 {
+        let [lambda, mu] = self.model().lame();
+        ((lambda + 2.0 * mu) / self.model().substance.density).sqrt()
+    }
+
     pub fn velocity_bound(&self, velocities: &[DVec3]) -> VelocityBound {
         let velocities = &velocities[self.nodes.clone()];
         let mean = momentum(self.model(), velocities) / self.mass;

@@ -3,7 +3,8 @@
 //! rest.
 //!
 //! It overshoots an impact that is shorter than a step, and could gain energy there or among
-//! inverted elements. Such a step is taken again with backward Euler, which can only lose energy.
+//! inverted elements. Such a step is taken again: in [shorter ones](super::impact) if the impact
+//! could bounce, or else with backward Euler, which can only lose energy.
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 use std::sync::Arc;
@@ -24,6 +25,8 @@ use crate::sim::checkpoint::checkpoint;
 pub const GAMMA: f64 = 1.0 - FRAC_1_SQRT_2;
 /// An impact is unresolved if the two substeps disagree by this fraction of a solid's speed.
 const ABRUPT: f64 = 0.3;
+/// The error, over the tolerance, of a step that is of no use.
+const FAILED: f64 = 10.0;
 /// A solid with more than this share of its elements inverted is tangled.
 const TANGLED: f64 = 0.01;
 /// Steps for which a matrix is kept definite, once it has been found not to be.
@@ -54,20 +57,60 @@ struct Step {
     pushes: Vec<[DVec3; 2]>,
 }
 
+/// What came of trying a step with SDIRK2.
+enum Attempt {
+    /// With its error over the tolerance, during an impact.
+    Solved(State, Option<f64>),
+    /// It does not resolve an impact that was not being followed.
+    Abrupt,
+    /// It did not converge, or a solid is tangled.
+    Failed,
+}
+
 impl Solids {
-    pub(super) fn step(&mut self, interval @ [from, to]: [f64; 2]) -> Result<()> {
-        self.hold(from);
+    /// Returns whether it took the step. If not, it has chosen a shorter one.
+    pub(super) fn step(
+        &mut self,
+        interval @ [from, to]: [f64; 2],
+        contacts: Vec<Contact>,
+    ) -> Result<bool> {
+        let seconds = to - from;
+        self.note_impacts(&contacts, seconds, false);
         let mut step = Step {
             interval,
-            contacts: self.find_contacts(interval),
+            contacts,
             definite: self.cautious > 0,
             converged: true,
             touched: vec![false; self.parts.len()],
             impulses: vec![DVec3::ZERO; self.parts.len()],
             pushes: vec![[DVec3::ZERO; 2]; self.parts.len()],
         };
-        let smooth = if self.is_tangled() { None } else { self.sdirk2(&mut step) };
-        let mut end = smooth.unwrap_or_else(|| self.backward_euler(&mut step));
+        let attempt = if self.is_tangled() { Attempt::Failed } else { self.sdirk2(&mut step) };
+        let (error, may_shorten) = match attempt {
+            Attempt::Solved(_, error) => (error, self.may_shorten(seconds, false)),
+            Attempt::Abrupt | Attempt::Failed => {
+                step.contacts.iter_mut().for_each(|contact| contact.history.rewind());
+                self.note_impacts(&step.contacts, seconds, true);
+                (Some(FAILED), self.may_shorten(seconds, matches!(attempt, Attempt::Failed)))
+            }
+        };
+        // A step far below the rounding of the time would never end.
+        let may_shorten = may_shorten && seconds > 1e-12 * to.abs();
+        match error {
+            Some(error) if may_shorten || error <= 1.0 => self.impacts.adapt(seconds, error),
+            _ => self.impacts.next_step.iter_mut().for_each(|next| *next = 2.0 * seconds),
+        }
+        if may_shorten && error.is_some_and(|error| error > 1.0) {
+            for part in &mut self.parts {
+                part.strain_energy =
+                    part.assembly.evaluate(&self.state.positions[part.nodes.clone()])[0];
+            }
+            return Ok(false);
+        }
+        let mut end = match attempt {
+            Attempt::Solved(end, error) if error.is_none_or(|error| error < FAILED) => end,
+            _ => self.backward_euler(&mut step),
+        };
         if let Some(part) = self.parts.iter().find(|part| !part.strain_energy.is_finite()) {
             let name = &part.model().name;
             return Err(Error::failure(format!(
@@ -75,7 +118,7 @@ impl Solids {
             )));
         }
         self.conserve_momenta(&mut end, &step);
-        self.state = end;
+        let before = std::mem::replace(&mut self.state, end);
         for (part, impulse) in self.parts.iter_mut().zip(&step.impulses) {
             let positions = &self.state.positions[part.nodes.clone()];
             if part.assembly.settle() {
@@ -88,13 +131,14 @@ impl Solids {
             part.ledger.others += impulse + self.gravity * part.mass * (to - from);
         }
         self.remember(&step.contacts);
+        self.lose_rebound(&step.contacts, &before.velocities, seconds);
         self.cautious = match self.cautious {
             0 if step.definite => CAUTIOUS_STEPS,
             steps => steps.saturating_sub(1),
         };
         self.work.steps += 1;
         self.unsolved += usize::from(!step.converged);
-        Ok(())
+        Ok(true)
     }
 
     /// Frees the nodes whose pins have stopped.
@@ -115,8 +159,7 @@ impl Solids {
         parts.any(|part| part.assembly.inverted() as f64 > TANGLED * part.model().tets.len() as f64)
     }
 
-    /// One step of SDIRK2. `None` if it must be taken again with backward Euler.
-    fn sdirk2(&mut self, step: &mut Step) -> Option<State> {
+    fn sdirk2(&mut self, step: &mut Step) -> Attempt {
         let (start, seconds) = (self.state.clone(), step.interval[1] - step.interval[0]);
         let (length, beyond) = (GAMMA * seconds, (1.0 - GAMMA) / GAMMA);
         self.anchor(&start, 1.0, length);
@@ -127,7 +170,7 @@ impl Solids {
             [GAMMA, GAMMA, 1.0 - GAMMA],
         );
         if !step.converged {
-            return None;
+            return Attempt::Failed;
         }
         let mut ahead = start.clone();
         add_scaled(&mut ahead.positions, beyond * length, &first.velocities);
@@ -139,6 +182,12 @@ impl Solids {
             self.guess(&first, &ahead, length, seconds - length),
             [GAMMA, 1.0, GAMMA],
         );
+        if !step.converged || self.is_tangled() {
+            return Attempt::Failed;
+        }
+        if let Some(error) = self.impact_error([&first, &second], &step.touched, seconds) {
+            return Attempt::Solved(second, Some(error));
+        }
 
         let mut touching = self.parts.iter().zip(&step.touched).filter(|(_, touched)| **touched);
         let is_abrupt = touching.any(|(part, _)| {
@@ -151,14 +200,17 @@ impl Solids {
             let rest = part.mass * (0.1 * seconds * self.gravity).length_squared();
             inertia.square(model, &jerk) * seconds * seconds > ABRUPT * ABRUPT * (motion + rest)
         });
-        (step.converged && !is_abrupt && !self.is_tangled()).then_some(second)
+        if is_abrupt { Attempt::Abrupt } else { Attempt::Solved(second, None) }
     }
 
     fn backward_euler(&mut self, step: &mut Step) -> State {
         step.converged = true;
         step.impulses.fill(DVec3::ZERO);
         step.pushes.fill([DVec3::ZERO; 2]);
-        step.contacts.iter_mut().for_each(|contact| contact.history.rewind());
+        for contact in &mut step.contacts {
+            contact.history.rewind();
+            contact.impulse = 0.0;
+        }
         let (mut state, length) = (self.state.clone(), (step.interval[1] - step.interval[0]) / 2.0);
         for share in [0.5, 1.0] {
             state.accelerations.fill(DVec3::ZERO);
@@ -245,6 +297,10 @@ impl Solids {
         self.work.newton += outcome.iterations[0];
         self.work.linear += outcome.iterations[1];
 
+        for contact in &mut step.contacts {
+            let force = contact.linearised.map_or(DVec3::ZERO, |linearised| linearised.force);
+            contact.impulse += force.dot(contact.normal) * weight;
+        }
         let closed = step.contacts.iter().filter(|contact| contact.linearised.is_some());
         for &(node, _) in closed.flat_map(|contact| &contact.terms) {
             step.touched[self.owner(node)] = true;

@@ -129,7 +129,7 @@ impl Colliders {
 
     /// Stops a ball that went from `before` to `position` during the step at what is in its way,
     /// however thin that is. It does not bounce, and slides with Coulomb's `friction`.
-    /// A ball that starts inside a body leaves by the nearest face.
+    /// A ball that starts inside a body leaves by the nearest face. Returns whether it is wedged.
     pub fn collide(
         &self,
         before: Vec3,
@@ -137,7 +137,7 @@ impl Colliders {
         velocity: &mut Vec3,
         radius: f32,
         friction: f32,
-    ) {
+    ) -> bool {
         self.keep_in_room(position, velocity, radius, friction);
         for round in 1..=MOST_CONTACTS {
             // A box's corner, grown by the radius and turned, reaches √3 radii further.
@@ -155,7 +155,7 @@ impl Colliders {
             let Some(Touch { point, normal, velocity: carried, refuge, .. }) =
                 touches.min_by(|a, b| a.when.total_cmp(&b.when))
             else {
-                return;
+                return false;
             };
             // The tangent plane is clear of a convex body. The next round tries any other again,
             // and a ball that is still caught goes back to where it was known to be free.
@@ -166,10 +166,16 @@ impl Colliders {
             *velocity = carried.as_vec3() + slide(*velocity - carried.as_vec3(), normal, friction);
             self.keep_in_room(position, velocity, radius, friction);
         }
+        true
+    }
+
+    /// The nearest point at which a ball is within the ground and the tank.
+    pub fn in_room(&self, position: Vec3, radius: f32) -> Vec3 {
+        position.min(self.room[1] - radius).max(self.room[0] + radius)
     }
 
     fn keep_in_room(&self, position: &mut Vec3, velocity: &mut Vec3, radius: f32, friction: f32) {
-        let held = position.min(self.room[1] - radius).max(self.room[0] + radius);
+        let held = self.in_room(*position, radius);
         for axis in (0..3).filter(|&axis| held[axis] != position[axis]) {
             let normal = Vec3::AXES[axis] * (held[axis] - position[axis]).signum();
             *velocity = slide(*velocity, normal, friction);

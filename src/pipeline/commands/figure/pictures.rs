@@ -91,8 +91,7 @@ impl Job<'_> {
             &solids.map(String::as_str).collect::<Vec<_>>(),
         )?;
         let hertz =
-            analyze::run(self.shot, Analysis::Modes(mode_count(self.keys)), commit, self.listener)?
-                .hertz(name);
+            analyze::run(self.shot, Analysis::Modes(mode_count(self.keys)), commit)?.hertz(name);
         let read = |mode: usize| {
             let path = self.shot.folder.analysis(&format!("{name}.mode{mode}.ply"));
             inputs::with_bytes(&path, |bytes| ply::read_surface(name, bytes))

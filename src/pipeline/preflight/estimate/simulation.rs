@@ -127,15 +127,16 @@ pub fn survey(shot: &Shot, inputs: &SimulationInputs) -> Survey {
             cost.add(parcels, sampled(parcels, rates::PARCEL), frames, 1.0);
         }
     }
-    for Workload { name, particles, steps_per_frame: steps } in inputs.liquids {
-        let count = *particles as f64;
+    for Workload { name, particles, mean_particles, steps_per_frame: steps } in inputs.liquids {
+        let count = Count { mean: *mean_particles, peak: *particles as f64 };
         if shot.surfaced_liquids().any(|(surfaced, _)| surfaced == name) {
+            let [mean, peak] = [count.mean, count.peak].map(rates::liquid_triangles);
             cost.add(count, Rate { usd: 0.0, ..rates::DROP }, frames, *steps);
-            cost.add(rates::liquid_triangles(count), surface, frames, 1.0);
-            load.triangles += rates::liquid_triangles(count);
+            cost.add(Count { mean, peak }, surface, frames, 1.0);
+            load.triangles += peak;
         } else {
-            cost.add(count, sampled(count, rates::DROP), frames, *steps);
-            load.points += count;
+            cost.add(count, sampled(count.peak, rates::DROP), frames, *steps);
+            load.points += count.peak;
         }
         lines.push(format!("liquid    {name}: {particles} particles, {steps} steps a frame"));
     }

@@ -9,11 +9,13 @@ use glam::{DVec3, UVec3};
 use super::rates;
 use crate::error::Result;
 use crate::geom::Shape;
+use crate::pipeline::cache::archiving;
 use crate::pipeline::memory::{budget, bytes};
 use crate::pipeline::shot::Shot;
 use crate::scene::gas_check::MOST_VOXELS;
 use crate::scene::simulation::{GasSetup, Simulation};
 use crate::sim::estimate::{Plumes, gas_speed};
+use crate::store::DefaultOrder;
 pub use frame::{admit_frame, memory_of_frame};
 
 /// Limit on the time steps in one frame of gas or liquid.
@@ -48,7 +50,9 @@ pub fn admit(shot: &Shot, work: Work) -> Result<()> {
 pub fn admit_within(shot: &Shot, work: Work, budget: u64) -> Result<()> {
     let scene = &shot.scene;
     if let Some(simulation) = scene.simulation.as_ref().filter(|_| work != Work::Picture) {
-        let mut needs = particles(simulation);
+        let time = scene.time.of_cache();
+        let span = [time.origin(), time.of_frame(*shot.unretimed().frames.end())];
+        let mut needs = particles(simulation, span, archiving::default_order(shot.unretimed()));
         needs.extend(simulation.gas.as_ref().map(|gas| voxels(shot.unretimed(), gas)).transpose()?);
         fit(shot, &needs, budget)?;
     }
@@ -110,7 +114,12 @@ fn voxels<'a>(shot: &Shot, settings: &'a GasSetup) -> Result<Need<'a>> {
     Ok(Need { key, count, things: "voxels", bytes_each, help })
 }
 
-fn particles(simulation: &Simulation) -> Vec<Need<'_>> {
+/// `span` is the simulation's first and last time.
+fn particles(
+    simulation: &Simulation,
+    span: [f64; 2],
+    default_order: DefaultOrder,
+) -> Vec<Need<'_>> {
     let pots = simulation.gas.iter().flat_map(|gas| &gas.pots).map(|(name, pot)| Need {
         key: vec!["pot", name, "particles"],
         count: f64::from(pot.particles.0 + pot.embers.0),
@@ -124,9 +133,11 @@ fn particles(simulation: &Simulation) -> Vec<Need<'_>> {
             let point = pose.world_point(point);
             point.clamp(low, high) == point && !(simulation.ground && point.z < 0.0)
         };
+        let poured = liquid.inflow.as_ref().map_or(0.0, |inflow| inflow.volume(span));
         Need {
             key: vec!["liquid", name, "spacing"],
-            count: liquid.lattice().element_product() * filled_share(&liquid.shape, is_free),
+            count: liquid.lattice().element_product() * filled_share(&liquid.shape, is_free)
+                + poured / (liquid.spacing * liquid.spacing * liquid.spacing),
             things: "particles",
             bytes_each: rates::DROP.memory,
             help: "use a larger spacing",
@@ -142,14 +153,15 @@ fn particles(simulation: &Simulation) -> Vec<Need<'_>> {
         });
     let solids = simulation.solids.iter().filter_map(|(name, solid)| {
         let (shape, size) = (solid.shape.as_ref()?, solid.element_size?);
-        let order = f64::from(solid.order.map_or(1, |order| order.0));
+        let default = if default_order == DefaultOrder::Linear { 1 } else { 2 };
+        let order = f64::from(solid.order.map_or(default, |order| order.0));
         let corners = (2.0 * shape.half_size() / size).floor().max(DVec3::ONE) * order + 1.0;
         Some(Need {
             key: vec!["solid", name, "element_size"],
             count: corners.element_product() * filled_share(shape, |_| true),
             things: "nodes",
             bytes_each: rates::NODE.memory,
-            help: "use a larger element_size; lengths are in metres",
+            help: "use a larger element_size, or order = 1 if nothing bends; lengths are in metres",
         })
     });
     let balloons = simulation.balloons.iter().flat_map(|setup| &setup.balloons);

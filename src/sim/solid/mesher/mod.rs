@@ -14,13 +14,16 @@ use crate::scene::solid::Solid;
 const MOST_ELEMENTS: f64 = 5e6;
 /// Without an `element_size`, the box around a shape holds about this many cells.
 const DEFAULT_CELLS: f64 = 1500.0;
+/// Without an `order` either, a primitive needs only these: quadratic cells with as many nodes.
+const QUADRATIC_CELLS: f64 = 200.0;
 
 /// The solid's `shape`. Quadratic elements follow a sphere or a cylinder with curved edges.
 pub fn fill(solid: &Solid) -> Result<Tets> {
     let shape = &solid.shape.clone().unwrap_or_default();
-    let width = if solid.order.is_some_and(|order| order.0 == 2) { 10 } else { 4 };
     let extent = 2.0 * shape.half_size();
-    let size = solid.element_size.unwrap_or_else(|| default_size(extent));
+    let is_coarse = solid.order.is_none() && !matches!(shape, Shape::Mesh(_));
+    let count = if is_coarse { QUADRATIC_CELLS } else { DEFAULT_CELLS };
+    let size = solid.element_size.unwrap_or_else(|| default_size(extent, count));
     // A size that divides a side but for rounding gives no extra cell.
     let cells = (extent / size - 1e-6).ceil().max(DVec3::ONE);
     let elements = 6.0 * cells.element_product();
@@ -42,17 +45,17 @@ pub fn fill(solid: &Solid) -> Result<Tets> {
             });
         }
     };
-    Ok(lattice::fill(extent, cells.as_uvec3(), round, width))
+    Ok(lattice::fill(extent, cells.as_uvec3(), round, solid.element_width()))
 }
 
 /// A plate or a rod is one cell thick, and has all its cells along its other sides.
-fn default_size(extent: DVec3) -> f64 {
+fn default_size(extent: DVec3, cells: f64) -> f64 {
     let mut sides = extent.to_array();
     sides.sort_by(f64::total_cmp);
     let sizes = [
-        libm::cbrt(extent.element_product() / DEFAULT_CELLS),
-        (sides[1] * sides[2] / DEFAULT_CELLS).sqrt(),
-        sides[2] / DEFAULT_CELLS,
+        libm::cbrt(extent.element_product() / cells),
+        (sides[1] * sides[2] / cells).sqrt(),
+        sides[2] / cells,
     ];
     sizes.into_iter().fold(0.0, f64::max)
 }

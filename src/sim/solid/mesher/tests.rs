@@ -56,7 +56,7 @@ fn quadratic_elements_follow_spheres_and_cylinders() {
         [("sphere.radius = 1", 4.0 / 3.0 * PI), ("cylinder = { radius = 1, height = 2 }", 2.0 * PI)]
     {
         for (keys, error) in [
-            ("element_size = 0.2", 0.02),
+            ("element_size = 0.2\norder = 1", 0.02),
             ("element_size = 0.5\norder = 2", 0.002),
             ("element_size = 9\norder = 2", 0.02),
         ] {

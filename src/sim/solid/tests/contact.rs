@@ -29,9 +29,11 @@ impl Film {
 #[test]
 fn a_dropped_solid_gains_no_energy_and_comes_to_rest_on_the_ground() {
     for preset in ["jelly", "rubber", "wood", "steel"] {
+        // A dent would leave a burr for the steel to rest on.
+        let elastic = if preset == "steel" { "yield = 1e12" } else { "" };
         let film = Film::of(&format!(
             "time.frames = 60\n[ground]\n[solid.cube]\nshape.box.size = [0.2, 0.2, 0.2]\nelement_size = 0.07
-            preset = '{preset}'\ndamping = 0.5\nposition = [0, 0, 0.4]\nrotation = [20, 10, 0]"
+            preset = '{preset}'\ndamping = 0.5\n{elastic}\nposition = [0, 0, 0.4]\nrotation = [20, 10, 0]"
         ));
         let (energies, lowest) =
             (film.energies("cube"), -peak(film.extents(0).iter().map(|e| -e[0].z)));

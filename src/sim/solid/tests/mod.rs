@@ -3,6 +3,7 @@
 mod contact;
 mod coupling;
 mod elements;
+mod impact;
 mod motion;
 mod statics;
 
@@ -15,10 +16,16 @@ use super::{Model, Solids, mesher};
 use crate::frame::Frame;
 use crate::geom::Tets;
 use crate::scene::Scene;
+use crate::scene::value::Whole;
 use crate::sim::World;
 
+/// Solids that name no `order` get linear elements, which are quick.
 fn scene(text: &str) -> Scene {
-    Scene::parse(Path::new("test.toml"), text, &[]).unwrap()
+    let mut scene = Scene::parse(Path::new("test.toml"), text, &[]).unwrap();
+    for solid in scene.simulation.iter_mut().flat_map(|all| all.solids.values_mut()) {
+        solid.order.get_or_insert(Whole(1));
+    }
+    scene
 }
 
 /// The solids of a scene, with each mesh changed by `bend`.
