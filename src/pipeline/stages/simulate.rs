@@ -124,9 +124,10 @@ impl<'a> Simulator<'a> {
     pub fn columns(&self) -> Result<Vec<String>> {
         let (time, settings) = (self.shot.time(), self.settings);
         let (start, step) = (time.origin(), time.speed / time.fps);
-        let world = Solids::new(solids::models(self.shot, self.default_order)?, settings, start, step)
-            .and_then(|solids| World::new(settings, start, &[], solids))
-            .map_err(|error| error.at(self.shot.path.display()))?;
+        let world =
+            Solids::new(solids::models(self.shot, self.default_order)?, settings, start, step)
+                .and_then(|solids| World::new(settings, start, &[], solids))
+                .map_err(|error| error.at(self.shot.path.display()))?;
         let names = world.frame(step).stats.into_iter().map(|(name, _)| name);
         Ok(["frame".into(), "time".into()].into_iter().chain(names).collect())
     }

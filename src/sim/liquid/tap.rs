@@ -125,6 +125,13 @@ impl Tap {
         })
     }
 
+    /// The next layer raises the latest one's density at once, which must not pass for a sound wave.
+    fn ready_latest(&self, particles: &mut [Particle]) {
+        let ids = self.latest..self.latest + self.poured.min(self.per_layer);
+        let latest = particles.par_iter_mut().with_min_len(4096).filter(|it| ids.contains(&it.id));
+        latest.for_each(|particle| particle.density = particle.density.max(1.0));
+    }
+
     /// Carries the latest layer, and turns other particles out of its way at up to `push` m/s.
     fn steer(&self, particles: &mut [Particle], time: f64, push: f64) {
         let (layer, ids) = self.held(time).unwrap_or_default();
@@ -149,6 +156,7 @@ impl Pool {
                 let layer = tap.poured / tap.per_layer;
                 let count = tap.per_layer.min(tap.total - tap.poured);
                 let motions = (0..count).map(|index| tap.carried(layer, index, time));
+                tap.ready_latest(&mut self.solver.particles);
                 tap.latest = self.solver.add(tap.member, motions.collect());
                 tap.poured += count;
             }
