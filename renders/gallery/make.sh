@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Makes renders/gallery/ again from the shipped scenes as they are written: all of it, or the parts named.
 #
-#     renders/gallery/make.sh [fireball] [smoke] [campfire] [stunt] [night-glow] [caustics] [photon-room] [blast] [figures]
+#     renders/gallery/make.sh [fireball] [smoke] [campfire] [stunt] [night-glow] [caustics] [photon-room] [balloons]
+#                             [pour] [blast] [figures]
 #
-# It needs ffmpeg for the movie, and Open Image Denoise for three of the stills.
+# It needs ffmpeg for the movie, and Open Image Denoise for five of the stills.
 # FLASHPOT is the full path of a binary to use in place of a release build.
 # Finished work under renders/ is kept.
 set -euo pipefail
@@ -19,7 +20,7 @@ still() {
     cp "renders/$1/jpg/$1.$(printf %04d "$2").jpg" "$gallery/${3:-$1}.jpg"
 }
 
-(($#)) || set -- fireball smoke campfire stunt night-glow caustics photon-room blast figures
+(($#)) || set -- fireball smoke campfire stunt night-glow caustics photon-room balloons pour blast figures
 for part; do
     case $part in
     fireball)
@@ -33,7 +34,9 @@ for part; do
     stunt) still stunt 1030 ;;
     night-glow) still night-glow 14 ;;
     caustics) still caustics 1 ;;
-    photon-room) still photon-room 11 ;;
+    photon-room) still photon-room 27 ;;
+    balloons) still balloon 36 balloons ;;
+    pour) still pour 20 ;;
     blast) still blast 10 ;;
     figures)
         flashpot simulate scenes/fireball.toml --frames 21

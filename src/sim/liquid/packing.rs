@@ -13,7 +13,7 @@ use super::{Particle, Plan};
 use crate::geom::Shape;
 use crate::math::random::Random;
 use crate::scene::liquid::Liquid;
-use crate::sim::sph::stop_at_solids;
+use crate::sim::sph::{Colliders, stop_at_solids};
 
 /// Depths in spacings: of the sites that are scattered, of those that give way to them, and of
 /// those that hold these in place.
@@ -39,7 +39,6 @@ struct Seed {
 /// `sites` holds those of each liquid. Returns their particles' positions, one liquid after another.
 pub fn pack(plan: &Plan, sites: &[Vec<Vec3>]) -> Vec<Vec3> {
     let (colliders, spacing) = (plan.colliders([plan.start; 2]), plan.spacing as f32);
-    let floor = colliders.in_room(Vec3::NEG_INFINITY, 0.0).z.into();
     let (mut positions, mut seeds) = (Vec::new(), Vec::new());
     for ((_, liquid), sites) in plan.liquids.iter().zip(sites) {
         let (shape, pose) = (filled_shape(liquid), liquid.pose());
@@ -48,7 +47,10 @@ pub fn pack(plan: &Plan, sites: &[Vec<Vec3>]) -> Vec<Vec3> {
         let seed = |(index, &site): (usize, &Vec3)| {
             let (index, local) = (positions.len() + index, pose.local_point(site.as_dvec3()));
             let depth = -shape.distance(local) / plan.spacing;
-            let hidden = match depth_on_floor(liquid, site.as_dvec3(), floor) {
+            if depth.min(deepest) > HOLDING {
+                return None;
+            }
+            let hidden = match depth_by_walls(liquid, site, &colliders) {
                 Some(depth) => depth.min(deepest + SCATTERED),
                 None => depth.min(deepest),
             };
@@ -101,19 +103,21 @@ pub fn pack(plan: &Plan, sites: &[Vec<Vec3>]) -> Vec<Vec3> {
     positions
 }
 
-/// For a site of the lowest layers, where the liquid lies on the floor: roughly its depth in spacings
-/// from the other faces. The underside is hidden, and an even layer gives the right friction.
-fn depth_on_floor(liquid: &Liquid, site: DVec3, floor: f64) -> Option<f64> {
-    let (pose, spacing) = (liquid.pose(), liquid.spacing);
-    let contains = |point: DVec3| liquid.shape.contains(pose.local_point(point));
-    (site.z - floor < (YIELDING + 1.0) * spacing && contains(site.with_z(floor + spacing / 2.0)))
-        .then(|| {
-            let ways = [DVec3::X, DVec3::NEG_X, DVec3::Y, DVec3::NEG_Y, DVec3::Z];
-            let is_inside = |&layers: &u32| {
-                ways.iter().all(|way| contains(site + way * (f64::from(layers) * spacing)))
-            };
-            (1..=HOLDING as u32).take_while(is_inside).count() as f64 + 0.5
-        })
+/// For a site near where the liquid lies against the ground or its tank: roughly its depth in
+/// spacings from the free faces. A wall keeps a face flat, and an even layer has the right friction.
+fn depth_by_walls(liquid: &Liquid, site: Vec3, colliders: &Colliders) -> Option<f64> {
+    let (pose, spacing) = (liquid.pose(), liquid.spacing as f32);
+    // Whether the point so many spacings away is beyond a wall, and whether liquid reaches that far.
+    let probe = |way: Vec3, spacings: f32| {
+        let point = site + way * (spacings * spacing);
+        let held = colliders.in_room(point, 0.49 * spacing);
+        (held != point, liquid.shape.contains(pose.local_point(held.as_dvec3())))
+    };
+    let ways = || Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
+    ways().any(|way| probe(way, YIELDING as f32 + 1.0) == (true, true)).then(|| {
+        let is_inside = |&layers: &u32| ways().all(|way| probe(way, layers as f32).1);
+        (1..=HOLDING as u32).take_while(is_inside).count() as f64 + 0.5
+    })
 }
 
 /// The shape, with its flat faces moved in to the whole spacings that its lattice fills.

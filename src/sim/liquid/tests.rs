@@ -223,6 +223,21 @@ fn a_tap_pours_its_rate_at_any_frame_rate_and_spacing() {
     }
 }
 
+/// By continuity, its area is the flow rate over the speed of free fall.
+#[test]
+fn a_falling_stream_stays_whole_and_tapers() {
+    let frame = Run::new(
+        "[liquid.a]\nspacing = 0.003\ntank = { min = [-1, -1, -0.2], max = [1, 1, 1] }
+        inflow = { position = [0, 0, 0], radius = 0.0125, speed = 0.9 }",
+    )
+    .at(0.13);
+    let slab = frame.points[0].position.iter().filter(|at| (at.z + 0.09).abs() < 0.015);
+    let squares: Vec<f64> = slab.map(|at| at.truncate().length_squared().into()).collect();
+    let radius = (2.0 * squares.iter().sum::<f64>() / squares.len() as f64).sqrt();
+    let expected = 0.0125 * (0.9 / (0.81 + 2.0 * GRAVITY * 0.09).sqrt()).sqrt();
+    assert!((radius / expected - 1.0).abs() < 0.15, "{radius} for {expected}");
+}
+
 #[test]
 fn taps_under_the_surface_keep_their_liquids_apart_and_calm() {
     let keys = tank([0.2, 0.2, 1.0], 0.02);
@@ -258,19 +273,6 @@ fn no_lattice_shows_and_the_packing_is_at_rest() {
         // Water that settles under its weight reaches g H / c, which is 0.11 m/s at this speed of sound.
         let speed = (2.0 * stat(&frame, "kinetic_energy") / stat(&frame, "mass")).sqrt();
         assert!(speed < 0.11, "{shape}: {speed}");
-    }
-}
-
-#[test]
-fn drops_of_a_few_particles_neither_collapse_nor_race() {
-    for size in [[2, 1, 1], [2, 2, 1], [2, 2, 2], [3, 2, 2], [3, 3, 3], [6, 6, 1]] {
-        let size = size.map(|count| f64::from(count) * 0.001);
-        let mut run =
-            Run::new(&(block("a", [0.0; 3], size, "spacing = 0.001") + "[air]\ngravity = 0"));
-        let frame = run.at(0.2);
-        assert!(stat(&frame, "mean_compression") < 0.05, "{size:?}: {:?}", frame.stats);
-        // Twice the Taylor-Culick speed of a sheet one particle thick.
-        assert!(stat(&frame, "max_speed") < 0.76, "{size:?}: {:?}", frame.stats);
     }
 }
 

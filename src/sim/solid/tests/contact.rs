@@ -105,7 +105,7 @@ fn a_flush_stack_stands_still() {
 
 #[test]
 fn sharp_edges_and_corners_do_not_slip_between_nodes() {
-    let bar = "element_size = 1\npreset = 'wood'";
+    let bar = "element_size = 1\npreset = 'wood'\nrestitution = 0";
     let crossed = Film::of(&format!(
         "time.frames = 6\n[solid.a]\nshape.box.size = [1, 0.1, 0.1]\nrotation = [45, 0, 0]\n{bar}\npin = [{{ min = [-1, -1, -1] }}]
         [solid.b]\nshape.box.size = [0.1, 1, 0.1]\nrotation = [0, 45, 0]\n{bar}\nposition = [0, 0, 0.2]"

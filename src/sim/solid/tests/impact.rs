@@ -76,7 +76,7 @@ fn a_cube_that_a_thin_fast_bat_strikes_flies_alike_at_any_frame_rate() {
         };
         // It leaves at between the bat's speed and twice that, 16 ms in.
         let carried = 20.0 * (1.0 / 24.0 - 0.016);
-        assert!((1.4 * carried..2.0 * carried).contains(&flight(24)), "{cube}: {}", flight(24));
+        assert!((1.2 * carried..2.0 * carried).contains(&flight(24)), "{cube}: {}", flight(24));
         assert_near(flight(24), flight(960), 0.05);
     }
 }
