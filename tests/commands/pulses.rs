@@ -127,6 +127,20 @@ fn a_shadow_is_that_of_what_was_in_the_way_when_the_light_passed() {
 }
 
 #[test]
+fn a_spinning_or_retimed_object_does_not_shadow_itself() {
+    let scene = "time.frames = 96\nobject.a.shape.sphere.radius = 0.6\nexport.stage = false
+burst.a = { position = [0, -2, 0], photons = 1, speed = 1000, duration = 9, look.brightness = 0 }
+camera = { position = [0, -3, 0], look_at = [0, 0, 0] }\nrender = { size = [16, 16], samples = 4, bounces = 1 }";
+    let still = frames(scene, "--frames 90")[0];
+    for edits in [
+        "--set object.a.rotation.keys=[[0,[0,0,0]],[4,[0,0,1440]]]",
+        "--set retime.speed=0.5 --set object.a.position.keys=[[0,[0,-0.03,0]],[3.75,[0,0,0]]]",
+    ] {
+        assert_near(frames(scene, &format!("--frames 90 {edits}"))[0], still, 0.03);
+    }
+}
+
+#[test]
 fn glowing_photons_show_in_a_mirror_and_through_glass() {
     let scene = "[burst.a]\nphotons = 2000\nradius = 0.005\nfade = 1e9\nspeed = 5\nlook.energy = 0
 [camera]\nposition = [0, -10, 0]\nlook_at = [0, 0, 0]\nfov = 10\n[render]\nsize = [40, 40]\nsamples = 16";

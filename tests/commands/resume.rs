@@ -275,6 +275,9 @@ fn a_cache_and_a_checkpoint_of_format_1_render_and_continue() {
         0,
         &["continuing from the checkpoint of frame 1", "physics of gas and fire has changed"],
     );
+    let (meshes, written): (Vec<_>, Vec<_>) =
+        written.iter().partition(|name| name.starts_with("surface/"));
+    assert_eq!(meshes, ["surface/drop.0001.ply", "surface/drop.0002.ply"]);
     assert!(written.len() == 6 && written.iter().all(|name| !name.contains("0001")), "{written:?}");
 
     // The block names no order. It keeps its linear elements, also in a later run.

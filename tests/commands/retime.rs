@@ -292,7 +292,7 @@ fn particles_and_meshes_follow_their_own_paths() {
     );
     workspace.succeed("run a.toml -o out --set retime.speed=0.5");
     workspace.succeed("simulate a.toml -o true --set time.fps=16 --set time.frames=3");
-    assert!(workspace.text("out/blender.py").contains("retimed/drop"));
+    assert!(workspace.text("out/blender.py").contains("retimed/flash"));
     // A straight line between the frames would miss a falling thing by 19 mm.
     for name in ["drop", "die", "flash", "flash.paths"] {
         let [found, due] = ["out/retimed", "true/cache"]

@@ -1,5 +1,6 @@
 //! The files that a simulation writes.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use crate::pipeline::shot::Shot;
@@ -39,8 +40,15 @@ impl Shot {
 
     pub(in crate::pipeline) fn planned_surfaces(&self) -> Paths<'_> {
         Box::new(self.surfaced_liquids().flat_map(move |(name, _)| {
-            self.frames.clone().map(move |frame| self.folder.file(Sequence::Surface(name), frame))
+            self.surfaced_frames()
+                .map(move |frame| self.folder.file(Sequence::Surface(name), frame))
         }))
+    }
+
+    /// Simulating the requested frames makes the earlier ones too, but does not retime them.
+    pub(in crate::pipeline) fn surfaced_frames(&self) -> RangeInclusive<u32> {
+        let first = if self.is_retimed { self.frames.clone() } else { self.scene.time.frames() };
+        *first.start()..=*self.frames.end()
     }
 
     /// The liquids that are drawn as meshes.

@@ -62,7 +62,7 @@ impl Shot {
 
             let records = retime::run(Records::read(self, &keys)?, listener)?;
             retime::prune(self)?;
-            surface::run(&records, listener)?;
+            surface::run(&records, self.surfaced_frames(), listener)?;
             let usd_frames = coverage::usd_frames(&records);
             if let Some(exporter) = exporter {
                 self.export_current_frames(&exporter, &records, usd_frames.clone(), listener)?;
@@ -120,7 +120,8 @@ impl Shot {
             claim.commit()?;
             simulator.run(&keys, claim.simulates_again())?;
             if self.is_retimed || self.surfaced_liquids().next().is_some() {
-                surface::run(&retime::run(Records::read(self, &keys)?, listener)?, listener)?;
+                let records = retime::run(Records::read(self, &keys)?, listener)?;
+surface::run(&records, self.surfaced_frames(), listener)?;
             }
             retime::prune(self)
         })
@@ -186,7 +187,7 @@ impl Shot {
             let records = self.shown_cache(&keys, &mut claim, listener)?;
             exporter.check_cache()?;
             claim.commit()?;
-            surface::run(&records, listener)?;
+            surface::run(&records, self.frames.clone(), listener)?;
             let export =
                 |up| records.export(up, self.frames.clone()).finish(&exporter.run(up)?).map(drop);
             export(Up::Z)?;

@@ -46,10 +46,10 @@ impl Status {
             stages.push(("retime".into(), Some(*shot.frames.start()), frames.collect()));
         }
         if shot.surfaced_liquids().next().is_some() {
-            let frames = shot.frames.clone().map(|frame| records.surface(frame).freshness());
+            let frames = shot.surfaced_frames().map(|frame| records.surface(frame).freshness());
             stages.push((
                 "surface".into(),
-                Some(*shot.frames.start()),
+                Some(*shot.surfaced_frames().start()),
                 frames.collect::<Result<_>>()?,
             ));
         }

@@ -1,5 +1,6 @@
 //! The surface stage: meshes each liquid's particles, under `surface/`.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use crate::error::Result;
@@ -10,11 +11,11 @@ use crate::pipeline::cache::records::Records;
 use crate::pipeline::shot::Shot;
 use crate::store::{Access, Lock, Sequence};
 
-/// Meshes the frames that are missing, stale or damaged.
-pub fn run(records: &Records, listener: Listener) -> Result<()> {
+/// Meshes those of the `wanted` frames that are missing, stale or damaged.
+pub fn run(records: &Records, wanted: RangeInclusive<u32>, listener: Listener) -> Result<()> {
     let (shot, mut frames) = (records.shot, Vec::new());
     let is_forced = |frame| shot.force || !records.is_cache_verified(frame);
-    for frame in shot.frames.clone().filter(|_| shot.surfaced_liquids().next().is_some()) {
+    for frame in wanted.filter(|_| shot.surfaced_liquids().next().is_some()) {
         if is_forced(frame) || !records.surface(frame).freshness()?.is_done() {
             frames.push(frame);
         }

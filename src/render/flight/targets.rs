@@ -161,11 +161,22 @@ impl<'a> Targets<'a> {
     }
 
     /// Whether anything stands in the way of light that arrives at a time. `ray` goes back along
-    /// its `trajectory`, for `limit` metres.
+    /// its `trajectory`, for `limit` metres. The `receiver` shadows itself in the pose that is drawn,
+    /// which the photons' clock and chords only come near.
     #[inline]
-    pub fn block(&self, (ray, limit): (&Ray, f64), trajectory: &Trajectory, arrival: f64) -> bool {
-        self.surfaces.hit_among(ray, limit, |index| self.stands_still[index as usize]).is_some()
-            || self.bodies.iter().any(|(_, body)| body.meet(trajectory, arrival).is_some())
+    pub fn block(
+        &self,
+        (ray, limit): (&Ray, f64),
+        receiver: Option<Hit>,
+        trajectory: &Trajectory,
+        arrival: f64,
+    ) -> bool {
+        let is_receiver = |number: usize| matches!(receiver, Some(Hit { part: Part::Solid { index, .. }, .. }) if index as usize == number);
+        let is_posed =
+            |index: u32| self.stands_still[index as usize] || is_receiver(index as usize);
+        let mut bodies = self.bodies.iter().filter(|(number, _)| !is_receiver(*number));
+        self.surfaces.hit_among(ray, limit, is_posed).is_some()
+            || bodies.any(|(_, body)| body.meet(trajectory, arrival).is_some())
             || self.morphs.iter().any(|(_, morph)| morph.meet(trajectory, arrival).is_some())
     }
 

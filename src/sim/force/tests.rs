@@ -166,7 +166,9 @@ fn a_push_moves_weightless_liquid_by_newtons_law_and_books_its_energy() {
     let mean = velocity.iter().sum::<Vec3>() / velocity.len() as f32;
     assert!(mean.abs_diff_eq(Vec3::Y, 1e-3), "{mean}");
     assert_near(frame.stat("force.a.work"), frame.stat("kinetic_energy"), 0.01);
-    assert!(run(&format!("{scene}on = ['smoke']"), 0.5, 6).stat("max_speed") < 1e-6);
+    // Surface tension rounds the cube, whether or not there is a force on something else.
+    let unforced = run(&scene.replace("[force.a]\npush = [0, 2, 0]\n", ""), 0.5, 6);
+    assert!(run(&format!("{scene}on = ['smoke']"), 0.5, 6).points == unforced.points);
 }
 
 #[test]

@@ -19,6 +19,7 @@ use crate::render::light::LightSample;
 use crate::render::ray::Ray;
 use crate::render::sampler::Sampler;
 use crate::render::scene::Scene;
+use crate::render::scene::surfaces::Hit;
 use crate::render::transport::light_walk::GRAZING;
 use crate::render::transport::{Path, Term, Vertex, WAVE, WavefrontState};
 use crate::scene::object::Object;
@@ -112,7 +113,7 @@ impl<'a> Transient<'a> {
         &self,
         wave: &mut WavefrontState,
         path: &mut Path,
-        vertex: &Vertex,
+        (vertex, hit): (&Vertex, Option<Hit>),
         kernels: Kernels,
     ) {
         let Pulse { burst, energy, start, time, .. } = *self.pulse;
@@ -131,11 +132,11 @@ impl<'a> Transient<'a> {
         let limit = distance - 2.0 * ray.origin.distance(vertex.position);
         let trajectory =
             Trajectory { time: time - delay, position: source, velocity: -toward * burst.speed };
-        // Just short of the vertex, which may itself be on something that moves.
+        // Just short of the vertex, which something that moves may touch.
         let arrival = time - (10.0 * CHORD_TOLERANCE + distance - limit) / burst.speed;
         if is_in_cone
             && value != Rgb::ZERO
-            && !self.targets.block((&ray, limit), &trajectory, arrival)
+            && !self.targets.block((&ray, limit), hit, &trajectory, arrival)
         {
             let intensity =
                 burst.colour.0 * (4.0 * PI * energy * rate / f64::from(cone.solid_angle()));

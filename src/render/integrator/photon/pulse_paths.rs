@@ -158,7 +158,9 @@ impl Integrator for PulsePaths<'_> {
             light.add_on_surface(wave, path, &vertex, point);
         }
         if path.is_specular && !vertex.is_delta() {
-            self.transients.iter().for_each(|(_, it)| it.sample(wave, path, &vertex, *kernels));
+            self.transients
+                .iter()
+                .for_each(|(_, it)| it.sample(wave, path, (&vertex, segment.hit), *kernels));
         }
         let goes_on = vertex.is_near_specular() || (glows.is_some() && !vertex.is_diffuse());
         goes_on && path.scatter(&vertex, segment.tracked)
