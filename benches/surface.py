@@ -2,7 +2,7 @@
 
     python benches/surface.py [--spacing METRES] [--frames N]
 
-It needs `pip install pysplashsurf`. Both read and write PLY files, and have the same cells, kernel
+It needs `pip install pysplashsurf`. Both read and write binary files, and have the same cells, kernel
 support, level, and passes of smoothing. Both give each vertex a normal and a velocity.
 """
 
@@ -37,12 +37,17 @@ def volume(file: Path) -> float:
 
 
 def for_splashsurf(source: Path, target: Path) -> int:
-    """Its reader takes a velocity only under the names of a normal."""
-    header, body = source.read_bytes().split(b"end_header\n", 1)
-    for axis in b"xyz":
-        header = header.replace(b"float v%c" % axis, b"float n%c" % axis)
-    target.write_bytes(header + b"end_header\n" + body)
-    return len(read_ply(source)[0])
+    """It reads velocities from a legacy VTK file, and not from a PLY. Returns the particles."""
+    points = read_ply(source)[0]
+    places, velocities = (
+        np.stack([points[prefix + axis] for axis in "xyz"], 1).astype(">f4").tobytes()
+        for prefix in ("", "v")
+    )
+    header = b"# vtk DataFile Version 4.2\nparticles\nBINARY\nDATASET UNSTRUCTURED_GRID\n"
+    body = b"POINTS %d float\n%s\nCELLS 0 0\n\nCELL_TYPES 0\n\n" % (len(points), places)
+    data = b"POINT_DATA %d\nVECTORS velocity float\n%s\n" % (len(points), velocities)
+    target.write_bytes(header + body + data)
+    return len(points)
 
 
 def main() -> None:
@@ -62,10 +67,10 @@ def main() -> None:
         simulating = timed([*line, "--set=liquid.water.draw='spheres'"]).seconds
         for frame in frames:
             source = folder / f"out/cache/water.{frame:04}.ply"
-            count = for_splashsurf(source, folder / f"in{frame}.ply")
+            count = for_splashsurf(source, folder / f"in{frame}.vtk")
         peer = [str(Path(sys.executable).with_name("pysplashsurf")), "reconstruct", "-q"]
-        peer += [f"{folder}/in{{}}.ply", f"--output-dir={folder}/peer", "--output-file={}.ply"]
-        peer += [f"-r={arguments.spacing / 2}", "-l=2", "-c=1", "-t=0.6", "-a=normals"]
+        peer += [f"{folder}/in{{}}.vtk", f"--output-dir={folder}/peer", "--output-file={}.ply"]
+        peer += [f"-r={arguments.spacing / 2}", "-l=2", "-c=1", "-t=0.6", "-a=velocity"]
         peer += ["--mesh-smoothing-weights=on", "--mesh-smoothing-iters=24", "--mesh-cleanup=off"]
         peer += ["--normals=on", "--normals-smoothing-iters=10"]
         ours, theirs = [], []
