@@ -224,3 +224,18 @@ fn a_mesh_may_have_either_orientation_and_its_faults_are_named() {
         }
     }
 }
+
+#[test]
+fn a_solid_that_flies_four_times_its_width_in_the_exposure_covers_a_quarter_of_its_streak() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "a.toml",
+        "air.gravity = 0\ncamera = { position = [0.8, -9, 0], look_at = [0.8, 0, 0], orthographic = 0.8 }
+        render = { size = [32, 8], samples = 256, adaptive = false }\nsky = {}
+        solid.a = { shape.box.size = [0.1, 0.1, 0.1], element_size = 0.05, preset = 'wood', velocity = [19.2, 0, 0] }",
+    );
+    workspace.succeed("run a.toml -o out");
+    let channels = workspace.inspect("out/exr/a.0001.exr")["parts"][0]["channels"].take();
+    let alpha = channels.as_array().unwrap().iter().find(|channel| channel["name"] == "A").unwrap();
+    assert!((alpha["max"].as_f64().unwrap() - 0.25).abs() < 0.04, "{alpha}");
+}

@@ -43,6 +43,7 @@ class Bar(ShotCase):
             mesh = '{mesh}'
             young = {YOUNG}
             poisson = 0
+            {"order = 1" if order == 1 else ""}
             density = 1
             pin = [{{ {regions[0]} }}]
             load = [{{ {regions[1]}, force = [{STRESS / 4}, 0, 0] }}]"""

@@ -183,8 +183,13 @@ impl<'a> Cached<'a> {
     ) -> Result<()> {
         inputs::with_bytes(&existing(shot, Sequence::Points(name), frame)?, |bytes| {
             let surface = ply::read_surface(name, bytes)?;
-            let (mut velocity, mesh) = (surface.velocity.clone(), dress(surface)?);
-            velocity.resize(mesh.positions.len(), Vec3::ZERO);
+            let (cached, corners) = (surface.velocity.clone(), surface.mesh.triangles.clone());
+            let mesh = dress(surface)?;
+            // Creasing gives each triangle vertices of its own.
+            let mut velocity = vec![Vec3::ZERO; mesh.positions.len()];
+            for (&to, &from) in mesh.triangles.as_flattened().iter().zip(corners.as_flattened()) {
+                velocity[to as usize] = cached.get(from as usize).copied().unwrap_or_default();
+            }
             self.meshes.push((name.into(), Arc::new(MeshTree::new(mesh)), velocity, material));
             Ok(())
         })
