@@ -2,8 +2,8 @@
 
     python benches/surface.py [--spacing METRES] [--frames N]
 
-It needs `pip install pysplashsurf`. Both read and write binary files, and have the same cells, kernel
-support, level, and passes of smoothing. Both give each vertex a normal and a velocity.
+It needs `pip install pysplashsurf`. Both read and write binary files, and have the same cells,
+kernel support, level, and passes of smoothing. Both give each vertex a normal and a velocity.
 """
 
 import argparse

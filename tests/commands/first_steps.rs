@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::workspace::{Outcome, Workspace};
 
 #[test]
+#[ignore = "slow, so .ci/run runs it apart"]
 fn every_preset_runs_with_no_other_file_and_no_warning() {
     let workspace = Workspace::new();
     for (name, _) in flashpot::PRESETS {

@@ -151,6 +151,7 @@ fn cut_files_are_bad_input() {
 
 /// SPlisHSPlasH's DFSPH ends with its front at 2.24 m and a mean height of 0.27 m.
 #[test]
+#[ignore = "slow, so .ci/run runs it apart"]
 fn the_benchmark_s_dam_breaks_as_in_another_solver() {
     let workspace = Workspace::new();
     workspace.write("dam.toml", include_str!("../../benches/scenes/dam-break.toml"));
